@@ -26,3 +26,16 @@ def tiny_run(manifest, tmp_path_factory):
     out = tmp_path_factory.mktemp("runs") / "tiny"
     succeed("run", manifest, "--out", out, "--by", "tone", *TINY)
     return out
+
+
+@pytest.fixture
+def tiny_transformers(monkeypatch):
+    """Every pretrained transformer becomes a small one with random weights."""
+    import timm
+
+    def create(name, *, pretrained, **settings):
+        return timm.create_model(
+            name, num_classes=0, embed_dim=96, depth=2, num_heads=2, **settings
+        )
+
+    monkeypatch.setattr("padlab.models.timm_backbone.create_network", create)
