@@ -21,22 +21,22 @@ import polars as pl
 import padlab
 from padlab.data.samples import DIGEST, file_of, with_digests
 from padlab.data.sources import DataSource, load_samples
-from padlab.evaluation.curves import error_curve
-from padlab.evaluation.rates import Rate
+from padlab.detector.classifier import Outputs
+from padlab.detector.heads import LinearHead, head_of, with_head
+from padlab.detector.scoring import score_samples
 from padlab.files import bytes_digest, write_file
 from padlab.imaging.crops import CUT_SCALE, cut
 from padlab.imaging.decode import decode_image
+from padlab.metrics.curves import error_curve
+from padlab.metrics.rates import Rate
 from padlab.models.cost import measure
 from padlab.report.terminal import print_audit
-from padlab.runtime.classifier import Outputs
-from padlab.runtime.heads import LinearHead, head_of, with_head
-from padlab.runtime.scoring import score_samples
+from padlab.runs.folder import RunFolder
+from padlab.runs.settings import RunSettings
+from padlab.runs.train import run
 from padlab.tables.read import read_table
 from padlab.tables.write import write_table
 from padlab.training.dev_scores import DevScorer
-from padlab.training.run import run
-from padlab.training.run_folder import RunFolder
-from padlab.training.settings import RunSettings
 
 MOST_ERRORS = {"dino": 0.02, "dino-fast": 0.05}
 MOST_CUT_EER, MOST_CUT_APCER = 0.10, 0.15
@@ -79,7 +79,7 @@ def check(name, text, value, most):
 def train(faces, out, name, **settings):
     settings = RunSettings(data=DataSource(paths=(faces,)), **settings)
     if not RunFolder(out / name).finished:
-        with patch("padlab.training.precision.DevScorer", partial(SharingDevScorer, out / "cache")):
+        with patch("padlab.export.precision.DevScorer", partial(SharingDevScorer, out / "cache")):
             run(settings, out / name, cache=out / "cache")
     return out / name
 

@@ -83,10 +83,10 @@ def time_plain(manifest: Path, scratch: Path) -> float:
 def time_padlab(manifest: Path, scratch: Path) -> float:
     """With its hashing, leak checks, cropping and checkpoints, which the plain loop has none of."""
     from padlab.data.sources import DataSource
-    from padlab.training.run import prepare
-    from padlab.training.run_folder import RunFolder
-    from padlab.training.settings import RunSettings
-    from padlab.training.trainers.finetune import fit
+    from padlab.runs.folder import RunFolder
+    from padlab.runs.settings import RunSettings
+    from padlab.runs.train import prepare
+    from padlab.training.finetune.trainer import fit
 
     started = time.perf_counter()
     settings = RunSettings(

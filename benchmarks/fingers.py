@@ -17,10 +17,10 @@ from padlab.data.synthetic.cameras import CAMERAS
 from padlab.data.synthetic.fields import blur, field
 from padlab.data.synthetic.scene import draw_scene
 from padlab.data.synthetic.skin import SKIN_TONES, draw_finger
+from padlab.finders.survey import FoundBoxes, count_misses
 from padlab.imaging.boxes import judged_boxes
 from padlab.imaging.decode import decode_image
 from padlab.imaging.finders import choose_finder
-from padlab.training.roi.survey import Finding, tally
 
 SIZE = 384
 SCENES = [
@@ -48,7 +48,7 @@ def main(photos):
         started = time.process_time()
         boxes = judged_boxes(finder.find(photo))
         seconds.append(time.process_time() - started)
-        return Finding("", boxes, given, size=(SIZE, SIZE))
+        return FoundBoxes("", boxes, given, size=(SIZE, SIZE))
 
     def skin_coloured_wall():
         wall = backgrounds.wall(rng, SIZE)
@@ -59,7 +59,7 @@ def main(photos):
         scenes = (
             draw_scene(rng, fingers[n % 5], SIZE, "indoor", clutter(rng)) for n in range(photos)
         )
-        print(f"{tone} finger in clutter: {tally([finding(*scene) for scene in scenes])}")
+        print(f"{tone} finger in clutter: {count_misses([finding(*scene) for scene in scenes])}")
     empty = {
         "clutter alone": lambda: clutter(rng),
         "painted wall": lambda: backgrounds.wall(rng, SIZE),
@@ -67,7 +67,7 @@ def main(photos):
         "wood": lambda: backgrounds.wood(rng, SIZE),
     }
     for name, draw in empty.items():
-        print(f"{name}: {tally([finding(draw()) for _ in range(photos)])}")
+        print(f"{name}: {count_misses([finding(draw()) for _ in range(photos)])}")
     print(f"median processor time: {1000 * np.median(seconds):.0f} ms a photo")
 
 

@@ -25,21 +25,21 @@ import torch
 
 from padlab.data.folders import list_captures
 from padlab.data.sources import DataSource
-from padlab.deployment.quantisation.graph import Graph
-from padlab.deployment.quantisation.int8 import CALIBRATION_CAPTURES, int8_forms
+from padlab.detector.classifier import Classifier, open_session
+from padlab.detector.folder import StoredDetector, read_detector, write_detector
+from padlab.detector.heads import LinearHead
+from padlab.detector.inputs import gather_inputs
+from padlab.detector.scoring import score_samples
+from padlab.detector.spec import DetectorSpec, Threshold
+from padlab.export.quantisation.graph import Graph
+from padlab.export.quantisation.int8 import OBSERVED_CAPTURES, int8_forms
+from padlab.export.to_onnx import export_checked, to_unit_range
 from padlab.imaging.boxes import judged_boxes
 from padlab.imaging.decode import Pixels, decode_image
 from padlab.imaging.finders import choose_finder
 from padlab.models.cost import measure
 from padlab.models.model import Backbone, BuildOptions
 from padlab.models.registry import find_model
-from padlab.runtime.classifier import Classifier, open_session
-from padlab.runtime.folder import StoredDetector, read_detector, write_detector
-from padlab.runtime.heads import LinearHead
-from padlab.runtime.inputs import gather_inputs
-from padlab.runtime.scoring import score_samples
-from padlab.runtime.spec import DetectorSpec, Threshold
-from padlab.training.export import export_checked, to_unit_range
 
 THREADS = 2
 LEAST_SPEED_UP = {"resnet18": 5.5, "deit-s": 4.5, "dino": 4.5, "colfig": 6.0, "dino-fast": None}
@@ -84,7 +84,7 @@ def prepare(name: str, frames: list[Path], work: Path) -> None:
     backbone, preparation = build(name), find_model(name).preparation("face")
     finder = choose_finder("face")
     find, crops = finder.open().find, []
-    for path in frames[:: max(1, len(frames) // CALIBRATION_CAPTURES)]:
+    for path in frames[:: max(1, len(frames) // OBSERVED_CAPTURES)]:
         image = decode_image(path)
         crops += [preparation.crops(image, box) for box in judged_boxes(find(image))[:1]]
     head = LinearHead(np.linspace(-0.01, 0.01, backbone.width, dtype=np.float32), 0.0)

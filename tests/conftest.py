@@ -2,6 +2,8 @@ import pytest
 from helpers import SHARED, TINY, succeed, write_captures
 from hypothesis import settings
 
+from padlab.data.synthetic.finger_set import write_finger_set
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
@@ -39,3 +41,9 @@ def tiny_transformers(monkeypatch):
         )
 
     monkeypatch.setattr("padlab.models.timm_backbone.create_network", create)
+
+
+@pytest.fixture(scope="session")
+def finger_manifest(tmp_path_factory):
+    """Shared by all tests, so never changed."""
+    return write_finger_set(tmp_path_factory.mktemp("fingers"), subjects=10, cameras=1, size=128)

@@ -6,9 +6,9 @@ import numpy as np
 import onnx.parser
 from PIL import Image
 
+from padlab.detector.folder import StoredDetector, write_detector
+from padlab.detector.spec import DetectorSpec, Groups, Threshold
 from padlab.imaging.crops import View
-from padlab.runtime.folder import StoredDetector, write_detector
-from padlab.runtime.spec import DetectorSpec, Groups, Threshold
 
 _GRAPH = """
 <ir_version: 8, opset_import: ["" : 13]>

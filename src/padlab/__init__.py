@@ -12,16 +12,16 @@ if TYPE_CHECKING:
     from padlab.auditing.audit import audit as audit
     from padlab.auditing.compare import Candidate as Candidate
     from padlab.auditing.compare import compare as compare
+    from padlab.detector.detector import Detector as Detector
+    from padlab.detector.results import Result as Result
     from padlab.errors import PadlabError as PadlabError
-    from padlab.runtime.detector import Detector as Detector
-    from padlab.runtime.results import Result as Result
 
 # Loaded on first use, so that a command pays only for the libraries it needs.
 _HOMES = {
     "Candidate": "padlab.auditing.compare",
-    "Detector": "padlab.runtime.detector",
+    "Detector": "padlab.detector.detector",
     "PadlabError": "padlab.errors",
-    "Result": "padlab.runtime.results",
+    "Result": "padlab.detector.results",
     "audit": "padlab.auditing.audit",
     "compare": "padlab.auditing.compare",
 }

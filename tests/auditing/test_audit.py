@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from score_frames import as_json, counted, counts, leaves, random_scores, saved, stacked
 
 import padlab
-from padlab.runtime.results import Result
+from padlab.detector.results import Result
 
 TEST, DEV = random_scores(0), random_scores(1, prefix="d")
 

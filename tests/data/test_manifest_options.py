@@ -4,8 +4,8 @@ import pytest
 from helpers import write_rows
 
 from padlab.data.sources import DataSource, load_samples
+from padlab.detector.inputs import gather_inputs
 from padlab.errors import PadlabError
-from padlab.runtime.inputs import gather_inputs
 
 
 @pytest.fixture

@@ -10,6 +10,7 @@ from skimage.color import rgb2hsv
 from timm.models.swin_transformer import WindowAttention as SwinAttention
 
 from padlab.errors import PadlabError
+from padlab.export.to_onnx import to_unit_range
 from padlab.models.architectures.baselines import MOBILENET, RESNET, SWIN
 from padlab.models.architectures.colfig import ColFig, NestedResidual, Stream
 from padlab.models.colour import to_hsv, to_ycbcr
@@ -18,8 +19,7 @@ from padlab.models.model import BuildOptions
 from padlab.models.timm_backbone import one_view
 from padlab.models.weights import WEIGHTS
 from padlab.models.window_attention import WindowAttention
-from padlab.training.export import to_unit_range
-from padlab.training.tuning.network import Network
+from padlab.training.finetune.network import Network
 
 
 def build_options(size=224, pretrained=False, **options):

@@ -12,7 +12,7 @@ from padlab.models.model import BuildOptions
 from padlab.models.registry import all_models, find_model
 from padlab.models.timm_backbone import one_view
 from padlab.models.weights import WEIGHTS
-from padlab.training.tuning.network import Network
+from padlab.training.finetune.network import Network
 
 FINE_TUNED = [name for name, model in all_models().items() if model.trainer == "finetune"]
 QUICK_TO_EXPORT = ("vit-tiny", "colfig")
@@ -76,7 +76,7 @@ def test_vit_tiny_starts_from_the_seed_alone():
     [n if n in QUICK_TO_EXPORT else pytest.param(n, marks=slow) for n in FINE_TUNED],
 )
 def test_the_detector_scores_as_the_kept_weights_do(name, manifest, tmp_path, monkeypatch):
-    monkeypatch.setattr("padlab.training.tuning.network.bf16_pays", lambda _: False)
+    monkeypatch.setattr("padlab.training.finetune.network.bf16_pays", lambda _: False)
     # On 2 × 2 maps, B7's 55 random blocks blow rounding errors up until export refuses it.
     size = 128 if name == "efficientnet-b7" else 64
     tiny = ("--random-weights", "--size", size, "--roi", "none", "--epochs", 1)

@@ -7,7 +7,7 @@ import pytest
 from helpers import read_rows, refusal, succeed
 from score_frames import as_json, counted, random_scores, saved, stacked
 
-from padlab.evaluation.rates import percent_range
+from padlab.metrics.rates import percent_range
 from padlab.report.table_files import latex_text
 from padlab.report.wording import points_range
 

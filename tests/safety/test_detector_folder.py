@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from padlab import Detector, PadlabError
-from padlab.runtime.folder import read_detector, write_detector
+from padlab.detector.folder import read_detector, write_detector
 
 
 @pytest.fixture

@@ -6,8 +6,8 @@ from torch import nn
 
 from padlab.models import registry
 from padlab.models.model import Backbone
+from padlab.runs import testing
 from padlab.studies import estimates
-from padlab.training import results
 
 
 class StandIn(Backbone):
@@ -39,7 +39,7 @@ def stand_ins():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(registry, "all_models", lambda: tiny)
         # A cell's own page takes longer than its training, and the run's tests cover it.
-        patch.setattr(results, "write_audit", lambda *arguments, **options: None)
+        patch.setattr(testing, "write_audit", lambda *arguments, **options: None)
         estimates._cost.cache_clear()
         yield started_from
     estimates._cost.cache_clear()

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.special import ndtri
 
-from padlab.evaluation.intervals import Tally
+from padlab.metrics.intervals import ErrorCounts
 from padlab.studies.reports.gaps import gap_change
 
 FRAMES = 30
@@ -17,7 +17,7 @@ def two_detectors(rng, subjects, first_rates, second_rates):
             own = rng.normal(0, 0.5, (subjects, 1)) + rng.normal(0, 0.5**0.5, (subjects, FRAMES))
             wrong = (shared + own < ndtri(rate)).sum(axis=1).astype(float)
             units = np.arange(subjects) + group * subjects
-            errors[str(group)] = Tally(units, wrong, np.full(subjects, float(FRAMES)))
+            errors[str(group)] = ErrorCounts(units, wrong, np.full(subjects, float(FRAMES)))
     return detectors
 
 

@@ -6,14 +6,14 @@ import pytest
 from helpers import read_rows
 
 from padlab.data.sources import DataSource
+from padlab.detector.spec import DetectorSpec, Threshold
 from padlab.imaging.crops import View
-from padlab.runtime.spec import DetectorSpec, Threshold
+from padlab.runs.settings import RunSettings
 from padlab.studies.folder import CellRecord, StudyFolder
-from padlab.studies.plan import Cell, Plan, Side, SplitFacts
-from padlab.studies.reports.face import face_report
+from padlab.studies.papers.face.report import face_report
+from padlab.studies.plan import Cell, Side, SplitFacts, StudyPlan
 from padlab.studies.reports.results import Results
-from padlab.studies.reports.write import write_report
-from padlab.training.settings import RunSettings
+from padlab.studies.write_report import write_report
 
 
 def write_study(out, report, scores, *, seen, kinds=("print",), threshold=0.5, **plan):
@@ -49,7 +49,7 @@ def write_study(out, report, scores, *, seen, kinds=("print",), threshold=0.5, *
     )
     usual = {"data_set": None, "synthetic": False, "borrowed": {}, "notes": ()}
     described = {"title": "T", "report": report, "data": "d", "group": "group", **usual, **plan}
-    folder.write_plan(Plan(**described, splits={"s": facts}, cells=cells))
+    folder.write_plan(StudyPlan(**described, splits={"s": facts}, cells=cells))
     return out
 
 

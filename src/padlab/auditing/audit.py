@@ -23,8 +23,8 @@ from padlab.auditing.score_tables import Reading, decisions_as_scores, sign_of
 from padlab.auditing.selection import Selection, select_rows
 from padlab.auditing.summary import Summary
 from padlab.errors import PadlabError
-from padlab.evaluation.thresholds import OperatingPoint, choose_threshold
-from padlab.evaluation.verdicts import DEFAULT_MARGIN
+from padlab.metrics.thresholds import OperatingPoint, choose_threshold
+from padlab.metrics.verdicts import DEFAULT_MARGIN
 from padlab.tables.read import Table, TableSource
 from padlab.tables.values import find_column, value_key
 
@@ -32,7 +32,7 @@ ThresholdSource: TypeAlias = Literal["given", "dev", "test", "decisions"]
 
 
 @dataclass(frozen=True)
-class Rule:
+class DecisionRule:
     """How scores become decisions, as the user states it."""
 
     sign: float
@@ -75,7 +75,7 @@ class Audit:
     threshold: float | None
     """On the scale of the user's scores. None where the table's own decisions are counted."""
     threshold_source: ThresholdSource
-    rule: Rule
+    rule: DecisionRule
     margin: float
     dev: Summary | None
     overall: Summary
@@ -136,13 +136,13 @@ def audit(
     """
     point = OperatingPoint.parse(operating_point)
     by_group = group_thresholds or {}
-    rule = Rule(sign_of(higher_is), threshold, point, by_group, group_column, video_score)
+    rule = DecisionRule(sign_of(higher_is), threshold, point, by_group, group_column, video_score)
     reading = Reading(columns or {}, bona_fide_label, labels, key)
     selection = select_rows(scores, dev, reading, rule.sign, on_dev=on_dev)
     return audit_selection(with_rule(selection, rule), rule, by, margin)
 
 
-def with_rule(selection: Selection, rule: Rule) -> Selection:
+def with_rule(selection: Selection, rule: DecisionRule) -> Selection:
     """The rows as the rule will judge them."""
     test, dev = selection.test, selection.dev
     if selection.decisions_only:
@@ -162,7 +162,9 @@ def with_rule(selection: Selection, rule: Rule) -> Selection:
     return selection
 
 
-def audit_selection(selection: Selection, rule: Rule, by: Sequence[str], margin: float) -> Audit:
+def audit_selection(
+    selection: Selection, rule: DecisionRule, by: Sequence[str], margin: float
+) -> Audit:
     if not 0 < margin < 1:
         raise PadlabError(f"--margin is a fraction, such as 0.01 for one point; got {margin:g}.")
     groupings = parse_by(selection.test, by)
@@ -177,11 +179,11 @@ def audit_selection(selection: Selection, rule: Rule, by: Sequence[str], margin:
         values = {
             name: summarise_groups(test, name, threshold, curves=curves) for name in groupings
         }
-        follows = {name: find_confounders(selection.test, c) for name, c in groupings.items()}
+        tied = {name: find_confounders(selection.test, c) for name, c in groupings.items()}
         overlap = list(cautions.overlap(selection))
         on_dev, what_if = from_dev.result()
     groups = {
-        name: Grouping(found, compare_groups(found, margin), what_if.get(name, {}), follows[name])
+        name: Grouping(found, compare_groups(found, margin), what_if.get(name, {}), tied[name])
         for name, found in values.items()
     }
     synthetic, own = cautions.is_synthetic(selection.test), rule.group_thresholds
@@ -233,7 +235,7 @@ def _is_pass_or_fail(table: Table, sign: float) -> bool:
     return not scores.is_nan().all() and ((scores == 0) | (scores == sign) | scores.is_nan()).all()
 
 
-def _own_groups(table: Table, rule: Rule) -> pl.Series:
+def _own_groups(table: Table, rule: DecisionRule) -> pl.Series:
     """The group whose threshold each row takes."""
     frame = table.frame
     if "processed_as" in frame.columns and not frame["processed_as"].has_nulls():
@@ -242,7 +244,7 @@ def _own_groups(table: Table, rule: Rule) -> pl.Series:
     return frame["processed_as"].fill_null(group) if "processed_as" in frame.columns else group
 
 
-def _with_own_thresholds(table: Table, rule: Rule) -> Table:
+def _with_own_thresholds(table: Table, rule: DecisionRule) -> Table:
     group = _own_groups(table, rule)
     known = {value_key(name): rule.sign * value for name, value in rule.group_thresholds.items()}
     own = {name: known.get(value_key(name)) for name in group.unique().drop_nulls()}
@@ -251,7 +253,7 @@ def _with_own_thresholds(table: Table, rule: Rule) -> Table:
 
 
 def _threshold(
-    selection: Selection, rule: Rule, test: Rows, dev: Rows | None
+    selection: Selection, rule: DecisionRule, test: Rows, dev: Rows | None
 ) -> tuple[float, ThresholdSource]:
     """On the scale where higher means bona fide."""
     if selection.decisions_only:

@@ -8,7 +8,7 @@ from padlab.auditing.columns import shared_subjects
 from padlab.auditing.selection import Selection
 from padlab.auditing.summary import Summary
 from padlab.errors import PadlabError, listing
-from padlab.evaluation.thresholds import OperatingPoint
+from padlab.metrics.thresholds import OperatingPoint
 from padlab.tables.read import Table
 from padlab.tables.values import value_key
 

@@ -7,8 +7,9 @@ import numpy as np
 import polars as pl
 
 from padlab.errors import PadlabError
-from padlab.evaluation.rates import Codes
-from padlab.tables.read import Table, column_name
+from padlab.metrics.rates import Codes
+from padlab.tables.header import column_name
+from padlab.tables.read import Table
 from padlab.tables.values import find_column, merge_spellings, value_key
 
 UNKNOWN = "unknown"

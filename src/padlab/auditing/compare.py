@@ -11,21 +11,22 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from padlab.auditing.audit import Audit, Rule, audit_selection, with_rule
+from padlab.auditing.audit import Audit, DecisionRule, audit_selection, with_rule
 from padlab.auditing.columns import code_units
-from padlab.auditing.groups import NOT_ACCEPTED, attack_contrast, with_not_accepted
+from padlab.auditing.groups import NOT_ACCEPTED, attack_hypothesis, with_not_accepted
 from padlab.auditing.matching import match_rows
 from padlab.auditing.rows import OWN_THRESHOLD, code_attack_types
 from padlab.auditing.score_tables import Reading, sign_of
 from padlab.auditing.selection import select_rows
 from padlab.errors import PadlabError, listing
-from padlab.evaluation.differences import difference, mcnemar
-from padlab.evaluation.fairness import gap_reduction
-from padlab.evaluation.intervals import Tally
-from padlab.evaluation.rates import Mask
-from padlab.evaluation.thresholds import OperatingPoint
-from padlab.evaluation.verdicts import DEFAULT_MARGIN, Comparison, Contrast, holm, judge
-from padlab.tables.read import Table, TableSource, column_name, read_table
+from padlab.metrics.differences import difference, mcnemar
+from padlab.metrics.fairness import gap_reduction
+from padlab.metrics.intervals import ErrorCounts
+from padlab.metrics.rates import Mask
+from padlab.metrics.thresholds import OperatingPoint
+from padlab.metrics.verdicts import DEFAULT_MARGIN, Comparison, Hypothesis, holm, judge
+from padlab.tables.header import column_name
+from padlab.tables.read import Table, TableSource, read_table
 
 
 @dataclass(frozen=True)
@@ -117,7 +118,7 @@ def compare(
     rules, selections = {}, {}
     for name, c in candidates.items():
         by_group = c.group_thresholds or {}
-        rule = rules[name] = Rule(
+        rule = rules[name] = DecisionRule(
             sign_of(c.higher_is), c.threshold, point, by_group, c.group_column
         )
         selections[name] = with_rule(
@@ -204,24 +205,24 @@ def _paired(table: Table, outcomes: Mapping[str, _Outcomes], margin: float) -> l
     live = types.codes < 0
     abstains = any((live & ~outcome.answered).any() for outcome in outcomes.values())
 
-    def tallies(a: str, b: str, rows: Mask) -> tuple[Tally, Tally]:
+    def tallies(a: str, b: str, rows: Mask) -> tuple[ErrorCounts, ErrorCounts]:
         first, second, totals = (
             np.bincount(places[counted], minlength=units.size).astype(np.float64)
             for counted in (rows & outcomes[a].failed, rows & outcomes[b].failed, rows)
         )
-        return Tally(units, first, totals), Tally(units, second, totals)
+        return ErrorCounts(units, first, totals), ErrorCounts(units, second, totals)
 
     family = []
     for a, b in combinations(outcomes, 2):
         # Only captures that both answered, or skipping the hard ones would lower a rate.
         both = outcomes[a].answered & outcomes[b].answered
         if (both & live).any():
-            family.append(Contrast("bpcer", a, b, difference(*tallies(a, b, both & live))))
+            family.append(Hypothesis("bpcer", a, b, difference(*tallies(a, b, both & live))))
         if abstains:
-            family.append(Contrast(NOT_ACCEPTED, a, b, difference(*tallies(a, b, live))))
+            family.append(Hypothesis(NOT_ACCEPTED, a, b, difference(*tallies(a, b, live))))
         kinds = {name: both & (types.codes == code) for code, name in enumerate(types.names)}
         if by_type := {name: tallies(a, b, rows) for name, rows in kinds.items() if rows.any()}:
-            family.append(attack_contrast(a, b, tallies(a, b, both & ~live), by_type, margin))
+            family.append(attack_hypothesis(a, b, tallies(a, b, both & ~live), by_type, margin))
     judged = judge(family, margin)
     return judged if abstains else with_not_accepted(judged)
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from padlab.auditing.columns import MOST_GROUPS, Coded, code_groups
-from padlab.evaluation.rates import Codes
+from padlab.metrics.rates import Codes
 from padlab.tables.read import Table, visible_columns
 
 STRONG = 0.3

@@ -9,11 +9,11 @@ from padlab.auditing.columns import UNKNOWN
 from padlab.auditing.confounding import Confounder
 from padlab.auditing.rows import Rows
 from padlab.auditing.summary import Summary
-from padlab.evaluation import fairness
-from padlab.evaluation.differences import difference, on_common_mix
-from padlab.evaluation.intervals import ALPHA, Tally
-from padlab.evaluation.thresholds import OperatingPoint, choose_threshold
-from padlab.evaluation.verdicts import Comparison, Contrast, judge
+from padlab.metrics import fairness
+from padlab.metrics.differences import difference, on_common_mix
+from padlab.metrics.intervals import ALPHA, ErrorCounts
+from padlab.metrics.thresholds import OperatingPoint, choose_threshold
+from padlab.metrics.verdicts import Comparison, Hypothesis, judge
 from padlab.tables.values import value_key
 
 NOT_ACCEPTED = "bona_fide_not_accepted"
@@ -38,7 +38,7 @@ class Grouping:
     values: Mapping[str, Summary]
     comparisons: list[Comparison]
     what_if: Mapping[str, WhatIf]
-    follows: list[Confounder]
+    confounders: list[Confounder]
 
     @property
     def gaps(self) -> dict[str, float | None]:
@@ -72,7 +72,7 @@ class Grouping:
             **self.indices,
             "what_if": {name: own.to_dict() for name, own in self.what_if.items()},
             "what_if_gaps": self.what_if_gaps,
-            "follows": [confounder.to_dict() for confounder in self.follows],
+            "follows": [confounder.to_dict() for confounder in self.confounders],
         }
 
 
@@ -135,7 +135,7 @@ def _known(values: Mapping[str, Summary]) -> dict[str, Summary]:
     return {name: summary for name, summary in values.items() if name != UNKNOWN}
 
 
-def _own_attacks(known: Mapping[str, Summary]) -> dict[str, dict[str, Tally]]:
+def _own_attacks(known: Mapping[str, Summary]) -> dict[str, dict[str, ErrorCounts]]:
     return {
         name: {kind: trials.errors for kind, trials in s.presentations.answered_types.items()}
         for name, s in known.items()
@@ -154,24 +154,30 @@ def _comparable_apcers(known: Mapping[str, Summary]) -> list[float]:
     return _own_apcers(known)
 
 
-def _pairs(metric: str, tallies: Mapping[str, Tally]) -> Iterator[Contrast]:
+def _pairs(metric: str, tallies: Mapping[str, ErrorCounts]) -> Iterator[Hypothesis]:
     for a, b in combinations([name for name, tally in tallies.items() if tally.total], 2):
-        yield Contrast(metric, a, b, difference(tallies[a], tallies[b]))
+        yield Hypothesis(metric, a, b, difference(tallies[a], tallies[b]))
 
 
-def _attack_pairs(attacks: Mapping[str, Mapping[str, Tally]], margin: float) -> Iterator[Contrast]:
+def _attack_pairs(
+    attacks: Mapping[str, Mapping[str, ErrorCounts]], margin: float
+) -> Iterator[Hypothesis]:
     for a, b in combinations(attacks, 2):
         kinds, mixed = on_common_mix([attacks[a], attacks[b]])
         if kinds:
             by_type = {kind: (attacks[a][kind], attacks[b][kind]) for kind in kinds}
-            yield attack_contrast(a, b, mixed, by_type, margin)
+            yield attack_hypothesis(a, b, mixed, by_type, margin)
 
 
-def attack_contrast(
-    a: str, b: str, both: Sequence[Tally], by_type: Mapping[str, tuple[Tally, Tally]], margin: float
-) -> Contrast:
+def attack_hypothesis(
+    a: str,
+    b: str,
+    both: Sequence[ErrorCounts],
+    by_type: Mapping[str, tuple[ErrorCounts, ErrorCounts]],
+    margin: float,
+) -> Hypothesis:
     overall = difference(*both)
     # Types that err in opposite directions cancel, and a rare type hardly moves the average.
     each = (difference(*pair) for pair in by_type.values())
     uneven = overall.largest < margin and any(abs(d.value) > margin and d.p < ALPHA for d in each)
-    return Contrast("apcer", a, b, overall, tuple(by_type), uneven)
+    return Hypothesis("apcer", a, b, overall, tuple(by_type), uneven)

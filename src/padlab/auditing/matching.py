@@ -7,7 +7,8 @@ import polars as pl
 from padlab.auditing.rows import OWN_THRESHOLD
 from padlab.auditing.score_tables import with_unique_key
 from padlab.errors import PadlabError, listing
-from padlab.tables.read import ROW, Table, column_name
+from padlab.tables.header import column_name
+from padlab.tables.read import ROW, Table
 
 _BY_POSITION = (
     "The tables share no column 'path', so rows were matched by their position. If their order "

@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 
 from padlab.auditing.columns import UNKNOWN, Coded, code_groups, code_units, code_values
-from padlab.evaluation.rates import Codes, Mask, Scores
-from padlab.evaluation.trials import Presentations, Trials
+from padlab.metrics.rates import Codes, Mask, Scores
+from padlab.metrics.trials import Presentations, Trials
 from padlab.tables.labels import ATTACK
 from padlab.tables.read import Table
 

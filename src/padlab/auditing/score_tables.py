@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from padlab.errors import PadlabError
+from padlab.tables.header import column_name
 from padlab.tables.labels import ATTACK, BONA_FIDE, label_of, parse_labels, parse_splits
-from padlab.tables.read import Table, TableSource, column_name, read_table
+from padlab.tables.read import Table, TableSource, read_table
 from padlab.tables.values import find_column, parse_numbers
 
 _ACCEPTS = {"pass", "passed", "accept", "accepted"}

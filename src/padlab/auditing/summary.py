@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from padlab.evaluation.curves import Curve
-from padlab.evaluation.intervals import BoundedRate, Estimate, average, covariance, merged
-from padlab.evaluation.threshold_free import (
+from padlab.metrics.curves import Curve
+from padlab.metrics.intervals import BoundedRate, Estimate, average, covariance, merged
+from padlab.metrics.threshold_free import (
     AtTarget,
     apcer_at_bpcer,
     area_under_curve,
@@ -14,7 +14,7 @@ from padlab.evaluation.threshold_free import (
     equal_error_rate,
     worst_of,
 )
-from padlab.evaluation.trials import Presentations, Trials
+from padlab.metrics.trials import Presentations, Trials
 
 APCER_TARGETS = (0.01, 0.05, 0.1)
 BPCER_TARGETS = (0.01,)

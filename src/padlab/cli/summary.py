@@ -7,7 +7,7 @@ from padlab.cli.options import quoted
 from padlab.progress import printable
 from padlab.report.terminal import print_summary
 from padlab.report.wording import sources
-from padlab.training.run_folder import RunFolder
+from padlab.runs.folder import RunFolder
 
 
 def print_run_summary(audit: Audit, out: Path, try_on: str = "YOUR_PHOTO.jpg") -> None:

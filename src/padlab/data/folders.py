@@ -10,6 +10,7 @@ from padlab.data.samples import ROOT, Samples
 from padlab.errors import PadlabError
 from padlab.imaging.decode import IMAGE_SUFFIXES
 from padlab.imaging.video import VIDEO_SUFFIXES
+from padlab.tables.header import column_name
 from padlab.tables.labels import (
     ATTACK,
     attack_type_of,
@@ -18,7 +19,7 @@ from padlab.tables.labels import (
     parse_splits,
     split_of,
 )
-from padlab.tables.read import ROW, Table, column_name
+from padlab.tables.read import ROW, Table
 from padlab.tables.values import merge_spellings
 
 # Listed so that they are counted as unreadable, and do not go missing without a word.

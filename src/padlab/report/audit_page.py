@@ -7,8 +7,8 @@ from padlab.auditing.audit import Audit, Videos
 from padlab.auditing.columns import UNKNOWN
 from padlab.auditing.groups import Grouping
 from padlab.auditing.summary import Summary
-from padlab.evaluation.curves import Curve
 from padlab.files import write_json
+from padlab.metrics.curves import Curve
 from padlab.report import plots, tables
 from padlab.report.all_figures import all_figures
 from padlab.report.findings import audit_findings, group_comparisons

@@ -8,9 +8,9 @@ from padlab.auditing.compare import SideBySide
 from padlab.auditing.groups import NOT_ACCEPTED, Grouping
 from padlab.auditing.summary import Summary
 from padlab.errors import listing
-from padlab.evaluation.intervals import BoundedRate
-from padlab.evaluation.rates import Rate, percent
-from padlab.evaluation.verdicts import Comparison
+from padlab.metrics.intervals import BoundedRate
+from padlab.metrics.rates import Rate, percent
+from padlab.metrics.verdicts import Comparison
 from padlab.report import wording
 from padlab.report.wording import counted, in_words, interval, points, points_range, sources
 
@@ -175,14 +175,14 @@ def _group_verdicts(column: str, grouping: Grouping, margin: float) -> Iterator[
         f"differ, {verdicts.count('equivalent')} equivalent within {wording.margin_text(margin)}, "
         f"{unsettled} inconclusive." + " Inconclusive does not mean fair." * bool(unsettled)
     )
-    if grouping.follows:
-        tie = grouping.follows[0]
-        others = listing(other.column for other in grouping.follows[1:])
+    if grouping.confounders:
+        tie = grouping.confounders[0]
+        others = listing(other.column for other in grouping.confounders[1:])
         yield (
-            f"In this table {column} largely follows {tie.column}: {tie.share:.0%} of the rows of "
+            f"In this table {column} is confounded with {tie.column}: {tie.share:.0%} of the rows of "
             f"{tie.group} have the {tie.column} {tie.value}, against {tie.share_elsewhere:.0%} of "
             f"the others. A difference by {column} may come from {tie.column} instead."
-            + (f" It also follows {others}." if others else "")
+            + (f" It is also confounded with {others}." if others else "")
         )
 
 

@@ -1,7 +1,7 @@
 """How the figures were worked out, for a reader who has only the report."""
 
 import padlab
-from padlab.evaluation.intervals import FEW_SUBJECTS
+from padlab.metrics.intervals import FEW_SUBJECTS
 from padlab.report.page import Section
 from padlab.report.wording import margin_text
 

@@ -9,10 +9,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Plot
 from scipy.special import ndtri
 
-from padlab.evaluation.curves import Curve
-from padlab.evaluation.intervals import BoundedRate
-from padlab.evaluation.rates import Scores
-from padlab.evaluation.trials import Presentations
+from padlab.metrics.curves import Curve
+from padlab.metrics.intervals import BoundedRate
+from padlab.metrics.rates import Scores
+from padlab.metrics.trials import Presentations
 from padlab.report.plotting import COLOURS, new_axes, short_label, styled
 
 Corner: TypeAlias = Literal["upper right", "lower right"]

@@ -5,10 +5,10 @@ from collections.abc import Callable, Mapping, Sequence
 from padlab.auditing.audit import Audit
 from padlab.auditing.groups import Grouping
 from padlab.auditing.summary import Summary
-from padlab.evaluation.intervals import BoundedRate, Estimate
-from padlab.evaluation.rates import percent
-from padlab.evaluation.threshold_free import AtTarget
-from padlab.evaluation.verdicts import Comparison
+from padlab.metrics.intervals import BoundedRate, Estimate
+from padlab.metrics.rates import percent
+from padlab.metrics.threshold_free import AtTarget
+from padlab.metrics.verdicts import Comparison
 from padlab.report import wording
 from padlab.report.page import Matrices, TextTable
 from padlab.report.wording import NOTHING, area, cell, points

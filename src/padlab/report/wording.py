@@ -1,8 +1,8 @@
 """Figures as text, the same way in every table and sentence."""
 
-from padlab.evaluation.intervals import BoundedRate, Estimate
-from padlab.evaluation.rates import percent, percent_range
-from padlab.evaluation.verdicts import Comparison
+from padlab.metrics.intervals import BoundedRate, Estimate
+from padlab.metrics.rates import percent, percent_range
+from padlab.metrics.verdicts import Comparison
 
 NOTHING = "–"
 METRICS = {

@@ -15,8 +15,8 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.requests import ClientDisconnect
 
 import padlab
+from padlab.detector.detector import Detector
 from padlab.errors import PadlabError, listing
-from padlab.runtime.detector import Detector
 from padlab.server.access import access_rule
 from padlab.server.checker import Checker
 from padlab.server.metrics import Metrics

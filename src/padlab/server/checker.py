@@ -7,11 +7,11 @@ from contextlib import contextmanager
 
 from fastapi import HTTPException
 
+from padlab.detector.detector import Detector
+from padlab.detector.results import Result
 from padlab.errors import CaptureError, OversizeError
 from padlab.imaging.decode import image_header
 from padlab.imaging.video import is_video, read_timeline
-from padlab.runtime.detector import Detector
-from padlab.runtime.results import Result
 from padlab.server.settings import ServiceSettings
 
 

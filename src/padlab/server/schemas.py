@@ -4,8 +4,8 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
+from padlab.detector.results import Decision, Result
 from padlab.imaging.finders import Modality
-from padlab.runtime.results import Decision, Result
 
 
 class Region(BaseModel):

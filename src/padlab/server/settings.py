@@ -3,9 +3,9 @@
 import ipaddress
 from dataclasses import dataclass, field
 
+from padlab.detector.classifier import usable_cores
 from padlab.errors import PadlabError
 from padlab.imaging.video import DEFAULT_FRAMES, LIMITS, VideoLimits
-from padlab.runtime.classifier import usable_cores
 
 _SHORTEST_TOKEN = 16
 _4K_PIXELS = 4096 * 2304

@@ -12,11 +12,11 @@ from padlab.studies.estimates import (
     working_bytes,
 )
 from padlab.studies.folder import StudyFolder
-from padlab.studies.plan import Plan
+from padlab.studies.plan import StudyPlan
 from padlab.studies.runner import left_to_do
 
 
-def dry_run_lines(plan: Plan, out: Path) -> Iterator[str]:
+def dry_run_lines(plan: StudyPlan, out: Path) -> Iterator[str]:
     """Ends with the refusal that the real command would give for want of disk."""
     folder = StudyFolder(out)
     folder.require_own()

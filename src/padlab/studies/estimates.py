@@ -17,7 +17,7 @@ from padlab.models.cost import Cost, measure
 from padlab.models.model import BuildOptions
 from padlab.models.registry import find_model
 from padlab.studies.folder import StudyFolder
-from padlab.studies.plan import Cell, Plan
+from padlab.studies.plan import Cell, StudyPlan
 from padlab.studies.study_file import DEPENDENCY
 from padlab.training.hardware import best_device, bf16_pays
 
@@ -66,13 +66,13 @@ def _cost(network: _Network) -> Cost:
     return measure(network.model, network.modality, dict(network.options), network.size)
 
 
-def cell_bytes(cell: Cell, plan: Plan) -> int:
+def cell_bytes(cell: Cell, plan: StudyPlan) -> int:
     rows = sum(side.captures for side in plan.splits[cell.split].sides.values())
     copies = 1 if cell.export else _KEPT_COPIES
     return cost_of(cell).parameters * _FLOAT * copies + rows * _BYTES_PER_ROW + _BYTES_PER_REPORT
 
 
-def working_bytes(cells: Sequence[Cell], plan: Plan, folder: StudyFolder) -> int:
+def working_bytes(cells: Sequence[Cell], plan: StudyPlan, folder: StudyFolder) -> int:
     """The crops that are not cached yet, and the largest checkpoint."""
     trained = [cell for cell in cells if not cell.export]
     splits: dict[tuple[str, View], set[str]] = {}
@@ -95,7 +95,7 @@ def free_bytes(path: Path) -> int:
     return shutil.disk_usage(next(p for p in (absolute, *absolute.parents) if p.exists())).free
 
 
-def require_room(cells: Sequence[Cell], plan: Plan, folder: StudyFolder) -> None:
+def require_room(cells: Sequence[Cell], plan: StudyPlan, folder: StudyFolder) -> None:
     needed = sum(cell_bytes(cell, plan) for cell in cells) + working_bytes(cells, plan, folder)
     free = free_bytes(folder.path)
     if needed > free:
@@ -110,7 +110,7 @@ def in_units(count: int) -> str:
     return f"{count / 1e9:,.1f} GB" if count >= 1e9 else f"{count / 1e6:,.0f} MB"
 
 
-def cell_seconds(cell: Cell, plan: Plan) -> float:
+def cell_seconds(cell: Cell, plan: StudyPlan) -> float:
     """From a few steps of the cell's network on this machine. Good to a factor of about two."""
     sides = plan.splits[cell.split].sides
     train, dev, test = (sides[side].captures for side in ("train", "dev", "test"))

@@ -4,15 +4,15 @@ import json
 
 from padlab.auditing.audit import audit
 from padlab.data.manifest import read_manifest
+from padlab.detector.detector import Detector
+from padlab.detector.scoring import FITTED, score_samples
 from padlab.files import write_json
 from padlab.report.audit_page import write_audit
 from padlab.report.page import Section
-from padlab.runtime.detector import Detector
-from padlab.runtime.scoring import FITTED, score_samples
+from padlab.runs.folder import RunFolder
+from padlab.runs.reexport import export_run
 from padlab.studies.plan import Cell
 from padlab.tables.write import write_table
-from padlab.training.reexport import export_run
-from padlab.training.run_folder import RunFolder
 
 
 def export_and_test(cell: Cell, source: RunFolder, folder: RunFolder) -> None:

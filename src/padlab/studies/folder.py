@@ -9,8 +9,8 @@ from pydantic import BaseModel, ValidationError
 
 from padlab.errors import PadlabError
 from padlab.files import LOCK_NAME, write_file
-from padlab.studies.plan import Cell, Plan
-from padlab.training.run_folder import RunFolder
+from padlab.runs.folder import RunFolder
+from padlab.studies.plan import Cell, StudyPlan
 
 State: TypeAlias = Literal["to do", "failed", "finished", "changed"]
 
@@ -51,14 +51,14 @@ class StudyFolder:
             if any(path.name != LOCK_NAME and path.suffix != ".partial" for path in held):
                 raise PadlabError(f"{self.path} holds files, and no study. Choose another --out.")
 
-    def write_plan(self, plan: Plan) -> None:
+    def write_plan(self, plan: StudyPlan) -> None:
         write_file(self._plan, plan.model_dump_json(indent=1))
 
-    def read_plan(self) -> Plan:
+    def read_plan(self) -> StudyPlan:
         if not self._plan.is_file():
             raise PadlabError(f"{self.path} holds no study. Give --out the folder of one.")
         try:
-            return Plan.model_validate_json(self._plan.read_bytes())
+            return StudyPlan.model_validate_json(self._plan.read_bytes())
         except ValidationError:
             raise PadlabError(f"{self._plan} is damaged. Run the study's command again.") from None
 

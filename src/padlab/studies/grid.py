@@ -16,17 +16,17 @@ from padlab.data.manifest import require_files
 from padlab.data.samples import ROOT, Samples, with_digests, with_frames
 from padlab.data.sources import DataSource, load_samples
 from padlab.errors import PadlabError, listing
-from padlab.evaluation.thresholds import OperatingPoint
 from padlab.files import bytes_digest, file_digest
+from padlab.metrics.thresholds import OperatingPoint
 from padlab.models.registry import find_model
-from padlab.studies.plan import Cell, Plan, Side, SplitFacts, cell_name
+from padlab.runs.plan import require_enough
+from padlab.runs.settings import RunSettings
+from padlab.studies.plan import Cell, Side, SplitFacts, StudyPlan, cell_name
 from padlab.studies.splits import MadeSplit, make_splits, spell_borrowed
 from padlab.studies.study_file import DEPENDENCY, OnDataSet, Settings, Study, check_settings
 from padlab.tables.labels import ATTACK, BONA_FIDE
 from padlab.tables.read import ROW
 from padlab.tables.values import find_column, value_key
-from padlab.training.plan import require_enough
-from padlab.training.settings import RunSettings
 
 MOST_CELLS = 10_000
 
@@ -47,7 +47,7 @@ class Choices:
 
 @dataclass(frozen=True)
 class Grid:
-    plan: Plan
+    plan: StudyPlan
     samples: Mapping[str, Samples]
     """For each split, the sample table with its `split` column."""
 
@@ -95,7 +95,7 @@ def build_grid(study: Study, source: DataSource, choices: Choices) -> Grid:
         )
         cells[cell.name] = cell
     _require_runnable(cells.values(), splits)
-    plan = Plan(
+    plan = StudyPlan(
         title=study.title,
         report=study.report,
         data=splits[0].samples.name,

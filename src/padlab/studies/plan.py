@@ -2,8 +2,8 @@
 
 from pydantic import BaseModel, ConfigDict
 
+from padlab.runs.settings import RunSettings
 from padlab.studies.study_file import ReportKind
-from padlab.training.settings import RunSettings
 
 
 class _Record(BaseModel):
@@ -53,7 +53,7 @@ class SplitFacts(_Record):
     notes: tuple[str, ...]
 
 
-class Plan(_Record):
+class StudyPlan(_Record):
     """Saved as plan.json, so that the report needs neither the study file nor the data."""
 
     format: int = 1

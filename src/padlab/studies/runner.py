@@ -7,13 +7,13 @@ from pathlib import Path
 from padlab.errors import PadlabError
 from padlab.files import locked_folder, write_file
 from padlab.progress import say
+from padlab.runs.train import run
 from padlab.studies.estimates import cost_of, require_room
 from padlab.studies.exported import export_and_test
 from padlab.studies.folder import CellRecord, StudyFolder
 from padlab.studies.grid import Grid
-from padlab.studies.plan import Cell, Plan
+from padlab.studies.plan import Cell, StudyPlan
 from padlab.studies.study_file import DEPENDENCY
-from padlab.training.run import run
 
 
 def run_cells(grid: Grid, out: Path, *, overwrite: bool = False) -> None:
@@ -36,11 +36,11 @@ def run_cells(grid: Grid, out: Path, *, overwrite: bool = False) -> None:
             gc.collect()  # networks hold cycles, and the next cell needs their memory
 
 
-def left_to_do(plan: Plan, folder: StudyFolder) -> list[Cell]:
+def left_to_do(plan: StudyPlan, folder: StudyFolder) -> list[Cell]:
     return [cell for cell in plan.cells if folder.state(cell) != "finished"]
 
 
-def _refuse_changed(plan: Plan, folder: StudyFolder) -> None:
+def _refuse_changed(plan: StudyPlan, folder: StudyFolder) -> None:
     changed = [cell for cell in plan.cells if folder.state(cell) == "changed"]
     if changed:
         raise PadlabError(

@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 
 from padlab.data.samples import Samples
-from padlab.data.splits import UNIT, split_samples
-from padlab.data.strata import deal
+from padlab.data.splitting.splits import UNIT, split_samples
+from padlab.data.splitting.stratified import deal
 from padlab.errors import PadlabError, listing
 from padlab.files import bytes_digest
 from padlab.studies.study_file import Split

@@ -7,12 +7,13 @@ from typing import Annotated, Any, Literal, Self, TypeAlias
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from padlab.data.splits import DEFAULT_SHARES
+from padlab.data.splitting.splits import DEFAULT_SHARES
 from padlab.errors import PadlabError, listing
+from padlab.runs.settings import RunSettings
 from padlab.tables.formats import read_text
-from padlab.training.settings import RunSettings
 
-BUILT_IN = ("face-fairness", "finger-devices")
+BUILT_IN = {"face-fairness": "face", "finger-devices": "finger"}
+"""Each built-in study's folder under papers/."""
 DEPENDENCY = "@"
 """A model option written `@NAME` is the run folder of that model's cell."""
 
@@ -113,7 +114,7 @@ class Study(_Table):
 def read_study(name: str) -> Study:
     """`name` is a built-in study or the path of a TOML file."""
     if name in BUILT_IN:
-        return parse_study(read_text(_PAPERS / f"{name}.toml"), name)
+        return parse_study(read_text(_PAPERS / BUILT_IN[name] / "study.toml"), name)
     if not Path(name).is_file():
         raise PadlabError(f"There is no study '{name}'. Give {listing(BUILT_IN)} or a TOML file.")
     if Path(name).stat().st_size > _LARGEST_FILE:

@@ -31,7 +31,7 @@ _ENCODINGS = (
 
 
 @dataclass(frozen=True)
-class Grid:
+class RawTable:
     cells: pl.DataFrame
     """Its first row is the header."""
     header_row: int
@@ -47,7 +47,7 @@ def read_text(path: Path) -> str:
         raise PadlabError(f"{path} is not a text table. Save it as UTF-8 CSV or .xlsx.") from None
 
 
-def read_delimited(path: Path, expect: Collection[str]) -> Grid:
+def read_delimited(path: Path, expect: Collection[str]) -> RawTable:
     text = read_text(path).encode()
     if b"\r" in text:
         text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
@@ -65,9 +65,9 @@ def read_delimited(path: Path, expect: Collection[str]) -> Grid:
     # Spare columns double the time to parse, so they are for the files that need them.
     for columns in (len(header), width):
         with contextlib.suppress(pl.exceptions.PolarsError):
-            return Grid(_parse(body, separator, columns), number + 1)
+            return RawTable(_parse(body, separator, columns), number + 1)
     cells = _parse(_rewritten(path, body, separator, width, number), separator, width)
-    return Grid(cells, number + 1)
+    return RawTable(cells, number + 1)
 
 
 def _cells(line: str, separator: str) -> list[str]:
@@ -101,7 +101,7 @@ def _rewritten(path: Path, body: bytes, separator: str, width: int, rows_above: 
     return strict.getvalue().encode()
 
 
-def read_workbook(path: Path, expect: Collection[str]) -> Grid:
+def read_workbook(path: Path, expect: Collection[str]) -> RawTable:
     """The one sheet that has the expected columns."""
     import openpyxl
 
@@ -118,7 +118,7 @@ def read_workbook(path: Path, expect: Collection[str]) -> Grid:
         raise PadlabError(f"{path} is not a readable .xlsx file. Save it again.") from error
 
 
-def _read_best_sheet(path: Path, sheets: list[Any], expect: Collection[str]) -> Grid:
+def _read_best_sheet(path: Path, sheets: list[Any], expect: Collection[str]) -> RawTable:
     headers = []
     for sheet in sheets:
         sheet.reset_dimensions()  # some programs write wrong ones, which would cut the table short
@@ -139,7 +139,7 @@ def _read_best_sheet(path: Path, sheets: list[Any], expect: Collection[str]) -> 
         _require_narrow(path, len(rows[-1]))
     columns = itertools.zip_longest(*rows)
     series = [pl.Series(str(n), cells, pl.String) for n, cells in enumerate(columns)]
-    return Grid(pl.DataFrame(series), number + 1)
+    return RawTable(pl.DataFrame(series), number + 1)
 
 
 def _row_text(row: Any) -> list[str | None]:

@@ -2,7 +2,8 @@
 
 import polars as pl
 
-from padlab.tables.read import Table, column_name
+from padlab.tables.header import column_name
+from padlab.tables.read import Table
 
 BONA_FIDE = "bona_fide"
 ATTACK = "attack"

@@ -6,7 +6,8 @@ from collections.abc import Iterable
 import polars as pl
 
 from padlab.errors import PadlabError, listing
-from padlab.tables.read import Table, column_name, visible_columns
+from padlab.tables.header import column_name
+from padlab.tables.read import Table, visible_columns
 
 _GROUPED = r"^[+-]?[1-9][0-9]{0,2}(MARK[0-9]{3})+"
 """Digits that a MARK could be splitting into thousands."""

@@ -1,1 +1,1 @@
-"""From a sample table to a run folder."""
+"""Fitting a model to cached crops."""

@@ -6,16 +6,16 @@ from collections.abc import Iterator, Sequence
 import polars as pl
 
 from padlab.data.samples import Row, box_of, decode_rows, file_of, frame_of, rows_by_file
+from padlab.detector.classifier import Classifier, probability
+from padlab.detector.detector import Detector
+from padlab.detector.folder import StoredDetector
+from padlab.detector.heads import LinearHead
+from padlab.detector.results import Result
+from padlab.detector.scoring import group_of, score_table
 from padlab.errors import CaptureError
 from padlab.imaging.boxes import Box
 from padlab.imaging.preparation import GraphInputs
 from padlab.progress import track
-from padlab.runtime.classifier import Classifier, probability
-from padlab.runtime.detector import Detector
-from padlab.runtime.folder import StoredDetector
-from padlab.runtime.heads import LinearHead
-from padlab.runtime.results import Result
-from padlab.runtime.scoring import group_of, score_table
 from padlab.training.job import FOLD
 
 _UNFIXED = 0.5  # decisions are made again once the threshold is fixed

@@ -9,15 +9,15 @@ import polars as pl
 from numpy.typing import NDArray
 
 from padlab.data.samples import Row
+from padlab.detector.heads import LinearHead
+from padlab.detector.scoring import PROCESSED_AS
 from padlab.imaging.decode import Pixels
 from padlab.imaging.preparation import Preparation
 from padlab.models.model import Backbone, Model, Recipe
-from padlab.runtime.heads import LinearHead
-from padlab.runtime.scoring import PROCESSED_AS
+from padlab.runs.folder import RunFolder
+from padlab.runs.settings import RunSettings
 from padlab.tables.labels import BONA_FIDE
 from padlab.training.cache import CropCache
-from padlab.training.run_folder import RunFolder
-from padlab.training.settings import RunSettings
 
 FOLD = "dev_fold"
 """Column that is set where out-of-group predictions serve as dev: the fold that left a row out."""

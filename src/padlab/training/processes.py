@@ -39,27 +39,27 @@ def is_main() -> bool:
 
 
 @functools.cache
-def board() -> Any:
-    """Notes between the processes. Unlike a collective operation, it can wait for hours."""
+def shared_store() -> Any:
+    """A key-value store for the processes. Unlike a collective operation, it can wait for hours."""
     store, _, _ = next(rendezvous("env://"))
     attempt = os.environ.get("TORCHELASTIC_RESTART_COUNT", "0")
-    notes = distributed.PrefixStore(f"padlab/{attempt}", store)  # type: ignore[attr-defined]
-    atexit.register(_leave, notes)
-    return notes
+    prefixed = distributed.PrefixStore(f"padlab/{attempt}", store)  # type: ignore[attr-defined]
+    atexit.register(_leave, prefixed)
+    return prefixed
 
 
 def hand_out(task: str) -> None:
-    board().set(f"task/{next(_handed_out)}", task)
+    shared_store().set(f"task/{next(_handed_out)}", task)
 
 
 def tasks() -> Iterator[str]:
     """What the main process hands out, until it ends."""
     for number in itertools.count():
-        while not board().check([f"task/{number}"]):
-            if board().check([_OVER]):
+        while not shared_store().check([f"task/{number}"]):
+            if shared_store().check([_OVER]):
                 return
             time.sleep(_SECONDS_BETWEEN_LOOKS)
-        yield board().get(f"task/{number}").decode()
+        yield shared_store().get(f"task/{number}").decode()
 
 
 @contextmanager
@@ -73,7 +73,7 @@ def in_step() -> Iterator[None]:
     except CommonError:
         raise
     except Exception as error:
-        if board().add(_FAILED, 1) > 1:
+        if shared_store().add(_FAILED, 1) > 1:
             # torchrun ends everything at the first exit, so let the one that failed speak first.
             time.sleep(2)
         elif isinstance(error, PadlabError | OSError):
@@ -84,8 +84,8 @@ def in_step() -> Iterator[None]:
         raise SystemExit(2) from None
 
 
-def _leave(notes: Any) -> None:
+def _leave(store: Any) -> None:
     if is_main():
-        notes.set(_OVER, "")
+        store.set(_OVER, "")
     if distributed.is_initialized():
         distributed.destroy_process_group()

@@ -10,7 +10,7 @@ from padlab.files import refuse_existing
 from padlab.progress import printable
 
 if TYPE_CHECKING:
-    from padlab.deployment.calibration.calibrate import Calibration
+    from padlab.detector.calibration.calibrate import Calibration
 
 
 def register(app: Typer) -> None:
@@ -44,8 +44,8 @@ def calibrate(
     from padlab.data.manifest import require_files
     from padlab.data.samples import with_digests, with_frames
     from padlab.data.sources import load_samples
-    from padlab.deployment.calibration import calibrate as calibration
-    from padlab.runtime.folder import read_detector, refuse_runs_detector, write_detector
+    from padlab.detector.calibration import calibrate as calibration
+    from padlab.detector.folder import read_detector, refuse_runs_detector, write_detector
 
     stored = read_detector(detector)
     _require_new_place(out, detector)

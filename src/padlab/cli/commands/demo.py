@@ -26,9 +26,9 @@ def demo(
     from padlab.cli.summary import print_run_summary
     from padlab.data.sources import DataSource
     from padlab.data.synthetic import write_finger_set
-    from padlab.training.run import run
-    from padlab.training.run_folder import RunFolder
-    from padlab.training.settings import RunSettings
+    from padlab.runs.folder import RunFolder
+    from padlab.runs.settings import RunSettings
+    from padlab.runs.train import run
 
     photos = out / f"synthetic-fingers-{seed}"
     settings = RunSettings(

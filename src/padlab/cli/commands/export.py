@@ -4,7 +4,7 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 from padlab.cli import options
-from padlab.deployment.quantisation import Precision
+from padlab.export.quantisation import Precision
 from padlab.extras import require_extra
 from padlab.progress import printable
 
@@ -23,8 +23,8 @@ def export(
 ) -> None:
     """Export a run's model again, in another precision and with its own threshold."""
     require_extra("train", "export")
-    from padlab.runtime.folder import refuse_runs_detector
-    from padlab.training.reexport import export_run
+    from padlab.detector.folder import refuse_runs_detector
+    from padlab.runs.reexport import export_run
 
     refuse_runs_detector(out)
     packaged = export_run(run, precision, out, overwrite=overwrite)

@@ -61,12 +61,12 @@ def import_model(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Wrap an ONNX classifier as a detector. Nothing about its input or output is guessed."""
-    from padlab.deployment.importing.checked import PROBES, imported_graph
-    from padlab.deployment.importing.conventions import InputConvention, OutputConvention
+    from padlab.detector.folder import StoredDetector, refuse_runs_detector, write_detector
+    from padlab.detector.importing.checked import PROBES, imported_graph
+    from padlab.detector.importing.conventions import InputConvention, OutputConvention
+    from padlab.detector.spec import DetectorSpec, Threshold
     from padlab.imaging.crops import View
     from padlab.imaging.finders import choose_finder
-    from padlab.runtime.folder import StoredDetector, refuse_runs_detector, write_detector
-    from padlab.runtime.spec import DetectorSpec, Threshold
 
     crop = {"--crop-scale NUMBER": crop_scale, "--crop-shape box|square": crop_shape}
     if roi == "none" and (finder or any(crop.values())):

@@ -46,13 +46,13 @@ def show(
 ) -> None:
     """Draw the boxes that the finder gives on a contact sheet, and count its misses."""
     from padlab.data.samples import file_of, with_frames
+    from padlab.detector.inputs import gather_inputs
+    from padlab.finders.annotations import no_boxes, read_annotations
+    from padlab.finders.sheet import MOST_TILES, sheet_format, write_sheet
+    from padlab.finders.survey import count_misses, survey
     from padlab.imaging.finders import choose_finder
-    from padlab.runtime.inputs import gather_inputs
+    from padlab.runs.finder_notes import require_safe_finder
     from padlab.tables.values import find_column
-    from padlab.training.roi.annotations import no_boxes, read_annotations
-    from padlab.training.roi.for_run import require_safe_finder
-    from padlab.training.roi.sheet import MOST_TILES, sheet_format, write_sheet
-    from padlab.training.roi.survey import survey, tally
 
     sheet_format(out)
     source = options.data_source(
@@ -81,13 +81,13 @@ def show(
 
     findings = survey(stored.open(), table, annotations)
     write_sheet(table, findings, out)
-    total = tally(findings)
+    total = count_misses(findings)
     print(f"{total.captures:,} {'synthetic ' * samples.synthetic}captures: {total}")
     for name in columns:
         values = table[name].fill_null("(empty)").to_list()
         for value in sorted(set(values)):
             own = [finding for finding, v in zip(findings, values, strict=True) if v == value]
-            print(printable(f"  {name}={value}: {tally(own)}"))
+            print(printable(f"  {name}={value}: {count_misses(own)}"))
     part = f", with {MOST_TILES} of them, failures first" if total.captures > MOST_TILES else ""
     say(f"Wrote {out}{part}")
     if not (modality or finder) and total.without_box > total.captures / 2:
@@ -121,8 +121,8 @@ def train(
 ) -> None:
     """Train a Faster R-CNN fingertip finder on the training subjects' boxes."""
     require_extra("train", "roi train")
-    from padlab.training.roi.survey import Tally
-    from padlab.training.roi.train import FinderSettings, train_finder
+    from padlab.finders.survey import MissCounts
+    from padlab.finders.train import FinderSettings, train_finder
 
     source = options.data_source(
         data,
@@ -144,7 +144,7 @@ def train(
             epochs=epochs,
         )
     record = train_finder(settings, out, overwrite=overwrite)
-    held_out = Tally(**record.held_out)
+    held_out = MissCounts(**record.held_out)
     if held_out.captures:
         print(f"{held_out.captures:,} held-out {'synthetic ' * record.synthetic}photos: {held_out}")
     else:

@@ -4,8 +4,8 @@ from typing import Annotated, Literal
 from typer import Option, Typer
 
 from padlab.cli import options
-from padlab.deployment.quantisation import Precision
 from padlab.errors import PadlabError
+from padlab.export.quantisation import Precision
 from padlab.extras import require_extra
 
 Repeated = list[str] | None
@@ -67,8 +67,8 @@ def run(
     """Train a detector on labelled captures, test it, and write its report."""
     require_extra("train", "run")
     from padlab.cli.summary import print_run_summary
-    from padlab.training.run import run as train
-    from padlab.training.settings import RunSettings
+    from padlab.runs.settings import RunSettings
+    from padlab.runs.train import run as train
 
     source = options.data_source(
         data,

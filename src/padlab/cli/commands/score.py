@@ -12,7 +12,7 @@ from padlab.progress import printable, say
 if TYPE_CHECKING:
     import polars as pl
 
-    from padlab.runtime.spec import DetectorSpec
+    from padlab.detector.spec import DetectorSpec
 
 Provider = Annotated[
     str, Option(metavar="NAME", help="Where the classifier runs: cpu, auto, or such as cuda.")
@@ -46,9 +46,9 @@ def score(
     """Judge images and videos with a detector."""
     from padlab.data.manifest import MANIFEST_NAME
     from padlab.data.samples import with_frames
-    from padlab.runtime.detector import Detector
-    from padlab.runtime.inputs import gather_inputs, with_groups
-    from padlab.runtime.scoring import score_samples
+    from padlab.detector.detector import Detector
+    from padlab.detector.inputs import gather_inputs, with_groups
+    from padlab.detector.scoring import score_samples
     from padlab.tables.write import require_csv_name, write_table
 
     if out:
@@ -90,7 +90,7 @@ def _print_rows(scores: "pl.DataFrame") -> None:
 
 
 def _say_summary(scores: "pl.DataFrame", spec: "DetectorSpec", out: Path | None) -> None:
-    from padlab.runtime.scoring import FITTED, PROCESSED_AS
+    from padlab.detector.scoring import FITTED, PROCESSED_AS
 
     if spec.synthetic:
         say("This detector was trained on synthetic captures. Do not rely on it for real ones.")

@@ -34,7 +34,7 @@ def serve(
 ) -> None:
     """Serve a detector over HTTP, with a camera page."""
     require_extra("serve", "serve")
-    from padlab.runtime.detector import Detector
+    from padlab.detector.detector import Detector
     from padlab.server.app import create_app
     from padlab.server.listening import address_of, http_server, listen
     from padlab.server.settings import ServiceSettings, default_workers

@@ -82,7 +82,7 @@ def study(
     from padlab.studies.grid import Choices, build_grid
     from padlab.studies.runner import run_cells
     from padlab.studies.study_file import read_study
-    from padlab.training.tuning.sharing import take_role
+    from padlab.training.finetune.sharing import take_role
 
     take_role()
     source = options.data_source(
@@ -128,7 +128,7 @@ def _value(typed: str) -> object:
 
 def _report(out: Path) -> list[str]:
     """Returns the cells that failed."""
-    from padlab.studies.reports.write import write_report
+    from padlab.studies.write_report import write_report
 
     written = write_report(out)
     print()

@@ -23,7 +23,7 @@ _SOURCE_COLUMNS = {
 
 
 @dataclass(frozen=True)
-class Rule:
+class Shortcut:
     """The best guess of the class from one property."""
 
     accuracy: float
@@ -45,18 +45,20 @@ def find_shortcuts(table: pl.DataFrame) -> list[str]:
     has_facts = PROBLEM in table.columns
     rows = one_per_capture(table.filter(pl.col(PROBLEM).is_null()) if has_facts else table)
     rules = {
-        name: rule_by_value(rows, pl.col(column))
+        name: shortcut_by_value(rows, pl.col(column))
         for column, name in _SOURCE_COLUMNS.items()
         if column in rows.columns
     }
     if has_facts:
         rules["Picture size"] = (
-            rule_by_value(rows, pl.format("{}×{}", WIDTH, HEIGHT))
-            or _rule_by_cut(rows, pl.col(WIDTH) * pl.col(HEIGHT), "at most {:,.0f} pixels")
-            or _rule_by_cut(rows, pl.col(WIDTH) / pl.col(HEIGHT), "at most {:.2f} as wide as high")
+            shortcut_by_value(rows, pl.format("{}×{}", WIDTH, HEIGHT))
+            or _shortcut_by_cut(rows, pl.col(WIDTH) * pl.col(HEIGHT), "at most {:,.0f} pixels")
+            or _shortcut_by_cut(
+                rows, pl.col(WIDTH) / pl.col(HEIGHT), "at most {:.2f} as wide as high"
+            )
         )
-        rules["File type"] = rule_by_value(rows, pl.col(FILE_TYPE))
-        rules["File size"] = _rule_by_cut(
+        rules["File type"] = shortcut_by_value(rows, pl.col(FILE_TYPE))
+        rules["File size"] = _shortcut_by_cut(
             rows, pl.col(FILE_BYTES), "at most {:,.0f} bytes", _LEAST_ACCURACY_OF_BYTES
         )
     return [
@@ -74,7 +76,7 @@ def one_per_capture(table: pl.DataFrame) -> pl.DataFrame:
     return table.filter(pl.struct(capture.alias("capture"), "label").is_first_distinct())
 
 
-def rule_by_value(rows: pl.DataFrame, value: pl.Expr) -> Rule | None:
+def shortcut_by_value(rows: pl.DataFrame, value: pl.Expr) -> Shortcut | None:
     """Guess, for each value, the class that has it more often. None unless that is a shortcut."""
     # A value that hardly repeats would name its own captures' class, and predict nothing.
     common = pl.len().over("value") >= _LEAST_CAPTURES_OF_A_VALUE
@@ -94,12 +96,12 @@ def rule_by_value(rows: pl.DataFrame, value: pl.Expr) -> Rule | None:
     if accuracy < _LEAST_ACCURACY or p > _SIGNIFICANCE:
         return None
     clearest = int(abs(shares[:, 0] - shares[:, 1]).argmax())
-    return Rule(accuracy, counts["value"][clearest], *shares[clearest])
+    return Shortcut(accuracy, counts["value"][clearest], *shares[clearest])
 
 
-def _rule_by_cut(
+def _shortcut_by_cut(
     rows: pl.DataFrame, number: pl.Expr, example: str, least: float = _LEAST_ACCURACY
-) -> Rule | None:
+) -> Shortcut | None:
     """Guess one class up to a cut and the other above it: the Kolmogorov-Smirnov statistic."""
     cases = _cases(rows, number).sort("value")
     live, attacks = (cases.filter(live=side)["value"].to_numpy() for side in (True, False))
@@ -115,7 +117,7 @@ def _rule_by_cut(
     accuracy = float(1 + gaps[best]) / 2
     if accuracy < least or p > _SIGNIFICANCE:
         return None
-    return Rule(accuracy, example.format(cuts[best]), *shares[:, best])
+    return Shortcut(accuracy, example.format(cuts[best]), *shares[:, best])
 
 
 def _cases(rows: pl.DataFrame, value: pl.Expr) -> pl.DataFrame:

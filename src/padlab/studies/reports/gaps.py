@@ -6,41 +6,41 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from padlab.auditing.summary import Summary
-from padlab.evaluation.differences import difference
-from padlab.evaluation.fairness import gap
-from padlab.evaluation.intervals import Tally, merged
+from padlab.metrics.differences import difference
+from padlab.metrics.fairness import gap
+from padlab.metrics.intervals import ErrorCounts, merged
 
-Errors: TypeAlias = Mapping[str, Tally]
+Errors: TypeAlias = Mapping[str, ErrorCounts]
 """One detector's errors in each group."""
 
 
-def _evenly(*tallies: Tally) -> Tally:
+def _evenly(*tallies: ErrorCounts) -> ErrorCounts:
     """One tally whose mean is the mean of the means."""
-    return merged([Tally(t.units, t.errors / t.total, t.totals / t.total) for t in tallies])
+    return merged([ErrorCounts(t.units, t.errors / t.total, t.totals / t.total) for t in tallies])
 
 
-def _misclassified(summary: Summary) -> Tally | None:
+def _misclassified(summary: Summary) -> ErrorCounts | None:
     shown = summary.presentations
     return merged([shown.bona_fide.errors, shown.attacks.errors]) if summary.accuracy else None
 
 
-def _acer(summary: Summary) -> Tally | None:
+def _acer(summary: Summary) -> ErrorCounts | None:
     shown = summary.presentations
     return _evenly(shown.bona_fide.errors, shown.attacks.errors) if summary.acer_pooled else None
 
 
-def _not_accepted(summary: Summary) -> Tally | None:
+def _not_accepted(summary: Summary) -> ErrorCounts | None:
     return summary.presentations.bona_fide.failures if summary.not_accepted.total else None
 
 
-MEASURES: dict[str, Callable[[Summary], Tally | None]] = {
+MEASURES: dict[str, Callable[[Summary], ErrorCounts | None]] = {
     "accuracy": _misclassified,
     "ACER": _acer,
     "bona fide not accepted": _not_accepted,
 }
 
 
-def errors_by_group(groups: Mapping[str, Summary], measure: str) -> dict[str, Tally]:
+def errors_by_group(groups: Mapping[str, Summary], measure: str) -> dict[str, ErrorCounts]:
     tallies = {name: MEASURES[measure](summary) for name, summary in groups.items()}
     return {name: tally for name, tally in tallies.items() if tally is not None}
 

@@ -1,6 +1,6 @@
 """The report of a user's own study: the models side by side on each split and variant."""
 
-from padlab.evaluation.rates import percent
+from padlab.metrics.rates import percent
 from padlab.report.page import Block, Figure, Section, TextTable
 from padlab.report.plots import det_plot
 from padlab.report.wording import (

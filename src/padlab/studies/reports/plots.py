@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 from matplotlib.figure import Figure as Plot
 
-from padlab.evaluation.intervals import Estimate
+from padlab.metrics.intervals import Estimate
 from padlab.report.plotting import literal, new_axes
 
 

@@ -8,13 +8,13 @@ import polars as pl
 
 from padlab.auditing.audit import Audit, audit
 from padlab.auditing.compare import Candidate
+from padlab.detector.spec import DetectorSpec
 from padlab.report.page import Section
-from padlab.runtime.spec import DetectorSpec
+from padlab.runs.folder import RunFolder
 from padlab.studies.folder import CellRecord, StudyFolder
-from padlab.studies.plan import Cell, Plan
+from padlab.studies.plan import Cell, StudyPlan
 from padlab.tables.labels import parse_labels
 from padlab.tables.read import read_table, visible_columns
-from padlab.training.run_folder import RunFolder
 
 EVERY_ROW = pl.lit(True)
 INTERVALS = "Under each figure is its 95% interval over subjects."
@@ -72,7 +72,7 @@ class Finished:
 
 @dataclass(frozen=True)
 class Results:
-    plan: Plan
+    plan: StudyPlan
     finished: Sequence[Finished]
 
     @classmethod

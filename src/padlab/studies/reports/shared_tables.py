@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 
 from padlab.auditing.compare import compare
 from padlab.auditing.summary import Summary
-from padlab.evaluation.intervals import Estimate
-from padlab.evaluation.rates import percent, percent_range
-from padlab.evaluation.verdicts import Comparison
+from padlab.metrics.intervals import Estimate
+from padlab.metrics.rates import percent, percent_range
+from padlab.metrics.verdicts import Comparison
 from padlab.report.page import Block, TextTable
 from padlab.report.wording import (
     METRICS,

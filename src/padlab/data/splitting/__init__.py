@@ -1,0 +1,1 @@
+"""Every split and fold."""

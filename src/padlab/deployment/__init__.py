@@ -1,1 +1,0 @@
-"""Making detectors from other detectors and graphs, with no need for torch."""

@@ -1,0 +1,1 @@
+"""The detector folder, scoring with it, calibrating it, and importing one."""

@@ -1,0 +1,182 @@
+"""Judging captures with a detector."""
+
+import math
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from padlab.detector.captures import Capture, Channels, frames_of, in_rgb
+from padlab.detector.classifier import Classifier, Outputs, probability
+from padlab.detector.folder import StoredDetector, read_detector
+from padlab.detector.results import Result
+from padlab.errors import CaptureError, PadlabError, listing
+from padlab.imaging.boxes import OUTSIDE, Box, judged_boxes
+from padlab.imaging.decode import ImageSource, Pixels, decode_image
+from padlab.imaging.video import (
+    DEFAULT_FRAMES,
+    LIMITS,
+    VideoLimits,
+    VideoSource,
+    is_video,
+    sample_frames,
+    spread,
+)
+
+Roi: TypeAlias = Literal["auto", "none"]
+
+
+class Detector:
+    """Safe to share between threads."""
+
+    def __init__(
+        self,
+        stored: StoredDetector,
+        *,
+        roi: Roi = "auto",
+        threads: int | None = None,
+        provider: str = "cpu",
+    ) -> None:
+        if roi not in ("auto", "none"):
+            raise PadlabError(f"roi is 'auto' or 'none', not {roi!r}.")
+        self.spec = stored.spec
+        self.fitted = stored.fitted
+        self.finder = stored.finder.open() if stored.finder and roi == "auto" else None
+        self.classifier = Classifier(stored.classifier, threads=threads, provider=provider)
+
+    @classmethod
+    def load(
+        cls,
+        folder: str | os.PathLike[str],
+        *,
+        roi: Roi = "auto",
+        threads: int | None = None,
+        provider: str = "cpu",
+    ) -> "Detector":
+        """Open a detector folder. With `roi="none"`, every view gets the whole image."""
+        stored = read_detector(Path(folder))
+        try:
+            detector = cls(stored, roi=roi, threads=threads, provider=provider)
+            detector._rehearse()
+        except PadlabError as error:
+            raise PadlabError(f"Cannot load {folder}: {error}") from None
+        except Exception as error:  # ONNX Runtime's errors share no narrower base
+            problem = " ".join(str(error).split())
+            raise PadlabError(f"{folder} is damaged ({problem}). Copy it again.") from error
+        return detector
+
+    def _rehearse(self) -> None:
+        """Parts that do not fit each other fail here, not on the first capture."""
+        grey = np.full((64, 64, 3), 128, np.uint8)
+        if self.finder:
+            self.finder.find(grey)
+        self.classify(grey, (), None)
+
+    def check(
+        self,
+        capture: Capture,
+        *,
+        channels: Channels | None = None,
+        group: str | None = None,
+        box: Box | None = None,
+        frames: int = DEFAULT_FRAMES,
+    ) -> Result:
+        """Judge an image, a video or a list of frames. An unreadable one gets no decision.
+
+        Args:
+            capture: A path, a file's bytes, a PIL image, an array, or a list of those.
+            channels: The order of a colour array's channels, which is never assumed.
+            group: The person's group, for a detector that treats groups apart.
+            box: Stands in for the finder, if the detector uses one.
+            frames: How many frames of a clip are sampled.
+        """
+        group = self.known_group(group)
+        if frames < 1:
+            raise PadlabError(f"frames is at least 1, not {frames}.")
+        listed = frames_of(capture)
+        if listed is not None:
+            results = {
+                index: self._check_image(in_rgb(listed[index], channels), group, box)
+                for index in spread(len(listed), frames)
+            }
+            return Result.of_clip(results, self.threshold_for(group))
+        source = in_rgb(capture, channels)
+        if isinstance(source, str | os.PathLike | bytes) and is_video(source):
+            return self.check_video(source, group=group, box=box, frames=frames)
+        return self._check_image(source, group, box)
+
+    def check_video(
+        self,
+        video: VideoSource,
+        *,
+        group: str | None = None,
+        box: Box | None = None,
+        frames: int = DEFAULT_FRAMES,
+        limits: VideoLimits = LIMITS,
+    ) -> Result:
+        threshold = self.threshold_for(self.known_group(group))
+        try:
+            results = {
+                index: self.check_pixels(image, group=group, box=box)
+                for index, image in sample_frames(video, frames, limits)
+            }
+        except CaptureError as error:
+            return Result.undecided(str(error), threshold)
+        return Result.of_clip(results, threshold)
+
+    def _check_image(self, source: ImageSource, group: str | None, box: Box | None) -> Result:
+        try:
+            image = decode_image(source)
+        except CaptureError as error:
+            return Result.undecided(str(error), self.threshold_for(group))
+        return self.check_pixels(image, group=group, box=box)
+
+    def check_pixels(
+        self, image: Pixels, *, group: str | None = None, box: Box | None = None
+    ) -> Result:
+        """Judge a picture that padlab itself decoded."""
+        group = self.known_group(group)
+        threshold = self.threshold_for(group)
+        try:
+            boxes = self.regions(image, box)
+        except CaptureError as error:
+            return Result.undecided(str(error), threshold)
+        logits = [outputs.logit for outputs in self.classify(image, boxes, group)]
+        if any(math.isnan(logit) for logit in logits):
+            return Result.undecided("the classifier gave no number", threshold)
+        return Result.decided(probability(min(logits)), threshold, boxes)
+
+    def regions(self, image: Pixels, box: Box | None = None) -> tuple[Box, ...]:
+        """The boxes to judge; none where the whole image is judged."""
+        if self.finder is None:
+            return ()
+        if box is not None and not Box(*box).touches(image.shape[1], image.shape[0]):
+            raise CaptureError(OUTSIDE)
+        boxes = [Box(*box)] if box is not None else judged_boxes(self.finder.find(image))
+        if not boxes:
+            raise CaptureError(self.finder.missing)
+        return tuple(boxes)
+
+    def classify(self, image: Pixels, boxes: Sequence[Box], group: str | None) -> list[Outputs]:
+        regions: Sequence[Box | None] = boxes or [None]
+        crops = [self.spec.crops(image, box) for box in regions]
+        return [self.classifier.run(self.spec.inputs(views, group)) for views in crops]
+
+    def threshold_for(self, group: str | None) -> float:
+        return self.spec.threshold.by_group.get(group or "", self.spec.threshold.value)
+
+    def known_group(self, typed: str | None) -> str | None:
+        """The detector's spelling of a group. A detector that needs one never assumes it."""
+        groups = self.spec.groups
+        if groups is None:
+            return None
+        for value in groups.values:
+            if typed and value.casefold() == typed.strip().casefold():
+                return value
+        raise PadlabError(
+            f"This detector treats people by their {groups.column}, so each capture needs one of "
+            f"{listing(groups.values)}; it got {repr(typed) if typed else 'none'}. Pass the group "
+            f"(--group), or score a manifest with a '{groups.column}' column."
+        )

@@ -1,0 +1,61 @@
+"""Linear heads: scoring with one, and putting it on a graph."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import onnx
+from numpy.typing import NDArray
+from onnx import helper, numpy_helper
+
+from padlab.detector.classifier import EMBEDDING, LOGIT, Outputs, probability
+
+HEAD_NODE = "padlab.head"
+_WEIGHT, _BIAS = f"{HEAD_NODE}.weight", f"{HEAD_NODE}.bias"
+
+
+@dataclass(frozen=True)
+class LinearHead:
+    weight: NDArray[np.float32]
+    bias: float
+
+    def logits(self, embeddings: NDArray[np.float32]) -> NDArray[np.float64]:
+        return np.asarray(embeddings.astype(np.float64) @ self.weight + self.bias)
+
+
+def score_with(head: LinearHead | None, regions: Sequence[Outputs]) -> float:
+    """A capture's score under another head, or under the graph's own. Its worst region counts."""
+    if head is None:
+        return probability(min(region.logit for region in regions))
+    return probability(head.logits(np.array([region.embedding for region in regions])).min())
+
+
+def head_of(graph: bytes) -> LinearHead | None:
+    """The head that `with_head` put on a graph, if it did."""
+    initialisers = onnx.load_model_from_string(graph).graph.initializer
+    found = {i.name: numpy_helper.to_array(i) for i in initialisers if i.name in (_WEIGHT, _BIAS)}
+    return LinearHead(found[_WEIGHT][:, 0], float(found[_BIAS][0])) if len(found) == 2 else None
+
+
+def with_head(graph: bytes, head: LinearHead) -> bytes:
+    """A graph that outputs `embedding`, with this head in place of any that it had."""
+    model = onnx.load_model_from_string(graph)
+    for items, names in (
+        (model.graph.node, {HEAD_NODE}),
+        (model.graph.initializer, {_WEIGHT, _BIAS}),
+        (model.graph.output, {LOGIT}),
+    ):
+        for position in reversed([i for i, item in enumerate(items) if item.name in names]):
+            del items[position]
+    model.graph.initializer.extend(
+        [
+            numpy_helper.from_array(head.weight[:, None], _WEIGHT),
+            numpy_helper.from_array(np.array([head.bias], np.float32), _BIAS),
+        ]
+    )
+    model.graph.node.append(
+        helper.make_node("Gemm", [EMBEDDING, _WEIGHT, _BIAS], [LOGIT], name=HEAD_NODE)
+    )
+    model.graph.output.append(helper.make_tensor_value_info(LOGIT, onnx.TensorProto.FLOAT, [1, 1]))
+    serialised: bytes = model.SerializeToString()
+    return serialised

@@ -1,0 +1,175 @@
+"""Choosing the exported form of a classifier by the decisions that it keeps."""
+
+import math
+import statistics
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from padlab.data.splitting.folds import dev_rows
+from padlab.detector.classifier import Classifier
+from padlab.detector.folder import StoredDetector
+from padlab.detector.heads import LinearHead
+from padlab.errors import PadlabError
+from padlab.export.agreement import (
+    MOST_CHANGED,
+    MOST_EER_RISE,
+    Decided,
+    agreement,
+    decide,
+    own_threshold,
+)
+from padlab.export.quantisation import Precision
+from padlab.export.quantisation.dq import dq_graph
+from padlab.export.quantisation.int8 import OBSERVED_CAPTURES, int8_forms
+from padlab.metrics.thresholds import OperatingPoint
+from padlab.progress import say
+from padlab.training.dev_scores import DevScorer
+from padlab.training.job import FOLD
+
+_SMALL_DEV, _MOST_TRAIN_ROWS = 400, 1000
+_CLOSEST_SHARE = 1 / 8
+_TIMED_RUNS = 5
+_LIMITS = (
+    f"at most {MOST_CHANGED:.1%} of decisions changed, and dev EER at most "
+    f"{100 * MOST_EER_RISE:g} points higher"
+)
+
+
+@dataclass(frozen=True)
+class Exported:
+    precision: Precision
+    graph: bytes
+    decided: Decided
+    notes: tuple[str, ...]
+
+
+class Exporter:
+    """`stored` holds the fp32 graph. No test row of `table` is ever read."""
+
+    def __init__(
+        self,
+        stored: StoredDetector,
+        table: pl.DataFrame,
+        fold_heads: Sequence[LinearHead],
+        *,
+        per_group: bool,
+    ) -> None:
+        self._graph, self._per_group = stored.classifier, per_group
+        self._point = OperatingPoint.parse(stored.spec.threshold.operating_point)
+        self._scorer = DevScorer(stored, fold_heads)
+        self._fitted = table.filter(pl.col("split").is_in(["train", "dev"]))
+        self._rows = dev_rows(table).with_columns(split=pl.lit("dev"))
+
+    def export(self, precision: Precision) -> Exported:
+        small = self._rows.height < _SMALL_DEV and FOLD not in self._rows.columns
+        if small and precision in ("auto", "int8"):
+            train = _spread(self._fitted.filter(split="train"), _MOST_TRAIN_ROWS)
+            self._rows = pl.concat([self._rows, train])
+        fp32 = self._decide(self._scorer.score(self._scorer.fp32, self._rows, "Scoring in fp32"))
+        if precision == "fp32":
+            return self._as_fp32(fp32)
+        if precision == "dq":
+            return self._as_dq(fp32)
+        try:
+            return self._as_int8(fp32, precision)
+        except PadlabError:
+            raise
+        except Exception as error:  # any timm network can get here, after hours of training
+            problem = f"This model could not be quantised ({type(error).__name__}: {error})."
+            if precision == "int8":
+                raise PadlabError(f"{problem} Pass --precision fp32.") from error
+            return self._as_fp32(fp32, problem)
+
+    def _as_fp32(self, fp32: Decided, *notes: str) -> Exported:
+        cost = self._cost(self._graph, self._scorer.fp32, fp32)
+        return Exported("fp32", self._graph, fp32, (*notes, f"Exported in fp32: {cost}."))
+
+    def _as_dq(self, fp32: Decided) -> Exported:
+        graph = dq_graph(self._graph)
+        if graph == self._graph:
+            return self._as_fp32(fp32, "This model has no layer for dq to quantise.")
+        classifier = Classifier(graph)
+        decided = self._decide(self._scorer.score(classifier, self._rows, "Scoring in dq"))
+        found = agreement(fp32, decided)
+        notes = self._notes("dq (8-bit weights, computed in float)", graph, classifier, fp32)
+        notes.append(f"Against fp32, {found}.")
+        if not found.keeps_decisions:
+            notes.append(f"So dq does not keep this model's decisions ({_LIMITS}); auto does.")
+        return Exported("dq", graph, decided, tuple(notes))
+
+    def _as_int8(self, fp32: Decided, precision: Precision) -> Exported:
+        say("Calibrating int8")
+        captures = self._scorer.captures(_spread(self._fitted, OBSERVED_CAPTURES))
+        refused: list[str] = []
+        for form in int8_forms(self._graph, captures):
+            classifier = Classifier(form.graph)
+            decided, whole = self._try(classifier, fp32)
+            found = agreement(fp32, decided)
+            if found.keeps_decisions:
+                notes = self._notes(f"int8 ({form.description})", form.graph, classifier, fp32)
+                notes += [f"Against fp32, {found}.", *refused]
+                return Exported("int8", form.graph, decided, tuple(notes))
+            basis = "" if whole else ", judging by the captures closest to the threshold"
+            refused.append(f"Passed over: {form.description}. There, {found}{basis}.")
+        if not refused:
+            return self._as_fp32(fp32, "This model has no layer for int8 to quantise.")
+        if precision == "int8":
+            raise PadlabError(
+                f"No int8 form keeps this model's decisions ({_LIMITS}). With the most faithful, "
+                f"{found}. Pass --precision auto or fp32."
+            )
+        return self._as_fp32(fp32, f"No int8 form keeps the decisions ({_LIMITS}).", *refused)
+
+    def _try(self, classifier: Classifier, fp32: Decided) -> tuple[Decided, bool]:
+        """Also says whether every row was scored: a form may fail on the closest calls alone."""
+        margin = (_logit(pl.col("score")) - _logit(own_threshold(fp32.threshold))).abs()
+        order = fp32.scores.select(pl.arg_sort_by(margin, nulls_last=True, maintain_order=True))
+        closest, rest = np.split(
+            order.to_numpy().ravel(), [math.ceil(order.height * _CLOSEST_SHARE)]
+        )
+        scores = fp32.scores
+        for positions, description in ((closest, "Trying int8"), (rest, "Scoring in int8")):
+            scored = self._scorer.score(classifier, self._rows[positions], description)
+            scores = scores.with_columns(
+                scores[name].clone().scatter(positions, scored[name])
+                for name in ("score", "decision", "reason")
+            )
+            decided = self._decide(scores)
+            if not agreement(fp32, decided).keeps_decisions:
+                break
+        return decided, positions is rest
+
+    def _decide(self, scores: pl.DataFrame) -> Decided:
+        return decide(scores, self._point, per_group=self._per_group)
+
+    def _notes(self, name: str, graph: bytes, classifier: Classifier, fp32: Decided) -> list[str]:
+        own, before = (
+            self._cost(graph, classifier, fp32),
+            self._cost(self._graph, self._scorer.fp32, fp32),
+        )
+        return [f"Exported in {name}: {own}. In fp32 it is {before}."]
+
+    def _cost(self, graph: bytes, classifier: Classifier, fp32: Decided) -> str:
+        """The timing is only ever reported."""
+        (capture,) = self._scorer.captures(self._rows.filter(fp32.scores["score"].is_not_null())[0])
+        seconds = []
+        for _ in range(_TIMED_RUNS):
+            started = time.perf_counter()
+            classifier.run(capture)
+            seconds.append(time.perf_counter() - started)
+        milliseconds = 1000 * statistics.median(seconds)
+        return f"{len(graph) / 1e6:.2f} MB, and {milliseconds:.1f} ms a capture on this machine"
+
+
+def _spread(rows: pl.DataFrame, most: int) -> pl.DataFrame:
+    """A seeded draw, since every nth row of a regular manifest could be of one class."""
+    return rows[np.random.default_rng(0).permutation(rows.height)[:most]]
+
+
+def _logit(probability: pl.Expr) -> pl.Expr:
+    inside = probability.clip(1e-300, 1 - 1e-16)
+    return inside.log() - (1 - inside).log()

@@ -1,0 +1,133 @@
+"""The int8 forms of a classifier graph, from the fastest to the most faithful."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from padlab.export.quantisation.balance import balance
+from padlab.export.quantisation.class_token import keep_class_token
+from padlab.export.quantisation.fusion import (
+    ATTENTION,
+    CONV,
+    fuse,
+    layers,
+    parameters,
+    shared_key,
+)
+from padlab.export.quantisation.graph import Graph, Node
+from padlab.export.quantisation.lowering import lower, ranged_tensors
+from padlab.export.quantisation.observation import Observed, observe
+from padlab.export.quantisation.rounding import Rounded, round_layer
+from padlab.export.quantisation.stem import read_bytes
+from padlab.imaging.preparation import GraphInputs
+
+OBSERVED_CAPTURES = 64
+_SHARES_IN_FLOAT = (0, 0.2, 0.5, 1)
+_PASS_BYTES = ("Relu", "MaxPool", "Add", "Transpose", "Reshape")
+_FEWEST_STORED = 4096
+"""A smaller layer that computes in float keeps its float weights, which cost little."""
+
+
+@dataclass(frozen=True)
+class Form:
+    description: str
+    graph: bytes
+
+
+def int8_forms(fp32: bytes, captures: Sequence[GraphInputs]) -> Iterator[Form]:
+    """No step depends on the processor, or on a timing."""
+    graph = Graph.parse(fp32)
+    fuse(graph)
+    every = layers(graph)
+    if not every:
+        return
+    if any(layer.op == ATTENTION for layer in every):
+        captures = captures[::3]  # each brings hundreds of tokens, and no range is fixed
+    gaining = _gaining(graph)
+    balance(graph, captures, gaining)
+    for layer in gaining:
+        read_bytes(graph, layer)
+    graph.prune()
+    observed = observe(graph, ranged_tensors(graph), captures)
+    rounded = _round(graph, observed, gaining)
+    ranked = _most_sensitive_first(graph, gaining, observed)
+    keep_class_token(graph)  # only now, so that the last layers were observed on every token
+    total = len({shared_key(layer) for layer in every})
+    for skipped in dict.fromkeys(round(share * len(ranked)) for share in _SHARES_IN_FLOAT):
+        integer = [layer for layer in gaining if shared_key(layer) in ranked[skipped:]]
+        description = f"8-bit weights, with {len(ranked) - skipped} of {total} layers in integers"
+        yield Form(description, lower(graph, observed, rounded, integer))
+
+
+def _gaining(graph: Graph) -> list[Node]:
+    """The layers that are worth computing in integers.
+
+    A trunk of depthwise convolutions is not: it gains a quarter at most, and rounding its inputs
+    loses their small activations.
+    """
+    trunk: set[str] = set()
+    for node in reversed(graph.nodes):
+        depthwise = (
+            node.op == CONV and node.attributes.get("group", 1) > 1 and _is_thin(graph, node)
+        )
+        if depthwise or node.op == "HardSwish" or trunk.intersection(node.outputs):
+            trunk.update(node.inputs[:1] if node.op == CONV else node.inputs, node.outputs)
+    return [
+        layer
+        for layer in layers(graph)
+        if layer.op != CONV or not (layer.output in trunk or _cuts_patches(graph, layer))
+    ]
+
+
+def _is_thin(graph: Graph, node: Node) -> bool:
+    return np.shape(graph.constants.get(node.inputs[1], ()))[1:2] == (1,)
+
+
+def _cuts_patches(graph: Graph, layer: Node) -> bool:
+    """A transformer's first layer is cheap, and its output would be rounded for nothing."""
+    kernel = list(parameters(graph, layer)[0].shape[2:])
+    return kernel != [1, 1] and kernel == layer.attributes["strides"]
+
+
+def _round(graph: Graph, observed: Observed, gaining: Sequence[Node]) -> dict[str, Rounded]:
+    rounded = {}
+    for name, layer in {shared_key(layer): layer for layer in layers(graph)}.items():
+        weight, bias = parameters(graph, layer)
+        if layer in gaining or (weight.size >= _FEWEST_STORED and weight.shape[1] > 1):
+            # A convolution's bias is counted in steps of weight × input, and must fit 32 bits.
+            finest = np.abs(bias) / 2**29 / (_step(layer, observed) or 1)
+            rounded[name] = round_layer(weight, bias, observed.statistics[name], finest)
+    return rounded
+
+
+def _step(layer: Node, observed: Observed) -> float:
+    low, high = observed.ranges[layer.inputs[0]]
+    return (high - low) / 255
+
+
+def _most_sensitive_first(graph: Graph, gaining: Sequence[Node], observed: Observed) -> list[str]:
+    noise = {layer.inputs[0]: 0.0 for layer in gaining}
+    for layer in gaining:
+        noise[layer.inputs[0]] += _noise(graph, layer, observed)
+    # A convolution also rounds its output, so it answers for the layers that read that.
+    for node in reversed(graph.nodes):
+        for name in node.inputs if node.op in _PASS_BYTES else ():
+            noise[name] = max(noise.get(name, 0), noise.get(node.output, 0))
+    total = {
+        shared_key(layer): noise[layer.inputs[0]] + (layer.op == CONV) * noise.get(layer.output, 0)
+        for layer in gaining
+    }
+    return sorted(total, key=total.__getitem__, reverse=True)
+
+
+def _noise(graph: Graph, layer: Node, observed: Observed) -> float:
+    """The power of the input's rounding error against that of the input, as the layer hears it."""
+    if layer.inputs[0] in graph.widened:
+        return 0
+    squares = np.square(np.moveaxis(parameters(graph, layer)[0], 1, -1))
+    variance = observed.statistics[shared_key(layer)].variance
+    gains = squares.reshape(len(variance), -1, variance.shape[1]).sum(axis=1)
+    return float(
+        _step(layer, observed) ** 2 / 12 * gains.sum() / ((gains * variance).sum() + 1e-30)
+    )

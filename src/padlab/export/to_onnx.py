@@ -1,0 +1,115 @@
+"""From a PyTorch backbone to an ONNX graph that provably computes the same."""
+
+import logging
+import warnings
+from collections.abc import Sequence
+
+import numpy as np
+import onnx_ir as ir
+import torch
+from onnx_ir.passes import common as passes
+from onnxscript import optimizer
+from torch import Tensor, nn
+
+from padlab.detector.classifier import EMBEDDING, Classifier
+from padlab.detector.heads import LinearHead, with_head
+from padlab.errors import PadlabError
+from padlab.imaging.decode import Pixels
+from padlab.imaging.preparation import view_input
+from padlab.models.model import Backbone
+from padlab.progress import say
+from padlab.training.job import Job
+
+_CHECKED_CAPTURES = 8
+_TOLERANCE = 1e-3
+
+
+def to_unit_range(pixels: Tensor) -> Tensor:
+    """N × H × W × 3 bytes as the N × 3 × H × W floats that a backbone takes."""
+    return pixels.permute(0, 3, 1, 2).float() / 255
+
+
+class FromPixels(nn.Module):
+    def __init__(self, backbone: Backbone) -> None:
+        super().__init__()
+        self.backbone = backbone
+
+    def forward(self, *views: Tensor) -> Tensor:
+        embedding: Tensor = self.backbone(*(to_unit_range(view) for view in views))
+        return embedding
+
+
+def export_graph(job: Job, backbone: Backbone, head: LinearHead) -> bytes:
+    say("Exporting to ONNX")
+    rows = job.train.gather_every(max(1, job.train.height // _CHECKED_CAPTURES))
+    examples = [job.enhanced_crops(row) for row in rows.iter_rows(named=True)]
+    return export_checked(backbone, head, examples)
+
+
+def export_checked(
+    backbone: Backbone, head: LinearHead, examples: Sequence[Sequence[Pixels]]
+) -> bytes:
+    """`examples` holds the views of each capture on which the graph must agree with PyTorch."""
+    module = FromPixels(backbone).cpu().eval()
+    batches = [tuple(torch.tensor(crop[None]) for crop in crops) for crops in examples]
+    names = [view_input(position) for position in range(len(batches[0]))]
+    graph = with_head(_to_onnx(module, batches[0], names), head)
+    classifier = Classifier(graph)
+    for batch in batches:
+        with torch.inference_mode():
+            embedding = module(*batch).numpy()
+        expected = head.logits(embedding).item()
+        got = classifier.run({name: view.numpy() for name, view in zip(names, batch, strict=True)})
+        assert got.embedding is not None
+        drift = np.linalg.norm(got.embedding - embedding[0])
+        close = drift <= _TOLERANCE * np.linalg.norm(embedding)
+        if not (close and abs(got.logit - expected) <= 10 * _TOLERANCE * max(1, abs(expected))):
+            raise PadlabError(
+                f"The exported graph disagrees with PyTorch (logit {got.logit:.5f} against "
+                f"{expected:.5f}), so no detector was written. Try another --model."
+            )
+    return graph
+
+
+def _to_onnx(module: nn.Module, example: tuple[Tensor, ...], names: list[str]) -> bytes:
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with warnings.catch_warnings(action="ignore"):
+        program = torch.onnx.export(
+            module,
+            example,
+            input_names=names,
+            output_names=[EMBEDDING],
+            opset_version=20,
+            dynamo=True,
+            verbose=False,
+            optimize=False,
+        )
+    assert program is not None
+    _tidy(program.model)
+    graph: bytes = program.model_proto.SerializeToString()
+    return graph
+
+
+def _tidy(model: ir.Model) -> None:
+    """The exporter's own optimiser would fold batch normalisation into the weights.
+
+    ONNX Runtime does that on loading, and `dq` must see the weights as they were trained.
+    """
+    passes.InlinePass()(model)
+    # By default, the transposition of a weight is left in the graph if two views share it.
+    optimizer.fold_constants(
+        model,
+        onnx_shape_inference=True,
+        should_fold=lambda node: node.op_type == "Transpose" or None,
+    )
+    for tidying in (
+        passes.RemoveUnusedNodesPass(),
+        passes.RemoveUnusedOpsetsPass(),
+        passes.LiftConstantsToInitializersPass(lift_all_constants=True, size_limit=0),
+        passes.DeduplicateHashedInitializersPass(),
+        passes.CommonSubexpressionEliminationPass(),
+        passes.OutputFixPass(),
+        passes.NameFixPass(),
+        passes.ClearMetadataAndDocStringPass(),  # stack traces, with the user's paths
+    ):
+        tidying(model)

@@ -1,0 +1,105 @@
+"""What a finder finds in a set of captures, and how often it misses."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import polars as pl
+
+from padlab.data.samples import Row, decode_rows, frame_of, rows_by_file
+from padlab.detector.classifier import usable_cores
+from padlab.errors import CaptureError
+from padlab.finders.annotations import Annotation
+from padlab.imaging.boxes import Box, judged_boxes
+from padlab.imaging.finders import Finder
+from padlab.progress import track
+
+MIN_OVERLAP = 0.5
+
+
+@dataclass(frozen=True)
+class FoundBoxes:
+    name: str
+    boxes: Sequence[Box] = ()
+    """Those that a detector would judge, widest first."""
+    given: Sequence[Box] = ()
+    problem: str | None = None
+    size: tuple[int, int] | None = None
+    """None where the capture cannot be read."""
+
+    @property
+    def matches(self) -> bool:
+        """Whether the box that training would crop lies on a given one."""
+        return any(
+            overlap(box, given) >= MIN_OVERLAP for box in self.boxes[:1] for given in self.given
+        )
+
+
+class MissCounts(NamedTuple):
+    captures: int
+    unreadable: int
+    without_box: int
+    with_given_box: int
+    matching: int
+
+    def __str__(self) -> str:
+        read = self.captures - self.unreadable
+        parts = [f"no box in {_share(self.without_box, read)}"] if read else []
+        if self.with_given_box:
+            matching = _share(self.matching, self.with_given_box)
+            parts.append(f"IoU of at least {MIN_OVERLAP} with the given box in {matching}")
+        if self.unreadable:
+            parts.append(f"{self.unreadable:,} unreadable")
+        return "; ".join(parts)
+
+
+def count_misses(findings: Sequence[FoundBoxes]) -> MissCounts:
+    return MissCounts(
+        captures=len(findings),
+        unreadable=sum(finding.size is None for finding in findings),
+        without_box=sum(finding.size is not None and not finding.boxes for finding in findings),
+        with_given_box=sum(bool(finding.given) for finding in findings),
+        matching=sum(finding.matches for finding in findings),
+    )
+
+
+def _share(count: int, total: int) -> str:
+    return f"{count / total:.1%} ({count:,}/{total:,})"
+
+
+def overlap(a: Box, b: Box) -> float:
+    """Intersection over union."""
+    width = min(a.x + a.width, b.x + b.width) - max(a.x, b.x)
+    height = min(a.y + a.height, b.y + b.height) - max(a.y, b.y)
+    shared = max(width, 0) * max(height, 0)
+    return shared / (a.width * a.height + b.width * b.height - shared)
+
+
+def survey(
+    finder: Finder, table: pl.DataFrame, annotations: Sequence[Annotation | None]
+) -> list[FoundBoxes]:
+    def of_file(rows: list[tuple[int, Row]]) -> dict[int, FoundBoxes]:
+        findings = {}
+        for position, row, picture in decode_rows(rows):
+            name = row["path"] + ("" if frame_of(row) is None else f" #{frame_of(row)}")
+            if isinstance(picture, CaptureError):
+                findings[position] = FoundBoxes(name, problem=str(picture))
+                continue
+            size, annotation = (picture.shape[1], picture.shape[0]), annotations[position]
+            given = annotation.in_pixels(name, *size) if annotation else []
+            boxes = judged_boxes(finder.find(picture))
+            findings[position] = FoundBoxes(
+                name, boxes, given, None if boxes else finder.missing, size
+            )
+        return findings
+
+    files = rows_by_file(table)
+    found: dict[int, FoundBoxes] = {}
+    pool = ThreadPoolExecutor(min(usable_cores(), 16))
+    try:
+        for findings in track(pool.map(of_file, files), "FoundBoxes regions", len(files)):
+            found |= findings
+    finally:
+        pool.shutdown(cancel_futures=True)
+    return [found[position] for position in range(table.height)]

@@ -1,0 +1,162 @@
+"""`padlab roi train`: from boxes on the training subjects' photos to a finder folder."""
+
+import tempfile
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import torch
+from pydantic import BaseModel, ConfigDict, Field
+
+from padlab.data.manifest import require_files
+from padlab.data.samples import (
+    DIGEST,
+    Samples,
+    decode_rows,
+    file_of,
+    rows_by_file,
+    with_digests,
+    with_frames,
+)
+from padlab.data.sources import DataSource, load_samples
+from padlab.data.splitting.splits import DEFAULT_SHARES, split_samples
+from padlab.data.splitting.stratified import deal
+from padlab.data.splitting.units import find_units
+from padlab.detector.inputs import gather_inputs
+from padlab.errors import CaptureError, PadlabError
+from padlab.files import bytes_digest
+from padlab.finders.annotations import Annotation, no_boxes, read_annotations
+from padlab.finders.export import export_finder
+from padlab.finders.fit import BoxedPhoto, fit
+from padlab.finders.network import build_network
+from padlab.finders.survey import count_misses, survey
+from padlab.imaging.decode import image_header
+from padlab.imaging.fingertips.by_network import NetworkFinder, letterbox
+from padlab.imaging.fingertips.cues import floats
+from padlab.imaging.fingertips.folder import FinderRecord, require_free, write_finder
+from padlab.progress import say, track
+from padlab.tables.labels import BONA_FIDE
+
+_CHECKED_PHOTOS = 8
+
+
+class FinderSettings(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    data: DataSource
+    boxes: Path | None = None
+    labelled: bool = True
+    hold_out: tuple[str, ...] = ()
+    seed: int = Field(default=0, ge=0, lt=2**32)
+    backbone: str
+    random_weights: bool = False
+    size: int = Field(ge=64, le=2048, multiple_of=32)
+    epochs: int = Field(ge=1)
+
+
+def train_finder(settings: FinderSettings, out: Path, *, overwrite: bool = False) -> FinderRecord:
+    """The record says how the exported finder does on the dev and test photos."""
+    require_free(out, overwrite=overwrite)
+    samples = _split(settings)
+    table = samples.table
+    annotations = read_annotations(table.to_dicts(), settings.boxes)
+    if not any(annotation and annotation.boxes for annotation in annotations):
+        raise no_boxes(samples.name, settings.boxes)
+    for note in samples.notes:
+        say(note)
+    if unannotated := annotations.count(None):
+        say(f"{unannotated:,} of {table.height:,} captures have no annotation and are left out.")
+    train, train_boxes = _annotated(table, annotations, ("train",))
+    held_out, held_out_boxes = _annotated(table, annotations, ("dev", "test"))
+
+    torch.manual_seed(settings.seed)
+    size = settings.size
+    network = build_network(settings.backbone, size, pretrained=not settings.random_weights)
+    _require_sound(held_out, held_out_boxes)
+    with tempfile.TemporaryFile() as scratch:
+        squares = np.memmap(scratch, np.uint8, "w+", shape=(train.height + 1, size, size, 3))
+        examples = _examples(train, train_boxes, squares)
+        fit(network, examples, size=size, epochs=settings.epochs, seed=settings.seed)
+        say("Exporting to ONNX")
+        checked = [letterbox(example.photo, size)[0] for example in examples[:_CHECKED_PHOTOS]]
+        graph = export_finder(network, checked)
+
+    result = count_misses(survey(NetworkFinder(graph), held_out, held_out_boxes))
+    record = FinderRecord(
+        sha256=bytes_digest(graph),
+        synthetic=samples.synthetic,
+        settings=settings.model_dump(mode="json"),
+        held_out=result._asdict(),
+        subjects=_distinct(train, "subject"),
+        videos=_distinct(train, "video"),
+        captures=_distinct(train, DIGEST),
+    )
+    require_free(out, overwrite=overwrite)
+    write_finder(graph, record, out)
+    return record
+
+
+def _split(settings: FinderSettings) -> Samples:
+    """With labels, the split that `padlab run` makes from the same data, hold-out and seed."""
+    source = settings.data
+    if settings.hold_out and not settings.labelled:
+        raise PadlabError("--hold-out needs labels. Drop --no-labels, or give a split column.")
+    samples = load_samples(source) if settings.labelled else gather_inputs(source)
+    require_files(samples)
+    samples = with_digests(with_frames(samples, source.frames))
+    if settings.labelled:
+        return split_samples(samples, hold_out=settings.hold_out, seed=settings.seed)
+    if "split" in samples.table.columns:
+        return samples
+    table = samples.table.with_columns(label=pl.lit(BONA_FIDE), attack_type=pl.lit(None, pl.String))
+    units, kept_apart = find_units(table)
+    parts = deal(table, units, (sum(DEFAULT_SHARES[:2]), DEFAULT_SHARES[2]), settings.seed)
+    splits = pl.Series(np.array(["train", "test"])[parts])
+    return samples.changed(table.with_columns(split=splits), kept_apart)
+
+
+def _annotated(
+    table: pl.DataFrame, annotations: Sequence[Annotation | None], splits: Sequence[str]
+) -> tuple[pl.DataFrame, list[Annotation]]:
+    rows = enumerate(zip(table["split"], annotations, strict=True))
+    kept = {i: annotation for i, (split, annotation) in rows if annotation and split in splits}
+    return table[list(kept)], list(kept.values())
+
+
+def _require_sound(table: pl.DataFrame, annotations: Sequence[Annotation]) -> None:
+    """A faulty box must stop the command before training, not after it."""
+    for row, annotation in zip(table.iter_rows(named=True), annotations, strict=True):
+        with suppress(CaptureError):  # counted as unreadable later
+            annotation.in_pixels(row["path"], *image_header(file_of(row))[:2])
+
+
+def _examples(
+    table: pl.DataFrame, annotations: Sequence[Annotation], squares: np.memmap
+) -> list[BoxedPhoto]:
+    """The photos go into `squares`, on disk, so that memory does not grow with the set."""
+    examples = []
+    files = rows_by_file(table)
+    for rows in track(files, "Reading photos", len(files)):
+        for position, row, picture in decode_rows(rows):
+            if isinstance(picture, CaptureError):
+                say(f"Left out {row['path']}: {picture}")
+                continue
+            height, width = picture.shape[:2]
+            boxes = annotations[position].in_pixels(row["path"], width, height)
+            squares[position], scale = letterbox(picture, squares.shape[1])
+            corners = floats([(x, y, x + w, y + h) for x, y, w, h in boxes]).reshape(-1, 4)
+            photo = squares[
+                position, : max(1, round(height * scale)), : max(1, round(width * scale))
+            ]
+            examples.append(BoxedPhoto(photo, corners * scale))
+    if not any(len(example.corners) for example in examples):
+        raise PadlabError(
+            "No readable photo of a training subject has a box. Add boxes for more subjects."
+        )
+    return examples
+
+
+def _distinct(table: pl.DataFrame, column: str) -> list[str]:
+    return table[column].drop_nulls().unique().sort().to_list() if column in table.columns else []

@@ -1,0 +1,95 @@
+"""Both error rates over every threshold."""
+
+import bisect
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from padlab.metrics.rates import Scores, answered
+
+
+@dataclass(frozen=True)
+class Curve:
+    """Rates at rising thresholds: below every score, between neighbours, and above every score.
+
+    The arrays are made only when asked for: the EER takes a binary search.
+    """
+
+    bona_fide: Scores
+    """Sorted and all answered, as are `attacks`."""
+    attacks: Scores
+
+    @cached_property
+    def thresholds(self) -> Scores:
+        values = np.unique(np.concatenate([self.bona_fide, self.attacks]))
+        between = _between(values[:-1], values[1:])
+        return np.concatenate([values[:1], between, np.nextafter(values[-1:], np.inf)])
+
+    @cached_property
+    def apcer(self) -> Scores:
+        return 1 - np.searchsorted(self.attacks, self.thresholds) / self.attacks.size
+
+    @cached_property
+    def bpcer(self) -> Scores:
+        return np.searchsorted(self.bona_fide, self.thresholds) / self.bona_fide.size
+
+    def rates_at(self, threshold: float) -> tuple[float, float]:
+        """APCER and BPCER."""
+        return (
+            1 - int(self.attacks.searchsorted(threshold)) / self.attacks.size,
+            int(self.bona_fide.searchsorted(threshold)) / self.bona_fide.size,
+        )
+
+    def crossing(self, lead: float = 0.0) -> tuple[float, float]:
+        """The two thresholds between which BPCER catches up with APCER plus `lead`."""
+
+        def has_caught_up(score: float) -> bool:
+            apcer, bpcer = self.rates_at(math.nextafter(score, math.inf))
+            return bpcer >= apcer + lead
+
+        classes = (self.bona_fide, self.attacks)
+        firsts = [(s, bisect.bisect_left(s, True, key=has_caught_up)) for s in classes]
+        highest = max(scores[-1] for scores in classes)
+        score = min((s[first] for s, first in firsts if first < s.size), default=highest)
+        lower = [s[n - 1] for s in classes if (n := s.searchsorted(score)) > 0]
+        higher = [s[n] for s in classes if (n := s.searchsorted(score, "right")) < s.size]
+        return (
+            float(_between(max(lower), score) if lower else score),
+            float(_between(score, min(higher)) if higher else math.nextafter(score, math.inf)),
+        )
+
+    @cached_property
+    def equal_error_threshold(self) -> float:
+        """Where the two rates are closest, and the higher of two that are as close."""
+        lower, higher = self.crossing()
+        gaps = [abs(apcer - bpcer) for apcer, bpcer in map(self.rates_at, (lower, higher))]
+        return lower if gaps[0] < gaps[1] - 1e-12 else higher
+
+    @property
+    def eer(self) -> float:
+        return sum(self.rates_at(self.equal_error_threshold)) / 2
+
+    @property
+    def auc(self) -> float:
+        return float(share_below(self.bona_fide, self.attacks).mean())
+
+
+def error_curve(bona_fide: Scores, attacks: Scores) -> Curve:
+    return Curve(np.sort(answered(bona_fide)), np.sort(answered(attacks)))
+
+
+def share_below(scores: Scores, sorted_others: Scores) -> Scores:
+    """For each score, the share of the others below it. A tie counts as half."""
+    below = np.searchsorted(sorted_others, scores)
+    tied = np.flatnonzero(sorted_others.take(below, mode="clip") == scores)
+    shares = below / sorted_others.size
+    at_most = np.searchsorted(sorted_others, scores[tied], side="right")
+    shares[tied] = (below[tied] + at_most) / (2 * sorted_others.size)
+    return shares
+
+
+def _between(lower: Scores, higher: Scores) -> Scores:
+    # The midpoint of two adjacent floats can round down onto the lower one.
+    return np.asarray(np.maximum(lower / 2 + higher / 2, np.nextafter(lower, np.inf)))

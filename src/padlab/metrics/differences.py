@@ -1,0 +1,152 @@
+"""The difference between two error rates, tested over subjects.
+
+The two sides may share any of their subjects: none for skin tones, all for two detectors.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import bdtr, stdtr, stdtrit
+
+from padlab.metrics.intervals import ALPHA, ErrorCounts, Estimate, combined_half_width, dot, merged
+from padlab.metrics.rates import Codes, Scores
+
+
+@dataclass(frozen=True)
+class Difference:
+    """The rate of a, less that of b."""
+
+    rate_a: float
+    rate_b: float
+    low: float
+    high: float
+    p: float
+    largest: float
+    """The largest difference, either way, that subjects missed by the sample could cause."""
+    standard_error: float
+    subjects: int
+    fewest_subjects: float
+    """The effective number on the thinner side."""
+
+    @property
+    def value(self) -> float:
+        return self.rate_a - self.rate_b
+
+
+def difference(a: ErrorCounts, b: ErrorCounts) -> Difference:
+    units = np.union1d(a.units, b.units)
+    (weights_a, influence_a), (weights_b, influence_b) = _on_units(a, units), _on_units(b, units)
+    value = a.mean - b.mean
+    influence = _leverage_corrected(influence_a, weights_a) - _leverage_corrected(
+        influence_b, weights_b
+    )
+    observed = dot(influence, influence)
+    error = math.sqrt(
+        max(observed, _variance_if_equal(a, b, weights_a, weights_b, influence_a - influence_b))
+    )
+    degrees_of_freedom = _degrees_of_freedom(a, b, (weights_a + weights_b) / 2, influence)
+    low, high = _guarded_bounds(a, b, dot(influence_a, influence_b))
+    p = 1.0
+    if degrees_of_freedom >= 1:
+        critical = float(stdtrit(degrees_of_freedom, 1 - ALPHA / 2))
+        half_width = critical * math.sqrt(observed)
+        low, high = max(-1.0, min(low, value - half_width)), min(1.0, max(high, value + half_width))
+        p = float(2 * stdtr(degrees_of_freedom, -abs(value) / error)) if abs(value) > 1e-12 else 1.0
+    largest = max(-low, high)
+    # The bound next to zero is the test's, so that the interval and p never contradict each other.
+    if p < ALPHA:
+        nearest = math.copysign(abs(value) - critical * error, value)
+        low, high = (max(low, nearest), high) if value > 0 else (low, min(high, nearest))
+    else:
+        low, high = min(low, 0.0), max(high, 0.0)
+    subjects = int(np.count_nonzero(weights_a + weights_b))
+    fewest = min(a.effective_units, b.effective_units)
+    return Difference(a.mean, b.mean, low, high, p, largest, error, subjects, fewest)
+
+
+def _on_units(tally: ErrorCounts, units: Codes) -> tuple[Scores, Scores]:
+    """Each of the units' share of the captures, and its influence on the mean."""
+    places = np.searchsorted(units, tally.units)
+    weights, influence = np.zeros((2, units.size))
+    weights[places], influence[places] = tally.totals / tally.total, tally.influence
+    return weights, influence
+
+
+def _leverage_corrected(influence: Scores, weights: Scores) -> Scores:
+    """A subject draws the mean towards itself, which hides some of its distance from it."""
+    return influence / np.sqrt(np.maximum(1 - weights, 1e-9))
+
+
+def _variance_if_equal(
+    a: ErrorCounts, b: ErrorCounts, weights_a: Scores, weights_b: Scores, influence: Scores
+) -> float:
+    """A small group with no errors shows no variance. If the rates are equal, it has some."""
+    common = np.average([a.mean, b.mean], weights=[a.effective_units, b.effective_units])
+    about_common = influence + (a.mean - common) * weights_a - (b.mean - common) * weights_b
+    squares = 0.0
+    for side in (a, b):
+        residuals = (side.errors - common * side.totals) / side.total
+        squares += dot(residuals, residuals) * side.effective_units**2
+    per_subject = squares / (a.effective_units + b.effective_units)
+    unshared = weights_a - weights_b
+    return max(dot(about_common, about_common), per_subject * dot(unshared, unshared))
+
+
+def _degrees_of_freedom(
+    a: ErrorCounts, b: ErrorCounts, weights: Scores, influence: Scores
+) -> float:
+    """Satterthwaite's, from the subjects' weights, or fewer where a few make all the variance."""
+    sizes = (a.effective_units, b.effective_units)
+    if min(sizes) < 1 + 1e-6:
+        return 0.0
+    apart = sum(1 / n for n in sizes) ** 2 / sum(1 / (n**2 * (n - 1)) for n in sizes)
+    degrees_of_freedom = min(apart, 1 / dot(weights, weights) - 1)
+    squares = influence**2
+    unevenness = float(squares.var()) * squares.size
+    if unevenness > 1e-40:
+        degrees_of_freedom = min(degrees_of_freedom, 2 * float(squares.sum()) ** 2 / unevenness)
+    return round(degrees_of_freedom, 9)
+
+
+def _guarded_bounds(a: ErrorCounts, b: ErrorCounts, covariance: float) -> tuple[float, float]:
+    """From the two rates' own intervals (Zou and Donner's MOVER)."""
+
+    def half_width(
+        first: Estimate, unseen_first: float, second: Estimate, unseen_second: float
+    ) -> float:
+        # However well the shared subjects agree, the next one may not.
+        unseen = unseen_first * (1 - first.value) + unseen_second * second.value
+        return max(unseen, combined_half_width(first.above, second.below, -covariance))
+
+    above = half_width(a.estimate, a.unseen_share, b.estimate, b.unseen_share)
+    below = half_width(b.estimate, b.unseen_share, a.estimate, a.unseen_share)
+    return max(-1.0, a.mean - b.mean - below), min(1.0, a.mean - b.mean + above)
+
+
+def on_common_mix(
+    groups: Sequence[Mapping[str, ErrorCounts]],
+) -> tuple[list[str], list[ErrorCounts]]:
+    """The attack types that all the groups have, and each group reweighted to one mix of them.
+
+    A type weighs the harmonic mean of its counts, which for two groups is Mantel and Haenszel's.
+    """
+    kinds = [kind for kind in groups[0] if all(kind in group for group in groups)]
+    if not kinds:
+        return [], []
+    mix = {kind: 1 / sum(1 / group[kind].total for group in groups) for kind in kinds}
+
+    def scaled(tally: ErrorCounts, total: float) -> ErrorCounts:
+        factor = total / tally.total
+        return ErrorCounts(tally.units, tally.errors * factor, tally.totals * factor)
+
+    return kinds, [merged([scaled(group[kind], mix[kind]) for kind in kinds]) for group in groups]
+
+
+def mcnemar(only_a_wrong: int, only_b_wrong: int) -> float:
+    """The exact two-sided p. It takes every capture to be independent."""
+    if only_a_wrong == only_b_wrong:
+        return 1.0
+    fewer, both = min(only_a_wrong, only_b_wrong), only_a_wrong + only_b_wrong
+    return min(1.0, float(2 * bdtr(fewer, both, 0.5)))

@@ -1,0 +1,174 @@
+"""95% intervals that treat the subject as the unit.
+
+A bound is a quantile of the Bayesian bootstrap over subjects, with one more subject added: one who
+always fails for the upper bound, and one who never does for the lower. That subject stands for the
+people whom a small sample misses, and is what keeps the interval honest with few errors or none.
+With one capture a subject, this is exactly the Clopper-Pearson interval.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy.special import betaincinv
+
+from padlab.metrics.rates import Codes, Rate, Scores
+
+ALPHA = 0.05
+Z = 1.959963984540054
+FEW_SUBJECTS = 20
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float
+    low: float
+    high: float
+
+    @property
+    def below(self) -> float:
+        return self.value - self.low
+
+    @property
+    def above(self) -> float:
+        return self.high - self.value
+
+    def complement(self) -> "Estimate":
+        return Estimate(1 - self.value, 1 - self.high, 1 - self.low)
+
+
+@dataclass(frozen=True)
+class BoundedRate(Rate):
+    """A rate with its interval, which is 0 to 1 where nothing was counted."""
+
+    low: float
+    high: float
+    subjects: int
+    stand_ins: int
+    """Videos or rows that name no subject, each counted as one."""
+    effective_subjects: float
+
+    @property
+    def estimate(self) -> Estimate | None:
+        return None if self.rate is None else Estimate(self.rate, self.low, self.high)
+
+    @property
+    def rests_on_few(self) -> bool:
+        return self.total > 0 and round(self.effective_subjects, 6) < FEW_SUBJECTS
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "errors": self.errors,
+            "total": self.total,
+            "rate": self.rate,
+            "low": self.low if self.total else None,
+            "high": self.high if self.total else None,
+            "subjects": self.subjects,
+            "stand_ins": self.stand_ins,
+        }
+
+
+@dataclass(frozen=True)
+class ErrorCounts:
+    """Errors and captures for each unit."""
+
+    units: Codes
+    """Sorted. Subjects are numbered from zero up; videos and rows that stand in are negative."""
+    errors: Scores
+    totals: Scores
+
+    @cached_property
+    def total(self) -> float:
+        return float(self.totals.sum())
+
+    @cached_property
+    def mean(self) -> float:
+        return min(1.0, float(self.errors.sum()) / self.total)
+
+    @cached_property
+    def effective_units(self) -> float:
+        """Kish's count: fewer than the units where some of them hold most of the captures."""
+        return self.total**2 / dot(self.totals, self.totals)
+
+    @cached_property
+    def influence(self) -> Scores:
+        """Each unit's influence on the mean. The squares add up to the mean's variance."""
+        return (self.errors - self.mean * self.totals) / self.total
+
+    @property
+    def unseen_share(self) -> float:
+        """The largest share of people that a sample of this size could have missed altogether."""
+        return float(1 - (ALPHA / 2) ** (1 / self.effective_units))
+
+    @cached_property
+    def estimate(self) -> Estimate:
+        mean, units = self.mean, self.effective_units
+        variance = dot(self.influence, self.influence)
+        size_covariance = dot(self.influence, self.totals) / self.total
+        low = 1 - _upper_bound(1 - mean, variance, -size_covariance, units)
+        high = _upper_bound(mean, variance, size_covariance, units)
+        return Estimate(mean, min(low, mean), max(high, mean))
+
+    def rate(self) -> BoundedRate:
+        errors, total = round(self.errors.sum()), round(self.total)
+        if not total:
+            return BoundedRate(0, 0, 0.0, 1.0, 0, 0, 0.0)
+        # Subjects who happen to agree closely are no reason to trust them beyond their captures.
+        low = min(self.estimate.low, 1 - _clopper_pearson_high(total - errors, total))
+        high = max(self.estimate.high, _clopper_pearson_high(errors, total))
+        first_subject = np.searchsorted(self.units, 0)
+        subjects = int(np.count_nonzero(self.totals[first_subject:]))
+        stand_ins = int(np.count_nonzero(self.totals[:first_subject]))
+        return BoundedRate(errors, total, low, high, subjects, stand_ins, self.effective_units)
+
+
+def dot(a: Scores, b: Scores) -> float:
+    # Not BLAS: its threads cost more than they save here, and change the last digits.
+    return float(np.einsum("i,i", a, b))
+
+
+def _upper_bound(mean: float, variance: float, size_covariance: float, units: float) -> float:
+    """From the beta distribution with the mean and variance of the extended bootstrap."""
+    if mean > 1 - 1e-12:
+        return 1.0
+    added = 1 / units
+    centre = (mean + added) / (1 + added)
+    shift = centre - mean
+    squares = (
+        variance - 2 * shift * size_covariance + shift**2 * added + (added * (1 - centre)) ** 2
+    )
+    spread = squares / (1 + added) ** 2 * (units + 1) / (units + 2)
+    size = max(centre * (1 - centre) / spread - 1, 1.0)
+    return float(betaincinv(centre * size, (1 - centre) * size, 1 - ALPHA / 2))
+
+
+def _clopper_pearson_high(errors: int, total: int) -> float:
+    return 1.0 if errors == total else float(betaincinv(errors + 1, total - errors, 1 - ALPHA / 2))
+
+
+def merged(tallies: list[ErrorCounts]) -> ErrorCounts:
+    units, places = np.unique(np.concatenate([t.units for t in tallies]), return_inverse=True)
+    errors = np.bincount(places, np.concatenate([t.errors for t in tallies]), units.size)
+    totals = np.bincount(places, np.concatenate([t.totals for t in tallies]), units.size)
+    return ErrorCounts(units, errors.astype(np.float64), totals.astype(np.float64))
+
+
+def covariance(a: ErrorCounts, b: ErrorCounts) -> float:
+    """Of two means, through the units that they share."""
+    places = np.searchsorted(b.units, a.units).clip(max=b.units.size - 1)
+    shared = b.units[places] == a.units
+    return dot(a.influence[shared], b.influence[places[shared]])
+
+
+def combined_half_width(first: float, second: float, covariance: float) -> float:
+    """How far a sum's bound lies from it, given how far those of its two terms lie from them."""
+    return math.sqrt(max(0.0, first**2 + second**2 + 2 * Z**2 * covariance))
+
+
+def average(a: Estimate, b: Estimate, covariance: float) -> Estimate:
+    value = (a.value + b.value) / 2
+    below = min(combined_half_width(a.below, b.below, covariance), a.below + b.below) / 2
+    above = min(combined_half_width(a.above, b.above, covariance), a.above + b.above) / 2
+    return Estimate(value, max(0.0, value - below), min(1.0, value + above))

@@ -1,0 +1,96 @@
+"""Scored captures with their subjects, arranged for counting."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from padlab.metrics.intervals import ErrorCounts
+from padlab.metrics.rates import Codes, Mask, Scores
+
+
+@dataclass(frozen=True)
+class Trials:
+    """Captures of one class. `scores`, `places` and `wrong` cover those that got an answer."""
+
+    scores: Scores
+    """Sorted."""
+    places: Codes
+    """Each capture's position in `units`."""
+    wrong: Mask
+    units: Codes
+    answered: Scores
+    """For each unit, as is `unanswered`."""
+    unanswered: Scores
+
+    @classmethod
+    def of(cls, sorted_scores: Scores, units: Codes, wrong: Mask) -> "Trials":
+        """Non-responses come last, where sorting leaves them."""
+        count = int(np.searchsorted(sorted_scores, np.nan))
+        distinct, places = _number(units)
+        return cls(
+            sorted_scores[:count],
+            places[:count],
+            wrong[:count],
+            distinct,
+            _counts(places[:count], distinct.size),
+            _counts(places[count:], distinct.size),
+        )
+
+    @cached_property
+    def errors(self) -> ErrorCounts:
+        return self._tally(self.places[self.wrong])
+
+    @property
+    def non_responses(self) -> ErrorCounts:
+        return ErrorCounts(self.units, self.unanswered, self.answered + self.unanswered)
+
+    @property
+    def failures(self) -> ErrorCounts:
+        """Errors and non-responses together."""
+        totals = self.answered + self.unanswered
+        return ErrorCounts(self.units, self.errors.errors + self.unanswered, totals)
+
+    def rejected_at(self, threshold: float) -> ErrorCounts:
+        return self._tally(self.places[: np.searchsorted(self.scores, threshold)])
+
+    def accepted_at(self, threshold: float) -> ErrorCounts:
+        return self._tally(self.places[np.searchsorted(self.scores, threshold) :])
+
+    def summed(self, losses: Scores) -> ErrorCounts:
+        """`losses` holds a value between 0 and 1 for each answered capture."""
+        sums = np.bincount(self.places, losses, self.units.size)
+        return ErrorCounts(self.units, sums.astype(np.float64), self.answered)
+
+    def _tally(self, places: Codes) -> ErrorCounts:
+        return ErrorCounts(self.units, _counts(places, self.units.size), self.answered)
+
+
+@dataclass(frozen=True)
+class Presentations:
+    bona_fide: Trials
+    attacks: Trials
+    by_type: Mapping[str, Trials]
+
+    @property
+    def has_both_classes(self) -> bool:
+        return bool(self.bona_fide.scores.size and self.attacks.scores.size)
+
+    @property
+    def answered_types(self) -> dict[str, Trials]:
+        return {kind: trials for kind, trials in self.by_type.items() if trials.scores.size}
+
+
+def _counts(places: Codes, size: int) -> Scores:
+    return np.bincount(places, minlength=size).astype(np.float64)
+
+
+def _number(units: Codes) -> tuple[Codes, Codes]:
+    """As np.unique with its inverse, but without a sort where the numbers lie close together."""
+    if not units.size or np.ptp(units) > 8 * units.size:
+        return np.unique(units, return_inverse=True)
+    lowest = units.min()
+    offsets = np.subtract(units, lowest, dtype=np.intp)
+    present = np.bincount(offsets) > 0
+    return np.flatnonzero(present) + lowest, (np.cumsum(present) - 1).take(offsets)

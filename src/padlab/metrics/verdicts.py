@@ -1,0 +1,103 @@
+"""Differs, equivalent or inconclusive."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+from scipy.special import ndtri
+
+from padlab.metrics.differences import Difference
+from padlab.metrics.intervals import ALPHA, Z
+
+Verdict: TypeAlias = Literal["differs", "equivalent", "inconclusive"]
+DEFAULT_MARGIN = 0.01
+
+_POWER_Z = 0.8416  # an 80% chance of settling it
+_SUBJECTS_FOR_A_TEST = 8
+
+
+@dataclass(frozen=True)
+class Hypothesis:
+    """One metric on two sides, which are groups or detectors."""
+
+    metric: str
+    a: str
+    b: str
+    difference: Difference
+    attack_types: tuple[str, ...] = ()
+    uneven: bool = False
+    """One attack type differs by more than the margin, whatever the average over types says."""
+
+
+@dataclass(frozen=True)
+class Comparison:
+    metric: str
+    a: str
+    b: str
+    difference: Difference
+    attack_types: tuple[str, ...]
+    p_adjusted: float
+    margin: float
+    verdict: Verdict
+    more_subjects: int | None
+    """About how many more, over both sides, would settle an inconclusive verdict."""
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "metric": self.metric,
+            "a": self.a,
+            "b": self.b,
+            "rate_a": self.difference.rate_a,
+            "rate_b": self.difference.rate_b,
+            "difference": self.difference.value,
+            "low": self.difference.low,
+            "high": self.difference.high,
+            "p": self.difference.p,
+            "p_adjusted": self.p_adjusted,
+            "verdict": self.verdict,
+            "margin": self.margin,
+            "subjects": self.difference.subjects,
+            "more_subjects": self.more_subjects,
+        } | ({"attack_types": list(self.attack_types)} if self.attack_types else {})
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    order = np.argsort(p_values)
+    adjusted = np.empty(len(p_values))
+    steps = np.take(p_values, order) * np.arange(len(p_values), 0, -1)
+    adjusted[order] = np.maximum.accumulate(steps).clip(max=1)
+    return [float(p) for p in adjusted]
+
+
+def judge(family: Sequence[Hypothesis], margin: float) -> list[Comparison]:
+    """Verdicts with at most a 5% chance that any "differs" in the whole family is false."""
+    comparisons = []
+    for item, p in zip(family, holm([c.difference.p for c in family]), strict=True):
+        verdict: Verdict = "inconclusive"
+        if p < ALPHA:
+            verdict = "differs"
+        elif item.difference.largest < margin and not item.uneven:
+            verdict = "equivalent"
+        unsettled = verdict == "inconclusive" and not item.uneven
+        more = _more_subjects(item.difference, margin, len(family)) if unsettled else None
+        sides = (item.metric, item.a, item.b, item.difference, item.attack_types)
+        comparisons.append(Comparison(*sides, p, margin, verdict, more))
+    return comparisons
+
+
+def _more_subjects(seen: Difference, margin: float, tests: int) -> int:
+    """For the nearer of the two verdicts, if the new subjects resemble those seen."""
+    size, growths = abs(seen.value), []
+    if size > 1e-12:
+        critical = -float(ndtri(ALPHA / 2 / tests))
+        growths.append(((critical + _POWER_Z) * seen.standard_error / size) ** 2)
+    if size < margin:
+        room = margin - size
+        noise = ((Z + _POWER_Z) * seen.standard_error / room) ** 2
+        growths.append(noise - math.log(ALPHA / 2) / seen.fewest_subjects / room)
+    growth = max(min(growths), _SUBJECTS_FOR_A_TEST / seen.fewest_subjects, 1.2)
+    more = math.ceil((growth - 1) * seen.subjects)
+    step = 10 ** max(0, len(str(more)) - 2)
+    return int(math.ceil(more / step) * step)

@@ -1,0 +1,1 @@
+"""One run from start to end: settings, plan, folder, testing, and exporting again."""

@@ -1,0 +1,142 @@
+"""Group-aware preprocessing and thresholds, which are explicit choices."""
+
+import numpy as np
+import polars as pl
+
+from padlab.data.checks.shortcuts import one_per_capture, shortcut_by_value
+from padlab.data.samples import Samples
+from padlab.data.splitting.folds import dev_rows
+from padlab.detector.scoring import PROCESSED_AS
+from padlab.detector.spec import Groups
+from padlab.errors import PadlabError, listing
+from padlab.imaging.enhance import Contrast, Enhancement
+from padlab.metrics.thresholds import OperatingPoint
+from padlab.runs.settings import RunSettings
+from padlab.tables.labels import ATTACK, BONA_FIDE
+from padlab.tables.values import find_column, value_key
+
+_PAPER_CONTRASTS = {"AF": Contrast(clip_limit=2.5, gamma=1.3)}
+_EVERYONE_ELSE = "*"
+
+
+def find_groups(table: pl.DataFrame, settings: RunSettings) -> Groups | None:
+    if settings.enhance != "by-group" and not settings.group_thresholds:
+        return None
+    column = find_column(table, settings.group_column, "--group-column")
+    values = table[column].drop_nulls().unique().sort().to_list()
+    if not values:
+        raise PadlabError(f"--group-column '{column}' is empty in every row. Name another column.")
+    classes = table.select(pl.col(column).alias("group"), "label").drop_nulls().unique()
+    if classes.height == len(values) and classes["label"].n_unique() > 1:
+        raise PadlabError(
+            f"No value of --group-column '{column}' has both bona fide captures and attacks, so "
+            "the group would tell the detector the answer. Name another column."
+        )
+    return Groups(column=column, values=tuple(values))
+
+
+def choose_enhancement(settings: RunSettings, groups: Groups | None) -> Enhancement | None:
+    given = dict(settings.group_contrasts)
+    usual = given.pop(_EVERYONE_ELSE, Contrast())
+    if settings.enhance == "by-group" and groups:
+        return Enhancement(contrast=usual, by_group=_group_contrasts(given, groups))
+    if given or (settings.group_contrasts and settings.enhance == "none"):
+        needed = "by-group" if given else "clahe"
+        raise PadlabError(f"--group-contrast has no effect without --enhance {needed}. Add that.")
+    return Enhancement(contrast=usual) if settings.enhance == "clahe" else None
+
+
+def _group_contrasts(given: dict[str, Contrast], groups: Groups) -> dict[str, Contrast]:
+    spelled = {value_key(value): value for value in groups.values}
+    for group in given:
+        if value_key(group) not in spelled:
+            raise PadlabError(
+                f"--group-contrast names '{group}', but '{groups.column}' has "
+                f"{listing(groups.values)}."
+            )
+    contrasts = {
+        spelled[value_key(group)]: contrast
+        for group, contrast in (*_PAPER_CONTRASTS.items(), *given.items())
+        if value_key(group) in spelled
+    }
+    if not contrasts:
+        raise PadlabError(
+            f"--enhance by-group has settings for AF only, and '{groups.column}' has "
+            f"{listing(groups.values)}. Give yours with --group-contrast GROUP=CLIP,GAMMA."
+        )
+    return contrasts
+
+
+def with_groups(samples: Samples, groups: Groups | None, settings: RunSettings) -> Samples:
+    """Give each row of a split table the group that it is processed as."""
+    samples = _with_processing_groups(samples, groups, settings.seed)
+    if groups is None:
+        return samples
+    notes = []
+    tested = samples.table.filter(pl.col("split") != "unused")
+    if rule := shortcut_by_value(one_per_capture(tested), pl.col(PROCESSED_AS)):
+        notes.append(
+            f"'{groups.column}' alone predicts the class with {rule}. Treating its groups "
+            "differently hands the detector that shortcut, which flatters the figures."
+        )
+    if settings.group_thresholds:
+        point = OperatingPoint.parse(settings.operating_point)
+        notes += _threshold_notes(dev_rows(samples.table), groups, point)
+    return samples.changed(samples.table, *notes)
+
+
+def _with_processing_groups(samples: Samples, groups: Groups | None, seed: int) -> Samples:
+    """Draw a group for rows that have none, so that the processing does not give away the class."""
+    table = samples.table.drop(PROCESSED_AS, strict=False)
+    if groups is None:
+        return samples.changed(table)
+    names = table.select(pl.coalesce(pl.selectors.by_name("video", require_all=False), "path"))
+    captures = names.to_series().rank("dense").to_numpy()
+    processed = table[groups.column].clone()
+    random = np.random.default_rng(seed)
+    for split in table["split"].unique().sort():
+        rows = np.flatnonzero((table["split"] == split) & table[groups.column].is_null())
+        if rows.size:
+            known = _known_groups(table, groups.column, split)
+            distinct, capture_of_row = np.unique(captures[rows], return_inverse=True)
+            # Even steps through the sorted groups keep their shares, however few are drawn.
+            places = (random.permutation(distinct.size) + random.random()) / distinct.size
+            processed.scatter(rows, known.gather((places * len(known)).astype(int)[capture_of_row]))
+    missing = table[groups.column].null_count()
+    note = (
+        f"{missing:,} rows have no {groups.column}. Each image or video among them is processed "
+        "as a group drawn in the shares that the groups have in its split."
+    )
+    table = table.with_columns(processed.alias(PROCESSED_AS))
+    return samples.changed(table, *([note] if missing else []))
+
+
+def _known_groups(table: pl.DataFrame, column: str, split: str) -> pl.Series:
+    """The groups to draw from. Shares taken over all splits would differ by class within one."""
+    known = table.drop_nulls(column)
+    pools = (known.filter(split=split, label=BONA_FIDE), known.filter(split=split), known)
+    return next(pool for pool in pools if pool.height)[column].sort()
+
+
+def _threshold_notes(dev: pl.DataFrame, groups: Groups, point: OperatingPoint) -> list[str]:
+    without = []
+    for group in groups.values:
+        own = dev.filter(pl.col(PROCESSED_AS) == group)
+        attacks = own.filter(label=ATTACK)["attack_type"].fill_null(ATTACK)
+        if not 0 < len(attacks) < own.height:
+            without.append(group)
+            continue
+        by_type = dict(sorted(attacks.value_counts().rows()))
+        try:
+            point.require_support(own.height - len(attacks), by_type)
+        except PadlabError as error:
+            raise PadlabError(f"--group-thresholds, {groups.column} {group}: {error}") from None
+    if len(without) == len(groups.values):
+        raise PadlabError(
+            f"--group-thresholds: no value of '{groups.column}' has both bona fide captures and "
+            "attacks in dev. Add subjects, or drop the option."
+        )
+    note = (
+        f"Dev lacks a class for {groups.column} {listing(without)}: the overall threshold applies."
+    )
+    return [note] if without else []

@@ -1,0 +1,121 @@
+"""Exporting a finished run again, in another precision."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import get_args
+
+import numpy as np
+import polars as pl
+from pydantic import BaseModel, ValidationError
+
+from padlab.data.manifest import require_files
+from padlab.data.samples import BOX_COLUMNS, DIGEST, FRAME, ROOT, Samples, file_of, with_digests
+from padlab.detector.folder import read_detector, write_detector
+from padlab.detector.heads import LinearHead
+from padlab.detector.scoring import PROCESSED_AS
+from padlab.errors import PadlabError, listing
+from padlab.export.quantisation import Precision
+from padlab.files import bytes_digest, refuse_existing, write_file
+from padlab.runs.folder import RunFolder
+from padlab.runs.packaging import Packaged, package_as
+from padlab.tables.read import ROW, read_table
+from padlab.training.job import FOLD, Trained
+
+_SOURCE = "export.json"
+
+
+class _Source(BaseModel):
+    """What an export needs beside the fp32 graph, and what shows that nothing has changed."""
+
+    graph: str
+    rows: str
+    captures: list[str]
+    fold_heads: list[tuple[list[float], float]]
+    per_group: bool
+
+
+def keep_for_export(
+    folder: RunFolder, table: pl.DataFrame, trained: Trained, packaged: Packaged
+) -> None:
+    rows = _fitted_rows(table)
+    source = _Source(
+        graph=bytes_digest(trained.graph),
+        rows=_fingerprint(rows),
+        captures=rows[DIGEST].to_list(),
+        fold_heads=[(head.weight.tolist(), head.bias) for head in trained.fold_heads],
+        per_group=bool(packaged.detector.spec.threshold.by_group),
+    )
+    write_file(folder.model / _SOURCE, source.model_dump_json())
+
+
+def export_run(run: Path, precision: str, out: Path, *, overwrite: bool = False) -> Packaged:
+    """Write a new detector. Its threshold is fixed on its own scores of the run's dev rows."""
+    known: dict[str, Precision] = {name: name for name in get_args(Precision)}
+    if precision not in known:
+        raise PadlabError(f"There is no precision '{precision}'. Choose {listing(known)}.")
+    folder = RunFolder(run)
+    if not folder.finished:
+        raise PadlabError(f"{run} is not a finished run. Give the --out folder of `padlab run`.")
+    if out.resolve().is_relative_to(folder.detector.resolve()):
+        raise PadlabError(
+            f"{folder.detector} is the detector that the run's scores and report describe. "
+            "Choose another --out."
+        )
+    refuse_existing(out, overwrite=overwrite)
+    source, graph = _read_source(folder)
+    heads = [LinearHead(np.array(weight, np.float32), bias) for weight, bias in source.fold_heads]
+    stored = replace(read_detector(folder.detector), classifier=graph)
+    packaged = package_as(
+        known[precision],
+        stored,
+        _unchanged_rows(folder, source),
+        heads,
+        per_group=source.per_group,
+    )
+    write_detector(packaged.detector, out)
+    return packaged
+
+
+def _fitted_rows(table: pl.DataFrame) -> pl.DataFrame:
+    return table.filter(pl.col("split").is_in(["train", "dev"]))
+
+
+def _fingerprint(rows: pl.DataFrame) -> str:
+    """Leaves the paths out, so that captures may move."""
+    names = ("label", "attack_type", "split", FOLD, FRAME, PROCESSED_AS, *BOX_COLUMNS)
+    return bytes_digest(repr([rows[n].to_list() for n in names if n in rows.columns]).encode())
+
+
+def _read_source(folder: RunFolder) -> tuple[_Source, bytes]:
+    mend = "Restore the run folder, or train again."
+    try:
+        source = _Source.model_validate_json((folder.model / _SOURCE).read_bytes())
+        graph = folder.graph.read_bytes()
+    except FileNotFoundError as error:
+        raise PadlabError(f"{error.filename} is missing. {mend}") from None
+    except ValidationError:
+        raise PadlabError(f"{folder.model / _SOURCE} is damaged. {mend}") from None
+    if bytes_digest(graph) != source.graph:
+        raise PadlabError(f"{folder.graph} is not the graph that the run trained. {mend}")
+    return source, graph
+
+
+def _unchanged_rows(folder: RunFolder, source: _Source) -> pl.DataFrame:
+    table = read_table(folder.samples, expect=("path",))
+    rows = _fitted_rows(table.frame) if {"path", "split", ROOT} <= {*table.frame.columns} else None
+    if rows is None or _fingerprint(rows) != source.rows:
+        raise PadlabError(
+            f"The labels, splits or boxes in {folder.samples} have changed since the run. "
+            "Restore the file, or train again."
+        )
+    samples = Samples(rows, table.name)
+    require_files(samples)
+    rows = with_digests(samples).table
+    changed = rows.filter(rows[DIGEST] != pl.Series(source.captures))
+    if changed.height:
+        first = changed.row(0, named=True)
+        raise PadlabError(
+            f"{folder.samples}, row {first[ROW]}: {file_of(first)} has changed since the run "
+            f"({changed.height:,} rows in all). Restore the captures, or train again."
+        )
+    return rows

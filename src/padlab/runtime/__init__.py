@@ -1,1 +1,0 @@
-"""The detector folder, and scoring with it on ONNX Runtime."""

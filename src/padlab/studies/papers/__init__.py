@@ -1,0 +1,1 @@
+"""The two papers, each as a study file and its report."""

@@ -1,0 +1,1 @@
+"""Transformers against CNNs, by ethnicity."""

@@ -1,0 +1,1 @@
+"""ColFigPhotoAttnNet across devices."""

@@ -1,0 +1,125 @@
+"""A study's report.html and study.json, from whichever cells have finished."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from padlab.auditing.cautions import SYNTHETIC, upside_down
+from padlab.errors import listing
+from padlab.files import locked_folder, write_json
+from padlab.metrics.intervals import FEW_SUBJECTS
+from padlab.report.page import Block, Page, Section, TextTable, write_page
+from padlab.studies.folder import State, StudyFolder
+from padlab.studies.papers.face.report import face_report
+from padlab.studies.papers.finger.report import finger_report
+from padlab.studies.plan import Cell, StudyPlan
+from padlab.studies.reports.general import general_report
+from padlab.studies.reports.results import Body, Results
+from padlab.studies.study_file import ReportKind
+
+_BODIES: dict[ReportKind, Callable[[Results], Body]] = {
+    "general": general_report,
+    "face-fairness": face_report,
+    "finger-devices": finger_report,
+}
+
+
+@dataclass(frozen=True)
+class Written:
+    page: Page
+    path: Path
+    failed: list[str]
+
+
+def write_report(out: Path) -> Written:
+    folder = StudyFolder(out)
+    results = Results.read(folder)
+    plan = results.plan
+    body = _BODIES[plan.report](results) if results.finished else Body([])
+    cells = [_Status.of(cell, folder) for cell in plan.cells]
+    page = Page(
+        f"{plan.title}: {Path(plan.data).name}",
+        [*body.sections, _data_section(plan), _cells_section(cells)],
+        [*_warnings(results, cells), *body.warnings],
+        body.findings,
+    )
+    audits = {done.cell.name: done.overall.to_dict() for done in results.finished}
+    summary = {
+        "format": 1,
+        "title": plan.title,
+        "synthetic": plan.synthetic,
+        "warnings": list(page.warnings),
+        "findings": list(page.findings),
+        "cells": {
+            cell.name: {
+                "state": cell.state,
+                "failure": cell.failure,
+                "audit": audits.get(cell.name),
+            }
+            for cell in cells
+        },
+    }
+    with locked_folder(out):
+        write_json(out / "study.json", summary)
+        path = write_page(page, out)
+    return Written(page, path, [cell.name for cell in cells if cell.state == "failed"])
+
+
+@dataclass(frozen=True)
+class _Status:
+    name: str
+    state: State
+    failure: str | None
+    settings: str
+
+    @classmethod
+    def of(cls, cell: Cell, folder: StudyFolder) -> "_Status":
+        state, record = folder.state(cell), folder.record(cell)
+        chosen = cell.settings.model_dump(
+            mode="json", exclude={"data", "seed", "by", "group_column"}, exclude_defaults=True
+        )
+        settings = ", ".join(f"{key}={value}" for key, value in chosen.items())
+        return cls(
+            cell.name, state, record.failure if record and state == "failed" else None, settings
+        )
+
+
+def _warnings(results: Results, cells: list[_Status]) -> list[str]:
+    audited, below_chance = [SYNTHETIC] * results.plan.synthetic, []
+    for done in results.finished:
+        # The audit would suspect the direction of the scores, which a study knows.
+        inverted = list(upside_down(done.overall.overall, None, 1.0))
+        audited += [warning for warning in done.overall.warnings if warning not in inverted]
+        below_chance += [done.cell.name] if inverted else []
+    warnings = list(dict.fromkeys(audited))
+    if below_chance:
+        warnings.append(f"The test AUC is below chance in {listing(below_chance, 4)}.")
+    if missing := [cell.name for cell in cells if cell.state != "finished"]:
+        warnings.append(
+            f"{len(missing)} of {len(cells)} cells have failed or are not finished, and no figure "
+            f"here covers them: {listing(missing, 4)}."
+        )
+    fewest = min(facts.sides["test"].subjects for facts in results.plan.splits.values())
+    if 0 < fewest < FEW_SUBJECTS:
+        people = "one subject" if fewest == 1 else f"{fewest} subjects"
+        warnings.append(f"A test set here has only {people}, so intervals over subjects are wide.")
+    return warnings
+
+
+def _data_section(plan: StudyPlan) -> Section:
+    rows = [
+        (name, word, f"{side.bona_fide:,}", f"{side.attacks:,}", str(side.subjects or "unknown"))
+        for name, facts in plan.splits.items()
+        for word, side in facts.sides.items()
+        if side.captures
+    ]
+    notes = dict.fromkeys(note for facts in plan.splits.values() for note in facts.notes)
+    header = ("Split", "Side", "Bona fide", "Attacks", "Subjects")
+    blocks: list[Block] = [*notes, *plan.notes, TextTable("splits", "Captures", header, rows)]
+    return Section("Data and splits", blocks)
+
+
+def _cells_section(cells: list[_Status]) -> Section:
+    rows = [(c.name, f"failed: {c.failure}" if c.failure else c.state, c.settings) for c in cells]
+    caption = "Each cell is a run folder under cells/, with its own detector, scores and report."
+    return Section("Cells", [TextTable("cells", caption, ("Cell", "State", "Settings"), rows)])

@@ -1,0 +1,192 @@
+"""The fine-tuning loop, which every process of a run goes through in step."""
+
+import hashlib
+import math
+import time
+from datetime import timedelta
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import torch
+from accelerate import Accelerator, InitProcessGroupKwargs
+from accelerate.utils import broadcast
+from torch import Tensor, nn
+
+import padlab
+from padlab.models.model import Recipe
+from padlab.progress import say, track
+from padlab.training.finetune.batches import (
+    FEWEST_IN_PASS,
+    Batch,
+    CropLoader,
+    Positions,
+    passes_of,
+    split_evenly,
+)
+from padlab.training.finetune.checkpoints import Checkpoints, Progress
+from padlab.training.finetune.network import Network
+from padlab.training.hardware import activation_budget, best_device, bf16_pays
+from padlab.training.job import Epoch, Job
+from padlab.training.processes import CommonError
+
+_SECONDS_BETWEEN_CHECKPOINTS = 300
+_FEWEST_TO_SETTLE, _MOST_TO_SETTLE = 64, 1024
+_PATIENCE = timedelta(hours=3)  # the others wait while the main process hashes every crop
+
+
+def learning_rate(recipe: Recipe, done: float) -> float:
+    """`done` is the share of the whole training that lies behind."""
+    fall = (1 + math.cos(math.pi * done)) / 2 if recipe.schedule == "cosine" else 1
+    return recipe.learning_rate * fall
+
+
+class Loop:
+    def __init__(self, job: Job) -> None:
+        assert job.backbone is not None
+        self.job, self.recipe = job, job.recipe
+        self.train, self.dev = CropLoader(job, job.train), CropLoader(job, job.dev)
+        self.accelerator = Accelerator(
+            cpu=best_device().type == "cpu",
+            mixed_precision="no",
+            kwargs_handlers=[InitProcessGroupKwargs(timeout=_PATIENCE)],
+        )
+        self.device: torch.device = self.accelerator.device
+        self.process: int = self.accelerator.process_index
+        self.processes: int = self.accelerator.num_processes
+
+        torch.manual_seed(job.settings.seed)
+        self.network = Network(job.backbone)
+        self.network.ready_to_train(self.device)
+        self.pass_size = self._largest_pass()
+        self.shared: Any = self.accelerator.prepare_model(self.network)
+        kind = torch.optim.AdamW if self.recipe.optimiser == "adamw" else torch.optim.Adam
+        self.optimiser = kind(
+            self.network.parameters(), weight_decay=self.recipe.weight_decay, fused=True
+        )
+        fingerprint = torch.tensor(0 if self.process else self._fingerprint(), device=self.device)
+        self.checkpoints = Checkpoints(
+            job.folder.checkpoints / "training", f"{int(broadcast(fingerprint)):x}"
+        )
+
+    def fit(self) -> Progress:
+        """Train from the last checkpoint on. The best epoch's weights end up in a checkpoint."""
+        if self.process == 0 and self.checkpoints.discard_others():
+            say("The settings or the data have changed, so training starts again.")
+        progress = self.checkpoints.restore(self.network, self.optimiser)
+        self.accelerator.wait_for_everyone()  # before the main process replaces the checkpoint
+        if progress != Progress():
+            steps = f" and {progress.steps:,} steps" if progress.steps else ""
+            say(f"Resuming after {len(progress.epochs)} of {self.recipe.epochs} epochs{steps}")
+        while len(progress.epochs) < self.recipe.epochs:
+            epoch = Epoch(self._learn(progress), self._dev_loss(len(progress.epochs)))
+            say(f"Train loss {epoch.train_loss:.4f}, dev loss {epoch.dev_loss:.4f}")
+            progress = Progress(epochs=[*progress.epochs, epoch])
+            self._save(progress)
+        return progress
+
+    def _learn(self, progress: Progress) -> float:
+        """The rest of the epoch under way. Returns the epoch's mean loss."""
+        epoch, seed = len(progress.epochs), self.job.settings.seed
+        steps = split_evenly(
+            self._shuffled(epoch), self.recipe.batch_size, FEWEST_IN_PASS * self.processes
+        )
+        passes = [passes_of(step, self.pass_size, self.process, self.processes) for step in steps]
+        todo = range(progress.steps, len(steps))
+        batches = self.train.stream(
+            chain.from_iterable(passes[todo.start :]), epoch if self.recipe.augment else None
+        )
+        self.shared.train()
+        saved = time.monotonic()
+        for step in track(todo, f"Epoch {epoch + 1}/{self.recipe.epochs}", len(todo)):
+            # For dropout. Seeding each step leaves no generator to save.
+            torch.manual_seed(hash((seed, epoch, step, self.process)))
+            done = (epoch + step / len(steps)) / self.recipe.epochs
+            self.optimiser.param_groups[0]["lr"] = learning_rate(self.recipe, done)
+            loss = self._step([next(batches) for _ in passes[step]], len(steps[step]))
+            progress.loss_sum += self._total(loss, "training", epoch)
+            progress.steps = step + 1
+            if time.monotonic() - saved >= _SECONDS_BETWEEN_CHECKPOINTS:
+                self._save(progress)
+                saved = time.monotonic()
+        return progress.loss_sum / len(self.train)
+
+    def _step(self, passes: list[Batch], captures: int) -> Tensor:
+        """One update. Returns this process's part of the summed loss."""
+        scale = self.processes / captures  # DDP takes the mean of the processes' gradients
+
+        def accumulate(batch: Batch) -> Tensor:
+            loss = self._loss(self.shared, batch)
+            self.accelerator.backward(loss * scale)
+            return loss.detach()
+
+        with self.accelerator.no_sync(self.shared):
+            losses = [accumulate(batch) for batch in passes[:-1]]
+        losses.append(accumulate(passes[-1]))
+        self.optimiser.step()
+        self.optimiser.zero_grad()
+        return torch.stack(losses).sum()
+
+    def _dev_loss(self, epoch: int) -> float:
+        count = min(max(len(self.train) // 4, _FEWEST_TO_SETTLE), _MOST_TO_SETTLE)
+        settling = split_evenly(self._shuffled(epoch)[:count], self.recipe.batch_size)
+        self.network.settle_statistics(batch.views for batch in self.train.stream(settling))
+        self.network.eval()
+        parts = self._in_order(self.dev)[self.process :: self.processes]
+        loss = torch.zeros((), device=self.device)
+        with torch.no_grad():
+            for batch in track(self.dev.stream(parts), "Dev loss", len(parts)):
+                loss += self._loss(self.network, batch)
+        return self._total(loss, "dev", epoch) / len(self.dev)
+
+    def _loss(self, network: nn.Module, batch: Batch) -> Tensor:
+        classes = batch.bona_fide.to(self.device)
+        losses = nn.functional.cross_entropy(network(batch.views), classes, reduction="none")
+        return losses @ batch.weights.to(self.device)
+
+    def _total(self, loss: Tensor, kind: str, epoch: int) -> float:
+        """Summed over the processes, so that all of them stop if one diverges."""
+        total = float(self.accelerator.reduce(loss, "sum"))
+        if not math.isfinite(total):
+            raise CommonError(
+                f"Training diverged: the {kind} loss is {total} in epoch {epoch + 1}. "
+                f"Pass a --learning-rate below {self.recipe.learning_rate:g}."
+            )
+        return total
+
+    def _save(self, progress: Progress) -> None:
+        if self.process == 0:
+            over = len(progress.epochs) == self.recipe.epochs
+            self.checkpoints.save(progress, self.network, None if over else self.optimiser)
+
+    def _shuffled(self, epoch: int) -> Positions:
+        return np.random.default_rng([self.job.settings.seed, epoch]).permutation(len(self.train))
+
+    def _in_order(self, captures: CropLoader) -> list[Positions]:
+        return split_evenly(np.arange(len(captures)), self.pass_size, 1)
+
+    def _largest_pass(self) -> int:
+        """The most captures whose activations fit in memory together."""
+        few, twice = (
+            self.network.activation_bytes(self.train.load(np.zeros(count, np.int64)).views)
+            for count in (FEWEST_IN_PASS, 2 * FEWEST_IN_PASS)
+        )
+        fitting = activation_budget(self.device) * FEWEST_IN_PASS // (twice - few)
+        fitting = int(self.accelerator.gather(torch.tensor([fitting], device=self.device)).min())
+        return min(max(fitting, FEWEST_IN_PASS), self.recipe.batch_size)
+
+    def _fingerprint(self) -> int:
+        """It hashes the very pixels and starting weights, so that no change can slip past it."""
+        settings = self.job.settings
+        how = (self.recipe, settings.seed, settings.model, sorted(settings.model_options.items()))
+        where = (self.device.type, bf16_pays(self.device), self.processes, self.pass_size)
+        sizes = (len(self.train), len(self.dev))
+        versions = (padlab.__version__, torch.__version__)
+        digest = hashlib.sha256(repr((how, where, sizes, versions)).encode())
+        for parameter in self.network.parameters():
+            digest.update(parameter.detach().cpu().contiguous().numpy().data)
+        for captures in (self.train, self.dev):
+            for batch in captures.stream(self._in_order(captures)):
+                for tensor in (*batch.views, batch.bona_fide):
+                    digest.update(tensor.numpy().data)
+        return int(digest.hexdigest()[:15], 16)

@@ -1,0 +1,80 @@
+"""A backbone under a two-class head."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from padlab.detector.heads import LinearHead
+from padlab.export.to_onnx import to_unit_range
+from padlab.models.model import Backbone
+from padlab.training.hardware import bf16_pays, channels_last_pays, fused_attention_pays
+
+
+class Network(nn.Module):
+    """From views, as bytes on any device, to logits for attack and bona fide."""
+
+    def __init__(self, backbone: Backbone) -> None:
+        super().__init__()
+        self.backbone = backbone
+        self.head = nn.Linear(backbone.width, 2)
+        self._fused: list[Any] = [m for m in backbone.modules() if getattr(m, "fused_attn", False)]
+
+    def ready_to_train(self, device: torch.device) -> None:
+        """Move to a device, in the form that is fastest there."""
+        self.to(device)
+        if channels_last_pays(device):
+            self.to(memory_format=torch.channels_last)
+        for attention in self._fused:
+            attention.fused_attn = fused_attention_pays(device)
+
+    def ready_to_export(self) -> None:
+        self.cpu().to(memory_format=torch.contiguous_format)
+        for attention in self._fused:
+            attention.fused_attn = True
+
+    def forward(self, views: Sequence[Tensor]) -> Tensor:
+        device = self.head.weight.device
+        images = [to_unit_range(view.to(device)) for view in views]
+        with torch.autocast(device.type, torch.bfloat16, enabled=bf16_pays(device)):
+            embedding = self.backbone(*images)
+        logits: Tensor = self.head(embedding.float())
+        return logits
+
+    def log_odds(self) -> LinearHead:
+        """The softmax over two classes is the sigmoid of their difference."""
+        weight, bias = self.head.weight.detach().cpu().numpy(), self.head.bias.tolist()
+        return LinearHead(weight[1] - weight[0], bias[1] - bias[0])
+
+    def activation_bytes(self, views: Sequence[Tensor]) -> int:
+        """The memory that a training pass over these views keeps for its gradients."""
+        kept: dict[int, Tensor] = {}
+
+        def keep(tensor: Tensor) -> None:
+            kept[tensor.untyped_storage().data_ptr()] = tensor.detach()
+
+        buffers = [buffer.clone() for buffer in self.buffers()]
+        with torch.autograd.graph.saved_tensors_hooks(keep, lambda _: torch.empty(0)):
+            self.train()(views)
+        for buffer, before in zip(self.buffers(), buffers, strict=True):
+            buffer.copy_(before)
+        total = sum(tensor.untyped_storage().nbytes() for tensor in kept.values())
+        kept.clear()
+        return total
+
+    def settle_statistics(self, batches: Iterable[Sequence[Tensor]]) -> None:
+        """Measure batch normalisation's statistics anew, for the present weights.
+
+        The running averages trail the weights and describe augmented captures. After a short
+        training they still hold much of ImageNet, which suits no HSV image.
+        """
+        norms = [m for m in self.modules() if isinstance(m, nn.BatchNorm1d | nn.BatchNorm2d)]
+        if not norms:
+            return
+        self.eval()
+        with torch.no_grad():
+            for count, views in enumerate(batches, start=1):
+                for norm in norms:
+                    norm.train().momentum = 1 / count  # a plain mean over the batches
+                self(views)

@@ -1,0 +1,89 @@
+"""Sharing a training among processes, through the run folder, which all of them must see."""
+
+import io
+from contextlib import redirect_stderr, suppress
+from pathlib import Path
+
+import polars as pl
+from pydantic import BaseModel
+
+from padlab.errors import PadlabError
+from padlab.files import staged_file
+from padlab.imaging.finders import choose_finder
+from padlab.imaging.preparation import Preparation
+from padlab.models.model import BuildOptions
+from padlab.models.registry import find_model
+from padlab.runs.folder import RunFolder
+from padlab.runs.settings import RunSettings
+from padlab.training import processes
+from padlab.training.cache import CropCache
+from padlab.training.finetune.batches import FEWEST_IN_PASS
+from padlab.training.finetune.checkpoints import Progress
+from padlab.training.finetune.loop import Loop
+from padlab.training.job import Job
+
+
+class _Task(BaseModel):
+    settings: RunSettings
+    preparation: Preparation
+    folder: Path
+    cache: Path
+
+
+def take_role() -> None:
+    """Return in the main process. Any other joins in its trainings until it ends, then exits."""
+    if processes.process_count() == 1:
+        return
+    processes.shared_store()
+    if processes.is_main():
+        return
+    for task in processes.tasks():
+        with suppress(processes.CommonError), processes.in_step(), redirect_stderr(io.StringIO()):
+            Loop(_job_of(_Task.model_validate_json(task))).fit()
+    raise SystemExit(0)
+
+
+def fit_together(job: Job) -> tuple[Loop, Progress]:
+    """The main process's side."""
+    count = processes.process_count()
+    if count == 1:
+        loop = Loop(job)
+        return loop, loop.fit()
+    if min(job.recipe.batch_size, job.train.height) < FEWEST_IN_PASS * count:
+        raise PadlabError(
+            f"{count} processes need a --batch-size, and a train split, of at least "
+            f"{FEWEST_IN_PASS * count}. Raise it, or start fewer processes."
+        )
+    for split, rows in (("train", job.train), ("dev", job.dev)):
+        with staged_file(_rows_file(job.folder, split)) as scratch:
+            rows.write_parquet(scratch)
+    task = _Task(
+        settings=job.settings,
+        preparation=job.preparation,
+        folder=job.folder.path.absolute(),
+        cache=(job.shared_cache or job.folder.cache).absolute(),
+    )
+    processes.hand_out(task.model_dump_json())
+    with processes.in_step():
+        loop = Loop(job)
+        return loop, loop.fit()
+
+
+def _rows_file(folder: RunFolder, split: str) -> Path:
+    return folder.checkpoints / f"{split}.parquet"
+
+
+def _job_of(task: _Task) -> Job:
+    """Its weights are random, since DDP copies in those of the main process."""
+    settings, folder = task.settings, RunFolder(task.folder)
+    if not _rows_file(folder, "train").exists():
+        raise PadlabError(f"{folder.path} is not here. Choose an --out that all machines share.")
+    train, dev = (pl.read_parquet(_rows_file(folder, s), glob=False) for s in ("train", "dev"))
+    model = find_model(settings.model)
+    assert model.build is not None
+    backbone = model.build(
+        BuildOptions(task.preparation, False, model.shaping_options(settings.model_options))
+    )
+    finder = choose_finder(settings.modality, settings.finder) if settings.roi == "auto" else None
+    cache = CropCache(task.cache, finder)
+    return Job(settings, model, backbone, task.preparation, train, dev, cache, folder)

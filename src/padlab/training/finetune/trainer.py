@@ -1,0 +1,46 @@
+"""Fine-tuning a whole network, keeping the epoch with the best dev loss."""
+
+from padlab.export.to_onnx import export_graph
+from padlab.models.weights import WEIGHTS
+from padlab.training.finetune.checkpoints import Progress, write_tensors
+from padlab.training.finetune.loop import Loop
+from padlab.training.finetune.network import Network
+from padlab.training.finetune.sharing import fit_together
+from padlab.training.hardware import bf16_pays
+from padlab.training.job import Job, Trained
+
+REFITS_CHEAPLY = False
+
+
+def train(job: Job) -> Trained:
+    network, progress, notes = fit(job)
+    write_tensors(job.folder.path / WEIGHTS, network.state_dict())
+    graph = export_graph(job, network.backbone, network.log_odds())
+    return Trained(graph, epochs=tuple(progress.epochs), notes=notes)
+
+
+def fit(job: Job) -> tuple[Network, Progress, tuple[str, ...]]:
+    """The network at its best epoch, on the CPU, and sentences on how it was trained."""
+    loop, progress = fit_together(job)
+    loop.checkpoints.restore_best(progress, loop.network)
+    loop.network.ready_to_export()
+    return loop.network, progress, _describe(loop, progress)
+
+
+def _describe(loop: Loop, progress: Progress) -> tuple[str, ...]:
+    recipe = loop.recipe
+    optimiser = "AdamW" if recipe.optimiser == "adamw" else "Adam"
+    augmentation = "flips, colour jitter and random resized crops" if recipe.augment else "none"
+    numbers = "bf16" if bf16_pays(loop.device) else "fp32"
+    where = f"It ran in {numbers} on {loop.device.type.upper()}"
+    if loop.processes > 1:
+        where += f", over {loop.processes} processes"
+    if loop.pass_size * loop.processes < recipe.batch_size:
+        where += f", with gradients accumulated over passes of up to {loop.pass_size} captures"
+    return (
+        f"{optimiser} at {recipe.learning_rate:g} with a {recipe.schedule} schedule, weight decay "
+        f"{recipe.weight_decay:g} and batches of up to {recipe.batch_size}. Augmentation: "
+        f"{augmentation}. Both classes weigh the same in the loss.",
+        f"{where}. Epoch {progress.best_epoch} of {recipe.epochs} has the lowest dev loss, and "
+        "is kept.",
+    )

@@ -1,0 +1,47 @@
+"""A shrunken linear discriminant, fitted from running sums so that memory does not grow."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from padlab.detector.heads import LinearHead
+
+_LEAST_UNEXPLAINED = 0.1
+"""Keeps the log odds finite where the classes separate perfectly."""
+
+
+@dataclass(frozen=True)
+class ClassSums:
+    """Weighted sums over the embeddings of one class."""
+
+    weight: float
+    first: NDArray[np.float64]
+    second: NDArray[np.float64]
+
+    @classmethod
+    def of(cls, embeddings: NDArray[np.float32], weights: NDArray[np.float64]) -> "ClassSums":
+        weighted = embeddings * weights[:, None]
+        return cls(float(weights.sum()), weighted.sum(axis=0), weighted.T @ embeddings)
+
+    def __add__(self, other: "ClassSums") -> "ClassSums":
+        return ClassSums(
+            self.weight + other.weight, self.first + other.first, self.second + other.second
+        )
+
+
+def fit_discriminant(bona_fide: ClassSums, attacks: ClassSums, shrinkage: float) -> LinearHead:
+    """Ridge regression on standardised embeddings, with the classes weighed equally.
+
+    Logistic regression would fit the few hardest frames of each room. The class means and their
+    covariance carry over to a new room better.
+    """
+    live, spoof = bona_fide.first / bona_fide.weight, attacks.first / attacks.weight
+    centre, half_gap = (live + spoof) / 2, (live - spoof) / 2
+    second = (bona_fide.second / bona_fide.weight + attacks.second / attacks.weight) / 2
+    covariance = second - np.outer(centre, centre)
+    penalty = shrinkage * np.maximum(covariance.diagonal(), 1e-8)
+    weight = np.linalg.solve(covariance + np.diag(penalty), half_gap)
+    # This scale turns a least-squares fit of ±1 into the log odds of two Gaussian classes.
+    weight *= 2 / max(1 - float(weight @ half_gap), _LEAST_UNEXPLAINED)
+    return LinearHead(weight.astype(np.float32), float(-weight @ centre))

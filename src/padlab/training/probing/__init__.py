@@ -1,1 +1,0 @@
-"""The parts of the probe trainer: its examples, their embeddings and the head."""

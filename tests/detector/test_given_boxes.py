@@ -1,0 +1,34 @@
+"""Boxes that were drawn before the pictures were reduced."""
+
+from dataclasses import replace
+
+import polars as pl
+import pytest
+from PIL import Image
+from warmth import write_warmth
+
+from padlab import Detector
+from padlab.data.samples import BOX_COLUMNS, DIGEST, ROOT
+from padlab.detector.folder import read_detector
+from padlab.imaging.boxes import OUTSIDE, Box
+from padlab.imaging.finders import StoredFinder
+from padlab.training.cache import CropCache
+
+
+@pytest.mark.parametrize(
+    ("box", "reason"),
+    [
+        (Box(60, 0, 20, 20), OUTSIDE),
+        (Box(0, 40, 20, 20), OUTSIDE),
+        (Box(-20, 0, 20, 20), OUTSIDE),
+        (Box(50, -10, 20, 20), None),
+    ],
+)
+def test_a_box_outside_the_picture_is_neither_judged_nor_trained_on(tmp_path, box, reason):
+    Image.new("RGB", (60, 40)).save(tmp_path / "1.png")
+    write_warmth(tmp_path / "detector")
+    stored = replace(read_detector(tmp_path / "detector"), finder=StoredFinder("outline", None))
+    assert Detector(stored).check(tmp_path / "1.png", box=box).reason == reason
+    row = {"path": "1.png", ROOT: str(tmp_path), DIGEST: "0"}
+    rows = pl.DataFrame([row | dict(zip(BOX_COLUMNS, map(str, box), strict=True))])
+    assert CropCache(tmp_path / "cache", stored.finder).fill(rows, stored.spec.views) == [reason]

@@ -1,0 +1,36 @@
+"""Mistakes that must cost no training and no finished result."""
+
+import pytest
+from helpers import TINY, read_rows, refusal, write_rows
+from warmth import write_warmth
+
+from padlab.data.sources import DataSource
+from padlab.runs.plan import make_plan
+from padlab.runs.settings import RunSettings
+
+
+@pytest.mark.parametrize(
+    ("by", "message"), [("take", "at most 100"), ("source_root", "--by names the column")]
+)
+def test_groups_that_the_audit_would_refuse_stop_the_run_first(manifest, tmp_path, by, message):
+    rows = [
+        {**row, "path": manifest.parent / row["path"], "take": f"{row['path']}-{copy}"}
+        for row in read_rows(manifest)
+        for copy in range(7)
+    ]
+    data = write_rows(tmp_path / "many.csv", rows)
+    assert message in refusal("run", data, "--by", by, "--out", tmp_path / "run", *TINY)
+    assert not (tmp_path / "run").exists()
+
+
+def test_groups_need_no_test_rows(manifest):
+    data = DataSource(paths=(manifest,))
+    plan = make_plan(RunSettings(data=data, roi="none", no_test=True, by=("tone+device",)))
+    assert "test" not in plan.samples.table["split"]
+
+
+def test_export_leaves_another_runs_detector_with_its_scores(tmp_path):
+    theirs = write_warmth(tmp_path / "other" / "detector")
+    (tmp_path / "other" / "run.json").write_text("{}")
+    message = refusal("export", tmp_path / "run", "--out", theirs, "--overwrite")
+    assert "a run's scores and report describe" in message

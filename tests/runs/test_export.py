@@ -1,0 +1,148 @@
+import json
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+import pytest
+from helpers import read_rows, refusal, succeed, write_rows
+
+from padlab.detector.detector import Detector
+from padlab.detector.folder import read_detector
+from padlab.detector.heads import LinearHead, with_head
+from padlab.errors import PadlabError
+from padlab.export import precision
+from padlab.export.agreement import agreement, decide
+from padlab.export.quantisation.int8 import Form
+from padlab.metrics.thresholds import OperatingPoint
+from padlab.runs.reexport import export_run
+
+
+@pytest.fixture
+def run(tiny_run, manifest, tmp_path):
+    """A copy of the run, whose captures have moved."""
+    captures = shutil.copytree(manifest.parent, tmp_path / "captures")
+    run = shutil.copytree(tiny_run, tmp_path / "run")
+    rows = [{**row, "source_root": captures} for row in read_rows(run / "samples.csv")]
+    write_rows(run / "samples.csv", rows)
+    return run
+
+
+def capture_in(run, split):
+    rows = read_rows(run / "samples.csv")
+    return [run.parent / "captures" / row["path"] for row in rows if row["split"] == split]
+
+
+@pytest.mark.parametrize(("asked", "got"), [("auto", "int8"), ("int8", "int8"), ("dq", "dq")])
+def test_an_export_is_smaller_and_has_its_own_threshold(run, tmp_path, asked, got):
+    for path in capture_in(run, "test"):
+        path.unlink()
+    outcome = succeed("export", run, "--precision", asked, "--out", tmp_path / "small")
+    assert all(words in outcome.err for words in (" MB", " ms", "decisions changed"))
+    assert {path.suffix for path in (tmp_path / "small").iterdir()} == {".json", ".onnx"}
+    stored = read_detector(tmp_path / "small")
+    assert stored.spec.precision == got
+    assert len(stored.classifier) < 0.4 * (run / "model" / "fp32.onnx").stat().st_size
+    assert stored.fitted == read_detector(run).fitted
+
+    detector = Detector(stored)
+    scores = np.sort([detector.check(path).score for path in capture_in(run, "dev")])
+    assert stored.spec.threshold.value in (scores[1:] + scores[:-1]) / 2
+    assert stored.spec.threshold.value != read_detector(run).spec.threshold.value
+
+
+def test_an_export_with_fold_heads_repeats_the_runs_own_scores(manifest, tmp_path):
+    run = tmp_path / "lbp"
+    options = ("--roi", "none", "--size", "64", "--group-thresholds", "--group-column", "tone")
+    succeed("run", manifest, "--out", run, "--model", "lbp", *options)
+    packaged = export_run(run, "int8", tmp_path / "again")
+    assert packaged.dev_scores["dev_fold"].n_unique() > 1
+    own = [float(row["score"]) for row in read_rows(run / "scores-dev.csv")]
+    assert packaged.dev_scores["score"].to_list() == own
+    assert packaged.detector.spec.threshold == read_detector(run).spec.threshold
+    assert set(packaged.detector.spec.threshold.by_group) == {"dark", "light"}
+    assert packaged.detector.spec.precision == "fp32"
+    assert "no layer for int8" in packaged.notes[0]
+
+
+def offer(monkeypatch, run, *descriptions):
+    """Stand in for the quantiser with forms that are known to be useless, or exact."""
+    exact = (run / "model" / "fp32.onnx").read_bytes()
+    width = Detector.load(run).classify(np.zeros((32, 32, 3), np.uint8), (), None)[0].embedding.size
+    graphs = {"exact": exact, "blind": with_head(exact, LinearHead(np.zeros(width, np.float32), 0))}
+    forms = [Form(name, graphs[name]) for name in descriptions]
+    monkeypatch.setattr(precision, "int8_forms", lambda *_: iter(forms))
+
+
+def test_a_form_that_changes_decisions_is_passed_over(run, tmp_path, monkeypatch):
+    offer(monkeypatch, run, "blind", "exact")
+    notes = " ".join(export_run(run, "auto", tmp_path / "out").notes)
+    assert "int8 (exact)" in notes
+    assert "Passed over: blind" in notes
+    assert f"0 of {len(capture_in(run, 'train'))} train decisions" in notes
+
+
+def test_where_no_form_will_do_auto_stays_fp32_and_int8_is_refused(run, tmp_path, monkeypatch):
+    offer(monkeypatch, run, "blind")
+    message = refusal("export", run, "--precision", "int8", "--out", tmp_path / "out")
+    assert "No int8 form keeps" in message
+    assert not (tmp_path / "out").exists()
+    assert export_run(run, "auto", tmp_path / "out").detector.spec.precision == "fp32"
+
+
+def test_a_graph_that_the_quantiser_fails_on_is_not_lost(run, tmp_path, monkeypatch):
+    monkeypatch.setattr(precision, "int8_forms", lambda *_: iter([Form("broken", b"no graph")]))
+    packaged = export_run(run, "auto", tmp_path / "out")
+    assert packaged.detector.spec.precision == "fp32"
+    assert "could not be quantised" in packaged.notes[0]
+    assert "fp32" in refusal("export", run, "--precision", "int8", "--out", tmp_path / "other")
+
+
+def test_the_limits_are_half_a_percent_of_decisions_and_half_a_point_of_eer():
+    labels = ["attack"] * 200 + ["bona_fide"] * 200
+    scores = np.linspace(0.1, 0.9, 400)
+    table = pl.DataFrame({"label": labels, "attack_type": None, "split": "dev", "decision": ""})
+
+    def swapped(pairs):
+        changed = scores.copy()
+        changed[200 - pairs : 200 + pairs] = changed[200 - pairs : 200 + pairs][::-1]
+        return decide(table.with_columns(score=changed), OperatingPoint(), per_group=False)
+
+    one, two = (agreement(swapped(0), swapped(pairs)) for pairs in (1, 2))
+    assert (one.changed, two.changed) == ({"dev": (2, 400)}, {"dev": (4, 400)})
+    assert one.keeps_decisions
+    assert not replace(two, eer_after=0).keeps_decisions
+    assert not replace(one, eer_after=0.0051).keeps_decisions
+
+
+@pytest.mark.parametrize("split", ["train", "dev"])
+def test_a_changed_or_missing_capture_is_refused(run, tmp_path, split):
+    first, second, *_ = capture_in(run, split)
+    shutil.copy(second, first)
+    assert f"{first} has changed" in refusal("export", run, "--out", tmp_path / "out")
+    first.unlink()
+    assert first.name in refusal("export", run, "--out", tmp_path / "out")
+
+
+@pytest.mark.parametrize("change", [{"split": "dev"}, {"label": "attack"}])
+def test_changed_labels_and_splits_are_refused(run, tmp_path, change):
+    write_rows(run / "samples.csv", [{**row, **change} for row in read_rows(run / "samples.csv")])
+    assert "have changed" in refusal("export", run, "--out", tmp_path / "out")
+
+
+@pytest.mark.parametrize("name", ["fp32.onnx", "export.json"])
+def test_a_damaged_run_is_refused_by_name(run, tmp_path, name):
+    (run / "model" / name).write_text(json.dumps([]))
+    assert name in refusal("export", run, "--out", tmp_path / "out")
+
+
+def test_nothing_is_overwritten_unasked(run, tmp_path):
+    command = ("export", run, "--precision", "fp32", "--out")
+    succeed(*command, tmp_path / "out")
+    assert "--overwrite" in refusal(*command, tmp_path / "out")
+    succeed(*command, tmp_path / "out", "--overwrite")
+    assert "run's scores" in refusal(*command, run / "detector", "--overwrite")
+    assert "no part of a detector" in refusal(*command, run, "--overwrite")
+    assert "not a finished run" in refusal("export", tmp_path / "out", "--out", tmp_path / "other")
+    with pytest.raises(PadlabError, match="no precision 'int4'"):
+        export_run(run, "int4", tmp_path / "other")

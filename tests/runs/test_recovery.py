@@ -1,0 +1,131 @@
+"""After a kill or a full disk, the same command finishes with the same result."""
+
+import errno
+import os
+import resource
+import shutil
+from pathlib import Path
+
+import pytest
+from helpers import TINY, padlab, refusal, succeed
+
+from padlab.training.finetune import trainer as finetune
+
+SHORT = (*TINY, "--epochs", "2")
+STAGES = (
+    ".npy",
+    "samples.csv",
+    "epoch-1.safetensors",
+    "epoch-2.safetensors",
+    "weights.safetensors",
+    "fp32.onnx",
+    "detector",
+    "scores-test.csv",
+    "report.html",
+    "run.json",
+)
+
+
+def contents(run):
+    """Every file, left-over ones too. Plots carry dates and the cache is no result."""
+    files = {str(p.relative_to(run)): p for p in run.rglob("*") if p.is_file()}
+    return {
+        name: None if name.startswith("plots") or name == "report.html" else path.read_bytes()
+        for name, path in files.items()
+        if not name.startswith("cache")
+    }
+
+
+def before_each_output(patch, action):
+    """Every output is renamed into place, so these are the moments when the folder changes."""
+    rename = Path.replace
+
+    def watched(source, target):
+        for stage in STAGES:
+            if str(target).endswith(stage):
+                action(stage)
+        return rename(source, target)
+
+    patch.setattr(Path, "replace", watched)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def export_once():
+    """Export takes most of a tiny run's time, and the same weights give the same graph."""
+    export, graphs = finetune.export_graph, {}
+
+    def remembered(job, backbone, head):
+        if head.weight.tobytes() not in graphs:
+            graphs[head.weight.tobytes()] = export(job, backbone, head)
+        return graphs[head.weight.tobytes()]
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(finetune, "export_graph", remembered)
+        yield
+
+
+@pytest.fixture(scope="module")
+def moments(manifest, tmp_path_factory):
+    """An unbroken run, and copies of its folder as a kill at each stage would leave it."""
+    folder = tmp_path_factory.mktemp("moments")
+
+    def copy(stage):
+        if not (folder / stage).exists():
+            shutil.copytree(folder / "whole", folder / stage)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("padlab.training.cache.cpu_count", lambda: 1)  # no writes under a copy
+        before_each_output(patch, copy)
+        succeed("run", manifest, "--out", folder / "whole", *SHORT)
+    return folder
+
+
+@pytest.mark.parametrize("stage", STAGES)
+def test_a_killed_run_finishes(moments, manifest, stage):
+    outcome = succeed("run", manifest, "--out", moments / stage, *SHORT)
+    assert contents(moments / stage) == contents(moments / "whole")
+    assert ("Resuming" in outcome.err) == (STAGES.index(stage) >= 3)
+
+
+def test_a_run_finishes_after_the_disk_filled_at_every_stage(moments, manifest, tmp_path):
+    failed = []
+
+    def fill(stage):
+        if stage not in failed:
+            failed.append(stage)
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    with pytest.MonkeyPatch.context() as patch:
+        before_each_output(patch, fill)
+        for _ in STAGES:
+            assert "No space left" in refusal("run", manifest, "--out", tmp_path, *SHORT)
+            assert not (tmp_path / "run.json").exists()
+    succeed("run", manifest, "--out", tmp_path, *SHORT)
+    assert contents(tmp_path) == contents(moments / "whole")
+
+
+def test_a_checkpoint_that_the_system_cuts_short_is_one_message(moments, manifest, tmp_path):
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, limits[1]))
+    try:
+        message = refusal("run", manifest, "--out", tmp_path, *SHORT)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert "epoch-1.safetensors" in message
+    assert "same command again" in message
+    succeed("run", manifest, "--out", tmp_path, *SHORT)
+    assert contents(tmp_path) == contents(moments / "whole")
+
+
+def test_a_second_command_cannot_write_the_folder(moments, manifest, tmp_path, monkeypatch):
+    intruders = []
+
+    def intrude(stage):
+        if stage in ("epoch-2.safetensors", "run.json"):
+            options = ("--out", tmp_path, "--overwrite", "--seed", 5)
+            intruders.append(padlab("run", manifest, *options, *SHORT))
+
+    before_each_output(monkeypatch, intrude)
+    succeed("run", manifest, "--out", tmp_path, *SHORT)
+    assert [(i.code, "Another padlab command" in i.err) for i in intruders] == [(2, True)] * 2
+    assert contents(tmp_path) == contents(moments / "whole")

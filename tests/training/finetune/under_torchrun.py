@@ -1,0 +1,58 @@
+"""Several runs in one launch, since starting the processes takes longer than a tiny run.
+
+Arguments: the manifest, and a folder for the runs.
+"""
+
+import os
+import shutil
+import sys
+from pathlib import Path
+
+from padlab.cli.app import main
+from padlab.training.finetune import network
+from padlab.training.finetune.batches import CropLoader
+from padlab.training.finetune.checkpoints import Checkpoints
+from padlab.training.finetune.sharing import take_role
+
+manifest, runs = sys.argv[1], Path(sys.argv[2])
+load, save = CropLoader.load, Checkpoints.save
+
+
+def logged_load(captures, positions, epoch=None):
+    if epoch is not None:
+        if (runs / "break").exists() and os.environ["RANK"] == "1":
+            raise OSError("the second process lost its disk")
+        with (runs / f"seen-{os.environ['RANK']}").open("a") as log:
+            log.writelines(f"{epoch}:{position}\n" for position in positions)
+    return load(captures, positions, epoch)
+
+
+def save_and_copy(*arguments):
+    save(*arguments)
+    if not (runs / "resumed").exists():
+        shutil.copytree(runs / "whole", runs / "resumed")
+
+
+def run(name, *options):
+    common = ("--random-weights", "--size", "32", "--roi", "none", "--epochs", "2")
+    try:
+        main(["run", manifest, "--out", str(runs / name), *common, "--precision", "fp32", *options])
+    except SystemExit as stop:
+        print(f"{name} exits {stop.code}", flush=True)
+        return stop.code
+
+
+CropLoader.load, Checkpoints.save = logged_load, save_and_copy
+network.bf16_pays = lambda _: False
+take_role()
+
+tuned = ("--model", "timm:test_vit", "--batch-size", "7")
+run("whole", *tuned)
+for rank in "01":
+    shutil.copy(runs / f"seen-{rank}", runs / f"whole-seen-{rank}")
+run("diverged", *tuned, "--learning-rate", "1e30")
+run("too-small", *tuned, "--batch-size", "3")
+run("resumed", *tuned)
+run("lbp", "--model", "lbp")
+(runs / "break").touch()
+sys.exit(run("broken", *tuned))
