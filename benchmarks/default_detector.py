@@ -11,20 +11,14 @@ import argparse
 import resource
 import sys
 import time
-from functools import partial
 from pathlib import Path
-from unittest.mock import patch
 
-import numpy as np
 import polars as pl
 
 import padlab
-from padlab.data.samples import DIGEST, file_of, with_digests
-from padlab.data.sources import DataSource, load_samples
-from padlab.detector.classifier import Outputs
-from padlab.detector.heads import LinearHead, head_of, with_head
-from padlab.detector.scoring import score_samples
-from padlab.files import bytes_digest, write_file
+from padlab.data.captures import with_digests
+from padlab.data.samples import file_of
+from padlab.data.sources import load_samples
 from padlab.imaging.crops import CUT_SCALE, cut
 from padlab.imaging.decode import decode_image
 from padlab.metrics.curves import error_curve
@@ -32,41 +26,15 @@ from padlab.metrics.rates import Rate
 from padlab.models.cost import measure
 from padlab.report.terminal import print_audit
 from padlab.runs.folder import RunFolder
-from padlab.runs.settings import RunSettings
-from padlab.runs.train import run
+from padlab.tables.columns import DIGEST
 from padlab.tables.read import read_table
 from padlab.tables.write import write_table
-from padlab.training.dev_scores import DevScorer
 
 MOST_ERRORS = {"dino": 0.02, "dino-fast": 0.05}
 MOST_CUT_EER, MOST_CUT_APCER = 0.10, 0.15
 MOST_PORTRAITS_REJECTED, MOST_GMAC, MOST_SECONDS = 2, 8, 360
 
 missed = []
-
-
-class SharingDevScorer(DevScorer):
-    """The runs of one model share a frozen fp32 backbone, so each capture passes through it once.
-
-    Each run still applies its own heads, and calibrates and scores its own int8 form. The fp32
-    latency in its report is that of this cache, and means nothing.
-    """
-
-    def __init__(self, cache, stored, fold_heads):
-        super().__init__(stored, fold_heads)
-        head, compute = head_of(stored.classifier), self.fp32.run
-        headless = with_head(stored.classifier, LinearHead(np.zeros_like(head.weight), 0.0))
-        network = bytes_digest(headless)
-
-        def shared(inputs):
-            pixels = b"".join(view.tobytes() for view in inputs.values())
-            path = cache / network / bytes_digest(pixels)
-            if not path.exists():
-                write_file(path, compute(inputs).embedding.tobytes(), private=True)
-            embedding = np.fromfile(path, np.float32)
-            return Outputs(float(head.logits(embedding)), embedding)
-
-        self.fp32.run = shared
 
 
 def check(name, text, value, most):
@@ -77,10 +45,8 @@ def check(name, text, value, most):
 
 
 def train(faces, out, name, **settings):
-    settings = RunSettings(data=DataSource(paths=(faces,)), **settings)
     if not RunFolder(out / name).finished:
-        with patch("padlab.export.precision.DevScorer", partial(SharingDevScorer, out / "cache")):
-            run(settings, out / name, cache=out / "cache")
+        padlab.train(faces, out=out / name, cache=out / "cache", **settings)
     return out / name
 
 
@@ -115,7 +81,7 @@ def cut_scores(folder, rows, shape):
 
 
 def each_camera_held_out(model, faces, out):
-    table = load_samples(DataSource(paths=(faces,))).table
+    table = load_samples(faces).table
     whole, cuts = [], {"square": [], "box": []} if model == "dino" else {"square": []}
     for camera in table["device"].unique().sort(descending=True):
         cold, started = not (out / "cache").exists(), time.perf_counter()
@@ -157,9 +123,9 @@ def report_cost(model, seconds):
 
 def live_portraits(model, faces, london, out):
     detector = padlab.Detector.load(train(faces, out, f"{model}-all", model=model, no_test=True))
-    portraits = with_digests(load_samples(DataSource(paths=(london,)))).table
+    portraits = with_digests(load_samples(london)).table
     assert not set(portraits[DIGEST]) & set(detector.fitted), "the portraits were trained on"
-    scores = score_samples(detector, portraits)
+    scores = detector.score(london)
     write_table(scores, out / f"{model}-portraits.csv")
     refused = Rate(scores.filter(pl.col("decision") != "bona_fide").height, scores.height)
     most = MOST_PORTRAITS_REJECTED if model == "dino" else None

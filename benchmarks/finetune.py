@@ -19,6 +19,8 @@ import numpy as np
 import polars as pl
 from PIL import Image
 
+from padlab.data.sources import load_samples
+
 TRAIN_PER_DEV = 4
 
 
@@ -82,22 +84,15 @@ def time_plain(manifest: Path, scratch: Path) -> float:
 
 def time_padlab(manifest: Path, scratch: Path) -> float:
     """With its hashing, leak checks, cropping and checkpoints, which the plain loop has none of."""
-    from padlab.data.sources import DataSource
-    from padlab.runs.folder import RunFolder
+    from padlab.runs.plan import make_plan
     from padlab.runs.settings import RunSettings
-    from padlab.runs.train import prepare
+    from padlab.runs.train import build_backbone, make_job
     from padlab.training.finetune.trainer import fit
 
     started = time.perf_counter()
-    settings = RunSettings(
-        data=DataSource(paths=(manifest,)),
-        model="deit-s",
-        roi="none",
-        no_test=True,
-        random_weights=True,
-        epochs=1,
-    )
-    fit(prepare(settings, RunFolder(scratch / "run"), scratch / "cache"))
+    settings = RunSettings(model="deit-s", roi="none", no_test=True, random_weights=True, epochs=1)
+    plan = make_plan(settings, load_samples(manifest))
+    fit(make_job(plan, build_backbone(plan), scratch / "run", scratch / "cache")[1])
     return time.perf_counter() - started
 
 

@@ -24,12 +24,9 @@ import timm
 import torch
 
 from padlab.data.folders import list_captures
-from padlab.data.sources import DataSource
-from padlab.detector.classifier import Classifier, open_session
+from padlab.detector.classifier import Classifier
 from padlab.detector.folder import StoredDetector, read_detector, write_detector
 from padlab.detector.heads import LinearHead
-from padlab.detector.inputs import gather_inputs
-from padlab.detector.scoring import score_samples
 from padlab.detector.spec import DetectorSpec, Threshold
 from padlab.export.quantisation.graph import Graph
 from padlab.export.quantisation.int8 import OBSERVED_CAPTURES, int8_forms
@@ -40,6 +37,7 @@ from padlab.imaging.finders import choose_finder
 from padlab.models.cost import measure
 from padlab.models.model import Backbone, BuildOptions
 from padlab.models.registry import find_model
+from padlab.sessions import open_session
 
 THREADS = 2
 LEAST_SPEED_UP = {"resnet18": 5.5, "deit-s": 4.5, "dino": 4.5, "colfig": 6.0, "dino-fast": None}
@@ -166,7 +164,7 @@ def folder(detector: padlab.Detector, faces: Path, frames: list[Path]) -> None:
             detector.classifier.run(inputs)
             own += time.perf_counter() - started
     started = time.perf_counter()
-    score_samples(detector, gather_inputs(DataSource(paths=(faces,))).table)
+    detector.score(faces)
     whole = time.perf_counter() - started
     print(f"{len(frames):,} frames: {whole:.1f} s; finder and classifier alone: {own:.1f} s")
     judge("times their own time", whole / own, most=1.25)

@@ -2,7 +2,9 @@
 
 import itertools
 
-from padlab.data.sources import DataSource, load_samples
+from padlab.data.leaks import checked_split
+from padlab.data.sources import load_samples
+from padlab.data.splitting.splits import Split, SplitRule, split_samples
 
 
 def touch(root, names):
@@ -13,12 +15,12 @@ def touch(root, names):
 
 
 def read(*paths, **options):
-    return load_samples(DataSource(paths=paths, **options))
+    return load_samples(paths, **options)
 
 
 def videos_by_split(table):
     """Train, dev and test."""
-    column = "video" if "video" in table.columns else "path"
+    column = "video" if table["video"].count() else "path"
     return tuple(table.filter(split=s)[column].n_unique() for s in ("train", "dev", "test"))
 
 
@@ -60,3 +62,12 @@ def msu_names(clients=range(1, 7)):
         yield f"real/real_client{client:03}_{camera}_SD_scene01.{suffix}"
         for kind in ("ipad_video", "iphone_video", "printed_photo"):
             yield f"attack/attack_client{client:03}_{camera}_SD_{kind}_scene01.{suffix}"
+
+
+def split_up(samples, **rule):
+    return split_samples(samples, SplitRule(**rule)).samples
+
+
+def checked(samples):
+    """The checks of a run, on the split that the samples have."""
+    return checked_split(Split(samples, True, 0)).samples

@@ -11,6 +11,8 @@ import pytest
 from PIL import Image
 
 from padlab.cli.app import main
+from padlab.data.sources import load_samples
+from padlab.runs.settings import RunSettings
 
 SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the real test data is not here")
@@ -94,3 +96,21 @@ def write_captures(folder, subjects=10, devices=("a", "b"), seed=0):
                     }
                 )
     return write_rows(folder / "manifest.csv", rows)
+
+
+def tiny(*changes):
+    """TINY, with these options in place of its own."""
+    kept, dropping = [], False
+    for word in TINY:
+        dropping = word in changes if word.startswith("--") else dropping
+        kept += [] if dropping else [word]
+    return (*kept, *changes)
+
+
+def job_for(manifest, out, cache, **settings):
+    """What a run would give its trainer."""
+    from padlab.runs.plan import make_plan
+    from padlab.runs.train import build_backbone, make_job
+
+    plan = make_plan(RunSettings(**settings), load_samples(manifest))
+    return make_job(plan, build_backbone(plan), out, cache)[1]

@@ -1,10 +1,16 @@
 """Errors that a user can mend."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+from padlab.keywords import for_caller
 
 
 class PadlabError(Exception):
     """A mistake in the input. The message names the file, the row and the mend."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(for_caller(message))
 
 
 class CaptureError(PadlabError):
@@ -20,3 +26,18 @@ def listing(values: Iterable[object], most: int = 8) -> str:
     names = [str(value) for value in values]
     more = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(names[:most]) + more
+
+
+@contextmanager
+def as_options() -> Iterator[None]:
+    """Report a setting that fails validation under its option's name."""
+    from pydantic import ValidationError
+
+    try:
+        yield
+    except ValidationError as error:
+        first = error.errors()[0]
+        option = f"--{first['loc'][0]}".replace("_", "-")
+        if first["type"] == "extra_forbidden":
+            raise PadlabError(f"There is no option {option}. Check its spelling.") from None
+        raise PadlabError(f"{option} {first['input']!s}: {first['msg']}.") from None

@@ -94,9 +94,3 @@ def locked_folder(path: Path) -> Iterator[None]:
         yield
     finally:
         lock.release()
-
-
-def refuse_existing(path: Path, *, overwrite: bool) -> None:
-    occupied = any(path.iterdir()) if path.is_dir() else path.exists()
-    if occupied and not overwrite:
-        raise PadlabError(f"{path} already exists. Choose another --out, or pass --overwrite.")

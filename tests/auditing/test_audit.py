@@ -130,7 +130,7 @@ def test_bona_fide_alone_give_bpcer():
     assert [found[name] for name in ("eer", "auc", "acer", "apcer_max")] == [None] * 4
     decided = live.with_columns(decision=pl.Series(["attack"] * 3 + ["bona_fide"] * 7))
     assert counts(audit(decided)["overall"]["bpcer"]) == (3, 10)
-    with pytest.raises(padlab.PadlabError, match="Give --threshold"):
+    with pytest.raises(padlab.PadlabError, match="Give threshold"):
         audit(live)
 
 

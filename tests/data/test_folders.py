@@ -1,6 +1,6 @@
 import pytest
 
-from padlab.data.sources import DataSource, load_samples
+from padlab.data.sources import load_samples
 from padlab.errors import PadlabError
 
 
@@ -8,7 +8,7 @@ def read(root, names, **options):
     for name in names:
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).touch()
-    return load_samples(DataSource(paths=(root,), **options)).table
+    return load_samples(root, **options).table
 
 
 def test_classes_splits_and_attack_types_come_from_folders_at_any_depth(tmp_path):
@@ -39,7 +39,7 @@ def test_a_pattern_turns_folders_into_columns(tmp_path):
         (["live/spoof/1.jpg"], None, "both a bona fide and an attack"),
         (["train/live/1.jpg", "live/2.jpg"], None, "no train, dev or test folder"),
         (["a/b/live/1.jpg"], "{device}/{label}/*", "does not fit"),
-        (["0/1.jpg", "1/1.jpg"], "{label}/*", "--bona-fide-label"),
+        (["0/1.jpg", "1/1.jpg"], "{label}/*", "bona_fide_label"),
     ],
 )
 def test_unclear_folders_are_refused(tmp_path, names, pattern, message):
@@ -56,3 +56,11 @@ def test_subjects_may_each_have_a_video_of_one_name(tmp_path):
 def test_captures_in_formats_that_are_not_decoded_are_still_listed(tmp_path):
     names = ["live/1.jpg", "spoof/2.AVIF", "spoof/3.wmv"]
     assert read(tmp_path, [*names, "spoof/notes.txt"])["path"].to_list() == names
+
+
+def test_a_fault_in_a_folder_is_not_taken_for_a_lack_of_labels(tmp_path):
+    for name in ("train/live/1.jpg", "spoof/2.jpg"):
+        (tmp_path / name).parent.mkdir(parents=True)
+        (tmp_path / name).touch()
+    with pytest.raises(PadlabError, match="in no train, dev or test folder"):
+        load_samples(tmp_path, labelled=False)

@@ -4,15 +4,15 @@ import av
 import numpy as np
 import polars as pl
 import pytest
-from dataset_trees import read
+from dataset_trees import checked, read
 from helpers import picture, read_rows, refusal, succeed, write_rows
 from PIL import Image
 from sklearn.metrics import roc_curve
 
+from padlab.data.captures import with_digests
 from padlab.data.checks.shortcuts import find_shortcuts
-from padlab.data.leaks import check_for_run
-from padlab.data.samples import with_digests
 from padlab.errors import PadlabError
+from padlab.tables.columns import with_optional_columns
 
 
 def write_set(folder, size=lambda attack, n: 24, suffix=lambda attack: "jpg", device=None):
@@ -36,7 +36,7 @@ def write_set(folder, size=lambda attack, n: 24, suffix=lambda attack: "jpg", de
 
 
 def run_notes(manifest):
-    return " ".join(check_for_run(with_digests(read(manifest))).notes)
+    return " ".join(checked(with_digests(read(manifest))).notes)
 
 
 def test_a_clean_set_is_counted_and_has_no_findings(tmp_path):
@@ -73,7 +73,7 @@ def facts(live, **columns):
         "source_root": "/",
         **{"_problem": None, "_width": 9, "_height": 9, "_file_type": "PNG", "_file_bytes": 9},
     }
-    return pl.DataFrame(table | columns)
+    return with_optional_columns(pl.DataFrame(table | columns))
 
 
 def test_properties_that_are_independent_of_the_class_are_rarely_called_shortcuts():
@@ -166,5 +166,13 @@ def test_values_stay_text_and_many_are_summed(tmp_path):
     assert ["(5", "more", "values)", "5", "0"] in [line.split() for line in shown.splitlines()]
 
 
-def test_a_file_is_not_replaced_unasked(manifest):
-    assert "--overwrite" in refusal("inspect", manifest, "--manifest", manifest)
+def test_a_file_is_not_replaced_unasked(manifest, tmp_path):
+    (tmp_path / "old.csv").touch()
+    assert "--overwrite" in refusal("inspect", manifest, "--manifest", tmp_path / "old.csv")
+
+
+def test_the_input_is_never_replaced(manifest):
+    for data in (manifest, manifest.parent):
+        assert "replace the input" in refusal(
+            "inspect", data, "--manifest", manifest, "--overwrite"
+        )

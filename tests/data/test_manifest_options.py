@@ -3,8 +3,7 @@
 import pytest
 from helpers import write_rows
 
-from padlab.data.sources import DataSource, load_samples
-from padlab.detector.inputs import gather_inputs
+from padlab.data.sources import load_samples
 from padlab.errors import PadlabError
 
 
@@ -14,13 +13,13 @@ def paths(tmp_path):
     return (write_rows(tmp_path / "list.csv", rows),)
 
 
-@pytest.mark.parametrize("read", [load_samples, gather_inputs])
-def test_run_and_score_treat_a_protocol_alike(paths, read):
-    assert "split" not in read(DataSource(paths=paths, protocol="none")).table.columns
+@pytest.mark.parametrize("labelled", [True, False])
+def test_run_and_score_treat_a_protocol_alike(paths, labelled):
+    assert "split" not in load_samples(paths, labelled=labelled, protocol="none").to_frame()
     with pytest.raises(PadlabError, match="needs the folder of a known data set"):
-        read(DataSource(paths=paths, protocol="1-AF"))
+        load_samples(paths, labelled=labelled, protocol="1-AF")
 
 
 def test_a_path_pattern_is_refused(paths):
     with pytest.raises(PadlabError, match="is a manifest"):
-        load_samples(DataSource(paths=paths, path_pattern="{subject}/*"))
+        load_samples(paths, path_pattern="{subject}/*")

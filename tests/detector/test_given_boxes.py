@@ -8,10 +8,10 @@ from PIL import Image
 from warmth import write_warmth
 
 from padlab import Detector
-from padlab.data.samples import BOX_COLUMNS, DIGEST, ROOT
 from padlab.detector.folder import read_detector
 from padlab.imaging.boxes import OUTSIDE, Box
 from padlab.imaging.finders import StoredFinder
+from padlab.tables.columns import BOX_COLUMNS, DIGEST, ROOT
 from padlab.training.cache import CropCache
 
 

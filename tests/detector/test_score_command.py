@@ -58,7 +58,7 @@ def test_a_folders_manifest_is_used_and_never_overwritten():
     assert outcome.out == f"attack       {score_of(-5):.4f}  live/2.png\n"
     assert "leaves out 2" in outcome.err
     message = refusal("score", "detector", "data", "--out", "data/manifest.csv", "--overwrite")
-    assert "one of the inputs" in message
+    assert "replace the input" in message
 
 
 def test_a_pattern_names_columns_and_a_filter_uses_them():

@@ -7,25 +7,23 @@ import pytest
 from helpers import SHARED, needs_shared
 from PIL import Image
 
-from padlab.data.sources import DataSource
+from padlab.data.sources import load_samples
 from padlab.detector import classifier
 from padlab.detector.detector import Detector
 from padlab.detector.folder import read_detector
-from padlab.detector.inputs import gather_inputs
-from padlab.detector.scoring import score_samples
 from padlab.errors import PadlabError
 from padlab.imaging.finders import choose_finder
 
 
 def test_a_score_depends_on_neither_threads_nor_other_rows(tiny_run, manifest):
-    rows = gather_inputs(DataSource(paths=(manifest,))).table
+    rows = load_samples(manifest).to_frame()
     single = Detector.load(tiny_run, threads=1)
     alone = [single.check(manifest.parent / path).score for path in rows["path"]]
     detector = Detector.load(tiny_run, threads=3)
     assert len(set(alone)) == len(alone)
-    assert score_samples(detector, rows)["score"].to_list() == alone
-    assert score_samples(detector, rows.reverse())["score"].to_list() == alone[::-1]
-    assert score_samples(detector, rows[:2])["score"].to_list() == alone[:2]
+    assert detector.score(rows)["score"].to_list() == alone
+    assert detector.score(rows.reverse())["score"].to_list() == alone[::-1]
+    assert detector.score(rows[:2])["score"].to_list() == alone[:2]
 
 
 @needs_shared
@@ -37,9 +35,7 @@ def test_tiny_and_broken_files_get_no_decision_and_the_batch_goes_on(tiny_run, t
     (tmp_path / "d-text.mp4").write_text("no video")
     shutil.copy(frame, tmp_path / "e-good.jpg")
     detector = Detector(replace(read_detector(tiny_run), finder=choose_finder("face")), threads=2)
-    scores = score_samples(detector, gather_inputs(DataSource(paths=(tmp_path,))).table).sort(
-        "path"
-    )
+    scores = detector.score(tmp_path).sort("path")
     assert (scores["decision"] == "no_decision").to_list() == [True] * 4 + [False]
     assert scores["reason"][0] == "no face found"
     assert all("unreadable" in reason for reason in scores["reason"][1:4])

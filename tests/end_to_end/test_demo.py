@@ -7,7 +7,7 @@ from helpers import read_rows, succeed
 def test_the_demo_trains_reports_and_suggests_a_command_that_works(
     tmp_path, tiny_transformers, monkeypatch
 ):
-    monkeypatch.setattr("padlab.cli.commands.demo._SUBJECTS", 12)
+    monkeypatch.setattr("padlab.runs.demo._SUBJECTS", 12)
     out = tmp_path / "the demo"
     printed = succeed("demo", "--out", out).out
 

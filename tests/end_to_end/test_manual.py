@@ -12,7 +12,7 @@ from helpers import TINY, succeed
 
 from padlab.cli.app import build_app
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
@@ -28,6 +28,11 @@ def commands(block):
     return [found.group() for found in COMMAND.finditer(block.replace("\\\n", " "))]
 
 
+def made_tiny(arguments):
+    replaced = {n + 1 for n, word in enumerate(arguments) if word in TINY and word.startswith("--")}
+    return [w for n, w in enumerate(arguments) if not {n, n + 1} & replaced] + list(TINY)
+
+
 def run_command(command):
     if not command.startswith("padlab "):
         subprocess.run(["bash", "-ec", command], check=True)
@@ -35,7 +40,7 @@ def run_command(command):
     words = shlex.split(command, comments=True)[1:]
     redirected = words[-2:-1] == [">"]
     arguments = words[:-2] if redirected else words
-    outcome = succeed(*arguments, *(TINY if words[0] == "run" else ()))
+    outcome = succeed(*(made_tiny(arguments) if words[0] == "run" else arguments))
     if redirected:
         Path(words[-1]).write_text(outcome.out)
 

@@ -19,6 +19,7 @@ from padlab.export.quantisation.class_token import keep_class_token
 from padlab.export.quantisation.fusion import fuse, in_float, layers
 from padlab.export.quantisation.graph import Graph
 from padlab.export.quantisation.int8 import int8_forms
+from padlab.export.quantisation.observation import InputStatistics
 from padlab.export.quantisation.stem import read_bytes
 
 INTEGER = ("QLinearConv", "QAttention", "DynamicQuantizeMatMul")
@@ -121,7 +122,7 @@ def test_the_graph_is_portable_and_takes_a_new_head(network):
 
 def moments_of(vectors):
     sums = (values.sum(axis=0)[None] for values in (vectors, vectors**2))
-    return Moments(len(vectors), *sums, vectors.T @ vectors)
+    return InputStatistics(len(vectors), *sums, vectors.T @ vectors)
 
 
 @given(st.integers(1, 70), st.sampled_from([(), (1, 1), (3, 3)]), st.floats(-2, 2), st.integers(0))

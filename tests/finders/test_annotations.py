@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from padlab.data.samples import ROOT
 from padlab.errors import PadlabError
 from padlab.finders.annotations import read_annotations
+from padlab.tables.columns import ROOT
 
 
 def read(source, *paths, size=(200, 100)):

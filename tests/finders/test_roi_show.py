@@ -39,7 +39,7 @@ def test_walls_and_broken_files_are_shown_without_torch(tmp_path):
 
 def test_the_sheet_never_replaces_a_capture(tmp_path):
     Image.new("RGB", (90, 60)).save(tmp_path / "a.png")
-    assert "captures" in refusal(
+    assert "replace the input" in refusal(
         "roi", "show", tmp_path, "--out", tmp_path / "a.png", "--overwrite"
     )
     assert ".png or .jpg" in refusal("roi", "show", tmp_path, "--out", tmp_path / "a.csv")

@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 from PIL import Image
 from torchvision.ops import box_convert, box_iou
 
-from padlab.data.samples import with_digests
-from padlab.data.sources import DataSource, load_samples
-from padlab.data.splitting.splits import split_samples
+from padlab.data.captures import with_digests
+from padlab.data.sources import load_samples
+from padlab.data.splitting.splits import SplitRule, split_samples
 from padlab.errors import PadlabError
 from padlab.finders.export import require_agreement
 from padlab.finders.fit import BoxedPhoto, vary
@@ -64,8 +64,8 @@ def test_a_run_stores_the_finder_and_scores_without_torch(finder, finger_manifes
 
 @pytest.mark.parametrize("dropped", [[], ["subject"]])
 def test_testing_on_what_the_finder_saw_is_said(finder, finger_manifest, dropped):
-    samples = with_digests(load_samples(DataSource(paths=(finger_manifest,))))
-    samples = split_samples(samples.changed(samples.table.drop(dropped)), seed=1)
+    samples = with_digests(load_samples(finger_manifest))
+    samples = split_samples(samples.changed(samples.table.drop(dropped)), SplitRule(seed=1)).samples
     assert "was fitted on the files" in with_finder_notes(samples, "auto", finder).notes[-1]
 
 
@@ -81,7 +81,7 @@ def test_mistakes_are_refused(finder, manifest, finger_manifest, tmp_path):
     assert "has no boxes" in refusal("roi", "train", manifest, "--out", tmp_path / "a")
     assert "--overwrite" in refusal("roi", "train", finger_manifest, "--out", finder)
     onto_data = ("--out", finger_manifest.parent, "--overwrite")
-    assert "not a finder folder" in refusal("roi", "train", finger_manifest, *onto_data)
+    assert "no part of a finder" in refusal("roi", "train", finger_manifest, *onto_data)
     run = ("run", finger_manifest, "--out", tmp_path / "run", "--model", "lbp", "--finder")
     assert "--modality finger" in refusal(*run, finder)
     assert "--roi none" in refusal(*run, finder, "--modality", "finger", "--roi", "none")
@@ -93,9 +93,9 @@ def test_mistakes_are_refused(finder, manifest, finger_manifest, tmp_path):
 def test_unlabelled_photos_are_split_too(tmp_path):
     for number in range(10):
         Image.new("L", (8, 8), number).save(tmp_path / f"{number}.png")
-    source = DataSource(paths=(tmp_path,))
-    settings = FinderSettings(data=source, labelled=False, backbone="", size=64, epochs=1)
-    assert sorted(_split(settings).table["split"]) == ["test"] * 2 + ["train"] * 8
+    samples = load_samples(tmp_path, labelled=False)
+    settings = FinderSettings(labelled=False, backbone="", size=64, epochs=1)
+    assert sorted(_split(samples, settings).table["split"]) == ["test"] * 2 + ["train"] * 8
 
 
 @given(st.integers(0, 10**6), st.integers(0, 30), st.integers(0, 20), st.integers(12, 28))

@@ -4,8 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
+from padlab.metrics import apcer, bpcer
 from padlab.metrics.curves import error_curve
-from padlab.metrics.rates import apcer, bpcer, percent
+from padlab.metrics.rates import percent
 from padlab.metrics.threshold_free import apcer_at_bpcer, bpcer_at_apcer
 from padlab.metrics.thresholds import OperatingPoint, choose_threshold
 from padlab.metrics.trials import Trials
@@ -26,7 +27,7 @@ def test_the_binary_search_finds_the_closest_point_of_the_whole_curve(live, atta
     closest = np.flatnonzero(gaps <= gaps.min() + 1e-12)[-1]
     assert curve.equal_error_threshold == curve.thresholds[closest]
     at = curve.equal_error_threshold
-    assert curve.eer == pytest.approx((apcer(attacks, at).rate + bpcer(live, at).rate) / 2)
+    assert curve.eer == pytest.approx((apcer(attacks, at) + bpcer(live, at)) / 2)
 
 
 @given(tied_scores, tied_scores)
@@ -43,13 +44,13 @@ def test_adjacent_floats_are_separated():
 @given(tied_scores, tied_scores, tied_scores, targets)
 def test_rates_at_a_target_are_the_best_that_any_threshold_gives(live, prints, masks, target):
     def worst(threshold):
-        return max(apcer(prints, threshold).rate, apcer(masks, threshold).rate)
+        return max(apcer(prints, threshold), apcer(masks, threshold))
 
     arguments = (trials(live), [trials(prints), trials(masks)], target)
-    best = min(bpcer(live, t).rate for t in EVERY_THRESHOLD if worst(t) <= target)
+    best = min(bpcer(live, t) for t in EVERY_THRESHOLD if worst(t) <= target)
     found = bpcer_at_apcer(*arguments).rate
     assert found.low <= found.rate == best <= found.high
-    best = min(worst(t) for t in EVERY_THRESHOLD if bpcer(live, t).rate <= target)
+    best = min(worst(t) for t in EVERY_THRESHOLD if bpcer(live, t) <= target)
     assert apcer_at_bpcer(*arguments).rate.rate == best
 
 
@@ -57,9 +58,9 @@ def test_rates_at_a_target_are_the_best_that_any_threshold_gives(live, prints, m
 def test_a_chosen_threshold_meets_its_target(live, prints, masks, target):
     attacks = {"print": prints, "mask": masks}
     threshold = choose_threshold(live, attacks, OperatingPoint("apcer", target))
-    assert all(apcer(scores, threshold).rate <= target for scores in attacks.values())
+    assert all(apcer(scores, threshold) <= target for scores in attacks.values())
     threshold = choose_threshold(live, attacks, OperatingPoint("bpcer", target))
-    assert bpcer(live, threshold).rate <= target
+    assert bpcer(live, threshold) <= target
 
 
 @pytest.mark.parametrize(("attacks", "supported"), [(71, False), (72, True)])

@@ -25,7 +25,7 @@ def test_the_command_lists_every_model():
     lines = {line.split()[0]: line for line in reversed(succeed("models").out.splitlines()) if line}
     for name, model in all_models().items():
         assert model.licence in lines[name]
-    assert "11.2 M   1.81" in lines["resnet18"]
+    assert lines["resnet18"].split()[1:4] == ["11.2", "M", "1.81"]
 
 
 def test_without_torch_the_command_names_the_extra(monkeypatch):

@@ -85,7 +85,7 @@ def test_a_report_is_replaced_only_when_asked_and_only_its_own_files(report, tmp
     scores = shutil.copy(mine, out / "scores.csv")
     options = ("--threshold", "0.5", "--out", out)
     assert "--overwrite" in refusal("audit", scores, *options)
-    assert "could replace its input" in refusal("audit", mine, *options, "--overwrite")
+    assert "replace the input" in refusal("audit", mine, *options, "--overwrite")
     assert "is a file" in refusal("audit", scores, "--out", scores, "--overwrite")
     found = as_json("audit", scores, *options, "--overwrite")
     assert found == json.loads((out / "audit.json").read_text())

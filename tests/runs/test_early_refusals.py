@@ -4,7 +4,7 @@ import pytest
 from helpers import TINY, read_rows, refusal, write_rows
 from warmth import write_warmth
 
-from padlab.data.sources import DataSource
+from padlab.data.sources import load_samples
 from padlab.runs.plan import make_plan
 from padlab.runs.settings import RunSettings
 
@@ -24,13 +24,14 @@ def test_groups_that_the_audit_would_refuse_stop_the_run_first(manifest, tmp_pat
 
 
 def test_groups_need_no_test_rows(manifest):
-    data = DataSource(paths=(manifest,))
-    plan = make_plan(RunSettings(data=data, roi="none", no_test=True, by=("tone+device",)))
+    plan = make_plan(
+        RunSettings(roi="none", no_test=True, by=("tone+device",)), load_samples(manifest)
+    )
     assert "test" not in plan.samples.table["split"]
 
 
-def test_export_leaves_another_runs_detector_with_its_scores(tmp_path):
+def test_export_leaves_another_runs_detector_with_its_scores(tiny_run, tmp_path):
     theirs = write_warmth(tmp_path / "other" / "detector")
     (tmp_path / "other" / "run.json").write_text("{}")
-    message = refusal("export", tmp_path / "run", "--out", theirs, "--overwrite")
+    message = refusal("export", tiny_run, "--out", theirs, "--overwrite")
     assert "a run's scores and report describe" in message

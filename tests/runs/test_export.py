@@ -16,6 +16,7 @@ from padlab.export.agreement import agreement, decide
 from padlab.export.quantisation.int8 import Form
 from padlab.metrics.thresholds import OperatingPoint
 from padlab.runs.reexport import export_run
+from padlab.tables.columns import with_optional_columns
 
 
 @pytest.fixture
@@ -90,18 +91,19 @@ def test_where_no_form_will_do_auto_stays_fp32_and_int8_is_refused(run, tmp_path
     assert export_run(run, "auto", tmp_path / "out").detector.spec.precision == "fp32"
 
 
-def test_a_graph_that_the_quantiser_fails_on_is_not_lost(run, tmp_path, monkeypatch):
+@pytest.mark.parametrize("asked", ["auto", "int8"])
+def test_a_fault_in_the_quantiser_is_reported_as_such(run, tmp_path, monkeypatch, asked):
     monkeypatch.setattr(precision, "int8_forms", lambda *_: iter([Form("broken", b"no graph")]))
-    packaged = export_run(run, "auto", tmp_path / "out")
-    assert packaged.detector.spec.precision == "fp32"
-    assert "could not be quantised" in packaged.notes[0]
-    assert "fp32" in refusal("export", run, "--precision", "int8", "--out", tmp_path / "other")
+    message = refusal("export", run, "--precision", asked, "--out", tmp_path / "out")
+    assert "quantiser failed" in message
+    assert "--precision fp32" in message
+    assert not (tmp_path / "out").exists()
 
 
 def test_the_limits_are_half_a_percent_of_decisions_and_half_a_point_of_eer():
     labels = ["attack"] * 200 + ["bona_fide"] * 200
     scores = np.linspace(0.1, 0.9, 400)
-    table = pl.DataFrame({"label": labels, "attack_type": None, "split": "dev", "decision": ""})
+    table = with_optional_columns(pl.DataFrame({"label": labels, "split": "dev", "decision": ""}))
 
     def swapped(pairs):
         changed = scores.copy()

@@ -13,7 +13,7 @@ from skimage.exposure import adjust_gamma
 
 import padlab
 from padlab.data.datasets.known import read_known_set
-from padlab.data.sources import DataSource
+from padlab.data.samples import DataSource
 from padlab.errors import PadlabError
 from padlab.imaging.enhance import Contrast, Enhancement
 from padlab.runs.groups import choose_enhancement, find_groups, with_groups

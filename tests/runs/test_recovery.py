@@ -7,11 +7,11 @@ import shutil
 from pathlib import Path
 
 import pytest
-from helpers import TINY, padlab, refusal, succeed
+from helpers import padlab, refusal, succeed, tiny
 
 from padlab.training.finetune import trainer as finetune
 
-SHORT = (*TINY, "--epochs", "2")
+SHORT = tiny("--epochs", "2")
 STAGES = (
     ".npy",
     "samples.csv",
@@ -74,7 +74,7 @@ def moments(manifest, tmp_path_factory):
             shutil.copytree(folder / "whole", folder / stage)
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("padlab.training.cache.cpu_count", lambda: 1)  # no writes under a copy
+        patch.setattr("padlab.cores.usable_cores", lambda: 1)  # no writes under a copy
         before_each_output(patch, copy)
         succeed("run", manifest, "--out", folder / "whole", *SHORT)
     return folder

@@ -3,12 +3,12 @@
 from dataclasses import replace
 
 import pytest
-from helpers import TINY, read_rows, refusal, succeed, write_captures, write_rows
+from helpers import read_rows, refusal, succeed, tiny, write_captures, write_rows
 
 from padlab.detector.folder import read_detector
 from padlab.models.registry import find_model
 
-FROM_RUN = (*TINY, "--epochs", "1", "--model-option")
+FROM_RUN = (*tiny("--epochs", "1"), "--model-option")
 
 
 @pytest.fixture(autouse=True)

@@ -63,3 +63,10 @@ def test_the_stored_audit_follows_from_the_stored_scores():
 def test_a_run_folder_exports_again(tmp_path):
     succeed("export", "run", "--precision", "fp32", "--out", tmp_path / "detector")
     assert_same_scores(padlab.Detector.load(tmp_path / "detector"), "run/scores-test.csv")
+
+
+def test_a_run_folder_loads_with_its_stored_audit():
+    run = padlab.Run.load("run")
+    old = json.loads(Path("run/audit.json").read_text())
+    assert_holds({"context_cut": None, **run.audit.to_dict()}, old)
+    assert_same_scores(run.detector, "run/scores-test.csv")

@@ -4,15 +4,17 @@ import polars as pl
 import pytest
 from helpers import read_rows, write_captures, write_rows
 
-from padlab.data.sources import DataSource
+from padlab.data.samples import DataSource
 from padlab.errors import PadlabError
+from padlab.keywords import command_line
 from padlab.studies.grid import Choices, build_grid
 from padlab.studies.study_file import parse_study, read_study
 
 
 def grid_of(study, manifest, **choices):
     described = parse_study(study, "s") if "[" in study or "=" in study else read_study(study)
-    return build_grid(described, DataSource(paths=(manifest,)), Choices(**choices))
+    with command_line():
+        return build_grid(described, DataSource(paths=(manifest,)), Choices(**choices))
 
 
 def values(table, column, *sides):
@@ -29,12 +31,13 @@ def test_the_face_study_has_the_papers_recipe(manifest):
     assert len(plan.cells) == 4 * 2 * 3
     recipes = {
         (s.epochs, s.optimiser, s.learning_rate, s.weight_decay, s.schedule, s.precision)
-        for s in (cell.settings for cell in plan.cells)
+        for s in (cell.settings for cell in plan.cells if cell.model != "lbp")
     }
     assert recipes == {(50, "adamw", 1e-4, 0.05, "cosine", "fp32")}
     assert {c.model for c in plan.cells if c.settings.group_thresholds} == {"lbp"}
     assert {c.settings.enhance for c in plan.cells} == {"none", "clahe"}
-    assert "No tone is AF" in plan.notes[0]
+    assert "lbp takes no optimiser, schedule" in plan.notes[0]
+    assert "No tone is AF" in plan.notes[1]
 
 
 def test_later_layers_win_and_tables_merge(manifest):
@@ -64,7 +67,7 @@ def test_no_device_tests_a_subject_that_any_device_trained_on(manifest, seed):
     study = (
         f"group='device'\n[splits.s]\neach='train-on'\nshares=[5,3,2]\nseed={seed}\n[models.lbp]"
     )
-    tables = {name: samples.table for name, samples in grid_of(study, manifest).samples.items()}
+    tables = {name: s.samples.table for name, s in grid_of(study, manifest).splits.items()}
     for device, table in tables.items():
         assert values(table, "device", "train", "dev") == {device}
         assert values(table, "device", "test") == {"a", "b"}
@@ -79,7 +82,7 @@ def test_no_device_tests_a_subject_that_any_device_trained_on(manifest, seed):
 
 def test_each_value_can_be_held_out_in_turn(manifest):
     grid = grid_of("group='tone'\n[splits.s]\neach='hold-out'\n[models.lbp]", manifest)
-    tested = {name: values(s.table, "tone", "test") for name, s in grid.samples.items()}
+    tested = {name: values(s.samples.table, "tone", "test") for name, s in grid.splits.items()}
     assert tested == {"without-dark": {"dark"}, "without-light": {"light"}}
 
 
@@ -89,14 +92,16 @@ def test_the_face_split_tests_all_of_the_unseen_group_and_some_of_each_other(tmp
         manifest, [{**row, "tone": "xyz"[int(row["subject"]) % 3]} for row in read_rows(manifest)]
     )
     grid = grid_of("face-fairness", manifest, group="tone", hold_out=["tone=Z"])
-    people = grid.samples["held-out"].table.group_by("tone", "split").agg(pl.n_unique("subject"))
+    people = (
+        grid.splits["held-out"].samples.table.group_by("tone", "split").agg(pl.n_unique("subject"))
+    )
     shares = (("train", 8), ("dev", 1), ("test", 1))
     assert set(people.rows()) == {("z", "test", 10)} | {(t, *s) for t in "xy" for s in shares}
 
 
 def test_a_held_out_value_that_everyone_has_is_tested_on_new_subjects_only(manifest):
     grid = grid_of("face-fairness", manifest, group="device", hold_out=["device=b"])
-    table = grid.samples["held-out"].table
+    table = grid.splits["held-out"].samples.table
     assert values(table, "device", "train", "dev") == {"a"}
     assert values(table, "device", "test") == {"a", "b"}
     assert not values(table, "subject", "test") & values(table, "subject", "train", "dev")
@@ -110,7 +115,9 @@ def test_a_device_with_attacks_alone_must_borrow(manifest, tmp_path):
     with pytest.raises(PadlabError, match=r"'b' has attacks alone.*--borrow b=OTHER \(a\)"):
         grid_of("finger-devices", lopsided)
     grid = grid_of("finger-devices", lopsided, borrow={"B": "A"})
-    trained = grid.samples["b"].table.filter(split="train").select("device", "label").unique()
+    trained = (
+        grid.splits["b"].samples.table.filter(split="train").select("device", "label").unique()
+    )
     assert set(trained.rows()) == {("a", "bona_fide"), ("b", "attack")}
     assert grid.plan.borrowed == {"b": "a"}
     with pytest.raises(PadlabError, match="bona fide of its own"):

@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 from helpers import read_rows
 
-from padlab.data.sources import DataSource
+from padlab.data.samples import DataSource
 from padlab.detector.spec import DetectorSpec, Threshold
 from padlab.imaging.crops import View
 from padlab.runs.settings import RunSettings

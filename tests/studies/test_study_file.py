@@ -91,7 +91,9 @@ def mutated(rng, lines):
 @pytest.mark.parametrize("name", BUILT_IN)
 def test_a_damaged_file_is_refused_or_gives_a_study_that_can_be_ordered(name):
     rng = random.Random(0)
-    lines = [line for line in (PAPERS / f"{name}.toml").read_text().splitlines() if line]
+    lines = [
+        line for line in (PAPERS / BUILT_IN[name] / "study.toml").read_text().splitlines() if line
+    ]
     read = 0
     for _ in range(600):
         with contextlib.suppress(PadlabError):

@@ -10,10 +10,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from table_forms import FORMS, text
 
-from padlab.data.manifest import read_manifest
+from padlab.data.sources import load_samples
 from padlab.errors import PadlabError
+from padlab.tables.columns import ROW
 from padlab.tables.labels import parse_labels
-from padlab.tables.read import ROW, read_table
+from padlab.tables.read import read_table
 from padlab.tables.values import parse_numbers
 from padlab.tables.write import write_table
 
@@ -41,7 +42,7 @@ def scores_of(tmp_path, *cells):
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_reads_as_the_clean_table(form, tmp_path):
     path = FORMS[form](ROWS, tmp_path)
-    rows = read_manifest(path).table.select(ROWS[0][:-1]).fill_null("").rows()
+    rows = load_samples(path).table.select(ROWS[0][:-1]).fill_null("").rows()
     assert rows == [tuple(row[:-1]) for row in ROWS[1:]]
     scores = parse_numbers(read_table(path, expect=["score"]), "score").to_list()
     assert scores == pytest.approx([0.12345678901234, 1e-5, math.nan, math.nan, -3], 0, 0, True)
@@ -117,7 +118,7 @@ def test_a_mapped_column_wins_and_a_mistyped_one_is_refused(tmp_path):
     content = "Live Prob,score\n0.9,5\n"
     table = table_of(tmp_path, content, columns={"score": "live prob"})
     assert table.frame["score", "original_score"].row(0) == ("0.9", "5")
-    with pytest.raises(PadlabError, match="--column names 'live'"):
+    with pytest.raises(PadlabError, match="columns names 'live'"):
         table_of(tmp_path, content, columns={"score": "live"})
 
 
@@ -168,6 +169,6 @@ def test_a_mangled_manifest_is_read_or_refused_cleanly(tmp_path_factory, suffix,
     path = tmp_path_factory.getbasetemp() / f"mangled.{suffix}"
     path.write_bytes(content)
     with contextlib.suppress(PadlabError):
-        table = read_manifest(path).table
+        table = load_samples(path).table
         assert set(table["label"]) <= {"bona_fide", "attack"}
         assert table[ROW].is_sorted()

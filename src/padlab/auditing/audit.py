@@ -1,10 +1,8 @@
 """How good a detector is, for whom, and how sure that is, from its scores."""
 
-import math
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
-from typing import Any, Literal, TypeAlias
+from dataclasses import replace
 
 import polars as pl
 
@@ -18,94 +16,18 @@ from padlab.auditing.groups import (
     own_thresholds,
     summarise_groups,
 )
+from padlab.auditing.result import Audit, ThresholdSource, Videos
 from padlab.auditing.rows import OWN_THRESHOLD, Rows, VideoScore, per_video
+from padlab.auditing.rules import DecisionRule, parse_point
 from padlab.auditing.score_tables import Reading, decisions_as_scores, sign_of
 from padlab.auditing.selection import Selection, select_rows
 from padlab.auditing.summary import Summary
 from padlab.errors import PadlabError
-from padlab.metrics.thresholds import OperatingPoint, choose_threshold
+from padlab.metrics.thresholds import choose_threshold
 from padlab.metrics.verdicts import DEFAULT_MARGIN
+from padlab.tables.columns import PROCESSED_AS, is_synthetic, visible_columns
 from padlab.tables.read import Table, TableSource
 from padlab.tables.values import find_column, value_key
-
-ThresholdSource: TypeAlias = Literal["given", "dev", "test", "decisions"]
-
-
-@dataclass(frozen=True)
-class DecisionRule:
-    """How scores become decisions, as the user states it."""
-
-    sign: float
-    """-1 where a higher score means attack."""
-    threshold: float | None
-    point: OperatingPoint
-    group_thresholds: Mapping[str, float]
-    group_column: str | None
-    video_score: VideoScore = "median"
-
-    def __post_init__(self) -> None:
-        for value in (self.threshold or 0.0, *self.group_thresholds.values()):
-            if not math.isfinite(value):
-                raise PadlabError(f"A threshold must be a finite number; got {value}.")
-        if self.video_score not in ("median", "mean"):
-            raise PadlabError(f"--video-score takes median or mean; got '{self.video_score}'.")
-        if self.group_thresholds and not self.group_column:
-            raise PadlabError(
-                "Thresholds by group need the column that names each row's group. Give "
-                "--group-column."
-            )
-
-
-@dataclass(frozen=True)
-class Videos:
-    score: VideoScore
-    overall: Summary
-    groups: Mapping[str, Mapping[str, Summary]]
-
-    def to_dict(self) -> dict[str, Any]:
-        groups = {
-            column: {"values": {name: summary.to_dict() for name, summary in values.items()}}
-            for column, values in self.groups.items()
-        }
-        return {"score": self.score, "overall": self.overall.to_dict(), "groups": groups}
-
-
-@dataclass(frozen=True)
-class Audit:
-    threshold: float | None
-    """On the scale of the user's scores. None where the table's own decisions are counted."""
-    threshold_source: ThresholdSource
-    rule: DecisionRule
-    margin: float
-    dev: Summary | None
-    overall: Summary
-    groups: Mapping[str, Grouping]
-    videos: Videos | None
-    on_dev: bool
-    synthetic: bool
-    left_out: Mapping[str, int]
-    warnings: Sequence[str]
-
-    def to_dict(self) -> dict[str, Any]:
-        chosen = self.threshold_source in ("dev", "test")
-        by_group = {"column": self.rule.group_column, "values": dict(self.rule.group_thresholds)}
-        return {
-            "format": 1,
-            "threshold": self.threshold,
-            "threshold_source": self.threshold_source,
-            "operating_point": str(self.rule.point) if chosen else None,
-            "higher_is": "bona_fide" if self.rule.sign > 0 else "attack",
-            "group_thresholds": by_group if self.rule.group_thresholds else None,
-            "margin": self.margin,
-            "on_dev": self.on_dev,
-            "synthetic": self.synthetic,
-            "left_out": {reason: self.left_out.get(reason, 0) for reason in cautions.LEFT_OUT},
-            "warnings": list(self.warnings),
-            "dev": self.dev.to_dict() if self.dev else None,
-            "overall": self.overall.to_dict(),
-            "groups": {column: grouping.to_dict() for column, grouping in self.groups.items()},
-            "per_video": self.videos.to_dict() if self.videos else None,
-        }
 
 
 def audit(
@@ -113,7 +35,7 @@ def audit(
     *,
     dev: TableSource | None = None,
     threshold: float | None = None,
-    operating_point: str = "eer",
+    operating_point: str | None = None,
     by: Sequence[str] = (),
     higher_is: str = "bona_fide",
     margin: float = DEFAULT_MARGIN,
@@ -134,12 +56,18 @@ def audit(
     join on the column `key`. `group_thresholds` replace the threshold for those values of
     `group_column`. `on_dev` says that the table is the dev set itself.
     """
-    point = OperatingPoint.parse(operating_point)
-    by_group = group_thresholds or {}
+    if threshold is not None and operating_point is not None:
+        raise PadlabError("--threshold and --operating-point both set the threshold. Give one.")
+    if key and labels is None:
+        raise PadlabError("--key names the column to join --labels on. Give --labels too.")
+    point, by_group = parse_point(operating_point), group_thresholds or {}
     rule = DecisionRule(sign_of(higher_is), threshold, point, by_group, group_column, video_score)
     reading = Reading(columns or {}, bona_fide_label, labels, key)
     selection = select_rows(scores, dev, reading, rule.sign, on_dev=on_dev)
-    return audit_selection(with_rule(selection, rule), rule, by, margin)
+    selection = with_rule(selection, rule)
+    if point and selection.decisions_only:
+        raise PadlabError(f"{selection.test.name} holds pass or fail. Omit --operating-point.")
+    return audit_selection(selection, rule, by, margin)
 
 
 def with_rule(selection: Selection, rule: DecisionRule) -> Selection:
@@ -147,7 +75,7 @@ def with_rule(selection: Selection, rule: DecisionRule) -> Selection:
     test, dev = selection.test, selection.dev
     if selection.decisions_only:
         if rule.threshold is not None or rule.group_thresholds:
-            raise PadlabError(f"{test.name} holds pass or fail, so it has no threshold. Omit it.")
+            raise PadlabError(f"{test.name} holds pass or fail, so it has no threshold to set.")
         return replace(selection, dev=None)
     if rule.group_thresholds:
         dev = dev and _with_own_thresholds(dev, rule)
@@ -156,7 +84,8 @@ def with_rule(selection: Selection, rule: DecisionRule) -> Selection:
         if _is_pass_or_fail(test, rule.sign):
             scores = pl.col("score") + (rule.sign < 0)
             return replace(selection, test=test.with_columns(scores), decisions_only=True)
-        if "decision" in test.frame.columns and test.frame["label"].n_unique() == 1:
+        one_class = test.frame["label"].n_unique() == 1
+        if rule.point is None and one_class and "decision" in test.frame.columns:
             decided = decisions_as_scores(test, "decision").alias("score")
             return replace(selection, test=test.with_columns(decided), decisions_only=True)
     return selection
@@ -186,13 +115,14 @@ def audit_selection(
         name: Grouping(found, compare_groups(found, margin), what_if.get(name, {}), tied[name])
         for name, found in values.items()
     }
-    synthetic, own = cautions.is_synthetic(selection.test), rule.group_thresholds
+    synthetic, own = is_synthetic(selection.test.frame), rule.group_thresholds
+    chosen = source in ("dev", "test")
     warnings = [
-        *cautions.upside_down(overall, on_dev, rule.sign),
+        *cautions.upside_down(overall, on_dev, rule),
         *([cautions.SYNTHETIC] if synthetic else []),
         *([cautions.NO_TEST] if selection.on_dev else []),
         *([cautions.CHOSEN_ON_TEST] if source == "test" else []),
-        *(cautions.thin_dev(on_dev or overall, rule.point) if source in ("dev", "test") else []),
+        *(cautions.thin_dev(on_dev or overall, rule.operating_point) if chosen else []),
         *(cautions.unused_thresholds(own, _own_groups(selection.test, rule)) if own else []),
         *cautions.left_out(selection.left_out),
         *overlap,
@@ -217,7 +147,7 @@ def audit_selection(
 def _dev_rows(table: Table | None, groupings: Mapping[str, Sequence[str]]) -> Rows | None:
     if table is None:
         return None
-    present = set(table.frame.columns)
+    present = set(visible_columns(table.frame))
     return Rows.of(table, {name: c for name, c in groupings.items() if set(c) <= present})
 
 
@@ -238,10 +168,10 @@ def _is_pass_or_fail(table: Table, sign: float) -> bool:
 def _own_groups(table: Table, rule: DecisionRule) -> pl.Series:
     """The group whose threshold each row takes."""
     frame = table.frame
-    if "processed_as" in frame.columns and not frame["processed_as"].has_nulls():
-        return frame["processed_as"]
-    group = frame[find_column(frame, rule.group_column or "", "--group-column")]
-    return frame["processed_as"].fill_null(group) if "processed_as" in frame.columns else group
+    if not frame[PROCESSED_AS].has_nulls():
+        return frame[PROCESSED_AS]
+    column = find_column(frame, rule.group_column or "", "--group-column")
+    return frame[PROCESSED_AS].fill_null(frame[column])
 
 
 def _with_own_thresholds(table: Table, rule: DecisionRule) -> Table:
@@ -259,17 +189,17 @@ def _threshold(
     if selection.decisions_only:
         return 0.5, "decisions"
     if rule.threshold is not None:
-        return rule.sign * rule.threshold, "given"
-    bona_fide, attacks = (dev or test).by_class()
-    lacks_bona_fide = rule.point.kind != "apcer" and not bona_fide.size
-    if lacks_bona_fide or (rule.point.kind != "bpcer" and not attacks):
+        return rule.sign * rule.threshold, "dev" if rule.is_padlabs and dev else "given"
+    (bona_fide, attacks), point = (dev or test).by_class(), rule.operating_point
+    lacks_bona_fide = point.kind != "apcer" and not bona_fide.size
+    if lacks_bona_fide or (point.kind != "bpcer" and not attacks):
         raise PadlabError(
             f"{(selection.dev or selection.test).name} has no scored "
             f"{'bona fide' if lacks_bona_fide else 'attacks'}{' in dev' if dev else ''}, so the "
-            f"operating point {rule.point} cannot be found. Give --threshold, or a --dev table "
+            f"operating point {point} cannot be found. Give --threshold, or a --dev table "
             "with both classes."
         )
-    return choose_threshold(bona_fide, attacks, rule.point), "dev" if dev else "test"
+    return choose_threshold(bona_fide, attacks, point), "dev" if dev else "test"
 
 
 def _videos(

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 import polars as pl
 
 from padlab.auditing.columns import shared_subjects
+from padlab.auditing.rules import DecisionRule
 from padlab.auditing.selection import Selection
 from padlab.auditing.summary import Summary
 from padlab.errors import PadlabError, listing
@@ -38,28 +39,22 @@ LEFT_OUT = {
 }
 
 
-def is_synthetic(table: Table) -> bool:
-    if "synthetic" not in table.frame.columns:
-        return False
-    marks = {mark.casefold() for mark in table.frame["synthetic"].unique().drop_nulls()}
-    return bool(marks - {"no", "false", "0"})
-
-
-def upside_down(overall: Summary, dev: Summary | None, sign: float) -> Iterator[str]:
+def upside_down(overall: Summary, dev: Summary | None, rule: DecisionRule) -> Iterator[str]:
+    other = "attack" if rule.sign > 0 else "bona_fide"
+    mend = f"They were not flipped. If a higher score means {other}, pass --higher-is {other}; if "
+    mend = "Check the labels." if rule.is_padlabs else f"{mend}not, check the labels."
     for name, summary in (("test", overall), ("dev", dev)):
         if summary and summary.auc and summary.auc.value < 0.5 - 1e-9:
             yield (
                 f"The {name} scores look upside down: their AUC is {summary.auc.value:.3f}, worse "
-                "than chance. They were not flipped. If a higher score means "
-                + ("attack, pass" if sign > 0 else "bona fide, pass")
-                + f" --higher-is {'attack' if sign > 0 else 'bona_fide'}; if not, check the labels."
+                f"than chance. {mend}"
             )
             return
     rates = (overall.apcer_pooled.rate, overall.bpcer.rate)
     if overall.auc is None and all(rate is not None and rate > 0.5 for rate in rates):
         yield (
             "The decisions look upside down: most attacks are accepted and most bona fide "
-            "rejected. They were not flipped. Check --higher-is, the labels and what pass means."
+            f"rejected. {mend}"
         )
 
 
@@ -90,9 +85,9 @@ def left_out(counts: Mapping[str, int]) -> Iterator[str]:
 
 def missing_subjects(table: Table) -> Iterator[str]:
     frame = table.frame
-    anonymous = frame.filter(pl.col("subject").is_null()) if "subject" in frame.columns else frame
+    anonymous = frame.select("subject", "video").filter(pl.col("subject").is_null())
     if anonymous.height:
-        loose = anonymous["video"].null_count() if "video" in frame.columns else anonymous.height
+        loose = anonymous["video"].null_count()
         unit = {0: "each video", anonymous.height: "each row"}.get(loose, "each video or lone row")
         yield (
             f"{anonymous.height:,} of {frame.height:,} rows name no subject, so {unit} among them "
@@ -113,16 +108,14 @@ def overlap(selection: Selection) -> Iterator[str]:
     if test["score"].equals(dev["score"]):
         yield "Dev and test hold the same scores, so the rates at the threshold are optimistic."
         return
-    both = set(test.columns) & set(dev.columns)
-    if "subject" in both:
-        if people := shared_subjects(test["subject"], dev["subject"]):
-            yield (
-                f"Subjects in both dev and test: {people:,}. The threshold has seen them, so "
-                "the rates may be optimistic for new people."
-            )
-        elif not test["subject"].has_nulls() and not dev["subject"].has_nulls():
-            return
-    if "path" in both:
+    if people := shared_subjects(test["subject"], dev["subject"]):
+        yield (
+            f"Subjects in both dev and test: {people:,}. The threshold has seen them, so the "
+            "rates may be optimistic for new people."
+        )
+    elif not test["subject"].has_nulls() and not dev["subject"].has_nulls():
+        return
+    if "path" in test.columns and "path" in dev.columns:
         # A name alone can recur in two folders. With the same score too, it is the same capture.
         keys = ["score", "path"]
         suspects = test.select(keys).join(dev.select("score"), on="score", how="semi")

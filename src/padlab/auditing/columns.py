@@ -8,6 +8,7 @@ import polars as pl
 
 from padlab.errors import PadlabError
 from padlab.metrics.rates import Codes
+from padlab.tables.columns import is_given
 from padlab.tables.header import column_name
 from padlab.tables.read import Table
 from padlab.tables.values import find_column, merge_spellings, value_key
@@ -78,7 +79,7 @@ def code_units(frame: pl.DataFrame) -> Codes:
     """Subjects from zero up. Without a subject, the video or else the row stands in, below zero."""
     units = np.arange(-1, -1 - frame.height, -1, dtype=np.int32)
     for column in ("video", "subject"):
-        if column in frame.columns:
+        if is_given(frame, column):
             codes = _identities(frame[column])
             numbers = codes if column == "subject" else -1 - frame.height - codes
             units = np.where(codes >= 0, numbers, units)

@@ -4,18 +4,21 @@ import os
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import combinations
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
 
-from padlab.auditing.audit import Audit, DecisionRule, audit_selection, with_rule
+from padlab.auditing.audit import audit_selection, with_rule
 from padlab.auditing.columns import code_units
 from padlab.auditing.groups import NOT_ACCEPTED, attack_hypothesis, with_not_accepted
 from padlab.auditing.matching import match_rows
+from padlab.auditing.result import Audit
 from padlab.auditing.rows import OWN_THRESHOLD, code_attack_types
+from padlab.auditing.rules import DecisionRule, parse_point
 from padlab.auditing.score_tables import Reading, sign_of
 from padlab.auditing.selection import select_rows
 from padlab.errors import PadlabError, listing
@@ -23,10 +26,12 @@ from padlab.metrics.differences import difference, mcnemar
 from padlab.metrics.fairness import gap_reduction
 from padlab.metrics.intervals import ErrorCounts
 from padlab.metrics.rates import Mask
-from padlab.metrics.thresholds import OperatingPoint
 from padlab.metrics.verdicts import DEFAULT_MARGIN, Comparison, Hypothesis, holm, judge
 from padlab.tables.header import column_name
 from padlab.tables.read import Table, TableSource, read_table
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 @dataclass(frozen=True)
@@ -56,7 +61,7 @@ class McNemar:
     p_adjusted: float
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class SideBySide:
     audits: Mapping[str, Audit]
     """Each on the captures that all the tables have."""
@@ -91,11 +96,41 @@ class SideBySide:
             "gap_reductions": self.gap_reductions,
         }
 
+    def __repr__(self) -> str:
+        return f"<Comparison of {listing(self.audits)} on {self.captures:,} captures>"
+
+    def _repr_html_(self) -> str:
+        from padlab.report.notebook import comparison_html
+
+        return comparison_html(self)
+
+    def to_frame(self) -> pl.DataFrame:
+        """The audits' frames, with a column for the detector."""
+        return pl.concat(
+            audit.to_frame().select(pl.lit(name).alias("detector"), pl.all())
+            for name, audit in self.audits.items()
+        )
+
+    def plot_det(self, ax: "Axes | None" = None) -> "Axes":
+        from padlab.report.notebook import draw_summaries
+
+        return draw_summaries({name: audit.overall for name, audit in self.audits.items()}, ax)
+
+    def save(
+        self, out: str | os.PathLike[str], *, title: str | None = None, overwrite: bool = False
+    ) -> Path:
+        """Write comparison.json and the report into a folder. Returns the report's path."""
+        from padlab.report.comparison_page import write_comparison
+        from padlab.report.output import write_output
+
+        write = partial(write_comparison, self, title=title or " against ".join(self.audits))
+        return write_output(Path(out), write, overwrite=overwrite)
+
 
 def compare(
     detectors: Sequence[Candidate | TableSource],
     *,
-    operating_point: str = "eer",
+    operating_point: str | None = None,
     by: Sequence[str] = (),
     baseline: str | None = None,
     margin: float = DEFAULT_MARGIN,
@@ -112,18 +147,19 @@ def compare(
     baseline = baseline or next(iter(candidates))
     if baseline not in candidates:
         raise PadlabError(f"--baseline '{baseline}' is not one of {listing(candidates)}.")
-    point = OperatingPoint.parse(operating_point)
+    point = parse_point(operating_point)
     reading = Reading(columns or {}, bona_fide_label, labels, key)
     readings = _readings(candidates, reading)
     rules, selections = {}, {}
     for name, c in candidates.items():
-        by_group = c.group_thresholds or {}
-        rule = rules[name] = DecisionRule(
-            sign_of(c.higher_is), c.threshold, point, by_group, c.group_column
-        )
-        selections[name] = with_rule(
-            select_rows(c.scores, c.dev, readings[name], rule.sign, on_dev=False), rule
-        )
+        sign, by_group = sign_of(c.higher_is), c.group_thresholds or {}
+        rules[name] = DecisionRule(sign, c.threshold, point, by_group, c.group_column)
+        selection = select_rows(c.scores, c.dev, readings[name], sign, on_dev=False)
+        selections[name] = with_rule(selection, rules[name])
+    if point and all(
+        rules[n].threshold is not None or s.decisions_only for n, s in selections.items()
+    ):
+        raise PadlabError("Every detector has its decisions, so --operating-point would set none.")
     matched, warnings = match_rows([selection.test for selection in selections.values()], key)
     tables = dict(zip(candidates, matched, strict=True))
     audits = {}

@@ -8,16 +8,13 @@ import numpy as np
 
 from padlab.auditing.columns import MOST_GROUPS, Coded, code_groups
 from padlab.metrics.rates import Codes
-from padlab.tables.read import Table, visible_columns
+from padlab.tables.columns import attribute_columns
+from padlab.tables.read import Table
 
 STRONG = 0.3
 """Cramér's V from which an association is worth a warning."""
 
-_NOT_ATTRIBUTES = {
-    *("path", "label", "subject", "video", "frame", "split", "dev_fold", "fitted", "synthetic"),
-    *("score", "decision", "reason", "processed_as", "is_bonafide", "claimed_id", "test_label"),
-    *("box_x", "box_y", "box_width", "box_height"),
-}
+_BOB_COLUMNS = ("is_bonafide", "claimed_id", "test_label")
 
 
 @dataclass(frozen=True)
@@ -37,8 +34,8 @@ class Confounder:
 def find_confounders(table: Table, columns: Sequence[str]) -> list[Confounder]:
     """Among the table's other attributes, the strongest first."""
     frame, found = table.frame, []
-    for other in visible_columns(frame):
-        if other in _NOT_ATTRIBUTES or other in columns:
+    for other in attribute_columns(frame):
+        if other in _BOB_COLUMNS or other in columns:
             continue
         if frame[other].head(10_000).n_unique() > MOST_GROUPS:
             continue

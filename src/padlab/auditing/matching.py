@@ -7,8 +7,9 @@ import polars as pl
 from padlab.auditing.rows import OWN_THRESHOLD
 from padlab.auditing.score_tables import with_unique_key
 from padlab.errors import PadlabError, listing
+from padlab.tables.columns import DATASET, FRAME, ROW, visible_columns
 from padlab.tables.header import column_name
-from padlab.tables.read import ROW, Table
+from padlab.tables.read import Table
 
 _BY_POSITION = (
     "The tables share no column 'path', so rows were matched by their position. If their order "
@@ -22,7 +23,7 @@ def match_rows(tables: Sequence[Table], key: str | None) -> tuple[list[Table], l
     A capture's subject and attributes come from the first table that has the column, so that every
     detector is judged on the same groups.
     """
-    common = set.intersection(*(set(table.frame.columns) for table in tables))
+    common = set.intersection(*(set(visible_columns(table.frame)) for table in tables))
     by_position = key is None and "path" not in common
     if by_position:
         if len({table.frame.height for table in tables}) > 1:
@@ -32,7 +33,7 @@ def match_rows(tables: Sequence[Table], key: str | None) -> tuple[list[Table], l
             )
     else:
         keys = [column_name(key)] if key else ["path"]
-        keys += [column for column in ("dataset", "frame") if column in common - set(keys)]
+        keys += [column for column in (DATASET, FRAME) if column in common - set(keys)]
         tables = _on_key(tables, keys)
     first = tables[0]
     for table in tables[1:]:

@@ -10,6 +10,7 @@ import polars as pl
 from padlab.auditing.columns import UNKNOWN, Coded, code_groups, code_units, code_values
 from padlab.metrics.rates import Codes, Mask, Scores
 from padlab.metrics.trials import Presentations, Trials
+from padlab.tables.columns import DATASET, is_given
 from padlab.tables.labels import ATTACK
 from padlab.tables.read import Table
 
@@ -106,10 +107,10 @@ def per_video(
 ) -> Table | None:
     """One row a video. A still counts as a video."""
     frame = table.frame
-    if "video" not in frame.columns or frame["video"].null_count() == frame.height:
+    if not is_given(frame, "video"):
         return None
     # Lists reuse names such as 1.avi for different people and classes.
-    wanted = ("video", "label", "attack_type", "subject", "dataset", "device")
+    wanted = ("video", "label", "attack_type", "subject", DATASET, "device")
     keys = [column for column in wanted if column in frame.columns]
     still = pl.when(pl.col("video").is_null()).then(pl.int_range(pl.len())).alias("_still")
     attributes = {c for columns in groupings.values() for c in columns} - {*keys, "score"}

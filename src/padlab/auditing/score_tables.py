@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from padlab.errors import PadlabError
+from padlab.tables.columns import FITTED, FOLD, PROCESSED_AS, RESULTS, with_optional_columns
 from padlab.tables.header import column_name
 from padlab.tables.labels import ATTACK, BONA_FIDE, label_of, parse_labels, parse_splits
 from padlab.tables.read import Table, TableSource, read_table
@@ -16,7 +17,7 @@ _REJECTS = {"fail", "failed", "reject", "rejected"}
 _NO_DECISION = "no_decision"
 _SILENCES = {_NO_DECISION, "nan"}
 _BOB_COLUMNS = {"subject": "claimed_id", "path": "test_label"}
-_DETECTORS_COLUMNS = ("score", "decision", "reason", "fitted", "processed_as", "dev_fold")
+_DETECTORS_COLUMNS = (*RESULTS, PROCESSED_AS, FOLD)
 
 
 @dataclass(frozen=True)
@@ -81,16 +82,18 @@ def read_scores(
     scores = decisions_as_scores(table, worded) if worded else _numbers(table) * sign
     table = parse_splits(table.with_columns(scores.alias("score")))
     if labels is not None:
-        joined = _join(table, labels)
-        return ScoreTable(joined, bool(worded), table.frame.height - joined.frame.height)
-    if "label" not in table.frame.columns:
-        if "is_bonafide" in table.frame.columns:
-            return ScoreTable(_from_bob(table), bool(worded))
+        labelled = _join(table, labels)
+    elif "label" in table.frame.columns:
+        labelled = parse_labels(table, reading.bona_fide_label)
+    elif "is_bonafide" in table.frame.columns:
+        labelled = _from_bob(table)
+    else:
         raise PadlabError(
             f"{table.name} has no column 'label'. Name yours with --column label=YOUR_NAME, or "
             "join a manifest with --labels FILE --key COLUMN."
         )
-    return ScoreTable(parse_labels(table, reading.bona_fide_label), bool(worded))
+    whole = Table(with_optional_columns(labelled.frame, FITTED), table.name)
+    return ScoreTable(whole, bool(worded), table.frame.height - whole.frame.height)
 
 
 def _numbers(table: Table) -> pl.Series:

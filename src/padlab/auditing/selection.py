@@ -8,10 +8,12 @@ import polars as pl
 from padlab.auditing.columns import shared_subjects
 from padlab.auditing.score_tables import Labels, Reading, read_labels, read_scores
 from padlab.errors import PadlabError
+from padlab.tables.columns import FITTED, FOLD, with_optional_columns
 from padlab.tables.read import Table, TableSource
 
-_NOT_TRAINED = pl.col("fitted").str.to_lowercase().ne_missing("train")
-_NOT_FITTED = _NOT_TRAINED & pl.col("fitted").str.to_lowercase().ne_missing("dev")
+_TESTED = pl.col("split").fill_null("test") == "test"
+_NOT_TRAINED = pl.col(FITTED).str.to_lowercase().ne_missing("train")
+_NOT_FITTED = _NOT_TRAINED & pl.col(FITTED).str.to_lowercase().ne_missing("dev")
 
 
 @dataclass(frozen=True)
@@ -47,14 +49,14 @@ def select_rows(
     elif on_dev or _has(whole, "dev"):
         dev_rows = _dev_rows(whole)
 
-    test = _dev_rows(whole) if on_dev else _where(whole, "split", pl.col("split") == "test")
+    test = _dev_rows(whole) if on_dev else whole.filter(_TESTED)
     left_out["other_splits"] = whole.frame.height - test.frame.height
     if test.frame.is_empty():
         raise PadlabError(
             f"{whole.name} has no row whose split is test, and training rows test nothing. Score "
             "the test set, or mend the column 'split'."
         )
-    unfitted = _where(test, "fitted", _NOT_TRAINED if on_dev else _NOT_FITTED)
+    unfitted = test.filter(_NOT_TRAINED if on_dev else _NOT_FITTED)
     left_out["fitted"] = test.frame.height - unfitted.frame.height
     if unfitted.frame.is_empty():
         raise PadlabError(
@@ -62,7 +64,7 @@ def select_rows(
             "so none of them tests it. Score captures that it has not seen."
         )
     if dev_rows is not None:
-        before, dev_rows = dev_rows.frame.height, _where(dev_rows, "fitted", _NOT_TRAINED)
+        before, dev_rows = dev_rows.frame.height, dev_rows.filter(_NOT_TRAINED)
         left_out["dev_fitted"] = before - dev_rows.frame.height
         if dev_rows.frame.is_empty():
             raise PadlabError(
@@ -76,31 +78,26 @@ def select_rows(
 
 
 def _trained_subjects(whole: Table, test: Table) -> int:
-    frame = whole.frame
-    marks = [pl.col(column) == "train" for column in ("split", "fitted") if column in frame.columns]
-    if "subject" not in frame.columns or not marks:
-        return 0
-    trained = frame.filter(pl.any_horizontal(marks))["subject"]
-    return shared_subjects(trained, test.frame["subject"])
+    trained = whole.filter(pl.any_horizontal(pl.col("split", FITTED) == "train"))
+    return (
+        shared_subjects(trained.frame["subject"], test.frame["subject"])
+        if len(trained.frame)
+        else 0
+    )
 
 
 def _has(table: Table, split: str) -> bool:
-    return "split" in table.frame.columns and (table.frame["split"] == split).any()
-
-
-def _where(table: Table, column: str, keep: pl.Expr) -> Table:
-    return Table(table.frame.filter(keep), table.name) if column in table.frame.columns else table
+    return (table.frame["split"] == split).any()
 
 
 def _dev_rows(table: Table) -> Table:
-    keep = pl.col("split") == "dev" if _has(table, "dev") else pl.col("split") != "train"
-    if "dev_fold" in table.frame.columns:
-        keep |= pl.col("dev_fold").is_not_null()  # scored by a model that had not seen them
-    return _where(table, "split", keep)
+    split = pl.col("split")
+    keep = split == "dev" if _has(table, "dev") else split.ne_missing("train")
+    return table.filter(keep | pl.col(FOLD).is_not_null())  # scored by a head that had not seen it
 
 
 def _unscored(labels: Labels, tables: list[Table]) -> int:
-    expected = _where(labels.table, "split", pl.col("split") == "test").frame
+    expected = with_optional_columns(labels.table.frame).filter(_TESTED)
     for table in tables:
         expected = expected.join(table.frame.select(labels.key), on=labels.key, how="anti")
     return expected.height

@@ -1,7 +1,7 @@
 """Every rate of one set of captures."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from padlab.metrics.curves import Curve
@@ -49,7 +49,7 @@ class CurveFigures:
 
 @dataclass(frozen=True)
 class Summary:
-    presentations: Presentations
+    presentations: Presentations = field(repr=False)
     shared_attacks: bool
     """The group has no attacks of its own, and its figures use those that have no group."""
     bpcer: BoundedRate
@@ -60,7 +60,7 @@ class Summary:
     apcer_pooled: BoundedRate
     apnrr: BoundedRate
     misclassified: BoundedRate
-    threshold_free: CurveFigures | None
+    threshold_free: CurveFigures | None = field(repr=False)
 
     @classmethod
     def of(cls, shown: Presentations, *, curves: bool, shared_attacks: bool = False) -> "Summary":

@@ -3,13 +3,17 @@
 import importlib
 import pkgutil
 import sys
-from typing import Annotated
+from collections import Counter
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 import padlab
 from padlab.cli import commands
+from padlab.cli.commands import roi
 from padlab.errors import PadlabError
+from padlab.keywords import command_line
 from padlab.progress import say
 
 
@@ -27,23 +31,37 @@ def _root(
     """Train, audit and ship presentation attack detectors. Start with `padlab demo`."""
 
 
+class _Command(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """The parser would keep the last of a repeated option, and drop the others in silence."""
+        typed = Counter(self.make_parser(ctx).parse_args(list(args))[2])
+        for option, count in typed.items():
+            if count > 1 and not (option.multiple or getattr(option, "is_flag", False)):
+                raise PadlabError(f"{option.opts[0]} is given {count} times. Give it once.")
+        return super().parse_args(ctx, args)
+
+
 def build_app() -> typer.Typer:
-    app = typer.Typer(
-        callback=_root,
-        no_args_is_help=True,
-        add_completion=False,
-        pretty_exceptions_enable=False,
-        rich_markup_mode=None,
-    )
+    plain: dict[str, Any] = {"no_args_is_help": True, "rich_markup_mode": None}
+    app = typer.Typer(callback=_root, add_completion=False, pretty_exceptions_enable=False, **plain)
+    finder = typer.Typer(help="Check the face or fingertip finder, or train your own.", **plain)
+    app.add_typer(finder, name="roi")
+    for command in (roi.show, roi.train):
+        finder.command(cls=_Command)(command)
     for found in pkgutil.iter_modules(commands.__path__):
-        importlib.import_module(f"{commands.__name__}.{found.name}").register(app)
+        module = importlib.import_module(f"{commands.__name__}.{found.name}")
+        if module is not roi:
+            app.command(found.name.removesuffix("_model"), cls=_Command)(
+                getattr(module, found.name)
+            )
     return app
 
 
 def main(arguments: list[str] | None = None) -> None:
     """A mistake, or a fault of the disk, exits 2 with one message."""
     try:
-        build_app()(args=arguments, prog_name="padlab")
+        with command_line():
+            build_app()(args=arguments, prog_name="padlab")
     except PadlabError as error:
         say(f"Error: {error}")
         sys.exit(2)

@@ -1,9 +1,13 @@
-"""Options that `audit` and `compare` share."""
+"""What `audit` and `compare` share."""
 
+import json
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
+
+from padlab.progress import printable
 
 Margin = Annotated[
     float, Option(help="Rates this close are equivalent: 0.01 is one percentage point.")
@@ -17,3 +21,14 @@ Key = Annotated[
 ]
 Out = Annotated[Path | None, Option(metavar="DIR", help="A folder for the report.")]
 AsJson = Annotated[bool, Option("--json", help="Print the figures as JSON, and nothing else.")]
+
+
+def show(
+    result: Any, in_words: Callable[[Any], None], report: Path | None, *, as_json: bool
+) -> None:
+    if as_json:
+        print(json.dumps(result.to_dict(), indent=2, allow_nan=False))
+        return
+    in_words(result)
+    no_report = "For the report with plots and every rate, add --out DIR."
+    print(printable(f"\nReport: {report}" if report else f"\n{no_report}"))

@@ -1,17 +1,13 @@
 """Options that several commands share."""
 
 import shlex
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 from padlab.errors import PadlabError
-
-if TYPE_CHECKING:
-    from padlab.data.sources import DataSource
+from padlab.keywords import RENAMED
 
 Data = Annotated[
     list[Path],
@@ -26,7 +22,12 @@ By = Annotated[
     list[str] | None, Option(metavar="COLUMN", help="Report by this column, or A+B. Repeatable.")
 ]
 OperatingPointOption = Annotated[
-    str, Option("--operating-point", metavar="OP", help="eer, apcer=0.05 or bpcer=0.01.")
+    str | None,
+    Option(
+        "--operating-point",
+        metavar="OP",
+        help="eer, apcer=0.05 or bpcer=0.01. By default eer.",
+    ),
 ]
 Seed = Annotated[int, Option(min=0, max=2**32 - 1, help="Decides the split and the training.")]
 Columns = Annotated[
@@ -44,10 +45,13 @@ Protocol = Annotated[
     str | None,
     Option(metavar="NAME", help="A known data set's protocol; none drops any given split."),
 ]
-Frames = Annotated[int, Option(min=1, help="Frames sampled from each video.")]
+Frames = Annotated[int | None, Option(min=1, help="Frames sampled from each video. [default: 15]")]
 Where = Annotated[
     list[str] | None, Option(metavar="COLUMN=VALUE", help="Keep only these rows. Repeatable.")
 ]
+Repeated = list[str] | None
+
+_PAIRS = ("column", "model_option", "group_contrast")
 
 
 def pairs(typed: list[str] | None, option: str) -> dict[str, str]:
@@ -62,40 +66,24 @@ def pairs(typed: list[str] | None, option: str) -> dict[str, str]:
     return parsed
 
 
-def data_source(
-    paths: list[Path],
-    *,
-    path_pattern: str | None = None,
-    protocol: str | None = None,
-    frames: int = 15,
-    bona_fide_label: str | None = None,
-    columns: list[str] | None = None,
-    where: list[str] | None = None,
-) -> "DataSource":
-    from padlab.data.sources import DataSource
-
-    return DataSource(
-        paths=tuple(paths),
-        path_pattern=path_pattern,
-        protocol=protocol,
-        frames=frames,
-        bona_fide_label=bona_fide_label,
-        columns=pairs(columns, "--column"),
-        where=tuple(where or ()),
-    )
+def typed_options(context: Context, *apart_from: str) -> dict[str, Any]:
+    """The options that the user typed, as keywords. The library has the other defaults."""
+    keywords = {}
+    for parameter in context.command.params:
+        name, source = str(parameter.name), context.get_parameter_source(str(parameter.name))
+        is_typed = parameter.param_type_name == "option" and source and source.name != "DEFAULT"
+        if is_typed and name not in apart_from:
+            value = context.params[name]
+            value = pairs(value, parameter.opts[0]) if name in _PAIRS else value
+            keywords[RENAMED.get(name, name)] = value
+    return keywords
 
 
-@contextmanager
-def as_options() -> Iterator[None]:
-    """Report a setting that fails validation under its option's name."""
-    from pydantic import ValidationError
+def reading(context: Context) -> dict[str, Any]:
+    """Those of the typed options that say how samples are read."""
+    from padlab.data.samples import DataSource
 
-    try:
-        yield
-    except ValidationError as error:
-        first = error.errors()[0]
-        option = str(first["loc"][0]).replace("_", "-") if first["loc"] else ""
-        raise PadlabError(f"--{option} {first['input']}: {first['msg']}.") from None
+    return {k: v for k, v in typed_options(context).items() if k in DataSource.model_fields}
 
 
 def quoted(path: Path) -> str:

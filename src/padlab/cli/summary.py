@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from padlab.auditing.audit import Audit
+from padlab.auditing.result import Audit
 from padlab.cli.options import quoted
 from padlab.progress import printable
 from padlab.report.terminal import print_summary

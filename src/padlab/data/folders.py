@@ -6,10 +6,11 @@ from pathlib import Path, PurePosixPath
 
 import polars as pl
 
-from padlab.data.samples import ROOT, Samples
+from padlab.data.samples import Samples
 from padlab.errors import PadlabError
 from padlab.imaging.decode import IMAGE_SUFFIXES
 from padlab.imaging.video import VIDEO_SUFFIXES
+from padlab.tables.columns import ROOT, ROW
 from padlab.tables.header import column_name
 from padlab.tables.labels import (
     ATTACK,
@@ -19,7 +20,7 @@ from padlab.tables.labels import (
     parse_splits,
     split_of,
 )
-from padlab.tables.read import ROW, Table
+from padlab.tables.read import Table
 from padlab.tables.values import merge_spellings
 
 # Listed so that they are counted as unreadable, and do not go missing without a word.
@@ -146,3 +147,25 @@ def _compile(pattern: str) -> re.Pattern[str]:
         else:
             expression += re.escape(token)
     return re.compile(expression, re.IGNORECASE)
+
+
+def without_class_folders(root: Path, paths: list[str]) -> Samples | None:
+    """A plain list of the captures, unless every one lies in a class folder."""
+    loose = [path for path in paths if not any(map(label_of, path.split("/")[:-1]))]
+    if not loose:
+        return None
+    files = [root / path for path in paths]
+    if len(loose) == len(paths):
+        return list_files(files, root.absolute())
+    note = f"No labels were read: {root / loose[0]} is in no class folder."
+    return list_files(files, None).noted(note)
+
+
+def list_files(files: list[Path], folder: Path | None) -> Samples:
+    """Labelled by their folder's own name. A name further up may mean something else."""
+    table = pl.DataFrame({"path": [file.as_posix() for file in files], ROOT: str(Path.cwd())})
+    if folder is None or (label := label_of(folder.name)) is None:
+        return Samples(table, "captures")
+    attack_type = pl.lit(attack_type_of(folder.name), pl.String)
+    table = table.with_columns(label=pl.lit(label), attack_type=attack_type)
+    return Samples(table, "captures", (f"Captures in '{folder.name}' are labelled {label}.",))

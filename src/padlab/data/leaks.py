@@ -1,13 +1,16 @@
 """What a run does about leaks, and about the other findings of the checks."""
 
+from dataclasses import replace
+
 from padlab.data.checks.files import with_file_facts
 from padlab.data.checks.findings import examine, rows_in_use
-from padlab.data.samples import Samples
+from padlab.data.splitting.splits import Split
 from padlab.errors import PadlabError
 
 
-def check_for_run(samples: Samples) -> Samples:
+def checked_split(split: Split) -> Split:
     """Refuse a leaking split, unless it is official. All else becomes notes for the report."""
+    samples = split.samples
     found = examine(with_file_facts(rows_in_use(samples.table), thorough=False))
     if found.leaks and not samples.official_protocol:
         raise PadlabError(
@@ -17,6 +20,5 @@ def check_for_run(samples: Samples) -> Samples:
     leaks = [
         f"The official split leaks, which flatters the figures. {leak}" for leak in found.leaks
     ]
-    return samples.changed(
-        samples.table, *leaks, *found.unreadable, *found.duplicates, *found.shortcuts
-    )
+    notes = (*leaks, *found.unreadable, *found.duplicates, *found.shortcuts)
+    return replace(split, samples=samples.noted(*notes))

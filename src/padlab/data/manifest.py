@@ -1,45 +1,48 @@
 """A table that lists captures."""
 
-from collections.abc import Mapping
+import os
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
 
 from padlab.data.datasets.known import with_known_subjects
-from padlab.data.samples import BOX_COLUMNS, FRAME, ROOT, Samples, file_of
+from padlab.data.samples import DataSource, Samples
 from padlab.errors import PadlabError
+from padlab.files import bytes_digest
 from padlab.imaging.video import is_video_name
+from padlab.tables.columns import BOX_COLUMNS, FRAME, ROOT, visible_columns, with_optional_columns
 from padlab.tables.labels import parse_labels, parse_splits
-from padlab.tables.read import Table, read_table, visible_columns
+from padlab.tables.read import Table, TableSource, read_table
 from padlab.tables.values import merge_spellings, parse_numbers
+from padlab.tables.write import write_table
 
 MANIFEST_NAME = "manifest.csv"
 """A folder that holds this file is read through it."""
 
+_PROTOCOL = "official_protocol"
+"""Column in which a saved manifest names its published protocol, beside a checksum of the split."""
 
-def read_manifest(
-    path: Path,
-    *,
-    columns: Mapping[str, str] | None = None,
-    bona_fide_label: str | None = None,
-    need_labels: bool = True,
-) -> Samples:
-    table = read_table(path, expect=("path",), columns=columns)
+
+def read_manifest(manifest: TableSource, source: DataSource, *, labelled: bool = True) -> Samples:
+    """The paths in a data frame are relative to the working folder."""
+    table = read_table(manifest, expect=("path",), columns=source.columns)
     table.require("path")
     if table.frame.is_empty():
-        raise PadlabError(f"{path} has a header but no rows. List one capture per row.")
+        raise PadlabError(f"{table.name} has a header but no rows. List one capture per row.")
     table.refuse(pl.col("path").is_null(), "path", "names no file. Fill it in or delete the row.")
-    if need_labels or "label" in table.frame.columns:
-        table = parse_labels(table, bona_fide_label)
+    if labelled or "label" in table.frame.columns:
+        table = parse_labels(table, source.bona_fide_label)
     table = _with_numbers(parse_splits(table))
-    root = pl.lit(str(path.absolute().parent))
-    table = table.with_columns(
+    folder = Path(manifest).parent if isinstance(manifest, str | os.PathLike) else Path()
+    table = Table(with_optional_columns(table.frame, ROOT), table.name).with_columns(
         pl.col("path").str.replace_all("\\", "/", literal=True),
-        (pl.coalesce(ROOT, root) if ROOT in table.frame.columns else root).alias(ROOT),
+        pl.col(ROOT).fill_null(str(folder.absolute())),
     )
     table = table.with_columns(pl.selectors.float().cast(pl.String))
     attributes = [name for name in visible_columns(table.frame) if name not in ("path", ROOT)]
-    return with_known_subjects(Samples(merge_spellings(table.frame, attributes), str(path)))
+    samples = Samples(merge_spellings(table.frame, attributes), table.name)
+    return with_known_subjects(_with_saved_protocol(samples))
 
 
 def _with_numbers(table: Table) -> Table:
@@ -60,13 +63,33 @@ def _with_numbers(table: Table) -> Table:
     return table
 
 
-def require_files(samples: Samples) -> None:
-    rows = samples.table.select(ROOT, "path").iter_rows(named=True)
-    missing = pl.Series([not file_of(row).is_file() for row in rows])
-    if missing.any():
-        Table(samples.table, samples.name).refuse(
-            missing,
-            "path",
-            f"is not a file in {samples.table.filter(missing)[ROOT][0]}. Paths are relative to "
-            "the manifest; mend the path or delete the row.",
-        )
+def save_manifest(samples: Samples, path: Path) -> None:
+    """Write a manifest that reads back to these samples, with paths relative to it."""
+    folder = os.path.realpath(path.parent)
+    prefixes = {
+        root: f"{Path(os.path.relpath(os.path.realpath(root), folder)).as_posix()}/"
+        for root in samples.table[ROOT].unique()
+    }
+    own = pl.col("path")
+    prefix = pl.col(ROOT).replace_strict(prefixes).str.strip_prefix("./")
+    is_absolute = own.str.contains("^(?:[A-Za-z]:)?/")
+    table = samples.table.with_columns(path=pl.when(is_absolute).then(own).otherwise(prefix + own))
+    if samples.official_protocol:
+        mark = f"{samples.official_protocol} #{_checksum(table)}"
+        table = table.with_columns(pl.lit(mark).alias(_PROTOCOL))
+    write_table(table.drop(ROOT), path)
+
+
+def _with_saved_protocol(samples: Samples) -> Samples:
+    """An edited split is the user's own."""
+    table = samples.table
+    if _PROTOCOL not in table.columns:
+        return samples
+    name, _, checksum = (table[_PROTOCOL][0] or "").rpartition(" #")
+    official = name if checksum == _checksum(table) else None
+    return replace(samples, table=table.drop(_PROTOCOL), official_protocol=official)
+
+
+def _checksum(table: pl.DataFrame) -> str:
+    cells = table.select(pl.col("path", "label", "subject", "video", "split").str.to_lowercase())
+    return bytes_digest(cells.sort(cells.columns).write_csv().encode())[:12]

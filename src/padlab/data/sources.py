@@ -1,119 +1,138 @@
-"""DATA on the command line: manifests, class folders and public data sets."""
+"""What a user points padlab at: manifests, frames, class folders, public data sets, captures."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any, TypeAlias
 
 import polars as pl
-from pydantic import BaseModel, ConfigDict, Field
 
 from padlab.data.datasets.frame_folders import sample_frame_folders
 from padlab.data.datasets.known import DATA_SETS, read_known_set
 from padlab.data.datasets.layout import NO_PROTOCOL
-from padlab.data.datasets.together import join_sets
-from padlab.data.folders import list_captures, read_class_folders
+from padlab.data.datasets.together import join_sets, side_by_side
+from padlab.data.folders import list_captures, list_files, read_class_folders, without_class_folders
 from padlab.data.manifest import MANIFEST_NAME, read_manifest
-from padlab.data.samples import ROOT, Samples
-from padlab.errors import PadlabError, listing
-from padlab.imaging.video import DEFAULT_FRAMES
+from padlab.data.samples import DataSource, Samples
+from padlab.errors import PadlabError, as_options, listing
+from padlab.tables.read import TABLE_SUFFIXES, TableSource
 from padlab.tables.values import rows_with
-from padlab.tables.write import write_table
 
-_PROTOCOL = "official_protocol"
-"""Column in which a saved manifest keeps `Samples.official_protocol`."""
+SampleSource: TypeAlias = Samples | TableSource | Sequence[str | os.PathLike[str]]
 
 
-class DataSource(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
+def load_samples(data: SampleSource, *, labelled: bool = True, **reading: Any) -> Samples:
+    """List captures without decoding any.
 
-    paths: tuple[Path, ...] = Field(min_length=1)
-    path_pattern: str | None = None
-    protocol: str | None = None
-    """A known data set's protocol, or `none` to drop whatever split the data has."""
-    frames: int = Field(default=DEFAULT_FRAMES, ge=1)
-    bona_fide_label: str | None = None
-    columns: dict[str, str] = {}
-    where: tuple[str, ...] = ()
-    """COLUMN=VALUE filters. A row needs one of the values given for each column."""
+    Args:
+        data: A manifest, a folder, several of those, or a Polars or pandas frame.
+        labelled: With False, labels are read only where there are any, and a path may be a capture.
+        reading: `path_pattern`, `protocol`, `frames`, `bona_fide_label`, `columns` and `where`.
+    """
+    if isinstance(data, Samples):
+        if reading:
+            raise PadlabError(
+                f"These samples are already read. Give {listing(reading)} on loading."
+            )
+        return data
+    data = [data] if isinstance(data, str | os.PathLike) else data
+    with as_options():
+        source = DataSource(
+            paths=tuple(map(Path, data)) if isinstance(data, Sequence) else (), **reading
+        )
+    _refuse_idle_options(source)
+    if not isinstance(data, Sequence):
+        samples = _read_table(data, source, labelled)
+    elif not data:
+        raise PadlabError("The list of data is empty. Give a manifest or a folder of captures.")
+    else:
+        first, *others = parts = [_read(path, source, labelled) for path in source.paths]
+        join = join_sets if labelled else side_by_side
+        samples = join(source.paths, parts) if others else first
+    return filtered(replace(samples, source=source), source.where)
 
-    @property
-    def drops_split(self) -> bool:
-        return (self.protocol or "").strip().casefold() == NO_PROTOCOL
+
+def input_files(source: DataSource) -> list[Path]:
+    """Those that an output must not replace."""
+    return [_manifest_in(path, source) or path for path in source.paths]
 
 
-def load_samples(source: DataSource) -> Samples:
-    """List labelled captures without decoding any."""
+def _refuse_idle_options(source: DataSource) -> None:
     if source.path_pattern and all(path.is_file() for path in source.paths):
         raise PadlabError(
-            f"--path-pattern reads a folder, and {source.paths[0]} is a manifest. Give the folder, "
-            "or add the columns to the manifest."
+            "--path-pattern reads a folder, and this is a manifest. Give the folder, or add the "
+            "columns to the manifest."
         )
-    parts = [_read(path, source) for path in source.paths]
-    samples = parts[0] if len(parts) == 1 else join_sets(source.paths, parts)
-    return filtered(samples, source.where)
+    if source.columns and source.paths and all(path.is_dir() for path in input_files(source)):
+        raise PadlabError("--column renames a manifest's column, and this is a folder. Drop it.")
 
 
-def save_manifest(samples: Samples, path: Path) -> None:
-    """Write a manifest that reads back to these samples, with paths relative to it."""
-    folder = os.path.realpath(path.parent)
-    prefixes = {
-        root: f"{Path(os.path.relpath(os.path.realpath(root), folder)).as_posix()}/"
-        for root in samples.table[ROOT].unique()
-    }
-    own = pl.col("path")
-    prefix = pl.col(ROOT).replace_strict(prefixes).str.strip_prefix("./")
-    is_absolute = own.str.contains("^(?:[A-Za-z]:)?/")
-    table = samples.table.with_columns(path=pl.when(is_absolute).then(own).otherwise(prefix + own))
-    if samples.official_protocol:
-        table = table.with_columns(pl.lit(samples.official_protocol).alias(_PROTOCOL))
-    write_table(table.drop(ROOT), path)
+def _drops_split(source: DataSource) -> bool:
+    return (source.protocol or "").strip().casefold() == NO_PROTOCOL
 
 
-def _read(path: Path, source: DataSource) -> Samples:
+def _needs_known_set(source: DataSource) -> bool:
+    return bool(source.protocol) and not _drops_split(source)
+
+
+def _manifest_in(folder: Path, source: DataSource) -> Path | None:
+    by_names = source.path_pattern or _needs_known_set(source)
+    return folder / MANIFEST_NAME if (folder / MANIFEST_NAME).is_file() and not by_names else None
+
+
+def _read(path: Path, source: DataSource, labelled: bool) -> Samples:
     if not path.exists():
         raise PadlabError(f"{path} does not exist. Give a manifest or a folder of captures.")
-    needs_known_set = bool(source.protocol) and not source.drops_split
-    if not (source.path_pattern or needs_known_set) and (path / MANIFEST_NAME).is_file():
-        path = path / MANIFEST_NAME
+    if manifest := _manifest_in(path, source):
+        samples = _read_table(manifest, source, labelled)
+        return samples if labelled else samples.noted(_unlisted_note(manifest, samples))
     if path.is_dir():
-        samples = sample_frame_folders(_read_folder(path, source, needs_known_set), source.frames)
-    elif needs_known_set:
-        raise _no_protocols(path, source)
-    else:
-        samples = _with_saved_protocol(
-            read_manifest(path, columns=source.columns, bona_fide_label=source.bona_fide_label)
-        )
-    if source.drops_split:
-        table = samples.table.drop("split", strict=False)
-        return replace(samples, table=table, official_protocol=None)
-    return samples
+        return _with_chosen_split(_read_folder(path, source, labelled), source)
+    if labelled or path.suffix.lower() in TABLE_SUFFIXES:
+        return _read_table(path, source, labelled)
+    return list_files([path], path.absolute().parent)
 
 
-def _read_folder(root: Path, source: DataSource, needs_known_set: bool) -> Samples:
+def _read_table(table: TableSource, source: DataSource, labelled: bool) -> Samples:
+    samples = read_manifest(table, source, labelled=labelled)
+    if _needs_known_set(source):
+        raise _no_protocols(samples.name, source)
+    return _with_chosen_split(samples, source)
+
+
+def _unlisted_note(manifest: Path, samples: Samples) -> str:
+    unlisted = len(set(list_captures(manifest.parent)) - set(samples.table["path"]))
+    others = f" It leaves out {unlisted:,} of those in the folder." if unlisted else ""
+    return f"Reading the captures that {manifest} lists.{others}"
+
+
+def _read_folder(root: Path, source: DataSource, labelled: bool) -> Samples:
     paths = list_captures(root)
     if not paths:
         raise PadlabError(f"{root} holds no images or videos.")
-    known = None if source.path_pattern else read_known_set(root, paths, source.protocol or None)
-    if known is None and needs_known_set:
-        raise _no_protocols(root, source)
-    return known or read_class_folders(root, paths, source.path_pattern, source.bona_fide_label)
+    samples = None if source.path_pattern else read_known_set(root, paths, source.protocol or None)
+    if samples is None and _needs_known_set(source):
+        raise _no_protocols(str(root), source)
+    if samples is None and not (labelled or source.path_pattern):
+        samples = without_class_folders(root, paths)
+    if samples is None:
+        samples = read_class_folders(root, paths, source.path_pattern, source.bona_fide_label)
+    return sample_frame_folders(samples, source.frames)
 
 
-def _no_protocols(path: Path, source: DataSource) -> PadlabError:
+def _with_chosen_split(samples: Samples, source: DataSource) -> Samples:
+    if not _drops_split(source):
+        return samples
+    return replace(samples, table=samples.table.drop("split"), official_protocol=None)
+
+
+def _no_protocols(name: str, source: DataSource) -> PadlabError:
     return PadlabError(
         f"--protocol {source.protocol} needs the folder of a known data set "
-        f"({listing((known.title for known in DATA_SETS), 20)}), and {path} is not read as one. "
+        f"({listing((known.title for known in DATA_SETS), 20)}), and {name} is not read as one. "
         "Drop --protocol, or choose a test set with --hold-out."
     )
-
-
-def _with_saved_protocol(samples: Samples) -> Samples:
-    table = samples.table
-    if _PROTOCOL not in table.columns:
-        return samples
-    names = table[_PROTOCOL].unique()
-    official = names[0] if len(names) == 1 and "split" in table.columns else None
-    return replace(samples, table=table.drop(_PROTOCOL), official_protocol=official)
 
 
 def filtered(samples: Samples, where: tuple[str, ...]) -> Samples:

@@ -4,30 +4,23 @@ A graph takes one capture at a time, so no score can depend on its batch mates. 
 is the log odds of bona fide. One with a linear head also outputs `embedding`, the head's input.
 """
 
-import os
 import threading
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import TypeVar
+from functools import partial
 
 import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
+from padlab.cores import Done, Item, parallel_map, usable_cores
 from padlab.errors import PadlabError, listing
 from padlab.imaging.preparation import GraphInputs
+from padlab.sessions import open_session
 
 LOGIT, EMBEDDING = "logit", "embedding"
 _GPU_PROVIDERS = ("cuda", "migraphx", "rocm", "dml")
 _MOST_THREADS_A_CAPTURE = 4
-_MOST_WORKERS = 16  # each may hold a decoded photo
-# On the CPU, the fused operator is several times slower than the two that it replaces.
-_SLOW_OPTIMISERS = ["SkipLayerNormFusion"]
-
-Item = TypeVar("Item")
-Done = TypeVar("Done")
 
 
 @dataclass(frozen=True)
@@ -41,39 +34,20 @@ def probability(logit: float) -> float:
     return float(np.exp(-np.logaddexp(0.0, -logit)))
 
 
-def usable_cores() -> int:
-    """The cores that this process may use, or OMP_NUM_THREADS where that is set."""
-    limit = os.environ.get("OMP_NUM_THREADS", "")
-    if limit.isdecimal() and int(limit):
-        return int(limit)
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def open_session(
-    graph: bytes, threads: int, providers: Sequence[str] = ("CPUExecutionProvider",)
-) -> onnxruntime.InferenceSession:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
-    options.log_severity_level = 3
-    # Threads spin between operators, but between calls they would starve the decoder.
-    options.add_session_config_entry("session.force_spinning_stop", "1")
-    return onnxruntime.InferenceSession(
-        graph, options, providers, disabled_optimizers=_SLOW_OPTIMISERS
-    )
-
-
 class Classifier:
     """Safe to share between threads. Its scores do not depend on `threads`."""
 
     def __init__(self, graph: bytes, *, threads: int | None = None, provider: str = "cpu") -> None:
         self._graph, self._providers = graph, _providers(provider)
-        self._workers = threads or min(usable_cores(), _MOST_WORKERS)
+        self._workers = threads or usable_cores()
         on_cpu = len(self._providers) == 1
-        threads = (threads or min(usable_cores(), _MOST_THREADS_A_CAPTURE)) if on_cpu else 1
+        threads = (threads or usable_cores(_MOST_THREADS_A_CAPTURE)) if on_cpu else 1
         self._session = open_session(graph, threads, self._providers)
         self._for_workers = self._session if threads == 1 else None
         self._local = threading.local()
-        self._names = [output.name for output in self._session.get_outputs()]
+        shapes = {output.name: output.shape for output in self._session.get_outputs()}
+        self._names = list(shapes)
+        self.width: int | None = shapes[EMBEDDING][-1] if EMBEDDING in shapes else None
 
     def run(self, inputs: GraphInputs) -> Outputs:
         session = getattr(self._local, "session", self._session)
@@ -87,23 +61,11 @@ class Classifier:
         Each item gets one core, so that one's decoding overlaps another's inference.
         """
         if self._workers == 1 or len(items) <= self._workers:
-            yield from map(work, items)
-            return
+            return map(work, items)
         session = self._for_workers or open_session(self._graph, 1, self._providers)
         self._for_workers = session
-        pool = ThreadPoolExecutor(
-            self._workers, initializer=setattr, initargs=(self._local, "session", session)
-        )
-        waiting: deque[Future[Done]] = deque()
-        try:
-            for item in items:
-                waiting.append(pool.submit(work, item))
-                if len(waiting) > 4 * self._workers:
-                    yield waiting.popleft().result()
-            while waiting:
-                yield waiting.popleft().result()
-        finally:
-            pool.shutdown(cancel_futures=True)
+        use_session = partial(setattr, self._local, "session", session)
+        return parallel_map(work, items, self._workers, use_session)
 
 
 def _providers(typed: str) -> list[str]:

@@ -1,12 +1,15 @@
 """Judging captures with a detector."""
 
+import copy
 import math
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from padlab.detector.captures import Capture, Channels, frames_of, in_rgb
 from padlab.detector.classifier import Classifier, Outputs, probability
@@ -15,6 +18,7 @@ from padlab.detector.results import Result
 from padlab.errors import CaptureError, PadlabError, listing
 from padlab.imaging.boxes import OUTSIDE, Box, judged_boxes
 from padlab.imaging.decode import ImageSource, Pixels, decode_image
+from padlab.imaging.preparation import GraphInputs
 from padlab.imaging.video import (
     DEFAULT_FRAMES,
     LIMITS,
@@ -24,6 +28,11 @@ from padlab.imaging.video import (
     sample_frames,
     spread,
 )
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from padlab.data.sources import SampleSource
 
 Roi: TypeAlias = Literal["auto", "none"]
 
@@ -67,6 +76,15 @@ class Detector:
             raise PadlabError(f"{folder} is damaged ({problem}). Copy it again.") from error
         return detector
 
+    def __repr__(self) -> str:
+        spec = self.spec
+        return f"<Detector: {spec.model}, {spec.precision}, threshold {spec.threshold.value:.4g}>"
+
+    def on_whole_images(self) -> "Detector":
+        other = copy.copy(self)
+        other.finder = None
+        return other
+
     def _rehearse(self) -> None:
         """Parts that do not fit each other fail here, not on the first capture."""
         grey = np.full((64, 64, 3), 128, np.uint8)
@@ -107,6 +125,46 @@ class Detector:
             return self.check_video(source, group=group, box=box, frames=frames)
         return self._check_image(source, group, box)
 
+    def score(
+        self,
+        samples: "SampleSource",
+        *,
+        group: str | None = None,
+        per_frame: bool = False,
+        **reading: Any,
+    ) -> "pl.DataFrame":
+        """The score table: the samples' columns, then each one's score and decision.
+
+        Args:
+            samples: What `load_samples` takes or gives. Labels are not needed.
+            group: For a detector that treats groups apart, that of the rows which name none.
+            per_frame: Give a row for each sampled frame of a video, and not one for the video.
+            reading: The options of `load_samples`.
+        """
+        from padlab.detector import scoring  # tables are slow to import, and `check` needs none
+
+        return scoring.score_samples(
+            self, scoring.samples_to_score(samples, per_frame, reading), group
+        )
+
+    def embed(
+        self,
+        samples: "SampleSource",
+        *,
+        group: str | None = None,
+        per_frame: bool = False,
+        **reading: Any,
+    ) -> NDArray[np.float32]:
+        """For each row that `score` gives, what the head reads of its largest region.
+
+        A row with no decision is NaN, and a video has the embedding of its deciding frame.
+        """
+        from padlab.detector import scoring
+
+        return scoring.embed_samples(
+            self, scoring.samples_to_score(samples, per_frame, reading), group
+        )
+
     def check_video(
         self,
         video: VideoSource,
@@ -115,11 +173,12 @@ class Detector:
         box: Box | None = None,
         frames: int = DEFAULT_FRAMES,
         limits: VideoLimits = LIMITS,
+        embed: bool = False,
     ) -> Result:
         threshold = self.threshold_for(self.known_group(group))
         try:
             results = {
-                index: self.check_pixels(image, group=group, box=box)
+                index: self.check_pixels(image, group=group, box=box, embed=embed)
                 for index, image in sample_frames(video, frames, limits)
             }
         except CaptureError as error:
@@ -134,7 +193,12 @@ class Detector:
         return self.check_pixels(image, group=group, box=box)
 
     def check_pixels(
-        self, image: Pixels, *, group: str | None = None, box: Box | None = None
+        self,
+        image: Pixels,
+        *,
+        group: str | None = None,
+        box: Box | None = None,
+        embed: bool = False,
     ) -> Result:
         """Judge a picture that padlab itself decoded."""
         group = self.known_group(group)
@@ -143,10 +207,13 @@ class Detector:
             boxes = self.regions(image, box)
         except CaptureError as error:
             return Result.undecided(str(error), threshold)
-        logits = [outputs.logit for outputs in self.classify(image, boxes, group)]
+        outputs = self.classify(image, boxes, group)
+        logits = [output.logit for output in outputs]
         if any(math.isnan(logit) for logit in logits):
             return Result.undecided("the classifier gave no number", threshold)
-        return Result.decided(probability(min(logits)), threshold, boxes)
+        embeddings = tuple(o.embedding for o in outputs if embed and o.embedding is not None)
+        result = Result.decided(probability(min(logits)), threshold, boxes)
+        return replace(result, embeddings=embeddings)
 
     def regions(self, image: Pixels, box: Box | None = None) -> tuple[Box, ...]:
         """The boxes to judge; none where the whole image is judged."""
@@ -160,9 +227,11 @@ class Detector:
         return tuple(boxes)
 
     def classify(self, image: Pixels, boxes: Sequence[Box], group: str | None) -> list[Outputs]:
+        return [self.classifier.run(inputs) for inputs in self.inputs(image, boxes, group)]
+
+    def inputs(self, image: Pixels, boxes: Sequence[Box], group: str | None) -> list[GraphInputs]:
         regions: Sequence[Box | None] = boxes or [None]
-        crops = [self.spec.crops(image, box) for box in regions]
-        return [self.classifier.run(self.spec.inputs(views, group)) for views in crops]
+        return [self.spec.inputs(self.spec.crops(image, box), group) for box in regions]
 
     def threshold_for(self, group: str | None) -> float:
         return self.spec.threshold.by_group.get(group or "", self.spec.threshold.value)

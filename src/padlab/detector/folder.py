@@ -1,18 +1,19 @@
 """The detector folder: self-contained, hashed, and free of code."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, TypeAlias
 
 from pydantic import TypeAdapter, ValidationError
 
-from padlab.detector.graph_safety import is_self_contained
 from padlab.detector.spec import FORMAT, DetectorSpec
 from padlab.errors import PadlabError
 from padlab.files import bytes_digest, staged_folder, write_json
+from padlab.graph_safety import is_self_contained
 from padlab.imaging.finders import StoredFinder
+from padlab.outputs import check_folder
 
 SPEC_FILE = "detector.json"
 _CLASSIFIER, _FINDER, _FITTED = "classifier.onnx", "finder.onnx", "fitted.json"
@@ -32,14 +33,7 @@ class StoredDetector:
 
 def write_detector(detector: StoredDetector, folder: Path) -> None:
     """Write the folder whole, replacing a detector that is there and nothing else."""
-    if folder.exists() and not folder.is_dir():
-        raise PadlabError(f"{folder} is a file. Choose another --out.")
-    own = (SPEC_FILE, _CLASSIFIER, _FINDER, _FITTED, ".DS_Store", "Thumbs.db")
-    foreign = sorted(path.name for path in folder.glob("*") if path.name not in own)
-    if foreign:
-        raise PadlabError(
-            f"{folder} holds {foreign[0]}, which is no part of a detector. Choose another --out."
-        )
+    check_detector_output(folder, overwrite=True)
     files = {
         _CLASSIFIER: detector.classifier,
         _FITTED: json.dumps(dict(detector.fitted), sort_keys=True, indent=0).encode(),
@@ -54,21 +48,19 @@ def write_detector(detector: StoredDetector, folder: Path) -> None:
         write_json(scratch / SPEC_FILE, {"format": FORMAT, **spec})
 
 
-def refuse_runs_detector(folder: Path) -> None:
-    """A new detector must never inherit an old one's scores and report."""
-    place = folder.resolve()
-    if place.name == "detector" and (place.parent / "run.json").exists():
-        raise PadlabError(
-            f"{folder} is the detector that a run's scores and report describe. Choose another "
-            "--out."
-        )
+def check_detector_output(folder: Path, *, overwrite: bool, inputs: Iterable[Path] = ()) -> None:
+    files = (SPEC_FILE, _CLASSIFIER, _FINDER, _FITTED)
+    check_folder(folder, files, overwrite=overwrite, inputs=inputs, replaced_as="a detector")
+
+
+def detector_folder(folder: Path) -> Path:
+    """A run folder stands for its detector."""
+    return folder / "detector" if (folder / "detector" / SPEC_FILE).is_file() else folder
 
 
 def read_detector(folder: Path) -> StoredDetector:
-    """Open a detector folder, or the detector of a run folder."""
-    if (folder / "detector" / SPEC_FILE).is_file():
-        folder = folder / "detector"
-    spec = _read_spec(folder / SPEC_FILE)
+    folder = detector_folder(folder)
+    spec = read_spec(folder / SPEC_FILE)
     finder = None
     if spec.finder:
         graph = _read_hashed(folder, spec, _FINDER) if _FINDER in spec.files else None
@@ -82,7 +74,7 @@ def read_detector(folder: Path) -> StoredDetector:
     return StoredDetector(spec, _read_hashed(folder, spec, _CLASSIFIER), finder, fitted)
 
 
-def _read_spec(path: Path) -> DetectorSpec:
+def read_spec(path: Path) -> DetectorSpec:
     if not path.is_file():
         raise PadlabError(
             f"{path.parent} is not a detector folder: it has no {SPEC_FILE}. `padlab run` writes "

@@ -8,7 +8,7 @@ import onnx
 from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 
-from padlab.detector.classifier import EMBEDDING, LOGIT, Outputs, probability
+from padlab.detector.classifier import EMBEDDING, LOGIT, probability
 
 HEAD_NODE = "padlab.head"
 _WEIGHT, _BIAS = f"{HEAD_NODE}.weight", f"{HEAD_NODE}.bias"
@@ -22,12 +22,9 @@ class LinearHead:
     def logits(self, embeddings: NDArray[np.float32]) -> NDArray[np.float64]:
         return np.asarray(embeddings.astype(np.float64) @ self.weight + self.bias)
 
-
-def score_with(head: LinearHead | None, regions: Sequence[Outputs]) -> float:
-    """A capture's score under another head, or under the graph's own. Its worst region counts."""
-    if head is None:
-        return probability(min(region.logit for region in regions))
-    return probability(head.logits(np.array([region.embedding for region in regions])).min())
+    def score(self, regions: Sequence[NDArray[np.float32]]) -> float:
+        """A capture's score from its regions' embeddings. The worst counts."""
+        return probability(self.logits(np.array(regions)).min())
 
 
 def head_of(graph: bytes) -> LinearHead | None:

@@ -5,6 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal, TypeAlias
 
+import numpy as np
+from numpy.typing import NDArray
+
 from padlab.imaging.boxes import Box
 
 Decision: TypeAlias = Literal["bona_fide", "attack", "no_decision"]
@@ -22,6 +25,8 @@ class Result:
     """The regions that were judged, widest first. For a clip, those of the deciding frame."""
     frames: Mapping[int, "Result"] = field(default_factory=dict, repr=False, hash=False)
     """For a clip, the result of each sampled frame, by its index."""
+    embeddings: tuple[NDArray[np.float32], ...] = field(default=(), repr=False, compare=False)
+    """Of the judged regions, where they were asked for."""
 
     @classmethod
     def decided(cls, score: float, threshold: float, boxes: tuple[Box, ...] = ()) -> "Result":

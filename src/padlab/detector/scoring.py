@@ -1,97 +1,171 @@
-"""From a sample table to a score table."""
+"""The one scorer of sample tables: for users, for a run's test, and for fixing a threshold."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from padlab.data.samples import (
-    DIGEST,
-    ROOT,
-    Row,
-    box_of,
-    capture_digest,
-    decode_rows,
-    file_of,
-    frame_of,
-    rows_by_file,
-)
+from padlab.cores import Done, parallel_map
+from padlab.data.captures import FileRows, capture_digest, decode_rows, map_files, with_frames
+from padlab.data.samples import Row, Samples, box_of, file_of, frame_of
+from padlab.data.sources import SampleSource, load_samples
 from padlab.detector.detector import Detector
 from padlab.detector.results import Result
-from padlab.errors import CaptureError
+from padlab.errors import CaptureError, PadlabError
+from padlab.imaging.crops import cut
+from padlab.imaging.decode import Pixels
+from padlab.imaging.preparation import GraphInputs
 from padlab.imaging.video import DEFAULT_FRAMES, is_video
-from padlab.progress import track
+from padlab.progress import say
+from padlab.tables.columns import DIGEST, FITTED, FOLD, PROCESSED_AS, RESULTS, ROOT, visible
 
-FITTED = "fitted"
-"""Column that says `train` or `dev` where the detector was fitted on the capture."""
-PROCESSED_AS = "processed_as"
-"""Column with the group that a run drew for a sample that has none."""
+if TYPE_CHECKING:
+    from padlab.detector.heads import LinearHead
 
 
-def score_samples(
+def check_rows(
     detector: Detector,
-    samples: pl.DataFrame,
-    description: str = "Scoring",
+    rows: pl.DataFrame,
+    description: str,
+    keep: Callable[[Row, Result], Done],
     *,
     frames: int = DEFAULT_FRAMES,
+    embed: bool = False,
+    cut_to: float | None = None,
+) -> list[Done]:
+    """What `keep` takes from each row's result. A row that is a whole video gets one result.
+
+    With `cut_to`, the detector sees only that many times the largest region's box.
+    """
+
+    def of_picture(row: Row, picture: Pixels | CaptureError) -> Result:
+        group, box, judge = row[PROCESSED_AS], box_of(row), detector
+        try:
+            if isinstance(picture, CaptureError):
+                raise picture
+            if cut_to:
+                box = next(iter(detector.regions(picture, box)), box)
+                if box is None:
+                    raise CaptureError("no box to cut to")
+                picture, box, judge = cut(picture, box, cut_to), None, detector.on_whole_images()
+        except CaptureError as error:
+            return Result.undecided(str(error), detector.threshold_for(group))
+        return judge.check_pixels(picture, group=group, box=box, embed=embed)
+
+    def of_file(file_rows: FileRows) -> Iterator[tuple[int, Done]]:
+        file = file_of(file_rows[0][1])
+        video, pictures = is_video(file), []
+        for position, row in file_rows:
+            if video and frame_of(row) is None:
+                group, box = row[PROCESSED_AS], box_of(row)
+                clip = detector.check_video(file, group=group, box=box, frames=frames, embed=embed)
+                yield position, keep(row, clip)
+            else:
+                pictures.append((position, row))
+        for position, row, picture in decode_rows(pictures):
+            yield position, keep(row, of_picture(row, picture))
+
+    return map_files(of_file, _with_groups(rows, detector), description, detector.classifier.map)
+
+
+def score_rows(
+    detector: Detector,
+    rows: pl.DataFrame,
+    description: str = "Scoring",
+    *,
+    fold_heads: "Sequence[LinearHead]" = (),
+    frames: int = DEFAULT_FRAMES,
+    cut_to: float | None = None,
 ) -> pl.DataFrame:
-    """A row that is a whole video gets one decision, from `frames` of its frames."""
-    files = rows_by_file(samples)
-    for rows in files:
-        for _, row in rows:
-            group_of(detector, row)  # an unknown group is refused before the work, not after
+    """The rows with their results. A row in a fold is scored by the head that left it out."""
 
-    def score_file(rows: list[tuple[int, Row]]) -> tuple[dict[int, Result], str | None]:
-        return dict(_check_rows(detector, rows, frames)), _fitted_role(detector, rows[0][1])
+    def keep(row: Row, result: Result) -> tuple[float | None, str, str | None]:
+        if fold_heads and result.embeddings:
+            score = fold_heads[int(row[FOLD])].score(result.embeddings)
+            result = Result.decided(score, result.threshold)
+        return result.score, result.decision, result.reason
 
-    results: dict[int, Result] = {}
-    fitted: dict[int, str | None] = {}
-    for of_file, role in track(detector.classifier.map(score_file, files), description, len(files)):
-        results |= of_file
-        fitted |= dict.fromkeys(of_file, role)
-    order = range(samples.height)
-    table = score_table(samples, [results[position] for position in order])
-    return table.with_columns(pl.Series(FITTED, [fitted[p] for p in order], pl.String))
-
-
-def _check_rows(
-    detector: Detector, rows: list[tuple[int, Row]], frames: int
-) -> Iterator[tuple[int, Result]]:
-    file, pictures = file_of(rows[0][1]), []
-    video = is_video(file)
-    for position, row in rows:
-        if video and frame_of(row) is None:
-            group, box = group_of(detector, row), box_of(row)
-            yield position, detector.check_video(file, group=group, box=box, frames=frames)
-        else:
-            pictures.append((position, row))
-    for position, row, picture in decode_rows(pictures) if pictures else ():
-        group = group_of(detector, row)
-        if isinstance(picture, CaptureError):
-            yield position, Result.undecided(str(picture), detector.threshold_for(group))
-        else:
-            yield position, detector.check_pixels(picture, group=group, box=box_of(row))
-
-
-def score_table(samples: pl.DataFrame, results: Sequence[Result]) -> pl.DataFrame:
-    """The samples' columns, then the results."""
-    return samples.drop(ROOT, "score", "decision", "reason", FITTED, strict=False).with_columns(
-        score=pl.Series([result.score for result in results], dtype=pl.Float64),
-        decision=pl.Series([result.decision for result in results], dtype=pl.String),
-        reason=pl.Series([result.reason for result in results], dtype=pl.String),
+    results = check_rows(
+        detector, rows, description, keep, frames=frames, embed=bool(fold_heads), cut_to=cut_to
     )
+    schema = {"score": pl.Float64, "decision": pl.String, "reason": pl.String}
+    table = _with_groups(rows, detector).drop(ROOT, *RESULTS, strict=False)
+    return table.hstack(pl.DataFrame(results, schema, orient="row"))
 
 
-def group_of(detector: Detector, row: Row) -> str | None:
+def fitted_roles(detector: Detector, rows: pl.DataFrame) -> pl.Series:
+    """The column that says where the detector was fitted on a row's file."""
+
+    def role(file: Path, digest: str | None) -> str | None:
+        try:
+            # Reading a pipe would never end.
+            return detector.fitted.get(digest or capture_digest(file)) if file.is_file() else None
+        except OSError:
+            return None  # decoding fails too, and gives the reason
+
+    files = [(file_of(row), row[DIGEST]) for row in rows[ROOT, "path", DIGEST].to_dicts()]
+    distinct = list(dict.fromkeys(files)) if detector.fitted else []
+    roles = dict(zip(distinct, parallel_map(lambda file: role(*file), distinct), strict=True))
+    return pl.Series(FITTED, map(roles.get, files), pl.String)
+
+
+def graph_inputs(detector: Detector, rows: pl.DataFrame) -> list[GraphInputs]:
+    """What the classifier gets for the largest region of each row that has one."""
+    found = []
+    for row in rows.iter_rows(named=True):
+        [(_, _, picture)] = decode_rows([(0, row)])
+        with suppress(CaptureError):
+            if not isinstance(picture, CaptureError):
+                boxes = detector.regions(picture, box_of(row))[:1]
+                found += detector.inputs(picture, boxes, row[PROCESSED_AS])
+    return found
+
+
+def score_samples(detector: Detector, samples: Samples, group: str | None) -> pl.DataFrame:
+    rows = _with_groups(samples.table, detector, group)
+    scores = score_rows(detector, rows, frames=samples.source.frames)
+    return visible(scores.with_columns(fitted_roles(detector, rows)))
+
+
+def embed_samples(detector: Detector, samples: Samples, group: str | None) -> NDArray[np.float32]:
+    if detector.classifier.width is None:
+        raise PadlabError("This detector gives no embedding, as with any imported model.")
+    rows, frames = _with_groups(samples.table, detector, group), samples.source.frames
+    missing = np.full(detector.classifier.width, np.nan, np.float32)
+
+    def keep(_: Row, result: Result) -> NDArray[np.float32]:
+        return result.embeddings[0] if result.embeddings else missing
+
+    return np.stack(check_rows(detector, rows, "Embedding", keep, frames=frames, embed=True))
+
+
+def samples_to_score(data: SampleSource, per_frame: bool, reading: Mapping[str, Any]) -> Samples:
+    samples = load_samples(data, labelled=False, **reading)
+    samples = with_frames(samples) if per_frame else samples
+    for note in samples.notes:
+        say(note)
+    return samples
+
+
+def _with_groups(table: pl.DataFrame, detector: Detector, group: str | None = None) -> pl.DataFrame:
+    """Give `group` to the rows that have none, and refuse a wrong one before any is scored."""
     groups = detector.spec.groups
     if groups is None:
-        return None
-    return detector.known_group(row.get(PROCESSED_AS) or row.get(groups.column))
-
-
-def _fitted_role(detector: Detector, row: Row) -> str | None:
-    try:
-        if not file_of(row).is_file():
-            return None  # reading a pipe would never end
-        return detector.fitted.get(row.get(DIGEST) or capture_digest(file_of(row)))
-    except OSError:
-        return None  # decoding fails too, and gives the reason
+        if group:
+            raise PadlabError("This detector treats everyone alike. Leave --group out.")
+        return table
+    own = pl.selectors.by_name(groups.column, require_all=False)
+    default = pl.lit(detector.known_group(group) if group else None, pl.String)
+    table = table.with_columns(pl.coalesce(PROCESSED_AS, own, default).alias(PROCESSED_AS))
+    firsts = table.unique(PROCESSED_AS, keep="first", maintain_order=True)
+    spellings = {}
+    for path, typed in firsts["path", PROCESSED_AS].rows():
+        try:
+            spellings[typed] = detector.known_group(typed)
+        except PadlabError as error:
+            raise PadlabError(f"{path}: {error}") from None
+    return table.with_columns(pl.col(PROCESSED_AS).replace_strict(spellings))

@@ -1,16 +1,15 @@
-"""Fixing a threshold on dev scores, and whether two forms of a classifier decide alike."""
+"""Whether two forms of a classifier decide alike."""
 
 from dataclasses import dataclass
 
 import polars as pl
 
-from padlab.detector.scoring import PROCESSED_AS
 from padlab.detector.spec import Threshold
+from padlab.detector.thresholds import decided_at, fix_threshold
 from padlab.metrics.curves import error_curve
-from padlab.metrics.rates import Scores
-from padlab.metrics.thresholds import OperatingPoint, choose_threshold
+from padlab.metrics.thresholds import OperatingPoint
+from padlab.tables.columns import FOLD, is_given
 from padlab.tables.labels import ATTACK, BONA_FIDE
-from padlab.training.job import FOLD
 
 MOST_CHANGED, MOST_EER_RISE = 0.005, 0.005
 
@@ -29,7 +28,9 @@ class Decided:
     @property
     def eer(self) -> float:
         dev = self.dev.drop_nulls("score")
-        return error_curve(_bona_fide(dev), dev.filter(label=ATTACK)["score"].to_numpy()).eer
+        return error_curve(
+            *(dev.filter(label=c)["score"].to_numpy() for c in (BONA_FIDE, ATTACK))
+        ).eer
 
 
 @dataclass(frozen=True)
@@ -53,17 +54,9 @@ class Agreement:
 
 
 def decide(scores: pl.DataFrame, point: OperatingPoint, *, per_group: bool) -> Decided:
-    threshold = _fix_threshold(scores.filter(split="dev").drop_nulls("score"), point, per_group)
-    accepted = pl.col("score") >= own_threshold(threshold)
-    decision = pl.when(accepted).then(pl.lit(BONA_FIDE)).otherwise(pl.lit(ATTACK))
-    decision = pl.when(pl.col("score").is_null()).then("decision").otherwise(decision)
-    return Decided(scores.with_columns(decision=decision), threshold)
-
-
-def own_threshold(threshold: Threshold) -> pl.Expr:
-    if not threshold.by_group:
-        return pl.lit(threshold.value)
-    return pl.col(PROCESSED_AS).replace_strict(threshold.by_group, default=threshold.value)
+    source = "{} out-of-group predictions" if is_given(scores, FOLD) else "{} dev captures"
+    threshold = fix_threshold(scores.filter(split="dev"), point, source, per_group=per_group)
+    return Decided(decided_at(scores, threshold), threshold)
 
 
 def agreement(fp32: Decided, other: Decided) -> Agreement:
@@ -71,27 +64,3 @@ def agreement(fp32: Decided, other: Decided) -> Agreement:
     counts = rows.group_by("split").agg(pl.col("changed").sum(), pl.col("score").count())
     changed = {split: (count, total) for split, count, total in counts.sort("split").rows()}
     return Agreement(changed, fp32.eer, other.eer)
-
-
-def _fix_threshold(dev: pl.DataFrame, point: OperatingPoint, per_group: bool) -> Threshold:
-    by_group = {}
-    for group in dev[PROCESSED_AS].unique().sort() if per_group else ():
-        own = dev.filter(pl.col(PROCESSED_AS) == group)  # the rows that it will decide
-        if _attacks(own) and _bona_fide(own).size:
-            by_group[group] = choose_threshold(_bona_fide(own), _attacks(own), point)
-    source = "out-of-group predictions" if FOLD in dev.columns else "dev captures"
-    return Threshold(
-        value=choose_threshold(_bona_fide(dev), _attacks(dev), point),
-        operating_point=str(point),
-        chosen_on=f"{dev.height:,} {source}",
-        by_group=by_group,
-    )
-
-
-def _bona_fide(scores: pl.DataFrame) -> Scores:
-    return scores.filter(label=BONA_FIDE)["score"].to_numpy()
-
-
-def _attacks(scores: pl.DataFrame) -> dict[str, Scores]:
-    by_type = scores.filter(label=ATTACK).partition_by("attack_type", as_dict=True)
-    return {str(kind or ATTACK): rows["score"].to_numpy() for (kind,), rows in by_type.items()}

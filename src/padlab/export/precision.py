@@ -3,32 +3,27 @@
 import math
 import statistics
 import time
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
 from padlab.data.splitting.folds import dev_rows
-from padlab.detector.classifier import Classifier
+from padlab.data.splitting.splits import fitted_rows
+from padlab.detector.detector import Detector
 from padlab.detector.folder import StoredDetector
 from padlab.detector.heads import LinearHead
+from padlab.detector.scoring import graph_inputs, score_rows
+from padlab.detector.thresholds import own_threshold
 from padlab.errors import PadlabError
-from padlab.export.agreement import (
-    MOST_CHANGED,
-    MOST_EER_RISE,
-    Decided,
-    agreement,
-    decide,
-    own_threshold,
-)
-from padlab.export.quantisation import Precision
+from padlab.export import Precision
+from padlab.export.agreement import MOST_CHANGED, MOST_EER_RISE, Decided, agreement, decide
 from padlab.export.quantisation.dq import dq_graph
 from padlab.export.quantisation.int8 import OBSERVED_CAPTURES, int8_forms
 from padlab.metrics.thresholds import OperatingPoint
 from padlab.progress import say
-from padlab.training.dev_scores import DevScorer
-from padlab.training.job import FOLD
 
 _SMALL_DEV, _MOST_TRAIN_ROWS = 400, 1000
 _CLOSEST_SHARE = 1 / 8
@@ -41,10 +36,25 @@ _LIMITS = (
 
 @dataclass(frozen=True)
 class Exported:
-    precision: Precision
-    graph: bytes
-    decided: Decided
+    detector: StoredDetector
+    """With the threshold that was fixed on its own scores."""
+    dev_scores: pl.DataFrame
     notes: tuple[str, ...]
+    """Plain sentences for the report."""
+
+
+@contextmanager
+def quantiser_faults() -> Iterator[None]:
+    """Any network can reach the quantiser, after hours of training. Say that those are not lost."""
+    try:
+        yield
+    except (PadlabError, OSError):
+        raise
+    except Exception as error:
+        raise PadlabError(
+            f"padlab's quantiser failed on this model ({type(error).__name__}: {error}). Please "
+            "report that. The training is kept: repeat the command with --precision fp32."
+        ) from error
 
 
 class Exporter:
@@ -58,61 +68,54 @@ class Exporter:
         *,
         per_group: bool,
     ) -> None:
-        self._graph, self._per_group = stored.classifier, per_group
+        self._stored, self._fold_heads, self._per_group = stored, fold_heads, per_group
+        self._graph, self._fp32 = stored.classifier, Detector(stored)
         self._point = OperatingPoint.parse(stored.spec.threshold.operating_point)
-        self._scorer = DevScorer(stored, fold_heads)
-        self._fitted = table.filter(pl.col("split").is_in(["train", "dev"]))
+        self._fitted = fitted_rows(table)
         self._rows = dev_rows(table).with_columns(split=pl.lit("dev"))
 
     def export(self, precision: Precision) -> Exported:
-        small = self._rows.height < _SMALL_DEV and FOLD not in self._rows.columns
+        small = self._rows.height < _SMALL_DEV and not self._fold_heads
         if small and precision in ("auto", "int8"):
             train = _spread(self._fitted.filter(split="train"), _MOST_TRAIN_ROWS)
             self._rows = pl.concat([self._rows, train])
-        fp32 = self._decide(self._scorer.score(self._scorer.fp32, self._rows, "Scoring in fp32"))
+        fp32 = self._decide(self._score(self._fp32, self._rows, "Scoring in fp32"))
         if precision == "fp32":
             return self._as_fp32(fp32)
         if precision == "dq":
             return self._as_dq(fp32)
-        try:
+        with quantiser_faults():
             return self._as_int8(fp32, precision)
-        except PadlabError:
-            raise
-        except Exception as error:  # any timm network can get here, after hours of training
-            problem = f"This model could not be quantised ({type(error).__name__}: {error})."
-            if precision == "int8":
-                raise PadlabError(f"{problem} Pass --precision fp32.") from error
-            return self._as_fp32(fp32, problem)
 
     def _as_fp32(self, fp32: Decided, *notes: str) -> Exported:
-        cost = self._cost(self._graph, self._scorer.fp32, fp32)
-        return Exported("fp32", self._graph, fp32, (*notes, f"Exported in fp32: {cost}."))
+        cost = self._cost(self._graph, self._fp32, fp32)
+        return self._exported("fp32", self._graph, fp32, [*notes, f"Exported in fp32: {cost}."])
 
     def _as_dq(self, fp32: Decided) -> Exported:
         graph = dq_graph(self._graph)
         if graph == self._graph:
             return self._as_fp32(fp32, "This model has no layer for dq to quantise.")
-        classifier = Classifier(graph)
-        decided = self._decide(self._scorer.score(classifier, self._rows, "Scoring in dq"))
+        detector = self._with_graph(graph)
+        decided = self._decide(self._score(detector, self._rows, "Scoring in dq"))
         found = agreement(fp32, decided)
-        notes = self._notes("dq (8-bit weights, computed in float)", graph, classifier, fp32)
+        notes = self._notes("dq (8-bit weights, computed in float)", graph, detector, fp32)
         notes.append(f"Against fp32, {found}.")
         if not found.keeps_decisions:
             notes.append(f"So dq does not keep this model's decisions ({_LIMITS}); auto does.")
-        return Exported("dq", graph, decided, tuple(notes))
+        return self._exported("dq", graph, decided, notes)
 
     def _as_int8(self, fp32: Decided, precision: Precision) -> Exported:
-        say("Calibrating int8")
-        captures = self._scorer.captures(_spread(self._fitted, OBSERVED_CAPTURES))
+        say("Observing activations for int8")
+        captures = graph_inputs(self._fp32, _spread(self._fitted, OBSERVED_CAPTURES))
         refused: list[str] = []
         for form in int8_forms(self._graph, captures):
-            classifier = Classifier(form.graph)
-            decided, whole = self._try(classifier, fp32)
+            detector = self._with_graph(form.graph)
+            decided, whole = self._try(detector, fp32)
             found = agreement(fp32, decided)
             if found.keeps_decisions:
-                notes = self._notes(f"int8 ({form.description})", form.graph, classifier, fp32)
+                notes = self._notes(f"int8 ({form.description})", form.graph, detector, fp32)
                 notes += [f"Against fp32, {found}.", *refused]
-                return Exported("int8", form.graph, decided, tuple(notes))
+                return self._exported("int8", form.graph, decided, notes)
             basis = "" if whole else ", judging by the captures closest to the threshold"
             refused.append(f"Passed over: {form.description}. There, {found}{basis}.")
         if not refused:
@@ -124,7 +127,7 @@ class Exporter:
             )
         return self._as_fp32(fp32, f"No int8 form keeps the decisions ({_LIMITS}).", *refused)
 
-    def _try(self, classifier: Classifier, fp32: Decided) -> tuple[Decided, bool]:
+    def _try(self, detector: Detector, fp32: Decided) -> tuple[Decided, bool]:
         """Also says whether every row was scored: a form may fail on the closest calls alone."""
         margin = (_logit(pl.col("score")) - _logit(own_threshold(fp32.threshold))).abs()
         order = fp32.scores.select(pl.arg_sort_by(margin, nulls_last=True, maintain_order=True))
@@ -133,7 +136,7 @@ class Exporter:
         )
         scores = fp32.scores
         for positions, description in ((closest, "Trying int8"), (rest, "Scoring in int8")):
-            scored = self._scorer.score(classifier, self._rows[positions], description)
+            scored = self._score(detector, self._rows[positions], description)
             scores = scores.with_columns(
                 scores[name].clone().scatter(positions, scored[name])
                 for name in ("score", "decision", "reason")
@@ -143,23 +146,41 @@ class Exporter:
                 break
         return decided, positions is rest
 
+    def _exported(
+        self, precision: str, graph: bytes, decided: Decided, notes: list[str]
+    ) -> Exported:
+        say("\n".join(notes))
+        changes = {"threshold": decided.threshold, "precision": precision}
+        spec = self._stored.spec.model_copy(update=changes)
+        return Exported(
+            replace(self._stored, spec=spec, classifier=graph), decided.dev, tuple(notes)
+        )
+
+    def _with_graph(self, graph: bytes) -> Detector:
+        return Detector(replace(self._stored, classifier=graph))
+
+    def _score(self, detector: Detector, rows: pl.DataFrame, description: str) -> pl.DataFrame:
+        return score_rows(detector, rows, description, fold_heads=self._fold_heads)
+
     def _decide(self, scores: pl.DataFrame) -> Decided:
         return decide(scores, self._point, per_group=self._per_group)
 
-    def _notes(self, name: str, graph: bytes, classifier: Classifier, fp32: Decided) -> list[str]:
+    def _notes(self, name: str, graph: bytes, detector: Detector, fp32: Decided) -> list[str]:
         own, before = (
-            self._cost(graph, classifier, fp32),
-            self._cost(self._graph, self._scorer.fp32, fp32),
+            self._cost(graph, detector, fp32),
+            self._cost(self._graph, self._fp32, fp32),
         )
         return [f"Exported in {name}: {own}. In fp32 it is {before}."]
 
-    def _cost(self, graph: bytes, classifier: Classifier, fp32: Decided) -> str:
+    def _cost(self, graph: bytes, detector: Detector, fp32: Decided) -> str:
         """The timing is only ever reported."""
-        (capture,) = self._scorer.captures(self._rows.filter(fp32.scores["score"].is_not_null())[0])
+        (capture,) = graph_inputs(
+            self._fp32, self._rows.filter(fp32.scores["score"].is_not_null())[0]
+        )
         seconds = []
         for _ in range(_TIMED_RUNS):
             started = time.perf_counter()
-            classifier.run(capture)
+            detector.classifier.run(capture)
             seconds.append(time.perf_counter() - started)
         milliseconds = 1000 * statistics.median(seconds)
         return f"{len(graph) / 1e6:.2f} MB, and {milliseconds:.1f} ms a capture on this machine"

@@ -17,10 +17,7 @@ from padlab.errors import PadlabError
 from padlab.imaging.decode import Pixels
 from padlab.imaging.preparation import view_input
 from padlab.models.model import Backbone
-from padlab.progress import say
-from padlab.training.job import Job
 
-_CHECKED_CAPTURES = 8
 _TOLERANCE = 1e-3
 
 
@@ -39,13 +36,6 @@ class FromPixels(nn.Module):
         return embedding
 
 
-def export_graph(job: Job, backbone: Backbone, head: LinearHead) -> bytes:
-    say("Exporting to ONNX")
-    rows = job.train.gather_every(max(1, job.train.height // _CHECKED_CAPTURES))
-    examples = [job.enhanced_crops(row) for row in rows.iter_rows(named=True)]
-    return export_checked(backbone, head, examples)
-
-
 def export_checked(
     backbone: Backbone, head: LinearHead, examples: Sequence[Sequence[Pixels]]
 ) -> bytes:
@@ -53,7 +43,11 @@ def export_checked(
     module = FromPixels(backbone).cpu().eval()
     batches = [tuple(torch.tensor(crop[None]) for crop in crops) for crops in examples]
     names = [view_input(position) for position in range(len(batches[0]))]
-    graph = with_head(_to_onnx(module, batches[0], names), head)
+    try:
+        graph = with_head(_to_onnx(module, batches[0], names), head)
+    except torch.onnx.OnnxExporterError as error:
+        cause = str(error.__cause__ or error).strip().splitlines()[0]
+        raise PadlabError(f"PyTorch cannot export this network to ONNX: {cause}") from error
     classifier = Classifier(graph)
     for batch in batches:
         with torch.inference_mode():

@@ -8,9 +8,10 @@ from typing import TypeVar
 
 from pydantic import BaseModel, FiniteFloat, ValidationError
 
-from padlab.data.samples import BOX_COLUMNS, Row, box_of, file_of, frame_of
+from padlab.data.samples import Row, box_of, file_of, frame_of
 from padlab.errors import PadlabError, listing
 from padlab.imaging.boxes import Box
+from padlab.tables.columns import BOX_COLUMNS
 from padlab.tables.formats import read_text
 
 Value = TypeVar("Value")

@@ -2,17 +2,18 @@
 
 import io
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import polars as pl
 from PIL import Image, ImageDraw, ImageFont
 
-from padlab.data.samples import decode_rows, rows_by_file
+from padlab.data.captures import FileRows, decode_rows, map_files
 from padlab.errors import CaptureError, PadlabError
 from padlab.files import write_file
 from padlab.finders.survey import FoundBoxes
 from padlab.imaging.decode import Pixels
+from padlab.imaging.video import spread
 from padlab.progress import printable
 
 MOST_TILES = 120
@@ -34,10 +35,12 @@ def write_sheet(table: pl.DataFrame, findings: Sequence[FoundBoxes], path: Path)
     width, height = _SIDE + _GAP, _SIDE + _CAPTION + _GAP
     size = columns * width + _GAP, math.ceil(len(shown) / columns) * height + _GAP
     sheet = Image.new("RGB", size, _PAPER)
-    for rows in rows_by_file(table[shown]):
-        for place, _, picture in decode_rows(rows):
-            corner = _GAP + place % columns * width, _GAP + place // columns * height
-            sheet.paste(_tile(picture, findings[shown[place]]), corner)
+
+    def tiles(rows: FileRows) -> Iterator[tuple[int, Image.Image]]:
+        return ((n, _tile(picture, findings[shown[n]])) for n, _, picture in decode_rows(rows))
+
+    for place, tile in enumerate(map_files(tiles, table[shown], "Drawing")):
+        sheet.paste(tile, (_GAP + place % columns * width, _GAP + place // columns * height))
     content = io.BytesIO()
     sheet.save(content, sheet_format(path), quality=90)
     write_file(path, content.getvalue(), private=True)
@@ -54,8 +57,7 @@ def _worth_showing(findings: Sequence[FoundBoxes]) -> list[int]:
 
 
 def _spread(positions: list[int], most: int) -> list[int]:
-    count = min(most, len(positions))
-    return [positions[n * len(positions) // count] for n in range(count)]
+    return [positions[n] for n in spread(len(positions), most)]
 
 
 def _tile(picture: Pixels | CaptureError, finding: FoundBoxes) -> Image.Image:

@@ -1,19 +1,18 @@
 """What a finder finds in a set of captures, and how often it misses."""
 
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import polars as pl
 
-from padlab.data.samples import Row, decode_rows, frame_of, rows_by_file
-from padlab.detector.classifier import usable_cores
+from padlab.data.captures import FileRows, decode_rows, map_files
+from padlab.data.samples import Row, frame_of
 from padlab.errors import CaptureError
 from padlab.finders.annotations import Annotation
 from padlab.imaging.boxes import Box, judged_boxes
+from padlab.imaging.decode import Pixels
 from padlab.imaging.finders import Finder
-from padlab.progress import track
 
 MIN_OVERLAP = 0.5
 
@@ -79,27 +78,15 @@ def overlap(a: Box, b: Box) -> float:
 def survey(
     finder: Finder, table: pl.DataFrame, annotations: Sequence[Annotation | None]
 ) -> list[FoundBoxes]:
-    def of_file(rows: list[tuple[int, Row]]) -> dict[int, FoundBoxes]:
-        findings = {}
-        for position, row, picture in decode_rows(rows):
-            name = row["path"] + ("" if frame_of(row) is None else f" #{frame_of(row)}")
-            if isinstance(picture, CaptureError):
-                findings[position] = FoundBoxes(name, problem=str(picture))
-                continue
-            size, annotation = (picture.shape[1], picture.shape[0]), annotations[position]
-            given = annotation.in_pixels(name, *size) if annotation else []
-            boxes = judged_boxes(finder.find(picture))
-            findings[position] = FoundBoxes(
-                name, boxes, given, None if boxes else finder.missing, size
-            )
-        return findings
+    def found_in(row: Row, picture: Pixels | CaptureError, marked: Annotation | None) -> FoundBoxes:
+        name = row["path"] + ("" if frame_of(row) is None else f" #{frame_of(row)}")
+        if isinstance(picture, CaptureError):
+            return FoundBoxes(name, problem=str(picture))
+        size, boxes = (picture.shape[1], picture.shape[0]), judged_boxes(finder.find(picture))
+        given = marked.in_pixels(name, *size) if marked else []
+        return FoundBoxes(name, boxes, given, None if boxes else finder.missing, size)
 
-    files = rows_by_file(table)
-    found: dict[int, FoundBoxes] = {}
-    pool = ThreadPoolExecutor(min(usable_cores(), 16))
-    try:
-        for findings in track(pool.map(of_file, files), "FoundBoxes regions", len(files)):
-            found |= findings
-    finally:
-        pool.shutdown(cancel_futures=True)
-    return [found[position] for position in range(table.height)]
+    def of_file(rows: FileRows) -> Iterator[tuple[int, FoundBoxes]]:
+        return ((n, found_in(row, image, annotations[n])) for n, row, image in decode_rows(rows))
+
+    return map_files(of_file, table, "Finding regions")

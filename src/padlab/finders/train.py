@@ -1,7 +1,7 @@
 """`padlab roi train`: from boxes on the training subjects' photos to a finder folder."""
 
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,21 +10,14 @@ import polars as pl
 import torch
 from pydantic import BaseModel, ConfigDict, Field
 
-from padlab.data.manifest import require_files
-from padlab.data.samples import (
-    DIGEST,
-    Samples,
+from padlab.data.captures import (
+    FileRows,
     decode_rows,
-    file_of,
-    rows_by_file,
-    with_digests,
-    with_frames,
+    identified,
+    map_files,
 )
-from padlab.data.sources import DataSource, load_samples
-from padlab.data.splitting.splits import DEFAULT_SHARES, split_samples
-from padlab.data.splitting.stratified import deal
-from padlab.data.splitting.units import find_units
-from padlab.detector.inputs import gather_inputs
+from padlab.data.samples import DataSource, Row, Samples, file_of
+from padlab.data.splitting.splits import DEFAULT_SHARES, SplitRule, split_samples
 from padlab.errors import CaptureError, PadlabError
 from padlab.files import bytes_digest
 from padlab.finders.annotations import Annotation, no_boxes, read_annotations
@@ -32,12 +25,13 @@ from padlab.finders.export import export_finder
 from padlab.finders.fit import BoxedPhoto, fit
 from padlab.finders.network import build_network
 from padlab.finders.survey import count_misses, survey
-from padlab.imaging.decode import image_header
+from padlab.imaging.decode import Pixels, image_header
 from padlab.imaging.fingertips.by_network import NetworkFinder, letterbox
 from padlab.imaging.fingertips.cues import floats
-from padlab.imaging.fingertips.folder import FinderRecord, require_free, write_finder
-from padlab.progress import say, track
-from padlab.tables.labels import BONA_FIDE
+from padlab.imaging.fingertips.folder import FinderRecord, check_finder_output, write_finder
+from padlab.progress import say
+from padlab.tables.columns import DIGEST
+from padlab.tables.values import Conditions
 
 _CHECKED_PHOTOS = 8
 
@@ -45,10 +39,10 @@ _CHECKED_PHOTOS = 8
 class FinderSettings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    data: DataSource
+    data: DataSource = DataSource()
     boxes: Path | None = None
     labelled: bool = True
-    hold_out: tuple[str, ...] = ()
+    hold_out: Conditions = ()
     seed: int = Field(default=0, ge=0, lt=2**32)
     backbone: str
     random_weights: bool = False
@@ -56,10 +50,12 @@ class FinderSettings(BaseModel):
     epochs: int = Field(ge=1)
 
 
-def train_finder(settings: FinderSettings, out: Path, *, overwrite: bool = False) -> FinderRecord:
+def train_finder(
+    samples: Samples, settings: FinderSettings, out: Path, *, overwrite: bool = False
+) -> FinderRecord:
     """The record says how the exported finder does on the dev and test photos."""
-    require_free(out, overwrite=overwrite)
-    samples = _split(settings)
+    check_finder_output(out, overwrite=overwrite)
+    samples = _split(samples, settings)
     table = samples.table
     annotations = read_annotations(table.to_dicts(), settings.boxes)
     if not any(annotation and annotation.boxes for annotation in annotations):
@@ -93,28 +89,18 @@ def train_finder(settings: FinderSettings, out: Path, *, overwrite: bool = False
         videos=_distinct(train, "video"),
         captures=_distinct(train, DIGEST),
     )
-    require_free(out, overwrite=overwrite)
+    check_finder_output(out, overwrite=overwrite)
     write_finder(graph, record, out)
     return record
 
 
-def _split(settings: FinderSettings) -> Samples:
+def _split(samples: Samples, settings: FinderSettings) -> Samples:
     """With labels, the split that `padlab run` makes from the same data, hold-out and seed."""
-    source = settings.data
     if settings.hold_out and not settings.labelled:
         raise PadlabError("--hold-out needs labels. Drop --no-labels, or give a split column.")
-    samples = load_samples(source) if settings.labelled else gather_inputs(source)
-    require_files(samples)
-    samples = with_digests(with_frames(samples, source.frames))
-    if settings.labelled:
-        return split_samples(samples, hold_out=settings.hold_out, seed=settings.seed)
-    if "split" in samples.table.columns:
-        return samples
-    table = samples.table.with_columns(label=pl.lit(BONA_FIDE), attack_type=pl.lit(None, pl.String))
-    units, kept_apart = find_units(table)
-    parts = deal(table, units, (sum(DEFAULT_SHARES[:2]), DEFAULT_SHARES[2]), settings.seed)
-    splits = pl.Series(np.array(["train", "test"])[parts])
-    return samples.changed(table.with_columns(split=splits), kept_apart)
+    shares = DEFAULT_SHARES if settings.labelled else (0.8, 0.0, 0.2)
+    rule = SplitRule(settings.hold_out, shares=shares, seed=settings.seed)
+    return split_samples(identified(samples), rule).samples
 
 
 def _annotated(
@@ -136,21 +122,22 @@ def _examples(
     table: pl.DataFrame, annotations: Sequence[Annotation], squares: np.memmap
 ) -> list[BoxedPhoto]:
     """The photos go into `squares`, on disk, so that memory does not grow with the set."""
-    examples = []
-    files = rows_by_file(table)
-    for rows in track(files, "Reading photos", len(files)):
-        for position, row, picture in decode_rows(rows):
-            if isinstance(picture, CaptureError):
-                say(f"Left out {row['path']}: {picture}")
-                continue
-            height, width = picture.shape[:2]
-            boxes = annotations[position].in_pixels(row["path"], width, height)
-            squares[position], scale = letterbox(picture, squares.shape[1])
-            corners = floats([(x, y, x + w, y + h) for x, y, w, h in boxes]).reshape(-1, 4)
-            photo = squares[
-                position, : max(1, round(height * scale)), : max(1, round(width * scale))
-            ]
-            examples.append(BoxedPhoto(photo, corners * scale))
+
+    def read(position: int, row: Row, picture: Pixels | CaptureError) -> BoxedPhoto | None:
+        if isinstance(picture, CaptureError):
+            say(f"Left out {row['path']}: {picture}")
+            return None
+        height, width = picture.shape[:2]
+        boxes = annotations[position].in_pixels(row["path"], width, height)
+        squares[position], scale = letterbox(picture, squares.shape[1])
+        corners = floats([(x, y, x + w, y + h) for x, y, w, h in boxes]).reshape(-1, 4)
+        rows, columns = (max(1, round(side * scale)) for side in (height, width))
+        return BoxedPhoto(squares[position, :rows, :columns], corners * scale)
+
+    def of_file(rows: FileRows) -> Iterator[tuple[int, BoxedPhoto | None]]:
+        return ((decoded[0], read(*decoded)) for decoded in decode_rows(rows))
+
+    examples = [photo for photo in map_files(of_file, table, "Reading photos") if photo]
     if not any(len(example.corners) for example in examples):
         raise PadlabError(
             "No readable photo of a training subject has a box. Add boxes for more subjects."
@@ -159,4 +146,4 @@ def _examples(
 
 
 def _distinct(table: pl.DataFrame, column: str) -> list[str]:
-    return table[column].drop_nulls().unique().sort().to_list() if column in table.columns else []
+    return table[column].drop_nulls().unique().sort().to_list()

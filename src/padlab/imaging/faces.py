@@ -4,11 +4,11 @@ import math
 
 import cv2
 import numpy as np
-import onnxruntime
 
 from padlab import hub
 from padlab.imaging.boxes import Box
 from padlab.imaging.decode import Pixels
+from padlab.sessions import open_session
 
 _MIN_CONFIDENCE, _MAX_OVERLAP = 0.6, 0.3
 _STRIDES = (8, 16, 32)
@@ -38,11 +38,8 @@ class FaceFinder:
     missing = "no face found"
 
     def __init__(self, graph: bytes) -> None:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        options.log_severity_level = 3
-        options.enable_cpu_mem_arena = False  # it would keep the memory of the largest picture
-        self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+        # Kept memory would stay at the size of the largest picture.
+        self._session = open_session(graph, keep_memory=False)
 
     def find(self, image: Pixels) -> list[Box]:
         """Boxes are cut to the picture."""

@@ -49,11 +49,3 @@ class Rate:
 
 def answered(scores: Scores) -> Scores:
     return scores[~np.isnan(scores)]
-
-
-def bpcer(bona_fide: Scores, threshold: float) -> Rate:
-    return Rate(int((bona_fide < threshold).sum()), answered(bona_fide).size)
-
-
-def apcer(attacks: Scores, threshold: float) -> Rate:
-    return Rate(int((attacks >= threshold).sum()), answered(attacks).size)

@@ -32,15 +32,13 @@ def measure(
         raise PadlabError(f"The model '{model.name}' is not a network, so it has no GMAC.")
     model.require_options(options or {})
     shaping = model.shaping_options(options or {})
-    own = model.preparation(modality)
-    views = tuple(view.model_copy(update={"size": size or view.size}) for view in own.views)
-    with torch.device("meta"), torch.no_grad():
-        backbone = model.build(
-            BuildOptions(own.model_copy(update={"views": views}), False, shaping)
-        )
+    preparation = model.prepared(modality, size)
+    # A user's function may load weights, which needs a real device.
+    with torch.device("cpu" if model.is_users else "meta"), torch.no_grad():
+        backbone = model.build(BuildOptions(preparation, False, shaping))
         backbone.eval().requires_grad_(False)
         with FlopCounterMode(display=False) as counter:
-            backbone(*(torch.empty(1, 3, view.size, view.size) for view in views))
+            backbone(*(torch.empty(1, 3, view.size, view.size) for view in preparation.views))
     outputs = 2 if model.trainer == "finetune" else 1
     parameters = sum(p.numel() for p in backbone.parameters()) + outputs * (backbone.width + 1)
     return Cost(parameters, (counter.get_total_flops() / 2 + outputs * backbone.width) / 1e9)

@@ -2,13 +2,15 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, TypeAlias
 
 from torch import nn
 
 from padlab.errors import PadlabError, listing
 from padlab.imaging.finders import Modality
 from padlab.imaging.preparation import Preparation
+
+TrainerKind: TypeAlias = Literal["finetune", "probe", "lbp"]
 
 
 class Backbone(nn.Module):
@@ -51,8 +53,7 @@ class Model:
     summary: str
     licence: str
     """Of the weights that it starts from."""
-    trainer: str
-    """The name of a module in `padlab.training.trainers`."""
+    trainer: TrainerKind
     preparation: Callable[[Modality], Preparation]
     build: Callable[[BuildOptions], Backbone] | None
     """None for a model that is not a network."""
@@ -61,6 +62,13 @@ class Model:
     """The names that --model-option accepts."""
     starting_runs: tuple[str, ...] = ()
     """Those of the options that name a run whose weights this model starts from."""
+    is_users: bool = False
+
+    def prepared(self, modality: Modality, size: int | None) -> Preparation:
+        """With every view at `size`, where that is given."""
+        own = self.preparation(modality)
+        views = (view.model_copy(update={"size": size or view.size}) for view in own.views)
+        return own.model_copy(update={"views": tuple(views)})
 
     def shaping_options(self, given: Mapping[str, str]) -> dict[str, str]:
         """Those that decide the network's layers, and not only its starting weights."""

@@ -7,6 +7,7 @@ from padlab.errors import PadlabError, listing
 from padlab.models import architectures
 from padlab.models.model import Model
 from padlab.models.timm_backbone import timm_model
+from padlab.models.user_network import user_model
 
 
 def all_models() -> dict[str, Model]:
@@ -20,7 +21,12 @@ def all_models() -> dict[str, Model]:
 def find_model(name: str) -> Model:
     if name.startswith("timm:"):
         return timm_model(name, name.removeprefix("timm:"), "A timm network, fine-tuned")
+    if ":" in name:
+        return user_model(name)
     models = all_models()
     if name.lower() not in models:
-        raise PadlabError(f"There is no model '{name}'. Choose {listing(models, 30)} or timm:NAME.")
+        raise PadlabError(
+            f"There is no model '{name}'. Choose {listing(models, 30)}, timm:NAME, or your own as "
+            "FILE.py:FUNCTION."
+        )
     return models[name.lower()]

@@ -1,16 +1,16 @@
 """An audit as audit.json and report.html."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from padlab.auditing.audit import Audit, Videos
+from padlab.auditing.all_figures import all_figures
 from padlab.auditing.columns import UNKNOWN
 from padlab.auditing.groups import Grouping
+from padlab.auditing.result import Audit, Videos
 from padlab.auditing.summary import Summary
 from padlab.files import write_json
 from padlab.metrics.curves import Curve
 from padlab.report import plots, tables
-from padlab.report.all_figures import all_figures
 from padlab.report.findings import audit_findings, group_comparisons
 from padlab.report.method import method_section
 from padlab.report.page import Block, Figure, Page, Section, TextTable, write_page
@@ -35,6 +35,7 @@ def write_audit(
     title: str,
     warnings: Sequence[str] = (),
     sections: Sequence[Section] = (),
+    extra_keys: Mapping[str, object] | None = None,
 ) -> Path:
     """`warnings` open the page beside the audit's own, and `sections` follow its results."""
     results = [_section(*_at_threshold(audit)), _section(*_over_thresholds(audit))]
@@ -52,7 +53,7 @@ def write_audit(
     )
     figures = audit.to_dict()
     write_table(all_figures(figures), folder / "tables" / "all-figures.csv")
-    write_json(folder / "audit.json", figures)
+    write_json(folder / "audit.json", {**figures, **(extra_keys or {})})
     return write_page(page, folder)
 
 

@@ -1,6 +1,6 @@
 """Detectors side by side as comparison.json and report.html."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
 from padlab.auditing.compare import SideBySide
@@ -13,14 +13,7 @@ from padlab.report.page import Block, Figure, Page, Section, TextTable, write_pa
 from padlab.report.wording import cell
 
 
-def write_comparison(
-    result: SideBySide,
-    folder: Path,
-    *,
-    title: str,
-    warnings: Sequence[str] = (),
-    sections: Sequence[Section] = (),
-) -> Path:
+def write_comparison(result: SideBySide, folder: Path, *, title: str) -> Path:
     first = result.audits[result.baseline]
     page = Page(
         title,
@@ -28,10 +21,9 @@ def write_comparison(
             Section("Side by side", list(_side_by_side(result))),
             Section("Differences", [paired_table(result), mcnemar_table(result)]),
             *(Section(f"By {column}", list(_by_group(result, column))) for column in first.groups),
-            *sections,
             method_section(first.margin, verdicts=True, groups=bool(first.groups)),
         ],
-        list(dict.fromkeys([*warnings, *result.warnings])),
+        result.warnings,
         comparison_findings(result),
     )
     write_json(folder / "comparison.json", result.to_dict())

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from padlab.auditing.audit import Audit
 from padlab.auditing.columns import UNKNOWN
 from padlab.auditing.compare import SideBySide
 from padlab.auditing.groups import NOT_ACCEPTED, Grouping
+from padlab.auditing.result import Audit
 from padlab.auditing.summary import Summary
 from padlab.errors import listing
 from padlab.metrics.intervals import BoundedRate
@@ -179,10 +179,10 @@ def _group_verdicts(column: str, grouping: Grouping, margin: float) -> Iterator[
         tie = grouping.confounders[0]
         others = listing(other.column for other in grouping.confounders[1:])
         yield (
-            f"In this table {column} is confounded with {tie.column}: {tie.share:.0%} of the rows of "
-            f"{tie.group} have the {tie.column} {tie.value}, against {tie.share_elsewhere:.0%} of "
-            f"the others. A difference by {column} may come from {tie.column} instead."
-            + (f" It is also confounded with {others}." if others else "")
+            f"In this table {column} is confounded with {tie.column}: {tie.share:.0%} of the "
+            f"rows of {tie.group} have the {tie.column} {tie.value}, against "
+            f"{tie.share_elsewhere:.0%} of the others. A difference by {column} may come from "
+            f"{tie.column} instead." + (f" It is also confounded with {others}." if others else "")
         )
 
 

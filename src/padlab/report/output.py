@@ -4,24 +4,20 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from padlab.errors import PadlabError
-from padlab.files import refuse_existing, staged_folder
+from padlab.files import staged_folder
+from padlab.outputs import check_folder
 from padlab.report.page import PAGE_NAME, listed_files
 
 _WRITTEN = (PAGE_NAME, "audit.json", "comparison.json", "plots", "tables")
 
 
-def check_output(out: Path, inputs: Iterable[Path | None], *, overwrite: bool) -> None:
-    if out.exists() and not out.is_dir():
-        raise PadlabError(f"--out {out} is a file, and a report needs a folder. Choose another.")
-    for path in filter(None, inputs):
-        if any(path.resolve().is_relative_to((out / name).resolve()) for name in _WRITTEN):
-            raise PadlabError(f"The report could replace its input {path}. Choose another --out.")
-    refuse_existing(out, overwrite=overwrite)
+def check_report_output(out: Path, inputs: Iterable[Path | None], *, overwrite: bool) -> None:
+    check_folder(out, _WRITTEN, overwrite=overwrite, inputs=filter(None, inputs))
 
 
-def write_output(out: Path, write: Callable[[Path], object]) -> Path:
+def write_output(out: Path, write: Callable[[Path], object], *, overwrite: bool) -> Path:
     """A report appears whole or not at all. In an old folder, other files are left alone."""
+    check_report_output(out, (), overwrite=overwrite)
     if out.exists():
         with TemporaryDirectory(".partial", ".report.", out) as staging:
             write(Path(staging))

@@ -11,6 +11,7 @@ from padlab.files import write_file
 from padlab.progress import printable
 
 if TYPE_CHECKING:
+    from jinja2 import Environment
     from matplotlib.figure import Figure as Plot
 
 PAGE_NAME = "report.html"
@@ -74,8 +75,6 @@ class Page:
 
 def write_page(page: Page, folder: Path) -> Path:
     """Write report.html into a folder, beside plots/ and tables/, and return its path."""
-    import jinja2
-
     from padlab.report.plotting import as_svg
     from padlab.report.table_files import write_csv, write_latex
 
@@ -93,12 +92,7 @@ def write_page(page: Page, folder: Path) -> Path:
             write_csv(table.header, table.rows, folder / f"{stem}.csv")
             write_latex(table.caption, table.header, table.rows, folder / f"{stem}.tex")
             files += [f"{stem}.csv", f"{stem}.tex"]
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader("padlab.report"),
-        autoescape=True,
-        trim_blocks=True,
-        finalize=lambda value: printable(value) if type(value) is str else value,
-    )
+    templates = html_templates()
     templates.filters["data_url"] = lambda plot: images[id(plot)]
     html = templates.get_template("page.html").render(page=page, files=files)
     path = folder / PAGE_NAME
@@ -122,3 +116,14 @@ def _free_stem(folder: str, name: str, files: Sequence[str]) -> str:
         number += 1
         stem = f"{folder}/{plain}-{number}"
     return stem
+
+
+def html_templates() -> "Environment":
+    import jinja2
+
+    return jinja2.Environment(
+        loader=jinja2.PackageLoader("padlab.report"),
+        autoescape=True,
+        trim_blocks=True,
+        finalize=lambda value: printable(value) if type(value) is str else value,
+    )

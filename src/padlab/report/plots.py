@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from typing import Literal, TypeAlias
 
 import numpy as np
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Plot
 from scipy.special import ndtri
@@ -25,8 +24,15 @@ _DET_RANGE = (0.0005, 0.9)
 def det_plot(
     curves: Mapping[str, Curve], points: Mapping[str, tuple[float, float]] | None = None
 ) -> Plot:
-    """Normal-deviate axes. `points` marks a curve's (APCER, BPCER) at its threshold."""
     plot, axes = new_axes(4.8, 4.2)
+    draw_det(axes, curves, points or {})
+    return plot
+
+
+def draw_det(
+    axes: Axes, curves: Mapping[str, Curve], points: Mapping[str, tuple[float, float]]
+) -> None:
+    """Normal-deviate axes. `points` marks a curve's (APCER, BPCER) at its threshold."""
 
     def deviate(rates: Scores | Sequence[float]) -> Scores:
         # A rate of zero lies at infinity, and is drawn along the edge.
@@ -34,17 +40,13 @@ def det_plot(
 
     limits = deviate(_DET_RANGE) + np.array([-0.08, 0])
     axes.plot(limits, limits, color="#999999", linewidth=0.6)
-    _draw(
-        axes, {name: tuple(map(deviate, _thinned(c))) for name, c in curves.items()}, "upper right"
-    )
-    for number, name in enumerate(curves):
-        if points and name in points:
-            colour = COLOURS[number % len(COLOURS)]
+    lines = {name: tuple(map(deviate, _thinned(curve))) for name, curve in curves.items()}
+    for name, colour in zip(curves, _draw(axes, lines, "upper right"), strict=True):
+        if name in points:
             axes.plot(*deviate(points[name]), "o", color=colour, markeredgecolor="white", ms=8)
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_ticks(ndtri(_DET_TICKS), [f"{tick * 100:g}" for tick in _DET_TICKS])
     axes.set(xlabel="APCER (%)", ylabel="BPCER (%)", xlim=limits, ylim=limits)
-    return plot
 
 
 def roc_plot(curves: Mapping[str, Curve]) -> Plot:
@@ -56,19 +58,16 @@ def roc_plot(curves: Mapping[str, Curve]) -> Plot:
     return plot
 
 
-def _draw(axes: Axes, lines: Mapping[str, tuple[Scores, ...]], corner: Corner) -> None:
-    drawn = [
-        axes.plot(*xy, color=COLOURS[n % len(COLOURS)], linestyle=_DASHES[(n + n // 8) % 4])[0]
-        for n, xy in enumerate(lines.values())
-    ]
-    if len(lines) > 1:
-        _legend(axes, drawn, list(lines), corner)
-
-
-def _legend(axes: Axes, handles: Sequence[Artist], labels: Sequence[str], corner: Corner) -> None:
-    # Matplotlib may hide a label that starts with an underscore.
-    names = [" " * label.startswith("_") + short_label(label) for label in labels]
-    axes.legend(handles, names, loc=corner, fontsize=8, framealpha=0.9, edgecolor="none")
+def _draw(axes: Axes, lines: Mapping[str, tuple[Scores, ...]], corner: Corner) -> list[str]:
+    """Returns the lines' colours, which go on from those of the curves already there."""
+    first, colours = len(axes.get_legend_handles_labels()[0]), []
+    for n, (name, xy) in enumerate(lines.items(), start=first):
+        colours.append(COLOURS[n % len(COLOURS)])
+        label = " " * name.startswith("_") + short_label(name)  # Matplotlib would hide it
+        axes.plot(*xy, color=colours[-1], linestyle=_DASHES[(n + n // 8) % 4], label=label)
+    if first + len(lines) > 1:
+        axes.legend(loc=corner, fontsize=8, framealpha=0.9, edgecolor="none")
+    return colours
 
 
 def _thinned(curve: Curve) -> tuple[Scores, Scores]:

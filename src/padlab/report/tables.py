@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
-from padlab.auditing.audit import Audit
 from padlab.auditing.groups import Grouping
+from padlab.auditing.result import Audit
 from padlab.auditing.summary import Summary
 from padlab.metrics.intervals import BoundedRate, Estimate
 from padlab.metrics.rates import percent
@@ -21,8 +21,8 @@ def threshold_text(audit: Audit) -> str:
         return "The table's own decisions are counted, so there is no threshold and no curve."
     source = {
         "given": "as given",
-        "dev": f"the {audit.rule.point} point of dev",
-        "test": f"the {audit.rule.point} point, chosen on the test set",
+        "dev": f"the {audit.rule.operating_point} point of dev",
+        "test": f"the {audit.rule.operating_point} point, chosen on the test set",
     }[audit.threshold_source]
     side = "above" if audit.rule.sign > 0 else "below"
     text = f"The threshold is {audit.threshold!r}, {source}. A score at or {side} it is accepted."

@@ -5,13 +5,14 @@ import textwrap
 from collections.abc import Iterable, Sequence
 from functools import partial
 
-from padlab.auditing.audit import Audit
 from padlab.auditing.compare import SideBySide
+from padlab.auditing.result import Audit
 from padlab.auditing.summary import Summary
 from padlab.progress import printable
 from padlab.report import comparison_tables, tables
 from padlab.report.findings import audit_findings, comparison_findings
 from padlab.report.page import TextTable
+from padlab.terminal import terminal_table
 
 _BY_GROUP = ("Bona fide not accepted", "APCER (pooled)", "EER")
 
@@ -19,7 +20,8 @@ _BY_GROUP = ("Bona fide not accepted", "APCER (pooled)", "EER")
 def print_summary(audit: Audit) -> None:
     """The headline rates, in a few lines."""
     cells = _headline(audit.overall, curves_first=audit.threshold_source == "test")
-    _print_rows([("", "", "95% interval"), *((m, *c.split("\n")) for m, c in cells.items())])
+    rows = [(measure, *cell.split("\n")) for measure, cell in cells.items()]
+    print(terminal_table([("", "", "95% interval"), *rows]))
 
 
 def print_audit(audit: Audit) -> None:
@@ -84,17 +86,6 @@ def _print_table(table: TextTable) -> None:
         for row in table.rows:
             first, _, second = zip(*(cell.partition("\n") for cell in row), strict=True)
             rows += [first, [f"  {text}" for text in second]] if any(second) else [first]
-        _print_rows(rows)
+        print(terminal_table(rows))
         if table.caption.strip():
             print(textwrap.fill(printable(table.caption), 100))
-
-
-def _print_rows(rows: Sequence[Sequence[str]]) -> None:
-    from rich.cells import cell_len
-
-    cells = [[printable(cell).replace("\n", " ") for cell in row] for row in rows]
-    count = max(map(len, cells))
-    widths = [max(cell_len(row[n]) for row in cells if n < len(row)) for n in range(count)]
-    for row in cells:
-        padded = (cell + " " * (widths[n] - cell_len(cell)) for n, cell in enumerate(row))
-        print("  ".join(padded).rstrip())

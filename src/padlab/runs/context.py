@@ -5,34 +5,27 @@ from collections.abc import Sequence
 import polars as pl
 
 from padlab.auditing.summary import Summary
-from padlab.data.samples import BOX_COLUMNS
 from padlab.detector.detector import Detector
-from padlab.detector.heads import LinearHead, score_with
-from padlab.detector.outputs import outputs_of
+from padlab.detector.heads import LinearHead
+from padlab.detector.scoring import score_rows
+from padlab.detector.thresholds import audit_as_deployed
 from padlab.imaging.crops import CUT_SCALE
 from padlab.report import tables
 from padlab.report.page import Section
-from padlab.training.job import FOLD
+from padlab.tables.columns import BOX_COLUMNS, FOLD, is_given
 
 _TITLE = "With the context cut away"
 
 
-def can_cut(detector: Detector, rows: pl.DataFrame) -> bool:
-    has_boxes = set(BOX_COLUMNS) <= set(rows.columns) and rows[BOX_COLUMNS[0]].is_not_null().any()
-    return detector.finder is not None or has_boxes
-
-
-def cut_scores(
-    detector: Detector, rows: pl.DataFrame, fold_heads: Sequence[LinearHead] = ()
-) -> pl.Series:
-    """`fold_heads` score the rows that the detector's own head was fitted on."""
-    outputs = outputs_of(detector, rows, "Scoring without context", cut_to=CUT_SCALE)
-    heads = [fold_heads[int(fold)] for fold in rows[FOLD]] if fold_heads else [None] * rows.height
-    scores = [
-        None if isinstance(found, str) else score_with(head, found)
-        for found, head in zip(outputs, heads, strict=True)
-    ]
-    return pl.Series("score", scores, pl.Float64)
+def cut_summary(
+    detector: Detector, rows: pl.DataFrame, fold_heads: Sequence[LinearHead]
+) -> Summary | None:
+    """None where there is no box to cut to."""
+    if detector.finder is None and not is_given(rows, BOX_COLUMNS[0]):
+        return None
+    step = "Scoring without context"
+    scores = score_rows(detector, rows, step, fold_heads=fold_heads, cut_to=CUT_SCALE)
+    return audit_as_deployed(detector.spec, scores.drop("split", FOLD)).overall
 
 
 def context_section(whole: Summary, cut: Summary | None, split: str) -> Section:

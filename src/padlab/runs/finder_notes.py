@@ -4,21 +4,16 @@ from pathlib import Path
 
 import polars as pl
 
-from padlab.data.samples import BOX_COLUMNS, DIGEST, Samples
-from padlab.detector.graph_safety import is_self_contained
+from padlab.data.samples import Samples
 from padlab.errors import PadlabError, listing
 from padlab.imaging.fingertips.folder import read_finder
-
-
-def require_safe_finder(folder: Path) -> None:
-    if not is_self_contained(read_finder(folder)[0]):
-        raise PadlabError(f"The finder in {folder} takes weights from other files. Train it again.")
+from padlab.tables.columns import BOX_COLUMNS, DIGEST
 
 
 def with_finder_notes(samples: Samples, roi: str, trained: Path | None) -> Samples:
     """`samples` is already split. A trained finder replaces the boxes given with the data."""
     table = samples.table
-    given = table[BOX_COLUMNS[0]].count() if BOX_COLUMNS[0] in table.columns else 0
+    given = table[BOX_COLUMNS[0]].count()
     if trained is None:
         note = (
             f"{given:,} of {table.height:,} captures are cropped by the boxes given with the data. "
@@ -27,10 +22,9 @@ def with_finder_notes(samples: Samples, roi: str, trained: Path | None) -> Sampl
         return samples.changed(table, note) if given and roi == "auto" else samples
     if roi != "auto":
         raise PadlabError("--roi none uses no finder. Drop it, or drop --finder.")
-    require_safe_finder(trained)
     notes = ["Fingertips are found by the trained finder, not by the given boxes."] if given else []
     notes.append(_overlap_note(table, trained))
-    return samples.changed(table.drop(BOX_COLUMNS, strict=False), *notes)
+    return samples.changed(table.drop(BOX_COLUMNS), *notes)
 
 
 def _overlap_note(table: pl.DataFrame, trained: Path) -> str:
@@ -40,21 +34,15 @@ def _overlap_note(table: pl.DataFrame, trained: Path) -> str:
     if tested.is_empty():
         tested, name = table.filter(split="dev"), "dev"
     known = {DIGEST: record.captures, "subject": record.subjects, "video": record.videos}
-    seen = tested.filter(
-        pl.any_horizontal(
-            pl.col(column).is_in(values)
-            for column, values in known.items()
-            if column in table.columns and values
-        )
-    )
+    seen = tested.filter(pl.any_horizontal(pl.col(c).is_in(values) for c, values in known.items()))
     finder = f"The fingertip finder{', trained on synthetic photos,' if record.synthetic else ''}"
     if seen.is_empty():
-        if record.subjects and "subject" in table.columns and not tested["subject"].has_nulls():
+        if record.subjects and not tested["subject"].has_nulls():
             return f"{finder} saw no {name} subject or capture."
         return (
             f"{finder} saw no {name} file, but without subjects it may have seen the same people."
         )
-    subjects = seen["subject"].drop_nulls().unique().sort() if "subject" in table.columns else ()
+    subjects = seen["subject"].drop_nulls().unique().sort()
     named = f" (subjects {listing(subjects)})" if len(subjects) else ""
     return (
         f"{finder} was fitted on the files, videos or subjects of {seen.height:,} of "

@@ -1,10 +1,12 @@
 """Where things are in a run folder."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from padlab.errors import PadlabError
 from padlab.files import remove_with_leftovers
+from padlab.outputs import check_folder
 
 _OUTPUTS = (
     "run.json",  # first, since it marks the run as finished
@@ -65,13 +67,9 @@ class RunFolder:
     def scores(self, split: str) -> Path:
         return self.path / f"scores-{split}.csv"
 
-    def require_free(self, *, overwrite: bool, inputs: tuple[Path, ...] = ()) -> None:
+    def require_free(self, *, overwrite: bool, inputs: Iterable[Path] = ()) -> None:
         """Refuse to replace a finished run, or files that no run wrote."""
-        if self.path.is_file():
-            raise PadlabError(f"{self.path} is a file. Give --out a folder.")
-        for given in inputs:
-            if any(given.resolve().is_relative_to(self.path.resolve() / n) for n in _OUTPUTS):
-                raise PadlabError(f"The run would replace its input {given}. Choose another --out.")
+        check_folder(self.path, _OUTPUTS, overwrite=True, inputs=inputs)
         if self.finished and not overwrite:
             raise PadlabError(
                 f"{self.path} holds a finished run. Choose another --out, or pass --overwrite."

@@ -6,13 +6,13 @@ import polars as pl
 from padlab.data.checks.shortcuts import one_per_capture, shortcut_by_value
 from padlab.data.samples import Samples
 from padlab.data.splitting.folds import dev_rows
-from padlab.detector.scoring import PROCESSED_AS
 from padlab.detector.spec import Groups
 from padlab.errors import PadlabError, listing
 from padlab.imaging.enhance import Contrast, Enhancement
 from padlab.metrics.thresholds import OperatingPoint
 from padlab.runs.settings import RunSettings
-from padlab.tables.labels import ATTACK, BONA_FIDE
+from padlab.tables.columns import PROCESSED_AS
+from padlab.tables.labels import BONA_FIDE, attack_counts
 from padlab.tables.values import find_column, value_key
 
 _PAPER_CONTRASTS = {"AF": Contrast(clip_limit=2.5, gamma=1.3)}
@@ -20,7 +20,7 @@ _EVERYONE_ELSE = "*"
 
 
 def find_groups(table: pl.DataFrame, settings: RunSettings) -> Groups | None:
-    if settings.enhance != "by-group" and not settings.group_thresholds:
+    if not settings.uses_groups:
         return None
     column = find_column(table, settings.group_column, "--group-column")
     values = table[column].drop_nulls().unique().sort().to_list()
@@ -82,15 +82,15 @@ def with_groups(samples: Samples, groups: Groups | None, settings: RunSettings) 
     if settings.group_thresholds:
         point = OperatingPoint.parse(settings.operating_point)
         notes += _threshold_notes(dev_rows(samples.table), groups, point)
-    return samples.changed(samples.table, *notes)
+    return samples.noted(*notes)
 
 
 def _with_processing_groups(samples: Samples, groups: Groups | None, seed: int) -> Samples:
     """Draw a group for rows that have none, so that the processing does not give away the class."""
-    table = samples.table.drop(PROCESSED_AS, strict=False)
+    table = samples.table.drop(PROCESSED_AS)
     if groups is None:
         return samples.changed(table)
-    names = table.select(pl.coalesce(pl.selectors.by_name("video", require_all=False), "path"))
+    names = table.select(pl.coalesce("video", "path"))
     captures = names.to_series().rank("dense").to_numpy()
     processed = table[groups.column].clone()
     random = np.random.default_rng(seed)
@@ -122,13 +122,11 @@ def _threshold_notes(dev: pl.DataFrame, groups: Groups, point: OperatingPoint) -
     without = []
     for group in groups.values:
         own = dev.filter(pl.col(PROCESSED_AS) == group)
-        attacks = own.filter(label=ATTACK)["attack_type"].fill_null(ATTACK)
-        if not 0 < len(attacks) < own.height:
+        if own["label"].n_unique() < 2:
             without.append(group)
             continue
-        by_type = dict(sorted(attacks.value_counts().rows()))
         try:
-            point.require_support(own.height - len(attacks), by_type)
+            point.require_support(own.filter(label=BONA_FIDE).height, attack_counts(own))
         except PadlabError as error:
             raise PadlabError(f"--group-thresholds, {groups.column} {group}: {error}") from None
     if len(without) == len(groups.values):

@@ -1,37 +1,31 @@
 """Everything that can be checked or fetched before training starts."""
 
-import importlib
 from dataclasses import dataclass
-from typing import Protocol, cast
 
 import polars as pl
 
 from padlab.auditing.columns import code_groups, parse_by
-from padlab.data.leaks import check_for_run
-from padlab.data.manifest import require_files
-from padlab.data.samples import ROOT, Samples, with_digests, with_frames
-from padlab.data.sources import load_samples
-from padlab.data.splitting.folds import dev_rows, with_folds
-from padlab.data.splitting.splits import UNIT, require_both_classes, split_samples
+from padlab.data.captures import identified
+from padlab.data.leaks import checked_split
+from padlab.data.samples import Samples
+from padlab.data.splitting.folds import dev_rows
+from padlab.data.splitting.splits import Split, SplitRule, split_samples
+from padlab.data.splitting.units import UNIT
 from padlab.detector.spec import Groups
-from padlab.imaging.finders import StoredFinder, choose_finder
+from padlab.errors import PadlabError
+from padlab.imaging.finders import StoredFinder
 from padlab.imaging.preparation import Preparation
 from padlab.metrics.thresholds import OperatingPoint
 from padlab.models.model import Model
 from padlab.models.registry import find_model
+from padlab.models.user_code import load_function
 from padlab.runs.finder_notes import with_finder_notes
 from padlab.runs.groups import choose_enhancement, find_groups, with_groups
 from padlab.runs.settings import RunSettings
-from padlab.tables.labels import ATTACK, BONA_FIDE
+from padlab.tables.columns import ROOT
+from padlab.tables.labels import ATTACK, BONA_FIDE, attack_counts
 from padlab.tables.read import Table
-from padlab.training.job import FOLD, Job, Trained
-
-
-class Trainer(Protocol):
-    REFITS_CHEAPLY: bool
-    """Whether it can give a head for each fold, so that out-of-group predictions serve as dev."""
-
-    def train(self, job: Job) -> Trained: ...
+from padlab.training.trainers import idle_settings, trainer_of
 
 
 @dataclass(frozen=True)
@@ -39,32 +33,49 @@ class RunPlan:
     settings: RunSettings
     samples: Samples
     model: Model
-    trainer: Trainer
     preparation: Preparation
     finder: StoredFinder | None
     groups: Groups | None
 
 
-def make_plan(settings: RunSettings, samples: Samples | None = None) -> RunPlan:
-    """`samples` stands in for reading `settings.data`."""
-    point = OperatingPoint.parse(settings.operating_point)
-    model = find_model(settings.model)
-    model.require_options(settings.model_options)
-    trainer = cast(Trainer, importlib.import_module(f"padlab.training.trainers.{model.trainer}"))
-
-    samples = samples or load_samples(settings.data)
-    require_files(samples)
+def make_plan(settings: RunSettings, given: Samples | Split) -> RunPlan:
+    """A split that is given is taken as it is."""
+    model = checked_model(settings)
+    samples = given.samples if isinstance(given, Split) else given
     parse_by(Table(samples.table.drop(ROOT), samples.name), settings.by)
     groups = find_groups(samples.table, settings)
-    samples = _split(samples, settings, trainer)
-    samples = with_finder_notes(samples, settings.roi, settings.finder)
-    require_enough(samples.table, point)
+    enhancement = choose_enhancement(settings, groups)
+    if not isinstance(given, Split):
+        _require_both_classes(samples.table, samples.name, "Training needs both classes.")
+        rule = SplitRule(
+            settings.hold_out, settings.no_test, shares=settings.shares, seed=settings.seed
+        )
+        given = checked_split(split_samples(identified(samples), rule))
+    samples = with_finder_notes(samples_for(model, given), settings.roi, settings.finder)
+    require_enough(samples.table, OperatingPoint.parse(settings.operating_point))
     samples = with_groups(samples, groups, settings)
     _require_auditable(samples, settings.by)
+    preparation = _preparation(model, settings).model_copy(update={"enhancement": enhancement})
+    return RunPlan(settings, samples, model, preparation, settings.stored_finder(), groups)
 
-    finder = choose_finder(settings.modality, settings.finder) if settings.roi == "auto" else None
-    preparation = _preparation(model, settings, groups)
-    return RunPlan(settings, samples, model, trainer, preparation, finder, groups)
+
+def checked_model(settings: RunSettings) -> Model:
+    OperatingPoint.parse(settings.operating_point)
+    model = find_model(settings.model)
+    model.require_options(settings.model_options)
+    if idle := idle_settings(model, settings):
+        option = f"--{idle[0]}".replace("_", "-")
+        raise PadlabError(
+            f"{option} has no effect on {model.name} ({model.summary}). Drop it, or choose another "
+            "--model."
+        )
+    if settings.loss:
+        load_function(settings.loss)
+    return model
+
+
+def samples_for(model: Model, split: Split) -> Samples:
+    return split.out_of_group() if trainer_of(model).refits_cheaply else split.samples
 
 
 def require_enough(table: pl.DataFrame, point: OperatingPoint) -> None:
@@ -73,11 +84,16 @@ def require_enough(table: pl.DataFrame, point: OperatingPoint) -> None:
         f"subject, video or file stay together, and these form {table[UNIT].n_unique():,} such "
         "sets. Add subjects, or give a split column."
     )
-    require_both_classes(table.filter(pl.col("split") == "train"), "the train split", mend)
+    _require_both_classes(table.filter(pl.col("split") == "train"), "the train split", mend)
     dev = dev_rows(table)
-    require_both_classes(dev, "the dev split", mend)
-    attacks = dev.filter(pl.col("label") == ATTACK)["attack_type"].fill_null(ATTACK).value_counts()
-    point.require_support(int((dev["label"] == BONA_FIDE).sum()), dict(sorted(attacks.rows())))
+    _require_both_classes(dev, "the dev split", mend)
+    point.require_support(dev.filter(label=BONA_FIDE).height, attack_counts(dev))
+
+
+def _require_both_classes(table: pl.DataFrame, name: str, mend: str) -> None:
+    for label, word in ((BONA_FIDE, "bona fide"), (ATTACK, "attack")):
+        if not (table["label"] == label).any():
+            raise PadlabError(f"There are no {word} captures in {name}. {mend}")
 
 
 def _require_auditable(samples: Samples, by: tuple[str, ...]) -> None:
@@ -88,27 +104,10 @@ def _require_auditable(samples: Samples, by: tuple[str, ...]) -> None:
             code_groups(table, columns)
 
 
-def _split(samples: Samples, settings: RunSettings, trainer: Trainer) -> Samples:
-    table = samples.table.drop(FOLD, strict=False)  # an earlier run's samples.csv has one
-    samples = samples.changed(table)
-    has_dev = "split" in table.columns and bool((table["split"] == "dev").any())
-    samples = split_samples(
-        with_digests(with_frames(samples, settings.data.frames)),
-        hold_out=settings.hold_out,
-        no_test=settings.no_test,
-        shares=settings.shares,
-        seed=settings.seed,
-    )
-    samples = check_for_run(samples)
-    return with_folds(samples, settings.seed) if trainer.REFITS_CHEAPLY and not has_dev else samples
-
-
-def _preparation(model: Model, settings: RunSettings, groups: Groups | None) -> Preparation:
-    own = model.preparation(settings.modality)
-    views = tuple(
-        view.model_copy(update={"size": settings.size or view.size}) for view in own.views
-    )
-    if settings.roi == "none":  # views of one size would all be the same picture
-        views = tuple({view.size: view for view in reversed(views)}.values())[::-1]
-    enhancement = choose_enhancement(settings, groups)
-    return own.model_copy(update={"views": views, "enhancement": enhancement})
+def _preparation(model: Model, settings: RunSettings) -> Preparation:
+    own = model.prepared(settings.modality, settings.size)
+    if settings.roi == "auto":
+        return own
+    # Of a whole image, views of one size would all be the same picture.
+    views = tuple({view.size: view for view in reversed(own.views)}.values())[::-1]
+    return own.model_copy(update={"views": views})

@@ -8,18 +8,20 @@ import numpy as np
 import polars as pl
 from pydantic import BaseModel, ValidationError
 
-from padlab.data.manifest import require_files
-from padlab.data.samples import BOX_COLUMNS, DIGEST, FRAME, ROOT, Samples, file_of, with_digests
-from padlab.detector.folder import read_detector, write_detector
+from padlab.data.captures import require_files, with_digests
+from padlab.data.samples import Samples, file_of
+from padlab.data.splitting.splits import fitted_rows
+from padlab.detector.folder import check_detector_output, read_detector, write_detector
 from padlab.detector.heads import LinearHead
-from padlab.detector.scoring import PROCESSED_AS
 from padlab.errors import PadlabError, listing
-from padlab.export.quantisation import Precision
-from padlab.files import bytes_digest, refuse_existing, write_file
+from padlab.export import Precision
+from padlab.export.precision import Exported, Exporter
+from padlab.files import bytes_digest, write_file
 from padlab.runs.folder import RunFolder
-from padlab.runs.packaging import Packaged, package_as
-from padlab.tables.read import ROW, read_table
-from padlab.training.job import FOLD, Trained
+from padlab.runs.record import read_settings
+from padlab.tables.columns import BOX_COLUMNS, DIGEST, FOLD, FRAME, PROCESSED_AS, ROOT, ROW, visible
+from padlab.tables.read import read_table
+from padlab.training.job import Trained
 
 _SOURCE = "export.json"
 
@@ -35,53 +37,39 @@ class _Source(BaseModel):
 
 
 def keep_for_export(
-    folder: RunFolder, table: pl.DataFrame, trained: Trained, packaged: Packaged
+    folder: RunFolder, table: pl.DataFrame, trained: Trained, exported: Exported
 ) -> None:
-    rows = _fitted_rows(table)
+    rows = fitted_rows(table)
     source = _Source(
         graph=bytes_digest(trained.graph),
-        rows=_fingerprint(rows),
+        rows=_fingerprint(fitted_rows(visible(table))),
         captures=rows[DIGEST].to_list(),
         fold_heads=[(head.weight.tolist(), head.bias) for head in trained.fold_heads],
-        per_group=bool(packaged.detector.spec.threshold.by_group),
+        per_group=bool(exported.detector.spec.threshold.by_group),
     )
     write_file(folder.model / _SOURCE, source.model_dump_json())
 
 
-def export_run(run: Path, precision: str, out: Path, *, overwrite: bool = False) -> Packaged:
+def export_run(run: Path, precision: Precision, out: Path, *, overwrite: bool = False) -> Exported:
     """Write a new detector. Its threshold is fixed on its own scores of the run's dev rows."""
-    known: dict[str, Precision] = {name: name for name in get_args(Precision)}
-    if precision not in known:
-        raise PadlabError(f"There is no precision '{precision}'. Choose {listing(known)}.")
-    folder = RunFolder(run)
-    if not folder.finished:
-        raise PadlabError(f"{run} is not a finished run. Give the --out folder of `padlab run`.")
-    if out.resolve().is_relative_to(folder.detector.resolve()):
+    if precision not in get_args(Precision):
         raise PadlabError(
-            f"{folder.detector} is the detector that the run's scores and report describe. "
-            "Choose another --out."
+            f"There is no precision '{precision}'. Choose {listing(get_args(Precision))}."
         )
-    refuse_existing(out, overwrite=overwrite)
+    folder = RunFolder(run)
+    read_settings(folder)
+    check_detector_output(out, overwrite=overwrite)
     source, graph = _read_source(folder)
     heads = [LinearHead(np.array(weight, np.float32), bias) for weight, bias in source.fold_heads]
     stored = replace(read_detector(folder.detector), classifier=graph)
-    packaged = package_as(
-        known[precision],
-        stored,
-        _unchanged_rows(folder, source),
-        heads,
-        per_group=source.per_group,
-    )
-    write_detector(packaged.detector, out)
-    return packaged
-
-
-def _fitted_rows(table: pl.DataFrame) -> pl.DataFrame:
-    return table.filter(pl.col("split").is_in(["train", "dev"]))
+    exporter = Exporter(stored, _unchanged_rows(folder, source), heads, per_group=source.per_group)
+    exported = exporter.export(precision)
+    write_detector(exported.detector, out)
+    return exported
 
 
 def _fingerprint(rows: pl.DataFrame) -> str:
-    """Leaves the paths out, so that captures may move."""
+    """Of the columns in samples.csv. It leaves the paths out, so that captures may move."""
     names = ("label", "attack_type", "split", FOLD, FRAME, PROCESSED_AS, *BOX_COLUMNS)
     return bytes_digest(repr([rows[n].to_list() for n in names if n in rows.columns]).encode())
 
@@ -102,7 +90,7 @@ def _read_source(folder: RunFolder) -> tuple[_Source, bytes]:
 
 def _unchanged_rows(folder: RunFolder, source: _Source) -> pl.DataFrame:
     table = read_table(folder.samples, expect=("path",))
-    rows = _fitted_rows(table.frame) if {"path", "split", ROOT} <= {*table.frame.columns} else None
+    rows = fitted_rows(table.frame) if {"path", "split", ROOT} <= {*table.frame.columns} else None
     if rows is None or _fingerprint(rows) != source.rows:
         raise PadlabError(
             f"The labels, splits or boxes in {folder.samples} have changed since the run. "

@@ -4,11 +4,11 @@ from pathlib import Path
 
 import polars as pl
 
-from padlab.data.samples import DIGEST, ROOT
 from padlab.detector.folder import FittedRole, read_detector
 from padlab.errors import PadlabError
 from padlab.runs.folder import RunFolder
 from padlab.runs.plan import RunPlan
+from padlab.tables.columns import DIGEST, ROOT, with_optional_columns
 from padlab.tables.read import read_table
 
 _BARRED: dict[FittedRole, tuple[str, ...]] = {"dev": ("test",), "train": ("dev", "test")}
@@ -38,12 +38,12 @@ def merged_roles(
 def _refuse_leak(
     table: pl.DataFrame, run: RunFolder, fitted: dict[str, FittedRole], option: str
 ) -> None:
-    theirs = read_table(run.samples, expect=("path",)).frame
+    theirs = with_optional_columns(read_table(run.samples, expect=("path",)).frame)
     for role, splits in _BARRED.items():
         rows = table.filter(pl.col("split").is_in(splits))
         digests = [digest for digest, had in fitted.items() if had == role]
         seen = rows.filter(pl.col(DIGEST).is_in(digests))
-        if seen.is_empty() and "subject" in rows.columns and "subject" in theirs.columns:
+        if seen.is_empty():
             # Two data sets may both have a subject 001, so the folder is part of the name.
             people = theirs.filter(split=role).select(ROOT, "subject")
             seen = rows.join(people, on=[ROOT, "subject"], how="semi")

@@ -1,92 +1,159 @@
 """The main job: from labelled captures to a detector and its report."""
 
-import platform
+import os
 import shutil
-from dataclasses import asdict, replace
-from importlib.metadata import version
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 import torch
+from torch import Tensor, nn
 
-from padlab.auditing.audit import Audit
-from padlab.data.samples import Samples
+from padlab.data.samples import DataSource, Samples
+from padlab.data.sources import SampleSource, input_files, load_samples
+from padlab.data.splitting.splits import Split, fitted_rows
 from padlab.detector.folder import write_detector
-from padlab.files import locked_folder, write_file, write_json
+from padlab.errors import PadlabError, as_options
+from padlab.files import locked_folder, write_file
 from padlab.metrics.thresholds import OperatingPoint
 from padlab.models.model import Backbone, BuildOptions
+from padlab.models.user_code import is_importable, name_function
 from padlab.progress import say
+from padlab.runs.description import run_title, training_section
 from padlab.runs.folder import RunFolder
 from padlab.runs.packaging import package
 from padlab.runs.plan import RunPlan, make_plan, require_enough
+from padlab.runs.record import write_record
 from padlab.runs.reexport import keep_for_export
+from padlab.runs.run import Run
 from padlab.runs.settings import RunSettings
 from padlab.runs.starting_runs import inherited_captures, merged_roles
-from padlab.runs.testing import write_results
+from padlab.runs.testing import test_and_report
 from padlab.tables.write import write_table
 from padlab.training.cache import CropCache
 from padlab.training.finetune.sharing import take_role
-from padlab.training.job import Job, Trained
+from padlab.training.job import Job
+from padlab.training.processes import process_count
+from padlab.training.trainers import trainer_of
 
-_RECORDED_PACKAGES = ("padlab", "torch", "timm", "onnxruntime", "numpy", "scikit-learn", "pillow")
+
+def train(
+    samples: SampleSource,
+    *,
+    out: str | os.PathLike[str],
+    model: str | Callable[[], nn.Module] | None = None,
+    loss: str | Callable[[Tensor, Tensor], Tensor] | None = None,
+    no_augment: bool = False,
+    cache: str | os.PathLike[str] | None = None,
+    overwrite: bool = False,
+    **options: Any,
+) -> Run:
+    """Train a detector, test it, and write its report into the folder `out`.
+
+    Under torchrun it returns in the main process only. The others help to train, and then exit.
+
+    Args:
+        samples: What `load_samples` takes or gives.
+        model: A name from `padlab models`, or a function that builds a torch.nn.Module from
+            N × 3 × H × W RGB in 0 to 1 to N embeddings.
+        loss: A function of N × 2 logits and N classes, where 1 is bona fide. It returns a loss for
+            each capture, which padlab weighs so that the classes count alike, or their mean.
+        cache: A folder of crops and features to share between runs.
+        options: The other options of `padlab run`, such as `hold_out={"device": "b"}`,
+            `by=["tone"]`, `modality`, `roi`, `no_test`, `operating_point`, `epochs`, `size`,
+            `seed` and `precision`, and those of `load_samples`.
+    """
+    take_role()
+    reading = {name: options.pop(name) for name in DataSource.model_fields if name in options}
+    named = {"model": _named(model), "loss": _named(loss), "augment": False if no_augment else None}
+    with as_options():
+        settings = RunSettings.model_validate(
+            options | {k: v for k, v in named.items() if v is not None}
+        )
+    if "group_column" in options and not settings.uses_groups:
+        raise PadlabError(
+            "--group-column goes with --enhance by-group or --group-thresholds. For rates by "
+            "group, use --by."
+        )
+    RunFolder(Path(out)).require_free(overwrite=overwrite)
+    loaded = load_samples(samples, **reading)
+    settings = settings.model_copy(update={"data": loaded.source})
+    return run(
+        settings, loaded, Path(out), overwrite=overwrite, cache=Path(cache) if cache else None
+    )
+
+
+def _named(code: str | Callable[..., Any] | None) -> str | None:
+    if not callable(code):
+        return code
+    if isinstance(code, nn.Module) and any(True for _ in code.parameters()):
+        raise PadlabError(
+            "Give model a function that builds the network, so that the seed decides its start. "
+            "A loss cannot have parameters."
+        )
+    if process_count() > 1 and not is_importable(code):
+        raise PadlabError(
+            "Under torchrun, model and loss must be functions at the top of a module."
+        )
+    return name_function(code)
 
 
 def run(
     settings: RunSettings,
+    given: Samples | Split,
     out: Path,
     *,
     overwrite: bool = False,
     cache: Path | None = None,
-    samples: Samples | None = None,
-) -> Audit:
-    """`samples` stands in for reading `settings.data`; `cache` is a crop cache to share.
-
-    Under torchrun it returns in the main process only. The others help to train, and then exit.
-    """
-    take_role()
+) -> Run:
     folder = RunFolder(out)
-    folder.require_free(overwrite=overwrite, inputs=settings.data.paths)
-    plan = make_plan(settings, samples)
+    folder.require_free(overwrite=overwrite, inputs=input_files(settings.data))
+    plan = make_plan(settings, given)
     inherited = inherited_captures(plan)
-    backbone = _build(plan)
+    backbone = build_backbone(plan)
     with locked_folder(out):
         folder.require_free(overwrite=overwrite)
         folder.claim()
-        plan, job = _crop(plan, backbone, folder, cache)
+        plan, job = make_job(plan, backbone, out, cache or folder.cache)
         folder.clear()
         write_table(plan.samples.table, folder.samples)
-        trained = plan.trainer.train(job)
+        trained = trainer_of(plan.model).train(job)
         write_file(folder.graph, trained.graph)
-        packaged = package(plan, trained)
-        keep_for_export(folder, plan.samples.table, trained, packaged)
-        fitted = merged_roles(inherited, dict(packaged.detector.fitted))
-        write_detector(replace(packaged.detector, fitted=fitted), folder.detector)
-        result = write_results(plan, trained, packaged, folder)
-        write_json(folder.record, _record(plan, trained))
+        exported = package(plan, trained)
+        keep_for_export(folder, plan.samples.table, trained, exported)
+        fitted = merged_roles(inherited, dict(exported.detector.fitted))
+        write_detector(replace(exported.detector, fitted=fitted), folder.detector)
+        test_and_report(
+            folder,
+            plan.samples,
+            exported.dev_scores,
+            by=settings.by,
+            title=run_title(plan),
+            sections=[training_section(plan, trained, exported)],
+            fold_heads=trained.fold_heads,
+        )
+        write_record(folder, settings, plan.samples, trained.notes, trained.epochs)
         shutil.rmtree(folder.checkpoints, ignore_errors=True)
-    return result
+    return Run.load(out)
 
 
-def prepare(settings: RunSettings, folder: RunFolder, cache: Path) -> Job:
-    """What a run would give its trainer, for trying or timing the trainer alone."""
-    plan = make_plan(settings)
-    return _crop(plan, _build(plan), folder, cache)[1]
-
-
-def _build(plan: RunPlan) -> Backbone | None:
+def build_backbone(plan: RunPlan) -> Backbone | None:
     settings = plan.settings
     torch.manual_seed(settings.seed)
     options = BuildOptions(plan.preparation, not settings.random_weights, settings.model_options)
     return plan.model.build(options) if plan.model.build else None
 
 
-def _crop(
-    plan: RunPlan, backbone: Backbone | None, folder: RunFolder, shared_cache: Path | None
+def make_job(
+    plan: RunPlan, backbone: Backbone | None, out: Path, cache_folder: Path
 ) -> tuple[RunPlan, Job]:
+    """Crop the rows to fit on. The plan gains a note on those that give no crop."""
     for note in plan.samples.notes:
         say(note)
-    cache = CropCache(shared_cache or folder.cache, plan.finder)
-    rows = plan.samples.table.filter(pl.col("split").is_in(["train", "dev"]))
+    cache = CropCache(cache_folder, plan.finder)
+    rows = fitted_rows(plan.samples.table)
     problems = pl.Series("problem", cache.fill(rows, plan.preparation.views), pl.String)
     usable = rows.filter(problems.is_null())
     if usable.height < rows.height:
@@ -95,31 +162,7 @@ def _crop(
             f"nothing to train on (mostly: {problems.drop_nulls().mode().sort()[0]})."
         )
         say(f"{note} If the captures are already cropped, pass --roi none.")
-        plan = replace(plan, samples=plan.samples.changed(plan.samples.table, note))
+        plan = replace(plan, samples=plan.samples.noted(note))
         require_enough(usable, OperatingPoint.parse(plan.settings.operating_point))
     train, dev = usable.filter(split="train"), usable.filter(split="dev")
-    job = Job(
-        plan.settings,
-        plan.model,
-        backbone,
-        plan.preparation,
-        train,
-        dev,
-        cache,
-        folder,
-        shared_cache,
-    )
-    return plan, job
-
-
-def _record(plan: RunPlan, trained: Trained) -> dict[str, object]:
-    versions = {name: version(name) for name in _RECORDED_PACKAGES}
-    return {
-        "format": 1,
-        "settings": plan.settings.model_dump(mode="json"),
-        "seed": plan.settings.seed,
-        "versions": {"python": platform.python_version(), **versions},
-        "synthetic": plan.samples.synthetic,
-        "notes": [*plan.samples.notes, *trained.notes],
-        "epochs": [asdict(epoch) for epoch in trained.epochs],
-    }
+    return plan, Job(plan.settings, plan.model, backbone, plan.preparation, train, dev, cache, out)

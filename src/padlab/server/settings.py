@@ -3,7 +3,7 @@
 import ipaddress
 from dataclasses import dataclass, field
 
-from padlab.detector.classifier import usable_cores
+from padlab.cores import usable_cores
 from padlab.errors import PadlabError
 from padlab.imaging.video import DEFAULT_FRAMES, LIMITS, VideoLimits
 
@@ -13,7 +13,7 @@ _4K_PIXELS = 4096 * 2304
 
 def default_workers() -> int:
     """Capped, since each may hold a decoded photo of 150 MB."""
-    return min(usable_cores(), 8)
+    return usable_cores(8)
 
 
 def is_loopback(host: str) -> bool:
@@ -53,7 +53,7 @@ class ServiceSettings:
     @property
     def threads(self) -> int:
         """For each worker. Workers that competed for cores would all be slower."""
-        return max(1, usable_cores() // self.workers)
+        return max(1, usable_cores(1024) // self.workers)
 
     @property
     def max_bytes(self) -> int:

@@ -14,6 +14,7 @@ from padlab.studies.estimates import (
 from padlab.studies.folder import StudyFolder
 from padlab.studies.plan import StudyPlan
 from padlab.studies.runner import left_to_do
+from padlab.terminal import terminal_table
 
 
 def dry_run_lines(plan: StudyPlan, out: Path) -> Iterator[str]:
@@ -25,8 +26,7 @@ def dry_run_lines(plan: StudyPlan, out: Path) -> Iterator[str]:
         yield f"Split {name}: {counts}"
     yield from plan.notes
     left = left_to_do(plan, folder)
-    width = max(len(cell.name) for cell in plan.cells) + 2
-    yield f"\n{'Cell':<{width}}{'State':<10}{'Time':>10}{'Disk':>10}  Needs"
+    rows = [("Cell", "State", "Time", "Disk", "Needs")]
     seconds, kept = 0.0, 0
     for cell in plan.cells:
         state, time, disk = folder.state(cell), "", ""
@@ -34,8 +34,8 @@ def dry_run_lines(plan: StudyPlan, out: Path) -> Iterator[str]:
             own_seconds, own_bytes = cell_seconds(cell, plan), cell_bytes(cell, plan)
             seconds, kept = seconds + own_seconds, kept + own_bytes
             time, disk = _duration(own_seconds), in_units(own_bytes)
-        needs = ", ".join(cell.needs)
-        yield f"{cell.name:<{width}}{state:<10}{time:>10}{disk:>10}  {needs}".rstrip()
+        rows.append((cell.name, state, time, disk, ", ".join(cell.needs)))
+    yield f"\n{terminal_table(rows, right=(2, 3))}"
     working = working_bytes(left, plan, folder)
     yield (
         f"\n{len(left)} of {len(plan.cells)} cells to run: about {_duration(seconds)} on this "

@@ -29,6 +29,7 @@ _BYTES_PER_REPORT = 3_000_000
 _BLOCK = 4_096
 _PROBE_BATCH = 4
 _SECONDS_TO_READ = 0.01
+_SECONDS_TO_CHECK = 0.05
 _SECONDS_TO_EXPORT = 20
 
 
@@ -50,13 +51,12 @@ class _Network:
 
     @property
     def preparation(self) -> Preparation:
-        own = find_model(self.model).preparation(self.modality)
-        views = (view.model_copy(update={"size": self.size or view.size}) for view in own.views)
-        return own.model_copy(update={"views": tuple(views)})
+        return find_model(self.model).prepared(self.modality, self.size)
 
 
 def cost_of(cell: Cell) -> Cost:
-    return _cost(_Network.of(cell))
+    """An existing detector's is not known, and counts as none."""
+    return Cost(0, 0.0) if cell.detector else _cost(_Network.of(cell))
 
 
 @functools.cache
@@ -74,9 +74,9 @@ def cell_bytes(cell: Cell, plan: StudyPlan) -> int:
 
 def working_bytes(cells: Sequence[Cell], plan: StudyPlan, folder: StudyFolder) -> int:
     """The crops that are not cached yet, and the largest checkpoint."""
-    trained = [cell for cell in cells if not cell.export]
+    trained = [cell for cell in cells if cell.trains]
     splits: dict[tuple[str, View], set[str]] = {}
-    for cell in plan.cells:
+    for cell in (cell for cell in plan.cells if cell.trains):
         for view in _Network.of(cell).preparation.views:
             splits.setdefault((cell.settings.roi, view), set()).add(cell.split)
     crops = 0
@@ -114,6 +114,8 @@ def cell_seconds(cell: Cell, plan: StudyPlan) -> float:
     """From a few steps of the cell's network on this machine. Good to a factor of about two."""
     sides = plan.splits[cell.split].sides
     train, dev, test = (sides[side].captures for side in ("train", "dev", "test"))
+    if cell.detector:
+        return test * _SECONDS_TO_CHECK
     network = _Network.of(cell)
     model = find_model(network.model)
     scoring = (dev + test) * (_seconds_to_score(network) + _SECONDS_TO_READ)

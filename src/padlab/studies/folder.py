@@ -9,6 +9,7 @@ from pydantic import BaseModel, ValidationError
 
 from padlab.errors import PadlabError
 from padlab.files import LOCK_NAME, write_file
+from padlab.outputs import check_folder
 from padlab.runs.folder import RunFolder
 from padlab.studies.plan import Cell, StudyPlan
 
@@ -44,8 +45,7 @@ class StudyFolder:
         return RunFolder(self.cells / name)
 
     def require_own(self) -> None:
-        if self.path.is_file():
-            raise PadlabError(f"{self.path} is a file. Give --out a folder.")
+        check_folder(self.path, (), overwrite=True)
         if self.path.is_dir() and not self._plan.is_file():
             held = (path for path in self.path.rglob("*") if path.is_file())
             if any(path.name != LOCK_NAME and path.suffix != ".partial" for path in held):

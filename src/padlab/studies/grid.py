@@ -2,31 +2,29 @@
 
 import fnmatch
 import itertools
-import json
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from pathlib import Path
+from dataclasses import dataclass, field, replace
+from typing import Any
 
-import polars as pl
-
-import padlab
+from padlab.data.captures import identified
 from padlab.data.datasets.known import recognise
-from padlab.data.leaks import check_for_run
-from padlab.data.manifest import require_files
-from padlab.data.samples import ROOT, Samples, with_digests, with_frames
-from padlab.data.sources import DataSource, load_samples
+from padlab.data.leaks import checked_split
+from padlab.data.samples import DataSource, Samples
+from padlab.data.sources import load_samples
+from padlab.data.splitting.splits import Split, fitted_rows
 from padlab.errors import PadlabError, listing
-from padlab.files import bytes_digest, file_digest
 from padlab.metrics.thresholds import OperatingPoint
 from padlab.models.registry import find_model
-from padlab.runs.plan import require_enough
+from padlab.runs.plan import checked_model, require_enough, samples_for
 from padlab.runs.settings import RunSettings
+from padlab.studies.identity import cell_identity, data_digest
 from padlab.studies.plan import Cell, Side, SplitFacts, StudyPlan, cell_name
 from padlab.studies.splits import MadeSplit, make_splits, spell_borrowed
 from padlab.studies.study_file import DEPENDENCY, OnDataSet, Settings, Study, check_settings
-from padlab.tables.labels import ATTACK, BONA_FIDE
-from padlab.tables.read import ROW
+from padlab.studies.untrained import require_unseen
+from padlab.tables.labels import ATTACK, BONA_FIDE, attack_counts
 from padlab.tables.values import find_column, value_key
+from padlab.training.trainers import idle_settings
 
 MOST_CELLS = 10_000
 
@@ -48,8 +46,7 @@ class Choices:
 @dataclass(frozen=True)
 class Grid:
     plan: StudyPlan
-    samples: Mapping[str, Samples]
-    """For each split, the sample table with its `split` column."""
+    splits: Mapping[str, Split]
 
 
 def build_grid(study: Study, source: DataSource, choices: Choices) -> Grid:
@@ -66,48 +63,60 @@ def build_grid(study: Study, source: DataSource, choices: Choices) -> Grid:
         raise PadlabError(f"The study has {count:,} cells; the limit is {MOST_CELLS:,}. Narrow it.")
 
     common = ({"group_column": group, "by": [group]} if group else {}, study.settings, on.settings)
-    digests = {split.name: _digest(split.samples.table) for split in splits}
+    digests = {made.name: data_digest(made.split.samples.table) for made in splits}
     cells: dict[str, Cell] = {}
     notes: dict[str, None] = {}
-    for seed, variant, split, model in itertools.product(seeds, variants, splits, models):
+    followed: set[str] = set()
+    for seed, variant, made, model in itertools.product(seeds, variants, splits, models):
         entry = study.models[model]
-        if entry.first_split_only and split is not splits[0]:
+        if entry.first_split_only and made is not splits[0]:
             continue
-        needs = {need: cell_name(split.name, need, variant, seed) for need in entry.needs}
+        needs = {need: cell_name(made.name, need, variant, seed) for need in entry.needs}
+        own = ({"model": model}, entry.settings, study.variants[variant], choices.settings)
+        merged = _merged((*common, *own, {"data": source, "seed": seed}))
         if entry.export:
             settings = cells[needs[entry.export]].settings.model_copy(update=entry.settings)
+        elif entry.detector:
+            kept = ("data", "seed", "by", "model")
+            settings = RunSettings(**{key: merged[key] for key in kept if key in merged})
         else:
-            own = ({"model": model}, entry.settings, study.variants[variant], choices.settings)
-            merged = _merged((*common, *own, {"data": source, "seed": seed}))
-            settings = _for_these_groups(RunSettings.model_validate(merged), split.samples, notes)
+            settings = _for_this_model(merged, entry.settings, notes)
+            followed |= settings.model_fields_set
+            settings = _for_these_groups(settings, made.split.samples, notes)
             _require_needs(settings, needs)
-        identity = _identity(settings, digests[split.name], [cells[n] for n in needs.values()])
+        needed = [cells[name] for name in needs.values()]
+        identity = cell_identity(settings, digests[made.name], needed, entry.detector)
         cell = Cell(
             model=model,
             label=entry.label or model,
-            split=split.name,
+            split=made.name,
             variant=variant,
             settings=settings,
             needs=needs,
             export=entry.export,
+            detector=entry.detector,
             first_split_only=entry.first_split_only,
             identity=identity,
         )
         cells[cell.name] = cell
-    _require_runnable(cells.values(), splits)
+    # What the file sets for all may be meant for a model that the command leaves out.
+    shared = (*choices.settings, *(() if choices.models else study.settings))
+    if idle := [key for key in shared if key not in followed]:
+        raise PadlabError(f"No model of this study takes the setting '{idle[0]}'. Drop it.")
+    splits = [_runnable(made, cells.values()) for made in splits]
     plan = StudyPlan(
         title=study.title,
         report=study.report,
-        data=splits[0].samples.name,
+        data=splits[0].split.samples.name,
         data_set=data_set,
-        synthetic=any(split.samples.synthetic for split in splits),
+        synthetic=any(made.split.samples.synthetic for made in splits),
         group=group,
         borrowed=borrowed,
         notes=tuple(notes),
-        splits={split.name: _facts(split, group) for split in splits},
+        splits={made.name: _facts(made, group) for made in splits},
         cells=tuple(cells.values()),
     )
-    return Grid(plan, {split.name: split.samples for split in splits})
+    return Grid(plan, {made.name: made.split for made in splits})
 
 
 def _narrowed(names: Iterable[str], patterns: Sequence[str], option: str) -> list[str]:
@@ -135,10 +144,10 @@ def _make_splits(
         usual = None if split.hold_out or split.each else on.protocol
         protocol = source.protocol or split.protocol or usual
         if protocol not in loaded:
-            samples = load_samples(source.model_copy(update={"protocol": protocol}))
+            reading: dict[str, Any] = source.model_dump(exclude={"paths"}) | {"protocol": protocol}
+            samples = load_samples(source.paths, **reading)
             group = group and find_column(samples.table, group, "--group")
-            require_files(samples)
-            loaded[protocol] = with_digests(with_frames(samples, source.frames))
+            loaded[protocol] = identified(samples)
         if choices.borrow and group and split.each == "train-on":
             borrowed = spell_borrowed(loaded[protocol].table, group, choices.borrow)
         made += make_splits(name, split, loaded[protocol], group, borrowed)
@@ -157,6 +166,15 @@ def _merged(layers: Iterable[Mapping[str, object]]) -> Settings:
     for key, value in itertools.chain.from_iterable(layer.items() for layer in layers):
         merged[key] = {**merged.get(key, {}), **value} if isinstance(value, dict) else value
     return merged
+
+
+def _for_this_model(merged: Settings, own: Settings, notes: dict[str, None]) -> RunSettings:
+    """A setting for all cells holds for the models that take it. A model's own must be taken."""
+    settings = RunSettings.model_validate(merged)
+    model = find_model(settings.model)
+    if idle := [key for key in idle_settings(model, settings) if key not in own]:
+        notes[f"{model.name} takes no {listing(idle)}, so it is trained without."] = None
+    return RunSettings.model_validate({k: v for k, v in merged.items() if k not in idle})
 
 
 def _for_these_groups(
@@ -184,66 +202,41 @@ def _require_needs(settings: RunSettings, needs: Mapping[str, str]) -> None:
             )
 
 
-def _require_runnable(cells: Iterable[Cell], splits: Sequence[MadeSplit]) -> None:
+def _runnable(made: MadeSplit, cells: Iterable[Cell]) -> MadeSplit:
     """Refuse now what would fail in a cell hours later."""
-    points: dict[str, set[str]] = {split.name: set() for split in splits}
-    for cell in cells:
-        find_model(cell.settings.model).require_options(cell.settings.model_options)
-        points[cell.split].add(cell.settings.operating_point)
-    for split in splits:
-        try:
-            check_for_run(split.samples)
-            for point in sorted(points[split.name]):
-                require_enough(split.samples.table, OperatingPoint.parse(point))
-            if split.samples.table.filter(split="test").is_empty():
-                raise PadlabError("No subject is left to test on. Add subjects.")
-        except PadlabError as error:
-            raise PadlabError(f"The split '{split.name}': {error}") from None
+    own = [cell for cell in cells if cell.split == made.name]
+    needs = {
+        (checked_model(c.settings).trainer, c.settings.operating_point): c for c in own if c.trains
+    }
+    try:
+        split = checked_split(made.split)
+        for (_, point), cell in needs.items():
+            samples = samples_for(find_model(cell.settings.model), split)
+            require_enough(samples.table, OperatingPoint.parse(point))
+        if split.samples.table.filter(split="test").is_empty():
+            raise PadlabError("No subject is left to test on. Add subjects.")
+        for folder in {cell.detector for cell in own if cell.detector}:
+            require_unseen(folder, split)
+    except PadlabError as error:
+        raise PadlabError(f"The split '{made.name}': {error}") from None
+    return replace(made, split=split)
 
 
-def _digest(table: pl.DataFrame) -> str:
-    """Of every label, attribute, side and file content, but not of where the data is kept."""
-    rows = table.drop(ROOT, ROW, strict=False)
-    return bytes_digest(rows.select(sorted(rows.columns)).write_csv().encode())[:16]
-
-
-def _identity(settings: RunSettings, data: str, needs: Sequence[Cell]) -> dict[str, str]:
-    chosen = settings.model_dump(mode="json", exclude={"data"}, exclude_none=True)
-    identity = {key: json.dumps(value, sort_keys=True) for key, value in chosen.items()}
-    for cell in needs:
-        recorded = json.dumps(cell.identity, sort_keys=True)
-        identity[f"the {cell.model} cell"] = bytes_digest(recorded.encode())[:16]
-    starts = find_model(settings.model).starting_runs
-    named = {"finder": settings.finder} | {key: settings.model_options.get(key) for key in starts}
-    for option, value in named.items():
-        if value and Path(value).exists():
-            identity[f"the files of {option}"] = _files_digest(Path(value))
-    return {"padlab": padlab.__version__, "the data or its split": data, **identity}
-
-
-def _files_digest(path: Path) -> str:
-    """Of a file, or of the weights and graphs in a run or finder folder."""
-    weights = (file for file in path.rglob("*") if file.suffix in (".safetensors", ".onnx"))
-    found = sorted(weights) if path.is_dir() else [path]
-    return bytes_digest("".join(file_digest(file) for file in found).encode())[:16]
-
-
-def _facts(split: MadeSplit, group: str | None) -> SplitFacts:
-    table = split.samples.table
+def _facts(made: MadeSplit, group: str | None) -> SplitFacts:
+    table = made.split.samples.table
     sides = {}
     for side in ("train", "dev", "test", "unused"):
         rows = table.filter(split=side)
         sides[side] = Side(
             bona_fide=rows.filter(label=BONA_FIDE).height,
             attacks=rows.filter(label=ATTACK).height,
-            subjects=rows["subject"].drop_nulls().n_unique() if "subject" in rows.columns else 0,
+            subjects=rows["subject"].drop_nulls().n_unique(),
         )
-    seen = table.filter(pl.col("split").is_in(["train", "dev"]))
-    kinds = seen.filter(label=ATTACK)["attack_type"].fill_null(ATTACK)
+    seen = fitted_rows(table)
     return SplitFacts(
         sides=sides,
-        trained_on=split.trained_on,
+        trained_on=made.trained_on,
         seen_groups=tuple(seen[group].drop_nulls().unique().sort()) if group else (),
-        seen_attack_types=tuple(kinds.unique().sort()),
-        notes=split.samples.notes,
+        seen_attack_types=tuple(attack_counts(seen)),
+        notes=made.split.samples.notes,
     )

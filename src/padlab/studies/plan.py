@@ -1,5 +1,7 @@
 """The cells of a study: what is run, and what the report needs to know of it."""
 
+from pathlib import Path
+
 from pydantic import BaseModel, ConfigDict
 
 from padlab.runs.settings import RunSettings
@@ -22,9 +24,14 @@ class Cell(_Record):
     needs: dict[str, str] = {}
     """For each model that it needs, the name of that model's cell."""
     export: str | None = None
+    detector: Path | None = None
     first_split_only: bool = False
     identity: dict[str, str]
     """All that decides its result. A finished cell is kept only while this is unchanged."""
+
+    @property
+    def trains(self) -> bool:
+        return not (self.export or self.detector)
 
     @property
     def seed(self) -> int:

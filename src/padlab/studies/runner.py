@@ -9,11 +9,11 @@ from padlab.files import locked_folder, write_file
 from padlab.progress import say
 from padlab.runs.train import run
 from padlab.studies.estimates import cost_of, require_room
-from padlab.studies.exported import export_and_test
 from padlab.studies.folder import CellRecord, StudyFolder
 from padlab.studies.grid import Grid
 from padlab.studies.plan import Cell, StudyPlan
 from padlab.studies.study_file import DEPENDENCY
+from padlab.studies.untrained import copy_and_test, export_and_test
 
 
 def run_cells(grid: Grid, out: Path, *, overwrite: bool = False) -> None:
@@ -76,12 +76,15 @@ def _run_cell(cell: Cell, grid: Grid, folder: StudyFolder) -> None:
     if cell.export:
         export_and_test(cell, needed[cell.export], folder.run(cell.name))
         return
+    if cell.detector:
+        copy_and_test(cell, cell.detector, grid.splits[cell.split], folder.run(cell.name))
+        return
     paths = {DEPENDENCY + model: str(source.path) for model, source in needed.items()}
     options = {name: paths.get(value, value) for name, value in cell.settings.model_options.items()}
     run(
         cell.settings.model_copy(update={"model_options": options}),
+        grid.splits[cell.split],
         folder.run(cell.name).path,
         overwrite=True,
         cache=folder.cache,
-        samples=grid.samples[cell.split],
     )

@@ -2,46 +2,46 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-import numpy as np
 import polars as pl
 
 from padlab.data.samples import Samples
-from padlab.data.splitting.splits import UNIT, split_samples
-from padlab.data.splitting.stratified import deal
+from padlab.data.splitting.splits import Split, SplitRule, split_samples
 from padlab.errors import PadlabError, listing
 from padlab.files import bytes_digest
-from padlab.studies.study_file import Split
+from padlab.studies.study_file import SplitEntry
 from padlab.tables.labels import ATTACK, BONA_FIDE
 from padlab.tables.values import rows_with
-
-_SIDES = ("train", "dev", "test")
 
 
 @dataclass(frozen=True)
 class MadeSplit:
     name: str
-    samples: Samples
+    split: Split
     trained_on: str | None = None
     """The one value of the group column in train and dev, for `each = "train-on"`."""
 
 
 def make_splits(
-    name: str, split: Split, samples: Samples, group: str | None, borrowed: Mapping[str, str]
+    name: str, entry: SplitEntry, samples: Samples, group: str | None, borrowed: Mapping[str, str]
 ) -> list[MadeSplit]:
     """`borrowed` maps a value that has attacks alone to the value whose bona fide it uses."""
-    if split.each is None:
-        return [MadeSplit(name, _held_out(samples, split, split.hold_out, group))]
+
+    def split(*hold_out: str) -> Split:
+        by = group if entry.test_seen or entry.each == "train-on" else None
+        rule = SplitRule(hold_out, False, entry.test_seen, by, entry.shares, entry.seed)
+        return split_samples(samples, rule)
+
+    if entry.each is None:
+        return [MadeSplit(name, split(*entry.hold_out))]
     if group is None:
         raise PadlabError(f"[splits.{name}] has `each`, so the study needs a column. Pass --group.")
-    if split.each == "train-on":
-        return _train_on_each(_by_subject(samples, split, group), group, borrowed)
+    if entry.each == "train-on":
+        return _train_on_each(split(), group, borrowed)
     values = samples.table[group].drop_nulls().unique().sort().to_list()
-    return [
-        MadeSplit(folder, _held_out(samples, split, [f"{group}={value}"], group))
-        for value, folder in _folder_names(values, "without-").items()
-    ]
+    folders = _folder_names(values, "without-").items()
+    return [MadeSplit(folder, split(f"{group}={value}")) for value, folder in folders]
 
 
 def rows_of(group: str, value: str, borrowed: Mapping[str, str]) -> pl.Expr:
@@ -66,63 +66,8 @@ def spell_borrowed(table: pl.DataFrame, group: str, typed: Mapping[str, str]) ->
     return borrowed
 
 
-def _held_out(
-    samples: Samples, split: Split, conditions: Sequence[str], group: str | None
-) -> Samples:
-    if not split.test_seen:
-        made = split_samples(samples, hold_out=conditions, shares=split.shares, seed=split.seed)
-        return replace(made, official_protocol=None) if conditions else made
-    if not conditions:
-        return _by_subject(samples, split, group)
-    matches = (rows_with(samples.table, condition, "--hold-out")[1] for condition in conditions)
-    held = samples.table.select(pl.any_horizontal(*matches)).to_series()
-    dealt = _by_subject(samples, split, group, held)
-    side = pl.col("split")
-    wholly_held = pl.lit(held).all().over(UNIT) & (side != "unused")
-    table = dealt.table.with_columns(
-        split=pl.when(wholly_held)
-        .then(pl.lit("test"))
-        .when(pl.lit(held) & (side != "test"))
-        .then(pl.lit("unused"))
-        .otherwise(side)
-    )
-    named = " or ".join(conditions)
-    if table.filter(held & (table["split"] == "test")).is_empty():
-        raise PadlabError(f"No test subject has {named}. Add subjects, or hold out another value.")
-    note = f"Train and dev never see {named}. Test holds it, and new subjects of the other values."
-    return replace(dealt.changed(table, note), official_protocol=None)
-
-
-def _by_subject(
-    samples: Samples, split: Split, group: str | None, held: pl.Series | None = None
-) -> Samples:
-    """Deal subjects so that each side gets its share of every group, where there are enough."""
-    made = split_samples(samples, shares=split.shares, seed=split.seed)
-    if "split" in samples.table.columns:
-        return made
-    table = made.table
-    free = np.ones(table.height, bool)
-    if held is not None:
-        free = np.isin(table[UNIT].to_numpy(), table[UNIT].filter(~held).to_numpy())
-    rows = table.filter(free)
-    sides = np.full(table.height, "test", "U6")
-    for strata in (_crossed(rows, group), rows):
-        sides[free] = np.array(_SIDES)[
-            deal(strata, rows[UNIT].to_numpy(), split.shares, split.seed)
-        ]
-        if len(set(zip(sides[free], rows["label"], strict=True))) == 2 * len(_SIDES):
-            break
-    return made.changed(table.with_columns(pl.Series("split", sides.tolist(), pl.String)))
-
-
-def _crossed(rows: pl.DataFrame, group: str | None) -> pl.DataFrame:
-    """Rows that `deal` stratifies by group too: each group's classes pose as attack types."""
-    parts = [pl.col(name).fill_null("") for name in (group, "label", "attack_type") if name]
-    return rows.select(attack_type=pl.concat_str(parts, separator="\n"), label=pl.lit(ATTACK))
-
-
-def _train_on_each(samples: Samples, group: str, borrowed: Mapping[str, str]) -> list[MadeSplit]:
-    table = samples.table
+def _train_on_each(split: Split, group: str, borrowed: Mapping[str, str]) -> list[MadeSplit]:
+    table = split.samples.table
     values = table.filter(label=ATTACK)[group].drop_nulls().unique().sort().to_list()
     if not values:
         raise PadlabError(f"No attack has a value in '{group}'. Name another column with --group.")
@@ -135,10 +80,8 @@ def _train_on_each(samples: Samples, group: str, borrowed: Mapping[str, str]) ->
                 f"{group} '{value}' has attacks alone. Lend it the bona fide of another with "
                 f"--borrow {value}=OTHER ({listing(pools)}), or leave it out with --where."
             )
-        kept = own | (pl.col("split") == "test")
-        rows = table.with_columns(split=pl.when(kept).then("split").otherwise(pl.lit("unused")))
         note = f"Train and dev hold only {group} {value}. Test holds every {group}'s test subjects."
-        made.append(MadeSplit(folder, samples.changed(rows, note), value))
+        made.append(MadeSplit(folder, split.fitted_on(own, note), value))
     return made
 
 

@@ -39,7 +39,7 @@ class _Table(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
 
-class Split(_Table):
+class SplitEntry(_Table):
     each: Literal["hold-out", "train-on"] | None = None
     """One split for each value of the group column."""
     hold_out: tuple[str, ...] = ()
@@ -64,6 +64,8 @@ class ModelEntry(_Table):
     label: str | None = None
     export: str | None = None
     """Export this other entry's trained model at `precision`, instead of training."""
+    detector: Path | None = None
+    """Test this detector folder as it is, instead of training."""
     first_split_only: bool = False
 
     @property
@@ -92,7 +94,7 @@ class Study(_Table):
     seeds: tuple[Seed, ...] = Field(default=(0,), min_length=1, max_length=1000)
     settings: Settings = {}
     models: dict[Name, ModelEntry] = Field(min_length=1)
-    splits: dict[Name, Split] = Field(default={"default": Split()}, min_length=1)
+    splits: dict[Name, SplitEntry] = Field(default={"default": SplitEntry()}, min_length=1)
     variants: dict[Name, Settings] = Field(default={"default": {}}, min_length=1)
     on: dict[Name, OnDataSet] = {}
 
@@ -149,7 +151,7 @@ def check_settings(settings: Settings, place: str) -> None:
             known = [field for field in RunSettings.model_fields if field not in _SET_ELSEWHERE]
             raise PadlabError(f"{place}: there is no setting '{key}'. Use {listing(known, 40)}.")
     try:
-        RunSettings.model_validate({"data": {"paths": ["."]}, **settings})
+        RunSettings.model_validate(settings)
     except ValidationError as error:
         raise PadlabError(f"{place}: {first_fault(error)}") from None
 
@@ -169,11 +171,15 @@ def _check_dependencies(study: Study, name: str) -> None:
         place = f"{name}, [models.{key}]"
         if entry.export is not None and set(entry.settings) != {"precision"}:
             raise PadlabError(f"{place}: an export trains nothing. Give it `precision` alone.")
+        if entry.detector and (entry.settings or entry.export):
+            raise PadlabError(f"{place}: a detector is tested as it is. Give it no setting.")
         for need in entry.needs:
             if need not in study.models:
                 raise PadlabError(f"{place} needs '{need}'. Choose {listing(study.models, 20)}.")
-            if study.models[need].export is not None:
-                raise PadlabError(f"{place} needs '{need}', an export. Name a trained model.")
+            if study.models[need].export is not None or study.models[need].detector:
+                raise PadlabError(
+                    f"{place} needs '{need}', which is not trained. Name one that is."
+                )
             if study.models[need].first_split_only and not entry.first_split_only:
                 raise PadlabError(
                     f"{place} needs '{need}' on every split. Drop its `first_split_only`."

@@ -87,8 +87,7 @@ class _Status:
 def _warnings(results: Results, cells: list[_Status]) -> list[str]:
     audited, below_chance = [SYNTHETIC] * results.plan.synthetic, []
     for done in results.finished:
-        # The audit would suspect the direction of the scores, which a study knows.
-        inverted = list(upside_down(done.overall.overall, None, 1.0))
+        inverted = list(upside_down(done.overall.overall, None, done.overall.rule))
         audited += [warning for warning in done.overall.warnings if warning not in inverted]
         below_chance += [done.cell.name] if inverted else []
     warnings = list(dict.fromkeys(audited))

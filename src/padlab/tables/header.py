@@ -4,11 +4,13 @@ import re
 import unicodedata
 from collections.abc import Collection, Iterable
 
+from padlab.tables.columns import BOX_COLUMNS
+
 SEARCHED_ROWS = 100
 
 _OWN_NAMES = (
     *("path", "label", "attack_type", "subject", "video", "split", "score", "decision"),
-    *("box_x", "box_y", "box_width", "box_height"),
+    *BOX_COLUMNS,
 )
 _BY_LETTERS = {name.replace("_", ""): name for name in _OWN_NAMES}
 

@@ -1,6 +1,8 @@
 """The words that people use for the two classes and the three splits."""
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from padlab.tables.header import column_name
 from padlab.tables.read import Table
@@ -90,3 +92,13 @@ def parse_splits(table: Table) -> Table:
     parsed = pl.col("split").replace_strict(splits, return_dtype=pl.String)
     table.refuse(parsed.is_null(), "split", "is not a split. Write train, dev, test or unused.")
     return table.with_columns(parsed)
+
+
+def is_bona_fide(rows: pl.DataFrame) -> NDArray[np.bool_]:
+    return (rows["label"] == BONA_FIDE).to_numpy()
+
+
+def attack_counts(rows: pl.DataFrame) -> dict[str, int]:
+    """By type. Attacks of no stated type count under `attack`."""
+    kinds = rows.filter(label=ATTACK)["attack_type"].fill_null(ATTACK)
+    return dict(sorted(kinds.value_counts().rows()))

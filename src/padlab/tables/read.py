@@ -10,11 +10,9 @@ import polars as pl
 
 from padlab.errors import PadlabError, listing
 from padlab.tables import formats
+from padlab.tables.columns import ROW, visible_columns
 from padlab.tables.formulas import unguarded
 from padlab.tables.header import column_name as column_name
-
-ROW = "_row"
-"""Column with each row's number as the user's editor shows it."""
 
 TableSource: TypeAlias = str | os.PathLike[str] | pl.DataFrame
 TABLE_SUFFIXES = frozenset({".csv", ".tsv", ".txt", ".xlsx", ".parquet"})
@@ -26,6 +24,9 @@ class Table:
 
     frame: pl.DataFrame
     name: str
+
+    def filter(self, keep: pl.Expr) -> "Table":
+        return replace(self, frame=self.frame.filter(keep))
 
     def with_columns(self, *columns: pl.Expr | pl.Series) -> "Table":
         return replace(self, frame=self.frame.with_columns(*columns))
@@ -47,11 +48,6 @@ class Table:
             cell = f"an empty {column}" if value is None else f"{column} '{value}'"
             others = f" ({rows.height:,} rows in all.)" if rows.height > 1 else ""
             raise PadlabError(f"{self.name}, row {rows[ROW][0]}: {cell} {problem}{others}")
-
-
-def visible_columns(frame: pl.DataFrame) -> list[str]:
-    """Columns whose names start with an underscore are padlab's own working columns."""
-    return [name for name in frame.columns if not name.startswith("_")]
 
 
 def read_table(
@@ -116,7 +112,7 @@ def _read_file(path: Path, expect: Sequence[str]) -> _Cells:
 
 def _from_frame(frame: Any) -> _Cells:
     if isinstance(frame, pl.DataFrame):
-        columns = [frame[name] for name in visible_columns(frame)]
+        columns = [column for column in frame if not column.name.startswith("_")]
     elif hasattr(frame, "notna"):  # pandas, which Polars converts only with PyArrow installed
         columns = [
             pl.Series(str(name), cells.to_numpy(object, na_value=None).tolist(), strict=False)

@@ -1,13 +1,16 @@
 """Cells as numbers and as group values."""
 
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Annotated, TypeAlias
 
 import polars as pl
+from pydantic import BeforeValidator
 
 from padlab.errors import PadlabError, listing
+from padlab.tables.columns import visible_columns
 from padlab.tables.header import column_name
-from padlab.tables.read import Table, visible_columns
+from padlab.tables.read import Table
 
 _GROUPED = r"^[+-]?[1-9][0-9]{0,2}(MARK[0-9]{3})+"
 """Digits that a MARK could be splitting into thousands."""
@@ -72,7 +75,7 @@ def merge_spellings(frame: pl.DataFrame, columns: Iterable[str]) -> pl.DataFrame
 
 def find_column(frame: pl.DataFrame, typed: str, option: str) -> str:
     """The column that a user named in an option."""
-    if column_name(typed) not in frame.columns:
+    if column_name(typed) not in visible_columns(frame):
         raise PadlabError(
             f"{option} names the column '{typed}', but the columns are "
             f"{listing(visible_columns(frame), 20)}."
@@ -93,3 +96,19 @@ def rows_with(frame: pl.DataFrame, condition: str, option: str) -> tuple[str, pl
             f"{option} {condition}: no row has that value. '{column}' has {listing(values)}."
         )
     return column, frame[column].is_in(matches).fill_null(False)
+
+
+def _as_conditions(given: object) -> object:
+    if not isinstance(given, Mapping):
+        return _as_names(given)
+    several = {k: v if isinstance(v, list | tuple | set) else [v] for k, v in given.items()}
+    return [f"{column}={value}" for column, values in several.items() for value in values]
+
+
+def _as_names(given: object) -> object:
+    return () if given is None else [given] if isinstance(given, str) else given
+
+
+Conditions: TypeAlias = Annotated[tuple[str, ...], BeforeValidator(_as_conditions)]
+"""A setting of COLUMN=VALUE texts. Python callers may give a mapping."""
+Names: TypeAlias = Annotated[tuple[str, ...], BeforeValidator(_as_names)]

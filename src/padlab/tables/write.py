@@ -6,8 +6,8 @@ import polars as pl
 
 from padlab.errors import PadlabError
 from padlab.files import staged_file
+from padlab.tables.columns import visible
 from padlab.tables.formulas import guarded
-from padlab.tables.read import visible_columns
 
 
 def require_csv_name(path: Path) -> None:
@@ -17,7 +17,7 @@ def require_csv_name(path: Path) -> None:
 
 def write_table(frame: pl.DataFrame, path: Path) -> None:
     require_csv_name(path)
-    frame = frame.select(pl.selectors.by_name(visible_columns(frame)))
+    frame = visible(frame)
     frame = frame.with_columns(guarded(pl.selectors.string()).name.keep())
     names = pl.DataFrame({"name": frame.columns}).select(guarded(pl.col("name")))
     frame.columns = names.to_series().to_list()

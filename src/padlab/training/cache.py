@@ -3,23 +3,23 @@
 import io
 import json
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from os import cpu_count
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 import padlab
-from padlab.data.samples import DIGEST, Row, box_of, decode_rows, frame_of, rows_by_file
+from padlab.data.captures import FileRows, decode_rows, map_files
+from padlab.data.samples import Row, box_of, frame_of
 from padlab.errors import CaptureError
 from padlab.files import bytes_digest, write_file
 from padlab.imaging.boxes import OUTSIDE, Box, judged_boxes
 from padlab.imaging.crops import View, crop_view
 from padlab.imaging.decode import Pixels
 from padlab.imaging.finders import Finder, StoredFinder
-from padlab.progress import track
+from padlab.tables.columns import DIGEST
 
 
 @dataclass(frozen=True)
@@ -32,26 +32,18 @@ class CropCache:
     """Crops of each row's largest region. They show people, so only their owner can read them."""
 
     def __init__(self, folder: Path, finder: StoredFinder | None) -> None:
-        self._root = folder
+        self.root = folder
         self._finder = finder
         fingerprint = finder.fingerprint if finder else "whole"
         self._folder = folder / f"{padlab.__version__}-{fingerprint}"
 
     def fill(self, rows: pl.DataFrame, views: Sequence[View]) -> list[str | None]:
         """Make the crops that are not there yet. Returns why each row has none, or None."""
-        self._root.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._folder.mkdir(mode=0o700, exist_ok=True)
         finder = self._finder.open() if self._finder else None
-        files = rows_by_file(rows)
-        problems: dict[int, str | None] = {}
-        pool = ThreadPoolExecutor(min(cpu_count() or 1, 16))
-        try:
-            filled = pool.map(lambda of_file: self._fill_file(of_file, views, finder), files)
-            for of_file in track(filled, "Cropping", len(files)):
-                problems |= of_file
-        finally:
-            pool.shutdown(cancel_futures=True)
-        return [problems[position] for position in range(rows.height)]
+        fill_file = partial(self._fill_file, views=views, finder=finder)
+        return map_files(lambda of_file: fill_file(of_file).items(), rows, "Cropping")
 
     def load(self, row: Row, view: View) -> Pixels:
         crop: Pixels = np.load(self._crop_path(row, view))
@@ -63,7 +55,7 @@ class CropCache:
         return self._folder / key[:2] / f"{key}.embedding"
 
     def _fill_file(
-        self, rows: list[tuple[int, Row]], views: Sequence[View], finder: Finder | None
+        self, rows: FileRows, views: Sequence[View], finder: Finder | None
     ) -> dict[int, str | None]:
         problems, todo = {}, []
         for position, row in rows:
@@ -72,7 +64,7 @@ class CropCache:
                 problems[position] = region.problem
             else:
                 todo.append((position, row))
-        for position, row, picture in decode_rows(todo) if todo else ():
+        for position, row, picture in decode_rows(todo):
             if isinstance(picture, CaptureError):
                 problems[position] = str(picture)  # not stored: the next read may succeed
                 continue

@@ -4,40 +4,39 @@ import dataclasses
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from padlab.data.samples import Row
 from padlab.detector.heads import LinearHead
-from padlab.detector.scoring import PROCESSED_AS
+from padlab.export.to_onnx import export_checked
 from padlab.imaging.decode import Pixels
 from padlab.imaging.preparation import Preparation
 from padlab.models.model import Backbone, Model, Recipe
-from padlab.runs.folder import RunFolder
-from padlab.runs.settings import RunSettings
-from padlab.tables.labels import BONA_FIDE
+from padlab.progress import say
+from padlab.tables.columns import PROCESSED_AS
 from padlab.training.cache import CropCache
+from padlab.training.settings import TrainingSettings
 
-FOLD = "dev_fold"
-"""Column that is set where out-of-group predictions serve as dev: the fold that left a row out."""
+CHECKPOINTS = "checkpoints"
+"""The folder, within a job's, that a finished run no longer needs."""
+
+_CHECKED_CAPTURES = 8
 
 
 @dataclass(frozen=True)
 class Job:
     """Holds no test row. Every row in it has its crops in the cache."""
 
-    settings: RunSettings
+    settings: TrainingSettings
     model: Model
     backbone: Backbone | None
     preparation: Preparation
     train: pl.DataFrame
     dev: pl.DataFrame
-    """Empty where `train` has the fold column."""
+    """Empty where `train` has folds."""
     cache: CropCache
-    folder: RunFolder
-    shared_cache: Path | None = None
-    """Where the cache is, if it is not the run folder's own."""
+    folder: Path
+    """For checkpoints and weights."""
 
     @property
     def recipe(self) -> Recipe:
@@ -50,7 +49,7 @@ class Job:
         return [self.cache.load(row, view) for view in self.preparation.views]
 
     def enhanced_crops(self, row: Row) -> list[Pixels]:
-        return [self.preparation.enhance(crop, row.get(PROCESSED_AS)) for crop in self.crops(row)]
+        return [self.preparation.enhance(crop, row[PROCESSED_AS]) for crop in self.crops(row)]
 
 
 @dataclass(frozen=True)
@@ -70,5 +69,8 @@ class Trained:
     """Plain sentences for the report."""
 
 
-def is_bona_fide(rows: pl.DataFrame) -> NDArray[np.bool_]:
-    return (rows["label"] == BONA_FIDE).to_numpy()
+def export_graph(job: Job, backbone: Backbone, head: LinearHead) -> bytes:
+    say("Exporting to ONNX")
+    rows = job.train.gather_every(max(1, job.train.height // _CHECKED_CAPTURES))
+    examples = [job.enhanced_crops(row) for row in rows.iter_rows(named=True)]
+    return export_checked(backbone, head, examples)

@@ -14,12 +14,11 @@ from sklearn.preprocessing import StandardScaler
 
 from padlab.detector.classifier import EMBEDDING
 from padlab.detector.heads import LinearHead, with_head
-from padlab.detector.scoring import PROCESSED_AS
 from padlab.imaging.preparation import view_input
 from padlab.progress import track
-from padlab.training.job import FOLD, Epoch, Job, Trained, is_bona_fide
-
-REFITS_CHEAPLY = True
+from padlab.tables.columns import FOLD, PROCESSED_AS, is_given
+from padlab.tables.labels import is_bona_fide
+from padlab.training.job import Epoch, Job, Trained
 
 _CHUNK = 1024
 # A code that train hardly ever shows would otherwise be magnified without bound.
@@ -52,13 +51,13 @@ def train(job: Job) -> Trained:
     rows = pl.concat([job.train, job.dev])
     fitted, dev = np.split(np.arange(rows.height), [job.train.height])
     # A nameless file is private, and is gone however the run ends.
-    with tempfile.TemporaryFile(dir=job.folder.path) as file:
+    with tempfile.TemporaryFile(dir=job.folder) as file:
         for row in track(rows.iter_rows(named=True), "Computing LBP features", rows.height):
-            inputs = job.preparation.inputs(job.crops(row), row.get(PROCESSED_AS))
+            inputs = job.preparation.inputs(job.crops(row), row[PROCESSED_AS])
             file.write(inputs[view_input(0)].tobytes())
         features = _Features(file, job.preparation.lbp.length, is_bona_fide(rows))
         heads = list(track(_fit(job, features, fitted), "Fitting", job.recipe.epochs))
-        if FOLD in job.train.columns:
+        if is_given(job.train, FOLD):
             folds = job.train[FOLD].cast(int).to_numpy()
             numbers = track(range(folds.max() + 1), "Fitting folds", folds.max() + 1)
             fold_heads = [list(_fit(job, features, fitted[folds != n]))[-1] for n in numbers]

@@ -1,12 +1,11 @@
 import polars as pl
 import pytest
 from cefa_tree import cefa_videos
-from dataset_trees import read, touch, videos_by_split
+from dataset_trees import read, split_up, touch, videos_by_split
 from helpers import SHARED, TINY, needs_shared, refusal, succeed, write_rows
 
 from padlab.data.checks.findings import examine
 from padlab.data.datasets.known import read_known_set, recognise
-from padlab.data.splitting.splits import split_samples
 from padlab.errors import PadlabError
 from padlab.imaging.video import spread
 
@@ -78,7 +77,7 @@ def test_protocols(tmp_path, protocol, videos, fitted, tested):
         people = table.filter(split=split).drop_nulls("ethnicity")
         assert set(people["ethnicity"]) == races
         assert set(people["attack_type"]) == {None, *kinds.split()}
-    assert split_samples(samples).table["split"].equals(table["split"])
+    assert split_up(samples).table["split"].equals(table["split"])
 
 
 def test_zero_shot_keeps_the_unseen_group_and_attack_apart(tmp_path):
@@ -146,7 +145,7 @@ def test_the_challenge_release_reads_with_its_lists_labels(tmp_path, phases):
     } == labels
     assert videos_by_split(samples.table) == (400, 200, 0)
     assert "1 dev videos are in no" in samples.notes[1]
-    split = split_samples(samples).table
+    split = split_up(samples).table
     assert videos_by_split(split) == (300, 200, 100)
     assert examine(split).leaks == []
 

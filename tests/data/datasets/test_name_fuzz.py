@@ -67,7 +67,7 @@ def test_a_damaged_name_is_labelled_by_the_rules_or_left_out(key, tmp_path):
     assert any("are left out" in note for note in samples.notes)
     for path, label in table["path", "label"].rows():
         assert label == ("bona_fide" if is_live(path) else "attack"), path
-    for column in {"subject", "split"} & set(table.columns):
+    for column in {"subject", "split"} & set(samples.to_frame().columns):
         assert table[column].null_count() == 0
 
 

@@ -6,10 +6,12 @@ import polars as pl
 import pytest
 from dataset_trees import (
     casia_names,
+    checked,
     msu_names,
     oulu_names,
     read,
     replay_names,
+    split_up,
     touch,
     videos_by_split,
 )
@@ -17,9 +19,7 @@ from helpers import SHARED, needs_shared, picture, refusal, succeed
 from PIL import Image
 
 from padlab.data.checks.findings import examine
-from padlab.data.leaks import check_for_run
 from padlab.data.samples import box_of
-from padlab.data.splitting.splits import split_samples
 from padlab.errors import PadlabError
 
 
@@ -39,7 +39,7 @@ def oulu(tmp_path_factory):
     ],
 )
 def test_oulu_protocols_have_the_published_counts(oulu, protocol, videos):
-    samples = split_samples(read(oulu, protocol=protocol))
+    samples = split_up(read(oulu, protocol=protocol))
     assert videos_by_split(samples.table) == videos
     assert examine(samples.table).leaks == []
 
@@ -61,7 +61,7 @@ def test_oulu_protocol_4_tests_only_what_is_unseen(oulu):
 
 
 def test_holding_out_a_phone_gives_oulus_own_protocol_3(oulu):
-    held = split_samples(read(oulu), hold_out=["device=phone-4"]).table
+    held = split_up(read(oulu), hold_out=["device=phone-4"]).table
     assert held["split"].equals(read(oulu, protocol="3-4").table["split"])
 
 
@@ -90,7 +90,7 @@ def test_casia_subjects_restart_in_test_and_dev_comes_from_train(tmp_path):
         **dict.fromkeys(("5", "6", "HR_3"), "cut_photo"),
         **dict.fromkeys(("7", "8", "HR_4"), "replay"),
     }
-    split = split_samples(samples).table
+    split = split_up(samples).table
     assert videos_by_split(split) == (180, 60, 360)
     assert examine(split).leaks == []
 
@@ -112,7 +112,7 @@ def test_msu_from_its_real_lists(tmp_path):
 def test_msu_without_its_lists_claims_no_official_split(tmp_path):
     samples = read(touch(tmp_path, msu_names()))
     assert samples.official_protocol is None
-    assert "split" not in samples.table.columns
+    assert "split" not in samples.to_frame()
     assert "train_sub_list.txt is not there" in refusal(
         "inspect", tmp_path, "--protocol", "official"
     )
@@ -144,7 +144,7 @@ def test_nuaas_official_leak_is_kept_and_reported_also_from_a_saved_manifest(tmp
     arguments = ("--model", "lbp", "--size", "32", "--roi", "none", "--out", tmp_path / "run")
     succeed("run", tmp_path / "nuaa.csv", *arguments)
     assert "The official split leaks" in (tmp_path / "run" / "report.html").read_text()
-    own_split = check_for_run(split_samples(read(tmp_path / "raw", protocol="none")))
+    own_split = checked(split_up(read(tmp_path / "raw", protocol="none")))
     assert own_split.official_protocol is None
     assert not any("leaks" in note for note in own_split.notes)
 
@@ -208,7 +208,7 @@ def test_celeba_spoof_labels_come_from_its_lists_and_boxes_are_rescaled(tmp_path
 
 def test_a_users_own_folders_are_not_taken_for_celeba_spoof(tmp_path):
     samples = read(touch(tmp_path, ["data/train/1/live/a.jpg", "data/test/2/spoof/b.jpg"]))
-    assert "dataset" not in samples.table.columns
+    assert "dataset" not in samples.to_frame()
 
 
 def test_strays_are_counted_and_a_folder_of_mostly_strays_is_refused(tmp_path):

@@ -1,13 +1,11 @@
 import polars as pl
 import pytest
 from cefa_tree import write_cefa_tree
-from dataset_trees import casia_names, msu_names, read, replay_names, touch
+from dataset_trees import casia_names, checked, msu_names, read, replay_names, split_up, touch
 from helpers import read_rows, refusal, succeed, write_captures, write_rows
 
 from padlab.data.checks.findings import examine
-from padlab.data.leaks import check_for_run
 from padlab.data.samples import file_of
-from padlab.data.splitting.splits import split_samples
 from padlab.errors import PadlabError
 
 
@@ -31,7 +29,7 @@ def test_subjects_stay_distinct(sets):
 @pytest.mark.parametrize("target", ["casia-fasd", "replay-attack", "msu-mfsd"])
 def test_leaving_one_set_out_tests_all_of_it_and_nothing_else(sets, target, protocol):
     samples = read(*sets, protocol=protocol)
-    table = split_samples(samples, hold_out=[f"dataset={target}"]).table
+    table = split_up(samples, hold_out=[f"dataset={target}"]).table
     assert (table["split"] == "test").equals(table["dataset"] == target)
     assert {"train", "dev"} <= set(table["split"])
     assert examine(table).leaks == []
@@ -54,7 +52,7 @@ def test_own_sets_are_named_after_their_folders_and_shared_names_are_pointed_out
 
 def test_a_set_with_no_split_drops_the_others_and_says_so(sets, manifest):
     samples = read(sets[2], manifest)
-    assert "split" not in samples.table.columns
+    assert "split" not in samples.to_frame()
     assert samples.official_protocol is None
     assert "splits are dropped" in samples.notes[-1]
 
@@ -65,7 +63,7 @@ def test_an_official_split_does_not_excuse_another_sets_leak(sets, manifest, tmp
         for number, row in enumerate(read_rows(manifest))
     ]
     with pytest.raises(PadlabError, match="leaky/000"):
-        check_for_run(read(sets[2], write_rows(tmp_path / "leaky.csv", rows)))
+        checked(read(sets[2], write_rows(tmp_path / "leaky.csv", rows)))
 
 
 def comparable(samples):
@@ -90,7 +88,7 @@ def test_a_saved_manifest_reads_back_to_the_same_samples(case, sets, manifest, t
         succeed("inspect", *paths, *flags, "--quick", "--manifest", saved)
         before, after = read(*paths, **options), read(saved)
         assert comparable(after) == comparable(before)
-        assert split_samples(after).table["split"].equals(split_samples(before).table["split"])
+        assert split_up(after).table["split"].equals(split_up(before).table["split"])
 
 
 def test_a_saved_manifest_moves_with_its_data(tmp_path):

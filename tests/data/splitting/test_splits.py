@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from padlab.data.samples import Samples
-from padlab.data.splitting.splits import split_samples
+from padlab.data.splitting.splits import SplitRule, split_samples
 from padlab.errors import PadlabError
 
 
@@ -25,7 +25,7 @@ def people(count, devices="ab", kinds=(None, "print", "replay"), prefix="s"):
 
 def split(rows, **options):
     table = pl.DataFrame(rows, schema=dict.fromkeys(rows[0], pl.String))
-    return split_samples(Samples(table, "rows"), **options)
+    return split_samples(Samples(table, "rows"), SplitRule(**options)).samples
 
 
 def values(samples, side, column):

@@ -5,11 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.linear_model import LogisticRegression
 
-from padlab.data.samples import DIGEST
-from padlab.detector.calibration.captures import Captures, make_folds
-from padlab.detector.calibration.fitting import adapted, bpcer_threshold
-from padlab.detector.classifier import Outputs
+from padlab.data.splitting.folds import best_folds
+from padlab.detector.calibration.fitting import ScoredCaptures, adapted
 from padlab.detector.heads import LinearHead
+from padlab.metrics.thresholds import OperatingPoint, choose_threshold
+from padlab.tables.columns import DIGEST, with_optional_columns
+from padlab.tables.labels import is_bona_fide
 
 
 def captures_of(bona_fide, embeddings=None, **columns):
@@ -17,15 +18,17 @@ def captures_of(bona_fide, embeddings=None, **columns):
     labels = ["bona_fide" if live else "attack" for live in bona_fide]
     table = pl.DataFrame({"path": names, DIGEST: names, "label": labels, **columns})
     embeddings = np.zeros((len(names), 1)) if embeddings is None else embeddings
-    table = table.with_columns(attack_type=pl.lit(None, pl.String))
-    return Captures(table, tuple([Outputs(0.0, embedding)] for embedding in embeddings))
+    table = with_optional_columns(table)
+    return ScoredCaptures(table, [[embedding] for embedding in embeddings])
 
 
 @pytest.mark.parametrize(("count", "target"), [(20, 0.05), (39, 0.05), (50, 0.1), (100, 0.01)])
 def test_the_bpcer_target_holds_on_new_captures(count, target):
     # With uniform scores, a threshold is its own true BPCER.
     samples = np.random.default_rng(0).uniform(size=(4000, count))
-    true_bpcer = np.mean([bpcer_threshold(scores, target) for scores in samples])
+    true_bpcer = np.mean(
+        [choose_threshold(s, {}, OperatingPoint("bpcer", target), expected=True) for s in samples]
+    )
     assert target - 1 / (count + 1) < true_bpcer < target + 0.002
 
 
@@ -44,18 +47,18 @@ def test_from_a_blank_head_the_refit_is_logistic_regression():
 @given(*[st.lists(st.sampled_from("abcd"), min_size=2, max_size=12)] * 2)
 def test_each_class_has_rows_outside_every_fold(live, attacks):
     captures = captures_of([True] * len(live) + [False] * len(attacks), subject=live + attacks)
-    folds, subjects = make_folds(captures), np.array(live + attacks)
+    folds, subjects = best_folds(captures.table), np.array(live + attacks)
     for held_out in folds.held_out():
-        assert set(captures.bona_fide[~held_out]) == {True, False}
+        assert set(is_bona_fide(captures.table)[~held_out]) == {True, False}
         if folds.by_subject:
             assert not set(subjects[held_out]) & set(subjects[~held_out])
 
 
 def test_unnamed_frames_are_held_out_in_stretches():
-    assert make_folds(captures_of([True] * 20)).of_row.tolist() == [n // 4 for n in range(20)]
+    assert best_folds(captures_of([True] * 20).table).of_row.tolist() == [n // 4 for n in range(20)]
 
 
 def test_one_persons_videos_stay_whole():
-    folds = make_folds(captures_of([True] * 9, subject=["a"] * 9, video=list("xyz") * 3))
+    folds = best_folds(captures_of([True] * 9, subject=["a"] * 9, video=list("xyz") * 3).table)
     assert not folds.by_subject
     assert [len(set(folds.of_row[start::3])) for start in range(3)] == [1, 1, 1]

@@ -96,7 +96,8 @@ def imported_score(stated, model="model.onnx"):
 def test_a_model_shaped_like_minifasnet_scores_its_own_crop(monkeypatch, box, rows, columns):
     write_model()
     monkeypatch.setattr(
-        "padlab.imaging.finders.choose_finder", lambda *_: StoredFinder("yunet", None)
+        "padlab.detector.importing.import_model.choose_finder",
+        lambda *_: StoredFinder("yunet", None),
     )
     monkeypatch.setattr(StoredFinder, "open", lambda _: SimpleNamespace(find=lambda _: [box]))
     succeed(*command(MINI_FAS_NET))

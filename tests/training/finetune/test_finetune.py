@@ -8,15 +8,12 @@ import numpy as np
 import polars as pl
 import pytest
 import torch
+from helpers import job_for
 from hypothesis import given
 from hypothesis import strategies as st
 from safetensors import safe_open
 
-from padlab.data.sources import DataSource
 from padlab.errors import PadlabError
-from padlab.runs.folder import RunFolder
-from padlab.runs.settings import RunSettings
-from padlab.runs.train import prepare
 from padlab.training.finetune import loop as loop_module
 from padlab.training.finetune.batches import CropLoader, passes_of, split_evenly
 from padlab.training.finetune.checkpoints import Checkpoints
@@ -29,14 +26,8 @@ TINY = {"roi": "none", "random_weights": True, "size": 32, "learning_rate": 0.00
 @pytest.fixture
 def job_of(manifest, tmp_path):
     def make(out="run", model="timm:test_resnet", epochs=2, batch_size=16, **changes):
-        settings = RunSettings(
-            data=DataSource(paths=(manifest,)),
-            model=model,
-            epochs=epochs,
-            batch_size=batch_size,
-            **TINY | changes,
-        )
-        return prepare(settings, RunFolder(tmp_path / out), tmp_path / "cache")
+        settings = {"model": model, "epochs": epochs, "batch_size": batch_size} | TINY | changes
+        return job_for(manifest, tmp_path / out, tmp_path / "cache", **settings)
 
     return make
 
@@ -143,7 +134,7 @@ def test_statistics_are_those_of_the_captures_as_scored(job_of, fp32):
 
 
 def test_a_diverged_loss_is_an_error_that_names_the_mend(job_of):
-    with pytest.raises(PadlabError, match=r"diverged.*--learning-rate below 1e\+30"):
+    with pytest.raises(PadlabError, match=r"diverged.*learning_rate below 1e\+30"):
         fit(job_of(learning_rate=1e30))
 
 
@@ -224,7 +215,7 @@ def test_a_stale_checkpoint_is_never_used(job_of, monkeypatch, capsys, changed):
 def test_checkpoints_are_safetensors_and_a_damaged_one_is_named(job_of, monkeypatch):
     job = job_of()
     stop_after(5, job, monkeypatch)
-    files = sorted(path for path in job.folder.checkpoints.rglob("*") if path.is_file())
+    files = sorted(path for path in job.folder.joinpath("checkpoints").rglob("*") if path.is_file())
     assert [path.name for path in files] == ["epoch-1.safetensors", "last.safetensors"]
     for path in files:
         with safe_open(path, "pt") as file:

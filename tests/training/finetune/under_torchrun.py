@@ -34,7 +34,7 @@ def save_and_copy(*arguments):
 
 
 def run(name, *options):
-    common = ("--random-weights", "--size", "32", "--roi", "none", "--epochs", "2")
+    common = ("--random-weights", "--size", "32", "--roi", "none")
     try:
         main(["run", manifest, "--out", str(runs / name), *common, "--precision", "fp32", *options])
     except SystemExit as stop:
@@ -46,12 +46,12 @@ CropLoader.load, Checkpoints.save = logged_load, save_and_copy
 network.bf16_pays = lambda _: False
 take_role()
 
-tuned = ("--model", "timm:test_vit", "--batch-size", "7")
+tuned = ("--model", "timm:test_vit", "--epochs", "2", "--batch-size", "7")
 run("whole", *tuned)
 for rank in "01":
     shutil.copy(runs / f"seen-{rank}", runs / f"whole-seen-{rank}")
 run("diverged", *tuned, "--learning-rate", "1e30")
-run("too-small", *tuned, "--batch-size", "3")
+run("too-small", *tuned[:-1], "3")
 run("resumed", *tuned)
 run("lbp", "--model", "lbp")
 (runs / "break").touch()

@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 import torch
+from helpers import job_for
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
@@ -11,14 +12,10 @@ from sklearn.linear_model import Ridge
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.class_weight import compute_sample_weight
 
-from padlab.data.sources import DataSource
 from padlab.models.cost import measure
 from padlab.models.model import Backbone, BuildOptions
 from padlab.models.registry import find_model
-from padlab.runs.folder import RunFolder
-from padlab.runs.settings import RunSettings
-from padlab.runs.train import prepare
-from padlab.training.job import FOLD
+from padlab.tables.columns import FOLD
 from padlab.training.probe import examples, simulation
 from padlab.training.probe import trainer as probe
 from padlab.training.probe.discriminant import ClassSums, fit_discriminant
@@ -41,9 +38,8 @@ class MeanColour(Backbone):
 @pytest.fixture(scope="module")
 def job(manifest, tmp_path_factory):
     folder = tmp_path_factory.mktemp("probe")
-    data = DataSource(paths=(manifest,))
-    settings = RunSettings(data=data, model="dino-fast", random_weights=True, size=28, roi="none")
-    return replace(prepare(settings, RunFolder(folder), folder / "cache"), backbone=MeanColour())
+    settings = {"model": "dino-fast", "random_weights": True, "size": 28, "roi": "none"}
+    return replace(job_for(manifest, folder, folder / "cache", **settings), backbone=MeanColour())
 
 
 def two_classes():
@@ -78,7 +74,7 @@ def test_without_shrinkage_the_head_gives_the_log_odds_of_a_linear_discriminant(
 
 
 def test_frames_that_name_nobody_do_not_pass_for_many_people():
-    frames = pl.DataFrame({"path": [str(number) for number in range(800)]})
+    frames = pl.DataFrame({"path": [str(number) for number in range(800)], "subject": None})
     four_people = probe.shrinkage_for(frames.with_columns(subject=pl.row_index() % 4))
     assert probe.shrinkage_for(frames) == four_people == 5
     assert probe.shrinkage_for(frames.with_columns(subject="path")) == 0.3

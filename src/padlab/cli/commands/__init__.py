@@ -1,1 +1,1 @@
-"""One thin file per command. Each has `register(app)`, and imports heavy code late."""
+"""One file per command: parse, call the library, print. Heavy imports wait for the call."""

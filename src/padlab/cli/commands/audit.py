@@ -1,20 +1,16 @@
-import json
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Literal
 
-from typer import Argument, Option, Typer
+from typer import Argument, Context, Option
 
+import padlab
 from padlab.cli import audit_options, options
 from padlab.errors import PadlabError
-from padlab.progress import printable
-
-
-def register(app: Typer) -> None:
-    app.command()(audit)
 
 
 def audit(
+    context: Context,
     scores: Annotated[Path, Argument(help="A score table, from padlab or from anyone else.")],
     dev: Annotated[
         Path | None, Option(metavar="SCORES", help="Scores to choose the threshold on.")
@@ -29,7 +25,7 @@ def audit(
     group_column: Annotated[
         str | None, Option(metavar="COLUMN", help="The column whose values have own thresholds.")
     ] = None,
-    operating_point: options.OperatingPointOption = "eer",
+    operating_point: options.OperatingPointOption = None,
     by: options.By = None,
     higher_is: Annotated[
         Literal["bona_fide", "attack"], Option(help="What a higher score means.")
@@ -47,50 +43,19 @@ def audit(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Say how good a detector is, for whom, and how sure that is."""
-    from padlab.auditing.audit import audit as run_audit
-    from padlab.report.output import check_output, write_output
+    from padlab.report.output import check_report_output
+    from padlab.report.terminal import print_audit
 
-    if threshold is not None and (dev or operating_point != "eer"):
-        other = "--dev" if dev else "--operating-point"
-        raise PadlabError(f"--threshold and {other} both set the threshold. Give one of them.")
-    if key and not labels:
-        raise PadlabError("--key names the column to join --labels on. Give --labels too.")
-    if group_column and not group_threshold:
-        raise PadlabError(
-            "--group-column goes with --group-threshold. For rates by group, use --by."
-        )
-    own_thresholds = _group_thresholds(group_threshold or [])
+    if threshold is not None and dev:
+        raise PadlabError("--threshold and --dev both set the threshold. Give one of them.")
     if out:
-        check_output(out, [scores, dev, labels], overwrite=overwrite)
-    result = run_audit(
-        scores,
-        dev=dev,
-        threshold=threshold,
-        operating_point=operating_point,
-        by=by or (),
-        higher_is=higher_is,
-        margin=margin,
-        group_thresholds=own_thresholds,
-        group_column=group_column,
-        video_score=video_score,
-        labels=labels,
-        key=key,
-        columns=options.pairs(column, "--column"),
-        bona_fide_label=bona_fide_label,
+        check_report_output(out, [scores, dev, labels], overwrite=overwrite)
+    typed = options.typed_options(context, "group_threshold", "out", "as_json", "overwrite")
+    result = padlab.audit(
+        scores, group_thresholds=_group_thresholds(group_threshold or []), **typed
     )
-    ending = "For the report with plots and every rate, add --out DIR."
-    if out:
-        from padlab.report.audit_page import write_audit
-
-        title = f"Audit of {scores.name}"
-        ending = f"Report: {write_output(out, lambda to: write_audit(result, to, title=title))}"
-    if as_json:
-        print(json.dumps(result.to_dict(), indent=2, allow_nan=False))
-    else:
-        from padlab.report.terminal import print_audit
-
-        print_audit(result)
-        print(printable(f"\n{ending}"))
+    report = result.save(out, title=f"Audit of {scores.name}", overwrite=overwrite) if out else None
+    audit_options.show(result, print_audit, report, as_json=as_json)
 
 
 def _group_thresholds(typed: list[str]) -> dict[str, float]:

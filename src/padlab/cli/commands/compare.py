@@ -1,18 +1,13 @@
-import json
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option, Typer
+from typer import Argument, Option
 
+import padlab
 from padlab.cli import audit_options, options
 from padlab.errors import PadlabError
-from padlab.progress import printable
 
 _EACH = "Once for each table, in order; - skips a table."
-
-
-def register(app: Typer) -> None:
-    app.command()(compare)
 
 
 def compare(
@@ -31,7 +26,7 @@ def compare(
     baseline: Annotated[
         str | None, Option(metavar="NAME", help="What gaps are set against. [default: the first]")
     ] = None,
-    operating_point: options.OperatingPointOption = "eer",
+    operating_point: options.OperatingPointOption = None,
     by: options.By = None,
     margin: audit_options.Margin = 0.01,
     labels: audit_options.Labels = None,
@@ -44,8 +39,8 @@ def compare(
 ) -> None:
     """Set detectors side by side on the same captures."""
     from padlab.auditing.compare import Candidate, names_for
-    from padlab.auditing.compare import compare as run_comparison
-    from padlab.report.output import check_output, write_output
+    from padlab.report.output import check_report_output
+    from padlab.report.terminal import print_comparison
 
     count = len(scores)
     devs = [Path(typed) if typed else None for typed in _for_each(dev, count, "--dev")]
@@ -62,8 +57,8 @@ def compare(
             Candidate(names[n] or default_name, scores[n], *rule, columns=own_columns[n])
         )
     if out:
-        check_output(out, [*scores, *devs, labels], overwrite=overwrite)
-    result = run_comparison(
+        check_report_output(out, [*scores, *devs, labels], overwrite=overwrite)
+    result = padlab.compare(
         candidates,
         operating_point=operating_point,
         by=by or (),
@@ -74,20 +69,8 @@ def compare(
         columns=shared_columns,
         bona_fide_label=bona_fide_label,
     )
-    ending = "For the report with plots and every rate, add --out DIR."
-    if out:
-        from padlab.report.comparison_page import write_comparison
-
-        title = " against ".join(result.audits)
-        report = write_output(out, lambda to: write_comparison(result, to, title=title))
-        ending = f"Report: {report}"
-    if as_json:
-        print(json.dumps(result.to_dict(), indent=2, allow_nan=False))
-    else:
-        from padlab.report.terminal import print_comparison
-
-        print_comparison(result)
-        print(printable(f"\n{ending}"))
+    report = result.save(out, overwrite=overwrite) if out else None
+    audit_options.show(result, print_comparison, report, as_json=as_json)
 
 
 def _for_each(

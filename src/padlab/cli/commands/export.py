@@ -1,16 +1,13 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option, Typer
+from typer import Argument, Option
 
+import padlab
 from padlab.cli import options
-from padlab.export.quantisation import Precision
+from padlab.export import Precision
 from padlab.extras import require_extra
 from padlab.progress import printable
-
-
-def register(app: Typer) -> None:
-    app.command()(export)
 
 
 def export(
@@ -23,14 +20,10 @@ def export(
 ) -> None:
     """Export a run's model again, in another precision and with its own threshold."""
     require_extra("train", "export")
-    from padlab.detector.folder import refuse_runs_detector
-    from padlab.runs.reexport import export_run
-
-    refuse_runs_detector(out)
-    packaged = export_run(run, precision, out, overwrite=overwrite)
-    threshold = packaged.detector.spec.threshold
+    spec = padlab.Run.load(run).export(out, precision=precision, overwrite=overwrite).spec
+    threshold = spec.threshold
     lines = [
-        f"Precision: {packaged.detector.spec.precision}",
+        f"Precision: {spec.precision}",
         f"Threshold: {threshold.value:.4f}, the {threshold.operating_point} point of "
         f"{threshold.chosen_on}",
         f"Detector:  {out}",

@@ -1,10 +1,5 @@
-from typer import Typer
-
 from padlab.extras import require_extra
-
-
-def register(app: Typer) -> None:
-    app.command()(models)
+from padlab.terminal import terminal_table
 
 
 def models() -> None:
@@ -19,10 +14,7 @@ def models() -> None:
         cost = measure(name) if model.build else None
         figures = (f"{cost.parameters / 1e6:.1f} M", f"{cost.gmac:.2f}") if cost else ("-", "-")
         rows.append((name, *figures, model.licence, model.summary))
-    name_width, licence_width = (max(len(row[column]) for row in rows) for column in (0, 3))
-    for name, parameters, gmac, licence, summary in rows:
-        left = f"{name:{name_width}}  {parameters:>10}  {gmac:>5}"
-        print(f"{left}  {licence:{licence_width}}  {summary}")
+    print(terminal_table(rows, right=(1, 2)))
     print("\nGMAC is for one face at the model's own size. timm:NAME fine-tunes any timm network.")
     for name, model in found.items():
         if model.options:

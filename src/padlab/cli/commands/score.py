@@ -2,11 +2,11 @@ import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option, Typer
+from typer import Argument, Context, Option
 
+import padlab
 from padlab.cli import options
-from padlab.errors import PadlabError
-from padlab.files import refuse_existing
+from padlab.outputs import check_file
 from padlab.progress import printable, say
 
 if TYPE_CHECKING:
@@ -19,11 +19,8 @@ Provider = Annotated[
 ]
 
 
-def register(app: Typer) -> None:
-    app.command()(score)
-
-
 def score(
+    context: Context,
     detector: options.DetectorFolder,
     inputs: Annotated[list[Path], Argument(help="Images, videos, folders or manifests.")],
     roi: options.Roi = "auto",
@@ -31,7 +28,7 @@ def score(
     group: Annotated[
         str | None, Option(help="For a detector that needs one: the group of rows without it.")
     ] = None,
-    frames: options.Frames = 15,
+    frames: options.Frames = None,
     per_frame: Annotated[
         bool, Option("--per-frame", help="Give a row for each sampled frame of a video.")
     ] = False,
@@ -44,36 +41,15 @@ def score(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Judge images and videos with a detector."""
-    from padlab.data.manifest import MANIFEST_NAME
-    from padlab.data.samples import with_frames
-    from padlab.detector.detector import Detector
-    from padlab.detector.inputs import gather_inputs, with_groups
-    from padlab.detector.scoring import score_samples
+    from padlab.data.sources import input_files
     from padlab.tables.write import require_csv_name, write_table
 
+    samples = padlab.load_samples(inputs, labelled=False, **options.reading(context))
     if out:
         require_csv_name(out)
-        read = [path / MANIFEST_NAME if path.is_dir() else path for path in inputs]
-        if out.exists() and any(path.exists() and out.samefile(path) for path in read):
-            raise PadlabError(f"--out {out} is one of the inputs. Choose another name.")
-        refuse_existing(out, overwrite=overwrite)
-    source = options.data_source(
-        inputs,
-        path_pattern=path_pattern,
-        protocol=protocol,
-        frames=frames,
-        bona_fide_label=bona_fide_label,
-        columns=column,
-        where=where,
-    )
-    samples = gather_inputs(source)
-    loaded = Detector.load(detector, roi=roi, provider=provider)
-    samples = samples.changed(with_groups(samples.table, loaded, group))
-    if per_frame:
-        samples = with_frames(samples, frames)
-    for note in samples.notes:
-        say(note)
-    scores = score_samples(loaded, samples.table, frames=frames)
+        check_file(out, overwrite=overwrite, inputs=input_files(samples.source))
+    loaded = padlab.Detector.load(detector, roi=roi, provider=provider)
+    scores = loaded.score(samples, group=group, per_frame=per_frame)
     if out:
         write_table(scores, out)
     else:
@@ -90,7 +66,7 @@ def _print_rows(scores: "pl.DataFrame") -> None:
 
 
 def _say_summary(scores: "pl.DataFrame", spec: "DetectorSpec", out: Path | None) -> None:
-    from padlab.detector.scoring import FITTED, PROCESSED_AS
+    from padlab.tables.columns import FITTED, PROCESSED_AS
 
     if spec.synthetic:
         say("This detector was trained on synthetic captures. Do not rely on it for real ones.")

@@ -1,16 +1,12 @@
 from contextlib import suppress
 from typing import Annotated
 
-from typer import Option, Typer
+from typer import Option
 
 from padlab.cli import options
 from padlab.cli.commands.score import Provider
 from padlab.extras import require_extra
 from padlab.progress import say
-
-
-def register(app: Typer) -> None:
-    app.command()(serve)
 
 
 def serve(
@@ -22,7 +18,7 @@ def serve(
         Option(envvar="PADLAB_TOKEN", help="Prefer the variable: other users can see options."),
     ] = None,
     roi: options.Roi = "auto",
-    frames: options.Frames = 15,
+    frames: options.Frames = None,
     workers: Annotated[
         int | None, Option(min=1, help="Captures judged at once. Default: the cores, up to 8.")
     ] = None,
@@ -35,6 +31,7 @@ def serve(
     """Serve a detector over HTTP, with a camera page."""
     require_extra("serve", "serve")
     from padlab.detector.detector import Detector
+    from padlab.imaging.video import DEFAULT_FRAMES
     from padlab.server.app import create_app
     from padlab.server.listening import address_of, http_server, listen
     from padlab.server.settings import ServiceSettings, default_workers
@@ -48,7 +45,7 @@ def serve(
         max_megabytes=max_megabytes,
         max_megapixels=max_megapixels,
         max_seconds=max_seconds,
-        frames=frames,
+        frames=frames or DEFAULT_FRAMES,
     )
     loaded = Detector.load(detector, roi=roi, threads=settings.threads, provider=provider)
     server = http_server(create_app(loaded, settings))

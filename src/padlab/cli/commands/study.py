@@ -2,21 +2,16 @@ import tomllib
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option, Typer
+from typer import Argument, Context, Option
 
 from padlab.cli import options
 from padlab.errors import PadlabError, listing
 from padlab.extras import require_extra
 from padlab.progress import printable
 
-Repeated = list[str] | None
-
-
-def register(app: Typer) -> None:
-    app.command()(study)
-
 
 def study(
+    context: Context,
     out: Annotated[Path, Option(help="The study folder to write, or to go on with.")],
     name: Annotated[
         str | None,
@@ -30,19 +25,21 @@ def study(
         str | None, Option(metavar="COLUMN", help="The column whose values are compared.")
     ] = None,
     hold_out: Annotated[
-        Repeated,
+        options.Repeated,
         Option(metavar="COLUMN=VALUE", help="Use one split that never trains on this. Repeatable."),
     ] = None,
     borrow: Annotated[
-        Repeated,
+        options.Repeated,
         Option(metavar="DEVICE=OTHER", help="Lend bona fide to a device with none. Repeatable."),
     ] = None,
     model: Annotated[
-        Repeated, Option(metavar="NAME", help="Only this model, or 'colfig*'. Repeatable.")
+        options.Repeated, Option(metavar="NAME", help="Only this model, or 'colfig*'. Repeatable.")
     ] = None,
-    split: Annotated[Repeated, Option(metavar="NAME", help="Only this split. Repeatable.")] = None,
+    split: Annotated[
+        options.Repeated, Option(metavar="NAME", help="Only this split. Repeatable.")
+    ] = None,
     variant: Annotated[
-        Repeated, Option(metavar="NAME", help="Only this variant. Repeatable.")
+        options.Repeated, Option(metavar="NAME", help="Only this variant. Repeatable.")
     ] = None,
     seed: Annotated[
         list[int] | None,
@@ -50,13 +47,13 @@ def study(
     ] = None,
     epochs: Annotated[int | None, Option(min=1, help="For models that are fine-tuned.")] = None,
     set_: Annotated[
-        Repeated,
+        options.Repeated,
         Option("--set", metavar="SETTING=VALUE", help="Change it in every cell. Repeatable."),
     ] = None,
     where: options.Where = None,
     path_pattern: options.PathPattern = None,
     protocol: options.Protocol = None,
-    frames: options.Frames = 15,
+    frames: options.Frames = None,
     column: options.Columns = None,
     bona_fide_label: options.BonaFideLabel = None,
     dry_run: Annotated[
@@ -70,7 +67,7 @@ def study(
     ] = False,
 ) -> None:
     """Run models × splits × variants × seeds, and write one report that compares them."""
-    if report_only and (dry_run or name):
+    if report_only and (name or options.typed_options(context, "out", "report_only")):
         raise PadlabError("--report-only reads all that it needs from --out. Give it nothing else.")
     if report_only:
         _report(out)
@@ -78,6 +75,7 @@ def study(
     if not (name and data):
         raise PadlabError("Give a study and its data: padlab study NAME|FILE.toml DATA --out DIR.")
     require_extra("train", "study")
+    from padlab.data.samples import DataSource
     from padlab.studies.dry_run import dry_run_lines
     from padlab.studies.grid import Choices, build_grid
     from padlab.studies.runner import run_cells
@@ -85,15 +83,7 @@ def study(
     from padlab.training.finetune.sharing import take_role
 
     take_role()
-    source = options.data_source(
-        data,
-        path_pattern=path_pattern,
-        protocol=protocol,
-        frames=frames,
-        bona_fide_label=bona_fide_label,
-        columns=column,
-        where=where,
-    )
+    source = DataSource(paths=tuple(data), **options.reading(context))
     settings = {key: _value(typed) for key, typed in options.pairs(set_, "--set").items()}
     choices = Choices(
         models=model or (),

@@ -4,12 +4,13 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from padlab.data.samples import BOX_COLUMNS, FRAME, ROOT
 from padlab.imaging.video import VIDEO_SUFFIXES
+from padlab.tables.columns import (
+    attribute_columns,
+    is_given,
+)
 from padlab.tables.labels import ATTACK, BONA_FIDE
-from padlab.tables.read import visible_columns
 
-_NOT_ATTRIBUTES = ("path", "label", "subject", "video", "split", FRAME, ROOT, *BOX_COLUMNS)
 _SPLITS = ("train", "dev", "test", "unused")
 _MOST_VALUES = 20
 
@@ -25,18 +26,16 @@ def split_counts(table: pl.DataFrame) -> Counts:
     """A video file is one row here: its frames are sampled when a run starts."""
     suffix = pl.col("path").str.extract(r"(\.[^./]+)$").str.to_lowercase()
     video_file = pl.when(suffix.is_in(list(VIDEO_SUFFIXES))).then("path")
-    table = table.with_columns(
-        video=pl.coalesce("video", video_file) if "video" in table.columns else video_file,
-        subject="subject" if "subject" in table.columns else pl.lit(None, pl.String),
-    )
+    table = table.with_columns(video=pl.coalesce("video", video_file))
     parts = {split: table.filter(split=split) for split in _splits(table)} | {"all": table}
     rows = [(name, _sizes(part)) for name, part in parts.items()]
     return Counts(("split", "bona fide", "attacks", "videos", "subjects"), rows)
 
 
 def attribute_counts(table: pl.DataFrame) -> list[Counts]:
-    columns = [name for name in visible_columns(table) if name not in _NOT_ATTRIBUTES]
-    return [_by_value(table, column) for column in columns if table[column].count()]
+    return [
+        _by_value(table, column) for column in attribute_columns(table) if is_given(table, column)
+    ]
 
 
 def _sizes(part: pl.DataFrame) -> list[int | None]:
@@ -47,7 +46,7 @@ def _sizes(part: pl.DataFrame) -> list[int | None]:
 
 
 def _splits(table: pl.DataFrame) -> list[str]:
-    present = set(table["split"].unique()) if "split" in table.columns else set()
+    present = set(table["split"].unique())
     return [split for split in _SPLITS if split in present]
 
 

@@ -1,15 +1,18 @@
 """Opening each file once, to learn its size, its type and whether it can be read."""
 
-import os
-from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from typing import NamedTuple
 
 import polars as pl
 
-from padlab.data.checks.headers import picture_header
-from padlab.data.samples import DIGEST, FRAME, ROOT, capture_digest, decode_rows, file_of
+from padlab.cores import parallel_map
+from padlab.data.captures import capture_digest, decode_rows
+from padlab.data.samples import file_of
 from padlab.errors import CaptureError
+from padlab.imaging.decode import image_header
+from padlab.imaging.video import is_video_name, read_frames
 from padlab.progress import track
+from padlab.tables.columns import DIGEST, FRAME, ROOT
 
 PROBLEM = "_problem"
 """Column with why a file cannot be read."""
@@ -35,22 +38,17 @@ def with_file_facts(table: pl.DataFrame, *, thorough: bool) -> pl.DataFrame:
 
     `thorough` also decodes every picture and hashes every file. A run does both later anyway.
     """
-    frames = pl.col(FRAME) if FRAME in table.columns else pl.lit(None, pl.String).alias(FRAME)
-    files = table.select(ROOT, "path", frames).group_by(ROOT, "path", maintain_order=True).all()
+    files = table.select(ROOT, "path", FRAME).group_by(ROOT, "path", maintain_order=True).all()
 
     def examine(part: pl.DataFrame) -> list[_Facts]:
         return [_examine(root, path, indices, thorough) for root, path, indices in part.rows()]
 
     # Headers are parsed in Python, where more threads only get in each other's way.
-    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, 16) if thorough else 1)
-    try:
-        parts = pool.map(examine, files.iter_slices(_FILES_PER_TASK))
-        step = "Decoding and hashing files" if thorough else "Reading headers"
-        rows = list(track((facts for part in parts for facts in part), step, files.height))
-    finally:
-        pool.shutdown(cancel_futures=True)
+    parts = parallel_map(examine, files.iter_slices(_FILES_PER_TASK), None if thorough else 1)
+    step = "Decoding and hashing files" if thorough else "Reading headers"
+    rows = list(track((facts for part in parts for facts in part), step, files.height))
     found = files.drop(FRAME).hstack(pl.DataFrame(rows, _SCHEMA, orient="row"))
-    return table.drop(DIGEST if thorough else [], strict=False).join(
+    return table.drop(DIGEST if thorough else []).join(
         found if thorough else found.drop(DIGEST), on=(ROOT, "path"), maintain_order="left"
     )
 
@@ -60,7 +58,7 @@ def _examine(root: str, path: str, frames: list[str | None], thorough: bool) -> 
     file = file_of(rows[0])
     try:
         size = file.stat().st_size
-        header = picture_header(file)
+        header = _header(file)
         if not thorough:
             return _Facts(None, *header, size)
         for _, _, picture in decode_rows(list(enumerate(rows))):
@@ -73,6 +71,14 @@ def _examine(root: str, path: str, frames: list[str | None], thorough: bool) -> 
         return _Facts("file not found")
     except (OSError, ValueError) as error:  # ValueError: a NUL in the path
         return _Facts(f"unreadable file: {error}")
+
+
+def _header(file: Path) -> tuple[int, int, str]:
+    """The upright picture's width, height and format, from at most one frame."""
+    if is_video_name(file):
+        [(_, frame)] = read_frames(file, [0])
+        return frame.shape[1], frame.shape[0], file.suffix[1:].upper()
+    return image_header(file)
 
 
 def unreadable_files(table: pl.DataFrame) -> pl.DataFrame:

@@ -6,8 +6,8 @@ import polars as pl
 
 from padlab.data.checks.files import PROBLEM, unreadable_files
 from padlab.data.checks.shortcuts import find_shortcuts
-from padlab.data.samples import DIGEST, ROOT
 from padlab.errors import listing
+from padlab.tables.columns import DIGEST, FRAME, ROOT
 from padlab.tables.labels import ATTACK, BONA_FIDE
 
 _CONTENT = "_content"
@@ -25,14 +25,14 @@ class Findings:
 
 
 def rows_in_use(table: pl.DataFrame) -> pl.DataFrame:
-    return table.filter(pl.col("split") != "unused") if "split" in table.columns else table
+    return table.filter(pl.col("split").ne_missing("unused"))
 
 
 def examine(table: pl.DataFrame) -> Findings:
     """The checks that need the files' facts or digests are made where the table has them."""
     rows = rows_in_use(table).with_columns(_content(table).alias(_CONTENT))
     return Findings(
-        leaks=_leaks(rows) if "split" in rows.columns else [],
+        leaks=_leaks(rows),
         unreadable=_unreadable(rows) if PROBLEM in rows.columns else [],
         duplicates=_duplicates(rows),
         shortcuts=find_shortcuts(rows),
@@ -43,8 +43,6 @@ def examine(table: pl.DataFrame) -> Findings:
 def _content(table: pl.DataFrame) -> pl.Expr:
     """Equal for the same file, and for copies of it."""
     file = pl.format("{}/{}", ROOT, "path")
-    if DIGEST not in table.columns:
-        return file
     # Empty files are all alike, and show nobody.
     readable = pl.col(PROBLEM).is_null() if PROBLEM in table.columns else pl.lit(True)
     return pl.coalesce(pl.when(readable).then(DIGEST), file)
@@ -53,10 +51,9 @@ def _content(table: pl.DataFrame) -> pl.Expr:
 def _leaks(rows: pl.DataFrame) -> list[str]:
     leaks = []
     for column, plural in (("subject", "Subjects"), ("video", "Videos")):
-        if column in rows.columns:
-            sides = _mixed(rows, column, "split").group_by(column).agg(pl.col("split").unique())
-            names = [f"{name} ({_in_order(splits)})" for name, splits in sorted(sides.rows())]
-            leaks += [f"{plural} on two sides of the split: {listing(names, 5)}."] if names else []
+        sides = _mixed(rows, column, "split").group_by(column).agg(pl.col("split").unique())
+        names = [f"{name} ({_in_order(splits)})" for name, splits in sorted(sides.rows())]
+        leaks += [f"{plural} on two sides of the split: {listing(names, 5)}."] if names else []
     if copies := _copies(rows, "split"):
         leaks.append(f"Identical files on two sides of the split: {listing(copies, 3)}.")
     return leaks
@@ -89,10 +86,10 @@ def _unreadable(rows: pl.DataFrame) -> list[str]:
 
 def _duplicates(rows: pl.DataFrame) -> list[str]:
     found = []
-    if conflicts := _copies(rows.filter(_is_whole_file(rows)), "label"):
+    # Boxes in one picture may have different labels: a live person holds up a print.
+    if conflicts := _copies(rows.filter(pl.col("box_x").is_null()), "label"):
         found.append(f"Identical files have both labels: {listing(conflicts, 3)}. Mend the labels.")
-    capture = [_CONTENT, "frame"] if "frame" in rows.columns else [_CONTENT]
-    repeats = rows.filter(~pl.struct(capture).is_first_distinct())["path"]
+    repeats = rows.filter(~pl.struct(_CONTENT, FRAME).is_first_distinct())["path"]
     if len(repeats):
         found.append(
             f"Rows that repeat an earlier row's picture, and so count twice, {len(repeats):,} in "
@@ -101,13 +98,8 @@ def _duplicates(rows: pl.DataFrame) -> list[str]:
     return found
 
 
-def _is_whole_file(rows: pl.DataFrame) -> pl.Expr:
-    """Boxes in one picture may have different labels: a live person holds up a print."""
-    return pl.col("box_x").is_null() if "box_x" in rows.columns else pl.lit(True)
-
-
 def _missing_classes(rows: pl.DataFrame) -> list[str]:
-    place = pl.format("The {} split", "split") if "split" in rows.columns else pl.lit("The data")
+    place = pl.format("The {} split", "split").fill_null("The data")
     present = set(rows.with_columns(_place=place)["_place", "label"].unique().rows())
     return [
         f"{name} has no {word}."

@@ -7,7 +7,7 @@ import polars as pl
 from scipy.special import chdtrc, kolmogorov
 
 from padlab.data.checks.files import FILE_BYTES, FILE_TYPE, HEIGHT, PROBLEM, WIDTH
-from padlab.data.samples import ROOT
+from padlab.tables.columns import ROOT
 from padlab.tables.labels import BONA_FIDE
 
 _LEAST_ACCURACY = 0.65
@@ -72,7 +72,7 @@ def find_shortcuts(table: pl.DataFrame) -> list[str]:
 def one_per_capture(table: pl.DataFrame) -> pl.DataFrame:
     """One row of each video, since its frames are no separate evidence."""
     file = pl.format("{}/{}", ROOT, "path")
-    capture = pl.coalesce("video", file) if "video" in table.columns else file
+    capture = pl.coalesce("video", file)
     return table.filter(pl.struct(capture.alias("capture"), "label").is_first_distinct())
 
 

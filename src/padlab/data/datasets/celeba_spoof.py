@@ -8,10 +8,11 @@ import polars as pl
 from pydantic import Field, TypeAdapter, ValidationError
 
 from padlab.data.datasets.layout import DataSet, Found
-from padlab.data.samples import BOX_COLUMNS, Samples
+from padlab.data.samples import Samples
 from padlab.errors import CaptureError, PadlabError
 from padlab.imaging.decode import image_header
 from padlab.progress import track
+from padlab.tables.columns import BOX_COLUMNS
 from padlab.tables.labels import ATTACK, BONA_FIDE
 
 _PROTOCOLS = {

@@ -4,12 +4,13 @@ import polars as pl
 
 from padlab.data.samples import Samples
 from padlab.imaging.video import VIDEO_SUFFIXES
+from padlab.tables.columns import is_given
 
 
 def sample_frame_folders(samples: Samples, count: int) -> Samples:
     """Keep the frames of each `video` that `imaging.video.spread` would pick from a video file."""
     table = samples.table
-    if "video" not in table.columns:
+    if not is_given(table, "video"):
         return samples
     suffix = pl.col("path").str.extract(r"(\.[^./]+)$").str.to_lowercase()
     frames = table.with_row_index("_position").filter(

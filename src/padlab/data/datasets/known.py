@@ -20,11 +20,9 @@ from padlab.data.datasets import (
 )
 from padlab.data.datasets.layout import NO_PROTOCOL, OFFICIAL, DataSet, Found
 from padlab.data.folders import list_captures
-from padlab.data.samples import ROOT, Samples
+from padlab.data.samples import Samples
 from padlab.errors import PadlabError, listing
-
-DATASET = "dataset"
-"""Column with the name of the set that a row comes from."""
+from padlab.tables.columns import DATASET, ROOT, is_given
 
 DATA_SETS = tuple(
     module.DATA_SET
@@ -59,7 +57,7 @@ def read_known_set(root: Path, paths: list[str], protocol: str | None) -> Sample
     samples = samples.changed(table, *notes)
     if chosen == NO_PROTOCOL:
         return samples
-    if "split" in table.columns:
+    if is_given(table, "split"):
         name = data_set.title if chosen == OFFICIAL else f"{data_set.title}, protocol {chosen}"
         return replace(samples, official_protocol=name)
     if protocol:
@@ -73,7 +71,7 @@ def with_known_subjects(samples: Samples) -> Samples:
     Public lists hold a path and a label, and some have one person on two sides.
     """
     table = samples.table
-    if "subject" in table.columns and table["subject"].count():
+    if is_given(table, "subject"):
         return samples
     files = table.select("path", whole=pl.format("{}/{}", ROOT, "path"))
     root = Path(table[ROOT][0])
@@ -90,9 +88,7 @@ def with_known_subjects(samples: Samples) -> Samples:
         rows.with_columns(subject=prefix.format(key) + pl.col("subject"))
         for key, rows in named.items()
     ).unique("path", keep="first")
-    table = table.drop("subject", strict=False).join(
-        subjects, on="path", how="left", maintain_order="left"
-    )
+    table = table.drop("subject").join(subjects, on="path", how="left", maintain_order="left")
     titles = listing(known.title for known in DATA_SETS if known.key in named)
     note = f"The subjects of {table['subject'].count():,} rows are read from the names of {titles}."
     return samples.changed(table, note)

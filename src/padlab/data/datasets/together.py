@@ -7,10 +7,11 @@ from pathlib import Path
 
 import polars as pl
 
-from padlab.data.datasets.known import DATA_SETS, DATASET
-from padlab.data.samples import Samples
+from padlab.data.datasets.known import DATA_SETS
+from padlab.data.samples import Samples, file_of
 from padlab.errors import PadlabError, listing
 from padlab.imaging.video import is_video_name
+from padlab.tables.columns import DATASET, ROOT, is_given
 from padlab.tables.values import merge_spellings, value_key
 
 
@@ -20,12 +21,12 @@ def join_sets(paths: Sequence[Path], parts: Sequence[Samples]) -> Samples:
     table = pl.concat(tables, how="diagonal")
     notes = [f"{part.name}: {note}" for part in parts for note in part.notes]
     notes += _shared_subject_notes(table)
-    own = [column for column in ("subject", "video") if column in table.columns]
+    own = ("subject", "video")
     table = table.with_columns(pl.format("{}/{}", DATASET, name).alias(name) for name in own)
     attributes = [c for c, kind in table.schema.items() if kind == pl.String and c != "path"]
-    table = merge_spellings(table, [c for c in attributes if c not in (*own, "source_root")])
+    table = merge_spellings(table, [c for c in attributes if c not in (*own, ROOT)])
 
-    unsplit = [part.name for part in parts if "split" not in part.table.columns]
+    unsplit = [part.name for part in parts if not is_given(part.table, "split")]
     if 0 < len(unsplit) < len(parts):
         table = table.drop("split")
         notes.append(
@@ -56,20 +57,13 @@ def _names(paths: Sequence[Path]) -> list[str]:
 
 
 def _named(table: pl.DataFrame, name: str) -> pl.DataFrame:
-    table = _filled(table, DATASET, pl.lit(name))
     is_video = pl.Series([is_video_name(path) for path in table["path"]])
     # Two sets may hold a video under the same path.
-    return _filled(table, "video", pl.when(is_video).then("path")) if is_video.any() else table
-
-
-def _filled(table: pl.DataFrame, column: str, value: pl.Expr) -> pl.DataFrame:
-    given = [column] if column in table.columns else []
-    return table.with_columns(pl.coalesce(*given, value).alias(column))
+    video = pl.coalesce("video", pl.when(is_video).then("path"))
+    return table.with_columns(pl.col(DATASET).fill_null(name), video)
 
 
 def _shared_subject_notes(table: pl.DataFrame) -> list[str]:
-    if "subject" not in table.columns:
-        return []
     own = table.filter(~pl.col(DATASET).is_in([known.key for known in DATA_SETS]))
     sets = own.drop_nulls("subject").group_by("subject").agg(pl.n_unique(DATASET))
     shared = sets.filter(pl.col(DATASET) > 1)["subject"].sort()
@@ -80,3 +74,12 @@ def _shared_subject_notes(table: pl.DataFrame) -> list[str]:
         "different people. If they are the same people, they may be on both sides of the split, "
         "which flatters the figures: list the sets in one manifest."
     ]
+
+
+def side_by_side(paths: Sequence[Path], parts: Sequence[Samples]) -> Samples:
+    """Inputs that need not be sets. Paths start at the working folder, since names may recur."""
+    table, here = pl.concat([part.table for part in parts], how="diagonal"), Path.cwd()
+    files = map(file_of, table.select(ROOT, "path").iter_rows(named=True))
+    names = [(f.relative_to(here) if f.is_relative_to(here) else f).as_posix() for f in files]
+    table = table.with_columns(pl.Series("path", names), pl.lit(str(here)).alias(ROOT))
+    return Samples(table, listing(paths)).noted(*(note for part in parts for note in part.notes))

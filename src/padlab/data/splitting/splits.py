@@ -1,6 +1,7 @@
 """Train, dev and test, with nobody on two sides."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 import numpy as np
@@ -9,66 +10,89 @@ from numpy.typing import NDArray
 
 from padlab.data.folders import source_folder
 from padlab.data.samples import Samples
-from padlab.data.splitting.stratified import deal
-from padlab.data.splitting.units import find_units
+from padlab.data.splitting.folds import with_folds
+from padlab.data.splitting.stratified import class_strata, stratified_group_split
+from padlab.data.splitting.units import UNIT, find_units
 from padlab.errors import PadlabError, listing
-from padlab.tables.labels import ATTACK, BONA_FIDE
+from padlab.metrics.rates import Mask
+from padlab.tables.columns import FOLD, is_given
+from padlab.tables.labels import is_bona_fide
 from padlab.tables.values import rows_with
-
-UNIT = "_unit"
-"""Column that numbers the sets of rows which stay together."""
 
 Shares: TypeAlias = tuple[float, float, float]
 DEFAULT_SHARES: Shares = (0.6, 0.2, 0.2)
 
-_Splits: TypeAlias = NDArray[np.str_]
-_Mask: TypeAlias = NDArray[np.bool_]
+_Sides: TypeAlias = NDArray[np.str_]
 
 
-def split_samples(
-    samples: Samples,
-    *,
-    hold_out: Sequence[str] = (),
-    no_test: bool = False,
-    shares: Shares = DEFAULT_SHARES,
-    seed: int = 0,
-) -> Samples:
-    """Fill in `split` (train, dev, test or unused) and the unit column."""
-    if hold_out and no_test:
+@dataclass(frozen=True)
+class SplitRule:
+    hold_out: Sequence[str] = ()
+    """COLUMN=VALUE conditions. Train and dev never see a row that meets one."""
+    no_test: bool = False
+    test_seen: bool = False
+    """Beside what is held out, also test new subjects of the values that were trained on."""
+    stratify_by: str | None = None
+    """A column whose values each get their share of every side, where they have the subjects."""
+    shares: Shares = DEFAULT_SHARES
+    seed: int = 0
+
+
+@dataclass(frozen=True)
+class Split:
+    """Final: nothing that is given one moves a row to another side."""
+
+    samples: Samples
+    """With `split` (train, dev, test or unused) and the unit column."""
+    dev_is_given: bool
+    seed: int
+
+    def out_of_group(self) -> Samples:
+        """For a model that refits cheaply: folds stand in for a small dev that padlab drew."""
+        return self.samples if self.dev_is_given else with_folds(self.samples, self.seed)
+
+    def fitted_on(self, rows: pl.Expr, note: str) -> "Split":
+        """With the other rows of train and dev unused."""
+        side = pl.when(rows | (pl.col("split") == "test")).then("split").otherwise(pl.lit("unused"))
+        narrowed = self.samples.changed(self.samples.table.with_columns(side.alias("split")), note)
+        return replace(self, samples=replace(narrowed, official_protocol=None))
+
+
+def split_samples(samples: Samples, rule: SplitRule) -> Split:
+    """A split that comes with the samples is kept, and only completed or altered as asked."""
+    if rule.hold_out and rule.no_test:
         raise PadlabError("--hold-out makes a test set and --no-test makes none. Drop one of them.")
-    require_both_classes(samples.table, samples.name, "Training needs both classes.")
     units, kept_apart = find_units(samples.table)
-    table = samples.table.with_columns(pl.Series(UNIT, units))
-    given = "split" in table.columns
-    splits = np.array(table["split"].to_list() if given else ["train"] * table.height, "U6")
-    notes = [_given_note(samples, altered=bool(hold_out or no_test))] if given else []
-
-    if hold_out:
-        splits, note = _hold_out(table, splits, hold_out, shares, seed)
-        notes.append(note)
-    elif no_test:
-        splits[splits == "test"] = "train"
-    elif not (splits == "test").any():
-        has_dev = bool((splits == "dev").any())
-        parts = (shares[0], shares[2], 0.0 if has_dev else shares[1])
-        _carve(table, splits, ("train", "test", "dev"), parts, seed)
+    table = samples.table.with_columns(
+        pl.Series(UNIT, units),
+        pl.lit(None, pl.String).alias(FOLD),  # an earlier run's samples.csv has its own
+    )
+    given, altered = is_given(table, "split"), bool(rule.hold_out or rule.no_test)
+    sides = np.array(table["split"].fill_null("train").to_list(), "U6")
+    notes = [_given_note(samples, altered=altered)] if given else []
+    has_dev = bool((sides == "dev").any())
+    if rule.hold_out:
+        notes.append(_hold_out(table, sides, rule))
+    elif rule.no_test:
+        sides[sides == "test"] = "train"
+    elif not (sides == "test").any():
+        _draw_test(table, sides, sides == "train", rule)
         notes += ["It has no test rows, so they are drawn from its train rows."] if given else []
-    if not (splits == "dev").any():
-        _carve(table, splits, ("train", "dev"), shares[:2], seed)
-
-    table = table.with_columns(pl.Series("split", splits.tolist(), pl.String))
+    if not (sides == "dev").any():
+        has_dev = False
+        shares = {"train": rule.shares[0], "dev": rule.shares[1]}
+        _draw(table, sides, sides == "train", shares, rule)
+    table = table.with_columns(pl.Series("split", sides.tolist(), pl.String))
     crossing = table.filter(pl.col("split") != "unused").group_by(UNIT).agg(pl.n_unique("split"))
-    if not (crossing["split"] > 1).any():
-        notes.append(kept_apart)
-    else:
-        notes += _shared_folder_notes(table)
-    return samples.changed(table, *notes)
+    notes += _shared_folder_notes(table) if (crossing["split"] > 1).any() else [kept_apart]
+    official = None if altered else samples.official_protocol
+    made = replace(samples.changed(table, *notes), official_protocol=official)
+    return Split(made, has_dev, rule.seed)
 
 
 def _shared_folder_notes(table: pl.DataFrame) -> list[str]:
     """The leak check knows people by their subject, so it cannot speak for rows with none."""
-    rows = table.filter(pl.col("split") != "unused")
-    rows = rows.filter(pl.col("subject").is_null()) if "subject" in rows.columns else rows
+    rows = table.filter(pl.col("split") != "unused", pl.col("subject").is_null())
     if rows.is_empty():
         return []
     rows = rows.select("split", folder=pl.Series([source_folder(path) for path in rows["path"]]))
@@ -81,12 +105,6 @@ def _shared_folder_notes(table: pl.DataFrame) -> list[str]:
     ]
 
 
-def require_both_classes(table: pl.DataFrame, name: str, mend: str) -> None:
-    for label, word in ((BONA_FIDE, "bona fide"), (ATTACK, "attack")):
-        if not (table["label"] == label).any():
-            raise PadlabError(f"There are no {word} captures in {name}. {mend}")
-
-
 def _given_note(samples: Samples, *, altered: bool) -> str:
     protocol = samples.official_protocol
     source = f"a published protocol ({protocol})" if protocol else "the one given with the data"
@@ -97,54 +115,62 @@ def _given_note(samples: Samples, *, altered: bool) -> str:
     )
 
 
-def _carve(
-    table: pl.DataFrame, splits: _Splits, names: Sequence[str], shares: Sequence[float], seed: int
+def _draw(
+    table: pl.DataFrame, sides: _Sides, pool: Mask, shares: Mapping[str, float], rule: SplitRule
 ) -> None:
-    """Deal the train rows into the named splits."""
-    pool = splits == "train"
+    """Share the pool's rows out among the named sides."""
     rows = table.filter(pool)
-    splits[pool] = np.array(names)[deal(rows, rows[UNIT].to_numpy(), shares, seed)]
-
-
-def _hold_out(
-    table: pl.DataFrame, splits: _Splits, conditions: Sequence[str], shares: Shares, seed: int
-) -> tuple[_Splits, str]:
-    usable = splits != "unused"
-    matches = [rows_with(table, condition, "--hold-out")[1].to_numpy() for condition in conditions]
-    held = np.logical_or.reduce(matches) & usable
-    units = table[UNIT].to_numpy()
-    bona_fide = (table["label"] == BONA_FIDE).to_numpy() & usable
-    # A held-out attack type needs bona fide beside it: those of the test subjects.
-    testable = held if (held & bona_fide).any() else held | bona_fide
-    can_test = np.isin(units, units[testable])
-    must_test = ~np.isin(units, units[usable & ~held])
-    in_test = can_test & (
-        must_test | _test_side(table, splits, can_test & ~must_test, shares, seed)
-    )
-
-    result = np.where(held | (splits == "test"), "unused", splits)
-    result[in_test] = np.where(testable[in_test], "test", "unused")
-    note = f"The test set is {' or '.join(conditions)}, which train and dev never see."
-    unused = (result == "unused") & usable
-    if spanning := int((unused & (splits != "test")).sum()):
-        note += f" Subjects are split first, which leaves {spanning:,} rows unused."
-    if given := int((unused & (splits == "test")).sum()):
-        note += f" {given:,} rows of the given test split are unused; --protocol none frees them."
-    if not ((result == "test") & held).any():
-        raise PadlabError(
-            f"No test subject has {' or '.join(conditions)}: too few subjects have it to test "
-            "some and train on the others. Add subjects, or hold out another value."
+    wanted = rows["label"].n_unique() * sum(share > 0 for share in shares.values())
+    # Small groups can leave a side without a class, and the classes matter more.
+    for within in dict.fromkeys([rule.stratify_by, None]):
+        parts = stratified_group_split(
+            rows[UNIT].to_numpy(), class_strata(rows, within), list(shares.values()), rule.seed
         )
-    return result, note
+        if len(set(zip(parts, rows["label"], strict=True))) == wanted:
+            break
+    sides[pool] = np.array(list(shares))[parts]
 
 
-def _test_side(
-    table: pl.DataFrame, splits: _Splits, undecided: _Mask, shares: Shares, seed: int
-) -> _Mask:
-    """Of the subjects who could serve either side, those who are tested."""
-    if (splits == "test").any():
-        return np.asarray(undecided & (splits == "test"))
-    rows = table.filter(undecided)
-    tested = np.zeros(table.height, bool)
-    tested[undecided] = deal(rows, rows[UNIT].to_numpy(), (sum(shares[:2]), shares[2]), seed) == 1
-    return tested
+def _draw_test(table: pl.DataFrame, sides: _Sides, pool: Mask, rule: SplitRule) -> None:
+    """Dev is drawn with it, unless there is one."""
+    train, dev, test = rule.shares
+    dev = 0.0 if (sides == "dev").any() else dev
+    _draw(table, sides, pool, {"train": train, "test": test, "dev": dev}, rule)
+
+
+def _hold_out(table: pl.DataFrame, sides: _Sides, rule: SplitRule) -> str:
+    """Subjects are split first, so no tested person is trained on under another value."""
+    usable, was_test, named = sides != "unused", sides == "test", " or ".join(rule.hold_out)
+    matches = [rows_with(table, typed, "--hold-out")[1].to_numpy() for typed in rule.hold_out]
+    held, units = np.logical_or.reduce(matches) & usable, table[UNIT].to_numpy()
+    # A held-out attack type needs bona fide beside it: those of the test subjects.
+    bona_fide = is_bona_fide(table) & usable
+    testable = usable if rule.test_seen else held if (held & bona_fide).any() else held | bona_fide
+    can_test, must_test = np.isin(units, units[testable]), ~np.isin(units, units[usable & ~held])
+    either = can_test & ~must_test & usable
+    drawn = sides.copy()
+    if rule.test_seen and not was_test.any():
+        _draw_test(table, sides, either & (sides == "train"), rule)
+        drawn = sides.copy()
+    elif not was_test.any():
+        _draw(table, drawn, either, {"train": sum(rule.shares[:2]), "test": rule.shares[2]}, rule)
+    in_test = can_test & (must_test | (drawn == "test"))
+    sides[held | was_test] = "unused"
+    sides[in_test] = np.where(testable[in_test], "test", "unused")
+    if not (held & (sides == "test")).any():
+        raise PadlabError(
+            f"No test subject has {named}: too few subjects have it to test some and train on "
+            "the others. Add subjects, or hold out another value."
+        )
+    note = f"The test set is {named}, which train and dev never see."
+    note += " It also has new subjects of the other values." * rule.test_seen
+    unused = (sides == "unused") & usable
+    if spanning := int((unused & ~was_test).sum()):
+        note += f" Subjects are split first, which leaves {spanning:,} rows unused."
+    if given := int((unused & was_test).sum()):
+        note += f" {given:,} rows of the given test split are unused; --protocol none frees them."
+    return note
+
+
+def fitted_rows(table: pl.DataFrame) -> pl.DataFrame:
+    return table.filter(pl.col("split").is_in(["train", "dev"]))

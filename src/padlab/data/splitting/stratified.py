@@ -1,4 +1,4 @@
-"""Dealing whole units into parts that each get their share of every class and attack type."""
+"""A stratified group split: whole units go into parts that each get a share of each stratum."""
 
 from collections.abc import Sequence
 
@@ -6,17 +6,30 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from padlab.tables.labels import BONA_FIDE
+from padlab.tables.labels import ATTACK
 
 
-def deal(
-    table: pl.DataFrame, units: NDArray[np.int64], shares: Sequence[float], seed: int
+def class_strata(table: pl.DataFrame, within: str | None = None) -> list[pl.Series]:
+    """The two classes, and each attack type. With `within`, those of each of a column's values."""
+    attack = (pl.col("label") == ATTACK).fill_null(False)
+    strata = [attack, pl.when(attack).then(pl.col("attack_type").fill_null(""))]
+    if within:
+        group = pl.col(within).fill_null("")
+        strata = [pl.concat_str(group, stratum, separator="\n") for stratum in strata]
+    return [table.select(stratum).to_series() for stratum in strata]
+
+
+def stratified_group_split(
+    units: NDArray[np.int64], strata: Sequence[pl.Series], shares: Sequence[float], seed: int
 ) -> NDArray[np.int64]:
-    """Each row's part, as a position in `shares`. With too few units, earlier parts come first."""
-    if table.is_empty():
+    """Each row's part, as a position in `shares`. With too few units, earlier parts come first.
+
+    Each distinct value of each series in `strata` is a stratum. A null is none.
+    """
+    if not units.size:
         return np.empty(0, np.int64)
     _, unit_of_row = np.unique(units, return_inverse=True)
-    holds = _strata_held(table, unit_of_row)
+    holds = np.hstack([_strata_held(values, unit_of_row) for values in strata])
     weights = np.asarray(shares, float) / sum(shares)
     units_with = holds.sum(axis=0)
     wanted = np.outer(weights, units_with)
@@ -46,12 +59,9 @@ def _neediest(
     return np.where(open_, need, -np.inf).argmax()
 
 
-def _strata_held(table: pl.DataFrame, unit_of_row: NDArray[np.intp]) -> NDArray[np.bool_]:
-    """Units × strata. Attacks as a whole are a stratum beside each of their types."""
-    bona_fide = (table["label"] == BONA_FIDE).to_numpy()
-    kind = table["attack_type"].fill_null("").rank("dense").to_numpy().astype(np.int64)
-    stratum = np.where(bona_fide, 0, kind + 1)
-    holds = np.zeros((unit_of_row.max() + 1, stratum.max() + 2), bool)
+def _strata_held(values: pl.Series, unit_of_row: NDArray[np.intp]) -> NDArray[np.bool_]:
+    """Units × strata."""
+    stratum = values.rank("dense").fill_null(0).to_numpy()
+    holds = np.zeros((unit_of_row.max() + 1, stratum.max() + 1), bool)
     holds[unit_of_row, stratum] = True
-    holds[unit_of_row[~bona_fide], 1] = True
-    return holds[:, holds.any(axis=0)]
+    return holds[:, 1:]

@@ -9,7 +9,10 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from padlab.data.folders import source_folder
-from padlab.data.samples import DIGEST
+from padlab.tables.columns import DATASET, DIGEST, is_given
+
+UNIT = "_unit"
+"""Column with each row's unit."""
 
 _FOLDERS_PER_CLASS = 3  # one for each split
 
@@ -20,12 +23,16 @@ def find_units(table: pl.DataFrame) -> tuple[NDArray[np.int64], str]:
     Rows are tied together by a shared subject, video or file content. Rows with no subject are
     tied by their folder too, where there are enough folders to split.
     """
-    subjects, videos = _column(table, "subject"), _column(table, "video")
+    subjects, videos = table["subject"], table["video"]
     loose = subjects.is_null() & videos.is_null()
     folders = _source_folders(table, subjects.is_null())
-    ties = [subjects, videos, folders, _column(table, DIGEST), table["path"]]
-    if "dataset" in table.columns:
-        ties[-1] = table["dataset"].fill_null("") + "/" + table["path"]
+    ties = [
+        subjects,
+        videos,
+        folders,
+        table[DIGEST],
+        table[DATASET].fill_null("") + "/" + table["path"],
+    ]
     components = _connected(ties)
     first_path = pl.col("path").min().over("component")
     ranked = pl.DataFrame({"path": ties[-1], "component": components}).select(
@@ -33,12 +40,6 @@ def find_units(table: pl.DataFrame) -> tuple[NDArray[np.int64], str]:
     )
     units = ranked.to_series().to_numpy().astype(np.int64)
     return units, _kept_apart(subjects, int(loose.sum()), folders.null_count() < table.height)
-
-
-def _column(table: pl.DataFrame, name: str) -> pl.Series:
-    if name in table.columns:
-        return table[name]
-    return pl.Series([None] * table.height, dtype=pl.String)
 
 
 def _source_folders(table: pl.DataFrame, anonymous: pl.Series) -> pl.Series:
@@ -49,7 +50,7 @@ def _source_folders(table: pl.DataFrame, anonymous: pl.Series) -> pl.Series:
         if folder is not None:
             by_label[label].add(folder)
     # Folders named after the user's splits say nothing about who is in them.
-    needed = _FOLDERS_PER_CLASS * (2 if "split" in table.columns else 1)
+    needed = _FOLDERS_PER_CLASS * (2 if is_given(table, "split") else 1)
     enough = all(len(names) >= needed for names in by_label.values())
     return pl.Series(folders if enough else [None] * table.height, dtype=pl.String)
 

@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from padlab.data.samples import BOX_COLUMNS
 from padlab.data.synthetic.cameras import CAMERAS
 from padlab.data.synthetic.recapture import RECAPTURES
 from padlab.data.synthetic.scene import draw_scene
@@ -15,6 +14,7 @@ from padlab.data.synthetic.skin import SKIN_TONES, draw_finger
 from padlab.errors import PadlabError
 from padlab.files import write_file
 from padlab.progress import track
+from padlab.tables.columns import BOX_COLUMNS
 from padlab.tables.write import write_table
 
 _SHOTS = tuple(product(("indoor", "outdoor"), (None, None, "print", "screen")))

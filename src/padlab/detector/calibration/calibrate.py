@@ -1,7 +1,11 @@
 """From a detector and captures of a new camera to a new detector, and what that changes."""
 
+import os
+from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,18 +15,29 @@ from numpy.typing import NDArray
 from padlab.auditing.audit import audit
 from padlab.auditing.cautions import SYNTHETIC
 from padlab.auditing.summary import Summary
-from padlab.data.samples import DIGEST, FRAME, Samples
-from padlab.detector.calibration.captures import Captures, Folds, make_folds
-from padlab.detector.calibration.fitting import fit
+from padlab.data.captures import identified
+from padlab.data.samples import Samples
+from padlab.data.sources import SampleSource, load_samples
+from padlab.data.splitting.folds import Folds, best_folds
+from padlab.data.splitting.splits import fitted_rows
+from padlab.detector.calibration.fitting import ScoredCaptures, fit
 from padlab.detector.detector import Detector, Roi
-from padlab.detector.folder import FittedRole, StoredDetector
+from padlab.detector.folder import (
+    FittedRole,
+    StoredDetector,
+    check_detector_output,
+    detector_folder,
+    read_detector,
+    write_detector,
+)
 from padlab.detector.heads import LinearHead, head_of, with_head
-from padlab.detector.outputs import outputs_of
+from padlab.detector.scoring import check_rows
 from padlab.detector.spec import Threshold
 from padlab.errors import PadlabError
 from padlab.metrics.rates import Scores
 from padlab.metrics.thresholds import OperatingPoint
-from padlab.tables.labels import ATTACK, BONA_FIDE
+from padlab.tables.columns import DIGEST, FRAME
+from padlab.tables.labels import ATTACK, BONA_FIDE, attack_counts, is_bona_fide
 
 _WITHOUT_ATTACKS = "bpcer=0.05"
 _FEWEST_OF_A_CLASS = 10
@@ -31,22 +46,27 @@ _FEWEST_OF_A_CLASS = 10
 
 @dataclass(frozen=True)
 class Calibration:
-    detector: StoredDetector
+    path: Path
+    """The new detector's folder."""
+    threshold: Threshold
     old_threshold: float
     head_refitted: bool
-    before: Summary
-    after: Summary
+    before: Summary = field(repr=False)
+    after: Summary = field(repr=False)
     """Each capture judged by a calibration that was fitted without its fold."""
     folds: int
     warnings: tuple[str, ...]
 
+    @cached_property
+    def detector(self) -> Detector:
+        return Detector.load(self.path)
+
     def to_dict(self) -> dict[str, Any]:
-        threshold = self.detector.spec.threshold
         return {
             "format": 1,
-            "threshold": threshold.value,
+            "threshold": self.threshold.value,
             "old_threshold": self.old_threshold,
-            "operating_point": threshold.operating_point,
+            "operating_point": self.threshold.operating_point,
             "head_refitted": self.head_refitted,
             "folds": self.folds,
             "before": self.before.to_dict(),
@@ -56,14 +76,29 @@ class Calibration:
 
 
 def calibrate(
-    stored: StoredDetector,
-    samples: Samples,
+    detector: str | os.PathLike[str],
+    samples: SampleSource,
     *,
+    out: str | os.PathLike[str],
     operating_point: str | None = None,
     refit_head: bool = False,
     roi: Roi = "auto",
+    overwrite: bool = False,
+    **reading: Any,
 ) -> Calibration:
-    """`samples` has its digests, and a row for each sampled frame."""
+    """Adapt a detector folder to a new camera, and write the result to `out`.
+
+    The operating point is by default `eer`, or `bpcer=0.05` with no attacks. `refit_head` adapts
+    the linear head too. `reading` holds the options of `load_samples`.
+    """
+    stored, out = read_detector(Path(detector)), Path(out)
+    original = detector_folder(Path(detector))
+    if any(p.exists() and p.samefile(original) for p in (out, *out.resolve().parents)):
+        raise PadlabError(
+            f"calibrate never changes the original, {original}. Choose another --out."
+        )
+    check_detector_output(out, overwrite=overwrite)
+    samples = identified(load_samples(samples, **reading))
     if stored.spec.threshold.by_group:
         raise PadlabError(
             "This detector has a threshold for each group, and calibrate sets a single one. Add "
@@ -75,15 +110,17 @@ def calibrate(
     point = OperatingPoint.parse(operating_point or ("eer" if has_attacks else _WITHOUT_ATTACKS))
     _require_enough(table, point, refit_head, left_out)
 
-    outputs = outputs_of(Detector(stored, roi=roi), table, "Scoring")
-    answered = np.array([not isinstance(found, str) for found in outputs])
-    if reasons := [found for found in outputs if isinstance(found, str)]:
-        commonest = max(sorted(set(reasons)), key=reasons.count)
-        left_out.append(f"Captures with no decision: {len(reasons):,} (mostly: {commonest}).")
-    captures = Captures(table.filter(answered), tuple(o for o in outputs if not isinstance(o, str)))
+    judge = Detector(stored, roi=roi)
+    results = check_rows(judge, table, "Scoring", lambda _, result: result, embed=refit_head)
+    answered = np.array([result.score is not None for result in results])
+    if reasons := Counter(result.reason for result in results if result.reason):
+        mostly = reasons.most_common(1)[0][0]
+        left_out.append(f"Captures with no decision: {reasons.total():,} (mostly: {mostly}).")
+    scored = table.with_columns(score=pl.Series([r.score for r in results], dtype=pl.Float64))
+    captures = ScoredCaptures(scored, [result.embeddings for result in results]).where(answered)
     _require_enough(captures.table, point, refit_head, left_out)
 
-    folds, old = make_folds(captures), stored.spec.threshold.value
+    folds, old = best_folds(captures.table), stored.spec.threshold.value
     margins = _margins_out_of_fold(captures, folds, point, start)
     before = _summary(table, answered, captures.scores() - old)
     after = _summary(table, answered, margins)
@@ -97,8 +134,9 @@ def calibrate(
         spec = calibrated.spec.model_copy(update={"finder": None})
         calibrated = replace(calibrated, spec=spec, finder=None)
         warnings.append("The threshold is for whole images, so the new detector has no finder.")
-    count = len(folds.held_out())
-    return Calibration(calibrated, old, refit_head, before, after, count, tuple(warnings))
+    write_detector(calibrated, out)
+    threshold, count = calibrated.spec.threshold, len(folds.held_out())
+    return Calibration(out, threshold, old, refit_head, before, after, count, tuple(warnings))
 
 
 def _head_to_refit(stored: StoredDetector) -> LinearHead:
@@ -116,7 +154,7 @@ def _new_captures(stored: StoredDetector, samples: Samples) -> tuple[pl.DataFram
     table = samples.table
     unseen = table.filter(~pl.col(DIGEST).is_in(list(stored.fitted)))
     offered = _offered(unseen)
-    identity = [name for name in (DIGEST, FRAME) if name in table.columns]
+    identity = [DIGEST, FRAME]
     torn = unseen.filter(pl.col("label").n_unique().over(identity) > 1)
     if torn.height:
         raise PadlabError(
@@ -134,21 +172,18 @@ def _new_captures(stored: StoredDetector, samples: Samples) -> tuple[pl.DataFram
 
 def _offered(rows: pl.DataFrame) -> pl.DataFrame:
     """Where a split sets rows aside for fitting, its test rows stay a test."""
-    if "split" not in rows.columns:
-        return rows
-    for_fitting = rows.filter(pl.col("split").is_in(["train", "dev"]))
-    return for_fitting if for_fitting.height else rows
+    return fitted_rows(rows) if fitted_rows(rows).height else rows
 
 
 def _require_enough(
     table: pl.DataFrame, point: OperatingPoint, refit_head: bool, left_out: list[str]
 ) -> None:
-    kinds = table.filter(label=ATTACK)["attack_type"].fill_null(ATTACK).value_counts()
-    have = {"bona fide": table.filter(label=BONA_FIDE).height, "attack": int(kinds["count"].sum())}
+    kinds = attack_counts(table)
+    have = {"bona fide": table.filter(label=BONA_FIDE).height, "attack": sum(kinds.values())}
     goal = f"The operating point {point}"
     needs = []
     if point.kind != "eer":
-        aimed_at = {f"'{kind}'": count for kind, count in sorted(kinds.rows())} or {"attack": 0}
+        aimed_at = {f"'{kind}'": count for kind, count in kinds.items()} or {"attack": 0}
         aimed_at = {"bona fide": have["bona fide"]} if point.kind == "bpcer" else aimed_at
         fewest = int(np.ceil(1 / point.target - 1e-9))
         needs += [(goal, name, count, fewest) for name, count in aimed_at.items()]
@@ -167,12 +202,12 @@ def _require_enough(
 
 
 def _margins_out_of_fold(
-    captures: Captures, folds: Folds, point: OperatingPoint, start: LinearHead | None
+    captures: ScoredCaptures, folds: Folds, point: OperatingPoint, start: LinearHead | None
 ) -> Scores:
     margins = np.empty(captures.table.height)
     for held_out in folds.held_out():
-        fitted = fit(captures.where(~held_out), point, start)
-        margins[held_out] = captures.where(held_out).scores(fitted.head) - fitted.threshold
+        threshold, head = fit(captures.where(~held_out), point, start)
+        margins[held_out] = captures.where(held_out).scores(head) - threshold.value
     return margins
 
 
@@ -180,32 +215,31 @@ def _summary(table: pl.DataFrame, answered: NDArray[np.bool_], margins: Scores) 
     """`margins` are the answered rows' scores less their thresholds, which differ by fold."""
     scores = np.full(table.height, np.nan)
     scores[answered] = margins
-    kept = [name for name in ("label", "attack_type", "subject", "video") if name in table.columns]
+    kept = ("label", "attack_type", "subject", "video")
     overall = audit(table.select(kept).with_columns(score=scores), threshold=0.0).overall
     return replace(overall, threshold_free=None)
 
 
 def _calibrated(
     stored: StoredDetector,
-    captures: Captures,
+    captures: ScoredCaptures,
     point: OperatingPoint,
     start: LinearHead | None,
     *,
     synthetic: bool,
 ) -> StoredDetector:
-    fitted = fit(captures, point, start)
-    source = f"{captures.table.height:,} {'synthetic ' * synthetic}calibration captures"
-    if fitted.head:
+    source = f"{{}} {'synthetic ' * synthetic}calibration captures"
+    if start:
         source = f"out-of-fold predictions on {source}, which also refitted the head"
-    if captures.bona_fide.all():
+    if is_bona_fide(captures.table).all():
         source += ", all bona fide, so APCER there is unmeasured"
-    threshold = Threshold(value=fitted.threshold, operating_point=str(point), chosen_on=source)
-    role: FittedRole = "train" if fitted.head else "dev"
+    threshold, head = fit(captures, point, start, source)
+    role: FittedRole = "train" if head else "dev"
     changes = {"threshold": threshold, "synthetic": stored.spec.synthetic or synthetic}
     return replace(
         stored,
         spec=stored.spec.model_copy(update=changes),
-        classifier=with_head(stored.classifier, fitted.head) if fitted.head else stored.classifier,
+        classifier=with_head(stored.classifier, head) if head else stored.classifier,
         fitted={**stored.fitted, **dict.fromkeys(captures.table[DIGEST], role)},
     )
 

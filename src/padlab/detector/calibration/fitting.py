@@ -1,48 +1,66 @@
 """A new threshold, and on request a new head, from calibration captures."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from padlab.detector.calibration.captures import Captures, make_folds
+from padlab.data.splitting.folds import best_folds
 from padlab.detector.heads import LinearHead
-from padlab.metrics.rates import Scores
-from padlab.metrics.thresholds import OperatingPoint, choose_threshold
-from padlab.tables.labels import ATTACK
+from padlab.detector.spec import Threshold
+from padlab.detector.thresholds import fix_threshold
+from padlab.metrics.rates import Mask, Scores
+from padlab.metrics.thresholds import OperatingPoint
+from padlab.tables.labels import is_bona_fide
 
 _TYPICAL_MOVE = 2.0
 """How far the refit expects a capture's log odds to move, as a standard deviation."""
 
 
 @dataclass(frozen=True)
-class Fit:
-    head: LinearHead | None
-    """None where the detector keeps its own."""
-    threshold: float
+class ScoredCaptures:
+    """A score table of captures that all got a decision."""
+
+    table: pl.DataFrame
+    regions: Sequence[Sequence[NDArray[np.float32]]]
+    """For each row, the embeddings of its regions, the largest first."""
+
+    def scores(self, head: LinearHead | None = None) -> Scores:
+        own = self.table["score"].to_numpy()
+        return np.array([head.score(regions) for regions in self.regions]) if head else own
+
+    def where(self, keep: Mask) -> "ScoredCaptures":
+        kept = [self.regions[position] for position in np.flatnonzero(keep).tolist()]
+        return ScoredCaptures(self.table.filter(keep), kept)
 
 
-def fit(captures: Captures, point: OperatingPoint, start: LinearHead | None) -> Fit:
+def fit(
+    captures: ScoredCaptures, point: OperatingPoint, start: LinearHead | None, chosen_on: str = ""
+) -> tuple[Threshold, LinearHead | None]:
     """`start` is the detector's head, if that is to be refitted."""
     if start is None:
-        return Fit(None, _threshold(captures, captures.scores(), point))
+        return fix_threshold(captures.table, point, chosen_on), None
     # A head flatters the captures that it was fitted on, so the threshold is not set on those.
     scores = np.empty(captures.table.height)
-    for held_out in make_folds(captures).held_out():
+    for held_out in best_folds(captures.table).held_out():
         head = adapted(start, captures.where(~held_out))
         scores[held_out] = captures.where(held_out).scores(head)
-    return Fit(adapted(start, captures), _threshold(captures, scores, point))
+    threshold = fix_threshold(captures.table.with_columns(score=scores), point, chosen_on)
+    return threshold, adapted(start, captures)
 
 
-def adapted(start: LinearHead, captures: Captures) -> LinearHead:
+def adapted(start: LinearHead, captures: ScoredCaptures) -> LinearHead:
     """Logistic regression drawn towards `start` rather than zero.
 
     A few dozen captures of one room cannot replace what the head learnt elsewhere.
     """
-    embeddings, bona_fide = captures.embeddings, captures.bona_fide
+    embeddings = np.array([regions[0] for regions in captures.regions], np.float32)
+    bona_fide = is_bona_fide(captures.table)
     centre = embeddings.mean(axis=0, dtype=np.float64)
     spread = math.sqrt(((embeddings - centre) ** 2).sum(axis=1).mean()) or 1.0
     inputs = np.column_stack([(embeddings - centre) / spread, np.ones(len(embeddings))])
@@ -59,22 +77,3 @@ def adapted(start: LinearHead, captures: Captures) -> LinearHead:
     return LinearHead(
         (start.weight + weight).astype(np.float32), float(start.bias + change[-1] - weight @ centre)
     )
-
-
-def bpcer_threshold(bona_fide: Scores, target: float) -> float:
-    """The highest threshold whose expected BPCER on new captures is within the target.
-
-    A new capture falls below the k-th lowest of n with probability k / (n + 1). The threshold that
-    only meets the target on the sample is one place higher: 9.5% for a 5% target with 20 captures.
-    """
-    place = math.floor(target * (bona_fide.size + 1) + 1e-9)
-    return float(np.sort(bona_fide)[min(max(place, 1), bona_fide.size) - 1])
-
-
-def _threshold(captures: Captures, scores: Scores, point: OperatingPoint) -> float:
-    bona_fide = captures.bona_fide
-    if point.kind == "bpcer":
-        return bpcer_threshold(scores[bona_fide], point.target)
-    kinds = captures.table["attack_type"].fill_null(ATTACK).to_numpy()
-    attacks = {kind: scores[~bona_fide & (kinds == kind)] for kind in set(kinds[~bona_fide])}
-    return choose_threshold(scores[bona_fide], attacks, point)

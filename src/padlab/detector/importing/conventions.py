@@ -1,8 +1,9 @@
 """What an ONNX file does not say about its model, and its user must."""
 
 import math
-from dataclasses import dataclass
 from typing import Literal
+
+from pydantic.dataclasses import dataclass
 
 from padlab.errors import PadlabError
 

@@ -9,10 +9,11 @@ import onnx
 import onnxruntime
 from numpy.typing import NDArray
 
-from padlab.detector.graph_safety import is_self_contained
 from padlab.detector.importing.conventions import InputConvention
 from padlab.errors import PadlabError, listing
+from padlab.graph_safety import is_self_contained
 from padlab.imaging.decode import Pixels
+from padlab.sessions import open_session
 
 _TYPES = {
     "tensor(float)": np.float32,
@@ -56,11 +57,8 @@ class ForeignModel:
 
 def load_foreign(path: Path, convention: InputConvention, output: str | None) -> ForeignModel:
     model, graph = _read_whole(path)
-    options = onnxruntime.SessionOptions()
-    options.log_severity_level = 4
-    options.intra_op_num_threads = 1
     try:
-        session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+        session = open_session(graph)
     except Exception as error:
         raise PadlabError(f"ONNX Runtime cannot load {path}: {error}") from None
     inputs = session.get_inputs()

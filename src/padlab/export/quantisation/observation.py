@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from padlab.detector.classifier import open_session, usable_cores
+from padlab.cores import usable_cores
 from padlab.export.quantisation.fusion import CONV, in_float, layers, parameters, shared_key
 from padlab.export.quantisation.graph import Floats, Graph, Node
 from padlab.imaging.preparation import GraphInputs
+from padlab.sessions import open_session
 
 _MOST_ROWS = 256
 _WIDEST_COVARIANCE = 2048
@@ -52,7 +53,7 @@ def watch(
 ) -> Iterator[dict[str, Floats]]:
     """The named tensors, for each capture in turn."""
     wanted = list(dict.fromkeys(names))
-    session = open_session(in_float(graph).serialise(wanted), min(usable_cores(), 4))
+    session = open_session(in_float(graph).serialise(wanted), usable_cores(4))
     for capture in captures:
         yield dict(zip(wanted, session.run(wanted, capture), strict=True))
 

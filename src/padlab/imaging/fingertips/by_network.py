@@ -6,12 +6,12 @@ in that square's pixels, and their `scores`, best first.
 
 import cv2
 import numpy as np
-import onnxruntime
 
 from padlab.imaging.boxes import Box
 from padlab.imaging.decode import Pixels
 from padlab.imaging.fingertips.by_outline import NO_FINGER
 from padlab.imaging.fingertips.cues import Floats
+from padlab.sessions import open_session
 
 IMAGE, BOXES, SCORES = "image", "boxes", "scores"
 PADDING = 128
@@ -32,10 +32,7 @@ class NetworkFinder:
     missing = NO_FINGER
 
     def __init__(self, graph: bytes) -> None:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1  # callers run one photo per thread
-        options.log_severity_level = 3
-        self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+        self._session = open_session(graph)
         self.size: int = self._session.get_inputs()[0].shape[0]
 
     def detect(self, square: Pixels) -> tuple[Floats, Floats]:

@@ -6,7 +6,9 @@ from typing import Literal
 from pydantic import BaseModel, ValidationError
 
 from padlab.errors import PadlabError
-from padlab.files import bytes_digest, refuse_existing, staged_folder
+from padlab.files import bytes_digest, staged_folder
+from padlab.graph_safety import is_self_contained
+from padlab.outputs import check_folder
 
 _GRAPH, _RECORD = "finder.onnx", "finder.json"
 
@@ -25,12 +27,8 @@ class FinderRecord(BaseModel):
     """By digest."""
 
 
-def require_free(folder: Path, *, overwrite: bool) -> None:
-    """Even with `overwrite`, only an earlier finder is replaced."""
-    own = (_GRAPH, _RECORD, ".DS_Store", "Thumbs.db")
-    if folder.is_file() or any(path.name not in own for path in folder.glob("*")):
-        raise PadlabError(f"{folder} exists and is not a finder folder. Choose another --out.")
-    refuse_existing(folder, overwrite=overwrite)
+def check_finder_output(folder: Path, *, overwrite: bool) -> None:
+    check_folder(folder, (_GRAPH, _RECORD), overwrite=overwrite, replaced_as="a finder")
 
 
 def write_finder(graph: bytes, record: FinderRecord, folder: Path) -> None:
@@ -58,4 +56,6 @@ def read_finder(folder: Path) -> tuple[bytes, FinderRecord]:
             f"{folder / _GRAPH} is damaged: its hash is not the one in {_RECORD}. "
             "Copy the finder again."
         )
+    if not is_self_contained(graph):
+        raise PadlabError(f"The finder in {folder} takes weights from other files. Train it again.")
     return graph, record

@@ -6,15 +6,19 @@ from functools import cached_property
 
 import polars as pl
 
-from padlab.auditing.audit import Audit, audit
+from padlab.auditing.audit import audit
 from padlab.auditing.compare import Candidate
+from padlab.auditing.result import Audit
+from padlab.detector.folder import SPEC_FILE, read_spec
 from padlab.detector.spec import DetectorSpec
+from padlab.detector.thresholds import audit_as_deployed
 from padlab.report.page import Section
 from padlab.runs.folder import RunFolder
 from padlab.studies.folder import CellRecord, StudyFolder
 from padlab.studies.plan import Cell, StudyPlan
+from padlab.tables.columns import visible
 from padlab.tables.labels import parse_labels
-from padlab.tables.read import read_table, visible_columns
+from padlab.tables.read import read_table
 
 EVERY_ROW = pl.lit(True)
 INTERVALS = "Under each figure is its 95% interval over subjects."
@@ -30,7 +34,7 @@ class Finished:
     @cached_property
     def scores(self) -> pl.DataFrame:
         table = parse_labels(read_table(self.folder.scores("test"), expect=("score",)))
-        return table.frame.select(visible_columns(table.frame))
+        return visible(table.frame)
 
     @cached_property
     def overall(self) -> Audit:
@@ -38,16 +42,18 @@ class Finished:
         return self.audit(by=[self.group] if self.group else [])
 
     @cached_property
+    def spec(self) -> DetectorSpec:
+        return read_spec(self.folder.detector / SPEC_FILE)
+
+    @property
     def candidate(self) -> Candidate:
-        spec = DetectorSpec.model_validate_json(
-            (self.folder.detector / "detector.json").read_bytes()
-        )
+        spec = self.spec
         return Candidate(
             self.cell.model,
             self.scores,
             threshold=spec.threshold.value,
             group_thresholds=spec.threshold.by_group,
-            group_column=spec.groups.column if spec.groups else None,
+            group_column=spec.groups.column if spec.groups and spec.threshold.by_group else None,
         )
 
     @property
@@ -58,16 +64,9 @@ class Finished:
         self, rows: pl.Expr = EVERY_ROW, *, by: Sequence[str] = (), threshold: float | None = None
     ) -> Audit:
         """At the thresholds that the detector fixed on dev, unless one is given."""
-        chosen, own = self.scores.filter(rows), self.candidate
-        if threshold is not None:
-            return audit(chosen, threshold=threshold, by=by)
-        return audit(
-            chosen,
-            threshold=own.threshold,
-            by=by,
-            group_thresholds=own.group_thresholds,
-            group_column=own.group_column,
-        )
+        if threshold is None:
+            return audit_as_deployed(self.spec, self.scores.filter(rows), by=by)
+        return audit(self.scores.filter(rows), threshold=threshold, by=by)
 
 
 @dataclass(frozen=True)

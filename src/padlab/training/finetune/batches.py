@@ -1,11 +1,9 @@
 """Which captures each step sees, and reading them ahead of the network."""
 
 import math
-import os
-from collections import deque
 from collections.abc import Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from typing import TypeAlias
 
 import numpy as np
@@ -14,8 +12,10 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from padlab.cores import parallel_map, usable_cores
+from padlab.tables.labels import is_bona_fide
 from padlab.training.finetune.augmentation import draw_augmentation
-from padlab.training.job import Job, is_bona_fide
+from padlab.training.job import Job
 
 Positions: TypeAlias = NDArray[np.int64]
 
@@ -74,12 +74,5 @@ class CropLoader:
 
     def stream(self, parts: Iterable[Positions], epoch: int | None = None) -> Iterator[Batch]:
         """The parts in order. Only a few are in memory, however many captures there are."""
-        readers = min(4, max(1, (os.cpu_count() or 1) // 2))
-        waiting: deque[Future[Batch]] = deque()
-        with ThreadPoolExecutor(readers) as pool:
-            for positions in parts:
-                waiting.append(pool.submit(self.load, positions, epoch))
-                if len(waiting) > readers:
-                    yield waiting.popleft().result()
-            while waiting:
-                yield waiting.popleft().result()
+        readers = max(1, usable_cores(8) // 2)
+        return parallel_map(partial(self.load, epoch=epoch), parts, readers)

@@ -25,9 +25,10 @@ from padlab.training.finetune.batches import (
     split_evenly,
 )
 from padlab.training.finetune.checkpoints import Checkpoints, Progress
+from padlab.training.finetune.loss import Loss
 from padlab.training.finetune.network import Network
 from padlab.training.hardware import activation_budget, best_device, bf16_pays
-from padlab.training.job import Epoch, Job
+from padlab.training.job import CHECKPOINTS, Epoch, Job
 from padlab.training.processes import CommonError
 
 _SECONDS_BETWEEN_CHECKPOINTS = 300
@@ -45,6 +46,7 @@ class Loop:
     def __init__(self, job: Job) -> None:
         assert job.backbone is not None
         self.job, self.recipe = job, job.recipe
+        self.loss = Loss(job.settings.loss)
         self.train, self.dev = CropLoader(job, job.train), CropLoader(job, job.dev)
         self.accelerator = Accelerator(
             cpu=best_device().type == "cpu",
@@ -66,7 +68,7 @@ class Loop:
         )
         fingerprint = torch.tensor(0 if self.process else self._fingerprint(), device=self.device)
         self.checkpoints = Checkpoints(
-            job.folder.checkpoints / "training", f"{int(broadcast(fingerprint)):x}"
+            job.folder / CHECKPOINTS / "training", f"{int(broadcast(fingerprint)):x}"
         )
 
     def fit(self) -> Progress:
@@ -140,9 +142,8 @@ class Loop:
         return self._total(loss, "dev", epoch) / len(self.dev)
 
     def _loss(self, network: nn.Module, batch: Batch) -> Tensor:
-        classes = batch.bona_fide.to(self.device)
-        losses = nn.functional.cross_entropy(network(batch.views), classes, reduction="none")
-        return losses @ batch.weights.to(self.device)
+        classes, weights = batch.bona_fide.to(self.device), batch.weights.to(self.device)
+        return self.loss.summed(network(batch.views), classes, weights)
 
     def _total(self, loss: Tensor, kind: str, epoch: int) -> float:
         """Summed over the processes, so that all of them stop if one diverges."""
@@ -183,6 +184,8 @@ class Loop:
         sizes = (len(self.train), len(self.dev))
         versions = (padlab.__version__, torch.__version__)
         digest = hashlib.sha256(repr((how, where, sizes, versions)).encode())
+        if self.job.model.is_users or settings.loss:
+            digest.update(self._behaviour().encode())
         for parameter in self.network.parameters():
             digest.update(parameter.detach().cpu().contiguous().numpy().data)
         for captures in (self.train, self.dev):
@@ -190,3 +193,9 @@ class Loop:
                 for tensor in (*batch.views, batch.bona_fide):
                     digest.update(tensor.numpy().data)
         return int(digest.hexdigest()[:15], 16)
+
+    def _behaviour(self) -> str:
+        """A user's code can change under the same name, so it is known by what it computes."""
+        batch = self.train.load(self._shuffled(0)[: self.pass_size])
+        with torch.no_grad():
+            return f"{self.network}{float(self._loss(self.network.eval(), batch)):.4g}"

@@ -9,22 +9,20 @@ from pydantic import BaseModel
 
 from padlab.errors import PadlabError
 from padlab.files import staged_file
-from padlab.imaging.finders import choose_finder
 from padlab.imaging.preparation import Preparation
 from padlab.models.model import BuildOptions
 from padlab.models.registry import find_model
-from padlab.runs.folder import RunFolder
-from padlab.runs.settings import RunSettings
 from padlab.training import processes
 from padlab.training.cache import CropCache
 from padlab.training.finetune.batches import FEWEST_IN_PASS
 from padlab.training.finetune.checkpoints import Progress
 from padlab.training.finetune.loop import Loop
-from padlab.training.job import Job
+from padlab.training.job import CHECKPOINTS, Job
+from padlab.training.settings import TrainingSettings
 
 
 class _Task(BaseModel):
-    settings: RunSettings
+    settings: TrainingSettings
     preparation: Preparation
     folder: Path
     cache: Path
@@ -60,8 +58,8 @@ def fit_together(job: Job) -> tuple[Loop, Progress]:
     task = _Task(
         settings=job.settings,
         preparation=job.preparation,
-        folder=job.folder.path.absolute(),
-        cache=(job.shared_cache or job.folder.cache).absolute(),
+        folder=job.folder.absolute(),
+        cache=job.cache.root.absolute(),
     )
     processes.hand_out(task.model_dump_json())
     with processes.in_step():
@@ -69,21 +67,20 @@ def fit_together(job: Job) -> tuple[Loop, Progress]:
         return loop, loop.fit()
 
 
-def _rows_file(folder: RunFolder, split: str) -> Path:
-    return folder.checkpoints / f"{split}.parquet"
+def _rows_file(folder: Path, split: str) -> Path:
+    return folder / CHECKPOINTS / f"{split}.parquet"
 
 
 def _job_of(task: _Task) -> Job:
     """Its weights are random, since DDP copies in those of the main process."""
-    settings, folder = task.settings, RunFolder(task.folder)
+    settings, folder = task.settings, task.folder
     if not _rows_file(folder, "train").exists():
-        raise PadlabError(f"{folder.path} is not here. Choose an --out that all machines share.")
+        raise PadlabError(f"{folder} is not here. Choose an --out that all machines share.")
     train, dev = (pl.read_parquet(_rows_file(folder, s), glob=False) for s in ("train", "dev"))
     model = find_model(settings.model)
     assert model.build is not None
     backbone = model.build(
         BuildOptions(task.preparation, False, model.shaping_options(settings.model_options))
     )
-    finder = choose_finder(settings.modality, settings.finder) if settings.roi == "auto" else None
-    cache = CropCache(task.cache, finder)
+    cache = CropCache(task.cache, settings.stored_finder())
     return Job(settings, model, backbone, task.preparation, train, dev, cache, folder)

@@ -1,20 +1,23 @@
 """Fine-tuning a whole network, keeping the epoch with the best dev loss."""
 
-from padlab.export.to_onnx import export_graph
+import numpy as np
+
+from padlab.detector.heads import LinearHead
 from padlab.models.weights import WEIGHTS
 from padlab.training.finetune.checkpoints import Progress, write_tensors
 from padlab.training.finetune.loop import Loop
 from padlab.training.finetune.network import Network
 from padlab.training.finetune.sharing import fit_together
 from padlab.training.hardware import bf16_pays
-from padlab.training.job import Job, Trained
-
-REFITS_CHEAPLY = False
+from padlab.training.job import Job, Trained, export_graph
 
 
 def train(job: Job) -> Trained:
+    if job.model.is_users and job.backbone:
+        # A network that cannot be exported must fail now, and not after its training.
+        export_graph(job, job.backbone, LinearHead(np.zeros(job.backbone.width, np.float32), 0.0))
     network, progress, notes = fit(job)
-    write_tensors(job.folder.path / WEIGHTS, network.state_dict())
+    write_tensors(job.folder / WEIGHTS, network.state_dict())
     graph = export_graph(job, network.backbone, network.log_odds())
     return Trained(graph, epochs=tuple(progress.epochs), notes=notes)
 
@@ -40,7 +43,7 @@ def _describe(loop: Loop, progress: Progress) -> tuple[str, ...]:
     return (
         f"{optimiser} at {recipe.learning_rate:g} with a {recipe.schedule} schedule, weight decay "
         f"{recipe.weight_decay:g} and batches of up to {recipe.batch_size}. Augmentation: "
-        f"{augmentation}. Both classes weigh the same in the loss.",
+        f"{augmentation}. {loop.loss}",
         f"{where}. Epoch {progress.best_epoch} of {recipe.epochs} has the lowest dev loss, and "
         "is kept.",
     )

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from padlab.data.samples import DIGEST, Row, frame_of
-from padlab.detector.scoring import PROCESSED_AS
+from padlab.data.samples import Row, frame_of
 from padlab.imaging.crops import CUT_SCALE, View
 from padlab.imaging.decode import Pixels
+from padlab.tables.columns import DIGEST, FOLD, PROCESSED_AS
 from padlab.tables.labels import BONA_FIDE
-from padlab.training.job import FOLD, Job
+from padlab.training.job import Job
 from padlab.training.probe.simulation import (
     as_held_print,
     narrowed,

@@ -11,14 +11,13 @@ import polars as pl
 from padlab.data.splitting.folds import MOST_FOLDS
 from padlab.detector.heads import LinearHead
 from padlab.errors import PadlabError
-from padlab.export.to_onnx import export_graph
 from padlab.progress import track
-from padlab.training.job import FOLD, Job, Trained
+from padlab.tables.columns import FOLD, is_given
+from padlab.training.job import Job, Trained, export_graph
 from padlab.training.probe.discriminant import ClassSums, fit_discriminant
 from padlab.training.probe.embedder import Embedder
 from padlab.training.probe.examples import examples_of, finds_faces, training_views
 
-REFITS_CHEAPLY = True
 _BATCHES_A_SUM = 16
 _SHRINKAGE_OF_ONE_PERSON, _LEAST_SHRINKAGE, _MOST_SHRINKAGE = 20.0, 0.3, 5.0
 _UNNAMED_CAPTURES_A_PERSON = 200
@@ -33,7 +32,7 @@ def train(job: Job) -> Trained:
         job.cache.fill(job.train, unseen)
     sums = _sum_examples(job, Embedder(job.backbone, job.cache))
     shrinkage = shrinkage_for(job.train)
-    folds = range(MOST_FOLDS if FOLD in job.train.columns else 0)
+    folds = range(MOST_FOLDS if is_given(job.train, FOLD) else 0)
     fold_heads = tuple(_fit(sums, shrinkage, without=fold) for fold in folds)
     graph = export_graph(job, job.backbone, _fit(sums, shrinkage))
     return Trained(graph, fold_heads, notes=_notes(job))
@@ -44,7 +43,7 @@ def shrinkage_for(rows: pl.DataFrame) -> float:
 
     Captures that name nobody are taken for few people: too little shrinkage is the worse mistake.
     """
-    named = rows.get_column("subject", default=pl.Series()).drop_nulls()
+    named = rows["subject"].drop_nulls()
     people = named.n_unique() + (rows.height - len(named)) / _UNNAMED_CAPTURES_A_PERSON
     return min(max(_SHRINKAGE_OF_ONE_PERSON / people, _LEAST_SHRINKAGE), _MOST_SHRINKAGE)
 

@@ -7,6 +7,7 @@ from padlab.metrics.rates import percent
 from padlab.report.page import Block, Figure, Section, TextTable
 from padlab.report.plots import det_plot
 from padlab.report.wording import (
+    NOTHING,
     cell,
 )
 from padlab.studies.papers.finger.ablation import ablation
@@ -140,16 +141,16 @@ def _cost(panel: Panel, compared: Sequence[Finished]) -> list[Block]:
     rows = [
         (
             d.cell.label,
-            f"{d.record.parameters / 1e6:.2f}",
+            f"{d.record.parameters / 1e6:.2f}" if d.record.parameters else NOTHING,
             f"{d.classifier_bytes / 1e6:.1f}",
-            f"{d.record.gmac:.2f}",
+            f"{d.record.gmac:.2f}" if d.record.gmac else NOTHING,
         )
         for d in each_once(panel.shown)
     ]
     caption = "Quantisation shrinks the stored file. It removes no parameter or arithmetic."
     header = ("Model", "Parameters (millions)", "Stored (MB)", "GMAC")
     blocks: list[Block] = [TextTable(panel.named("cost"), caption, header, rows)]
-    if compared:
+    if compared := [done for done in compared if done.record.parameters]:
         plot = cost_plot(each_once(compared))
         blocks.append(Figure(panel.named("cost"), "Parameters against GMAC.", plot))
     return blocks

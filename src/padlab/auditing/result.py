@@ -1,0 +1,118 @@
+"""An audit's figures, and the ways to show and keep them."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+
+import polars as pl
+
+from padlab.auditing import cautions
+from padlab.auditing.all_figures import all_figures
+from padlab.auditing.groups import Grouping
+from padlab.auditing.rows import VideoScore
+from padlab.auditing.rules import DecisionRule
+from padlab.auditing.summary import Summary
+from padlab.errors import PadlabError, listing
+from padlab.metrics.rates import percent
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+ThresholdSource: TypeAlias = Literal["given", "dev", "test", "decisions"]
+
+
+@dataclass(frozen=True)
+class Videos:
+    score: VideoScore
+    overall: Summary
+    groups: Mapping[str, Mapping[str, Summary]]
+
+    def to_dict(self) -> dict[str, Any]:
+        groups = {
+            column: {"values": {name: summary.to_dict() for name, summary in values.items()}}
+            for column, values in self.groups.items()
+        }
+        return {"score": self.score, "overall": self.overall.to_dict(), "groups": groups}
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Audit:
+    threshold: float | None
+    """On the scale of the user's scores. None where the table's own decisions are counted."""
+    threshold_source: ThresholdSource
+    rule: DecisionRule
+    margin: float
+    dev: Summary | None
+    overall: Summary
+    groups: Mapping[str, Grouping]
+    videos: Videos | None
+    on_dev: bool
+    synthetic: bool
+    left_out: Mapping[str, int]
+    warnings: Sequence[str]
+
+    def to_dict(self) -> dict[str, Any]:
+        chosen = self.threshold_source in ("dev", "test")
+        by_group = {"column": self.rule.group_column, "values": dict(self.rule.group_thresholds)}
+        return {
+            "format": 1,
+            "threshold": self.threshold,
+            "threshold_source": self.threshold_source,
+            "operating_point": str(self.rule.operating_point) if chosen else None,
+            "higher_is": "bona_fide" if self.rule.sign > 0 else "attack",
+            "group_thresholds": by_group if self.rule.group_thresholds else None,
+            "margin": self.margin,
+            "on_dev": self.on_dev,
+            "synthetic": self.synthetic,
+            "left_out": {reason: self.left_out.get(reason, 0) for reason in cautions.LEFT_OUT},
+            "warnings": list(self.warnings),
+            "dev": self.dev.to_dict() if self.dev else None,
+            "overall": self.overall.to_dict(),
+            "groups": {column: grouping.to_dict() for column, grouping in self.groups.items()},
+            "per_video": self.videos.to_dict() if self.videos else None,
+        }
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Audit) and self.to_dict() == other.to_dict()
+
+    def __repr__(self) -> str:
+        overall = self.overall
+        parts = [f"APCER {overall.apcer_max}", f"bona fide not accepted {overall.not_accepted}"]
+        parts += [f"EER {percent(overall.eer.value)}"] if overall.eer else []
+        parts += [f"by {listing(self.groups, 3)}"] if self.groups else []
+        parts += [f"see warnings ({len(self.warnings)})"] if self.warnings else []
+        return f"<Audit on {'dev' if self.on_dev else 'test'}: {', '.join(parts)}>"
+
+    def _repr_html_(self) -> str:
+        from padlab.report.notebook import audit_html
+
+        return audit_html(self)
+
+    def to_frame(self) -> pl.DataFrame:
+        """Every figure with its counts and interval, one a row."""
+        return all_figures(self.to_dict())
+
+    def plot_det(
+        self, ax: "Axes | None" = None, *, label: str | None = None, by: str | None = None
+    ) -> "Axes":
+        """Add the DET curve to `ax`, or with `by` one for each group. A dot marks the threshold."""
+        from padlab.report.notebook import draw_summaries
+
+        if by is None:
+            return draw_summaries({label or "all captures": self.overall}, ax)
+        if by not in self.groups:
+            raise PadlabError(f"This audit has no groups by '{by}'. Audit again with that in --by.")
+        values = self.groups[by].values.items()
+        return draw_summaries({f"{label}, {n}" if label else n: s for n, s in values}, ax)
+
+    def save(
+        self, out: str | os.PathLike[str], *, title: str = "Audit", overwrite: bool = False
+    ) -> Path:
+        """Write audit.json and the report into a folder. Returns the report's path."""
+        from padlab.report.audit_page import write_audit
+        from padlab.report.output import write_output
+
+        return write_output(Path(out), partial(write_audit, self, title=title), overwrite=overwrite)

@@ -1,0 +1,43 @@
+"""How many cores this process has, and working on several at once."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Done = TypeVar("Done")
+
+
+def usable_cores(most: int = 16) -> int:
+    """Those that this process may use, or OMP_NUM_THREADS where that is set.
+
+    Each worker may hold a decoded photo, hence the default for `most`.
+    """
+    limit = os.environ.get("OMP_NUM_THREADS", "")
+    if limit.isdecimal() and int(limit):
+        return min(int(limit), most)
+    own = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(own or 1, most)
+
+
+def parallel_map(
+    work: Callable[[Item], Done],
+    items: Iterable[Item],
+    workers: int | None = None,
+    start_worker: Callable[[], None] | None = None,
+) -> Iterator[Done]:
+    """In order, on threads. Only a few results wait in memory, however many items there are."""
+    workers = workers or usable_cores()
+    pool = ThreadPoolExecutor(workers, initializer=start_worker)
+    waiting: deque[Future[Done]] = deque()
+    try:
+        for item in items:
+            waiting.append(pool.submit(work, item))
+            if len(waiting) > 3 * workers:
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)

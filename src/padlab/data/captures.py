@@ -1,0 +1,120 @@
+"""The files behind a sample table: their digests, frames and pictures."""
+
+import os
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import TypeAlias
+
+import polars as pl
+
+from padlab.cores import Done, parallel_map
+from padlab.data.samples import Row, Samples, file_of, frame_of
+from padlab.errors import CaptureError
+from padlab.files import bytes_digest, file_digest
+from padlab.imaging.decode import Pixels, decode_image
+from padlab.imaging.video import is_video_name, read_frames, sample_indices
+from padlab.progress import track
+from padlab.tables.columns import DIGEST, FRAME, ROOT
+from padlab.tables.read import Table
+
+FileRows: TypeAlias = list[tuple[int, Row]]
+"""The rows of one file, with their positions in the table."""
+
+
+def capture_digest(path: Path) -> str:
+    """Identifies a file's content. 96 bits keep a detector's list of them small."""
+    if path.stat().st_size == 0:  # empty files are no copies of one capture
+        return bytes_digest(os.fsencode(path.absolute()))[:24]
+    return file_digest(path)[:24]
+
+
+def with_digests(samples: Samples) -> Samples:
+    files = [file_of(row) for row in samples.table.select(ROOT, "path").iter_rows(named=True)]
+    distinct = list(dict.fromkeys(files))
+    hashed = track(parallel_map(capture_digest, distinct), "Hashing files", len(distinct))
+    digests = dict(zip(distinct, hashed, strict=True))
+    column = pl.Series(DIGEST, [digests[file] for file in files], pl.String)
+    return samples.changed(samples.table.with_columns(column))
+
+
+def identified(samples: Samples) -> Samples:
+    """With every file present and hashed, and a row for each sampled frame."""
+    require_files(samples)
+    return with_digests(with_frames(samples))
+
+
+def require_files(samples: Samples) -> None:
+    rows = samples.table.select(ROOT, "path").iter_rows(named=True)
+    missing = pl.Series([not file_of(row).is_file() for row in rows])
+    if missing.any():
+        Table(samples.table, samples.name).refuse(
+            missing,
+            "path",
+            f"is not a file in {samples.table.filter(missing)[ROOT][0]}. Paths are relative to "
+            "the manifest; mend the path or delete the row.",
+        )
+
+
+def with_frames(samples: Samples) -> Samples:
+    """Replace each row that is a whole video by rows for its sampled frames."""
+    table, count = samples.table, samples.source.frames
+    rows = table.select(ROOT, "path", FRAME, "split").to_dicts()
+    whole = [
+        i
+        for i, row in enumerate(rows)
+        if is_video_name(row["path"]) and not row[FRAME] and row["split"] != "unused"
+    ]
+    if not whole:
+        return samples
+    frames: list[list[str | None]] = [[row[FRAME]] for row in rows]
+    for position in track(whole, "Counting frames", len(whole)):
+        try:
+            frames[position] = [str(i) for i in sample_indices(file_of(rows[position]), count)]
+        except CaptureError:
+            frames[position] = ["0"]  # reading it fails again later, and records the reason
+    is_video = pl.Series([is_video_name(row["path"]) for row in rows])
+    video = pl.when(is_video).then(pl.col("path"))
+    table = table.with_columns(
+        video=pl.coalesce("video", video),
+        frame=pl.Series(frames, dtype=pl.List(pl.String)),
+    )
+    note = f"Each of {len(whole):,} videos is sampled at up to {count} evenly spaced frames."
+    return samples.changed(table.explode(FRAME), note)
+
+
+def map_files(
+    work: Callable[[FileRows], Iterable[tuple[int, Done]]],
+    table: pl.DataFrame,
+    description: str,
+    mapper: Callable[..., Iterator[dict[int, Done]]] = parallel_map,
+) -> list[Done]:
+    """A result for each row, in order. `work` gets each file once, and yields rows' results."""
+    gathered: dict[Path, FileRows] = defaultdict(list)
+    for position, row in enumerate(table.iter_rows(named=True)):
+        gathered[file_of(row)].append((position, row))
+    files = list(gathered.values())
+    done: dict[int, Done] = {}
+    for of_file in track(mapper(lambda rows: dict(work(rows)), files), description, len(files)):
+        done |= of_file
+    return [done[position] for position in range(table.height)]
+
+
+def decode_rows(rows: FileRows) -> Iterator[tuple[int, Row, Pixels | CaptureError]]:
+    """The picture for each row of one file, or why there is none."""
+    waiting: dict[int | None, list[tuple[int, Row]]] = defaultdict(list)
+    for position, row in rows:
+        waiting[frame_of(row)].append((position, row))
+    if not rows:
+        return
+    file = file_of(rows[0][1])
+    indices = [index for index in waiting if index is not None]
+    try:
+        pictures = read_frames(file, indices) if indices else [(None, decode_image(file))]
+        for index, picture in pictures:
+            for position, row in waiting.pop(index):
+                yield position, row, picture
+    except CaptureError as error:
+        for unread in waiting.values():
+            for position, row in unread:
+                yield position, row, error

@@ -1,0 +1,71 @@
+"""Fixing a detector's threshold on scores, and judging scores by it."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from padlab.auditing.audit import audit_selection, with_rule
+from padlab.auditing.result import Audit
+from padlab.auditing.rules import DecisionRule
+from padlab.auditing.score_tables import Reading
+from padlab.auditing.selection import select_rows
+from padlab.detector.spec import DetectorSpec, Threshold
+from padlab.metrics.thresholds import OperatingPoint, choose_threshold
+from padlab.metrics.verdicts import DEFAULT_MARGIN
+from padlab.tables.columns import PROCESSED_AS
+from padlab.tables.labels import ATTACK, BONA_FIDE
+from padlab.tables.read import TableSource
+
+
+def fix_threshold(
+    scores: pl.DataFrame, point: OperatingPoint, chosen_on: str, *, per_group: bool = False
+) -> Threshold:
+    """`chosen_on` says what the scores are, with {} for their number."""
+
+    def of(rows: pl.DataFrame) -> float:
+        typed = rows.filter(label=ATTACK).partition_by("attack_type", as_dict=True)
+        attacks = {str(kind): own["score"].to_numpy() for (kind,), own in typed.items()}
+        bona_fide = rows.filter(label=BONA_FIDE)["score"].to_numpy()
+        return choose_threshold(bona_fide, attacks, point, expected=True)
+
+    scores = scores.drop_nulls("score")
+    groups = scores.sort(PROCESSED_AS).partition_by(PROCESSED_AS, as_dict=True) if per_group else {}
+    return Threshold(
+        value=of(scores),
+        operating_point=str(point),
+        chosen_on=chosen_on.format(f"{scores.height:,}"),
+        by_group={g: of(own) for (g,), own in groups.items() if own["label"].n_unique() == 2},
+    )
+
+
+def own_threshold(threshold: Threshold) -> pl.Expr:
+    if not threshold.by_group:
+        return pl.lit(threshold.value)
+    return pl.col(PROCESSED_AS).replace_strict(threshold.by_group, default=threshold.value)
+
+
+def decided_at(scores: pl.DataFrame, threshold: Threshold) -> pl.DataFrame:
+    accepted = pl.col("score") >= own_threshold(threshold)
+    decision = pl.when(accepted).then(pl.lit(BONA_FIDE)).when(~accepted).then(pl.lit(ATTACK))
+    return scores.with_columns(decision=decision.otherwise("decision"))
+
+
+def audit_as_deployed(
+    spec: DetectorSpec,
+    scores: TableSource,
+    *,
+    dev: TableSource | None = None,
+    by: Sequence[str] = (),
+) -> Audit:
+    """At the detector's own thresholds. `dev` holds the scores that they were fixed on."""
+    threshold = spec.threshold
+    rule = DecisionRule(
+        sign=1.0,
+        threshold=threshold.value,
+        point=None if dev is None else OperatingPoint.parse(threshold.operating_point),
+        group_thresholds=threshold.by_group,
+        group_column=spec.groups.column if spec.groups and threshold.by_group else None,
+        is_padlabs=True,
+    )
+    selection = select_rows(scores, dev, Reading(), rule.sign, on_dev=False)
+    return audit_selection(with_rule(selection, rule), rule, by, DEFAULT_MARGIN)

@@ -1,0 +1,97 @@
+"""A user's own network or loss. Code runs only where the user names it."""
+
+import importlib
+import importlib.util
+import inspect
+import operator
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from padlab.errors import PadlabError
+from padlab.files import file_digest
+
+_given: dict[str, Callable[..., Any]] = {}
+"""Functions that were passed in Python, by the names that settings know them under."""
+
+
+def name_function(function: Callable[..., Any]) -> str:
+    named = function if hasattr(function, "__qualname__") else type(function)
+    name = f"{named.__module__}:{named.__qualname__}"
+    _given[name] = function
+    return name
+
+
+def is_importable(function: Callable[..., Any]) -> bool:
+    """Whether another process of the same script would find it by its name."""
+    module, _, name = name_function(function).partition(":")
+    return getattr(sys.modules.get(module), name, None) is function
+
+
+def short_name(name: str) -> str:
+    """Without the folders, since detectors and reports get passed on."""
+    source, _, function = name.rpartition(":")
+    return f"{Path(source).name}:{function}"
+
+
+def load_function(name: str) -> Callable[..., Any]:
+    """From FILE.py:NAME or package.module:NAME."""
+    if name in _given:
+        return _given[name]
+    source, _, function = name.rpartition(":")
+    if not (source and function):
+        raise PadlabError(f"'{name}' names no function. Write FILE.py:NAME or package.module:NAME.")
+    module = _run_file(Path(source).resolve()) if source.endswith(".py") else _import(source)
+    try:
+        found: Callable[..., Any] = operator.attrgetter(function)(module)
+    except AttributeError:
+        raise PadlabError(f"{source} defines no '{function}'. Check the name.") from None
+    if not callable(found):
+        raise PadlabError(f"'{name}' is a {type(found).__name__}. Name a function.")
+    return found
+
+
+def source_digest(name: str) -> str:
+    """Of the file that defines the function."""
+    source = name.rpartition(":")[0]
+    return file_digest(Path(source if source.endswith(".py") else inspect.getfile(_import(source))))
+
+
+def _import(source: str) -> ModuleType:
+    # The working folder counts, as it does for `python -m`.
+    with _on_path(Path.cwd()):
+        try:
+            return importlib.import_module(source)
+        except ModuleNotFoundError as error:
+            if not f"{source}.".startswith(f"{error.name}."):
+                raise
+            raise PadlabError(f"There is no module '{source}'. A file ends in .py.") from None
+
+
+def _run_file(path: Path) -> ModuleType:
+    if not path.is_file():
+        raise PadlabError(f"{path} does not exist. Check the path.")
+    name = f"padlab_user_{file_digest(path)[:16]}"
+    if name not in sys.modules:
+        spec = importlib.util.spec_from_file_location(name, path)
+        assert spec and spec.loader
+        sys.modules[name] = importlib.util.module_from_spec(spec)
+        try:
+            with _on_path(path.parent):
+                spec.loader.exec_module(sys.modules[name])
+        except BaseException:
+            del sys.modules[name]
+            raise
+    return sys.modules[name]
+
+
+@contextmanager
+def _on_path(folder: Path) -> Iterator[None]:
+    sys.path.insert(0, str(folder))
+    try:
+        yield
+    finally:
+        sys.path.remove(str(folder))

@@ -1,0 +1,60 @@
+"""Audits and comparisons in a notebook, and on the caller's axes."""
+
+from collections.abc import Mapping, Sequence
+
+from matplotlib.axes import Axes
+
+from padlab.auditing.compare import SideBySide
+from padlab.auditing.result import Audit
+from padlab.auditing.summary import Summary
+from padlab.errors import PadlabError
+from padlab.report import tables
+from padlab.report.comparison_tables import paired_table
+from padlab.report.findings import audit_findings, comparison_findings
+from padlab.report.page import TextTable, html_templates
+from padlab.report.plots import draw_det
+from padlab.report.plotting import styled
+
+_BY_GROUP = ("Bona fide not accepted", "APCER (worst type)", "EER")
+
+
+def audit_html(audit: Audit) -> str:
+    by_group = [
+        tables.groups_table("", f"By {column}", column, grouping.values, _BY_GROUP)
+        for column, grouping in audit.groups.items()
+    ]
+    rates = _rates({"Dev" if audit.on_dev else "Test": audit.overall}, tables.threshold_text(audit))
+    return _html(audit.warnings, audit_findings(audit), [rates, *by_group])
+
+
+def comparison_html(result: SideBySide) -> str:
+    overall = {name: audit.overall for name, audit in result.audits.items()}
+    shown = [_rates(overall, "Each detector is at its own threshold."), paired_table(result)]
+    return _html(result.warnings, comparison_findings(result), shown)
+
+
+def _rates(summaries: Mapping[str, Summary], threshold: str) -> TextTable:
+    return tables.measures_table(
+        "",
+        f"{threshold} Under each figure is its 95% interval.",
+        summaries,
+        lambda summary: tables.rate_cells(summary) | tables.curve_cells(summary),
+    )
+
+
+def _html(warnings: Sequence[str], findings: Sequence[str], shown: Sequence[TextTable]) -> str:
+    template = html_templates().get_template("notebook.html")
+    return template.render(warnings=warnings, findings=findings, tables=shown)
+
+
+def draw_summaries(summaries: Mapping[str, Summary], axes: Axes | None) -> Axes:
+    curves = {name: summary.curve for name, summary in summaries.items() if summary.curve}
+    if not curves:
+        raise PadlabError("A DET curve needs scores of both classes, and this audit has none.")
+    if axes is None:
+        from matplotlib import pyplot
+
+        axes = styled(pyplot.subplots(figsize=(4.8, 4.2), layout="constrained")[1])
+    points = {n: (s.apcer_pooled.rate or 0.0, s.bpcer.rate or 0.0) for n, s in summaries.items()}
+    draw_det(axes, curves, points)
+    return axes

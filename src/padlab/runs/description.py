@@ -1,0 +1,39 @@
+"""What a run's report says of the run itself."""
+
+from padlab.export.precision import Exported
+from padlab.report.page import Figure, Section
+from padlab.report.plotting import new_axes
+from padlab.runs.plan import RunPlan
+from padlab.training.job import Trained
+
+
+def run_title(plan: RunPlan) -> str:
+    """Names the data without its path, since reports get passed on."""
+    paths = [path.resolve() for path in plan.samples.source.paths]
+    paths = [path.parent if path.stem.lower() == "manifest" else path for path in paths]
+    names = " and ".join(path.stem if path.is_file() else path.name for path in paths)
+    held_out = " and ".join(plan.settings.hold_out)
+    return f"{plan.model.name} on {names or 'a data frame'}" + (
+        f", {held_out} held out" if held_out else ""
+    )
+
+
+def training_section(plan: RunPlan, trained: Trained, exported: Exported) -> Section:
+    threshold = exported.detector.spec.threshold
+    model = (
+        f"Model: {plan.model.name} ({plan.model.summary}), seed {plan.settings.seed}. The "
+        f"threshold is the {threshold.operating_point} point of {threshold.chosen_on}."
+    )
+    curves = [_loss_curves(trained)] if trained.epochs else []
+    return Section("Training and export", [model, *trained.notes, *exported.notes, *curves])
+
+
+def _loss_curves(trained: Trained) -> Figure:
+    figure, axes = new_axes()
+    numbers = range(1, len(trained.epochs) + 1)
+    axes.plot(numbers, [epoch.train_loss for epoch in trained.epochs], marker="o", label="train")
+    axes.plot(numbers, [epoch.dev_loss for epoch in trained.epochs], marker="s", label="dev")
+    axes.set(xlabel="Epoch", ylabel="Loss")
+    axes.locator_params(axis="x", integer=True)
+    axes.legend()
+    return Figure("loss", "Loss by epoch. The epoch with the lowest dev loss is kept.", figure)

@@ -1,0 +1,51 @@
+"""run.json, which is written last and marks a run as finished."""
+
+import json
+import platform
+from collections.abc import Sequence
+from dataclasses import asdict
+from importlib.metadata import version
+from typing import TYPE_CHECKING
+
+from padlab.data.samples import Samples
+from padlab.errors import PadlabError
+from padlab.files import write_json
+from padlab.runs.folder import RunFolder
+from padlab.runs.settings import RunSettings
+
+if TYPE_CHECKING:
+    from padlab.training.job import Epoch
+
+_FORMAT = 1
+_PACKAGES = ("padlab", "torch", "timm", "onnxruntime", "numpy", "scikit-learn", "pillow")
+
+
+def write_record(
+    folder: RunFolder,
+    settings: RunSettings,
+    samples: Samples,
+    notes: Sequence[str],
+    epochs: "Sequence[Epoch]" = (),
+) -> None:
+    record = {
+        "format": _FORMAT,
+        "settings": settings.model_dump(mode="json"),
+        "seed": settings.seed,
+        "versions": {"python": platform.python_version()} | {p: version(p) for p in _PACKAGES},
+        "synthetic": samples.synthetic,
+        "notes": [*samples.notes, *notes],
+        "epochs": [asdict(epoch) for epoch in epochs],
+    }
+    write_json(folder.record, record)
+
+
+def read_settings(folder: RunFolder) -> RunSettings:
+    if not folder.finished:
+        raise PadlabError(f"{folder.path} is not a finished run. Give the folder that a run wrote.")
+    try:
+        record = json.loads(folder.record.read_bytes())
+        if record["format"] > _FORMAT:
+            raise PadlabError(f"{folder.record} has format {record['format']}. Upgrade padlab.")
+        return RunSettings.model_validate(record["settings"])
+    except (ValueError, KeyError, TypeError):
+        raise PadlabError(f"{folder.record} is damaged. Restore it, or train again.") from None

@@ -1,0 +1,26 @@
+"""Opening a graph on ONNX Runtime."""
+
+from collections.abc import Sequence
+
+import onnxruntime
+
+# On the CPU, the fused operator is several times slower than the two that it replaces.
+_SLOW_OPTIMISERS = ["SkipLayerNormFusion"]
+
+
+def open_session(
+    graph: bytes,
+    threads: int = 1,
+    providers: Sequence[str] = ("CPUExecutionProvider",),
+    *,
+    keep_memory: bool = True,
+) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.log_severity_level = 4  # errors are raised, and need not be printed too
+    options.enable_cpu_mem_arena = keep_memory
+    # Threads spin between operators, but between calls they would starve the decoder.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    return onnxruntime.InferenceSession(
+        graph, options, providers, disabled_optimizers=_SLOW_OPTIMISERS
+    )

@@ -1,0 +1,51 @@
+"""All that decides a cell's result, so that a finished one is kept only while it holds."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+import polars as pl
+
+import padlab
+from padlab.detector.folder import SPEC_FILE
+from padlab.files import bytes_digest, file_digest
+from padlab.models.registry import find_model
+from padlab.models.user_code import short_name, source_digest
+from padlab.runs.settings import RunSettings
+from padlab.studies.plan import Cell
+from padlab.tables.columns import DIGEST, ROOT, visible
+
+
+def data_digest(table: pl.DataFrame) -> str:
+    """Of every label, attribute, side and file content, but not of where the data is kept."""
+    rows = visible(table).drop(ROOT).with_columns(table[DIGEST])
+    return bytes_digest(rows.select(sorted(rows.columns)).write_csv().encode())[:16]
+
+
+def cell_identity(
+    settings: RunSettings, data: str, needs: Sequence[Cell], detector: Path | None
+) -> dict[str, str]:
+    chosen = settings.model_dump(mode="json", exclude={"data"}, exclude_none=True)
+    identity = {key: json.dumps(value, sort_keys=True) for key, value in chosen.items()}
+    for cell in needs:
+        recorded = json.dumps(cell.identity, sort_keys=True)
+        identity[f"the {cell.model} cell"] = bytes_digest(recorded.encode())[:16]
+    named: dict[str, Path | str | None] = {"finder": settings.finder, "detector": detector}
+    if detector is None:
+        model = find_model(settings.model)
+        named |= {key: settings.model_options.get(key) for key in model.starting_runs}
+        for name in filter(None, (settings.loss, settings.model if model.is_users else None)):
+            identity[f"the code of {short_name(name)}"] = source_digest(name)[:16]
+    for option, value in named.items():
+        if value and Path(value).exists():
+            identity[f"the files of {option}"] = _files_digest(Path(value))
+    return {"padlab": padlab.__version__, "the data or its split": data, **identity}
+
+
+def _files_digest(path: Path) -> str:
+    """Of a file, or of the weights and graphs in a run, detector or finder folder."""
+    weights = (
+        f for f in path.rglob("*") if f.suffix in (".safetensors", ".onnx") or f.name == SPEC_FILE
+    )
+    found = sorted(weights) if path.is_dir() else [path]
+    return bytes_digest("".join(file_digest(file) for file in found).encode())[:16]

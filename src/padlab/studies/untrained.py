@@ -1,0 +1,55 @@
+"""Cells that train nothing: another cell's model in a new precision, or an existing detector."""
+
+from pathlib import Path
+
+import polars as pl
+
+from padlab.data.samples import Samples
+from padlab.data.splitting.splits import Split
+from padlab.detector.folder import read_detector, write_detector
+from padlab.errors import PadlabError
+from padlab.report.page import Section
+from padlab.runs.folder import RunFolder
+from padlab.runs.record import write_record
+from padlab.runs.reexport import export_run
+from padlab.runs.run import Run
+from padlab.runs.testing import test_and_report
+from padlab.studies.plan import Cell
+from padlab.tables.columns import DIGEST
+from padlab.tables.write import write_table
+
+
+def export_and_test(cell: Cell, source: RunFolder, folder: RunFolder) -> None:
+    folder.clear()
+    exported = export_run(source.path, cell.settings.precision, folder.detector)
+    origin = f"The model of {cell.needs[cell.export or '']}, exported as {cell.settings.precision}."
+    _test(cell, folder, Run.load(source.path).samples, exported.dev_scores, origin, *exported.notes)
+
+
+def require_unseen(detector: Path, split: Split) -> None:
+    fitted = list(read_detector(detector).fitted)
+    seen = split.samples.table.filter(pl.col(DIGEST).is_in(fitted), split="test")
+    if seen.height:
+        raise PadlabError(
+            f"{detector} was fitted on {seen.height:,} of the test captures, such as "
+            f"{seen['path'][0]}, which would flatter it. Choose another detector or split."
+        )
+
+
+def copy_and_test(cell: Cell, detector: Path, split: Split, folder: RunFolder) -> None:
+    stored = read_detector(detector)
+    folder.clear()
+    write_detector(stored, folder.detector)
+    write_table(split.samples.table, folder.samples)
+    origin = f"An existing detector. Its threshold comes from {stored.spec.threshold.chosen_on}."
+    _test(cell, folder, split.samples, None, origin)
+
+
+def _test(
+    cell: Cell, folder: RunFolder, samples: Samples, dev_scores: pl.DataFrame | None, *notes: str
+) -> None:
+    title, sections = f"{cell.label} on {cell.split}", [Section("The detector", notes)]
+    test_and_report(
+        folder, samples, dev_scores, by=cell.settings.by, title=title, sections=sections
+    )
+    write_record(folder, cell.settings, samples, notes)

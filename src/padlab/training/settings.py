@@ -1,0 +1,35 @@
+"""The settings that decide how a model is fitted."""
+
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from padlab.imaging.finders import Modality, StoredFinder, choose_finder
+
+
+class TrainingSettings(BaseModel):
+    """A recipe field left at None takes the model's own value."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    modality: Modality = "face"
+    roi: Literal["auto", "none"] = "auto"
+    finder: Path | None = None
+    seed: int = Field(default=0, ge=0, lt=2**32)
+
+    model: str = "dino"
+    model_options: dict[str, str] = {}
+    size: int | None = Field(default=None, ge=16, le=4096)
+    random_weights: bool = False
+    loss: str | None = None
+    epochs: int | None = Field(default=None, ge=1)
+    batch_size: int | None = Field(default=None, ge=2)
+    optimiser: Literal["adam", "adamw"] | None = None
+    learning_rate: float | None = Field(default=None, gt=0)
+    weight_decay: float | None = Field(default=None, ge=0)
+    schedule: Literal["cosine", "constant"] | None = None
+    augment: bool | None = None
+
+    def stored_finder(self) -> StoredFinder | None:
+        return choose_finder(self.modality, self.finder) if self.roi == "auto" else None

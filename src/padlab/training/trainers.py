@@ -1,0 +1,38 @@
+"""The ways of fitting a model, and the settings that each takes."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from padlab.models.model import Model
+from padlab.training import lbp
+from padlab.training.finetune import trainer as finetune
+from padlab.training.job import Job, Trained
+from padlab.training.probe import trainer as probe
+from padlab.training.settings import TrainingSettings
+
+_RECIPE = ("epochs", "learning_rate", "weight_decay", "batch_size", "optimiser", "schedule")
+_OPTIONAL = (*_RECIPE, "augment", "loss")
+
+
+@dataclass(frozen=True)
+class Trainer:
+    train: Callable[[Job], Trained]
+    takes: tuple[str, ...]
+    refits_cheaply: bool
+    """Whether it can give a head for each fold, so that out-of-group predictions serve as dev."""
+
+
+def trainer_of(model: Model) -> Trainer:
+    return {
+        "finetune": Trainer(finetune.train, _OPTIONAL, refits_cheaply=False),
+        "probe": Trainer(probe.train, ("augment",), refits_cheaply=True),
+        "lbp": Trainer(lbp.train, _RECIPE[:3], refits_cheaply=True),
+    }[model.trainer]
+
+
+def idle_settings(model: Model, settings: TrainingSettings) -> list[str]:
+    """Those that are set, and that the model would not follow. Any can do without augmenting."""
+    values = {name: getattr(settings, name) for name in _OPTIONAL}
+    given = [name for name, value in values.items() if value is not None and value is not False]
+    idle = [name for name in given if name not in trainer_of(model).takes]
+    return idle + ["random_weights"] * (model.is_users and settings.random_weights)

@@ -1,0 +1,109 @@
+import json
+
+import pytest
+import torch
+from helpers import job_for, refusal, succeed
+from torch import nn
+
+import padlab
+from padlab.training.finetune.loop import Loop
+
+CODE = """
+from pathlib import Path
+from torch import nn
+
+Path(__file__).with_name("ran").touch()
+
+def build():
+    return nn.Sequential(nn.AvgPool2d(8), nn.Flatten(), nn.Linear(48, 8))
+
+def hinge(logits, classes):
+    return (1 - (logits[:, 1] - logits[:, 0]) * (2 * classes - 1)).clamp(min=0).mean()
+
+def no_module():
+    return 3
+
+def maps():
+    return nn.Conv2d(3, 4, 1)
+"""
+SMALL = ("--roi", "none", "--size", "32", "--epochs", "2", "--precision", "fp32")
+SETTINGS = {"roi": "none", "size": 32, "epochs": 1}
+
+
+@pytest.fixture
+def code(tmp_path):
+    # The path makes each test's file new, so that it runs again.
+    (tmp_path / "nets.py").write_text(f"{CODE}\n# {tmp_path}")
+    return tmp_path / "nets.py"
+
+
+def build():
+    return nn.Sequential(nn.AvgPool2d(8), nn.Flatten(), nn.Linear(48, 8))
+
+
+def test_code_runs_when_it_is_named_and_never_on_opening_the_run(code, manifest, tmp_path):
+    out = tmp_path / "run"
+    own = ("--model", f"{code}:build", "--loss", f"{code}:hinge")
+    succeed("run", manifest, "--out", out, *own, *SMALL)
+    assert "The loss is nets.py:hinge" in (out / "report.html").read_text()
+    assert json.loads((out / "detector/detector.json").read_text())["model"] == "nets.py:build"
+
+    (tmp_path / "ran").unlink()
+    code.write_text(f"{CODE}\n# changed")
+    run = padlab.Run.load(out)
+    assert run.detector.embed(manifest).shape == (80, 8)
+    assert run.audit.overall.bpcer.total
+    run.export(tmp_path / "again", precision="fp32")
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_module_is_found_in_the_working_folder(code, manifest, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    code.rename("own_nets.py")
+    job = job_for(manifest, tmp_path, tmp_path / "cache", model="own_nets:build", **SETTINGS)
+    assert job.backbone.width == 8
+
+
+@pytest.mark.parametrize(
+    ("name", "said"),
+    [
+        ("{}:missing", "defines no 'missing'"),
+        ("{}:no_module", "must return a torch.nn.Module"),
+        ("{}:maps", "For N = 2 it gave (2, 4, 32, 32)"),
+        ("absent.py:build", "does not exist"),
+        ("absent.module:build", "no module 'absent.module'"),
+    ],
+)
+def test_mistakes_are_named(code, manifest, tmp_path, name, said):
+    assert said in refusal("run", manifest, "--out", tmp_path, "--model", name.format(code), *SMALL)
+
+
+def loop_with(loss, manifest, folder):
+    from padlab.models.user_code import name_function
+
+    names = {"model": name_function(build), "loss": loss and name_function(loss)}
+    return Loop(job_for(manifest, folder, folder / "cache", **names, **SETTINGS))
+
+
+@pytest.mark.parametrize("reduction", ["none", "mean"])
+def test_cross_entropy_as_the_users_loss_trains_as_the_default(manifest, tmp_path, reduction):
+    def loss(logits, classes):
+        return nn.functional.cross_entropy(logits, classes, reduction=reduction)
+
+    usual, own = (loop_with(f, manifest, tmp_path / str(bool(f))).fit() for f in (None, loss))
+    assert own.epochs[0].dev_loss == pytest.approx(usual.epochs[0].dev_loss, rel=1e-3)
+
+
+def test_a_changed_loss_under_the_same_name_does_not_resume(manifest, tmp_path):
+    def scaled(factor):
+        return lambda logits, classes: factor * nn.functional.cross_entropy(logits, classes)
+
+    prints = [loop_with(scaled(f), manifest, tmp_path).checkpoints.fingerprint for f in (1, 1, 2)]
+    assert prints[0] == prints[1] != prints[2]
+
+
+def test_a_loss_of_the_wrong_shape_or_a_built_network_is_refused(manifest, tmp_path):
+    with pytest.raises(padlab.PadlabError, match="one value for each capture"):
+        loop_with(lambda logits, _: torch.relu(logits), manifest, tmp_path)
+    with pytest.raises(padlab.PadlabError, match="a function that builds"):
+        padlab.train(manifest, out=tmp_path / "run", model=build())
