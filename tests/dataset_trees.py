@@ -2,7 +2,7 @@
 
 import itertools
 
-from padlab.data.leaks import checked_split
+from padlab.data.checks.findings import checked_split
 from padlab.data.sources import load_samples
 from padlab.data.splitting.splits import Split, SplitRule, split_samples
 

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 from helpers import read_rows, write_rows
 
-from padlab.data.leaks import checked_split
+from padlab.data.checks.findings import checked_split
 from padlab.data.manifest import save_manifest
 from padlab.data.sources import load_samples
 from padlab.data.splitting.splits import SplitRule, split_samples

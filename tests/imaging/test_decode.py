@@ -13,6 +13,7 @@ from helpers import padlab, read_rows
 from PIL import Image, ImageCms
 
 from padlab import Detector
+from padlab.detector.captures import in_rgb
 from padlab.errors import CaptureError, PadlabError
 from padlab.imaging.decode import decode_image, image_header
 
@@ -104,10 +105,10 @@ def test_grey_keeps_its_levels(suffix, depth, scale):
         assert np.array_equal(decode_image(source), SCENE[..., [1, 1, 1]])
 
 
-@pytest.mark.parametrize("array", [SCENE / 255, SCENE.transpose(2, 0, 1), SCENE[None]])
+@pytest.mark.parametrize("array", [SCENE / 255, SCENE.transpose(2, 0, 1), SCENE[None, None]])
 def test_an_array_of_unclear_range_or_layout_is_refused(array):
     with pytest.raises(PadlabError, match="uint8"):
-        decode_image(array)
+        in_rgb(array, "rgb")
 
 
 @pytest.mark.parametrize("form", FORMS)

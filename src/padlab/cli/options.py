@@ -1,6 +1,8 @@
 """Options that several commands share."""
 
+import inspect
 import shlex
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -9,6 +11,16 @@ from typer import Argument, Context, Option
 from padlab.errors import PadlabError
 from padlab.keywords import RENAMED
 
+Repeated = list[str] | None
+
+
+def repeatable(metavar: str, meaning: str) -> Any:
+    return Option(metavar=metavar, help=f"{meaning} Repeatable.")
+
+
+Modality = Annotated[Literal["face", "finger"], Option(help="What the captures show.")]
+Finder = Annotated[Path | None, Option(help="A finder from `padlab roi train`.")]
+RandomWeights = Annotated[bool, Option("--random-weights", help="Use no pretrained weights.")]
 Data = Annotated[
     list[Path],
     Argument(help="A manifest, a folder of class folders, or the root of a known data set."),
@@ -18,16 +30,10 @@ Overwrite = Annotated[bool, Option("--overwrite", help="Replace an earlier resul
 Roi = Annotated[
     Literal["auto", "none"], Option(help="Find the face or fingertip, or use the whole image.")
 ]
-By = Annotated[
-    list[str] | None, Option(metavar="COLUMN", help="Report by this column, or A+B. Repeatable.")
-]
-OperatingPointOption = Annotated[
+By = Annotated[Repeated, repeatable("COLUMN", "Report by this column, or A+B.")]
+OperatingPoint = Annotated[
     str | None,
-    Option(
-        "--operating-point",
-        metavar="OP",
-        help="eer, apcer=0.05 or bpcer=0.01. By default eer.",
-    ),
+    Option(metavar="OP", help="eer (the default, given attacks), apcer=0.05 or bpcer=0.01."),
 ]
 Seed = Annotated[int, Option(min=0, max=2**32 - 1, help="Decides the split and the training.")]
 Columns = Annotated[
@@ -37,20 +43,22 @@ Columns = Annotated[
 BonaFideLabel = Annotated[
     str | None, Option(metavar="VALUE", help="The label that means bona fide, such as 1.")
 ]
-PathPattern = Annotated[
-    str | None,
-    Option(metavar="PATTERN", help="Folder names as columns: '{device}/{subject}/{label}/*'."),
-]
-Protocol = Annotated[
-    str | None,
-    Option(metavar="NAME", help="A known data set's protocol; none drops any given split."),
-]
 Frames = Annotated[int | None, Option(min=1, help="Frames sampled from each video. [default: 15]")]
-Where = Annotated[
-    list[str] | None, Option(metavar="COLUMN=VALUE", help="Keep only these rows. Repeatable.")
-]
-Repeated = list[str] | None
 
+_READING = {
+    "path_pattern": Annotated[
+        str | None,
+        Option(metavar="PATTERN", help="Folder names as columns: '{device}/{subject}/{label}/*'."),
+    ],
+    "protocol": Annotated[
+        str | None,
+        Option(metavar="NAME", help="A known data set's protocol; none drops any given split."),
+    ],
+    "frames": Frames,
+    "where": Annotated[Repeated, repeatable("COLUMN=VALUE", "Keep only these rows.")],
+    "column": Columns,
+    "bona_fide_label": BonaFideLabel,
+}
 _PAIRS = ("column", "model_option", "group_contrast")
 
 
@@ -77,6 +85,23 @@ def typed_options(context: Context, *apart_from: str) -> dict[str, Any]:
             value = pairs(value, parameter.opts[0]) if name in _PAIRS else value
             keywords[RENAMED.get(name, name)] = value
     return keywords
+
+
+def reads_samples(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the options that say how samples are read."""
+    own = inspect.signature(command).parameters
+    added = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=option)
+        for name, option in _READING.items()
+        if name not in own
+    ]
+
+    def with_options(**given: Any) -> None:
+        command(**{name: given[name] for name in own})
+
+    with_options.__name__, with_options.__doc__ = command.__name__, command.__doc__
+    with_options.__dict__["__signature__"] = inspect.Signature([*own.values(), *added])
+    return with_options
 
 
 def reading(context: Context) -> dict[str, Any]:

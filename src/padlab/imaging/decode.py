@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps, UnidentifiedImageError
 
-from padlab.errors import CaptureError, OversizeError, PadlabError
+from padlab.errors import CaptureError, OversizeError
 
 Pixels: TypeAlias = NDArray[np.uint8]
 """Height × width × RGB."""
@@ -37,10 +37,6 @@ def decode_image(source: ImageSource, *, max_pixels: int = MAX_PIXELS) -> Pixels
     """The content decides the format, not the name. An array is taken to be RGB or grey."""
     if isinstance(source, np.ndarray):
         return _from_array(source)
-    if not isinstance(source, str | os.PathLike | bytes | Image.Image):
-        raise PadlabError(
-            f"An image is a path, bytes, a PIL image or an array, not {type(source).__name__}."
-        )
     with _as_capture_errors(max_pixels):
         if isinstance(source, Image.Image):
             return _to_pixels(source, max_pixels, owned=False)
@@ -129,15 +125,6 @@ def _in_srgb(image: Image.Image) -> Image.Image:
 
 def _from_array(array: NDArray[np.uint8] | NDArray[np.uint16]) -> Pixels:
     pixels = array[..., None] if array.ndim == 2 else array
-    if (
-        pixels.ndim != 3
-        or pixels.shape[2] not in (1, 3, 4)
-        or pixels.dtype.str[1:] not in ("u1", "u2")
-    ):
-        raise PadlabError(
-            "An image array is uint8 or uint16, of height × width, with 1, 3 or 4 channels last; "
-            f"this one is {array.dtype} of shape {array.shape}."
-        )
     if pixels.size == 0:
         raise CaptureError("unreadable image: it has no pixels")
     if pixels.dtype != np.uint8:

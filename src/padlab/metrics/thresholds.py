@@ -36,15 +36,18 @@ class OperatingPoint:
     def __str__(self) -> str:
         return "eer" if self.kind == "eer" else f"{self.kind}={self.target:g}"
 
-    def require_support(self, bona_fide: int, attacks: Mapping[str, int]) -> None:
-        """Refuse a target finer than one error in the dev set. `attacks` counts each type."""
+    def needs(self, bona_fide: int, attacks: Mapping[str, int]) -> list[tuple[str, int, int]]:
+        """Each kind of capture, its count, and the fewest in which one error is within target."""
         needed = 1 if self.kind == "eer" else math.ceil(1 / self.target - 1e-9)
         counts = {
             "eer": {"bona fide": bona_fide, "attack": sum(attacks.values())},
             "bpcer": {"bona fide": bona_fide},
             "apcer": {f"'{kind}'": count for kind, count in attacks.items()} or {"attack": 0},
         }[self.kind]
-        for name, count in counts.items():
+        return [(name, count, needed) for name, count in counts.items()]
+
+    def require_support(self, bona_fide: int, attacks: Mapping[str, int]) -> None:
+        for name, count, needed in self.needs(bona_fide, attacks):
             if count < needed:
                 raise PadlabError(
                     f"The operating point {self} needs at least {needed:,} {name} captures in "

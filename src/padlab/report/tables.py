@@ -83,9 +83,7 @@ def measures_table(
     cells = [cells_of(summary) for summary in columns.values()]
     measures = dict.fromkeys(m for found in sorted(cells, key=len, reverse=True) for m in found)
     rows = [(measure, *(found.get(measure, NOTHING) for found in cells)) for measure in measures]
-    if any("†" in text for row in rows for text in row[1:]):
-        caption += f" {UNSUPPORTED}"
-    return TextTable(name, caption, ("Measure", *columns), rows)
+    return TextTable(name, _with_footnote(caption, rows), ("Measure", *columns), rows)
 
 
 def groups_table(
@@ -99,9 +97,11 @@ def groups_table(
         for group, found in cells.items()
         if any(measure in found for measure in present)
     ]
-    if any("†" in text for row in rows for text in row[1:]):
-        caption += f" {UNSUPPORTED}"
-    return TextTable(name, caption, (column, *present), rows)
+    return TextTable(name, _with_footnote(caption, rows), (column, *present), rows)
+
+
+def _with_footnote(caption: str, rows: Sequence[Sequence[str]]) -> str:
+    return caption + f" {UNSUPPORTED}" * any("†" in text for row in rows for text in row[1:])
 
 
 def _group_label(name: str, summary: Summary) -> str:

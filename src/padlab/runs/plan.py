@@ -6,7 +6,7 @@ import polars as pl
 
 from padlab.auditing.columns import code_groups, parse_by
 from padlab.data.captures import identified
-from padlab.data.leaks import checked_split
+from padlab.data.checks.findings import checked_split
 from padlab.data.samples import Samples
 from padlab.data.splitting.folds import dev_rows
 from padlab.data.splitting.splits import Split, SplitRule, split_samples

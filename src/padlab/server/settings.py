@@ -2,6 +2,7 @@
 
 import ipaddress
 from dataclasses import dataclass, field
+from functools import partial
 
 from padlab.cores import usable_cores
 from padlab.errors import PadlabError
@@ -9,11 +10,6 @@ from padlab.imaging.video import DEFAULT_FRAMES, LIMITS, VideoLimits
 
 _SHORTEST_TOKEN = 16
 _4K_PIXELS = 4096 * 2304
-
-
-def default_workers() -> int:
-    """Capped, since each may hold a decoded photo of 150 MB."""
-    return usable_cores(8)
 
 
 def is_loopback(host: str) -> bool:
@@ -29,8 +25,8 @@ class ServiceSettings:
     host: str = "127.0.0.1"
     port: int = 8000
     token: str | None = field(default=None, repr=False)
-    workers: int = field(default_factory=default_workers)
-    """Captures judged at once."""
+    workers: int = field(default_factory=partial(usable_cores, 8))
+    """Captures judged at once. Capped, since each may hold a decoded photo of 150 MB."""
     queue: int = 32
     """Further captures that may be arriving or waiting."""
     max_megabytes: float = 32

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from padlab.data.captures import identified
+from padlab.data.checks.findings import checked_split
 from padlab.data.datasets.known import recognise
-from padlab.data.leaks import checked_split
 from padlab.data.samples import DataSource, Samples
 from padlab.data.sources import load_samples
 from padlab.data.splitting.splits import Split, fitted_rows

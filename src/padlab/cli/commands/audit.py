@@ -6,6 +6,7 @@ from typer import Argument, Context, Option
 
 import padlab
 from padlab.cli import audit_options, options
+from padlab.cli.options import Repeated, repeatable
 from padlab.errors import PadlabError
 
 
@@ -19,13 +20,12 @@ def audit(
         float | None, Option(metavar="T", help="A threshold on the scale of the scores.")
     ] = None,
     group_threshold: Annotated[
-        list[str] | None,
-        Option(metavar="VALUE=T", help="One group's own threshold, as in dark=0.4. Repeatable."),
+        Repeated, repeatable("VALUE=T", "One group's own threshold, as in dark=0.4.")
     ] = None,
     group_column: Annotated[
         str | None, Option(metavar="COLUMN", help="The column whose values have own thresholds.")
     ] = None,
-    operating_point: options.OperatingPointOption = None,
+    operating_point: options.OperatingPoint = None,
     by: options.By = None,
     higher_is: Annotated[
         Literal["bona_fide", "attack"], Option(help="What a higher score means.")

@@ -12,27 +12,17 @@ if TYPE_CHECKING:
     from padlab.detector.calibration.calibrate import Calibration
 
 
+@options.reads_samples
 def calibrate(
     context: Context,
     detector: options.DetectorFolder,
     data: options.Data,
     out: Annotated[Path, Option(help="The new detector folder.")],
-    operating_point: Annotated[
-        str | None,
-        Option(
-            metavar="OP",
-            help="eer, apcer=0.05 or bpcer=0.01. By default eer, or bpcer=0.05 with no attacks.",
-        ),
-    ] = None,
+    operating_point: options.OperatingPoint = None,
     refit_head: Annotated[
         bool, Option("--refit-head", help="Adapt the linear head too. Needs attacks.")
     ] = False,
     roi: options.Roi = "auto",
-    where: options.Where = None,
-    frames: options.Frames = None,
-    path_pattern: options.PathPattern = None,
-    column: options.Columns = None,
-    bona_fide_label: options.BonaFideLabel = None,
     as_json: Annotated[bool, Option("--json", help="Print the figures as JSON.")] = False,
     overwrite: options.Overwrite = False,
 ) -> None:

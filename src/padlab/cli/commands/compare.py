@@ -26,7 +26,7 @@ def compare(
     baseline: Annotated[
         str | None, Option(metavar="NAME", help="What gaps are set against. [default: the first]")
     ] = None,
-    operating_point: options.OperatingPointOption = None,
+    operating_point: options.OperatingPoint = None,
     by: options.By = None,
     margin: audit_options.Margin = 0.01,
     labels: audit_options.Labels = None,

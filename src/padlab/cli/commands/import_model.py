@@ -51,9 +51,9 @@ def import_model(
     threshold: Annotated[
         float | None, Option(min=0, max=1, help="On the probability of bona fide. Default: 0.5.")
     ] = None,
-    modality: Annotated[Literal["face", "finger"], Option(help="What the captures show.")] = "face",
+    modality: options.Modality = "face",
     roi: options.Roi = "auto",
-    finder: Annotated[Path | None, Option(help="A finder from `padlab roi train`.")] = None,
+    finder: options.Finder = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Wrap an ONNX classifier as a detector. Nothing about its input or output is guessed."""

@@ -8,6 +8,7 @@ from padlab.cli import options
 from padlab.progress import printable
 
 
+@options.reads_samples
 def inspect(
     context: Context,
     data: options.Data,
@@ -20,12 +21,6 @@ def inspect(
     quick: Annotated[
         bool, Option("--quick", help="Judge by names and columns, and decode no file.")
     ] = False,
-    path_pattern: options.PathPattern = None,
-    protocol: options.Protocol = None,
-    frames: options.Frames = None,
-    where: options.Where = None,
-    column: options.Columns = None,
-    bona_fide_label: options.BonaFideLabel = None,
     overwrite: Annotated[
         bool, Option("--overwrite", help="Replace the files at --manifest and --unreadable.")
     ] = False,

@@ -5,6 +5,7 @@ from typer import Argument, Context, Option
 
 import padlab
 from padlab.cli import options
+from padlab.cli.options import Repeated, repeatable
 from padlab.errors import as_options
 from padlab.extras import require_extra
 from padlab.progress import printable, say
@@ -15,6 +16,7 @@ Boxes = Annotated[
 ]
 
 
+@options.reads_samples
 def show(
     context: Context,
     inputs: Annotated[list[Path], Argument(help="Images, videos, folders or manifests.")],
@@ -25,17 +27,11 @@ def show(
         Literal["face", "finger"] | None,
         Option(help="What the captures show. Default: face, or finger with --finder."),
     ] = None,
-    finder: Annotated[Path | None, Option(help="A finder from `padlab roi train`.")] = None,
+    finder: options.Finder = None,
     boxes: Boxes = None,
-    by: Annotated[
-        list[str] | None, Option(metavar="COLUMN", help="Count misses by this column. Repeatable.")
-    ] = None,
+    by: Annotated[Repeated, repeatable("COLUMN", "Count misses by this column.")] = None,
     limit: Annotated[int, Option(min=1, help="Try a random sample of at most this many.")] = 1000,
     frames: Annotated[int, Option(min=1, help="Frames sampled from each video.")] = 3,
-    path_pattern: options.PathPattern = None,
-    where: options.Where = None,
-    column: options.Columns = None,
-    bona_fide_label: options.BonaFideLabel = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Draw the boxes that the finder gives on a contact sheet, and count its misses."""
@@ -47,14 +43,13 @@ def show(
     print(printable("\n".join(show_finder(samples, out, finder=finder, boxes=boxes, **typed))))
 
 
+@options.reads_samples
 def train(
     context: Context,
     data: options.Data,
     out: Annotated[Path, Option(help="The finder folder to write.")],
     boxes: Boxes = None,
-    hold_out: Annotated[
-        list[str] | None, Option(metavar="COLUMN=VALUE", help="As in `padlab run`. Repeatable.")
-    ] = None,
+    hold_out: Annotated[Repeated, repeatable("COLUMN=VALUE", "As in `padlab run`.")] = None,
     no_labels: Annotated[
         bool, Option("--no-labels", help="The photos are not labelled bona fide or attack.")
     ] = False,
@@ -64,13 +59,7 @@ def train(
         str, Option(help="A convolutional network from timm.")
     ] = "mobilenetv3_large_100.ra_in1k",
     size: Annotated[int, Option(help="The side that photos are shrunk to for finding.")] = 256,
-    random_weights: Annotated[
-        bool, Option("--random-weights", help="Start from no pretrained weights.")
-    ] = False,
-    path_pattern: options.PathPattern = None,
-    where: options.Where = None,
-    column: options.Columns = None,
-    bona_fide_label: options.BonaFideLabel = None,
+    random_weights: options.RandomWeights = False,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Train a Faster R-CNN fingertip finder on the training subjects' boxes."""

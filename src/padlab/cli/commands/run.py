@@ -5,37 +5,32 @@ from typer import Context, Option
 
 import padlab
 from padlab.cli import options
+from padlab.cli.options import Repeated, repeatable
 from padlab.errors import PadlabError
 from padlab.export import Precision
 from padlab.extras import require_extra
 
 
+@options.reads_samples
 def run(
     context: Context,
     data: options.Data,
     out: Annotated[Path, Option(help="The run folder to write.")],
-    modality: Annotated[Literal["face", "finger"], Option(help="What the captures show.")] = "face",
+    modality: options.Modality = "face",
     model: Annotated[
         str, Option(help="A name from `padlab models`, timm:NAME, or FILE.py:FUNCTION.")
     ] = "dino",
     roi: options.Roi = "auto",
     hold_out: Annotated[
-        options.Repeated,
-        Option(metavar="COLUMN=VALUE", help="Make this value the test set. Repeatable."),
+        Repeated, repeatable("COLUMN=VALUE", "Make this value the test set.")
     ] = None,
     no_test: Annotated[bool, Option("--no-test", help="Final fit: set no test aside.")] = False,
     by: options.By = None,
-    operating_point: options.OperatingPointOption = None,
+    operating_point: options.OperatingPoint = None,
     epochs: Annotated[int | None, Option(help="For models that are fine-tuned.")] = None,
     seed: options.Seed = 0,
     precision: Annotated[Precision, Option(help="auto: int8 if it keeps the decisions.")] = "auto",
-    path_pattern: options.PathPattern = None,
-    protocol: options.Protocol = None,
-    frames: options.Frames = None,
-    where: options.Where = None,
-    column: options.Columns = None,
-    bona_fide_label: options.BonaFideLabel = None,
-    finder: Annotated[Path | None, Option(help="A finder from `padlab roi train`.")] = None,
+    finder: options.Finder = None,
     enhance: Annotated[
         Literal["none", "clahe", "by-group"], Option(help="CLAHE and gamma before the model.")
     ] = "none",
@@ -43,15 +38,12 @@ def run(
         str, Option(help="The column for --enhance by-group and --group-thresholds.")
     ] = "ethnicity",
     group_contrast: Annotated[
-        options.Repeated,
-        Option(metavar="GROUP=CLIP,GAMMA", help="A group's enhancement. Repeatable."),
+        Repeated, repeatable("GROUP=CLIP,GAMMA", "A group's enhancement.")
     ] = None,
     group_thresholds: Annotated[
         bool, Option("--group-thresholds", help="Fix one threshold for each group.")
     ] = False,
-    model_option: Annotated[
-        options.Repeated, Option(metavar="NAME=VALUE", help="A model's own option. Repeatable.")
-    ] = None,
+    model_option: Annotated[Repeated, repeatable("NAME=VALUE", "A model's own option.")] = None,
     loss: Annotated[
         str | None, Option(metavar="FILE.py:FUNCTION", help="A loss of your own.")
     ] = None,
@@ -61,9 +53,7 @@ def run(
     no_augment: Annotated[
         bool, Option("--no-augment", help="Train on the captures as they are.")
     ] = False,
-    random_weights: Annotated[
-        bool, Option("--random-weights", help="Start from no pretrained weights.")
-    ] = False,
+    random_weights: options.RandomWeights = False,
     cache: Annotated[Path | None, Option(help="A crop cache to share between runs.")] = None,
     overwrite: options.Overwrite = False,
 ) -> None:

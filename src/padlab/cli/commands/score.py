@@ -19,6 +19,7 @@ Provider = Annotated[
 ]
 
 
+@options.reads_samples
 def score(
     context: Context,
     detector: options.DetectorFolder,
@@ -28,15 +29,9 @@ def score(
     group: Annotated[
         str | None, Option(help="For a detector that needs one: the group of rows without it.")
     ] = None,
-    frames: options.Frames = None,
     per_frame: Annotated[
         bool, Option("--per-frame", help="Give a row for each sampled frame of a video.")
     ] = False,
-    path_pattern: options.PathPattern = None,
-    protocol: options.Protocol = None,
-    where: options.Where = None,
-    column: options.Columns = None,
-    bona_fide_label: options.BonaFideLabel = None,
     provider: Provider = "cpu",
     overwrite: options.Overwrite = False,
 ) -> None:

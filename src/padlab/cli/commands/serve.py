@@ -1,8 +1,9 @@
 from contextlib import suppress
 from typing import Annotated
 
-from typer import Option
+from typer import Context, Option
 
+import padlab
 from padlab.cli import options
 from padlab.cli.commands.score import Provider
 from padlab.extras import require_extra
@@ -10,6 +11,7 @@ from padlab.progress import say
 
 
 def serve(
+    context: Context,
     detector: options.DetectorFolder,
     host: Annotated[str, Option(help="Any address but loopback needs a token.")] = "127.0.0.1",
     port: Annotated[int, Option(min=0, max=65535, help="0 takes any free port.")] = 8000,
@@ -30,24 +32,12 @@ def serve(
 ) -> None:
     """Serve a detector over HTTP, with a camera page."""
     require_extra("serve", "serve")
-    from padlab.detector.detector import Detector
-    from padlab.imaging.video import DEFAULT_FRAMES
     from padlab.server.app import create_app
     from padlab.server.listening import address_of, http_server, listen
-    from padlab.server.settings import ServiceSettings, default_workers
+    from padlab.server.settings import ServiceSettings
 
-    settings = ServiceSettings(
-        host=host,
-        port=port,
-        token=token,
-        workers=workers or default_workers(),
-        queue=queue,
-        max_megabytes=max_megabytes,
-        max_megapixels=max_megapixels,
-        max_seconds=max_seconds,
-        frames=frames or DEFAULT_FRAMES,
-    )
-    loaded = Detector.load(detector, roi=roi, threads=settings.threads, provider=provider)
+    settings = ServiceSettings(**options.typed_options(context, "roi", "provider"))
+    loaded = padlab.Detector.load(detector, roi=roi, threads=settings.threads, provider=provider)
     server = http_server(create_app(loaded, settings))
     with listen(settings) as listener, suppress(KeyboardInterrupt):
         address = address_of(listener)

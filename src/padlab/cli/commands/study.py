@@ -5,11 +5,13 @@ from typing import Annotated
 from typer import Argument, Context, Option
 
 from padlab.cli import options
+from padlab.cli.options import Repeated, repeatable
 from padlab.errors import PadlabError, listing
 from padlab.extras import require_extra
 from padlab.progress import printable
 
 
+@options.reads_samples
 def study(
     context: Context,
     out: Annotated[Path, Option(help="The study folder to write, or to go on with.")],
@@ -25,37 +27,23 @@ def study(
         str | None, Option(metavar="COLUMN", help="The column whose values are compared.")
     ] = None,
     hold_out: Annotated[
-        options.Repeated,
-        Option(metavar="COLUMN=VALUE", help="Use one split that never trains on this. Repeatable."),
+        Repeated, repeatable("COLUMN=VALUE", "Use one split that never trains on this.")
     ] = None,
     borrow: Annotated[
-        options.Repeated,
-        Option(metavar="DEVICE=OTHER", help="Lend bona fide to a device with none. Repeatable."),
+        Repeated, repeatable("DEVICE=OTHER", "Lend bona fide to a device with none.")
     ] = None,
-    model: Annotated[
-        options.Repeated, Option(metavar="NAME", help="Only this model, or 'colfig*'. Repeatable.")
-    ] = None,
-    split: Annotated[
-        options.Repeated, Option(metavar="NAME", help="Only this split. Repeatable.")
-    ] = None,
-    variant: Annotated[
-        options.Repeated, Option(metavar="NAME", help="Only this variant. Repeatable.")
-    ] = None,
+    model: Annotated[Repeated, repeatable("NAME", "Only this model, or 'colfig*'.")] = None,
+    split: Annotated[Repeated, repeatable("NAME", "Only this split.")] = None,
+    variant: Annotated[Repeated, repeatable("NAME", "Only this variant.")] = None,
     seed: Annotated[
         list[int] | None,
         Option(min=0, max=2**32 - 1, help="Train with this seed instead. Repeatable."),
     ] = None,
     epochs: Annotated[int | None, Option(min=1, help="For models that are fine-tuned.")] = None,
     set_: Annotated[
-        options.Repeated,
+        Repeated,
         Option("--set", metavar="SETTING=VALUE", help="Change it in every cell. Repeatable."),
     ] = None,
-    where: options.Where = None,
-    path_pattern: options.PathPattern = None,
-    protocol: options.Protocol = None,
-    frames: options.Frames = None,
-    column: options.Columns = None,
-    bona_fide_label: options.BonaFideLabel = None,
     dry_run: Annotated[
         bool, Option("--dry-run", help="List the cells with their time and disk, and stop.")
     ] = False,

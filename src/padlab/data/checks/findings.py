@@ -1,12 +1,13 @@
-"""All the checks over one table. `inspect` shows what they find, and `run` acts on it."""
+"""All the checks over one table. `inspect` shows what they find, and a run acts on it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import polars as pl
 
-from padlab.data.checks.files import PROBLEM, unreadable_files
+from padlab.data.checks.files import PROBLEM, unreadable_files, with_file_facts
 from padlab.data.checks.shortcuts import find_shortcuts
-from padlab.errors import listing
+from padlab.data.splitting.splits import Split
+from padlab.errors import PadlabError, listing
 from padlab.tables.columns import DIGEST, FRAME, ROOT
 from padlab.tables.labels import ATTACK, BONA_FIDE
 
@@ -107,3 +108,19 @@ def _missing_classes(rows: pl.DataFrame) -> list[str]:
         for label, word in ((BONA_FIDE, "bona fide captures"), (ATTACK, "attacks"))
         if (name, label) not in present
     ]
+
+
+def checked_split(split: Split) -> Split:
+    """Refuse a leaking split, unless it is official. All else becomes notes for the report."""
+    samples = split.samples
+    found = examine(with_file_facts(rows_in_use(samples.table), thorough=False))
+    if found.leaks and not samples.official_protocol:
+        raise PadlabError(
+            f"{samples.name}: {found.leaks[0]} Figures from this split would flatter the detector. "
+            "Move each to one side, or pass --protocol none to let padlab make the split."
+        )
+    leaks = [
+        f"The official split leaks, which flatters the figures. {leak}" for leak in found.leaks
+    ]
+    notes = (*leaks, *found.unreadable, *found.duplicates, *found.shortcuts)
+    return replace(split, samples=samples.noted(*notes))

@@ -178,27 +178,20 @@ def _offered(rows: pl.DataFrame) -> pl.DataFrame:
 def _require_enough(
     table: pl.DataFrame, point: OperatingPoint, refit_head: bool, left_out: list[str]
 ) -> None:
-    kinds = attack_counts(table)
-    have = {"bona fide": table.filter(label=BONA_FIDE).height, "attack": sum(kinds.values())}
-    goal = f"The operating point {point}"
-    needs = []
-    if point.kind != "eer":
-        aimed_at = {f"'{kind}'": count for kind, count in kinds.items()} or {"attack": 0}
-        aimed_at = {"bona fide": have["bona fide"]} if point.kind == "bpcer" else aimed_at
-        fewest = int(np.ceil(1 / point.target - 1e-9))
-        needs += [(goal, name, count, fewest) for name, count in aimed_at.items()]
+    live, kinds = table.filter(label=BONA_FIDE).height, attack_counts(table)
+    goal, mend = (
+        f"The operating point {point}",
+        "choose another --operating-point, such as bpcer=0.1",
+    )
+    needs = [(goal, mend, *need) for need in point.needs(live, kinds) if point.kind != "eer"]
     if refit_head or point.kind != "bpcer":
-        goal = "--refit-head" if refit_head else goal
-        needs += [(goal, name, count, _FEWEST_OF_A_CLASS) for name, count in have.items()]
-    for goal, name, count, fewest in needs:
+        why = ("--refit-head", "omit --refit-head") if refit_head else (goal, mend)
+        classes = {"bona fide": live, "attack": sum(kinds.values())}
+        needs += [(*why, name, count, _FEWEST_OF_A_CLASS) for name, count in classes.items()]
+    for goal, mend, name, count, fewest in needs:
         if count < fewest:
-            mend = "choose another --operating-point, such as bpcer=0.1"
-            mend = "omit --refit-head" if goal == "--refit-head" else mend
-            shortfall = (
-                f"{goal} needs at least {fewest:,} {name} captures, and there are {count:,}. "
-                f"Add captures, or {mend}."
-            )
-            raise PadlabError(" ".join([shortfall, *left_out]))
+            lack = f"{goal} needs at least {fewest:,} {name} captures, and there are {count:,}."
+            raise PadlabError(" ".join([lack, f"Add captures, or {mend}.", *left_out]))
 
 
 def _margins_out_of_fold(

@@ -9,6 +9,7 @@ import polars as pl
 from padlab.auditing.audit import audit
 from padlab.auditing.compare import Candidate
 from padlab.auditing.result import Audit
+from padlab.data.datasets.layout import EVERY_ROW
 from padlab.detector.folder import SPEC_FILE, read_spec
 from padlab.detector.spec import DetectorSpec
 from padlab.detector.thresholds import audit_as_deployed
@@ -20,7 +21,6 @@ from padlab.tables.columns import visible
 from padlab.tables.labels import parse_labels
 from padlab.tables.read import read_table
 
-EVERY_ROW = pl.lit(True)
 INTERVALS = "Under each figure is its 95% interval over subjects."
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from padlab.auditing.summary import Summary
+from padlab.data.datasets.layout import EVERY_ROW
 from padlab.metrics.rates import percent, percent_range
 from padlab.report.page import Block, TextTable
 from padlab.report.wording import (
@@ -11,7 +12,7 @@ from padlab.report.wording import (
 )
 from padlab.studies.papers.finger.matrix import TARGET_COLUMNS, TARGETS, at_targets
 from padlab.studies.plan import StudyPlan
-from padlab.studies.reports.results import EVERY_ROW, Finished, Panel
+from padlab.studies.reports.results import Finished, Panel
 from padlab.studies.splits import rows_of
 
 _PARTS = ("RGB", "HSV", "YCbCr", "Attention", "Residual block", "DQ")
