@@ -50,6 +50,8 @@ class Samples:
     """Plain sentences for the report, on how the rows were read and split."""
     official_protocol: str | None = None
     """Set while `split` is a data set's own, which is kept even if it leaks."""
+    people_warning: str | None = None
+    """Set by a split that could not keep people apart. A report opens with it."""
     source: DataSource = field(default_factory=DataSource)
 
     def __post_init__(self) -> None:
