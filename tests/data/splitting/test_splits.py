@@ -97,7 +97,7 @@ def test_identical_files_of_two_subjects_stay_together():
         assert_apart(split(rows, seed=seed), "_digest")
 
 
-def test_without_subjects_folders_are_kept_apart_and_the_notes_say_so():
+def test_without_subjects_folders_are_kept_apart_and_the_warning_says_so():
     rows = [
         {"path": f"cam{camera}/{label}/{n}.jpg", "label": label, "attack_type": None}
         for camera, label, n in itertools.product(range(5), ("bona_fide", "attack"), range(4))
@@ -105,7 +105,7 @@ def test_without_subjects_folders_are_kept_apart_and_the_notes_say_so():
     samples = split(rows)
     samples = samples.changed(samples.table.with_columns(camera=pl.col("path").str.head(4)))
     assert_apart(samples, "camera")
-    assert "source folders apart, not people" in samples.notes[-1]
+    assert "source folders apart, not people" in samples.people_warning
 
 
 def test_an_unknown_held_out_value_lists_the_known_ones():
@@ -127,6 +127,22 @@ def test_without_subjects_the_videos_of_one_folder_stay_together():
 
 def test_a_given_split_that_cuts_through_folders_is_called_flattering():
     sides = itertools.cycle(("train", "dev", "test"))
-    note = split([{**row, "split": next(sides)} for row in in_folders("jpg")]).notes[-1]
-    assert "48 rows name no subject, and the folders p0, p1, p2" in note
+    note = split([{**row, "split": next(sides)} for row in in_folders("jpg")]).people_warning
+    assert "the rows name no subject, and the folders p0, p1, p2" in note
     assert "flatters" in note
+
+
+def test_only_what_was_checked_is_claimed():
+    samples = split(people(8))
+    assert samples.people_warning is None
+    assert samples.notes == ("No subject or video is on both sides of the split.",)
+    samples = split([*people(8), {**people(1, prefix="x")[0], "subject": None}])
+    assert "1 rows name no subject" in samples.people_warning
+    assert samples.notes == ()
+
+
+def test_a_subject_on_two_sides_is_the_warning():
+    rows = [{**row, "split": "test" if row["device"] == "b" else "train"} for row in people(4)]
+    samples = split(rows)
+    assert "The same people are on two sides of the split (s0, s1" in samples.people_warning
+    assert "No subject" not in " ".join(samples.notes)

@@ -8,12 +8,12 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from padlab.data.folders import source_folder
 from padlab.data.samples import Samples
 from padlab.data.splitting.folds import with_folds
+from padlab.data.splitting.people import kept_apart_note, people_warning
 from padlab.data.splitting.stratified import class_strata, stratified_group_split
 from padlab.data.splitting.units import UNIT, find_units
-from padlab.errors import PadlabError, listing
+from padlab.errors import PadlabError
 from padlab.metrics.rates import Mask
 from padlab.tables.columns import FOLD, is_given
 from padlab.tables.labels import is_bona_fide
@@ -62,7 +62,7 @@ def split_samples(samples: Samples, rule: SplitRule) -> Split:
     """A split that comes with the samples is kept, and only completed or altered as asked."""
     if rule.hold_out and rule.no_test:
         raise PadlabError("--hold-out makes a test set and --no-test makes none. Drop one of them.")
-    units, kept_apart = find_units(samples.table)
+    units, by_folder = find_units(samples.table)
     table = samples.table.with_columns(
         pl.Series(UNIT, units),
         pl.lit(None, pl.String).alias(FOLD),  # an earlier run's samples.csv has its own
@@ -83,26 +83,14 @@ def split_samples(samples: Samples, rule: SplitRule) -> Split:
         shares = {"train": rule.shares[0], "dev": rule.shares[1]}
         _draw(table, sides, sides == "train", shares, rule)
     table = table.with_columns(pl.Series("split", sides.tolist(), pl.String))
-    crossing = table.filter(pl.col("split") != "unused").group_by(UNIT).agg(pl.n_unique("split"))
-    notes += _shared_folder_notes(table) if (crossing["split"] > 1).any() else [kept_apart]
+    used = table.filter(pl.col("split") != "unused")
+    warning = people_warning(used, by_folder=by_folder)
+    if not warning and used[UNIT].n_unique() == used.n_unique([UNIT, "split"]):
+        notes.append(kept_apart_note(used))
     official = None if altered else samples.official_protocol
-    made = replace(samples.changed(table, *notes), official_protocol=official)
+    made = samples.changed(table, *notes)
+    made = replace(made, official_protocol=official, people_warning=warning)
     return Split(made, has_dev, rule.seed)
-
-
-def _shared_folder_notes(table: pl.DataFrame) -> list[str]:
-    """The leak check knows people by their subject, so it cannot speak for rows with none."""
-    rows = table.filter(pl.col("split") != "unused", pl.col("subject").is_null())
-    if rows.is_empty():
-        return []
-    rows = rows.select("split", folder=pl.Series([source_folder(path) for path in rows["path"]]))
-    shared = rows.filter(pl.n_unique("split").over("folder") > 1, pl.col("folder") != "")
-    folders = shared["folder"].unique().sort()
-    where = f", and the folders {listing(folders, 3)} are on two sides" if len(folders) else ""
-    return [
-        f"{rows.height:,} rows name no subject{where}, so one person may be on both sides of the "
-        "split, which flatters the figures. Add a subject column, or pass --protocol none."
-    ]
 
 
 def _given_note(samples: Samples, *, altered: bool) -> str:

@@ -17,14 +17,13 @@ UNIT = "_unit"
 _FOLDERS_PER_CLASS = 3  # one for each split
 
 
-def find_units(table: pl.DataFrame) -> tuple[NDArray[np.int64], str]:
-    """Each row's unit, numbered regardless of row order, and what the units keep apart.
+def find_units(table: pl.DataFrame) -> tuple[NDArray[np.int64], bool]:
+    """Each row's unit, numbered regardless of row order, and whether folders tie any.
 
     Rows are tied together by a shared subject, video or file content. Rows with no subject are
     tied by their folder too, where there are enough folders to split.
     """
     subjects, videos = table["subject"], table["video"]
-    loose = subjects.is_null() & videos.is_null()
     folders = _source_folders(table, subjects.is_null())
     ties = [
         subjects,
@@ -39,7 +38,7 @@ def find_units(table: pl.DataFrame) -> tuple[NDArray[np.int64], str]:
         first_path.rank("dense") - 1
     )
     units = ranked.to_series().to_numpy().astype(np.int64)
-    return units, _kept_apart(subjects, int(loose.sum()), folders.null_count() < table.height)
+    return units, folders.null_count() < table.height
 
 
 def _source_folders(table: pl.DataFrame, anonymous: pl.Series) -> pl.Series:
@@ -66,20 +65,3 @@ def _connected(ties: list[pl.Series]) -> NDArray[np.int32]:
     graph = coo_array((np.ones(edges[0].size, bool), edges), shape=(count, count))
     components: NDArray[np.int32] = connected_components(graph, directed=False)[1]
     return components
-
-
-def _kept_apart(subjects: pl.Series, loose_rows: int, by_folder: bool) -> str:
-    anonymous = subjects.null_count()
-    if anonymous == 0:
-        return "No subject, video or identical file is on both sides of the split."
-    if by_folder:
-        apart, risk = "source folders", "a person who appears in two folders"
-    elif loose_rows == 0:
-        apart, risk = "videos", "one person"
-    else:
-        apart, risk = "only identical files", "one person, and frames of one recording,"
-    rows = "The rows name" if anonymous == len(subjects) else f"{anonymous:,} rows name"
-    return (
-        f"{rows} no subject, so for them the split keeps {apart} apart, not people: {risk} may be "
-        "on both sides, which flatters the figures. Add a subject column or a --path-pattern."
-    )

@@ -1,0 +1,45 @@
+"""What a finished split can say about people being on one side."""
+
+import polars as pl
+
+from padlab.data.folders import source_folder
+from padlab.errors import listing
+from padlab.tables.columns import DIGEST
+
+
+def people_warning(rows: pl.DataFrame, *, by_folder: bool) -> str | None:
+    """One sentence, unless each of these rows names a subject who is on one side only."""
+    named = rows.drop_nulls("subject")
+    if shared := _on_two_sides(named["subject"], named["split"]):
+        return (
+            f"The same people are on two sides of the split ({listing(shared, 3)}), which "
+            "flatters the figures."
+        )
+    anonymous = rows.filter(pl.col("subject").is_null())
+    if anonymous.is_empty():
+        return None
+    folders = pl.Series(
+        [source_folder(path) or None for path in anonymous["path"]], dtype=pl.String
+    )
+    if shared := _on_two_sides(folders, anonymous["split"]):
+        known = f", and the folders {listing(shared, 3)} are on two sides"
+    elif by_folder:
+        known = ", and the split keeps source folders apart, not people"
+    else:
+        known = ""
+    count = "the" if anonymous.height == rows.height else f"{anonymous.height:,}"
+    return (
+        f"One person may be on both sides of the split, which flatters the figures: {count} rows "
+        f"name no subject{known}; add a subject column or a --path-pattern."
+    )
+
+
+def kept_apart_note(rows: pl.DataFrame) -> str:
+    """For a split that parts no unit and has no warning. It claims only what the rows can show."""
+    what = "subject or video" if rows[DIGEST].has_nulls() else "subject, video or identical file"
+    return f"No {what} is on both sides of the split."
+
+
+def _on_two_sides(names: pl.Series, sides: pl.Series) -> list[str]:
+    pairs = pl.DataFrame({"name": names, "side": sides}).drop_nulls().unique()
+    return pairs.filter(pl.col("name").is_duplicated())["name"].unique().sort().to_list()
