@@ -1,0 +1,132 @@
+"""Tables and users' text as LaTeX that pdfLaTeX compiles, with booktabs and graphicx."""
+
+import itertools
+import re
+import textwrap
+import unicodedata
+from collections.abc import Iterator, Sequence
+
+from padlab.progress import printable
+
+_SYMBOLS = (
+    {special: "\\" + special for special in "&%$#_{}"}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
+    | {'"': r"\texttt{\char34}", "`": r"\`{}"}
+    # At the start of a row, these would be read as part of the line break before it.
+    | {"[": "{[}", "]": "{]}", "*": "{*}"}
+    | {"–": "--{}", "—": "---{}", "\N{MINUS SIGN}": "$-$", "×": r"$\times$", "±": r"$\pm$"}
+    | {"≤": r"$\le$", "≥": r"$\ge$", "→": r"$\to$", "°": r"$^\circ$", "µ": r"$\mu$"}
+)
+_IN_EVERY_FONT = frozenset("ßæÆœŒøØłŁ…“”\N{LATIN SMALL LETTER DOTLESS I}\u2018\u2019")
+_ACCENTED = re.compile("[A-Za-z][\u0300-\u0304\u0306-\u0308\u030a-\u030c\u0327]")
+_LAST_WITH_ACCENTS = 0x17F
+"""LaTeX knows the accented letters up to the end of Latin Extended-A."""
+_LIGATURE = re.compile(r"([-'])(?=\1)")
+_COUNTS = re.compile(r"(?<=%) \([\d,]+/[\d,]+\)")
+
+_LINES_PER_PAGE = 36
+_WRAPPED_AT = 48
+
+
+def latex_text(text: str) -> str:
+    plain = unicodedata.normalize("NFC", printable(text.replace("\n", "; ")))
+    parts = []
+    for is_known, letters in itertools.groupby(plain, _has_glyph):
+        run = "".join(letters)
+        if is_known:
+            pieces = _LIGATURE.sub("\\1\n", run).split("\n")
+            parts.append("{}".join(p.translate(str.maketrans(_SYMBOLS)) for p in pieces))
+        else:
+            # pdfLaTeX stops at such a character. Only XeLaTeX and LuaLaTeX have \Umathcode.
+            codes = " ".join(f"{{[}}U+{ord(letter):04X}{{]}}" for letter in run)
+            parts.append(rf"\ifdefined\Umathcode{{}}{run}\else{{}}{codes}\fi{{}}")
+    return "".join(parts)
+
+
+def _has_glyph(letter: str) -> bool:
+    if letter.isascii() or letter in _SYMBOLS or letter in _IN_EVERY_FONT:
+        return True
+    decomposed = unicodedata.normalize("NFD", letter)
+    return ord(letter) <= _LAST_WITH_ACCENTS and bool(_ACCENTED.fullmatch(decomposed))
+
+
+def latex_table(
+    caption: str, header: Sequence[str], rows: Sequence[Sequence[str]], *, compact: bool = False
+) -> str:
+    """Shrunk if it is wider than the text, and in several floats if it is longer than a page.
+
+    The compact form has smaller type, and each figure without its counts and second line.
+    """
+    if compact:
+        bare = [[_COUNTS.sub("", cell.partition("\n")[0]) for cell in row] for row in rows]
+        if bare != [list(row) for row in rows]:
+            caption += "." * (not caption.endswith(".")) + " This short form has the figures alone."
+        rows = bare
+    widths = [max((_widest(row[n]) for row in rows), default=0) for n in range(len(header))]
+    wrapped = [width > _WRAPPED_AT for width in widths]
+    columns = "".join(r"p{22em}" if wraps else "l" for wraps in wrapped)
+
+    def line(cells: Sequence[str]) -> str:
+        return " & ".join(map(_cell, cells, wrapped)) + r" \\"
+
+    floats = []
+    for number, part in enumerate(_pages(rows)):
+        lines = [
+            r"\begin{table}[htbp]",
+            r"\centering",
+            rf"\caption{{{'Continued.' if number else latex_text(caption)}}}",
+            r"\footnotesize\setlength{\tabcolsep}{3pt}" if compact else r"\small",
+            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+            rf"\begin{{tabular}}{{{columns}}}",
+            r"\toprule",
+            " & ".join(map(_heading, header, widths)) + r" \\",
+            r"\midrule",
+            *map(line, part),
+            r"\bottomrule",
+            r"\end{tabular}}",
+            r"\end{table}",
+        ]
+        floats.append("\n".join(lines) + "\n")
+    # LaTeX holds only a few floats that wait for a page.
+    return "% Needs \\usepackage{booktabs,graphicx}\n" + "\\clearpage\n".join(floats)
+
+
+def _cell(text: str, wraps: bool) -> str:
+    first, *rest = map(latex_text, text.split("\n"))
+    if wraps:
+        return r"\newline{}".join([first, *rest])
+    return _stacked([first, *(rf"\scriptsize{{}}{line}" for line in rest)], "t")
+
+
+def _heading(text: str, width: int) -> str:
+    """Broken into lines, since long headings would shrink the whole table."""
+    width = min(max(width, 10), _WRAPPED_AT)
+    lines = textwrap.wrap(
+        text.replace("\n", "; "), width, break_long_words=False, break_on_hyphens=False
+    )
+    return _stacked([latex_text(line) for line in lines], "b")
+
+
+def _stacked(lines: Sequence[str], aligned: str) -> str:
+    joined = r"\\".join(lines)
+    if len(lines) < 2:
+        return joined
+    return rf"\begin{{tabular}}[{aligned}]{{@{{}}l@{{}}}}{joined}\end{{tabular}}"
+
+
+def _widest(cell: str) -> int:
+    return max(map(len, cell.split("\n")))
+
+
+def _pages(rows: Sequence[Sequence[str]]) -> Iterator[list[Sequence[str]]]:
+    page: list[Sequence[str]] = []
+    used = 0
+    for row in rows:
+        height = max(sum(1 + len(x) // _WRAPPED_AT for x in cell.split("\n")) for cell in row)
+        if page and used + height > _LINES_PER_PAGE:
+            yield page
+            page, used = [], 0
+        page.append(row)
+        used += height
+    yield page
