@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from padlab.detector.importing.import_model import import_model as import_model
     from padlab.detector.results import Result as Result
     from padlab.errors import PadlabError as PadlabError
+    from padlab.metrics.sample_size import plan as plan
     from padlab.runs.run import Run as Run
     from padlab.runs.train import train as train
 
@@ -40,6 +41,7 @@ _HOMES = {
     "compare": "padlab.auditing.compare",
     "import_model": "padlab.detector.importing.import_model",
     "load_samples": "padlab.data.sources",
+    "plan": "padlab.metrics.sample_size",
     "train": "padlab.runs.train",
 }
 

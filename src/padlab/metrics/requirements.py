@@ -1,0 +1,97 @@
+"""Whether a rate is shown to be within a limit."""
+
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+from padlab.errors import PadlabError
+from padlab.metrics.intervals import BoundedRate, ErrorCounts, dot
+from padlab.metrics.intervals import _clopper_pearson_high as clopper_pearson_high
+from padlab.metrics.intervals import _upper_bound as upper_bound
+from padlab.metrics.thresholds import OperatingPoint
+
+Outcome: TypeAlias = Literal["met", "not_met", "not_shown"]
+
+MOST_SUBJECTS = 1_000_000
+_POWER_Z = 0.8416  # an 80% chance of settling it
+
+
+@dataclass(frozen=True)
+class Requirement:
+    """The rate may be at most the limit."""
+
+    metric: Literal["apcer", "bpcer"]
+    limit: float
+
+    def __str__(self) -> str:
+        return f"{self.metric.upper()} at most {100 * self.limit:g}%"
+
+
+def parse_requirements(typed: str | Iterable[str], option: str = "--require") -> list[Requirement]:
+    """From texts such as apcer=0.05 or bpcer=10%."""
+    found: dict[str, Requirement] = {}
+    for item in [typed] if isinstance(typed, str) else typed:
+        try:
+            point = OperatingPoint.parse(str(item).replace("<=", "="))
+        except PadlabError:
+            point = OperatingPoint()
+        if point.kind == "eer":
+            raise PadlabError(
+                f"{option} takes 'apcer=0.05' or 'bpcer=10%', one at a time and with a rate above "
+                f"0 and below 1; got '{item}'."
+            )
+        if point.kind in found:
+            raise PadlabError(f"{option} names {point.kind} twice. Give it one rate.")
+        found[point.kind] = Requirement(point.kind, point.target)
+    return list(found.values())
+
+
+def outcome_of(rate: BoundedRate, limit: float) -> Outcome:
+    if rate.high <= limit:
+        return "met"
+    return "not_met" if rate.low > limit else "not_shown"
+
+
+def all_of(outcomes: Iterable[Outcome]) -> Outcome:
+    """Met only if each one is. That needs no adjustment: it is an intersection-union test."""
+    found = set(outcomes)
+    return "not_met" if "not_met" in found else "met" if found == {"met"} else "not_shown"
+
+
+def subjects_to_settle(counts: ErrorCounts, limit: float) -> int | None:
+    """How many more subjects like these would probably move the interval clear of the limit.
+
+    That is below it if the rate is, and else above it. None if the rate is too near the limit.
+    """
+    mean, variance = counts.mean, dot(counts.influence, counts.influence)
+    size_covariance = dot(counts.influence, counts.totals) / counts.total
+    if mean > limit:  # the lower bound of the errors is the upper bound of the successes
+        mean, limit, size_covariance = 1 - mean, 1 - limit, -size_covariance
+    seen = int((counts.totals > 0).sum())
+
+    def settles(more: int) -> bool:
+        growth = 1 + more / seen
+        # Only the new subjects can move the rate.
+        drift = _POWER_Z * math.sqrt(variance * (growth - 1)) / growth
+        rate, captures = min(1.0, mean + drift), round(counts.total * growth)
+        spread = variance / growth * (rate * (1 - rate) / (mean * (1 - mean)) if variance else 1)
+        units = counts.effective_units * growth
+        return upper_bound(rate, spread, size_covariance / growth, units) <= limit and (
+            clopper_pearson_high(round(rate * captures), captures) <= limit
+        )
+
+    return fewest_subjects(settles)
+
+
+def fewest_subjects(enough: Callable[[int], bool]) -> int | None:
+    """By bisection. None if `MOST_SUBJECTS` are too few."""
+    low, high = 0, 1
+    while not enough(high):
+        if high == MOST_SUBJECTS:
+            return None
+        low, high = high, min(2 * high, MOST_SUBJECTS)
+    while high - low > 1:
+        middle = (low + high) // 2
+        low, high = (low, middle) if enough(middle) else (middle, high)
+    return high
