@@ -89,7 +89,7 @@ def test_a_report_is_replaced_only_when_asked_and_only_its_own_files(report, tmp
     assert "is a file" in refusal("audit", scores, "--out", scores, "--overwrite")
     found = as_json("audit", scores, *options, "--overwrite")
     assert found == json.loads((out / "audit.json").read_text())
-    assert [path.name for path in out.glob("plots/*")] == ["scores.svg"]
+    assert {path.name for path in out.glob("plots/*")} == {"scores.svg", "scores.pdf"}
     assert mine.read_text() == scores.read_text()
 
 

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure as Plot
 
 PAGE_NAME = "report.html"
+TONES = {"differs": "bad", "not met": "bad", "not shown": "open", "met": "good"}
+"""The verdicts that stand out in a table's cell."""
 _LISTED_FILE = re.compile(r'<meta name="padlab-file" content="((?:plots|tables)/[\w-]+\.\w+)">')
 
 
@@ -55,6 +57,12 @@ class Figure:
     plot: "Plot"
 
 
+@dataclass(frozen=True)
+class Answer:
+    question: str
+    lines: Sequence[str]
+
+
 Block: TypeAlias = str | TextTable | Matrices | Figure
 
 
@@ -71,21 +79,30 @@ class Page:
     warnings: Sequence[str] = ()
     """Shown first, since they change how everything else should be read."""
     findings: Sequence[str] = ()
+    answers: Sequence[Answer] = ()
+    opening: Sequence[Block] = ()
+    """What stands beside the answers on the first page."""
+
+    @property
+    def blocks(self) -> list[Block]:
+        return [*self.opening, *(block for section in self.sections for block in section.blocks)]
 
 
 def write_page(page: Page, folder: Path) -> Path:
     """Write report.html into a folder, beside plots/ and tables/, and return its path."""
+    from padlab.report.pdf import plot_pdf
     from padlab.report.plotting import as_svg
     from padlab.report.table_files import write_csv, write_latex
 
     files: list[str] = []
     images = {}
-    for block in (block for section in page.sections for block in section.blocks):
+    for block in page.blocks:
         if isinstance(block, Figure):
             svg, stem = as_svg(block.plot), _free_stem("plots", block.name, files)
             images[id(block.plot)] = "data:image/svg+xml;base64," + base64.b64encode(svg).decode()
             write_file(folder / f"{stem}.svg", svg)
-            files.append(f"{stem}.svg")
+            write_file(folder / f"{stem}.pdf", plot_pdf(svg))
+            files += [f"{stem}.svg", f"{stem}.pdf"]
         elif not isinstance(block, str):
             table = block.as_table() if isinstance(block, Matrices) else block
             stem = _free_stem("tables", table.name, files)
@@ -94,6 +111,7 @@ def write_page(page: Page, folder: Path) -> Path:
             files += [f"{stem}.csv", f"{stem}.tex"]
     templates = html_templates()
     templates.filters["data_url"] = lambda plot: images[id(plot)]
+    templates.globals["tones"] = TONES
     html = templates.get_template("page.html").render(page=page, files=files)
     path = folder / PAGE_NAME
     for stale in listed_files(folder) - set(files):

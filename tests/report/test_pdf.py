@@ -1,0 +1,75 @@
+import io
+
+from fontTools.fontBuilder import FontBuilder
+from fontTools.pens.ttGlyphPen import TTGlyphPen
+from pypdf import PdfReader
+
+from padlab.report import fonts
+from padlab.report.page import Answer, Figure, Page, Section, TextTable, write_page
+from padlab.report.pdf import Cover, page_pdf
+from padlab.report.plotting import new_axes
+
+COVER = Cover([("Client", "Åsa Ёж")], "No certificate.", "footer")
+MARKUP = '#panic("x") *a* $b$ <c> @d // e'
+RARE = "\U00018b00"  # of the Khitan small script
+
+
+def texts(pdf):
+    return [" ".join(page.extract_text().split()) for page in PdfReader(io.BytesIO(pdf)).pages]
+
+
+def figure(label="x"):
+    plot, axes = new_axes()
+    axes.set_xlabel(label)
+    return Figure("plot", "A plot.", plot)
+
+
+def test_users_text_is_never_markup():
+    table = TextTable("t", MARKUP, ("a", "b"), [(MARKUP, "not met\n\x1b")])
+    page = Page(MARKUP, [Section("More", [table])], answers=[Answer("Why?", [MARKUP])])
+    first, appendix = texts(page_pdf(page, COVER))
+    assert (first.count(MARKUP), appendix.count(MARKUP)) == (2, 2)
+    assert "Åsa Ёж" in first
+    assert "\\x1b" in appendix
+
+
+def test_a_crowded_summary_is_still_one_page_with_a_place_to_sign():
+    for count in (1, 14, 28):
+        answers = [Answer("Why?", ["A sentence that runs over the whole line. " * 4] * count)]
+        page = Page("T", [Section("More", ["text"])], answers=answers, opening=[figure()])
+        first, *rest = texts(page_pdf(page, COVER))
+        assert "Signature" in first
+        assert ("A plot." in first) == (count < 28)
+        assert "Appendix" in rest[0]
+
+
+def test_a_character_that_no_font_has_is_spelled_out_and_reported(capsys, monkeypatch, tmp_path):
+    bundled = fonts._fonts(system=False)
+    monkeypatch.setattr(fonts, "_fonts", lambda system: bundled)
+    page = Page(f"a{RARE}b", [Section("More", [figure(f"c{RARE}d")])])
+    first, appendix = texts(page_pdf(page, COVER))
+    assert "a[U+18B00]b" in first
+    assert "Unicode number" in first
+    assert "Install a font" in capsys.readouterr().err
+    write_page(page, tmp_path)
+    assert "c[U+18B00]d" in appendix
+    assert "c[U+18B00]d" in texts((tmp_path / "plots" / "plot.pdf").read_bytes())[0]
+
+
+def test_another_script_takes_one_of_the_computers_fonts(monkeypatch, tmp_path):
+    pen, font = TTGlyphPen(None), FontBuilder(1000, isTTF=True)
+    pen.moveTo((0, 0)), pen.lineTo((0, 600)), pen.lineTo((600, 0)), pen.closePath()
+    font.setupGlyphOrder([".notdef", "rare"])
+    font.setupCharacterMap({ord(RARE): "rare"})
+    font.setupGlyf({".notdef": TTGlyphPen(None).glyph(), "rare": pen.glyph()})
+    font.setupHorizontalMetrics({".notdef": (600, 0), "rare": (600, 0)})
+    font.setupHorizontalHeader(ascent=800, descent=-200)
+    font.setupNameTable({"familyName": "Rare", "styleName": "Regular", "psName": "Rare"})
+    font.setupOS2(), font.setupPost()
+    font.save(tmp_path / "rare.ttf")
+    installed = fonts.typst.Fonts(False, False, [str(fonts._BUNDLED), str(tmp_path)])
+    monkeypatch.setattr(fonts, "_fonts", lambda system: installed)
+    first, appendix = texts(page_pdf(Page(RARE, [Section("More", [figure(RARE)])]), COVER))
+    assert RARE in first
+    assert RARE in appendix
+    assert "Unicode number" not in first
