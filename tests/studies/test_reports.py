@@ -1,73 +1,22 @@
 """The reports' figures and answers, from score tables whose right values are known."""
 
 import numpy as np
-import polars as pl
 import pytest
 from helpers import read_rows
+from study_folders import captures, counted, facts, write_cells
 
-from padlab.data.samples import DataSource
-from padlab.detector.spec import DetectorSpec, Threshold
-from padlab.imaging.crops import View
-from padlab.runs.settings import RunSettings
-from padlab.studies.folder import CellRecord, StudyFolder
+from padlab.studies.folder import StudyFolder
 from padlab.studies.papers.face.report import face_report
-from padlab.studies.plan import Cell, Side, SplitFacts, StudyPlan
 from padlab.studies.reports.results import Results
 from padlab.studies.write_report import write_report
 
 
-def write_study(out, report, scores, *, seen, kinds=("print",), threshold=0.5, **plan):
+def write_study(out, report, scores, *, seen, kinds=("print",), **plan):
     """`scores` maps a model and a seed to its test rows. The group column is `group`."""
-    folder, cells = StudyFolder(out), []
-    spec = DetectorSpec(
-        views=(View(scale=1, size=32),),
-        model="made up",
-        modality="face",
-        finder=None,
-        threshold=Threshold(value=threshold, operating_point="eer", chosen_on="dev"),
-    )
-    for (model, seed), rows in scores.items():
-        settings = RunSettings(data=DataSource(paths=(out,)), model=model, seed=seed)
-        cell = Cell(
-            model=model, label=model, split="s", variant="v", settings=settings, identity={}
-        )
-        cells.append(cell)
-        folder.write_record(cell, CellRecord(identity={}, parameters=1, gmac=1))
-        run = folder.run(cell.name)
-        run.detector.mkdir()
-        (run.detector / "detector.json").write_text(spec.model_dump_json())
-        (run.detector / "classifier.onnx").touch()
-        run.record.touch()
-        table = pl.concat(rows).with_row_index("path")
-        table.write_csv(run.scores("test"))
-    facts = SplitFacts(
-        sides={"test": Side(bona_fide=1, attacks=1, subjects=100)},
-        trained_on=seen[0] if report == "finger-devices" else None,
-        seen_groups=seen,
-        seen_attack_types=kinds,
-        notes=(),
-    )
-    usual = {"data_set": None, "synthetic": False, "borrowed": {}, "notes": ()}
-    described = {"title": "T", "report": report, "data": "d", "group": "group", **usual, **plan}
-    folder.write_plan(StudyPlan(**described, splits={"s": facts}, cells=cells))
-    return out
-
-
-def captures(group, kind, scores, subjects=50):
-    return pl.DataFrame(
-        {
-            "label": "attack" if kind else "bona_fide",
-            "attack_type": pl.Series([kind] * len(scores), dtype=pl.String),
-            "group": pl.Series([group] * len(scores), dtype=pl.String),
-            "subject": [f"{group or kind}-{n % subjects}" for n in range(len(scores))],
-            "score": pl.Series(scores, dtype=pl.Float64),
-        }
-    )
-
-
-def counted(group, kind, errors, total):
-    right, wrong = (0.1, 0.9) if kind else (0.9, 0.1)
-    return captures(group, kind, [wrong] * errors + [right] * (total - errors))
+    trained_on = seen[0] if report == "finger-devices" else None
+    splits = {"s": facts(trained_on=trained_on, seen_groups=seen, seen_attack_types=kinds)}
+    cells = {("s", *key): rows for key, rows in scores.items()}
+    return write_cells(out, cells, splits, report=report, **plan)
 
 
 def table(out, name):

@@ -61,7 +61,7 @@ def test_a_file_is_read_as_editors_save_it(tmp_path, encoding):
 
 
 def test_an_unknown_study_lists_the_built_in_ones():
-    with pytest.raises(PadlabError, match="face-fairness, finger-devices or a TOML file"):
+    with pytest.raises(PadlabError, match="cross-dataset, oulu-npu or a TOML file"):
         read_study("fairness")
 
 

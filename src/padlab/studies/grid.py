@@ -20,7 +20,14 @@ from padlab.runs.settings import RunSettings
 from padlab.studies.identity import cell_identity, data_digest
 from padlab.studies.plan import Cell, Side, SplitFacts, StudyPlan, cell_name
 from padlab.studies.splits import MadeSplit, make_splits, spell_borrowed
-from padlab.studies.study_file import DEPENDENCY, OnDataSet, Settings, Study, check_settings
+from padlab.studies.study_file import (
+    DEPENDENCY,
+    OnDataSet,
+    Settings,
+    SplitEntry,
+    Study,
+    check_settings,
+)
 from padlab.studies.untrained import require_unseen
 from padlab.tables.labels import ATTACK, BONA_FIDE, attack_counts
 from padlab.tables.values import find_column, value_key
@@ -133,14 +140,14 @@ def _make_splits(
 ) -> tuple[list[MadeSplit], str | None, dict[str, str]]:
     asked = dict(study.splits)
     if choices.hold_out:
-        changes = {"each": None, "hold_out": tuple(choices.hold_out)}
+        changes = {"each": None, "folds": (), "hold_out": tuple(choices.hold_out)}
         asked = {"held-out": next(iter(asked.values())).model_copy(update=changes)}
     group, borrowed = choices.group or study.group, {}
-    if group is None and study.report != "general":
+    if group is None and study.report in ("face-fairness", "finger-devices"):
         raise PadlabError(f"The {study.report} report needs a column of groups. Pass --group.")
     loaded: dict[str | None, Samples] = {}
     made: list[MadeSplit] = []
-    for name, split in asked.items():
+    for name, split, fold_of in _with_folds(asked, source):
         usual = None if split.hold_out or split.each else on.protocol
         protocol = source.protocol or split.protocol or usual
         if protocol not in loaded:
@@ -150,7 +157,8 @@ def _make_splits(
             loaded[protocol] = identified(samples)
         if choices.borrow and group and split.each == "train-on":
             borrowed = spell_borrowed(loaded[protocol].table, group, choices.borrow)
-        made += make_splits(name, split, loaded[protocol], group, borrowed)
+        own = make_splits(name, split, loaded[protocol], group, borrowed)
+        made += [replace(one, fold_of=fold_of) for one in own]
     if choices.borrow and not borrowed:
         raise PadlabError('--borrow is for a split with each = "train-on". Drop it.')
     names = [split.name for split in made]
@@ -158,6 +166,23 @@ def _make_splits(
         raise PadlabError(f"Two of the study's splits are named '{repeated[0]}'. Keep one.")
     kept = _narrowed(names, choices.splits, "--split")
     return [split for split in made if split.name in kept], group, borrowed
+
+
+def _with_folds(
+    entries: Mapping[str, SplitEntry], source: DataSource
+) -> list[tuple[str, SplitEntry, str | None]]:
+    """Each split's name and entry, and the entry that it is a fold of."""
+    found: list[tuple[str, SplitEntry, str | None]] = []
+    for name, entry in entries.items():
+        for fold in entry.folds:
+            found.append((f"protocol-{fold}", entry.model_copy(update={"protocol": fold}), name))
+        found += [] if entry.folds else [(name, entry, None)]
+    if source.protocol and len({entry.protocol for _, entry, _ in found} - {None}) > 1:
+        raise PadlabError(
+            "--protocol would replace the several protocols that this study compares. Drop it, "
+            "and choose among them with --split."
+        )
+    return found
 
 
 def _merged(layers: Iterable[Mapping[str, object]]) -> Settings:
@@ -239,4 +264,6 @@ def _facts(made: MadeSplit, group: str | None) -> SplitFacts:
         seen_groups=tuple(seen[group].drop_nulls().unique().sort()) if group else (),
         seen_attack_types=tuple(attack_counts(seen)),
         notes=made.split.samples.notes,
+        held_out=made.held_out,
+        fold_of=made.fold_of,
     )

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import polars as pl
 
@@ -10,7 +10,9 @@ from padlab.data.samples import Samples
 from padlab.data.splitting.splits import Split, SplitRule, split_samples
 from padlab.errors import PadlabError, listing
 from padlab.files import bytes_digest
+from padlab.studies.plan import EACH_HELD_OUT
 from padlab.studies.study_file import SplitEntry
+from padlab.tables.columns import is_given
 from padlab.tables.labels import ATTACK, BONA_FIDE
 from padlab.tables.values import rows_with
 
@@ -21,12 +23,15 @@ class MadeSplit:
     split: Split
     trained_on: str | None = None
     """The one value of the group column in train and dev, for `each = "train-on"`."""
+    held_out: tuple[str, ...] = ()
+    fold_of: str | None = None
 
 
 def make_splits(
     name: str, entry: SplitEntry, samples: Samples, group: str | None, borrowed: Mapping[str, str]
 ) -> list[MadeSplit]:
     """`borrowed` maps a value that has attacks alone to the value whose bona fide it uses."""
+    samples = _pooled(samples, entry.pool)
 
     def split(*hold_out: str) -> Split:
         by = group if entry.test_seen or entry.each == "train-on" else None
@@ -34,14 +39,34 @@ def make_splits(
         return split_samples(samples, rule)
 
     if entry.each is None:
-        return [MadeSplit(name, split(*entry.hold_out))]
+        return [MadeSplit(name, split(*entry.hold_out), held_out=entry.hold_out)]
     if group is None:
         raise PadlabError(f"[splits.{name}] has `each`, so the study needs a column. Pass --group.")
     if entry.each == "train-on":
         return _train_on_each(split(), group, borrowed)
     values = samples.table[group].drop_nulls().unique().sort().to_list()
-    folders = _folder_names(values, "without-").items()
-    return [MadeSplit(folder, split(f"{group}={value}")) for value, folder in folders]
+    if len(values) < 2:
+        raise PadlabError(
+            f"Holding out each {group} in turn needs two or more, and the data has "
+            f"{listing(values) or 'none'}. Add data, or name another column with --group."
+        )
+    held = {
+        name: f"{group}={value}" for value, name in _folder_names(values, EACH_HELD_OUT).items()
+    }
+    return [MadeSplit(name, split(own), held_out=(own,)) for name, own in held.items()]
+
+
+def _pooled(samples: Samples, sides: Sequence[str]) -> Samples:
+    if not sides:
+        return samples
+    if not is_given(samples.table, "split"):
+        return samples.noted("The data comes with no split, so no side of one is left out.")
+    kept = samples.table.filter(pl.col("split").fill_null("train").is_in(sides))
+    note = (
+        f"The data's own {listing(sides)} rows are pooled and split anew, and its other "
+        f"{len(samples) - kept.height:,} rows are left out."
+    )
+    return replace(samples.changed(kept.drop("split"), note), official_protocol=None)
 
 
 def rows_of(group: str, value: str, borrowed: Mapping[str, str]) -> pl.Expr:

@@ -12,13 +12,20 @@ from padlab.errors import PadlabError, listing
 from padlab.runs.settings import RunSettings
 from padlab.tables.formats import read_text
 
-BUILT_IN = {"face-fairness": "face", "finger-devices": "finger"}
+BUILT_IN = {
+    "face-fairness": "face",
+    "finger-devices": "finger",
+    "cross-dataset": "cross_dataset",
+    "oulu-npu": "oulu_npu",
+}
 """Each built-in study's folder under papers/."""
 DEPENDENCY = "@"
 """A model option written `@NAME` is the run folder of that model's cell."""
 
 Settings: TypeAlias = dict[str, Any]
-ReportKind: TypeAlias = Literal["general", "face-fairness", "finger-devices"]
+ReportKind: TypeAlias = Literal[
+    "general", "face-fairness", "finger-devices", "cross-dataset", "oulu-npu"
+]
 Name = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9_-]{0,63}$")]
 """Names become folders, so they are plain and do not differ by letter case alone."""
 Seed = Annotated[int, Field(ge=0, lt=2**32, strict=True)]
@@ -46,6 +53,10 @@ class SplitEntry(_Table):
     test_seen: bool = False
     """Beside what is held out, also test new subjects of the values that were trained on."""
     protocol: str | None = None
+    folds: tuple[Name, ...] = ()
+    """Protocols of a known data set: one split for each, and their mean in the report."""
+    pool: tuple[Literal["train", "dev", "test"], ...] = ()
+    """Keep these sides of the data's own split, and split them anew."""
     shares: tuple[Share, Share, Share] = DEFAULT_SHARES
     seed: Seed = 0
 
@@ -53,6 +64,8 @@ class SplitEntry(_Table):
     def _one_way(self) -> Self:
         if self.each and self.hold_out:
             raise ValueError("give `each` or `hold_out`, not both")
+        if self.folds and (self.each or self.hold_out or self.protocol):
+            raise ValueError("give `folds` without `each`, `hold_out` or `protocol`")
         return self
 
 

@@ -10,17 +10,22 @@ from padlab.files import locked_folder, write_json
 from padlab.metrics.intervals import FEW_SUBJECTS
 from padlab.report.page import Block, Page, Section, TextTable, write_page
 from padlab.studies.folder import State, StudyFolder
+from padlab.studies.papers.cross_dataset.report import cross_dataset_report
 from padlab.studies.papers.face.report import face_report
 from padlab.studies.papers.finger.report import finger_report
+from padlab.studies.papers.oulu_npu.report import oulu_report
 from padlab.studies.plan import Cell, StudyPlan
 from padlab.studies.reports.general import general_report
 from padlab.studies.reports.results import Body, Results
 from padlab.studies.study_file import ReportKind
+from padlab.terminal import terminal_table
 
 _BODIES: dict[ReportKind, Callable[[Results], Body]] = {
     "general": general_report,
     "face-fairness": face_report,
     "finger-devices": finger_report,
+    "cross-dataset": cross_dataset_report,
+    "oulu-npu": oulu_report,
 }
 
 
@@ -28,7 +33,15 @@ _BODIES: dict[ReportKind, Callable[[Results], Body]] = {
 class Written:
     page: Page
     path: Path
+    headline: TextTable | None
     failed: list[str]
+
+    def lines(self) -> list[str]:
+        """For a terminal."""
+        lines = ["", *self.page.warnings, *self.page.findings]
+        if table := self.headline:
+            lines += ["", table.caption, terminal_table([table.header, *table.rows])]
+        return [*lines, f"\nReport: {self.path}"]
 
 
 def write_report(out: Path) -> Written:
@@ -38,7 +51,7 @@ def write_report(out: Path) -> Written:
     body = _BODIES[plan.report](results) if results.finished else Body([])
     cells = [_Status.of(cell, folder) for cell in plan.cells]
     page = Page(
-        f"{plan.title}: {Path(plan.data).name}",
+        f"{plan.title}: {' + '.join(Path(part).name for part in plan.data.split(' + '))}",
         [*body.sections, _data_section(plan), _cells_section(cells)],
         [*_warnings(results, cells), *body.warnings],
         body.findings,
@@ -50,6 +63,7 @@ def write_report(out: Path) -> Written:
         "synthetic": plan.synthetic,
         "warnings": list(page.warnings),
         "findings": list(page.findings),
+        "figures": list(body.figures),
         "cells": {
             cell.name: {
                 "state": cell.state,
@@ -62,7 +76,9 @@ def write_report(out: Path) -> Written:
     with locked_folder(out):
         write_json(out / "study.json", summary)
         path = write_page(page, out)
-    return Written(page, path, [cell.name for cell in cells if cell.state == "failed"])
+    return Written(
+        page, path, body.headline, [cell.name for cell in cells if cell.state == "failed"]
+    )
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,5 @@
 import tomllib
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
@@ -6,7 +7,7 @@ from typer import Argument, Context, Option
 
 from padlab.cli import options
 from padlab.cli.options import Repeated, repeatable
-from padlab.errors import PadlabError, listing
+from padlab.errors import PadlabError
 from padlab.extras import require_extra
 from padlab.progress import printable
 
@@ -17,7 +18,10 @@ def study(
     out: Annotated[Path, Option(help="The study folder to write, or to go on with.")],
     name: Annotated[
         str | None,
-        Argument(metavar="NAME|FILE.toml", help="face-fairness, finger-devices or a study file."),
+        Argument(
+            metavar="NAME|FILE.toml",
+            help="cross-dataset, oulu-npu, face-fairness, finger-devices or a study file.",
+        ),
     ] = None,
     data: Annotated[
         list[Path] | None,
@@ -58,19 +62,17 @@ def study(
     if report_only and (name or options.typed_options(context, "out", "report_only")):
         raise PadlabError("--report-only reads all that it needs from --out. Give it nothing else.")
     if report_only:
-        _report(out)
+        from padlab.studies.write_report import write_report
+
+        _print(write_report(out).lines())
         return
     if not (name and data):
         raise PadlabError("Give a study and its data: padlab study NAME|FILE.toml DATA --out DIR.")
     require_extra("train", "study")
     from padlab.data.samples import DataSource
-    from padlab.studies.dry_run import dry_run_lines
-    from padlab.studies.grid import Choices, build_grid
-    from padlab.studies.runner import run_cells
-    from padlab.studies.study_file import read_study
-    from padlab.training.finetune.sharing import take_role
+    from padlab.studies.grid import Choices
+    from padlab.studies.workflow import run_study
 
-    take_role()
     source = DataSource(paths=tuple(data), **options.reading(context))
     settings = {key: _value(typed) for key, typed in options.pairs(set_, "--set").items()}
     choices = Choices(
@@ -83,17 +85,7 @@ def study(
         borrow=options.pairs(borrow, "--borrow"),
         settings=settings | ({"epochs": epochs} if epochs else {}),
     )
-    grid = build_grid(read_study(name), source, choices)
-    if dry_run:
-        for line in dry_run_lines(grid.plan, out):
-            print(printable(line), flush=True)
-        return
-    run_cells(grid, out, overwrite=overwrite)
-    if failed := _report(out):
-        raise PadlabError(
-            f"{len(failed)} of {len(grid.plan.cells)} cells failed: {listing(failed, 3)}. Each "
-            "one's folder has failure.txt. The same command runs only those again."
-        )
+    _print(run_study(name, source, choices, out, dry_run=dry_run, overwrite=overwrite))
 
 
 def _value(typed: str) -> object:
@@ -104,12 +96,6 @@ def _value(typed: str) -> object:
         return typed
 
 
-def _report(out: Path) -> list[str]:
-    """Returns the cells that failed."""
-    from padlab.studies.write_report import write_report
-
-    written = write_report(out)
-    print()
-    for line in (*written.page.warnings, *written.page.findings, f"\nReport: {written.path}"):
-        print(printable(line))
-    return written.failed
+def _print(lines: Iterable[str]) -> None:
+    for line in lines:
+        print(printable(line), flush=True)

@@ -1,58 +1,96 @@
-"""The report of a user's own study: the models side by side on each split and variant."""
+"""The report of a user's own study: one table of all models and splits, and then the detail."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from padlab.metrics.rates import percent
 from padlab.report.page import Block, Figure, Section, TextTable
 from padlab.report.plots import det_plot
-from padlab.report.wording import (
-    area,
-    cell,
-)
+from padlab.report.wording import area, cell
+from padlab.studies.reports.figure_grid import FigureGrid
+from padlab.studies.reports.headline import TERMS, errors_table, headline_findings, headline_table
 from padlab.studies.reports.results import INTERVALS, Body, Panel, Results
 from padlab.studies.reports.shared_tables import model_tests, seed_spread
 
 
 def general_report(results: Results) -> Body:
-    panels = results.panels()
-    sections = [Section(p.titled("Results"), _blocks(p, results.plan.group)) for p in panels]
-    return Body(sections, [finding for panel in panels for finding in _findings(panel)])
+    return report_on(results, FigureGrid.of(results))
 
 
-def _findings(panel: Panel) -> list[str]:
-    return [
-        f"{panel.titled(done.cell.label)}: APCER {percent(summary.apcer_max.rate)} for the worst "
-        f"attack type, and {percent(summary.not_accepted.rate)} of bona fide not accepted."
-        for done in panel.shown
-        for summary in [done.overall.overall]
-    ]
+def report_on(results: Results, grid: FigureGrid, legend: str = "") -> Body:
+    """`legend` ends the first table's caption."""
+    table = headline_table(grid)
+    table = replace(table, caption=table.caption + legend)
+    return Body(
+        [Section("Summary", [table, TERMS, errors_table(grid)]), *detail_sections(results)],
+        headline_findings(grid),
+        headline=table,
+        figures=list(grid.records()),
+    )
 
 
-def _blocks(panel: Panel, group: str | None) -> list[Block]:
-    summaries = [(done.cell.label, done.overall.overall) for done in panel.shown]
+def detail_sections(results: Results) -> list[Section]:
+    panels, group = results.panels(), results.plan.group
     blocks: list[Block] = [
-        TextTable(
-            panel.named("rates"),
-            f"The test set, at each model's threshold from dev, for the first seed. {INTERVALS}",
-            ("Model", "APCER, worst type", "BPCER", "BPNRR", "APNRR", "EER", "AUC"),
-            [
-                (
-                    label,
-                    *(cell(rate) for rate in (s.apcer_max, s.bpcer)),
-                    *(percent(rate.rate) for rate in (s.bpnrr, s.apnrr)),
-                    cell(s.eer),
-                    area(s.auc),
-                )
-                for label, s in summaries
-            ],
-        )
+        "These tables count every capture of the whole test set, even those of values that were "
+        "trained on. As in ISO/IEC 30107-3, APCER and BPCER here leave out captures with no "
+        "decision, which APNRR and BPNRR count.",
+        *_joined("rates", panels, lambda panel: [_rates(panel)]),
+        *_joined("groups", panels, lambda panel: _groups(panel, group)),
+        *_joined("mcnemar", panels, model_tests),
+        *_joined("seeds", panels, lambda panel: [seed_spread(panel, group)]),
     ]
-    if group:
-        rows = [
-            (done.cell.label, value, cell(s.apcer_max), cell(s.not_accepted), cell(s.eer))
+    plots = [plot for panel in panels for plot in _curves(panel)]
+    return [Section("Detail", blocks), *([Section("DET curves", plots)] if plots else [])]
+
+
+def _joined(
+    name: str, panels: Sequence[Panel], blocks_of: Callable[[Panel], Sequence[Block]]
+) -> list[Block]:
+    """Every panel's table as one. With no table, whatever the first panel says instead."""
+    blocks = [(panel, block) for panel in panels for block in blocks_of(panel)]
+    tables = [(panel, block) for panel, block in blocks if isinstance(block, TextTable)]
+    if len(panels) == 1 or not tables:
+        return [block for _, block in blocks[:1]]
+    first = tables[0][1]
+    rows = [(panel.label, *row) for panel, table in tables for row in table.rows]
+    return [replace(first, name=name, header=("Test", *first.header), rows=rows)]
+
+
+def _rates(panel: Panel) -> TextTable:
+    return TextTable(
+        "rates",
+        f"The test set, at each model's threshold from dev, for the first seed. {INTERVALS}",
+        ("Model", "APCER, worst type", "BPCER", "BPNRR", "APNRR", "EER", "AUC"),
+        [
+            (
+                done.cell.label,
+                *(cell(rate) for rate in (s.apcer_max, s.bpcer)),
+                *(percent(rate.rate) for rate in (s.bpnrr, s.apnrr)),
+                cell(s.eer),
+                area(s.auc),
+            )
             for done in panel.shown
-            for value, s in done.overall.groups[group].values.items()
-        ]
-        header = ("Model", group, "APCER, worst type", "Bona fide not accepted", "EER")
-        blocks.append(TextTable(panel.named("groups"), f"By {group}", header, rows))
-    if curves := {label: s.curve for label, s in summaries if s.curve}:
-        blocks.append(Figure(panel.named("det"), "DET curves", det_plot(curves)))
-    return [*blocks, *model_tests(panel), seed_spread(panel, group)]
+            for s in [done.overall.overall]
+        ],
+    )
+
+
+def _groups(panel: Panel, group: str | None) -> list[Block]:
+    """None where the test set is one group, whose figures are those of the whole."""
+    if group is None or len(panel.shown[0].overall.groups[group].values) < 2:
+        return []
+    rows = [
+        (done.cell.label, value, cell(s.apcer_max), cell(s.not_accepted), cell(s.eer))
+        for done in panel.shown
+        for value, s in done.overall.groups[group].values.items()
+    ]
+    header = ("Model", group, "APCER, worst type", "Bona fide not accepted", "EER")
+    return [TextTable("groups", f"By {group}", header, rows)]
+
+
+def _curves(panel: Panel) -> list[Block]:
+    curves = {done.cell.label: c for done in panel.shown if (c := done.overall.overall.curve)}
+    if not curves:
+        return []
+    return [Figure(panel.named("det"), panel.titled("DET curves"), det_plot(curves))]

@@ -1,6 +1,6 @@
 """The finished cells of a study, ready to be audited in any part."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,7 +13,7 @@ from padlab.data.datasets.layout import EVERY_ROW
 from padlab.detector.folder import SPEC_FILE, read_spec
 from padlab.detector.spec import DetectorSpec
 from padlab.detector.thresholds import audit_as_deployed
-from padlab.report.page import Section
+from padlab.report.page import Section, TextTable
 from padlab.runs.folder import RunFolder
 from padlab.studies.folder import CellRecord, StudyFolder
 from padlab.studies.plan import Cell, StudyPlan
@@ -133,6 +133,10 @@ class Body:
     sections: Sequence[Section]
     findings: Sequence[str] = ()
     warnings: Sequence[str] = ()
+    headline: TextTable | None = None
+    """The table that the terminal shows too."""
+    figures: Sequence[Mapping[str, object]] = ()
+    """Its numbers, for study.json."""
 
 
 def first_seeds(cells: Sequence[Finished]) -> list[Finished]:

@@ -1,0 +1,37 @@
+"""The general report, with the four-set protocol's columns named and ordered as in papers."""
+
+from dataclasses import replace
+
+from padlab.studies.reports.figure_grid import FigureGrid
+from padlab.studies.reports.general import report_on
+from padlab.studies.reports.results import Body, Results
+
+_COLUMNS = {
+    "msu-mfsd": "OCI→M",
+    "casia-fasd": "OMI→C",
+    "replay-attack": "OCM→I",
+    "oulu-npu": "ICM→O",
+}
+_LETTERS = (
+    " O is OULU-NPU, C is CASIA-FASD, I is Replay-Attack and M is MSU-MFSD; the arrow points to "
+    "the test set."
+)
+_OTHER_SETS = (
+    "The data is not exactly OULU-NPU, CASIA-FASD, Replay-Attack and MSU-MFSD with one held out, "
+    "so these figures cannot be set beside those of the four-set protocol."
+)
+
+
+def cross_dataset_report(results: Results) -> Body:
+    grid, splits = FigureGrid.of(results), results.plan.splits
+    held = {name: [c.partition("=")[2] for c in facts.held_out] for name, facts in splits.items()}
+    if not all(
+        len(held[name]) == 1 and {*held[name], *facts.seen_groups} == set(_COLUMNS)
+        for name, facts in splits.items()
+    ):
+        return replace(report_on(results, grid), warnings=[_OTHER_SETS])
+    titles = {
+        name: title for key, title in _COLUMNS.items() for name in held if [key] == held[name]
+    }
+    grid = replace(grid, titles=titles, series={key: list(titles) for key in grid.series})
+    return report_on(results, grid, _LETTERS)

@@ -1,0 +1,1 @@
+"""OULU-NPU's four protocols, with the six folds of the last two."""
