@@ -96,6 +96,12 @@ def test_the_spread_is_over_seeds_and_tables_show_the_first(tmp_path):
     assert figure(table(tmp_path, "rates")["m"]["BPCER"]) == 40
 
 
+def test_a_split_that_could_not_keep_people_apart_is_warned_of(tmp_path):
+    splits = {"s": facts(people_warning="One person may be on both sides.")}
+    write_cells(tmp_path, {("s", "m", 0): rejecting(0, 0, 10)}, splits)
+    assert write_report(tmp_path).page.warnings[0] == "One person may be on both sides."
+
+
 def test_a_cell_that_is_worse_than_chance_is_named(tmp_path):
     inverted = [counted("x", None, 90, 100), counted("x", "print", 90, 100)]
     scores = {("good", 0): [counted("x", None, 0, 100), counted("x", "print", 0, 100)]}

@@ -57,7 +57,7 @@ def test_a_study_trains_the_users_network_and_notices_a_change_of_it(cameras, tm
         "def loss(logits, classes): return nn.functional.cross_entropy(logits, classes)\n"
     )
     text = f"[models.mine]\nmodel = '{code}:build'\nloss = '{code}:loss'\nepochs = 1\n{LBP}"
-    assert "mine: APCER" in study(text, cameras, tmp_path, "--set", "precision=fp32").out
+    assert "mine: HTER" in study(text, cameras, tmp_path, "--set", "precision=fp32").out
     code.write_text(code.read_text().replace("48, 8", "48, 9"))
     said = study(text, cameras, tmp_path, "--set", "precision=fp32", command=refusal)
     assert "the code of nets.py:build changed" in said

@@ -60,6 +60,12 @@ def test_a_file_is_read_as_editors_save_it(tmp_path, encoding):
     assert read_study(str(tmp_path / "s.toml")).title == "Caméras"
 
 
+def test_no_encoding_is_guessed(tmp_path):
+    (tmp_path / "s.toml").write_bytes('title = "Caméras"\n[models.lbp]'.encode("cp1252"))
+    with pytest.raises(PadlabError, match="Save it as UTF-8"):
+        read_study(str(tmp_path / "s.toml"))
+
+
 def test_an_unknown_study_lists_the_built_in_ones():
     with pytest.raises(PadlabError, match="cross-dataset, oulu-npu or a TOML file"):
         read_study("fairness")

@@ -264,6 +264,7 @@ def _facts(made: MadeSplit, group: str | None) -> SplitFacts:
         seen_groups=tuple(seen[group].drop_nulls().unique().sort()) if group else (),
         seen_attack_types=tuple(attack_counts(seen)),
         notes=made.split.samples.notes,
+        people_warning=made.split.samples.people_warning,
         held_out=made.held_out,
         fold_of=made.fold_of,
     )

@@ -63,6 +63,7 @@ class SplitFacts(_Record):
     seen_groups: tuple[str, ...]
     seen_attack_types: tuple[str, ...]
     notes: tuple[str, ...]
+    people_warning: str | None = None
     held_out: tuple[str, ...] = ()
     """COLUMN=VALUE conditions."""
     fold_of: str | None = None

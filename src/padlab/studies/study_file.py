@@ -1,5 +1,6 @@
 """A study as its TOML file describes it."""
 
+import codecs
 import graphlib
 import tomllib
 from pathlib import Path
@@ -10,7 +11,6 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 from padlab.data.splitting.splits import DEFAULT_SHARES
 from padlab.errors import PadlabError, listing
 from padlab.runs.settings import RunSettings
-from padlab.tables.formats import read_text
 
 BUILT_IN = {
     "face-fairness": "face",
@@ -129,12 +129,22 @@ class Study(_Table):
 def read_study(name: str) -> Study:
     """`name` is a built-in study or the path of a TOML file."""
     if name in BUILT_IN:
-        return parse_study(read_text(_PAPERS / BUILT_IN[name] / "study.toml"), name)
+        return parse_study(_text_of(_PAPERS / BUILT_IN[name] / "study.toml"), name)
     if not Path(name).is_file():
         raise PadlabError(f"There is no study '{name}'. Give {listing(BUILT_IN)} or a TOML file.")
     if Path(name).stat().st_size > _LARGEST_FILE:
         raise PadlabError(f"{name} is over 1 MB, so it is no study file. Give the TOML file first.")
-    return parse_study(read_text(Path(name)), name)
+    return parse_study(_text_of(Path(name)), name)
+
+
+def _text_of(path: Path) -> str:
+    """TOML is UTF-8, but PowerShell writes UTF-16 with a byte order mark."""
+    content = path.read_bytes()
+    is_wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        return content.decode("utf-16" if is_wide else "utf-8-sig")
+    except UnicodeDecodeError:
+        raise PadlabError(f"{path} is not UTF-8. Save it as UTF-8.") from None
 
 
 def parse_study(text: str, name: str) -> Study:

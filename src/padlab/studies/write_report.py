@@ -102,6 +102,7 @@ class _Status:
 
 def _warnings(results: Results, cells: list[_Status]) -> list[str]:
     audited, below_chance = [SYNTHETIC] * results.plan.synthetic, []
+    audited += filter(None, (facts.people_warning for facts in results.plan.splits.values()))
     for done in results.finished:
         inverted = list(upside_down(done.overall.overall, None, done.overall.rule))
         audited += [warning for warning in done.overall.warnings if warning not in inverted]
