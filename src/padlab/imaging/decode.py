@@ -44,6 +44,22 @@ def decode_image(source: ImageSource, *, max_pixels: int = MAX_PIXELS) -> Pixels
             return _to_pixels(image, max_pixels, owned=True)
 
 
+def decode_thumbnail(source: str | os.PathLike[str] | Pixels, side: int) -> NDArray[np.uint8]:
+    """Grey and squeezed to a square, as stored and not upright. A JPEG is decoded only in part."""
+    with (
+        _as_capture_errors(MAX_PIXELS),
+        Image.fromarray(source) if isinstance(source, np.ndarray) else _open(source) as image,
+    ):
+        if image.width * image.height > MAX_PIXELS:
+            raise OversizeError(_too_many_pixels(MAX_PIXELS))
+        reduced = image.draft("L", (3 * side // 2, 3 * side // 2))
+        plain = image.mode in ("L", "RGB")
+        whole = image if plain else Image.fromarray(_to_pixels(image, MAX_PIXELS, owned=True))
+        box = reduced[1] if reduced and plain else None
+        grey = whole.convert("L").resize((side, side), Image.Resampling.BILINEAR, box, 4.0)
+        return np.asarray(grey)
+
+
 def image_header(source: str | os.PathLike[str] | bytes) -> tuple[int, int, str]:
     """Upright width, upright height and format, from the header alone."""
     with _as_capture_errors(MAX_PIXELS), _open(source) as image:

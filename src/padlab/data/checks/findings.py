@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
+from padlab.data.checks.copies import parted_copies, repeated_copies
 from padlab.data.checks.files import PROBLEM, unreadable_files, with_file_facts
 from padlab.data.checks.shortcuts import find_shortcuts
 from padlab.data.splitting.splits import Split
@@ -33,9 +34,9 @@ def examine(table: pl.DataFrame) -> Findings:
     """The checks that need the files' facts or digests are made where the table has them."""
     rows = rows_in_use(table).with_columns(_content(table).alias(_CONTENT))
     return Findings(
-        leaks=_leaks(rows),
+        leaks=[*_leaks(rows), *parted_copies(rows)],
         unreadable=_unreadable(rows) if PROBLEM in rows.columns else [],
-        duplicates=_duplicates(rows),
+        duplicates=[*_duplicates(rows), *repeated_copies(rows)],
         shortcuts=find_shortcuts(rows),
         missing_classes=_missing_classes(rows),
     )
@@ -123,4 +124,5 @@ def checked_split(split: Split) -> Split:
         f"The official split leaks, which flatters the figures. {leak}" for leak in found.leaks
     ]
     notes = (*leaks, *found.unreadable, *found.duplicates, *found.shortcuts)
-    return replace(split, samples=samples.noted(*notes))
+    warning = samples.people_warning or next(iter(leaks), None)
+    return replace(split, samples=replace(samples.noted(*notes), people_warning=warning))

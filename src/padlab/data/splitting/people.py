@@ -2,9 +2,10 @@
 
 import polars as pl
 
+from padlab.data.copies.groups import COPY
 from padlab.data.folders import source_folder
 from padlab.errors import listing
-from padlab.tables.columns import DIGEST
+from padlab.tables.labels import split_of
 
 
 def people_warning(rows: pl.DataFrame, *, by_folder: bool) -> str | None:
@@ -18,9 +19,7 @@ def people_warning(rows: pl.DataFrame, *, by_folder: bool) -> str | None:
     anonymous = rows.filter(pl.col("subject").is_null())
     if anonymous.is_empty():
         return None
-    folders = pl.Series(
-        [source_folder(path) or None for path in anonymous["path"]], dtype=pl.String
-    )
+    folders = pl.Series([_own_folder(path) for path in anonymous["path"]], dtype=pl.String)
     if shared := _on_two_sides(folders, anonymous["split"]):
         known = f", and the folders {listing(shared, 3)} are on two sides"
     elif by_folder:
@@ -36,8 +35,18 @@ def people_warning(rows: pl.DataFrame, *, by_folder: bool) -> str | None:
 
 def kept_apart_note(rows: pl.DataFrame) -> str:
     """For a split that parts no unit and has no warning. It claims only what the rows can show."""
-    what = "subject or video" if rows[DIGEST].has_nulls() else "subject, video or identical file"
-    return f"No {what} is on both sides of the split."
+    if COPY not in rows.columns:
+        return "No subject or video is on both sides of the split."
+    return (
+        "No subject, video or identical file is on both sides of the split, and no near copy was "
+        "found there."
+    )
+
+
+def _own_folder(path: str) -> str | None:
+    """Folders named after a split say nothing about who is in them."""
+    folder = source_folder(path)
+    return folder if any(part and not split_of(part) for part in folder.split("/")) else None
 
 
 def _on_two_sides(names: pl.Series, sides: pl.Series) -> list[str]:

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from padlab.data.copies.groups import SCENE
 from padlab.data.samples import Samples
 from padlab.data.splitting.folds import with_folds
 from padlab.data.splitting.people import kept_apart_note, people_warning
@@ -46,6 +47,7 @@ class Split:
     """With `split` (train, dev, test or unused) and the unit column."""
     dev_is_given: bool
     seed: int
+    hold_out: Sequence[str] = ()
 
     def out_of_group(self) -> Samples:
         """For a model that refits cheaply: folds stand in for a small dev that padlab drew."""
@@ -63,7 +65,7 @@ def split_samples(samples: Samples, rule: SplitRule) -> Split:
     if rule.hold_out and rule.no_test:
         raise PadlabError("--hold-out makes a test set and --no-test makes none. Drop one of them.")
     units, by_folder = find_units(samples.table)
-    table = samples.table.with_columns(
+    table = samples.table.drop([SCENE] if by_folder else [], strict=False).with_columns(
         pl.Series(UNIT, units),
         pl.lit(None, pl.String).alias(FOLD),  # an earlier run's samples.csv has its own
     )
@@ -90,7 +92,7 @@ def split_samples(samples: Samples, rule: SplitRule) -> Split:
     official = None if altered else samples.official_protocol
     made = samples.changed(table, *notes)
     made = replace(made, official_protocol=official, people_warning=warning)
-    return Split(made, has_dev, rule.seed)
+    return Split(made, has_dev, rule.seed, rule.hold_out)
 
 
 def _given_note(samples: Samples, *, altered: bool) -> str:
@@ -109,10 +111,16 @@ def _draw(
     """Share the pool's rows out among the named sides."""
     rows = table.filter(pool)
     wanted = rows["label"].n_unique() * sum(share > 0 for share in shares.values())
+    # A scene may be a whole recording or one stray frame.
+    by_rows = SCENE in rows.columns and not rows[SCENE].has_nulls()
     # Small groups can leave a side without a class, and the classes matter more.
     for within in dict.fromkeys([rule.stratify_by, None]):
         parts = stratified_group_split(
-            rows[UNIT].to_numpy(), class_strata(rows, within), list(shares.values()), rule.seed
+            rows[UNIT].to_numpy(),
+            class_strata(rows, within),
+            list(shares.values()),
+            rule.seed,
+            by_rows=by_rows,
         )
         if len(set(zip(parts, rows["label"], strict=True))) == wanted:
             break

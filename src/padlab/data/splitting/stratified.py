@@ -20,25 +20,36 @@ def class_strata(table: pl.DataFrame, within: str | None = None) -> list[pl.Seri
 
 
 def stratified_group_split(
-    units: NDArray[np.int64], strata: Sequence[pl.Series], shares: Sequence[float], seed: int
+    units: NDArray[np.int64],
+    strata: Sequence[pl.Series],
+    shares: Sequence[float],
+    seed: int,
+    *,
+    by_rows: bool = False,
 ) -> NDArray[np.int64]:
     """Each row's part, as a position in `shares`. With too few units, earlier parts come first.
 
     Each distinct value of each series in `strata` is a stratum. A null is none.
+    The shares are of units, or with `by_rows` of rows, for units of very different sizes.
     """
     if not units.size:
         return np.empty(0, np.int64)
     _, unit_of_row = np.unique(units, return_inverse=True)
-    holds = np.hstack([_strata_held(values, unit_of_row) for values in strata])
+    counts = np.hstack([_strata_counts(values, unit_of_row) for values in strata])
+    holds = counts > 0
+    sizes = counts if by_rows else holds.astype(np.int64)
     weights = np.asarray(shares, float) / sum(shares)
     units_with = holds.sum(axis=0)
-    wanted = np.outer(weights, units_with)
+    wanted = np.outer(weights, sizes.sum(axis=0))
     have = np.zeros_like(wanted)
     left = units_with.copy()
     rarest = np.where(holds, units_with, np.inf).argmin(axis=1)
     shuffled = np.random.default_rng(seed).permutation(len(holds))
     part_of_unit = np.empty(len(holds), np.int64)
-    for unit in shuffled[np.argsort(units_with[rarest[shuffled]], kind="stable")]:
+    # A unit that would overfill a small part goes first, while the large part has room.
+    large = by_rows & (sizes > wanted[weights > 0].min(axis=0)).any(axis=1)
+    order = np.lexsort((-(large * sizes.max(axis=1))[shuffled], units_with[rarest[shuffled]]))
+    for unit in shuffled[order]:
         stratum = rarest[unit]
         lacking = (have[:, stratum] == 0) & (weights > 0)
         if lacking.any() and left[stratum] <= lacking.sum():
@@ -46,7 +57,7 @@ def stratified_group_split(
         else:
             part = _neediest(wanted - have, holds[unit], stratum, weights > 0)
         part_of_unit[unit] = part
-        have[part] += holds[unit]
+        have[part] += sizes[unit]
         left -= holds[unit]
     return part_of_unit[unit_of_row]
 
@@ -59,9 +70,9 @@ def _neediest(
     return np.where(open_, need, -np.inf).argmax()
 
 
-def _strata_held(values: pl.Series, unit_of_row: NDArray[np.intp]) -> NDArray[np.bool_]:
-    """Units × strata."""
+def _strata_counts(values: pl.Series, unit_of_row: NDArray[np.intp]) -> NDArray[np.int64]:
+    """Rows, as units × strata."""
     stratum = values.rank("dense").fill_null(0).to_numpy()
-    holds = np.zeros((unit_of_row.max() + 1, stratum.max() + 1), bool)
-    holds[unit_of_row, stratum] = True
-    return holds[:, 1:]
+    counts = np.zeros((unit_of_row.max() + 1, stratum.max() + 1), np.int64)
+    np.add.at(counts, (unit_of_row, stratum), 1)
+    return counts[:, 1:]

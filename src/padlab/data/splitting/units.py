@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
+from padlab.data.copies.groups import COPY, RECORDING, SCENE
 from padlab.data.folders import source_folder
 from padlab.tables.columns import DATASET, DIGEST, is_given
 
@@ -20,12 +21,15 @@ _FOLDERS_PER_CLASS = 3  # one for each split
 def find_units(table: pl.DataFrame) -> tuple[NDArray[np.int64], bool]:
     """Each row's unit, numbered regardless of row order, and whether folders tie any.
 
-    Rows are tied together by a shared subject, video or file content. Rows with no subject are
-    tied by their folder too, where there are enough folders to split.
+    Rows are tied together by a shared subject, video, file or picture. Rows with no subject are
+    tied by their folder too, where there are enough folders to split, and else by their scene.
     """
     subjects, videos = table["subject"], table["video"]
     folders = _source_folders(table, subjects.is_null())
+    by_folder = folders.null_count() < table.height
+    alike = (COPY, RECORDING) if by_folder else (COPY, RECORDING, SCENE)
     ties = [
+        *(table[column] for column in alike if column in table.columns),
         subjects,
         videos,
         folders,
@@ -38,7 +42,7 @@ def find_units(table: pl.DataFrame) -> tuple[NDArray[np.int64], bool]:
         first_path.rank("dense") - 1
     )
     units = ranked.to_series().to_numpy().astype(np.int64)
-    return units, folders.null_count() < table.height
+    return units, by_folder
 
 
 def _source_folders(table: pl.DataFrame, anonymous: pl.Series) -> pl.Series:

@@ -1,0 +1,1 @@
+"""Near copies and neighbouring frames, found by what the pictures show."""

@@ -1,0 +1,75 @@
+"""Columns that name, for each row, the group of like pictures that it belongs to.
+
+Only rows of one label are compared, so a live capture and a print of it are never tied.
+"""
+
+import numpy as np
+import polars as pl
+
+from padlab.data.copies.recordings import follows_on
+from padlab.data.copies.search import Positions, matching_groups
+from padlab.data.copies.signatures import Signatures, are_copies, share_a_scene
+from padlab.tables.columns import DATASET, DIGEST, FRAME
+from padlab.tables.labels import split_of
+
+COPY = "_copy"
+"""Shared by near copies, and by frames that differ no more than copies do."""
+RECORDING = "_recording"
+"""Shared by frames that follow each other in a folder. Null with a subject or a video."""
+SCENE = "_scene"
+"""Shared by pictures with one background in one place. Null with a subject or a video."""
+PLACE = "_place"
+"""Sorts the rows in the order in which they may have been recorded."""
+
+# A background that more of a class share is a studio's, and says nothing of who is before it.
+_LARGEST_SCENE = 0.4
+
+
+def with_content_groups(table: pl.DataFrame, signatures: Signatures) -> pl.DataFrame:
+    """The groups do not depend on the order of the rows."""
+    rows = _in_recording_order(table)
+    copy, recording, scene = np.full((3, table.height), -1)
+    for _, of_label in rows.group_by("label"):
+        among = _positions(of_label)
+        copy[among] = matching_groups(signatures, among, are_copies)
+    unnamed = rows.filter(pl.col("subject").is_null(), pl.col("video").is_null())
+    for _, of_kind in unnamed.group_by("label", "attack_type"):
+        among = _positions(of_kind)
+        same_folder = (of_kind["folder"] == of_kind["folder"].shift()).fill_null(False).to_numpy()
+        starts = ~(follows_on(signatures[among]) & same_folder)
+        recording[among] = among[starts][starts.cumsum() - 1]
+        firsts = matching_groups(signatures, among, share_a_scene)
+        is_studio = np.bincount(firsts)[firsts] > _LARGEST_SCENE * len(among)
+        scene[among] = np.where(is_studio, among, firsts)
+    groups = pl.DataFrame({COPY: copy, RECORDING: recording, SCENE: scene})
+    return table.with_columns(
+        *groups.select(pl.all().replace(-1, None).cast(pl.String)),
+        rows["position"].arg_sort().cast(pl.String).str.zfill(10).alias(PLACE),
+    )
+
+
+def _positions(rows: pl.DataFrame) -> Positions:
+    return rows["position"].to_numpy().astype(np.intp)
+
+
+def _in_recording_order(table: pl.DataFrame) -> pl.DataFrame:
+    """By name, with 9 before 10, and as they were before they were moved into split folders."""
+    rows = table.select("path", "label", "attack_type", "subject", "video", DATASET, DIGEST, FRAME)
+    path, folder = pl.col("path"), pl.col("path").str.replace(r"[^/]*$", "")
+    unsplit = {
+        name: "".join(f"{part}/" for part in name.split("/")[:-1] if not split_of(part))
+        for name in rows.select(folder.unique()).to_series()
+    }
+    rows = rows.with_row_index("position").with_columns(
+        folder=folder, unsplit=folder.replace(unsplit), name=path.str.extract(r"([^/]*)$")
+    )
+    # Where each split folder numbers its own files, their order across the folders means nothing.
+    renumbered = (pl.n_unique("name") < pl.n_unique("path")).over(DATASET, "unsplit")
+    own_folder = pl.when(renumbered).then("folder").otherwise("unsplit")
+    rows = rows.with_columns(folder=pl.col(DATASET).fill_null("") + "/" + own_folder)
+    return rows.sort(*map(_with_padded_numbers, ("folder", "name", FRAME)), "path", DIGEST)
+
+
+def _with_padded_numbers(column: str) -> pl.Expr:
+    padded = pl.col(column).str.replace_all("[0-9]+", "0" * 20 + "${0}")
+    return padded.str.replace_all("0*([0-9]{20})", "${1}")
