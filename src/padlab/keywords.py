@@ -14,7 +14,9 @@ RENAMED = {
 """The options whose keyword is not just the flag with underscores."""
 
 _SWITCHES = ("overwrite", "no_test", "no_augment", "random_weights", "refit_head", "per_frame")
-_CHOICES = "none|auto|fp32|int8|face|finger|attack|bona_fide|clahe|by-group|logits|probabilities"
+_CHOICES = (
+    "row|video|none|auto|fp32|int8|face|finger|attack|bona_fide|clahe|by-group|logits|probabilities"
+)
 # Quoted text is the user's own, or a whole command.
 _FLAG = re.compile(
     r"`[^`]*`|(?<!\w)'[^'\n]*'(?!\w)|(?<![^\s(])--(?P<flag>[a-z][a-z-]*)"

@@ -102,11 +102,11 @@ def test_fitted_rows_are_left_out_and_counted():
 def test_a_clean_audit_has_no_warning_and_each_fault_has_its_own():
     assert audit(TEST, dev=DEV)["warnings"] == []
     assert warned(audit(TEST), "chosen on the test set")
-    assert warned(audit(TEST, dev=TEST), "the same scores")
+    assert warned(audit(TEST, dev=TEST), "chosen on the test set")
     assert warned(audit(TEST, dev=stacked(DEV, TEST[:4])), "both dev and test: 1.")
     assert warned(audit(TEST, dev=stacked(DEV, TEST[:4])), "same path and score: 4.")
-    assert warned(audit(TEST.drop("subject"), dev=DEV), "each row among them")
-    assert warned(audit(TEST.rename({"subject": "video"}), dev=DEV), "each video among them")
+    assert warned(audit(TEST.drop("subject"), dev=DEV), "intervals are over captures")
+    assert warned(audit(TEST.rename({"subject": "video"}), dev=DEV), "intervals are over videos")
     assert warned(audit(TEST.with_columns(synthetic=pl.lit("yes")), dev=DEV), "are synthetic")
     assert warned(audit(TEST, dev=DEV, operating_point="bpcer=0.001"), "at least 1,000 bona fide")
 
@@ -255,7 +255,8 @@ def test_a_vendors_scores_are_joined_to_a_manifest(tmp_path):
     vendor = TEST[:-5].select("score", file=pl.col("path").str.replace_all("/", "\\")).reverse()
     options = ("--labels", manifest, "--key", "path", "--column", "path=file", "--by", "tone")
     found = as_json("audit", saved(vendor, tmp_path / "vendor.csv"), *options)
-    assert found["groups"] == audit(TEST[3:-5], by=["tone"])["groups"]
+    whole = stacked(TEST[3:-5], TEST[-5:].drop("score"))
+    assert found["groups"] == audit(whole, by=["tone"])["groups"]
     assert (found["left_out"]["unlabelled"], found["left_out"]["unscored"]) == (3, 5)
     repeated = saved(stacked(vendor[:2], vendor), tmp_path / "repeated.csv")
     assert "repeated.csv, row 4: path" in refusal("audit", repeated, *options)

@@ -67,11 +67,9 @@ def test_no_sentence_or_row_hides_what_a_detector_left_unanswered(tmp_path):
 def test_only_captures_that_every_detector_may_be_tested_on_count():
     marks = pl.Series("fitted", ["train"] * 9 + [None] * (GOOD.height - 9))
     result = compare([GOOD[:-4], BIASED.with_columns(marks)])
-    assert result.captures == GOOD.height - 13
-    assert [audit.left_out["unmatched"] for audit in result.audits.values()] == [9, 4]
-    assert {audit.overall.misclassified.total for audit in result.audits.values()} == {
-        result.captures
-    }
+    assert result.captures == GOOD.height - 9
+    assert [audit.left_out["unmatched"] for audit in result.audits.values()] == [9, 0]
+    assert [audit.overall.apnrr.errors for audit in result.audits.values()] == [4, 0]
 
 
 def test_each_table_may_have_its_own_score_column(tmp_path):
@@ -110,8 +108,12 @@ def test_tables_with_no_key_are_matched_by_position_and_it_is_said():
 @pytest.mark.parametrize(
     ("second", "options", "message"),
     [
-        (stacked(GOOD, GOOD[:1]), (), "is repeated"),
-        (GOOD.with_columns(pl.col("label").reverse()), (), "row 2: label 'attack' is not what"),
+        (stacked(GOOD, BIASED[:1]), (), "is repeated"),
+        (
+            GOOD.with_columns(pl.col("label", "attack_type").reverse()),
+            (),
+            "row 2: label 'attack' is not what",
+        ),
         (DEV, (), "no test capture in common"),
         (GOOD.drop("path")[1:], (), "--key"),
         (GOOD, ("--dev", "d.csv"), "2 score tables and 1 of --dev"),

@@ -7,7 +7,9 @@ from padlab.report.findings import audit_findings
 
 
 def by_group(*frames, **options):
-    found = padlab.audit(stacked(*frames), threshold=0.5, by=["group"], **options)
+    table = stacked(*frames)
+    people = None if "subject" in table.columns else "row"
+    found = padlab.audit(table, threshold=0.5, by=["group"], one_person_per=people, **options)
     return found.to_dict()["groups"]["group"]
 
 

@@ -32,7 +32,7 @@ def test_a_frozen_model_refuses_what_it_would_not_follow(manifest, tmp_path, opt
     ("options", "said"),
     [
         ({"threshold": 0.5, "operating_point": "eer"}, "threshold and operating_point both"),
-        ({"key": "id"}, "Give labels too"),
+        ({"key": "id"}, "key names the column 'id'"),
         ({"group_column": "tone"}, "goes with group_thresholds"),
     ],
 )

@@ -13,7 +13,7 @@ from table_forms import FORMS, text
 from padlab.data.sources import load_samples
 from padlab.errors import PadlabError
 from padlab.tables.columns import ROW
-from padlab.tables.labels import parse_labels
+from padlab.tables.labels import LabelWords, parse_labels
 from padlab.tables.read import read_table
 from padlab.tables.values import parse_numbers
 from padlab.tables.write import write_table
@@ -135,14 +135,14 @@ def test_excel_numbers_keep_their_shown_zeros_and_two_tables_are_not_guessed(tmp
 
 def test_a_pandas_frame_reads_like_a_file():
     frame = pd.DataFrame({"Label": [1, 0], "subject": [7, None], "score": [0.1, math.nan]})
-    table = parse_labels(read_table(frame, expect=["score"]), "1")
+    table = parse_labels(read_table(frame, expect=["score"]), LabelWords(["1"]))
     rows = table.frame["label", "subject", "score"].rows()
     assert rows == [("bona_fide", "7", 0.1), ("attack", None, None)]
 
 
 def test_a_typo_is_not_taken_for_the_attack_label(tmp_path):
     with pytest.raises(PadlabError, match="is not a known label"):
-        parse_labels(table_of(tmp_path, "label,score\nok,1\nbad,0\noj,1\n"), "ok")
+        parse_labels(table_of(tmp_path, "label,score\nok,1\nbad,0\noj,1\n"), LabelWords(["ok"]))
 
 
 @given(st.lists(st.text("=+-@'\",;1aé\n ").map(str.strip).filter(bool), min_size=1, max_size=5))

@@ -2,13 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
-
-import polars as pl
 
 from padlab.auditing import cautions
 from padlab.auditing.columns import parse_by
 from padlab.auditing.confounding import find_confounders
+from padlab.auditing.deciding import decided_by_group, is_pass_or_fail, own_groups, with_rule
 from padlab.auditing.groups import (
     Grouping,
     WhatIf,
@@ -16,18 +14,21 @@ from padlab.auditing.groups import (
     own_thresholds,
     summarise_groups,
 )
+from padlab.auditing.people import OnePersonPer, with_stated_people
 from padlab.auditing.result import Audit, ThresholdSource, Videos
-from padlab.auditing.rows import OWN_THRESHOLD, Rows, VideoScore, per_video
+from padlab.auditing.rows import Rows, VideoScore, per_video
 from padlab.auditing.rules import DecisionRule, parse_point
-from padlab.auditing.score_tables import Reading, decisions_as_scores, sign_of
-from padlab.auditing.selection import Selection, select_rows
+from padlab.auditing.score_tables import Reading, TwoLists, sign_of
+from padlab.auditing.selection import UNSCORED, Selection, narrowed, select_rows
 from padlab.auditing.summary import Summary
 from padlab.errors import PadlabError
+from padlab.keywords import for_caller
 from padlab.metrics.thresholds import choose_threshold
 from padlab.metrics.verdicts import DEFAULT_MARGIN
-from padlab.tables.columns import PROCESSED_AS, is_synthetic, visible_columns
+from padlab.tables.columns import is_synthetic, visible_columns
+from padlab.tables.labels import LabelWords
 from padlab.tables.read import Table, TableSource
-from padlab.tables.values import find_column, value_key
+from padlab.tables.values import OneOrMore, Where, as_conditions, as_names
 
 
 def audit(
@@ -42,7 +43,13 @@ def audit(
     labels: TableSource | None = None,
     key: str | None = None,
     columns: Mapping[str, str] | None = None,
-    bona_fide_label: str | None = None,
+    bona_fide_label: OneOrMore = None,
+    attack_label: OneOrMore = None,
+    attack_scores: TableSource | None = None,
+    failure_code: OneOrMore = None,
+    where: Where = None,
+    one_person_per: OnePersonPer | None = None,
+    encoding: str | None = None,
     group_thresholds: Mapping[str, float] | None = None,
     group_column: str | None = None,
     on_dev: bool = False,
@@ -50,45 +57,28 @@ def audit(
 ) -> Audit:
     """Audit a score table, given as a path or a data frame.
 
-    The threshold is `threshold`, or else the operating point of `dev`, of the table's own dev
-    split, or as a last resort of the test rows. `by` names columns, or crossings such as
-    "skin_tone+sex". Groups within `margin` of each other are equivalent. `labels` is a manifest to
-    join on the column `key`. `group_thresholds` replace the threshold for those values of
-    `group_column`. `on_dev` says that the table is the dev set itself.
+    The threshold is `threshold` or the operating point of `dev`. With neither, the table's own
+    decisions count, or else the operating point of its dev split or, last, of the test rows.
+    `by` names columns, or crossings such as "skin_tone+sex". Groups within `margin` of each other
+    are equivalent. `labels` is a manifest to join on the column `key`, and `where` narrows the
+    test. With `attack_scores`, `scores` lists the bona fide alone. `group_thresholds` replace the
+    threshold for those values of `group_column`. `on_dev` says that the table is the dev set.
     """
     if threshold is not None and operating_point is not None:
         raise PadlabError("--threshold and --operating-point both set the threshold. Give one.")
-    if key and labels is None:
-        raise PadlabError("--key names the column to join --labels on. Give --labels too.")
     point, by_group = parse_point(operating_point), group_thresholds or {}
     rule = DecisionRule(sign_of(higher_is), threshold, point, by_group, group_column, video_score)
-    reading = Reading(columns or {}, bona_fide_label, labels, key)
-    selection = select_rows(scores, dev, reading, rule.sign, on_dev=on_dev)
-    selection = with_rule(selection, rule)
+    words = LabelWords(as_names(bona_fide_label), as_names(attack_label))
+    reading = Reading(columns or {}, words, labels, key, as_names(failure_code), encoding)
+    source = scores if attack_scores is None else TwoLists(scores, attack_scores)
+    selection = narrowed(
+        select_rows(source, dev, reading, rule.sign, on_dev=on_dev), as_conditions(where)
+    )
+    selection = with_stated_people(selection, one_person_per)
+    selection, rule = with_rule(selection, rule, dev_given=dev is not None)
     if point and selection.decisions_only:
         raise PadlabError(f"{selection.test.name} holds pass or fail. Omit --operating-point.")
     return audit_selection(selection, rule, by, margin)
-
-
-def with_rule(selection: Selection, rule: DecisionRule) -> Selection:
-    """The rows as the rule will judge them."""
-    test, dev = selection.test, selection.dev
-    if selection.decisions_only:
-        if rule.threshold is not None or rule.group_thresholds:
-            raise PadlabError(f"{test.name} holds pass or fail, so it has no threshold to set.")
-        return replace(selection, dev=None)
-    if rule.group_thresholds:
-        dev = dev and _with_own_thresholds(dev, rule)
-        return replace(selection, test=_with_own_thresholds(test, rule), dev=dev)
-    if dev is None and rule.threshold is None:
-        if _is_pass_or_fail(test, rule.sign):
-            scores = pl.col("score") + (rule.sign < 0)
-            return replace(selection, test=test.with_columns(scores), decisions_only=True)
-        one_class = test.frame["label"].n_unique() == 1
-        if rule.point is None and one_class and "decision" in test.frame.columns:
-            decided = decisions_as_scores(test, "decision").alias("score")
-            return replace(selection, test=test.with_columns(decided), decisions_only=True)
-    return selection
 
 
 def audit_selection(
@@ -102,7 +92,7 @@ def audit_selection(
         test, dev = Rows.of(selection.test, groupings), dev_rows.result()
         threshold, source = _threshold(selection, rule, test, dev)
         curves = not selection.decisions_only
-        curves &= dev is not None or not _is_pass_or_fail(selection.test, rule.sign)
+        curves &= dev is not None or not is_pass_or_fail(selection.test, rule.sign)
         from_dev = beside.submit(_from_dev, test, dev, threshold, rule.sign)
         overall = Summary.of(test.presentations(threshold), curves=curves)
         values = {
@@ -117,16 +107,22 @@ def audit_selection(
     }
     synthetic, own = is_synthetic(selection.test.frame), rule.group_thresholds
     chosen = source in ("dev", "test")
+    one_threshold = source != "decisions" and not own and not rule.is_padlabs
+    frame = selection.test.frame
+    unscored = int(frame[UNSCORED].sum()) if UNSCORED in frame.columns else 0
+    left_out = selection.left_out | {"unscored": unscored}
     warnings = [
         *cautions.upside_down(overall, on_dev, rule),
         *([cautions.SYNTHETIC] if synthetic else []),
         *([cautions.NO_TEST] if selection.on_dev else []),
         *([cautions.CHOSEN_ON_TEST] if source == "test" else []),
         *(cautions.thin_dev(on_dev or overall, rule.operating_point) if chosen else []),
-        *(cautions.unused_thresholds(own, _own_groups(selection.test, rule)) if own else []),
-        *cautions.left_out(selection.left_out),
+        *(cautions.unused_thresholds(own, own_groups(selection.test, rule)) if own else []),
+        *([cautions.ONE_THRESHOLD] if one_threshold and decided_by_group(selection.test) else []),
+        *cautions.left_out(left_out),
         *overlap,
         *cautions.missing_subjects(selection.test),
+        *map(for_caller, selection.notes),
     ]
     return Audit(
         threshold=None if source == "decisions" else rule.sign * threshold + 0.0,
@@ -139,7 +135,7 @@ def audit_selection(
         videos=_videos(selection.test, groupings, threshold, rule.video_score, curves=curves),
         on_dev=selection.on_dev,
         synthetic=synthetic,
-        left_out=selection.left_out,
+        left_out=left_out,
         warnings=warnings,
     )
 
@@ -160,33 +156,11 @@ def _from_dev(
     return Summary.of(dev.presentations(threshold), curves=True), what_if
 
 
-def _is_pass_or_fail(table: Table, sign: float) -> bool:
-    scores = table.frame["score"]
-    return not scores.is_nan().all() and ((scores == 0) | (scores == sign) | scores.is_nan()).all()
-
-
-def _own_groups(table: Table, rule: DecisionRule) -> pl.Series:
-    """The group whose threshold each row takes."""
-    frame = table.frame
-    if not frame[PROCESSED_AS].has_nulls():
-        return frame[PROCESSED_AS]
-    column = find_column(frame, rule.group_column or "", "--group-column")
-    return frame[PROCESSED_AS].fill_null(frame[column])
-
-
-def _with_own_thresholds(table: Table, rule: DecisionRule) -> Table:
-    group = _own_groups(table, rule)
-    known = {value_key(name): rule.sign * value for name, value in rule.group_thresholds.items()}
-    own = {name: known.get(value_key(name)) for name in group.unique().drop_nulls()}
-    thresholds = group.replace_strict(own, default=None, return_dtype=pl.Float64)
-    return table.with_columns(thresholds.cast(pl.Float64).alias(OWN_THRESHOLD))
-
-
 def _threshold(
     selection: Selection, rule: DecisionRule, test: Rows, dev: Rows | None
 ) -> tuple[float, ThresholdSource]:
     """On the scale where higher means bona fide."""
-    if selection.decisions_only:
+    if selection.decisions_only or rule.own_decisions:
         return 0.5, "decisions"
     if rule.threshold is not None:
         return rule.sign * rule.threshold, "dev" if rule.is_padlabs and dev else "given"

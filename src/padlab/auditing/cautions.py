@@ -4,11 +4,12 @@ from collections.abc import Iterable, Iterator, Mapping
 
 import polars as pl
 
-from padlab.auditing.columns import shared_subjects
+from padlab.auditing.columns import shared_subjects, stand_in
 from padlab.auditing.rules import DecisionRule
 from padlab.auditing.selection import Selection
 from padlab.auditing.summary import Summary
 from padlab.errors import PadlabError, listing
+from padlab.keywords import for_caller
 from padlab.metrics.thresholds import OperatingPoint
 from padlab.tables.read import Table
 from padlab.tables.values import value_key
@@ -22,20 +23,25 @@ CHOSEN_ON_TEST = (
     "The threshold was chosen on the test set itself, so the rates at it are optimistic. Give "
     "--dev or --threshold for rates that can be quoted."
 )
+ONE_THRESHOLD = (
+    "The table's own decisions come from a threshold for each value of processed_as, and these "
+    "rates from one for all. For the detector as it is deployed, set no threshold."
+)
 LEFT_OUT = {
     "unlabelled": "Scored rows left out because the labels do not list them: {:,}.",
     "dev_unlabelled": "Dev rows left out because the labels do not list them: {:,}.",
     "unscored": (
-        "Labelled captures that have no row of scores: {:,}. They are in no rate, which flatters "
-        "a detector that skipped them. To count them as non-responses, add them with empty scores."
+        "Labelled captures that have no row of scores, and count as non-responses: {:,}. If the "
+        "detector was given only some of the captures, name those with --where."
     ),
+    "repeated": "Rows left out because they repeat an earlier row: {:,}.",
+    "dev_repeated": "Dev rows left out because they repeat an earlier row: {:,}.",
+    "dev_tested": "Dev rows left out because they are test rows too, with the same scores: {:,}.",
+    "where": "Test rows left out by --where: {:,}.",
     "fitted": "Rows left out because the detector was fitted on them: {:,}.",
     "dev_fitted": "Dev rows left out because the detector was trained on them: {:,}.",
     "other_splits": "Rows left out because they belong to another split: {:,}.",
-    "unmatched": (
-        "Rows left out because another detector's table lacks them: {:,}. A detector that skipped "
-        "hard captures is not charged for them."
-    ),
+    "unmatched": "Rows left out because another detector has them as train or dev: {:,}.",
 }
 
 
@@ -80,19 +86,19 @@ def unused_thresholds(names: Iterable[str], groups: pl.Series) -> Iterator[str]:
 
 
 def left_out(counts: Mapping[str, int]) -> Iterator[str]:
-    return (LEFT_OUT[reason].format(count) for reason, count in counts.items() if count)
+    return (for_caller(LEFT_OUT[reason].format(n)) for reason, n in counts.items() if n)
 
 
 def missing_subjects(table: Table) -> Iterator[str]:
     frame = table.frame
-    anonymous = frame.select("subject", "video").filter(pl.col("subject").is_null())
-    if anonymous.height:
-        loose = anonymous["video"].null_count()
-        unit = {0: "each video", anonymous.height: "each row"}.get(loose, "each video or lone row")
-        yield (
-            f"{anonymous.height:,} of {frame.height:,} rows name no subject, so {unit} among them "
-            "counts as one person. If they come from fewer people, the intervals are too narrow "
-            "and the verdicts too sure."
+    if unit := stand_in(frame):
+        meaning = " (folders, videos or sets of copies)" * (unit == "split unit")
+        yield for_caller(
+            f"{frame['subject'].null_count():,} of {frame.height:,} rows name no subject. Their "
+            f"intervals are over {unit}s{meaning}, and too narrow if these come from fewer people, "
+            "so every verdict that rests on them is withheld. Name the column with --column "
+            "subject=YOUR_NAME. If each row or each video is another person, audit with "
+            "--one-person-per row or --one-person-per video."
         )
 
 
@@ -105,21 +111,10 @@ def overlap(selection: Selection) -> Iterator[str]:
     if selection.dev is None or selection.on_dev:
         return
     test, dev = selection.test.frame, selection.dev.frame
-    if test["score"].equals(dev["score"]):
-        yield "Dev and test hold the same scores, so the rates at the threshold are optimistic."
-        return
+    if same := selection.tested_in_dev:
+        yield f"Test rows that are also in dev, with the same path and score: {same:,}."
     if people := shared_subjects(test["subject"], dev["subject"]):
         yield (
             f"Subjects in both dev and test: {people:,}. The threshold has seen them, so the "
             "rates may be optimistic for new people."
         )
-    elif not test["subject"].has_nulls() and not dev["subject"].has_nulls():
-        return
-    if "path" in test.columns and "path" in dev.columns:
-        # A name alone can recur in two folders. With the same score too, it is the same capture.
-        keys = ["score", "path"]
-        suspects = test.select(keys).join(dev.select("score"), on="score", how="semi")
-        if suspects.height and (
-            same := suspects.join(dev.select(keys), on=keys, how="semi").height
-        ):
-            yield f"Test rows that are also in dev, with the same path and score: {same:,}."

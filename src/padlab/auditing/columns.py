@@ -6,12 +6,19 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from padlab.auditing.repeats import RECORDING_COLUMNS
 from padlab.errors import PadlabError
 from padlab.metrics.rates import Codes
-from padlab.tables.columns import is_given
+from padlab.tables.columns import SPLIT_UNIT, is_given
 from padlab.tables.header import column_name
 from padlab.tables.read import Table
-from padlab.tables.values import find_column, merge_spellings, value_key
+from padlab.tables.values import (
+    NO_VALUE,
+    find_column,
+    merge_spellings,
+    value_key,
+    without_placeholders,
+)
 
 UNKNOWN = "unknown"
 MOST_GROUPS = 100
@@ -44,9 +51,12 @@ def parse_by(table: Table, by: Sequence[str] | str) -> dict[str, list[str]]:
 
 
 def code_values(table: Table, column: str) -> Coded:
-    """Spellings that differ only in letter case or spacing are one value."""
+    """Spellings with one `value_key` are one value, and `N/A` is none."""
     values = table.frame[column].cast(pl.String)
     spellings = values.unique().drop_nulls()
+    if spellings.is_in(NO_VALUE).any():
+        values = without_placeholders(values.to_frame(), [column])[column]
+        spellings = values.unique().drop_nulls()
     if len(spellings) > 10 * MOST_GROUPS:
         raise _too_many(table, column, len(spellings))
     if len({value_key(spelling) for spelling in spellings}) < len(spellings):
@@ -75,15 +85,42 @@ def code_groups(table: Table, columns: Sequence[str]) -> Coded:
     return crossed
 
 
+def recordings(frame: pl.DataFrame) -> pl.Series:
+    """A number for each video, and null for a still. Videos that only share a name stay apart."""
+    if not is_given(frame, "video"):
+        return pl.repeat(None, frame.height, dtype=pl.UInt32, eager=True)
+    parts = [pl.col(c) for c in ("video", *RECORDING_COLUMNS) if c in frame.columns]
+    if "path" in frame.columns:
+        parts.append(
+            pl.col("path").str.replace_all("\\", "/", literal=True).str.replace("[^/]*$", "")
+        )
+    name = pl.concat_str((part.cast(pl.String).fill_null("") for part in parts), separator="\0")
+    return frame.select(pl.when(pl.col("video").is_not_null()).then(name).rank("dense")).to_series()
+
+
 def code_units(frame: pl.DataFrame) -> Codes:
-    """Subjects from zero up. Without a subject, the video or else the row stands in, below zero."""
-    units = np.arange(-1, -1 - frame.height, -1, dtype=np.int32)
-    for column in ("video", "subject"):
+    """Subjects from zero up. Below zero, the split's unit, the video or else the row stands in."""
+    height = frame.height
+    units = np.arange(-1, -1 - height, -1, dtype=np.int32)
+    if frame["subject"].has_nulls():
+        videos = recordings(frame).cast(pl.Int32).fill_null(0).to_numpy()
+        units = np.where(videos > 0, -height - videos, units)
+    for column in (SPLIT_UNIT, "subject"):
         if is_given(frame, column):
             codes = _identities(frame[column])
-            numbers = codes if column == "subject" else -1 - frame.height - codes
+            numbers = codes if column == "subject" else -1 - 2 * height - codes
             units = np.where(codes >= 0, numbers, units)
     return units
+
+
+def stand_in(frame: pl.DataFrame) -> str | None:
+    """What the intervals take as their unit in the rows that name no subject, if any."""
+    unnamed = frame.select("subject", "video", SPLIT_UNIT).filter(pl.col("subject").is_null())
+    if unnamed.is_empty():
+        return None
+    if is_given(unnamed, SPLIT_UNIT):
+        return "split unit"
+    return "capture" if unnamed["video"].has_nulls() else "video"
 
 
 def shared_subjects(first: pl.Series, second: pl.Series) -> int:

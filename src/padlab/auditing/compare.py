@@ -1,5 +1,6 @@
 """Detectors side by side on the same captures."""
 
+import math
 import os
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,23 +13,28 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from padlab.auditing.audit import audit_selection, with_rule
+from padlab.auditing.audit import audit_selection
 from padlab.auditing.columns import code_units
+from padlab.auditing.deciding import with_rule
 from padlab.auditing.groups import NOT_ACCEPTED, attack_hypothesis, with_not_accepted
 from padlab.auditing.matching import match_rows
+from padlab.auditing.people import OnePersonPer, with_stated_people
 from padlab.auditing.result import Audit
 from padlab.auditing.rows import OWN_THRESHOLD, code_attack_types
 from padlab.auditing.rules import DecisionRule, parse_point
 from padlab.auditing.score_tables import Reading, sign_of
-from padlab.auditing.selection import select_rows
+from padlab.auditing.selection import narrowed, select_rows
 from padlab.errors import PadlabError, listing
 from padlab.metrics.differences import difference, mcnemar
 from padlab.metrics.fairness import gap_reduction
 from padlab.metrics.intervals import ErrorCounts
 from padlab.metrics.rates import Mask
 from padlab.metrics.verdicts import DEFAULT_MARGIN, Comparison, Hypothesis, holm, judge
+from padlab.tables.columns import ROW
 from padlab.tables.header import column_name
+from padlab.tables.labels import LabelWords
 from padlab.tables.read import Table, TableSource, read_table
+from padlab.tables.values import OneOrMore, Where, as_conditions, as_names
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -51,7 +57,7 @@ class Candidate:
 
 @dataclass(frozen=True)
 class McNemar:
-    """Over captures, where a non-response counts as wrong."""
+    """Over captures, where a non-response counts as wrong. With no subjects, p is NaN."""
 
     a: str
     b: str
@@ -60,11 +66,14 @@ class McNemar:
     p: float
     p_adjusted: float
 
+    def to_dict(self) -> dict[str, Any]:
+        return vars(self) | ({"p": None, "p_adjusted": None} if math.isnan(self.p) else {})
+
 
 @dataclass(frozen=True, repr=False)
 class SideBySide:
     audits: Mapping[str, Audit]
-    """Each on the captures that all the tables have."""
+    """Each on the same captures."""
     baseline: str
     captures: int
     comparisons: list[Comparison]
@@ -92,7 +101,7 @@ class SideBySide:
             "warnings": list(self.warnings),
             "detectors": {name: audit.to_dict() for name, audit in self.audits.items()},
             "comparisons": [comparison.to_dict() for comparison in self.comparisons],
-            "mcnemar": [vars(test) for test in self.mcnemar],
+            "mcnemar": [test.to_dict() for test in self.mcnemar],
             "gap_reductions": self.gap_reductions,
         }
 
@@ -137,45 +146,57 @@ def compare(
     labels: TableSource | None = None,
     key: str | None = None,
     columns: Mapping[str, str] | None = None,
-    bona_fide_label: str | None = None,
+    bona_fide_label: OneOrMore = None,
+    attack_label: OneOrMore = None,
+    failure_code: OneOrMore = None,
+    where: Where = None,
+    one_person_per: OnePersonPer | None = None,
+    encoding: str | None = None,
 ) -> SideBySide:
-    """Compare detectors on the captures that they share. The baseline is the first by default.
+    """Compare detectors on the same captures. The baseline is the first by default.
 
-    Rows are matched on the column `key`, or else on `path` and `frame`.
+    Rows are matched on the column `key`, or else on `path` and `frame`. A capture that one table
+    lacks is a non-response of that detector.
     """
     candidates = _named(detectors)
     baseline = baseline or next(iter(candidates))
     if baseline not in candidates:
         raise PadlabError(f"--baseline '{baseline}' is not one of {listing(candidates)}.")
     point = parse_point(operating_point)
-    reading = Reading(columns or {}, bona_fide_label, labels, key)
+    words = LabelWords(as_names(bona_fide_label), as_names(attack_label))
+    reading = Reading(columns or {}, words, labels, key, as_names(failure_code), encoding)
     readings = _readings(candidates, reading)
     rules, selections = {}, {}
     for name, c in candidates.items():
         sign, by_group = sign_of(c.higher_is), c.group_thresholds or {}
         rules[name] = DecisionRule(sign, c.threshold, point, by_group, c.group_column)
-        selection = select_rows(c.scores, c.dev, readings[name], sign, on_dev=False)
-        selections[name] = with_rule(selection, rules[name])
+        selections[name] = select_rows(c.scores, c.dev, readings[name], sign, on_dev=False)
+    matched, warnings = match_rows(list(selections.values()), key)
+    for (name, whole), table in zip(selections.items(), matched, strict=True):
+        unmatched = _rows_read(whole.test) - _rows_read(table)
+        shared = replace(whole, test=table, left_out=whole.left_out | {"unmatched": unmatched})
+        shared = with_stated_people(narrowed(shared, as_conditions(where)), one_person_per)
+        dev_given = candidates[name].dev is not None
+        selections[name], rules[name] = with_rule(shared, rules[name], dev_given=dev_given)
     if point and all(
         rules[n].threshold is not None or s.decisions_only for n, s in selections.items()
     ):
         raise PadlabError("Every detector has its decisions, so --operating-point would set none.")
-    matched, warnings = match_rows([selection.test for selection in selections.values()], key)
-    tables = dict(zip(candidates, matched, strict=True))
-    audits = {}
-    for name, whole in selections.items():
-        unmatched = {"unmatched": whole.test.frame.height - tables[name].frame.height}
-        shared = replace(whole, test=tables[name], left_out=whole.left_out | unmatched)
-        audits[name] = audit_selection(shared, rules[name], by, margin)
-    outcomes = {name: _Outcomes.of(tables[name], audits[name]) for name in candidates}
+    audits = {name: audit_selection(s, rules[name], by, margin) for name, s in selections.items()}
+    outcomes = {name: _Outcomes.of(s.test, audits[name]) for name, s in selections.items()}
+    captures = selections[baseline].test
     return SideBySide(
         audits,
         baseline,
-        matched[0].frame.height,
-        _paired(matched[0], outcomes, margin),
-        _mcnemar(outcomes),
+        captures.frame.height,
+        _paired(captures, outcomes, margin),
+        _mcnemar(outcomes, tested=not captures.frame["subject"].has_nulls()),
         [*warnings, *_warnings(audits)],
     )
+
+
+def _rows_read(table: Table) -> int:
+    return table.frame[ROW].count()
 
 
 def names_for(paths: Sequence[str | os.PathLike[str]]) -> list[str]:
@@ -210,7 +231,8 @@ def _readings(candidates: Mapping[str, Candidate], shared: Reading) -> dict[str,
     readings, found = {}, set()
     for name, c in candidates.items():
         expect = ("score", "decision", *map(column_name, wanted.values()))
-        header = read_table(c.scores, expect=expect).frame.columns if wanted else []
+        table = read_table(c.scores, expect=expect, encoding=shared.encoding) if wanted else None
+        header = table.frame.columns if table else []
         present = {own: theirs for own, theirs in wanted.items() if column_name(theirs) in header}
         found |= set(present)
         readings[name] = replace(shared, columns={**in_labels, **present, **(c.columns or {})})
@@ -263,12 +285,12 @@ def _paired(table: Table, outcomes: Mapping[str, _Outcomes], margin: float) -> l
     return judged if abstains else with_not_accepted(judged)
 
 
-def _mcnemar(outcomes: Mapping[str, _Outcomes]) -> list[McNemar]:
+def _mcnemar(outcomes: Mapping[str, _Outcomes], *, tested: bool) -> list[McNemar]:
     def only(a: str, b: str) -> int:
         return int((outcomes[a].failed & ~outcomes[b].failed).sum())
 
     counts = [(a, b, only(a, b), only(b, a)) for a, b in combinations(outcomes, 2)]
-    p_values = [mcnemar(only_a, only_b) for _, _, only_a, only_b in counts]
+    p_values = [mcnemar(only_a, only_b) if tested else math.nan for _, _, only_a, only_b in counts]
     return [McNemar(*c, p, h) for c, p, h in zip(counts, p_values, holm(p_values), strict=True)]
 
 

@@ -4,25 +4,29 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from padlab.auditing.repeats import RECORDING_COLUMNS
 from padlab.auditing.rows import OWN_THRESHOLD
 from padlab.auditing.score_tables import with_unique_key
+from padlab.auditing.selection import UNSCORED, Selection, with_unscored
 from padlab.errors import PadlabError, listing
-from padlab.tables.columns import DATASET, FRAME, ROW, visible_columns
-from padlab.tables.header import column_name
+from padlab.tables.columns import DATASET, FRAME, PROCESSED_AS, RESULTS, ROW, visible_columns
 from padlab.tables.read import Table
+from padlab.tables.values import find_column
 
+_OWN_COLUMNS = (ROW, *RESULTS, PROCESSED_AS, OWN_THRESHOLD, UNSCORED)
 _BY_POSITION = (
     "The tables share no column 'path', so rows were matched by their position. If their order "
     "differs, name a column to match on with --key."
 )
 
 
-def match_rows(tables: Sequence[Table], key: str | None) -> tuple[list[Table], list[str]]:
-    """The shared captures in one order, and any warnings.
+def match_rows(selections: Sequence[Selection], key: str | None) -> tuple[list[Table], list[str]]:
+    """Every test capture in one order, and any warnings. One that a table lacks is a non-response.
 
-    A capture's subject and attributes come from the first table that has the column, so that every
+    A capture's subject and attributes come from the first table that has them, so that every
     detector is judged on the same groups.
     """
+    tables = [selection.test for selection in selections]
     common = set.intersection(*(set(visible_columns(table.frame)) for table in tables))
     by_position = key is None and "path" not in common
     if by_position:
@@ -32,42 +36,49 @@ def match_rows(tables: Sequence[Table], key: str | None) -> tuple[list[Table], l
                 "'path'. Name the column that identifies a capture with --key."
             )
     else:
-        keys = [column_name(key)] if key else ["path"]
+        keys = [find_column(tables[0].frame, key, "--key")] if key else ["path"]
         keys += [column for column in (DATASET, FRAME) if column in common - set(keys)]
-        tables = _on_key(tables, keys)
-    first = tables[0]
-    for table in tables[1:]:
+        if any(table.frame.n_unique(keys) < table.frame.height for table in tables):
+            keys += [c for c in ("video", *RECORDING_COLUMNS) if c in common - set(keys)]
+        tables = _on_key(selections, keys)
+    described: dict[str, pl.Series] = {}
+    for table in tables:
         table.refuse(
-            table.frame["label"] != first.frame["label"],
+            table.frame["label"] != described.get("label", table.frame["label"]),
             "label",
-            f"is not what {first.name} says of the same capture. Mend the label, or match rows on "
-            "another --key.",
+            f"is not what {tables[0].name} says of the same capture. Mend the label, or match rows "
+            "on another --key.",
         )
-    own = (ROW, "score", OWN_THRESHOLD)
-    described = {
-        column.name: column
-        for table in reversed(tables)
-        for column in table.frame.drop(own, strict=False)
-        if column.null_count() < len(column)
-    }
+        for column in table.frame.drop(_OWN_COLUMNS, strict=False):
+            described[column.name] = described.get(column.name, column).fill_null(column)
     matched = [table.with_columns(*described.values()) for table in tables]
     return matched, [_BY_POSITION] if by_position else []
 
 
-def _on_key(tables: Sequence[Table], keys: list[str]) -> list[Table]:
-    frames = [with_unique_key(table, keys).frame for table in tables]
-    shared = frames[0].select(keys)
-    for frame in frames[1:]:
-        shared = shared.join(frame.select(keys), on=keys, how="semi", nulls_equal=True)
-    if shared.is_empty():
-        firsts = listing(f"'{frame[keys[0]][0]}'" for frame in frames)
+def _on_key(selections: Sequence[Selection], keys: list[str]) -> list[Table]:
+    tables = [with_unique_key(selection.test, keys) for selection in selections]
+
+    def lacking(rows: pl.DataFrame, frame: pl.DataFrame) -> pl.DataFrame:
+        return rows.join(frame[keys], on=keys, how="anti", nulls_equal=True, maintain_order="left")
+
+    every = pl.concat(table.frame[keys] for table in tables).unique(maintain_order=True)
+    if pl.concat(lacking(every, table.frame) for table in tables).n_unique() == every.height:
+        firsts = listing(f"'{table.frame[keys[0]][0]}'" for table in tables)
         raise PadlabError(
             f"{listing(table.name for table in tables)} have no test capture in common: their "
             f"first values of '{keys[0]}' are {firsts}. Score the same captures, or name another "
             "--key."
         )
-
-    def ordered(frame: pl.DataFrame) -> pl.DataFrame:
-        return shared.join(frame, on=keys, nulls_equal=True, maintain_order="left")
-
-    return [Table(ordered(frame), table.name) for frame, table in zip(frames, tables, strict=True)]
+    # What one detector was fitted on, or fixes its threshold on, tests none of them.
+    slashed = pl.col(keys[0]).str.replace_all("\\", "/", literal=True)
+    for selection, table in zip(selections, tables, strict=True):
+        for rows in selection.untested:
+            if set(keys) <= set(rows.columns):
+                every = lacking(every, lacking(rows.with_columns(slashed), table.frame))
+    if every.is_empty():
+        raise PadlabError("Each capture is train or dev for one of the detectors. Score new ones.")
+    whole = [with_unscored(table, lacking(every, table.frame)) for table in tables]
+    return [
+        table.with_frame(every.join(table.frame, on=keys, nulls_equal=True, maintain_order="left"))
+        for table in whole
+    ]

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
@@ -53,6 +53,13 @@ class Audit:
     synthetic: bool
     left_out: Mapping[str, int]
     warnings: Sequence[str]
+    people_warning: str | None = None
+    """Where a run's split could not keep people apart. It is also the first of `warnings`."""
+
+    def with_people_warning(self, warning: str | None) -> "Audit":
+        if warning is None:
+            return self
+        return replace(self, people_warning=warning, warnings=[warning, *self.warnings])
 
     def to_dict(self) -> dict[str, Any]:
         chosen = self.threshold_source in ("dev", "test")
@@ -68,6 +75,7 @@ class Audit:
             "on_dev": self.on_dev,
             "synthetic": self.synthetic,
             "left_out": {reason: self.left_out.get(reason, 0) for reason in cautions.LEFT_OUT},
+            "people_warning": self.people_warning,
             "warnings": list(self.warnings),
             "dev": self.dev.to_dict() if self.dev else None,
             "overall": self.overall.to_dict(),

@@ -7,17 +7,29 @@ from typing import Literal, TypeAlias
 import numpy as np
 import polars as pl
 
-from padlab.auditing.columns import UNKNOWN, Coded, code_groups, code_units, code_values
+from padlab.auditing.columns import (
+    UNKNOWN,
+    Coded,
+    code_groups,
+    code_units,
+    code_values,
+    recordings,
+    stand_in,
+)
+from padlab.auditing.repeats import RECORDING_COLUMNS
 from padlab.metrics.rates import Codes, Mask, Scores
 from padlab.metrics.trials import Presentations, Trials
-from padlab.tables.columns import DATASET, is_given
+from padlab.tables.columns import SPLIT_UNIT, is_given
 from padlab.tables.labels import ATTACK
 from padlab.tables.read import Table
 
 VideoScore: TypeAlias = Literal["median", "mean"]
 
 OWN_THRESHOLD = "_own_threshold"
-"""Column with the threshold of the row's group, where the detector has one for it."""
+"""Column with the threshold of the row's group, where the detector has one for it.
+
+A table's own decisions are thresholds too: minus infinity accepts, and infinity rejects.
+"""
 
 
 @dataclass(frozen=True)
@@ -28,6 +40,7 @@ class Rows:
     units: Codes
     own_thresholds: Scores | None
     groups: Mapping[str, Coded]
+    stand_in: str | None
 
     @classmethod
     def of(cls, table: Table, groupings: Mapping[str, Sequence[str]]) -> "Rows":
@@ -36,7 +49,9 @@ class Rows:
         frame = table.frame
         own = frame[OWN_THRESHOLD].to_numpy() if OWN_THRESHOLD in frame.columns else None
         scores = frame["score"].to_numpy()
-        return cls(scores, types, code_units(frame), own, groups).take(_order(scores))
+        return cls(scores, types, code_units(frame), own, groups, stand_in(frame)).take(
+            _order(scores)
+        )
 
     def take(self, rows: Codes, *, with_groups: bool = True) -> "Rows":
         return Rows(
@@ -45,6 +60,7 @@ class Rows:
             self.units.take(rows),
             None if self.own_thresholds is None else self.own_thresholds[rows],
             {name: coded.take(rows) for name, coded in self.groups.items() if with_groups},
+            self.stand_in,
         )
 
     @property
@@ -72,7 +88,8 @@ class Rows:
         kinds = self.attack_types
         by_type = {name: trials(kinds.codes == code) for code, name in enumerate(kinds.names)}
         present = {name: found for name, found in by_type.items() if found.units.size}
-        return Presentations(trials(~is_attack), trials(is_attack), present)
+        unit = self.stand_in if (self.units < 0).any() else None
+        return Presentations(trials(~is_attack), trials(is_attack), present, unit)
 
     def each_group(self, grouping: str) -> Iterator[tuple[str, "Rows", bool]]:
         """Each group's name and rows, and whether it borrows the attacks that have no group."""
@@ -109,15 +126,17 @@ def per_video(
     frame = table.frame
     if not is_given(frame, "video"):
         return None
-    # Lists reuse names such as 1.avi for different people and classes.
-    wanted = ("video", "label", "attack_type", "subject", DATASET, "device")
-    keys = [column for column in wanted if column in frame.columns]
-    still = pl.when(pl.col("video").is_null()).then(pl.int_range(pl.len())).alias("_still")
+    keys = [c for c in ("video", SPLIT_UNIT, *RECORDING_COLUMNS) if c in frame.columns]
+    recording = pl.coalesce(pl.lit(recordings(frame)).cast(int), -pl.int_range(pl.len()))
     attributes = {c for columns in groupings.values() for c in columns} - {*keys, "score"}
     agreed = [pl.when(pl.col(c).n_unique() == 1).then(pl.col(c).first()) for c in attributes]
-    own = [pl.col(OWN_THRESHOLD).max()] if OWN_THRESHOLD in frame.columns else []
+    # Of a table's own decisions, this is the one that most of the answered frames got.
+    middle = pl.col(OWN_THRESHOLD).filter(pl.col("score").is_not_nan()).quantile(0.5, "higher")
+    own = [middle] if OWN_THRESHOLD in frame.columns else []
     score = _video_score(video_score).fill_null(float("nan")).alias("score")
-    return Table(frame.group_by(*keys, still).agg(score, *agreed, *own), table.name)
+    videos = frame.group_by(*keys, recording.alias("_recording")).agg(score, *agreed, *own)
+    number = pl.when(pl.col("video").is_not_null()).then(pl.col("_recording").cast(pl.String))
+    return Table(videos.with_columns(video=number), table.name)
 
 
 def _video_score(video_score: VideoScore) -> pl.Expr:

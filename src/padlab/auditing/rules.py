@@ -21,6 +21,8 @@ class DecisionRule:
     video_score: VideoScore = "median"
     is_padlabs: bool = False
     """The rule of a detector folder: its direction is certain, and `point` is how it was fixed."""
+    own_decisions: bool = False
+    """The table's column `decision` is counted, and no threshold is set."""
 
     def __post_init__(self) -> None:
         for value in (self.threshold or 0.0, *self.group_thresholds.values()):
@@ -28,11 +30,6 @@ class DecisionRule:
                 raise PadlabError(f"A threshold must be a finite number; got {value}.")
         if self.video_score not in ("median", "mean"):
             raise PadlabError(f"--video-score takes median or mean; got '{self.video_score}'.")
-        if self.group_thresholds and not self.group_column:
-            raise PadlabError(
-                "Thresholds by group need the column that names each row's group. Give "
-                "--group-column."
-            )
         if self.group_column and not self.group_thresholds:
             raise PadlabError(
                 "--group-column goes with --group-threshold. For rates by group, use --by."

@@ -1,22 +1,37 @@
 """Anyone's score table in one form: `label`, `attack_type`, and `score`, high for bona fide."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import polars as pl
 
+from padlab.auditing.answers import NO_CODES, with_answers
 from padlab.errors import PadlabError
-from padlab.tables.columns import FITTED, FOLD, PROCESSED_AS, RESULTS, with_optional_columns
+from padlab.tables.columns import (
+    FITTED,
+    FOLD,
+    FRAME,
+    PROCESSED_AS,
+    RESULTS,
+    with_optional_columns,
+)
 from padlab.tables.header import column_name
-from padlab.tables.labels import ATTACK, BONA_FIDE, label_of, parse_labels, parse_splits
+from padlab.tables.labels import (
+    ATTACK,
+    BONA_FIDE,
+    USUAL_WORDS,
+    LabelWords,
+    parse_labels,
+    parse_splits,
+    with_checked_types,
+)
+from padlab.tables.other_names import with_own_names
+from padlab.tables.path_labels import with_path_labels
 from padlab.tables.read import Table, TableSource, read_table
-from padlab.tables.values import find_column, parse_numbers
+from padlab.tables.values import find_column, without_placeholders
 
-_ACCEPTS = {"pass", "passed", "accept", "accepted"}
-_REJECTS = {"fail", "failed", "reject", "rejected"}
-_NO_DECISION = "no_decision"
-_SILENCES = {_NO_DECISION, "nan"}
 _BOB_COLUMNS = {"subject": "claimed_id", "path": "test_label"}
+_FRAME_NAMES = ("frame_id", "frame_index", "frame_idx", "frame_number", "frame_no")
 _DETECTORS_COLUMNS = (*RESULTS, PROCESSED_AS, FOLD)
 
 
@@ -25,9 +40,13 @@ class Reading:
     """How a user's tables are to be read."""
 
     columns: Mapping[str, str] = field(default_factory=dict)
-    bona_fide_label: str | None = None
+    words: LabelWords = USUAL_WORDS
     labels: TableSource | None = None
     key: str | None = None
+    failure_codes: Sequence[str] = ()
+    encoding: str | None = None
+    is_padlabs: bool = False
+    """padlab wrote the tables, so their columns and rows are taken as they are."""
 
     def mapping(self, *, for_scores: bool) -> dict[str, str]:
         """With a file of labels, the score and the key are mapped in the scores, the rest in it."""
@@ -38,6 +57,22 @@ class Reading:
         return {
             own: theirs for own, theirs in pairs if (column_name(own) in in_scores) == for_scores
         }
+
+    def table(self, source: TableSource, *, for_scores: bool) -> Table:
+        expect = ("score", "decision") if for_scores else ("label",)
+        columns = self.mapping(for_scores=for_scores)
+        table = read_table(source, expect=expect, columns=columns, encoding=self.encoding)
+        if table.frame.is_empty():
+            raise PadlabError(f"{table.name} has no rows. Check the file.")
+        return table if self.is_padlabs else with_own_names(table)
+
+
+@dataclass(frozen=True)
+class TwoLists:
+    """Scores that come as one file for each class."""
+
+    bona_fide: TableSource
+    attacks: TableSource
 
 
 @dataclass(frozen=True)
@@ -64,83 +99,71 @@ def sign_of(higher_is: str) -> float:
 def read_labels(reading: Reading) -> Labels | None:
     if reading.labels is None:
         return None
-    table = read_table(reading.labels, expect=("label",), columns=reading.mapping(for_scores=False))
-    table = parse_labels(table, reading.bona_fide_label)
+    table = with_path_labels(reading.table(reading.labels, for_scores=False), reading.words)
+    table = parse_labels(table, reading.words)
     key = find_column(table.frame, reading.key or "path", "--key")
-    table = Table(table.frame.drop(_DETECTORS_COLUMNS, strict=False), table.name)
+    table = table.with_frame(_named_people(table.frame.drop(_DETECTORS_COLUMNS, strict=False)))
     return Labels(with_unique_key(parse_splits(table), [key]), key)
 
 
 def read_scores(
-    source: TableSource, reading: Reading, labels: Labels | None, sign: float
+    source: TableSource | TwoLists, reading: Reading, labels: Labels | None, sign: float
 ) -> ScoreTable:
-    columns = reading.mapping(for_scores=True)
-    table = read_table(source, expect=("score", "decision"), columns=columns)
-    if table.frame.is_empty():
-        raise PadlabError(f"{table.name} has no rows. Check the file.")
-    worded = _decision_column(table)
-    scores = decisions_as_scores(table, worded) if worded else _numbers(table) * sign
-    table = parse_splits(table.with_columns(scores.alias("score")))
-    if labels is not None:
-        labelled = _join(table, labels)
-    elif "label" in table.frame.columns:
-        labelled = parse_labels(table, reading.bona_fide_label)
-    elif "is_bonafide" in table.frame.columns:
-        labelled = _from_bob(table)
+    if isinstance(source, TwoLists):
+        table = _stacked(source, reading)
     else:
+        table = reading.table(source, for_scores=True)
+    codes = [NO_CODES] if reading.is_padlabs else reading.failure_codes
+    table, worded = with_answers(table, codes)
+    table = table if worded else table.with_columns(pl.col("score") * sign)
+    if labels is None:
+        labelled = parse_splits(_with_own_labels(table, reading.words))
+    else:
+        labelled = _join(parse_splits(table), labels, reading.words)
+    frame = labelled.frame
+    if FRAME not in frame.columns and not reading.is_padlabs:
+        frame = frame.rename(dict.fromkeys([n for n in _FRAME_NAMES if n in frame][:1], FRAME))
+    whole = table.with_frame(with_optional_columns(_named_people(frame), FITTED))
+    return ScoreTable(whole, worded, table.frame.height - whole.frame.height)
+
+
+def _named_people(frame: pl.DataFrame) -> pl.DataFrame:
+    return without_placeholders(frame, {"subject", "video"} & set(frame.columns))
+
+
+def _stacked(lists: TwoLists, reading: Reading) -> Table:
+    if reading.labels is not None:
+        raise PadlabError("--attack-scores and --labels both give the labels. Drop one of them.")
+    tables = []
+    for source, label in ((lists.bona_fide, BONA_FIDE), (lists.attacks, ATTACK)):
+        table = reading.table(source, for_scores=True)
+        if "label" in table.frame.columns:
+            found = table.frame["label"].drop_nulls().unique()
+            other = [word for word in found if reading.words.label_of(word) not in (None, label)]
+            problem = f"is in the list of {label} scores. Drop --attack-scores, or mend the list."
+            table.refuse(pl.col("label").is_in(other), "label", problem)
+        tables.append(table.with_columns(pl.lit(label).alias("label")))
+    frame = pl.concat([table.frame for table in tables], how="diagonal_relaxed")
+    name = " with ".join(table.name for table in tables)
+    return Table(frame, name, tuple(note for table in tables for note in table.notes))
+
+
+def _with_own_labels(table: Table, words: LabelWords) -> Table:
+    present = set(table.frame.columns)
+    if "label" not in present and "is_bonafide" in present:
+        return _from_bob(table)
+    if "label" not in present and {"subject", "real_id"} <= present:
+        return _from_bobs_columns(table)
+    table = with_path_labels(table, words)
+    if "label" not in table.frame.columns:
+        numbered = [name for name in table.frame.columns if name.startswith("column_")]
         raise PadlabError(
-            f"{table.name} has no column 'label'. Name yours with --column label=YOUR_NAME, or "
-            "join a manifest with --labels FILE --key COLUMN."
+            f"{table.name} has no column 'label'. Name yours with --column "
+            f"label={numbered[0] if numbered else 'YOUR_NAME'}, or join a manifest with --labels "
+            "FILE --key COLUMN. If it lists the bona fide alone, give the attacks' list with "
+            "--attack-scores."
         )
-    whole = Table(with_optional_columns(labelled.frame, FITTED), table.name)
-    return ScoreTable(whole, bool(worded), table.frame.height - whole.frame.height)
-
-
-def _numbers(table: Table) -> pl.Series:
-    """A score beside no_decision is a filler, such as 0 or -1, and must not pass for an answer."""
-    if "decision" in table.frame.columns:
-        words = table.frame["decision"].drop_nulls().unique()
-        if silent := [word for word in words if column_name(word) == _NO_DECISION]:
-            answered = ~pl.col("decision").is_in(silent).fill_null(False)
-            table = table.with_columns(pl.when(answered).then("score"))
-    return parse_numbers(table, "score")
-
-
-def _decision_column(table: Table) -> str | None:
-    """The column that holds pass or fail, where the table has no numbers."""
-    frame = table.frame
-    if "score" not in frame.columns or frame["score"].null_count() == frame.height:
-        if "decision" in frame.columns:
-            return "decision"
-        table.require("score")
-    elif frame["score"].dtype == pl.String:
-        opening = frame["score"].drop_nulls().head(100)
-        if all(_decision_score(word) is not None for word in opening) and any(
-            column_name(word) not in _SILENCES for word in opening
-        ):
-            return "score"
-    return None
-
-
-def _decision_score(word: str) -> float | None:
-    if column_name(word) in _SILENCES:
-        return float("nan")
-    if column_name(word) in _ACCEPTS or label_of(word) == BONA_FIDE:
-        return 1.0
-    return 0.0 if column_name(word) in _REJECTS or label_of(word) == ATTACK else None
-
-
-def decisions_as_scores(table: Table, column: str) -> pl.Series:
-    cells = table.frame[column]
-    meanings = {word: _decision_score(word) for word in cells.drop_nulls().unique()}
-    scores = cells.replace_strict(meanings, default=None, return_dtype=pl.Float64)
-    table.refuse(
-        cells.is_not_null() & scores.is_null(),
-        column,
-        "is not a decision. Write pass or fail (or bona_fide, attack, no_decision). For numbers, "
-        f"use --column score={column}.",
-    )
-    return scores.cast(pl.Float64).fill_null(float("nan"))
+    return parse_labels(table, words)
 
 
 def _from_bob(table: Table) -> Table:
@@ -151,7 +174,17 @@ def _from_bob(table: Table) -> Table:
         *(pl.col(theirs).alias(ours) for theirs, ours in renamed.items() if theirs in present),
     )
     is_numbered = table.frame["label"][0] in ("0", "1")
-    return parse_labels(table, "1" if is_numbered else "true")
+    return parse_labels(table, LabelWords(["1" if is_numbered else "true"]))
+
+
+def _from_bobs_columns(table: Table) -> Table:
+    """A row is bona fide where the claimed identity is the real one."""
+    live = pl.col("subject") == pl.col("real_id")
+    table = table.with_columns(
+        pl.when(live).then(pl.lit(BONA_FIDE)).otherwise(pl.lit(ATTACK)).alias("label"),
+        pl.when(~live).then(pl.col("real_id").str.strip_prefix("attack/")).alias("attack_type"),
+    )
+    return table.with_frame(table.frame.drop("real_id"))
 
 
 def with_unique_key(table: Table, key: list[str]) -> Table:
@@ -167,7 +200,7 @@ def with_unique_key(table: Table, key: list[str]) -> Table:
     return table
 
 
-def _join(scores: Table, labels: Labels) -> Table:
+def _join(scores: Table, labels: Labels, words: LabelWords) -> Table:
     """Where both tables have a column, the labels' is believed unless it is empty."""
     frame = with_unique_key(scores, [labels.key]).frame
     known = labels.table.frame.select(c for c in labels.table.frame.columns if c[0] != "_")
@@ -181,5 +214,4 @@ def _join(scores: Table, labels: Labels) -> Table:
             f"'{frame[labels.key][0]}', and the second '{known[labels.key].first()!s}'. Write them "
             "the same way, or choose another --key."
         )
-    attack_type = pl.when(pl.col("label") == ATTACK).then("attack_type")
-    return Table(joined.with_columns(attack_type), scores.name)
+    return with_checked_types(scores.with_frame(joined), words)

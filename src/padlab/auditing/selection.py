@@ -1,16 +1,24 @@
 """Which rows test a detector, and which may choose its threshold."""
 
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import polars as pl
 
 from padlab.auditing.columns import shared_subjects
-from padlab.auditing.score_tables import Labels, Reading, read_labels, read_scores
+from padlab.auditing.repeats import also_tested, without_repeats
+from padlab.auditing.score_tables import Labels, Reading, TwoLists, read_labels, read_scores
 from padlab.errors import PadlabError
-from padlab.tables.columns import FITTED, FOLD, with_optional_columns
+from padlab.tables.columns import FITTED, FOLD, ROW, with_optional_columns
 from padlab.tables.read import Table, TableSource
+from padlab.tables.values import find_column, rows_where
 
+UNSCORED = "_unscored"
+"""True on a labelled capture that the detector's table lacks."""
+
+_TOLERATED_OVERLAP = 0.02
+"""Published protocols share a few captures between dev and test, and their counts must stand."""
 _TESTED = pl.col("split").fill_null("test") == "test"
 _NOT_TRAINED = pl.col(FITTED).str.to_lowercase().ne_missing("train")
 _NOT_FITTED = _NOT_TRAINED & pl.col(FITTED).str.to_lowercase().ne_missing("dev")
@@ -26,10 +34,21 @@ class Selection:
     """Counts of rows by the reason: see `cautions.LEFT_OUT`."""
     trained_subjects: int
     """Test subjects who also have training rows in the table."""
+    untested: Sequence[pl.DataFrame] = ()
+    """The rows that the detector has for another purpose than the test."""
+    labels: Labels | None = None
+    notes: Sequence[str] = ()
+    tested_in_dev: int = 0
+    """Rows that are still in dev though they are test rows."""
 
 
 def select_rows(
-    scores: TableSource, dev: TableSource | None, reading: Reading, sign: float, *, on_dev: bool
+    scores: TableSource | TwoLists,
+    dev: TableSource | None,
+    reading: Reading,
+    sign: float,
+    *,
+    on_dev: bool,
 ) -> Selection:
     labels = read_labels(reading)
     with ThreadPoolExecutor(1) as beside:
@@ -71,10 +90,64 @@ def select_rows(
                 f"{dev_rows.name} has only training rows for dev, and they would give a "
                 "misleading threshold. Pass --dev with other captures."
             )
-    if labels is not None:
-        left_out["unscored"] = _unscored(labels, tables)
     trained = 0 if on_dev else _trained_subjects(whole, unfitted)
-    return Selection(unfitted, dev_rows, on_dev, given.decisions_only, left_out, trained)
+    untested = [whole.frame.filter(~(_TESTED & _NOT_FITTED)), *(t.frame for t in tables[1:])]
+
+    key, strict = (
+        reading.key and find_column(whole.frame, reading.key, "--key"),
+        not reading.is_padlabs,
+    )
+    test = without_repeats(unfitted, key, strict=strict)
+    left_out["repeated"] = unfitted.frame.height - test.frame.height
+    if dev_rows is not None:
+        before, dev_rows = dev_rows.frame.height, without_repeats(dev_rows, key, strict=strict)
+        left_out["dev_repeated"] = before - dev_rows.frame.height
+    # They leave dev and stay in the test, or listing a hard capture in dev would excuse it.
+    in_dev = 0
+    if dev_rows is not None and not on_dev:
+        tested = also_tested(dev_rows, test, key)
+        in_dev = int(tested.sum())
+        if strict and in_dev > _TOLERATED_OVERLAP * min(len(tested), test.frame.height):
+            left_out["dev_tested"], in_dev = in_dev, 0
+            dev_rows = None if tested.all() else dev_rows.filter(~pl.lit(tested))
+    if labels is not None:
+        test = with_unscored(test, _unscored(labels, tables, "dev" if on_dev else "test"))
+    notes = [
+        note for table in (*tables, *([labels.table] if labels else [])) for note in table.notes
+    ]
+    return Selection(
+        test,
+        dev_rows,
+        on_dev,
+        given.decisions_only,
+        left_out,
+        trained,
+        untested,
+        labels,
+        notes,
+        in_dev,
+    )
+
+
+def with_unscored(table: Table, captures: pl.DataFrame) -> Table:
+    """With a non-response for each of the captures."""
+    if captures.is_empty():
+        return table
+    silent = captures.drop(ROW, strict=False).with_columns(
+        pl.lit(float("nan")).alias("score"), pl.lit(True).alias(UNSCORED)
+    )
+    return table.with_frame(pl.concat([table.frame, silent], how="diagonal_relaxed"))
+
+
+def narrowed(selection: Selection, where: Sequence[str]) -> Selection:
+    """Only the test is narrowed, so the threshold stays the detector's own."""
+    test = selection.test
+    if selection.labels:  # with a column of its own, a vendor could choose its test
+        for condition in where:
+            find_column(selection.labels.table.frame, condition.partition("=")[0], "--where")
+    kept = rows_where(test.frame, where, test.name)
+    left_out = selection.left_out | {"where": test.frame.height - kept.height}
+    return replace(selection, test=test.with_frame(kept), left_out=left_out)
 
 
 def _trained_subjects(whole: Table, test: Table) -> int:
@@ -96,8 +169,11 @@ def _dev_rows(table: Table) -> Table:
     return table.filter(keep | pl.col(FOLD).is_not_null())  # scored by a head that had not seen it
 
 
-def _unscored(labels: Labels, tables: list[Table]) -> int:
-    expected = with_optional_columns(labels.table.frame).filter(_TESTED)
+def _unscored(labels: Labels, tables: list[Table], split: str) -> pl.DataFrame:
+    """Where the labels name no splits, a capture in the dev table is no part of the test."""
+    expected = with_optional_columns(labels.table.frame)
+    if "split" in labels.table.frame.columns:
+        expected, tables = expected.filter(split=split), tables[:1]
     for table in tables:
         expected = expected.join(table.frame.select(labels.key), on=labels.key, how="anti")
-    return expected.height
+    return expected

@@ -59,6 +59,7 @@ class Summary:
     apcer: Mapping[str, BoundedRate]
     apcer_pooled: BoundedRate
     apnrr: BoundedRate
+    apnrr_by_type: Mapping[str, BoundedRate]
     misclassified: BoundedRate
     threshold_free: CurveFigures | None = field(repr=False)
 
@@ -74,9 +75,14 @@ class Summary:
             apcer={kind: trials.errors.rate() for kind, trials in shown.by_type.items()},
             apcer_pooled=attacks.errors.rate(),
             apnrr=attacks.non_responses.rate(),
+            apnrr_by_type={kind: own.non_responses.rate() for kind, own in shown.by_type.items()},
             misclassified=merged([live.errors, attacks.errors]).rate(),
             threshold_free=CurveFigures.of(shown) if curves and shown.has_both_classes else None,
         )
+
+    @property
+    def stand_in(self) -> str | None:
+        return self.presentations.stand_in
 
     @property
     def curve(self) -> Curve | None:
@@ -144,6 +150,7 @@ class Summary:
             "apcer_pooled": self.apcer_pooled.to_dict(),
             "bpnrr": self.bpnrr.to_dict(),
             "apnrr": self.apnrr.to_dict(),
+            "apnrr_by_type": {kind: rate.to_dict() for kind, rate in self.apnrr_by_type.items()},
             "bona_fide_not_accepted": self.not_accepted.to_dict(),
             "misclassified": self.misclassified.to_dict(),
             **{name: e.value if e else None for name, e in estimates.items()},
@@ -151,6 +158,7 @@ class Summary:
                 name: {"low": e.low, "high": e.high} if e else None for name, e in estimates.items()
             },
             "worst_attack_type": self.worst_type,
+            "intervals_over": f"{self.stand_in or 'subject'}s",
             "acer_uses": "apcer_max",
             "shared_attacks": self.shared_attacks,
             "bpcer_at_apcer": at_targets("bpcer_at_apcer"),

@@ -3,10 +3,11 @@
 import json
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from typer import Option
 
+from padlab.cli.options import Repeated, repeatable
 from padlab.progress import printable
 
 Margin = Annotated[
@@ -18,6 +19,14 @@ Labels = Annotated[
 Key = Annotated[
     str | None,
     Option(metavar="COLUMN", help="The column that identifies a capture. [default: path]"),
+]
+Where = Annotated[Repeated, repeatable("COLUMN=VALUE", "Test only these rows.")]
+FailureCode = Annotated[
+    Repeated, repeatable("VALUE", "A score or word that means no answer, such as -1000; or none.")
+]
+OnePersonPer = Annotated[
+    Literal["row", "video"] | None,
+    Option(help="With no subject column: state that each is a different person."),
 ]
 Out = Annotated[Path | None, Option(metavar="DIR", help="A folder for the report.")]
 AsJson = Annotated[bool, Option("--json", help="Print the figures as JSON, and nothing else.")]

@@ -40,8 +40,10 @@ Columns = Annotated[
     list[str] | None,
     Option("--column", metavar="OURS=YOURS", help="Map a column, as in label=class. Repeatable."),
 ]
-BonaFideLabel = Annotated[
-    str | None, Option(metavar="VALUE", help="The label that means bona fide, such as 1.")
+BonaFideLabel = Annotated[Repeated, repeatable("VALUE", "A label that means bona fide, such as 1.")]
+AttackLabel = Annotated[Repeated, repeatable("VALUE", "A label that is a type of attack.")]
+Encoding = Annotated[
+    str | None, Option(metavar="NAME", help="Of tables that are not UTF-8, such as cp1252.")
 ]
 Frames = Annotated[int | None, Option(min=1, help="Frames sampled from each video. [default: 15]")]
 
@@ -58,6 +60,8 @@ _READING = {
     "where": Annotated[Repeated, repeatable("COLUMN=VALUE", "Keep only these rows.")],
     "column": Columns,
     "bona_fide_label": BonaFideLabel,
+    "attack_label": AttackLabel,
+    "encoding": Encoding,
 }
 _PAIRS = ("column", "model_option", "group_contrast")
 

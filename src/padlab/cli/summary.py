@@ -18,6 +18,7 @@ def print_run_summary(audit: Audit, out: Path, try_on: str = "YOUR_PHOTO.jpg") -
     print("On dev:" if audit.on_dev else "On the test set:")
     print_summary(audit)
     if (bpcer := audit.overall.bpcer).rests_on_few:
-        print(f"The intervals are wide because the bona fide come from {sources(bpcer)}.")
+        people = sources(bpcer, audit.overall.stand_in)
+        print(f"The intervals are wide because the bona fide come from {people}.")
     print(printable(f"\nReport:   {folder.report}\nDetector: {folder.detector}"))
     print(printable(f"Next:     padlab score {quoted(folder.detector)} {try_on}"))

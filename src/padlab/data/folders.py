@@ -14,6 +14,8 @@ from padlab.tables.columns import ROOT, ROW
 from padlab.tables.header import column_name
 from padlab.tables.labels import (
     ATTACK,
+    USUAL_WORDS,
+    LabelWords,
     attack_type_of,
     label_of,
     parse_labels,
@@ -56,7 +58,7 @@ def list_captures(root: Path) -> list[str]:
 
 
 def read_class_folders(
-    root: Path, paths: list[str], pattern: str | None = None, bona_fide_label: str | None = None
+    root: Path, paths: list[str], pattern: str | None = None, words: LabelWords = USUAL_WORDS
 ) -> Samples:
     matcher = _compile(pattern) if pattern else None
     rows = [_row(root, path, matcher, pattern) for path in paths]
@@ -68,7 +70,7 @@ def read_class_folders(
             "are. Move it into one."
         )
     table = Table(frame.with_row_index(ROW, offset=1), str(root))
-    frame = parse_splits(parse_labels(table, bona_fide_label)).frame
+    frame = parse_splits(parse_labels(table, words)).frame
     frame = merge_spellings(frame, [name for name in frame.columns if name not in ("path", ROW)])
     frame = _with_own_videos(frame)
     return Samples(frame.with_columns(pl.lit(str(root.absolute())).alias(ROOT)), str(root))

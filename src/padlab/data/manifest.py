@@ -11,10 +11,13 @@ from padlab.data.samples import DataSource, Samples
 from padlab.errors import PadlabError
 from padlab.files import bytes_digest
 from padlab.imaging.video import is_video_name
+from padlab.keywords import for_caller
 from padlab.tables.columns import BOX_COLUMNS, FRAME, ROOT, visible_columns, with_optional_columns
 from padlab.tables.labels import parse_labels, parse_splits
+from padlab.tables.other_names import with_own_names
+from padlab.tables.path_labels import with_path_labels
 from padlab.tables.read import Table, TableSource, read_table
-from padlab.tables.values import merge_spellings, parse_numbers
+from padlab.tables.values import merge_spellings, parse_numbers, without_placeholders
 from padlab.tables.write import write_table
 
 MANIFEST_NAME = "manifest.csv"
@@ -26,22 +29,27 @@ _PROTOCOL = "official_protocol"
 
 def read_manifest(manifest: TableSource, source: DataSource, *, labelled: bool = True) -> Samples:
     """The paths in a data frame are relative to the working folder."""
-    table = read_table(manifest, expect=("path",), columns=source.columns)
+    table = read_table(manifest, expect=("path",), columns=source.columns, encoding=source.encoding)
+    if ROOT not in table.frame.columns:  # only padlab's own tables have it
+        table = with_own_names(table)
     table.require("path")
     if table.frame.is_empty():
         raise PadlabError(f"{table.name} has a header but no rows. List one capture per row.")
     table.refuse(pl.col("path").is_null(), "path", "names no file. Fill it in or delete the row.")
+    if labelled:
+        table = with_path_labels(table, source.label_words)
     if labelled or "label" in table.frame.columns:
-        table = parse_labels(table, source.bona_fide_label)
+        table = parse_labels(table, source.label_words)
     table = _with_numbers(parse_splits(table))
     folder = Path(manifest).parent if isinstance(manifest, str | os.PathLike) else Path()
-    table = Table(with_optional_columns(table.frame, ROOT), table.name).with_columns(
+    table = table.with_frame(with_optional_columns(table.frame, ROOT)).with_columns(
         pl.col("path").str.replace_all("\\", "/", literal=True),
         pl.col(ROOT).fill_null(str(folder.absolute())),
     )
     table = table.with_columns(pl.selectors.float().cast(pl.String))
     attributes = [name for name in visible_columns(table.frame) if name not in ("path", ROOT)]
-    samples = Samples(merge_spellings(table.frame, attributes), table.name)
+    frame = merge_spellings(without_placeholders(table.frame, attributes), attributes)
+    samples = Samples(frame, table.name, tuple(map(for_caller, table.notes)))
     return with_known_subjects(_with_saved_protocol(samples))
 
 

@@ -19,7 +19,8 @@ from padlab.tables.columns import (
     visible,
     with_optional_columns,
 )
-from padlab.tables.values import Conditions
+from padlab.tables.labels import LabelWords
+from padlab.tables.values import Conditions, Names
 
 Row: TypeAlias = Mapping[str, Any]
 
@@ -34,10 +35,16 @@ class DataSource(BaseModel):
     protocol: str | None = None
     """A known data set's protocol, or `none` to drop whatever split the data has."""
     frames: int = Field(default=DEFAULT_FRAMES, ge=1)
-    bona_fide_label: str | None = None
+    bona_fide_label: Names = ()
+    attack_label: Names = ()
+    encoding: str | None = None
     columns: dict[str, str] = {}
     where: Conditions = ()
     """A row needs one of the values given for each column."""
+
+    @property
+    def label_words(self) -> LabelWords:
+        return LabelWords(self.bona_fide_label, self.attack_label)
 
 
 @dataclass(frozen=True, repr=False)

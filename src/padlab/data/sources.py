@@ -6,8 +6,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
-import polars as pl
-
 from padlab.data.datasets.frame_folders import sample_frame_folders
 from padlab.data.datasets.known import DATA_SETS, read_known_set
 from padlab.data.datasets.layout import NO_PROTOCOL
@@ -17,7 +15,7 @@ from padlab.data.manifest import MANIFEST_NAME, read_manifest
 from padlab.data.samples import DataSource, Samples
 from padlab.errors import PadlabError, as_options, listing
 from padlab.tables.read import TABLE_SUFFIXES, TableSource
-from padlab.tables.values import rows_with
+from padlab.tables.values import rows_where
 
 SampleSource: TypeAlias = Samples | TableSource | Sequence[str | os.PathLike[str]]
 
@@ -117,7 +115,7 @@ def _read_folder(root: Path, source: DataSource, labelled: bool) -> Samples:
     if samples is None and not (labelled or source.path_pattern):
         samples = without_class_folders(root, paths)
     if samples is None:
-        samples = read_class_folders(root, paths, source.path_pattern, source.bona_fide_label)
+        samples = read_class_folders(root, paths, source.path_pattern, source.label_words)
     return sample_frame_folders(samples, source.frames)
 
 
@@ -138,12 +136,6 @@ def _no_protocols(name: str, source: DataSource) -> PadlabError:
 def filtered(samples: Samples, where: tuple[str, ...]) -> Samples:
     if not where:
         return samples
-    wanted: dict[str, pl.Series] = {}
-    for condition in where:
-        column, rows = rows_with(samples.table, condition, "--where")
-        wanted[column] = wanted[column] | rows if column in wanted else rows
-    kept = samples.table.filter(*wanted.values())
-    if kept.is_empty():
-        raise PadlabError(f"No row of {samples.name} has {' and '.join(where)}.")
+    kept = rows_where(samples.table, where, samples.name)
     left_out = samples.table.height - kept.height
     return samples.changed(kept, f"The filter {', '.join(where)} leaves out {left_out:,} rows.")

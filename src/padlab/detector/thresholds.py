@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from padlab.auditing.audit import audit_selection, with_rule
+from padlab.auditing.audit import audit_selection
+from padlab.auditing.deciding import with_rule
 from padlab.auditing.result import Audit
 from padlab.auditing.rules import DecisionRule
 from padlab.auditing.score_tables import Reading
@@ -67,5 +68,6 @@ def audit_as_deployed(
         group_column=spec.groups.column if spec.groups and threshold.by_group else None,
         is_padlabs=True,
     )
-    selection = select_rows(scores, dev, Reading(), rule.sign, on_dev=False)
-    return audit_selection(with_rule(selection, rule), rule, by, DEFAULT_MARGIN)
+    selection = select_rows(scores, dev, Reading(is_padlabs=True), rule.sign, on_dev=False)
+    selection, rule = with_rule(selection, rule, dev_given=dev is not None)
+    return audit_selection(selection, rule, by, DEFAULT_MARGIN)

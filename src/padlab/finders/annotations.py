@@ -1,5 +1,6 @@
 """Fingertip boxes for the samples: from the manifest, a COCO JSON file or YOLO text files."""
 
+import codecs
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -90,7 +91,7 @@ class _Coco(BaseModel):
 
 def _read_coco(path: Path) -> list[tuple[_Parts, Annotation]]:
     try:
-        coco = _Coco.model_validate_json(read_text(path))
+        coco = _Coco.model_validate_json(path.read_bytes().removeprefix(codecs.BOM_UTF8))
     except ValidationError as error:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"])) or "the file"

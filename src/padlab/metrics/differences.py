@@ -29,6 +29,8 @@ class Difference:
     subjects: int
     fewest_subjects: float
     """The effective number on the thinner side."""
+    stand_ins: int = 0
+    """Those of `subjects` that are only rows, videos or folders."""
 
     @property
     def value(self) -> float:
@@ -63,7 +65,8 @@ def difference(a: ErrorCounts, b: ErrorCounts) -> Difference:
         low, high = min(low, 0.0), max(high, 0.0)
     subjects = int(np.count_nonzero(weights_a + weights_b))
     fewest = min(a.effective_units, b.effective_units)
-    return Difference(a.mean, b.mean, low, high, p, largest, error, subjects, fewest)
+    stand_ins = int(np.count_nonzero((weights_a + weights_b)[units < 0]))
+    return Difference(a.mean, b.mean, low, high, p, largest, error, subjects, fewest, stand_ins)
 
 
 def _on_units(tally: ErrorCounts, units: Codes) -> tuple[Scores, Scores]:

@@ -72,6 +72,8 @@ class Presentations:
     bona_fide: Trials
     attacks: Trials
     by_type: Mapping[str, Trials]
+    stand_in: str | None = None
+    """What the units below zero are, such as "capture". None where every unit is a subject."""
 
     @property
     def has_both_classes(self) -> bool:

@@ -1,4 +1,4 @@
-"""Differs, equivalent or inconclusive."""
+"""Differs, equivalent or inconclusive; withheld where nobody knows who is in the captures."""
 
 import math
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from scipy.special import ndtri
 from padlab.metrics.differences import Difference
 from padlab.metrics.intervals import ALPHA, Z
 
-Verdict: TypeAlias = Literal["differs", "equivalent", "inconclusive"]
+Verdict: TypeAlias = Literal["differs", "equivalent", "inconclusive", "withheld"]
 DEFAULT_MARGIN = 0.01
 
 _POWER_Z = 0.8416  # an 80% chance of settling it
@@ -39,12 +39,18 @@ class Comparison:
     difference: Difference
     attack_types: tuple[str, ...]
     p_adjusted: float
+    """NaN where the verdict is withheld."""
     margin: float
     verdict: Verdict
     more_subjects: int | None
     """About how many more, over both sides, would settle an inconclusive verdict."""
 
+    @property
+    def p(self) -> float:
+        return math.nan if self.verdict == "withheld" else self.difference.p
+
     def to_dict(self) -> dict[str, Any]:
+        tested = self.verdict != "withheld"
         return {
             "metric": self.metric,
             "a": self.a,
@@ -54,8 +60,8 @@ class Comparison:
             "difference": self.difference.value,
             "low": self.difference.low,
             "high": self.difference.high,
-            "p": self.difference.p,
-            "p_adjusted": self.p_adjusted,
+            "p": self.p if tested else None,
+            "p_adjusted": self.p_adjusted if tested else None,
             "verdict": self.verdict,
             "margin": self.margin,
             "subjects": self.difference.subjects,
@@ -74,14 +80,19 @@ def holm(p_values: Sequence[float]) -> list[float]:
 def judge(family: Sequence[Hypothesis], margin: float) -> list[Comparison]:
     """Verdicts with at most a 5% chance that any "differs" in the whole family is false."""
     comparisons = []
-    for item, p in zip(family, holm([c.difference.p for c in family]), strict=True):
+    tested = [item.difference.p for item in family if not item.difference.stand_ins]
+    adjusted = iter(holm(tested))
+    for item in family:
+        p = math.nan if item.difference.stand_ins else next(adjusted)
         verdict: Verdict = "inconclusive"
-        if p < ALPHA:
+        if item.difference.stand_ins:
+            verdict = "withheld"
+        elif p < ALPHA:
             verdict = "differs"
         elif item.difference.largest < margin and not item.uneven:
             verdict = "equivalent"
         unsettled = verdict == "inconclusive" and not item.uneven
-        more = _more_subjects(item.difference, margin, len(family)) if unsettled else None
+        more = _more_subjects(item.difference, margin, len(tested)) if unsettled else None
         sides = (item.metric, item.a, item.b, item.difference, item.attack_types)
         comparisons.append(Comparison(*sides, p, margin, verdict, more))
     return comparisons

@@ -15,8 +15,10 @@ from padlab.report.findings import audit_findings, group_comparisons
 from padlab.report.method import method_section
 from padlab.report.page import Block, Figure, Page, Section, TextTable, write_page
 from padlab.report.plotting import COLOURS
-from padlab.report.wording import margin_text, sources
+from padlab.report.wording import interval_name, margin_text, sources
 from padlab.tables.write import write_table
+
+AUDIT_NAME = "audit.json"
 
 _BONA_FIDE = ("Bona fide not accepted", "BPCER", "BPNRR")
 _ATTACKS = ("APCER (worst type)", "APCER (pooled)", "APNRR")
@@ -48,12 +50,12 @@ def write_audit(
     page = Page(
         title,
         [*(section for section in results if section.blocks), *sections, method],
-        list(dict.fromkeys([*warnings, *audit.warnings])),
+        list(dict.fromkeys(filter(None, [audit.people_warning, *warnings, *audit.warnings]))),
         audit_findings(audit),
     )
     figures = audit.to_dict()
     write_table(all_figures(figures), folder / "tables" / "all-figures.csv")
-    write_json(folder / "audit.json", {**figures, **(extra_keys or {})})
+    write_json(folder / AUDIT_NAME, {**figures, **(extra_keys or {})})
     return write_page(page, folder)
 
 
@@ -70,7 +72,11 @@ def _sets(audit: Audit) -> dict[str, Summary]:
 def _at_threshold(audit: Audit) -> tuple[str, list[Block]]:
     overall = audit.overall
     classes = {"bona fide": overall.bpnrr, "attacks": overall.apnrr}
-    sizes = [f"{r.total:,} {name} from {sources(r)}" for name, r in classes.items() if r.total]
+    sizes = [
+        f"{rate.total:,} {name} from {sources(rate, overall.stand_in)}"
+        for name, rate in classes.items()
+        if rate.total
+    ]
     caption = "Rates at the threshold, with 95% intervals."
     blocks: list[Block] = [
         f"{tables.threshold_text(audit)} There are {', and '.join(sizes)}.",
@@ -140,8 +146,8 @@ def _forest(overall: Summary, column: str, grouping: Grouping) -> Figure:
     levels = dict(zip(panels, (overall.not_accepted.rate, overall.apcer_pooled.rate), strict=True))
     drawn = {name: rates for name, rates in panels.items() if any(r.total for r in rates.values())}
     caption = (
-        "Each group with its 95% interval. A hollow dot rests on few subjects; the dashed line is "
-        "the rate over all captures."
+        f"Each group with its {interval_name(overall.stand_in)}. A hollow dot rests on few "
+        "subjects; the dashed line is the rate over all captures."
         + f" Rows with no {column} are {UNKNOWN}."
         * (UNKNOWN in values)
     )

@@ -31,7 +31,7 @@ def write_comparison(result: SideBySide, folder: Path, *, title: str) -> Path:
 
 
 def _side_by_side(result: SideBySide) -> Iterator[Block]:
-    yield f"All the figures cover the {result.captures:,} captures that every table has."
+    yield f"All the figures cover the same {result.captures:,} captures."
     yield from (f"{name}: {tables.threshold_text(audit)}" for name, audit in result.audits.items())
     overall = {name: audit.overall for name, audit in result.audits.items()}
     caption = "Rates at each detector's threshold, with 95% intervals."

@@ -9,8 +9,9 @@ from padlab.report.wording import GAPS, margin_text, p_text, points
 
 def paired_table(result: SideBySide) -> TextTable:
     abstains = any(audit.overall.bpnrr.errors for audit in result.audits.values())
+    unit = result.audits[result.baseline].overall.stand_in or "subject"
     caption = (
-        "Paired over subjects. BPCER and APCER cover the captures that both detectors answered. "
+        f"Paired over {unit}s. BPCER and APCER cover the captures that both detectors answered. "
         f"The margin for equivalence is {margin_text(result.audits[result.baseline].margin)}."
     )
     return comparisons_table("pairs", caption, distinct(result.comparisons, abstains=abstains))

@@ -12,9 +12,19 @@ from padlab.metrics.intervals import BoundedRate
 from padlab.metrics.rates import Rate, percent
 from padlab.metrics.verdicts import Comparison
 from padlab.report import wording
-from padlab.report.wording import counted, in_words, interval, points, points_range, sources
+from padlab.report.wording import (
+    counted,
+    in_words,
+    interval,
+    interval_name,
+    points,
+    points_range,
+    sources,
+)
+from padlab.tables.values import value_key
 
 _MOST_DIFFERENCES = 4
+_WITHHELD = "There is no verdict, since rows name no subject."
 _SUBJECTS = {
     "bpcer": "BPCER",
     "apcer": "APCER on the attack types that both have",
@@ -25,7 +35,7 @@ _SUBJECTS = {
 
 def audit_findings(audit: Audit) -> list[str]:
     """Faults are ranked by their size: a rate, the worse group's rate, or half an unproven gap."""
-    faults = list(_overall(audit.overall))
+    faults = [*_overall(audit.overall), *_unseen_types(audit)]
     for column, grouping in audit.groups.items():
         faults += _differences(column, grouping)
     ranked = [sentence for _, sentence in sorted(faults, key=lambda fault: -fault[0])]
@@ -43,23 +53,38 @@ def _lower(sentence: str) -> str:
     return sentence[0].lower() + sentence[1:]
 
 
-def _few(rate: BoundedRate) -> str:
-    return f" This rests on only {sources(rate)}." if rate.rests_on_few else ""
+def _unseen_types(audit: Audit) -> Iterator[tuple[float, str]]:
+    if audit.dev is None or audit.threshold_source != "dev":
+        return
+    seen = {value_key(kind) for kind in audit.dev.presentations.answered_types}
+    rates = {k: r.rate or 0.0 for k, r in audit.overall.apcer.items() if value_key(k) not in seen}
+    if rates:
+        yield (
+            max(rates.values()),
+            f"Dev held no {listing(rates) if seen else 'attacks'}, so the threshold was chosen "
+            "without regard to them, and no target for APCER covers them.",
+        )
 
 
 def _overall(summary: Summary) -> Iterator[tuple[float, str]]:
+    def few(rate: BoundedRate) -> str:
+        return f" This rests on only {sources(rate, summary.stand_in)}." * rate.rests_on_few
+
+    def said(rate: BoundedRate) -> str:
+        return in_words(rate, summary.stand_in)
+
     if summary.worst_type is not None:
         worst = summary.apcer[summary.worst_type]
-        sentence = f"Attacks are accepted at a rate (APCER) of {in_words(worst)}.{_few(worst)}"
+        sentence = f"Attacks are accepted at a rate (APCER) of {said(worst)}.{few(worst)}"
         if len(summary.apcer) > 1 and not worst.errors:
             sentence = (
-                f"No attack is accepted: pooled APCER {in_words(summary.apcer_pooled)}. The worst "
-                f"type's could still be as high as {percent(summary.apcer_max.high)}.{_few(worst)}"
+                f"No attack is accepted: pooled APCER {said(summary.apcer_pooled)}. The worst "
+                f"type's could still be as high as {percent(summary.apcer_max.high)}.{few(worst)}"
             )
         elif len(summary.apcer) > 1:
             sentence = (
                 f"The attack type that gets through most is {summary.worst_type}: APCER "
-                f"{in_words(worst)}.{_few(worst)} Pooled over all types it is "
+                f"{said(worst)}.{few(worst)} Pooled over all types it is "
                 f"{summary.apcer_pooled}."
             )
         yield worst.rate or 0.0, sentence
@@ -67,9 +92,11 @@ def _overall(summary: Summary) -> Iterator[tuple[float, str]]:
         parts = "All got a decision, so this is the BPCER."
         if summary.bpnrr.errors:
             parts = f"Of these, {summary.bpnrr.errors:,} got no decision; BPCER is {summary.bpcer}."
-        yield refused.rate, f"Bona fide not accepted: {in_words(refused)}. {parts}{_few(refused)}"
+        yield refused.rate, f"Bona fide not accepted: {said(refused)}. {parts}{few(refused)}"
     if summary.apnrr.errors:
-        yield 0.0, f"Attacks that got no decision (APNRR), and are in no APCER: {summary.apnrr}."
+        kind, most = max(summary.apnrr_by_type.items(), key=lambda item: item[1].rate or 0.0)
+        sentence = f"Attacks that got no decision (APNRR), and are in no APCER: {summary.apnrr}."
+        yield 0.0, sentence + f" For {kind} it is {most}." * (len(summary.apcer) > 1)
     if not summary.apnrr.total:
         yield -1.0, "There are no attacks, so nothing here says how well attacks are stopped."
     if not summary.bpnrr.total:
@@ -83,8 +110,9 @@ def _threshold_free(summary: Summary) -> Iterator[str]:
             "" if held.supported else ", though there are too few subjects to show that target met"
         )
         yield (
-            f"Over all thresholds, the EER is {percent(figures.eer.value)} (95% interval "
-            f"{interval(figures.eer)}) and the AUC {figures.auc.value:.4f}. Holding every attack "
+            f"Over all thresholds, the EER is {percent(figures.eer.value)} "
+            f"({interval_name(summary.stand_in)} {interval(figures.eer)}) and the AUC "
+            f"{figures.auc.value:.4f}. Holding every attack "
             f"type to an APCER of 5% rejects {held.rate} of bona fide{thin}."
             + (f" These figures leave out {_silent(summary)}." if _silent(summary) else "")
         )
@@ -115,6 +143,8 @@ def _higher_first(c: Comparison) -> tuple[str, str, float, float, str]:
 
 
 def _evidence(c: Comparison) -> str:
+    if c.verdict == "withheld":
+        return f"a gap of {points(abs(c.difference.value))} points"
     return (
         f"a gap of {points(abs(c.difference.value))} points (95% interval {_higher_first(c)[4]}; "
         f"adjusted p {wording.p_text(c.p_adjusted)})"
@@ -131,7 +161,11 @@ def _pair(column: str, grouping: Grouping, c: Comparison) -> str:
         )
 
     shown = [percent(high), percent(low)] if c.attack_types else [rate_of(worse), rate_of(better)]
-    thin = [f"{n} ({sources(rate_of(n))})" for n in (worse, better) if rate_of(n).rests_on_few]
+    thin = [
+        f"{name} ({sources(rate_of(name), grouping.values[name].stand_in)})"
+        for name in (worse, better)
+        if rate_of(name).rests_on_few
+    ]
     return (
         f"By {column}, {_SUBJECTS[c.metric]} is {shown[0]} for {worse} against {shown[1]} for "
         f"{better}, {_evidence(c)}."
@@ -153,15 +187,18 @@ def _differences(column: str, grouping: Grouping) -> Iterator[tuple[float, str]]
         widest = next((c for c in by_size if c.metric == metric), None)
         if (
             widest
-            and widest.verdict == "inconclusive"
+            and widest.verdict in ("inconclusive", "withheld")
             and abs(widest.difference.value) > widest.margin
         ):
-            verdict = f"The verdict is inconclusive: {_settle(widest)}."
+            verdict = _unsettled(widest)
             yield abs(widest.difference.value) / 2, f"{_pair(column, grouping, widest)} {verdict}"
 
 
-def _settle(c: Comparison) -> str:
-    return f"{'it ' * (c.more_subjects is not None)}{wording.what_would_settle(c)}"
+def _unsettled(c: Comparison) -> str:
+    if c.verdict == "withheld":
+        return _WITHHELD
+    remedy = f"{'it ' * (c.more_subjects is not None)}{wording.what_would_settle(c)}"
+    return f"The verdict is inconclusive: {remedy}."
 
 
 def _group_verdicts(column: str, grouping: Grouping, margin: float) -> Iterator[str]:
@@ -169,12 +206,18 @@ def _group_verdicts(column: str, grouping: Grouping, margin: float) -> Iterator[
     if not verdicts:
         yield f"No two groups of {column} have captures that can be compared."
         return
-    unsettled = verdicts.count("inconclusive")
-    yield (
-        f"Of {counted(len(verdicts), 'comparison')} by {column}: {verdicts.count('differs')} "
-        f"differ, {verdicts.count('equivalent')} equivalent within {wording.margin_text(margin)}, "
-        f"{unsettled} inconclusive." + " Inconclusive does not mean fair." * bool(unsettled)
-    )
+    unsettled, withheld = verdicts.count("inconclusive"), verdicts.count("withheld")
+    if withheld == len(verdicts):
+        yield f"Every verdict by {column} is withheld, since rows name no subject."
+    else:
+        yield (
+            f"Of {counted(len(verdicts), 'comparison')} by {column}: {verdicts.count('differs')} "
+            f"differ, {verdicts.count('equivalent')} equivalent within "
+            f"{wording.margin_text(margin)}, {unsettled} inconclusive"
+            + f", {withheld} withheld since rows name no subject" * bool(withheld)
+            + "."
+            + " Inconclusive does not mean fair." * bool(unsettled)
+        )
     if grouping.confounders:
         tie = grouping.confounders[0]
         others = listing(other.column for other in grouping.confounders[1:])
@@ -196,7 +239,7 @@ def comparison_findings(result: SideBySide) -> list[str]:
         verdict = {
             "differs": "The detectors differ.",
             "equivalent": f"They are equivalent within {wording.margin_text(c.margin)}.",
-        }.get(c.verdict) or f"The verdict is inconclusive: {_settle(c)}."
+        }.get(c.verdict) or _unsettled(c)
         measure = "Pooled APCER" if c.metric == "apcer" else "The share of bona fide not accepted"
         pair = {name: result.audits[name].overall for name in (worse, better)}
         if c.metric == "apcer" and any(summary.apnrr.errors for summary in pair.values()):

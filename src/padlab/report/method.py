@@ -17,7 +17,9 @@ _INTERVALS = (
     "are not independent. Each bound comes from a Bayesian bootstrap over subjects with one more "
     "subject added, who always fails or never does. With one capture a subject this is the "
     "Clopper-Pearson interval. It errs on the wide side, and takes the threshold as fixed. A rate "
-    f"rests on few subjects where they are worth fewer than {FEW_SUBJECTS} of equal weight."
+    f"rests on few subjects where they are worth fewer than {FEW_SUBJECTS} of equal weight. "
+    "Where rows name no subject, each unit of a run's split, each video or else each capture "
+    "stands in for one, and verdicts are withheld."
 )
 _VERDICTS = (
     "Two rates are compared by a t test over subjects, paired for those who are on both sides. "

@@ -1,6 +1,6 @@
 """An audit's figures as tables of text."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from padlab.auditing.groups import Grouping
 from padlab.auditing.result import Audit
@@ -18,7 +18,8 @@ UNSUPPORTED = "† Too few subjects to show this target met, so the rate has no 
 
 def threshold_text(audit: Audit) -> str:
     if audit.threshold is None:
-        return "The table's own decisions are counted, so there is no threshold and no curve."
+        no_curve = " and no curve" * (audit.overall.curve is None)
+        return f"The table's own decisions are counted, so there is no threshold{no_curve}."
     source = {
         "given": "as given",
         "dev": f"the {audit.rule.operating_point} point of dev",
@@ -44,6 +45,8 @@ def rate_cells(summary: Summary) -> dict[str, str]:
         figures |= {"APCER (worst type)": summary.apcer_max, "APCER (pooled)": summary.apcer_pooled}
         figures |= {f"APCER, {kind}": rate for kind, rate in summary.apcer.items()}
         figures["APNRR"] = summary.apnrr
+        if summary.apnrr.errors and len(summary.apcer) > 1:
+            figures |= {f"APNRR, {kind}": rate for kind, rate in summary.apnrr_by_type.items()}
     if summary.acer:
         figures |= {"ACER (worst type)": summary.acer, "ACER (pooled)": summary.acer_pooled}
     cells = {name: cell(figure) for name, figure in figures.items()}
@@ -83,7 +86,9 @@ def measures_table(
     cells = [cells_of(summary) for summary in columns.values()]
     measures = dict.fromkeys(m for found in sorted(cells, key=len, reverse=True) for m in found)
     rows = [(measure, *(found.get(measure, NOTHING) for found in cells)) for measure in measures]
-    return TextTable(name, _with_footnote(caption, rows), ("Measure", *columns), rows)
+    return TextTable(
+        name, _with_footnote(caption, rows, columns.values()), ("Measure", *columns), rows
+    )
 
 
 def groups_table(
@@ -97,10 +102,12 @@ def groups_table(
         for group, found in cells.items()
         if any(measure in found for measure in present)
     ]
-    return TextTable(name, _with_footnote(caption, rows), (column, *present), rows)
+    return TextTable(name, _with_footnote(caption, rows, values.values()), (column, *present), rows)
 
 
-def _with_footnote(caption: str, rows: Sequence[Sequence[str]]) -> str:
+def _with_footnote(caption: str, rows: Sequence[Sequence[str]], shown: Iterable[Summary]) -> str:
+    if unit := next((summary.stand_in for summary in shown if summary.stand_in), None):
+        caption = f"{caption} Where rows name no subject, intervals are over {unit}s.".lstrip()
     return caption + f" {UNSUPPORTED}" * any("†" in text for row in rows for text in row[1:])
 
 
@@ -109,11 +116,12 @@ def _group_label(name: str, summary: Summary) -> str:
 
 
 def subjects_table(column: str, values: Mapping[str, Summary]) -> TextTable:
-    def whom(rate: BoundedRate) -> str:
+    def whom(rate: BoundedRate, summary: Summary) -> str:
         few = "\nfew subjects" * rate.rests_on_few
-        return f"{rate.total:,} from {wording.sources(rate)}{few}" if rate.total else NOTHING
+        people = wording.sources(rate, summary.stand_in)
+        return f"{rate.total:,} from {people}{few}" if rate.total else NOTHING
 
-    rows = [(_group_label(n, s), whom(s.bpnrr), whom(s.apnrr)) for n, s in values.items()]
+    rows = [(_group_label(n, s), whom(s.bpnrr, s), whom(s.apnrr, s)) for n, s in values.items()]
     header = (column, "Bona fide", "Attacks")
     return TextTable(
         f"subjects-by-{column}", "The captures, and whom they come from.", header, rows
@@ -121,20 +129,22 @@ def subjects_table(column: str, values: Mapping[str, Summary]) -> TextTable:
 
 
 def comparisons_table(name: str, caption: str, comparisons: Sequence[Comparison]) -> TextTable:
-    order = {"differs": 0, "inconclusive": 1, "equivalent": 2}
+    order = {"differs": 0, "inconclusive": 1, "equivalent": 2, "withheld": 3}
     rows = [
         (
             "\n".join(filter(None, [wording.METRICS[c.metric], ", ".join(c.attack_types)])),
             f"{c.a}\n{percent(c.difference.rate_a)}",
             f"{c.b}\n{percent(c.difference.rate_b)}",
             f"{points(c.difference.value, signed=True)}\n{wording.difference_interval(c)}",
-            wording.p_text(c.difference.p),
+            wording.p_text(c.p),
             wording.p_text(c.p_adjusted),
             wording.verdict_text(c),
         )
         for c in sorted(comparisons, key=lambda c: (order[c.verdict], -abs(c.difference.value)))
     ]
     header = ("Measure", "A", "B", "A less B (points)", "p", "Adjusted p", "Verdict")
+    if any(c.verdict == "withheld" for c in comparisons):
+        caption += " A withheld verdict's interval is not over people, and may be far too narrow."
     return TextTable(name, caption, header, rows)
 
 

@@ -12,6 +12,7 @@ from padlab.progress import printable
 from padlab.report import comparison_tables, tables
 from padlab.report.findings import audit_findings, comparison_findings
 from padlab.report.page import TextTable
+from padlab.report.wording import interval_name
 from padlab.terminal import terminal_table
 
 _BY_GROUP = ("Bona fide not accepted", "APCER (pooled)", "EER")
@@ -21,7 +22,7 @@ def print_summary(audit: Audit) -> None:
     """The headline rates, in a few lines."""
     cells = _headline(audit.overall, curves_first=audit.threshold_source == "test")
     rows = [(measure, *cell.split("\n")) for measure, cell in cells.items()]
-    print(terminal_table([("", "", "95% interval"), *rows]))
+    print(terminal_table([("", "", interval_name(audit.overall.stand_in)), *rows]))
 
 
 def print_audit(audit: Audit) -> None:
@@ -40,7 +41,7 @@ def print_comparison(result: SideBySide) -> None:
     _print_sentences(comparison_findings(result), "- ")
     _print_sentences([f"{n}: {tables.threshold_text(a)}" for n, a in result.audits.items()], "")
     overall = {name: audit.overall for name, audit in result.audits.items()}
-    print(f"On the {result.captures:,} captures that every table has:")
+    print(f"On the same {result.captures:,} captures:")
     same_rows = partial(_headline, beside=list(overall.values()))
     _print_table(tables.measures_table("", "", overall, same_rows))
     _print_table(comparison_tables.paired_table(result))

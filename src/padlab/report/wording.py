@@ -1,5 +1,7 @@
 """Figures as text, the same way in every table and sentence."""
 
+import math
+
 from padlab.metrics.intervals import BoundedRate, Estimate
 from padlab.metrics.rates import percent, percent_range
 from padlab.metrics.verdicts import Comparison
@@ -36,19 +38,25 @@ def area(auc: Estimate | None) -> str:
     return f"{auc.value:.4f}\n{auc.low:.4f} to {auc.high:.4f}" if auc else NOTHING
 
 
-def in_words(rate: BoundedRate) -> str:
-    return f"{percent(rate.rate)} ({rate.errors}/{rate.total}; 95% interval {interval(rate)})"
+def interval_name(stand_in: str | None) -> str:
+    """An interval is over subjects, unless it says otherwise."""
+    return f"95% interval over {stand_in}s" if stand_in else "95% interval"
+
+
+def in_words(rate: BoundedRate, stand_in: str | None = None) -> str:
+    name = interval_name((stand_in or "capture") if rate.stand_ins else None)
+    return f"{percent(rate.rate)} ({rate.errors}/{rate.total}; {name} {interval(rate)})"
 
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
-def sources(rate: BoundedRate) -> str:
+def sources(rate: BoundedRate, stand_in: str | None = None) -> str:
     """Whom a rate comes from."""
     if not rate.stand_ins:
         return counted(rate.subjects, "subject")
-    unnamed = f"{counted(rate.stand_ins, 'capture')} with no subject"
+    unnamed = f"{counted(rate.stand_ins, stand_in or 'capture')} with no subject"
     return f"{counted(rate.subjects, 'subject')} and {unnamed}" if rate.subjects else unnamed
 
 
@@ -80,6 +88,8 @@ def difference_interval(comparison: Comparison) -> str:
 
 
 def p_text(p: float) -> str:
+    if math.isnan(p):
+        return NOTHING
     if p < 0.001:
         return "<0.001"
     return f"{p:.3f}" if p < 0.1 else f"{p:.2f}"
@@ -88,6 +98,8 @@ def p_text(p: float) -> str:
 def verdict_text(comparison: Comparison) -> str:
     if comparison.verdict == "differs":
         return "differs"
+    if comparison.verdict == "withheld":
+        return "withheld\nno subjects"
     if comparison.verdict == "equivalent":
         return f"equivalent\nwithin {margin_text(comparison.margin)}"
     return f"inconclusive\n{what_would_settle(comparison)}"

@@ -1,5 +1,6 @@
 """Testing the detector in a run folder, and writing its audit and report."""
 
+import json
 from collections.abc import Sequence
 
 import polars as pl
@@ -8,16 +9,19 @@ from padlab.auditing.cautions import SYNTHETIC
 from padlab.auditing.result import Audit
 from padlab.data.samples import Samples
 from padlab.data.splitting.folds import dev_rows
+from padlab.data.splitting.units import UNIT
 from padlab.detector.detector import Detector
 from padlab.detector.folder import SPEC_FILE, read_spec
 from padlab.detector.heads import LinearHead
 from padlab.detector.scoring import fitted_roles, score_rows
 from padlab.detector.thresholds import audit_as_deployed
+from padlab.errors import PadlabError
 from padlab.imaging.crops import CUT_SCALE
-from padlab.report.audit_page import write_audit
+from padlab.report.audit_page import AUDIT_NAME, write_audit
 from padlab.report.page import Section, TextTable
 from padlab.runs.context import context_section, cut_summary
 from padlab.runs.folder import RunFolder
+from padlab.tables.columns import SPLIT_UNIT
 from padlab.tables.labels import BONA_FIDE
 from padlab.tables.write import write_table
 
@@ -35,16 +39,17 @@ def test_and_report(
     """The detector is read back from its folder. With no test rows, the figures are dev's."""
     detector = Detector.load(folder.detector)
     if dev_scores is not None:
-        write_table(dev_scores, folder.scores("dev"))
-    rows = samples.table.filter(split="test")
+        write_table(_with_split_units(dev_scores), folder.scores("dev"))
+    table = _with_split_units(samples.table)
+    rows = table.filter(split="test")
     if rows.height:
         scores, fitted = score_rows(detector, rows, "Scoring test"), fitted_roles(detector, rows)
         write_table(scores.with_columns([fitted] if fitted.count() else []), folder.scores("test"))
-    result = stored_audit(folder, by)
+    result = _audit_of_scores(folder, by).with_people_warning(samples.people_warning)
 
     sections, cut = [_split_section(samples), *sections], None
     if detector.spec.modality == "face":
-        judged = (rows, ()) if rows.height else (dev_rows(samples.table), fold_heads)
+        judged = (rows, ()) if rows.height else (dev_rows(table), fold_heads)
         cut = cut_summary(detector, *judged)
         sections.insert(0, context_section(result.overall, cut, "test" if rows.height else "dev"))
     write_audit(
@@ -57,7 +62,26 @@ def test_and_report(
     )
 
 
+def _with_split_units(rows: pl.DataFrame) -> pl.DataFrame:
+    """Kept in the score tables, so that any later audit's intervals take the same unit."""
+    if UNIT not in rows.columns:
+        return rows
+    unit = pl.when(pl.col("subject").is_null()).then(pl.col(UNIT).cast(pl.String))
+    ties_rows = unit.count() > unit.drop_nulls().n_unique()
+    return rows.with_columns(pl.when(ties_rows).then(unit).alias(SPLIT_UNIT))
+
+
 def stored_audit(folder: RunFolder, by: Sequence[str]) -> Audit:
+    """The figures are worked out again. Only the split knew whether it kept people apart."""
+    path = folder.path / AUDIT_NAME
+    try:
+        warning = json.loads(path.read_bytes()).get("people_warning") if path.exists() else None
+    except (ValueError, AttributeError):
+        raise PadlabError(f"{path} is damaged. Restore it, or train again.") from None
+    return _audit_of_scores(folder, by).with_people_warning(warning)
+
+
+def _audit_of_scores(folder: RunFolder, by: Sequence[str]) -> Audit:
     """From the folder's score tables, at its detector's thresholds."""
     test, dev = folder.scores("test"), folder.scores("dev")
     spec = read_spec(folder.detector / SPEC_FILE)

@@ -15,6 +15,8 @@ PROCESSED_AS = "processed_as"
 """The group whose enhancement and threshold a row gets."""
 FITTED = "fitted"
 """`train` or `dev`, where the detector was fitted on the capture."""
+SPLIT_UNIT = "split_unit"
+"""For rows with no subject: the folder, video or set of copies that a run's split kept whole."""
 ROW = "_row"
 """Each row's number as the user's editor shows it."""
 DIGEST = "_digest"
@@ -22,7 +24,7 @@ DIGEST = "_digest"
 
 OPTIONAL = (
     *("label", "attack_type", "subject", "video", FRAME, "split", DATASET, *BOX_COLUMNS),
-    *("synthetic", FOLD, PROCESSED_AS, DIGEST),
+    *("synthetic", FOLD, PROCESSED_AS, SPLIT_UNIT, DIGEST),
 )
 """Present in every loaded table, and null where the user's has none."""
 RESULTS = ("score", "decision", "reason", FITTED)

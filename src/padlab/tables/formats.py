@@ -11,11 +11,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import chardet
 import polars as pl
 
 from padlab.errors import PadlabError, listing
+from padlab.tables import lists
 from padlab.tables.header import SEARCHED_ROWS, header_likeness
+from padlab.tables.text import decode_file
 
 MAX_TABLE_BYTES = 4 * 2**30
 MAX_SHEET_BYTES = 2**30
@@ -24,10 +25,6 @@ MAX_COLUMNS = 1000
 _SEPARATORS = ",;\t|"
 # Rows may end in more separators than the header does. Text in these cells is an error.
 _SPARE_COLUMNS = 4
-_ENCODINGS = (
-    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
-    *("cp874", "cp932", "gb18030", "cp949", "big5", *(f"cp{page}" for page in range(1250, 1259))),
-)
 
 
 @dataclass(frozen=True)
@@ -35,39 +32,63 @@ class RawTable:
     cells: pl.DataFrame
     """Its first row is the header."""
     header_row: int
-    """Counted from 1."""
+    """Counted from 1. It is 0 where the file has none, and padlab named the columns."""
+    notes: tuple[str, ...] = ()
 
 
 def read_text(path: Path) -> str:
-    content = path.read_bytes()
-    found = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS)
-    try:
-        return content.decode(found["encoding"] or "utf-8")
-    except UnicodeError:
-        raise PadlabError(f"{path} is not a text table. Save it as UTF-8 CSV or .xlsx.") from None
+    """For a data set's own lists, whose names are ASCII."""
+    return decode_file(path)[0]
 
 
-def read_delimited(path: Path, expect: Collection[str]) -> RawTable:
-    text = read_text(path).encode()
+def read_delimited(path: Path, expect: Collection[str], encoding: str | None) -> RawTable:
+    decoded, notes = decode_file(path, encoding)
+    text = decoded.encode()
+    del decoded
     if b"\r" in text:
         text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     top = text[: 2**16].split(b"\n")[:SEARCHED_ROWS]
     lines = [line.decode(errors="ignore") for line in top]
     readings = [(n, s, _cells(line, s)) for n, line in enumerate(lines) for s in _SEPARATORS]
     number, separator, header = max(readings, key=lambda r: header_likeness(r[2], expect))
-    _require_narrow(path, len(header))
-    width = len(header) + _SPARE_COLUMNS
+    filled = [line for line in lines[: SEARCHED_ROWS - 1] if line.strip() and line[0] != "#"]
+    has_header = not filled or not all(map(lists.is_data, filled))
+    has_header |= header_likeness(header, expect)[0] > 1
+    spaced = [(n, " ", line.split()) for n, line in enumerate(lines)]
+    if has_header:
+        by_spaces = max(spaced, key=lambda r: header_likeness(r[2], expect))
+        if len(header) == 1 and header_likeness(by_spaces[2], expect)[0] > 1:
+            number, separator, header = by_spaces
+    else:
+        number = 0
+        separator = separator if all(separator in line for line in filled) else " "
+        # 0,5 alone on each line is one number.
+        if all(re.fullmatch(r"(\S+ )*-?[0-9]+,[0-9]+ *", line) for line in filled):
+            separator = " "
+    _require_narrow(path, max(len(header), len(lines[number].split()) * (separator == " ")))
     body = text[sum(len(line) + 1 for line in top[:number]) :]
     del text
+    if separator == " ":
+        rows = lists.split_at_spaces(body.decode())
+        _require_narrow(path, max(rows.list.len().unique()))
+        cells = lists.as_columns(rows)
+    else:
+        cells = _separated(path, body, separator, len(header), number)
+    if has_header:
+        return RawTable(cells, number + 1, notes)
+    return RawTable(lists.with_header(cells, expect), 0, notes)
+
+
+def _separated(path: Path, body: bytes, separator: str, named: int, above: int) -> pl.DataFrame:
+    width = named + _SPARE_COLUMNS
     # Typed by hand, with a space before a quoted cell.
     if b'"' in body and f'{separator} "'.encode() in body:
-        body = _rewritten(path, body, separator, width, number)
+        body = _rewritten(path, body, separator, width, above)
     # Spare columns double the time to parse, so they are for the files that need them.
-    for columns in (len(header), width):
+    for columns in (named, width):
         with contextlib.suppress(pl.exceptions.PolarsError):
-            return RawTable(_parse(body, separator, columns), number + 1)
-    cells = _parse(_rewritten(path, body, separator, width, number), separator, width)
-    return RawTable(cells, number + 1)
+            return _parse(body, separator, columns)
+    return _parse(_rewritten(path, body, separator, width, above), separator, width)
 
 
 def _cells(line: str, separator: str) -> list[str]:

@@ -14,6 +14,26 @@ _OWN_NAMES = (
 )
 _BY_LETTERS = {name.replace("_", ""): name for name in _OWN_NAMES}
 
+OTHER_NAMES = {
+    "subject": (
+        *("subject_id", "subj", "subj_id", "person", "person_id", "participant", "participant_id"),
+        *("user", "user_id", "client", "client_id", "identity", "identity_id"),
+    ),
+    "attack_type": (
+        *("pai", "pai_species", "pai_type", "species", "attack_species", "attack_instrument"),
+        *("attack_category", "attack_kind", "attack_name", "spoof_type", "spoofing_type"),
+    ),
+    "split": ("set", "subset", "partition", "data_split", "fold", "phase", "stage", "group"),
+    "path": (
+        *("file", "file_name", "file_path", "image", "image_name", "image_path", "img_path"),
+        *("video_path", "relative_path"),
+    ),
+    "video": ("video_id", "video_name", "clip_id"),
+    "decision": ("prediction", "predicted", "predicted_label", "verdict", "result", "outcome"),
+}
+"""What other people call padlab's columns."""
+_STANDS_FOR = {name.replace("_", ""): own for own, names in OTHER_NAMES.items() for name in names}
+
 
 def column_name(typed: str) -> str:
     """The one spelling of a header: `Skin Tone` is `skin_tone`."""
@@ -21,7 +41,13 @@ def column_name(typed: str) -> str:
     return _BY_LETTERS.get(name, name)
 
 
+def stands_for(name: str) -> str | None:
+    """The column of padlab's that this is a usual other name for."""
+    return _STANDS_FOR.get(name.replace("_", ""))
+
+
 def header_likeness(cells: Iterable[str | None], expect: Collection[str]) -> tuple[int, int]:
     """Highest for the header: how many expected or padlab's own names, then how many cells."""
     names = {column_name(cell) for cell in cells if cell} - {""}
-    return len(names & {*expect, *_OWN_NAMES}), len(names)
+    known = {*expect, *_OWN_NAMES}
+    return sum(name in known or bool(stands_for(name)) for name in names), len(names)

@@ -1,11 +1,17 @@
 """The words that people use for the two classes and the three splits."""
 
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from padlab.errors import PadlabError, listing
 from padlab.tables.header import column_name
 from padlab.tables.read import Table
+from padlab.tables.values import NO_VALUE, value_key
 
 BONA_FIDE = "bona_fide"
 ATTACK = "attack"
@@ -13,6 +19,7 @@ ATTACK = "attack"
 _BONA_FIDE_WORDS = {"bona_fide", "bonafide", "live", "real", "genuine", "clientraw"}
 _ATTACK_WORDS = {"attack", "attacks", "spoof", "fake", "imposterraw"}
 _ATTACK_TYPES = {"print", "replay", "screen", "mask"}
+_NO_ATTACK = {"none", "no", "no_attack", "null", "nan", "na", "0", "0.0", "false", "unknown"}
 _AMBIGUOUS_PAIRS = ({"0", "1"}, {"0.0", "1.0"}, {"1", "-1"}, {"true", "false"}, {"yes", "no"})
 _SPLIT_WORDS = {
     "train": {"train", "training"},
@@ -37,49 +44,112 @@ def split_of(word: str) -> str | None:
     return next((name for name, words in _SPLIT_WORDS.items() if column_name(word) in words), None)
 
 
-def parse_labels(table: Table, bona_fide_label: str | None = None) -> Table:
+def hints_at_bona_fide(name: str) -> bool:
+    """As `live_selfie` does."""
+    words = re.split(r"[\W_\d]+", column_name(name).replace("bona_fide", "bonafide"))
+    return not _BONA_FIDE_WORDS.isdisjoint(words)
+
+
+@dataclass(frozen=True)
+class LabelWords:
+    """The user's own words for the classes. Each of `attacks` is also an attack type."""
+
+    bona_fide: Sequence[str] = ()
+    attacks: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        if both := [word for word in self.attacks if _among(word, self.bona_fide)]:
+            raise PadlabError(f"'{both[0]}' is both a --bona-fide-label and an --attack-label.")
+
+    def label_of(self, word: str) -> str | None:
+        if _among(word, self.bona_fide):
+            return BONA_FIDE
+        return ATTACK if _among(word, self.attacks) else label_of(word)
+
+    def attack_type_of(self, word: str) -> str | None:
+        if self.label_of(word) != ATTACK:
+            return None
+        return attack_type_of(word) or (None if label_of(word) == ATTACK else word)
+
+
+USUAL_WORDS = LabelWords()
+
+
+def _among(word: str, words: Collection[str]) -> bool:
+    return value_key(word) in map(value_key, words)
+
+
+def parse_labels(table: Table, named: LabelWords = USUAL_WORDS) -> Table:
     """Rewrite `label` as bona_fide or attack, and give the table an `attack_type` column.
 
     The attack type is null for bona fide, and for attacks of no stated type.
     """
     table.require("label")
     words = table.frame["label"].drop_nulls().unique().sort().to_list()
-    labels = {word: _label(word, words, bona_fide_label) for word in words}
+    labels = {word: named.label_of(word) for word in words}
+    unknown = [word for word in words if labels[word] is None]
+    if _is_counterpart(unknown, words, named):
+        labels |= dict.fromkeys(unknown, ATTACK)
     known = [word for word, label in labels.items() if label]
-    ambiguous = any({word.casefold() for word in words} <= pair for pair in _AMBIGUOUS_PAIRS)
     table.refuse(
-        ~pl.col("label").is_in(known).fill_null(False),
-        "label",
-        "could mean either class. Say which value is bona fide with --bona-fide-label."
-        if ambiguous and words
-        else "is not a known label. Write bona_fide or attack (or live, real, spoof, fake), or "
-        "name your bona fide label with --bona-fide-label.",
+        ~pl.col("label").is_in(known).fill_null(False), "label", _advice(unknown, words, named)
     )
     live = pl.col("label").is_in([word for word in known if labels[word] == BONA_FIDE])
     attack_type = (
         pl.col("attack_type") if "attack_type" in table.frame.columns else pl.lit(None, pl.String)
     )
-    if types := {word: kind for word in words if (kind := attack_type_of(word))}:
+    if types := {word: kind for word in words if (kind := named.attack_type_of(word))}:
         attack_type = pl.coalesce(attack_type, pl.col("label").replace_strict(types, default=None))
     label = pl.when(live).then(pl.lit(BONA_FIDE)).otherwise(pl.lit(ATTACK))
-    return table.with_columns(
-        label.alias("label"), pl.when(~live).then(attack_type).alias("attack_type")
+    table = table.with_columns(label.alias("label"), attack_type.alias("attack_type"))
+    return with_checked_types(table, named)
+
+
+def _is_counterpart(unknown: list[str], words: list[str], named: LabelWords) -> bool:
+    """The one other value is the attack. With more, a typo could pass for an attack."""
+    if len(set(map(value_key, unknown))) != 1 or not named.bona_fide or named.attacks:
+        return False
+    if {value_key(word) for word in (unknown[0], *named.bona_fide)} in _AMBIGUOUS_PAIRS:
+        return True
+    all_found = all(_among(word, words) for word in named.bona_fide)
+    return all_found and all(word in unknown or _among(word, named.bona_fide) for word in words)
+
+
+def _advice(unknown: list[str], words: list[str], named: LabelWords) -> str:
+    if named.bona_fide and unknown:
+        return (
+            f"is not a known label. Mend it, or name each of {listing(unknown)} with "
+            "--attack-label (it is then an attack type) or with --bona-fide-label."
+        )
+    if words and any({word.casefold() for word in words} <= pair for pair in _AMBIGUOUS_PAIRS):
+        return "could mean either class. Say which value is bona fide with --bona-fide-label."
+    return (
+        "is not a known label. Write bona_fide or attack (or live, real, spoof, fake), or name "
+        "your own words with --bona-fide-label and --attack-label."
     )
 
 
-def _label(word: str, words: list[str], bona_fide_label: str | None) -> str | None:
-    if bona_fide_label is None:
-        return label_of(word)
-    named = bona_fide_label.strip().casefold()
-    if word.casefold() == named:
-        return BONA_FIDE
-    # The one other value is the attack. With more, a typo could pass for an attack.
-    unknown = {other.casefold() for other in words if label_of(other) is None}
-    is_counterpart = {word.casefold(), named} in _AMBIGUOUS_PAIRS or unknown == {
-        word.casefold(),
-        named,
+def with_checked_types(table: Table, named: LabelWords = USUAL_WORDS) -> Table:
+    """Refuse a row whose attack type denies its label, and empty the types that name no attack."""
+    live, kind = pl.col("label") == BONA_FIDE, pl.col("attack_type")
+    pairs = table.frame.select(live, kind).unique().rows()
+    of_live, of_attacks = ({k for is_live, k in pairs if is_live == side} for side in (True, False))
+    kinds = (of_live | of_attacks) - {None}
+    real = {k for k in kinds if label_of(k) == BONA_FIDE}
+    empty = {k for k in kinds if k in NO_VALUE or column_name(k) in _NO_ATTACK}
+    # A word that only bona fide have, and that none of them lacks, is the table's filler.
+    fillers = {
+        k
+        for k in of_live - of_attacks - {None}
+        if hints_at_bona_fide(k)
+        or _among(k, named.bona_fide)
+        or (len(of_live) == 1 and label_of(k) is None)
     }
-    return label_of(word) or (ATTACK if is_counterpart else None)
+    mend = "Mend the label or the type."
+    wrong = list(of_live - real - empty - fillers - {None})
+    table.refuse(live & kind.is_in(wrong), "attack_type", f"is on a bona fide row. {mend}")
+    table.refuse(~live & kind.is_in(list(real)), "attack_type", f"is on an attack's row. {mend}")
+    return table.with_columns(pl.when(~live & ~kind.is_in([*NO_VALUE, "none", "None"])).then(kind))
 
 
 def parse_splits(table: Table) -> Table:
@@ -87,7 +157,7 @@ def parse_splits(table: Table) -> Table:
     if "split" not in table.frame.columns:
         return table
     if table.frame["split"].null_count() == table.frame.height:
-        return Table(table.frame.drop("split"), table.name)
+        return table.with_frame(table.frame.drop("split"))
     splits = {word: split_of(word) for word in table.frame["split"].drop_nulls().unique()}
     parsed = pl.col("split").replace_strict(splits, return_dtype=pl.String)
     table.refuse(parsed.is_null(), "split", "is not a split. Write train, dev, test or unused.")

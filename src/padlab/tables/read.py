@@ -24,9 +24,14 @@ class Table:
 
     frame: pl.DataFrame
     name: str
+    notes: tuple[str, ...] = ()
+    """What the reader had to assume."""
 
     def filter(self, keep: pl.Expr) -> "Table":
         return replace(self, frame=self.frame.filter(keep))
+
+    def with_frame(self, frame: pl.DataFrame) -> "Table":
+        return replace(self, frame=frame)
 
     def with_columns(self, *columns: pl.Expr | pl.Series) -> "Table":
         return replace(self, frame=self.frame.with_columns(*columns))
@@ -55,6 +60,7 @@ def read_table(
     *,
     expect: Sequence[str],
     columns: Mapping[str, str] | None = None,
+    encoding: str | None = None,
 ) -> Table:
     """Read a file, or a Polars or pandas data frame.
 
@@ -67,10 +73,10 @@ def read_table(
         raise PadlabError(f"--column uses a column twice: {pairs}. Map each one once.")
     if isinstance(source, str | os.PathLike):
         name = os.fspath(source)
-        header, cells, first_row = _read_file(Path(source), [*expect, *ours])
+        (header, cells, first_row), notes = _read_file(Path(source), [*expect, *ours], encoding)
     else:
         name = "the data frame"
-        header, cells, first_row = _from_frame(source)
+        (header, cells, first_row), notes = _from_frame(source), ()
     series = [_tidy(column) for column in cells]
     names = _names(name, header, series, first_row)
     missing = [theirs for theirs in ours if theirs not in names]
@@ -85,14 +91,16 @@ def read_table(
         for typed, column in zip(names, series, strict=True)
         if typed
     )
-    return Table(_without_filler(frame, names, first_row), name)
+    return Table(_without_filler(frame, names, first_row), name, notes)
 
 
 _Cells: TypeAlias = tuple[Sequence[str | None], list[pl.Series], int]
 """The header as typed, the columns below it, and the number of their first row."""
 
 
-def _read_file(path: Path, expect: Sequence[str]) -> _Cells:
+def _read_file(
+    path: Path, expect: Sequence[str], encoding: str | None
+) -> tuple[_Cells, tuple[str, ...]]:
     if not path.is_file():
         problem = "is a folder, not a table" if path.is_dir() else "does not exist"
         raise PadlabError(f"{path} {problem}. Check the path.")
@@ -102,12 +110,15 @@ def _read_file(path: Path, expect: Sequence[str]) -> _Cells:
     if suffix in (".xls", ".ods", ".numbers"):
         raise PadlabError(f"{path} is in a format that padlab does not read. Save it as .xlsx.")
     if suffix == ".parquet":
-        return _from_frame(formats.read_parquet(path))
-    grid = (formats.read_workbook if suffix == ".xlsx" else formats.read_delimited)(path, expect)
+        return _from_frame(formats.read_parquet(path)), ()
+    if suffix == ".xlsx":
+        grid = formats.read_workbook(path, expect)
+    else:
+        grid = formats.read_delimited(path, expect, encoding)
     if grid.cells.is_empty():
         raise PadlabError(f"{path} is empty. A table needs a header row, and rows below it.")
     columns = [unguarded(column) for column in grid.cells.get_columns()]
-    return [c[0] for c in columns], [c[1:] for c in columns], grid.header_row + 1
+    return ([c[0] for c in columns], [c[1:] for c in columns], grid.header_row + 1), grid.notes
 
 
 def _from_frame(frame: Any) -> _Cells:

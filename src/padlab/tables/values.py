@@ -1,7 +1,8 @@
 """Cells as numbers and as group values."""
 
+import re
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Annotated, TypeAlias
 
 import polars as pl
@@ -9,11 +10,15 @@ from pydantic import BeforeValidator
 
 from padlab.errors import PadlabError, listing
 from padlab.tables.columns import visible_columns
-from padlab.tables.header import column_name
+from padlab.tables.header import column_name, stands_for
 from padlab.tables.read import Table
 
 _GROUPED = r"^[+-]?[1-9][0-9]{0,2}(MARK[0-9]{3})+"
 """Digits that a MARK could be splitting into thousands."""
+
+NO_VALUE = ("N/A", "n/a", "N/a", "#N/A", "-", "--", "\N{EN DASH}", "\N{EM DASH}", "?", "??")
+"""What people type in a cell that they cannot fill. `NA` may be North America or Namibia."""
+_IDENTIFIERS = ("subject", "video")
 
 
 def parse_numbers(table: Table, column: str) -> pl.Series:
@@ -56,31 +61,45 @@ def _with_decimal_points(table: Table, column: str) -> pl.Series:
     return pl.select(plain.str.replace(",", ".")).to_series().alias(column)
 
 
+def name_key(name: str) -> str:
+    """For the names of people and videos, where `1-1` and `1_1` may be two."""
+    return " ".join(unicodedata.normalize("NFC", name).casefold().split())
+
+
 def value_key(value: str) -> str:
-    """Spellings with the same key are the same value."""
-    return " ".join(unicodedata.normalize("NFC", value).casefold().split())
+    """Spellings with the same key are the same value. A hyphen at either end is a sign."""
+    key = re.sub(r"(?<=\w)['`\u00b4\u2018\u2019\u02bc](?=\w)", "", name_key(value))
+    key = re.sub(r"(?<=[^\W_])(?:[ _]+|[-\u2010-\u2014]| [-\u2010-\u2014] )(?=[^\W_])", " ", key)
+    return re.sub(r"(?<=[^\W\d]) (?=[^\W\d])", "", key)
+
+
+def without_placeholders(frame: pl.DataFrame, columns: Iterable[str]) -> pl.DataFrame:
+    names = [name for name in columns if frame[name].cast(pl.String).is_in(NO_VALUE).any()]
+    return frame.with_columns(pl.when(~pl.col(name).is_in(NO_VALUE)).then(name) for name in names)
 
 
 def merge_spellings(frame: pl.DataFrame, columns: Iterable[str]) -> pl.DataFrame:
-    """Write each value one way, the commonest, where rows differ in letter case or spacing."""
+    """Write each value one way, the commonest, where rows spell it differently."""
     for column in columns:
+        key = name_key if column in _IDENTIFIERS else value_key
         counts = frame[column].drop_nulls().alias("value").value_counts()
         spellings = counts.sort("count", "value", descending=True)["value"].to_list()
-        usual = {value_key(value): value for value in reversed(spellings)}
+        usual = {key(value): value for value in reversed(spellings)}
         if len(usual) < len(spellings):
-            merged = {value: usual[value_key(value)] for value in spellings}
+            merged = {value: usual[key(value)] for value in spellings}
             frame = frame.with_columns(pl.col(column).replace(merged))
     return frame
 
 
 def find_column(frame: pl.DataFrame, typed: str, option: str) -> str:
     """The column that a user named in an option."""
-    if column_name(typed) not in visible_columns(frame):
-        raise PadlabError(
-            f"{option} names the column '{typed}', but the columns are "
-            f"{listing(visible_columns(frame), 20)}."
-        )
-    return column_name(typed)
+    for name in (column_name(typed), stands_for(column_name(typed))):
+        if name and name in visible_columns(frame):
+            return name
+    raise PadlabError(
+        f"{option} names the column '{typed}', but the columns are "
+        f"{listing(visible_columns(frame), 20)}."
+    )
 
 
 def rows_with(frame: pl.DataFrame, condition: str, option: str) -> tuple[str, pl.Series]:
@@ -90,7 +109,8 @@ def rows_with(frame: pl.DataFrame, condition: str, option: str) -> tuple[str, pl
         raise PadlabError(f"{option} takes COLUMN=VALUE, such as device=pixel; got '{condition}'.")
     column = find_column(frame, typed_column, option)
     values = frame[column].drop_nulls().unique().sort().to_list()
-    matches = [value for value in values if value_key(value) == value_key(typed_value)]
+    key = name_key if column in _IDENTIFIERS else value_key
+    matches = [value for value in values if key(str(value)) == key(typed_value)]
     if not matches:
         raise PadlabError(
             f"{option} {condition}: no row has that value. '{column}' has {listing(values)}."
@@ -98,17 +118,33 @@ def rows_with(frame: pl.DataFrame, condition: str, option: str) -> tuple[str, pl
     return column, frame[column].is_in(matches).fill_null(False)
 
 
-def _as_conditions(given: object) -> object:
+def rows_where(frame: pl.DataFrame, where: Sequence[str], name: str) -> pl.DataFrame:
+    """The rows that have, in each column of `--where`, one of the values given for it."""
+    wanted: dict[str, pl.Series] = {}
+    for condition in where:
+        column, rows = rows_with(frame, condition, "--where")
+        wanted[column] = wanted[column] | rows if column in wanted else rows
+    kept = frame.filter(*wanted.values()) if wanted else frame
+    if wanted and kept.is_empty():
+        raise PadlabError(f"No row of {name} has {' and '.join(where)}.")
+    return kept
+
+
+def as_conditions(given: object) -> tuple[str, ...]:
     if not isinstance(given, Mapping):
-        return _as_names(given)
-    several = {k: v if isinstance(v, list | tuple | set) else [v] for k, v in given.items()}
-    return [f"{column}={value}" for column, values in several.items() for value in values]
+        return as_names(given)
+    return tuple(f"{column}={value}" for column, own in given.items() for value in as_names(own))
 
 
-def _as_names(given: object) -> object:
-    return () if given is None else [given] if isinstance(given, str) else given
+def as_names(given: object) -> tuple[str, ...]:
+    """One value or several, as text."""
+    if isinstance(given, Iterable) and not isinstance(given, str):
+        return tuple(map(str, given))
+    return () if given is None else (str(given),)
 
 
-Conditions: TypeAlias = Annotated[tuple[str, ...], BeforeValidator(_as_conditions)]
+OneOrMore: TypeAlias = str | float | Iterable[str | float] | None
+Where: TypeAlias = Mapping[str, OneOrMore] | Sequence[str] | None
+Conditions: TypeAlias = Annotated[tuple[str, ...], BeforeValidator(as_conditions)]
 """A setting of COLUMN=VALUE texts. Python callers may give a mapping."""
-Names: TypeAlias = Annotated[tuple[str, ...], BeforeValidator(_as_names)]
+Names: TypeAlias = Annotated[tuple[str, ...], BeforeValidator(as_names)]

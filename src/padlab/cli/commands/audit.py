@@ -34,10 +34,19 @@ def audit(
     video_score: Annotated[
         Literal["median", "mean"], Option(help="How a video's frames give its score.")
     ] = "median",
+    attack_scores: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="The attacks' list; SCORES is the bona fide."),
+    ] = None,
     labels: audit_options.Labels = None,
     key: audit_options.Key = None,
     column: options.Columns = None,
     bona_fide_label: options.BonaFideLabel = None,
+    attack_label: options.AttackLabel = None,
+    failure_code: audit_options.FailureCode = None,
+    where: audit_options.Where = None,
+    one_person_per: audit_options.OnePersonPer = None,
+    encoding: options.Encoding = None,
     out: audit_options.Out = None,
     as_json: audit_options.AsJson = False,
     overwrite: options.Overwrite = False,
@@ -49,7 +58,7 @@ def audit(
     if threshold is not None and dev:
         raise PadlabError("--threshold and --dev both set the threshold. Give one of them.")
     if out:
-        check_report_output(out, [scores, dev, labels], overwrite=overwrite)
+        check_report_output(out, [scores, dev, labels, attack_scores], overwrite=overwrite)
     typed = options.typed_options(context, "group_threshold", "out", "as_json", "overwrite")
     result = padlab.audit(
         scores, group_thresholds=_group_thresholds(group_threshold or []), **typed

@@ -33,6 +33,11 @@ def compare(
     key: audit_options.Key = None,
     column: options.Columns = None,
     bona_fide_label: options.BonaFideLabel = None,
+    attack_label: options.AttackLabel = None,
+    failure_code: audit_options.FailureCode = None,
+    where: audit_options.Where = None,
+    one_person_per: audit_options.OnePersonPer = None,
+    encoding: options.Encoding = None,
     out: audit_options.Out = None,
     as_json: audit_options.AsJson = False,
     overwrite: options.Overwrite = False,
@@ -68,6 +73,11 @@ def compare(
         key=key,
         columns=shared_columns,
         bona_fide_label=bona_fide_label,
+        attack_label=attack_label,
+        failure_code=failure_code,
+        where=where,
+        one_person_per=one_person_per,
+        encoding=encoding,
     )
     report = result.save(out, overwrite=overwrite) if out else None
     audit_options.show(result, print_comparison, report, as_json=as_json)

@@ -1,0 +1,43 @@
+"""Who is in each row, and what stands in where a table does not say."""
+
+from dataclasses import replace
+from typing import Literal, TypeAlias
+
+import polars as pl
+
+from padlab.auditing.columns import recordings
+from padlab.auditing.selection import Selection
+from padlab.errors import PadlabError
+from padlab.tables.read import Table
+
+OnePersonPer: TypeAlias = Literal["row", "video"]
+
+
+def with_stated_people(selection: Selection, per: OnePersonPer | None) -> Selection:
+    """Give a subject of its own to each row, or each video, that names none."""
+    if per is None:
+        return selection
+    if per not in ("row", "video"):
+        raise PadlabError(f"--one-person-per takes row or video; got '{per}'.")
+    test, dev = selection.test, selection.dev
+    unnamed = test.frame.filter(pl.col("subject").is_null())
+    if unnamed.is_empty():
+        raise PadlabError(f"Every row of {test.name} names its subject. Drop --one-person-per.")
+    videos = recordings(unnamed).drop_nulls()
+    if per == "video" and videos.is_empty():
+        raise PadlabError(
+            f"--one-person-per video needs the column 'video' in {test.name}. Name yours with "
+            "--column video=YOUR_NAME."
+        )
+    if per == "row" and videos.is_duplicated().any():
+        raise PadlabError(
+            f"{test.name} has several rows of one video, so its rows are not each a person. Name "
+            "the subject's column, or pass --one-person-per video."
+        )
+    return replace(selection, test=_named(test, "test"), dev=dev and _named(dev, "dev"))
+
+
+def _named(table: Table, side: str) -> Table:
+    video = pl.format(f"{side} video {{}}", pl.lit(recordings(table.frame)))
+    row = pl.format(f"{side} row {{}}", pl.int_range(pl.len()))
+    return table.with_columns(pl.coalesce("subject", video, row))

@@ -1,0 +1,35 @@
+"""The words in which detectors accept, reject or fail to answer."""
+
+import re
+
+from padlab.tables.header import column_name
+from padlab.tables.labels import ATTACK, BONA_FIDE, label_of
+from padlab.tables.values import NO_VALUE
+
+_ACCEPTS = {"pass", "passed", "accept", "accepted", "approved", "alive"}
+_REJECTS = {"fail", "failed", "reject", "rejected", "declined", "denied", "not_live", "spoofed"}
+_SILENCES = {"no_decision", "nan", "na", "null", "none", "unknown", "undecided", "undetermined"}
+_SILENCES |= {"inconclusive", "uncertain", "retry", "review", "manual_review", "abstain", "skipped"}
+_FAILURE = re.compile(
+    r"(?<!no_)error|exception|timeout|timed_out|crash|unreadable|corrupt|invalid|unable|could_?not"
+    r"|cannot|failed_to|failure|(^|_)(err|fta|ftp|fte)(_|\d|$)|not_(found|detected|processed)"
+    r"|no_?(face|finger|response|result|score|answer)|(low|poor|bad)_quality|too_(small|dark|blur)"
+)
+
+
+def is_failure(word: str) -> bool:
+    """Such as `error`, `Timeout` or `FACE_NOT_FOUND`."""
+    return bool(_FAILURE.search(column_name(word)))
+
+
+def is_non_response(word: str) -> bool:
+    return word in NO_VALUE or column_name(word) in _SILENCES or is_failure(word)
+
+
+def decision_score(word: str) -> float | None:
+    """1 accepts, 0 rejects, and NaN is no answer. None for any other word."""
+    if is_non_response(word):
+        return float("nan")
+    if column_name(word) in _ACCEPTS or label_of(word) == BONA_FIDE:
+        return 1.0
+    return 0.0 if column_name(word) in _REJECTS or label_of(word) == ATTACK else None

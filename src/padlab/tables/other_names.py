@@ -1,0 +1,43 @@
+"""Columns that a user's table has under another usual name."""
+
+import polars as pl
+
+from padlab.errors import PadlabError, listing
+from padlab.tables.decisions import decision_score
+from padlab.tables.header import OTHER_NAMES, stands_for
+from padlab.tables.labels import split_of
+from padlab.tables.read import Table
+
+_MOST_WORDS = 20
+
+
+def with_own_names(table: Table) -> Table:
+    """Rename `subject_id` to `subject`, and so on, where the table lacks padlab's name."""
+    frame = table.frame
+    for own in OTHER_NAMES:
+        if own in frame.columns:
+            continue
+        found = [c for c in frame.columns if stands_for(c) == own and _fits(frame[c], own)]
+        if len(found) > 1 and own == "path":
+            found = [max(found, key=lambda column: frame[column].n_unique())]
+        if len(found) > 1 and any(frame[c].n_unique() != frame.n_unique(found) for c in found):
+            raise PadlabError(
+                f"In {table.name}, each of {listing(found)} could be the {own}. Say which with "
+                f"--column {own}={found[0]}."
+            )
+        if found:
+            frame = frame.rename({found[0]: own})
+    return table.with_frame(frame)
+
+
+def _fits(cells: pl.Series, own: str) -> bool:
+    """Names such as `set` and `result` mean other things too, so their values decide."""
+    if own not in ("split", "decision"):
+        return bool(cells.count())
+    words = cells.drop_nulls().unique()
+    if not 0 < len(words) <= _MOST_WORDS:
+        return False
+    if own == "decision":
+        return all(decision_score(word) is not None for word in words)
+    splits = [split_of(word) for word in words]
+    return all(splits) or "train" in splits
