@@ -17,7 +17,9 @@ if TYPE_CHECKING:
 PAGE_NAME = "report.html"
 TONES = {"differs": "bad", "not met": "bad", "not shown": "open", "met": "good"}
 """The verdicts that stand out in a table's cell."""
-_LISTED_FILE = re.compile(r'<meta name="padlab-file" content="((?:plots|tables)/[\w-]+\.\w+)">')
+_LISTED_FILE = re.compile(
+    r'<meta name="padlab-file" content="((?:plots|tables)/[\w-]+(?:\.compact)?\.\w+)">'
+)
 
 
 @dataclass(frozen=True)
@@ -107,8 +109,9 @@ def write_page(page: Page, folder: Path) -> Path:
             table = block.as_table() if isinstance(block, Matrices) else block
             stem = _free_stem("tables", table.name, files)
             write_csv(table.header, table.rows, folder / f"{stem}.csv")
-            write_latex(table.caption, table.header, table.rows, folder / f"{stem}.tex")
-            files += [f"{stem}.csv", f"{stem}.tex"]
+            for name, compact in ((f"{stem}.tex", False), (f"{stem}.compact.tex", True)):
+                write_latex(table.caption, table.header, table.rows, folder / name, compact=compact)
+            files += [f"{stem}.csv", f"{stem}.tex", f"{stem}.compact.tex"]
     templates = html_templates()
     templates.filters["data_url"] = lambda plot: images[id(plot)]
     templates.globals["tones"] = TONES

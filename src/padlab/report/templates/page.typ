@@ -86,6 +86,8 @@
   }))
 })
 
+#let displaced = state("displaced", ())
+
 // The largest type that leaves room on one page for the picture and the signature.
 #layout(room => {
   let pictures = report.opening.filter(item => "svg" in item)
@@ -107,12 +109,13 @@
     place(top, dy: room.height - height(signature), signature)
   } else {
     signature
-    show-blocks(pictures)
+    displaced.update(pictures)
   }
 })
 
 #pagebreak()
 = Appendix
+#context show-blocks(displaced.get())
 #if report.findings != () [
   == Findings
   #enum(spacing: 0.8em, tight: false, ..report.findings)
