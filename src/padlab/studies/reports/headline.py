@@ -39,14 +39,20 @@ def headline_table(grid: FigureGrid) -> TextTable:
         "In per cent. The threshold from dev gives what a user would get; the threshold from test "
         f"gives what papers print. {NON_RESPONSES}"
     )
-    if any(_lone_rates(grid, entrant, split) for entrant, split in grid.cells):
+    if _has_one_class_split(grid):
         caption += " A test set of one class shows its one rate, and is left out of the mean."
     return _table(grid, "summary", caption, HEADLINE)
 
 
 def errors_table(grid: FigureGrid) -> TextTable:
     caption = f"The errors behind HTER, in per cent, at the threshold from dev. {NON_RESPONSES}"
+    if _has_one_class_split(grid):
+        caption += " Here each mean covers every split that has the class."
     return _table(grid, "errors", caption, _ERRORS)
+
+
+def _has_one_class_split(grid: FigureGrid) -> bool:
+    return any(_lone_rates(grid, entrant, split) for entrant, split in grid.cells)
 
 
 def _table(grid: FigureGrid, name: str, caption: str, figures: Mapping[str, str]) -> TextTable:
