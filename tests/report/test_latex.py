@@ -3,9 +3,11 @@
 import re
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
+from padlab.report import latex
 from padlab.report.latex import latex_table
 
 needs_latex = pytest.mark.skipif(
@@ -65,6 +67,14 @@ def test_a_wide_or_long_table_loses_nothing(tmp_path):
     tables = latex_table("Wide", "abcdefghijklmn", wide), latex_table("Long. " * 60, "abc", long)
     text = "".join(compiled(tmp_path, *tables, latex_table("Empty", "ab", [])))
     assert len(set(re.findall(r"[wr]\d+x", text))) == 14 + 300
+
+
+def test_every_symbol_of_the_reports_has_a_glyph():
+    package = Path(latex.__file__).parents[1]
+    files = [file for part in ("report", "studies") for file in (package / part).rglob("*.py")]
+    text = "".join(file.read_text("utf-8") for file in files)
+    assert "†" in text
+    assert not re.findall(r"U\+\w+", latex.latex_text("".join(c for c in text if not c.isascii())))
 
 
 def test_the_compact_form_has_the_figures_alone():

@@ -1,5 +1,7 @@
 """The reports' figures and answers, from score tables whose right values are known."""
 
+import re
+
 import numpy as np
 import pytest
 from helpers import read_rows
@@ -87,6 +89,15 @@ def test_the_questions_are_answered_from_the_figures(tmp_path, resnet, deit_by_s
         assert words in finding
     blocks = [block for section in body.sections for block in section.blocks]
     assert not any("Published" in str(getattr(block, "header", "")) for block in blocks)
+
+
+def test_no_question_is_answered_where_no_subject_is_named(tmp_path):
+    models = {"resnet18": rejecting(0, 0.2, 100), "deit-s": rejecting(0, 0, 100)}
+    scores = {(m, 0): [part.drop("subject") for part in rows] for m, rows in models.items()}
+    write_study(tmp_path, "face-fairness", scores, seen=("x", "y"))
+    findings = " ".join(write_report(tmp_path).page.findings)
+    assert not re.search(r": (yes|no)\b", findings)
+    assert "validated for no transformer" in findings
 
 
 def test_the_spread_is_over_seeds_and_tables_show_the_first(tmp_path):

@@ -17,6 +17,7 @@ _SYMBOLS = (
     | {"[": "{[}", "]": "{]}", "*": "{*}"}
     | {"–": "--{}", "—": "---{}", "\N{MINUS SIGN}": "$-$", "×": r"$\times$", "±": r"$\pm$"}
     | {"≤": r"$\le$", "≥": r"$\ge$", "→": r"$\to$", "°": r"$^\circ$", "µ": r"$\mu$"}
+    | {"†": r"$\dagger$", "·": r"$\cdot$"}
 )
 _IN_EVERY_FONT = frozenset("ßæÆœŒøØłŁ…“”\N{LATIN SMALL LETTER DOTLESS I}\u2018\u2019")
 _ACCENTED = re.compile("[A-Za-z][\u0300-\u0304\u0306-\u0308\u030a-\u030c\u0327]")
@@ -65,7 +66,6 @@ def latex_table(
         rows = bare
     widths = [max((_widest(row[n]) for row in rows), default=0) for n in range(len(header))]
     wrapped = [width > _WRAPPED_AT for width in widths]
-    columns = "".join(r"p{22em}" if wraps else "l" for wraps in wrapped)
 
     def line(cells: Sequence[str]) -> str:
         return " & ".join(map(_cell, cells, wrapped)) + r" \\"
@@ -75,10 +75,10 @@ def latex_table(
         lines = [
             r"\begin{table}[htbp]",
             r"\centering",
-            rf"\caption{{{'Continued.' if number else latex_text(caption)}}}",
+            rf"\caption{{{'Continued.' if number else latex_text(caption)}}}\smallskip",
             r"\footnotesize\setlength{\tabcolsep}{3pt}" if compact else r"\small",
             r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-            rf"\begin{{tabular}}{{{columns}}}",
+            rf"\begin{{tabular}}{{{'l' * len(header)}}}",
             r"\toprule",
             " & ".join(map(_heading, header, widths)) + r" \\",
             r"\midrule",
@@ -95,7 +95,7 @@ def latex_table(
 def _cell(text: str, wraps: bool) -> str:
     first, *rest = map(latex_text, text.split("\n"))
     if wraps:
-        return r"\newline{}".join([first, *rest])
+        return r"\parbox[t]{22em}{\raggedright{}" + r"\newline{}".join([first, *rest]) + r"\strut}"
     return _stacked([first, *(rf"\scriptsize{{}}{line}" for line in rest)], "t")
 
 

@@ -53,7 +53,7 @@ class GapChange:
 
 
 def gap_change(baseline: Errors, other: Errors) -> GapChange | None:
-    """Tests, over subjects, that the two gaps are equal. None with fewer than two groups.
+    """Tests, over subjects, that the two gaps are equal. None without two groups of named subjects.
 
     A gap is a largest difference, so noise alone makes it positive, and a bootstrap of two gaps
     finds the noisier detector less fair. Instead, the wider gap's pair of groups must beat every
@@ -66,8 +66,11 @@ def gap_change(baseline: Errors, other: Errors) -> GapChange | None:
     wide, narrow = (baseline, other) if before > after else (other, baseline)
     ranked = sorted(groups, key=lambda name: wide[name].mean)
     # (worst - best) - (a - b), rearranged as a difference between two rates.
-    weakest = max(
-        difference(_evenly(wide[ranked[-1]], narrow[b]), _evenly(wide[ranked[0]], narrow[a])).p
+    tests = [
+        difference(_evenly(wide[ranked[-1]], narrow[b]), _evenly(wide[ranked[0]], narrow[a]))
         for a, b in itertools.permutations(groups, 2)
-    )
+    ]
+    if any(test.stand_ins for test in tests):
+        return None
+    weakest = max(test.p for test in tests)
     return GapChange(before, after, min(1.0, weakest * len(groups) * (len(groups) - 1) / 2))

@@ -114,7 +114,7 @@ def _less_bias(done: Finished, reduced: Sequence[Sequence[Reduction]]) -> str:
     model, label = done.cell.model, done.cell.label
     own = next((found for of in reduced if (found := [r for r in of if r.model == model])), None)
     if own is None:
-        return f"{label}: inconclusive, since that takes ResNet18 and two tested groups."
+        return f"{label}: inconclusive, since that takes ResNet18 and two groups of named subjects."
     gaps = "; ".join(
         f"{r.measure} {points(r.change.other)} against {points(r.change.baseline)}"
         for r in own
