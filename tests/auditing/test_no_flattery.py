@@ -47,9 +47,12 @@ def test_a_capture_with_no_score_is_a_non_response_unless_where_leaves_it_out():
     part = as_json("audit", "vendor.csv", *options, "--where", "batch=b")
     assert rates(part, "bona_fide_not_accepted", "apnrr") == [(0, 70), (0, 70)]
     assert (part["left_out"]["unscored"], part["left_out"]["where"]) == (0, 60)
-    assert part == padlab.audit(
-        "vendor.csv", labels="labels.csv", threshold=50, where={"batch": "b"}
-    ).to_dict() | {"warnings": part["warnings"]}
+    assert (
+        part
+        == padlab.audit(
+            "vendor.csv", labels="labels.csv", threshold=50, where={"batch": "b"}
+        ).to_dict()
+    )
     assert "--where names the column" in refusal(
         "audit", "vendor.csv", *options, "--where", "score=90"
     )

@@ -22,7 +22,6 @@ from padlab.auditing.score_tables import Reading, TwoLists, sign_of
 from padlab.auditing.selection import UNSCORED, Selection, narrowed, select_rows
 from padlab.auditing.summary import Summary
 from padlab.errors import PadlabError
-from padlab.keywords import for_caller
 from padlab.metrics.thresholds import choose_threshold
 from padlab.metrics.verdicts import DEFAULT_MARGIN
 from padlab.tables.columns import is_synthetic, visible_columns
@@ -122,7 +121,7 @@ def audit_selection(
         *cautions.left_out(left_out),
         *overlap,
         *cautions.missing_subjects(selection.test),
-        *map(for_caller, selection.notes),
+        *selection.notes,
     ]
     return Audit(
         threshold=None if source == "decisions" else rule.sign * threshold + 0.0,

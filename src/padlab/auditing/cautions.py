@@ -9,7 +9,6 @@ from padlab.auditing.rules import DecisionRule
 from padlab.auditing.selection import Selection
 from padlab.auditing.summary import Summary
 from padlab.errors import PadlabError, listing
-from padlab.keywords import for_caller
 from padlab.metrics.thresholds import OperatingPoint
 from padlab.tables.read import Table
 from padlab.tables.values import value_key
@@ -86,14 +85,14 @@ def unused_thresholds(names: Iterable[str], groups: pl.Series) -> Iterator[str]:
 
 
 def left_out(counts: Mapping[str, int]) -> Iterator[str]:
-    return (for_caller(LEFT_OUT[reason].format(n)) for reason, n in counts.items() if n)
+    return (LEFT_OUT[reason].format(n) for reason, n in counts.items() if n)
 
 
 def missing_subjects(table: Table) -> Iterator[str]:
     frame = table.frame
     if unit := stand_in(frame):
         meaning = " (folders, videos or sets of copies)" * (unit == "split unit")
-        yield for_caller(
+        yield (
             f"{frame['subject'].null_count():,} of {frame.height:,} rows name no subject. Their "
             f"intervals are over {unit}s{meaning}, and too narrow if these come from fewer people, "
             "so every verdict that rests on them is withheld. Name the column with --column "

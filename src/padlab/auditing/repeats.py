@@ -25,7 +25,8 @@ def capture_columns(frame: pl.DataFrame, key: str | None = None) -> list[str]:
 def without_repeats(table: Table, key: str | None, *, strict: bool) -> Table:
     """Drop a row that is an earlier one again. `strict` refuses two that disagree."""
     columns = capture_columns(table.frame, key)
-    if not columns or table.frame[columns[0]].n_unique() == table.frame.height:
+    # Hashes are counted faster than text, and most tables repeat no name.
+    if not columns or table.frame[columns[0]].hash().n_unique() == table.frame.height:
         return table
     name, named = columns[0], pl.col(columns[0]).is_not_null()
     table = table.filter(pl.struct(visible_columns(table.frame)).is_first_distinct() | ~named)

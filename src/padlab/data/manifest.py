@@ -11,7 +11,6 @@ from padlab.data.samples import DataSource, Samples
 from padlab.errors import PadlabError
 from padlab.files import bytes_digest
 from padlab.imaging.video import is_video_name
-from padlab.keywords import for_caller
 from padlab.tables.columns import BOX_COLUMNS, FRAME, ROOT, visible_columns, with_optional_columns
 from padlab.tables.labels import parse_labels, parse_splits
 from padlab.tables.other_names import with_own_names
@@ -49,7 +48,7 @@ def read_manifest(manifest: TableSource, source: DataSource, *, labelled: bool =
     table = table.with_columns(pl.selectors.float().cast(pl.String))
     attributes = [name for name in visible_columns(table.frame) if name not in ("path", ROOT)]
     frame = merge_spellings(without_placeholders(table.frame, attributes), attributes)
-    samples = Samples(frame, table.name, tuple(map(for_caller, table.notes)))
+    samples = Samples(frame, table.name, table.notes)
     return with_known_subjects(_with_saved_protocol(samples))
 
 
