@@ -1,12 +1,14 @@
 """The first table of a study, from score tables whose right values are known."""
 
 import json
+import shutil
 import statistics
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 import pytest
-from helpers import read_rows
+from helpers import read_rows, succeed
 from scipy.stats import mannwhitneyu
 from study_folders import SPEC, captures, counted, facts, write_cells
 
@@ -108,6 +110,14 @@ def test_a_plan_of_format_1_gives_the_same_table(tmp_path):
     (tmp_path / "plan.json").write_text(json.dumps(plan))
     write_report(tmp_path)
     assert summary(tmp_path)[FIXED, "m"]["a or b"] == "APCER 80.00"
+
+
+def test_a_released_study_folder_is_reported_again(tmp_path):
+    """The fixture holds those of the folder's files that a report reads."""
+    out = shutil.copytree(Path(__file__).parents[1] / "fixtures/format-1/study", tmp_path / "s")
+    succeed("study", "--report-only", "--out", out)
+    row = summary(out)["AUC", "lbp"]
+    assert (row["a"], row["b"], row["Mean"]) == ("100.00", "100.00", "100.00 ± 0.00")
 
 
 def videos(rng, count=150, frames=4):
