@@ -1,150 +1,163 @@
-"""The default detector and dino-fast on cameras that they have not seen.
+"""The face detectors on sites that they have not seen.
 
-    python benchmarks/default_detector.py FACES.csv LONDON.csv --out DIR
+    python benchmarks/default_detector.py SITES.csv --out DIR [--model NAME]
 
-FACES.csv needs a `device` column, and LONDON.csv, of live portraits, an `ethnicity` column. Every
-figure comes from a detector that `padlab run` exported. Finished runs in DIR are kept, so give a
-new one after changing the code. Exits 1 if a target is missed.
+SITES.csv needs a `site` column. For each model, one `padlab run --no-test` on all of it gives the
+deployed graph and fills the feature cache. Each site is then held out in turn: padlab's splitter,
+trainer and threshold rule run on the other sites, reading their features from that cache. So the
+folds share one int8 graph, whose rounding was fitted to a few unlabelled captures of every site.
+Finished runs in DIR are kept, so give a new one after changing the code. Exits 1 on a miss.
 """
 
 import argparse
-import resource
 import sys
-import time
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 import padlab
-from padlab.data.captures import with_digests
-from padlab.data.samples import file_of
-from padlab.data.sources import load_samples
-from padlab.imaging.crops import CUT_SCALE, cut
-from padlab.imaging.decode import decode_image
-from padlab.metrics.curves import error_curve
-from padlab.metrics.rates import Rate
-from padlab.models.cost import measure
-from padlab.report.terminal import print_audit
+from padlab.data.captures import identified
+from padlab.data.splitting.folds import dev_rows
+from padlab.data.splitting.splits import SplitRule, split_samples
+from padlab.detector.folder import read_detector
+from padlab.detector.heads import LinearHead, with_head
+from padlab.detector.scoring import check_rows
+from padlab.detector.spec import WITHOUT_ATTACKS
+from padlab.detector.thresholds import fix_threshold
+from padlab.imaging.crops import CUT_SCALE
+from padlab.metrics.rates import Rate, percent
+from padlab.metrics.thresholds import OperatingPoint
 from padlab.runs.folder import RunFolder
-from padlab.tables.columns import DIGEST
-from padlab.tables.read import read_table
-from padlab.tables.write import write_table
+from padlab.runs.plan import make_plan
+from padlab.runs.settings import RunSettings
+from padlab.runs.train import make_job
+from padlab.terminal import terminal_table
+from padlab.training.probe.examples import Examples
+from padlab.training.probe.features import RememberingClassifier
+from padlab.training.probe.trainer import fit_heads
 
-MOST_ERRORS = {"dino": 0.02, "dino-fast": 0.05}
-MOST_CUT_EER, MOST_CUT_APCER = 0.10, 0.15
-MOST_PORTRAITS_REJECTED, MOST_GMAC, MOST_SECONDS = 2, 8, 360
-
-missed = []
-
-
-def check(name, text, value, most):
-    verdict = "" if most is None else f" (at most {most:g}: {'met' if value <= most else 'MISSED'})"
-    print(f"{name}: {text}{verdict}", flush=True)
-    if most is not None and value > most:
-        missed.append(name)
-
-
-def train(faces, out, name, **settings):
-    if not RunFolder(out / name).finished:
-        padlab.train(faces, out=out / name, cache=out / "cache", **settings)
-    return out / name
+MODELS = ("clip", "clip-fast", "dino", "dino-fast", "silent-face")
+KINDS = ("replay", "print", "mask")
+TARGETS = {
+    "clip": {"EER": 0.03, "replay": 0.01, "print": 0.05, "mask": 0.25, "not accepted": 0.03},
+    "clip, cut": {"EER": 0.08},
+    "clip, live only": {"EER": 0.05},
+    "clip-fast": {"EER": 0.08},
+}
 
 
-def read_scores(path):
-    return read_table(path, expect=("score",)).frame["label", "score", "decision"]
+class Shared:
+    """One model's deployed graph, and every capture's embeddings under it."""
+
+    def __init__(self, model, samples, out):
+        self.model, self.samples, self.folder = model, samples, out / model
+        if not RunFolder(self.folder).finished:
+            padlab.train(samples, out=self.folder, model=model, no_test=True)
+        stored = read_detector(self.folder)
+        width = padlab.Detector(stored).classifier.width
+        headless = with_head(stored.classifier, LinearHead(np.zeros(width, np.float32), 0.0))
+        [cache] = RunFolder(self.folder).cache.iterdir()
+        self.classifier = RememberingClassifier(headless, cache)
+        detector = padlab.Detector(stored, classifier=self.classifier)
+        print(f"{model} is deployed in {stored.spec.precision}")
+        self.whole, self.cut = (
+            dict(check_rows(detector, samples.table, "Embedding", by_path, embed=True, cut_to=cut))
+            for cut in (None, CUT_SCALE)
+        )
+
+    def held_out(self, site, *, live_only):
+        """The site's captures with their scores, whole and cut, and the threshold from the rest."""
+        table = self.samples.table
+        tested = table.filter(site=site)
+        others = table.filter(pl.col("site") != site)
+        others = others.filter(label="bona_fide") if live_only else others
+        split = split_samples(self.samples.changed(others), SplitRule(no_test=True))
+        plan = make_plan(RunSettings(model=self.model), split)
+        job = make_job(plan, None, self.folder, RunFolder(self.folder).cache)[1]
+        head, *fold_heads = fit_heads(Examples(job), self.classifier.embed)
+        dev = dev_rows(plan.samples.table)
+        dev = scored(dev, self.whole, [fold_heads[int(fold)] for fold in dev["dev_fold"]])
+        point = OperatingPoint.parse(WITHOUT_ATTACKS if live_only else "eer")
+        threshold = fix_threshold(dev, point, "").value
+        return [
+            scored(tested, embeddings, [head] * tested.height).with_columns(threshold=threshold)
+            for embeddings in (self.whole, self.cut)
+        ]
 
 
-def rates(scores):
-    """APCER, BPCER and EER, counting each detector's own decisions."""
-    answered = scores.filter(pl.col("decision") != "no_decision")
-    attacks, live = (answered.filter(label=label) for label in ("attack", "bona_fide"))
-    wrong = pl.col("decision") != pl.col("label")
-    curve = error_curve(*(rows["score"].cast(float).to_numpy() for rows in (live, attacks)))
-    return *(Rate(rows.filter(wrong).height, rows.height) for rows in (attacks, live)), curve.eer
+def by_path(row, result):
+    return row["path"], result.embeddings
 
 
-def cut_scores(folder, rows, shape):
-    """As `padlab score --roi none` on frames cut to their largest face."""
-    finding, whole = (padlab.Detector.load(folder, roi=roi) for roi in ("auto", "none"))
+def scored(rows, embeddings, heads):
+    pairs = zip(heads, (embeddings[path] for path in rows["path"]), strict=True)
+    scores = [head.score(regions) if regions else None for head, regions in pairs]
+    return rows.with_columns(score=pl.Series(scores, dtype=pl.Float64))
 
-    def check_cut(row):
-        image = decode_image(file_of(row))
-        if not finding.finder.find(image):
-            return row["label"], None, "no_decision"
-        result = whole.check_pixels(cut(image, finding.regions(image)[0], CUT_SCALE, shape))
-        return row["label"], result.score, result.decision
 
-    schema = {"label": pl.String, "score": pl.Float64, "decision": pl.String}
-    return pl.DataFrame(
-        list(whole.classifier.map(check_cut, rows.to_dicts())), schema, orient="row"
+def each_site_held_out(model, samples, out):
+    if model == "silent-face":
+        scores = padlab.Detector.load(model).score(samples)
+        return {model: scores.with_columns(threshold=0.5)}
+    shared, sites = Shared(model, samples, out), samples.table["site"].unique().sort()
+    whole, cut = zip(*(shared.held_out(site, live_only=False) for site in sites), strict=True)
+    live = [shared.held_out(site, live_only=True)[0] for site in sites]
+    parts = {model: whole, f"{model}, cut": cut, f"{model}, live only": live}
+    return {name: pl.concat(tables) for name, tables in parts.items()}
+
+
+def figures(scores):
+    """A capture with no decision is not accepted."""
+    scores = scores.with_columns(accepted=(pl.col("score") >= pl.col("threshold")).fill_null(False))
+    live, attacks = (scores.filter(label=label) for label in ("bona_fide", "attack"))
+    both = live["score"].count() and attacks["score"].count()
+    found = {"EER": padlab.metrics.eer(live["score"], attacks["score"]) if both else None}
+    for kind in KINDS:
+        own = attacks.filter(attack_type=kind)
+        found[kind] = Rate(own["accepted"].sum(), own.height)
+    return found | {
+        "not accepted": Rate((~live["accepted"]).sum(), live.height),
+        "no decision": Rate(scores["score"].null_count(), scores.height),
+    }
+
+
+def table_of(named_scores):
+    rows = [
+        (name, percent(found.pop("EER")), *map(str, found.values()))
+        for name, scores in named_scores.items()
+        for found in [figures(scores)]
+    ]
+    header = (
+        "",
+        "EER",
+        *(f"{kind}s accepted" for kind in KINDS),
+        "live not accepted",
+        "no decision",
     )
-
-
-def each_camera_held_out(model, faces, out):
-    table = load_samples(faces).table
-    whole, cuts = [], {"square": [], "box": []} if model == "dino" else {"square": []}
-    for camera in table["device"].unique().sort(descending=True):
-        cold, started = not (out / "cache").exists(), time.perf_counter()
-        folder = train(faces, out, f"{model}-{camera}", model=model, hold_out=(f"device={camera}",))
-        if cold:
-            report_cost(model, time.perf_counter() - started)
-        whole.append(read_scores(folder / "scores-test.csv"))
-        for shape, scores in cuts.items():
-            path = out / f"{folder.name}-{shape}.csv"
-            if not path.exists():
-                write_table(cut_scores(folder, table.filter(device=camera), shape), path)
-            scores.append(read_scores(path))
-        precision = padlab.Detector.load(folder).spec.precision
-        for name, scores in (("whole", whole[-1]), ("cut", cuts["square"][-1])):
-            apcer, bpcer, _ = rates(scores)
-            print(f"  {camera}, {precision}, {name}: APCER {apcer}, BPCER {bpcer}", flush=True)
-
-    pooled = pl.concat(whole)
-    apcer, bpcer, eer = rates(pooled)
-    check(f"{model} APCER", apcer, apcer.rate, MOST_ERRORS[model])
-    check(f"{model} BPCER", bpcer, bpcer.rate, MOST_ERRORS[model])
-    print(f"{model} EER: {eer:.1%}; no decision: {pooled.filter(decision='no_decision').height}")
-    for shape, scores in cuts.items():
-        apcer, bpcer, eer = rates(pl.concat(scores))
-        name, bound = f"{model}, cut to a {shape},", model == "dino"
-        check(f"{name} EER", f"{eer:.1%}", eer, MOST_CUT_EER if bound else None)
-        check(f"{name} APCER", apcer, apcer.rate, MOST_CUT_APCER if bound else None)
-        print(f"{name} BPCER: {bpcer}", flush=True)
-
-
-def report_cost(model, seconds):
-    """Of the first run, which has nothing to share."""
-    usage = resource.getrusage(resource.RUSAGE_SELF)
-    busy = usage.ru_utime + usage.ru_stime
-    gigabytes = usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6)
-    text = f"{seconds:.0f} s, {busy:.0f} s of processor time, {gigabytes:.1f} GB"
-    check(f"{model} run from an empty cache", text, seconds, MOST_SECONDS)
-
-
-def live_portraits(model, faces, london, out):
-    detector = padlab.Detector.load(train(faces, out, f"{model}-all", model=model, no_test=True))
-    portraits = with_digests(load_samples(london)).table
-    assert not set(portraits[DIGEST]) & set(detector.fitted), "the portraits were trained on"
-    scores = detector.score(london)
-    write_table(scores, out / f"{model}-portraits.csv")
-    refused = Rate(scores.filter(pl.col("decision") != "bona_fide").height, scores.height)
-    most = MOST_PORTRAITS_REJECTED if model == "dino" else None
-    check(f"{model} live portraits not accepted", refused, refused.errors, most)
-    print_audit(padlab.audit(scores, threshold=detector.spec.threshold.value, by=["ethnicity"]))
+    return terminal_table([header, *rows])
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("faces", type=Path)
-    parser.add_argument("london", type=Path)
+    parser.add_argument("sites", type=Path)
     parser.add_argument("--out", type=Path, required=True, help="a folder for the runs")
-    parser.add_argument("--model", choices=MOST_ERRORS, action="append", help="by default both")
+    parser.add_argument("--model", choices=MODELS, action="append", help="by default all")
     arguments = parser.parse_args()
-    for model in arguments.model or MOST_ERRORS:
-        gmac = measure(model).gmac
-        check(f"{model} GMAC", f"{gmac:.2f}", gmac, MOST_GMAC if model == "dino" else None)
-        each_camera_held_out(model, arguments.faces, arguments.out)
-        live_portraits(model, arguments.faces, arguments.london, arguments.out)
+    samples, results, missed = identified(padlab.load_samples(arguments.sites)), {}, []
+    for model in arguments.model or MODELS:
+        results |= each_site_held_out(model, samples, arguments.out)
+        by_site = results[model].sort("site").partition_by("site", as_dict=True)
+        print(
+            f"\n{model}\n{table_of({site: rows for (site,), rows in by_site.items()})}", flush=True
+        )
+    print(f"\nPooled over the sites\n{table_of(results)}\n")
+    for name in (name for name in TARGETS if name in results):
+        found = figures(results[name])
+        for measure, most in TARGETS[name].items():
+            value = found[measure] if measure == "EER" else found[measure].rate
+            missed += [f"{name} {measure}"] * (value > most)
+            print(f"{name}, {measure}: {value:.1%}, at most {most:.0%}")
     sys.exit(f"Missed: {'; '.join(missed)}" if missed else 0)
 
 

@@ -60,10 +60,11 @@ def medians(calls: dict[str, Callable[[], object]], rounds: int = 4) -> dict[str
 
 def judge(
     what: str, value: float, *, least: float | None = None, most: float | None = None
-) -> None:
+) -> bool:
     target = f"at least {least}" if least else f"at most {most}"
     met = value >= least if least else value <= most
     print(f"  {what}: {value:.2f} ({target}: {'met' if met else 'MISSED'})")
+    return met
 
 
 def build(name: str) -> Backbone:

@@ -23,6 +23,8 @@ def test_a_default_run_gives_the_detector_that_it_reports_on(faces, tmp_path, ti
 
     detector = padlab.Detector.load(out / "detector")
     assert (detector.spec.finder, detector.spec.precision) == ("yunet", "int8")
+    assert detector.spec.model == "clip"
+    assert detector.spec.taught.simulated_attacks == ("mask", "print", "replay")
     assert "out-of-group" in detector.spec.threshold.chosen_on
     assert "cam-e" not in {row["device"] for row in read_rows(out / "scores-dev.csv")}
 

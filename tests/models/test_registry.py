@@ -22,7 +22,9 @@ slow = pytest.mark.skipif(
 
 
 def test_the_command_lists_every_model():
-    lines = {line.split()[0]: line for line in reversed(succeed("models").out.splitlines()) if line}
+    shown = succeed("models").out
+    assert "any deployed use out of scope" in shown
+    lines = {line.split()[0]: line for line in reversed(shown.splitlines()) if line}
     for name, model in all_models().items():
         assert model.licence in lines[name]
     assert lines["resnet18"].split()[1:4] == ["11.2", "M", "1.81"]

@@ -8,7 +8,7 @@ from helpers import read_rows, refusal, succeed
 from score_frames import as_json, counted, random_scores, saved, stacked
 
 from padlab.metrics.rates import percent_range
-from padlab.report.table_files import latex_text
+from padlab.report.latex import latex_text
 from padlab.report.wording import points_range
 
 MARKUP = "<img src=x>&[b]$\\frac{_}%$ 中文\x1b[31m"

@@ -129,3 +129,25 @@ def test_a_second_command_cannot_write_the_folder(moments, manifest, tmp_path, m
     succeed("run", manifest, "--out", tmp_path, *SHORT)
     assert [(i.code, "Another padlab command" in i.err) for i in intruders] == [(2, True)] * 2
     assert contents(tmp_path) == contents(moments / "whole")
+
+
+def test_an_interrupted_overwrite_keeps_the_old_run_until_the_new_is_whole(
+    moments, manifest, tmp_path
+):
+    out = shutil.copytree(moments / "whole", tmp_path / "run")
+    old, seen = contents(out), []
+    command = ("run", manifest, "--out", out, "--overwrite", "--seed", 1, *SHORT)
+
+    def interrupt(stage):
+        if stage not in seen:
+            seen.append(stage)
+            raise KeyboardInterrupt
+
+    with pytest.MonkeyPatch.context() as patch:
+        before_each_output(patch, interrupt)
+        for _ in STAGES:
+            assert padlab(*command).code != 0
+            assert {n: c for n, c in contents(out).items() if not n.startswith(".next")} == old
+    succeed(*command)
+    assert contents(out).keys() == old.keys()
+    assert contents(out)["detector/classifier.onnx"] != old["detector/classifier.onnx"]

@@ -47,13 +47,17 @@ class Detector:
         roi: Roi = "auto",
         threads: int | None = None,
         provider: str = "cpu",
+        classifier: Classifier | None = None,
     ) -> None:
+        """`classifier` is the stored graph, where that is open already."""
         if roi not in ("auto", "none"):
             raise PadlabError(f"roi is 'auto' or 'none', not {roi!r}.")
         self.spec = stored.spec
         self.fitted = stored.fitted
         self.finder = stored.finder.open() if stored.finder and roi == "auto" else None
-        self.classifier = Classifier(stored.classifier, threads=threads, provider=provider)
+        self.classifier = classifier or Classifier(
+            stored.classifier, threads=threads, provider=provider
+        )
 
     @classmethod
     def load(

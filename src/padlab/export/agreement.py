@@ -1,5 +1,6 @@
 """Whether two forms of a classifier decide alike."""
 
+import math
 from dataclasses import dataclass
 
 import polars as pl
@@ -27,7 +28,10 @@ class Decided:
 
     @property
     def eer(self) -> float:
+        """NaN where dev has no attacks."""
         dev = self.dev.drop_nulls("score")
+        if dev["label"].n_unique() < 2:
+            return math.nan
         return error_curve(
             *(dev.filter(label=c)["score"].to_numpy() for c in (BONA_FIDE, ATTACK))
         ).eer
@@ -43,13 +47,13 @@ class Agreement:
     @property
     def keeps_decisions(self) -> bool:
         few = all(changed <= MOST_CHANGED * total for changed, total in self.changed.values())
-        return few and self.eer_after - self.eer_before <= MOST_EER_RISE + 1e-12
+        return few and not self.eer_after - self.eer_before > MOST_EER_RISE + 1e-12
 
     def __str__(self) -> str:
         counts = (f"{n:,} of {total:,} {split}" for split, (n, total) in self.changed.items())
-        return (
-            f"{' and '.join(counts)} decisions changed, and dev EER went from "
-            f"{self.eer_before:.2%} to {self.eer_after:.2%}"
+        eer = f"dev EER went from {self.eer_before:.2%} to {self.eer_after:.2%}"
+        return f"{' and '.join(counts)} decisions changed, and " + (
+            "dev has no attacks" if math.isnan(self.eer_before) else eer
         )
 
 

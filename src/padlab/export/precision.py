@@ -2,16 +2,18 @@
 
 import math
 import statistics
-import time
-from collections.abc import Iterator, Sequence
+import timeit
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import polars as pl
 
 from padlab.data.splitting.folds import dev_rows
 from padlab.data.splitting.splits import fitted_rows
+from padlab.detector.classifier import Classifier
 from padlab.detector.detector import Detector
 from padlab.detector.folder import StoredDetector
 from padlab.detector.heads import LinearHead
@@ -22,6 +24,7 @@ from padlab.export import Precision
 from padlab.export.agreement import MOST_CHANGED, MOST_EER_RISE, Decided, agreement, decide
 from padlab.export.quantisation.dq import dq_graph
 from padlab.export.quantisation.int8 import OBSERVED_CAPTURES, int8_forms
+from padlab.imaging.preparation import GraphInputs
 from padlab.metrics.thresholds import OperatingPoint
 from padlab.progress import say
 
@@ -41,6 +44,17 @@ class Exported:
     dev_scores: pl.DataFrame
     notes: tuple[str, ...]
     """Plain sentences for the report."""
+
+
+@dataclass(frozen=True)
+class Settled:
+    """A form that needs no more checking, since its head was fitted on its own features."""
+
+    precision: str
+    graph: bytes
+    notes: tuple[str, ...] = ()
+    classifier: Classifier | None = None
+    """The graph, where it is open already."""
 
 
 @contextmanager
@@ -69,15 +83,26 @@ class Exporter:
         per_group: bool,
     ) -> None:
         self._stored, self._fold_heads, self._per_group = stored, fold_heads, per_group
-        self._graph, self._fp32 = stored.classifier, Detector(stored)
+        self._graph = stored.classifier
         self._point = OperatingPoint.parse(stored.spec.threshold.operating_point)
         self._fitted = fitted_rows(table)
         self._rows = dev_rows(table).with_columns(split=pl.lit("dev"))
 
+    @cached_property
+    def _fp32(self) -> Detector:
+        return Detector(self._stored)
+
+    def export_settled(self, form: Settled) -> Exported:
+        detector = Detector(
+            replace(self._stored, classifier=form.graph), classifier=form.classifier
+        )
+        decided = self._decide(self._score(detector, self._rows, "Scoring dev"))
+        return self._exported(form.precision, form.graph, decided, list(form.notes))
+
     def export(self, precision: Precision) -> Exported:
         small = self._rows.height < _SMALL_DEV and not self._fold_heads
         if small and precision in ("auto", "int8"):
-            train = _spread(self._fitted.filter(split="train"), _MOST_TRAIN_ROWS)
+            train = spread_rows(self._fitted.filter(split="train"), _MOST_TRAIN_ROWS)
             self._rows = pl.concat([self._rows, train])
         fp32 = self._decide(self._score(self._fp32, self._rows, "Scoring in fp32"))
         if precision == "fp32":
@@ -106,7 +131,7 @@ class Exporter:
 
     def _as_int8(self, fp32: Decided, precision: Precision) -> Exported:
         say("Observing activations for int8")
-        captures = graph_inputs(self._fp32, _spread(self._fitted, OBSERVED_CAPTURES))
+        captures = graph_inputs(self._fp32, spread_rows(self._fitted, OBSERVED_CAPTURES))
         refused: list[str] = []
         for form in int8_forms(self._graph, captures):
             detector = self._with_graph(form.graph)
@@ -173,20 +198,21 @@ class Exporter:
         return [f"Exported in {name}: {own}. In fp32 it is {before}."]
 
     def _cost(self, graph: bytes, detector: Detector, fp32: Decided) -> str:
-        """The timing is only ever reported."""
         (capture,) = graph_inputs(
             self._fp32, self._rows.filter(fp32.scores["score"].is_not_null())[0]
         )
-        seconds = []
-        for _ in range(_TIMED_RUNS):
-            started = time.perf_counter()
-            detector.classifier.run(capture)
-            seconds.append(time.perf_counter() - started)
-        milliseconds = 1000 * statistics.median(seconds)
-        return f"{len(graph) / 1e6:.2f} MB, and {milliseconds:.1f} ms a capture on this machine"
+        return cost_in_words(graph, detector.classifier.run, capture)
 
 
-def _spread(rows: pl.DataFrame, most: int) -> pl.DataFrame:
+def cost_in_words(graph: bytes, run: Callable[[GraphInputs], object], capture: GraphInputs) -> str:
+    """The timing is only ever reported."""
+    milliseconds = 1000 * statistics.median(
+        timeit.repeat(lambda: run(capture), number=1, repeat=_TIMED_RUNS)
+    )
+    return f"{len(graph) / 1e6:.2f} MB, and {milliseconds:.1f} ms a capture on this machine"
+
+
+def spread_rows(rows: pl.DataFrame, most: int) -> pl.DataFrame:
     """A seeded draw, since every nth row of a regular manifest could be of one class."""
     return rows[np.random.default_rng(0).permutation(rows.height)[:most]]
 

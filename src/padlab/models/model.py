@@ -63,6 +63,8 @@ class Model:
     starting_runs: tuple[str, ...] = ()
     """Those of the options that name a run whose weights this model starts from."""
     is_users: bool = False
+    notice: str | None = None
+    """What the makers of its weights ask users to know."""
 
     def prepared(self, modality: Modality, size: int | None) -> Preparation:
         """With every view at `size`, where that is given."""

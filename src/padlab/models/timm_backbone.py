@@ -18,6 +18,13 @@ CONTEXT_SCALE: dict[Modality, float] = {"face": 2.7, "finger": 1.0}
 """A face's surroundings help; a fingertip's signal is its ridges."""
 
 
+_CLIP_NOTICE = (
+    "OpenAI's model card for CLIP calls any deployed use out of scope, commercial or not, and "
+    "surveillance and facial recognition always so. It asks for testing on the task itself. For "
+    "other weights, train with --model dino or --model probe:TIMM_NAME."
+)
+
+
 def timm_config(name: str) -> Any:
     try:
         config = timm.get_pretrained_cfg(name) if timm.is_model(name) else None
@@ -34,7 +41,14 @@ def weights_file(name: str) -> Path:
     if not repository:
         raise PadlabError(f"timm has no pretrained weights for '{name}'. Choose another model.")
     local_name = f"{repository.split('/')[-1]}.safetensors"
-    return hub.fetch(repository, "model.safetensors", local_name=local_name)
+    # Weights that come from OpenCLIP are published only with their text tower.
+    from_open_clip = notice_of(name) or "open_clip" in (timm_config(name).hf_hub_filename or "")
+    filename = "open_clip_model.safetensors" if from_open_clip else "model.safetensors"
+    return hub.fetch(repository, filename, local_name=local_name, notice=notice_of(name))
+
+
+def notice_of(name: str) -> str | None:
+    return _CLIP_NOTICE if timm_config(name).tag == "openai" else None
 
 
 def create_network(name: str, *, pretrained: bool, **settings: Any) -> Any:
@@ -84,4 +98,5 @@ def timm_model(name: str, timm_name: str, summary: str) -> Model:
         trainer="finetune",
         preparation=one_view,
         build=lambda options: TimmBackbone(timm_name, options),
+        notice=notice_of(timm_name),
     )

@@ -24,8 +24,10 @@ def training_section(plan: RunPlan, trained: Trained, exported: Exported) -> Sec
         f"Model: {plan.model.name} ({plan.model.summary}), seed {plan.settings.seed}. The "
         f"threshold is the {threshold.operating_point} point of {threshold.chosen_on}."
     )
+    spec = exported.detector.spec
+    about = [str(sentences) for sentences in (spec.taught, spec.notice) if sentences]
     curves = [_loss_curves(trained)] if trained.epochs else []
-    return Section("Training and export", [model, *trained.notes, *exported.notes, *curves])
+    return Section("Training and export", [model, *about, *trained.notes, *exported.notes, *curves])
 
 
 def _loss_curves(trained: Trained) -> Figure:

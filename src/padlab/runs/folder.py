@@ -1,11 +1,13 @@
 """Where things are in a run folder."""
 
-from collections.abc import Iterable
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from padlab.errors import PadlabError
-from padlab.files import remove_with_leftovers
+from padlab.files import remove_with_leftovers, staged_folder
 from padlab.outputs import check_folder
 
 _OUTPUTS = (
@@ -20,7 +22,7 @@ _OUTPUTS = (
     "plots",
     "tables",
 )
-_STARTED = ".padlab-run"
+_STARTED, _NEXT = ".padlab-run", ".next"
 
 
 @dataclass(frozen=True)
@@ -84,6 +86,26 @@ class RunFolder:
     def claim(self) -> None:
         """Mark the folder as a run's, so that the same command may finish an interrupted one."""
         (self.path / _STARTED).touch()
+
+    @contextmanager
+    def replacing(self) -> Iterator["RunFolder"]:
+        """Where to write a run. A finished one stays as it is until the new one is whole."""
+        new = RunFolder(self.path / _NEXT)
+        if not (self.finished or new.path.exists()):
+            yield self
+            return
+        new.path.mkdir(exist_ok=True)
+        yield new
+        # The old results go first, so that none of them is ever seen beside the new detector.
+        for name in _OUTPUTS:
+            if name != self.detector.name:
+                remove_with_leftovers(self.path / name)
+        with staged_folder(self.detector) as scratch:
+            shutil.copytree(new.detector, scratch, dirs_exist_ok=True)
+        for name in reversed(_OUTPUTS):
+            if name != self.detector.name and (new.path / name).exists():
+                (new.path / name).replace(self.path / name)
+        shutil.rmtree(new.path)
 
     def clear(self) -> None:
         """Remove all results, so that a new detector never inherits an old one's."""

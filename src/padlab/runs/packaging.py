@@ -2,12 +2,15 @@
 
 import polars as pl
 
+from padlab.data.splitting.folds import site_column
+from padlab.data.splitting.splits import fitted_rows
 from padlab.detector.folder import FittedRole, StoredDetector
-from padlab.detector.spec import DetectorSpec, Threshold
+from padlab.detector.spec import DetectorSpec, Taught, Threshold
 from padlab.export.precision import Exported, Exporter
 from padlab.metrics.thresholds import OperatingPoint
 from padlab.runs.plan import RunPlan
 from padlab.tables.columns import DIGEST
+from padlab.tables.labels import BONA_FIDE, attack_counts
 from padlab.training.job import Trained
 
 
@@ -21,13 +24,28 @@ def package(plan: RunPlan, trained: Trained) -> Exported:
         threshold=Threshold(value=0.5, operating_point=str(point), chosen_on="nothing yet"),
         groups=plan.groups,
         synthetic=plan.samples.synthetic,
+        taught=_taught(fitted_rows(plan.samples.table), trained),
+        notice=None if plan.settings.random_weights else plan.model.notice,
     )
     stored = StoredDetector(spec, trained.graph, plan.finder, _fitted(plan.samples.table))
     per_group = plan.settings.group_thresholds
     exporter = Exporter(stored, plan.samples.table, trained.fold_heads, per_group=per_group)
+    if trained.settled:
+        return exporter.export_settled(trained.settled)
     return exporter.export(plan.settings.precision)
 
 
 def _fitted(table: pl.DataFrame) -> dict[str, FittedRole]:
     roles: tuple[FittedRole, ...] = ("dev", "train")
     return {digest: role for role in roles for digest in table.filter(split=role)[DIGEST]}
+
+
+def _taught(rows: pl.DataFrame, trained: Trained) -> Taught:
+    sites = site_column(rows)
+    return Taught(
+        bona_fide=rows.filter(label=BONA_FIDE).height,
+        real_attacks=attack_counts(rows),
+        simulated_attacks=trained.simulated_attacks,
+        people=rows["subject"].drop_nulls().n_unique() or None,
+        devices=rows[sites].drop_nulls().n_unique() if sites else None,
+    )

@@ -1,5 +1,6 @@
 """Everything that can be checked or fetched before training starts."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import polars as pl
@@ -9,10 +10,10 @@ from padlab.data.captures import identified
 from padlab.data.checks.findings import checked_split
 from padlab.data.samples import Samples
 from padlab.data.splitting.folds import dev_rows
-from padlab.data.splitting.splits import Split, SplitRule, split_samples
+from padlab.data.splitting.splits import Split, SplitRule, fitted_rows, split_samples
 from padlab.data.splitting.units import UNIT
-from padlab.detector.spec import Groups
-from padlab.errors import PadlabError
+from padlab.detector.spec import WITHOUT_ATTACKS, Groups
+from padlab.errors import PadlabError, listing
 from padlab.imaging.finders import StoredFinder
 from padlab.imaging.preparation import Preparation
 from padlab.metrics.thresholds import OperatingPoint
@@ -23,8 +24,10 @@ from padlab.runs.finder_notes import with_finder_notes
 from padlab.runs.groups import choose_enhancement, find_groups, with_groups
 from padlab.runs.settings import RunSettings
 from padlab.tables.columns import ROOT
-from padlab.tables.labels import ATTACK, BONA_FIDE, attack_counts
+from padlab.tables.header import column_name
+from padlab.tables.labels import ATTACK, BONA_FIDE, attack_counts, is_bona_fide
 from padlab.tables.read import Table
+from padlab.training.probe.simulation.attacks import simulated_attacks
 from padlab.training.trainers import idle_settings, trainer_of
 
 
@@ -36,6 +39,7 @@ class RunPlan:
     preparation: Preparation
     finder: StoredFinder | None
     groups: Groups | None
+    unseen_attack_types: tuple[str, ...]
 
 
 def make_plan(settings: RunSettings, given: Samples | Split) -> RunPlan:
@@ -46,17 +50,25 @@ def make_plan(settings: RunSettings, given: Samples | Split) -> RunPlan:
     groups = find_groups(samples.table, settings)
     enhancement = choose_enhancement(settings, groups)
     if not isinstance(given, Split):
-        _require_both_classes(samples.table, samples.name, "Training needs both classes.")
+        _require_teachable(samples.table, samples.name, model, settings, ())
         rule = SplitRule(
             settings.hold_out, settings.no_test, shares=settings.shares, seed=settings.seed
         )
         given = checked_split(split_samples(identified(samples), rule))
     samples = with_finder_notes(samples_for(model, given), settings.roi, settings.finder)
-    require_enough(samples.table, OperatingPoint.parse(settings.operating_point))
+    unseen = _unseen_attack_types(given)
+    fitted = fitted_rows(samples.table)
+    _require_teachable(fitted, "train and dev", model, settings, unseen)
+    live_only = bool(is_bona_fide(fitted).all())
+    if live_only and "operating_point" not in settings.model_fields_set:
+        settings = settings.model_copy(update={"operating_point": WITHOUT_ATTACKS})
+    require_enough(
+        samples.table, OperatingPoint.parse(settings.operating_point), live_only=live_only
+    )
     samples = with_groups(samples, groups, settings)
     _require_auditable(samples, settings.by)
     preparation = _preparation(model, settings).model_copy(update={"enhancement": enhancement})
-    return RunPlan(settings, samples, model, preparation, settings.stored_finder(), groups)
+    return RunPlan(settings, samples, model, preparation, settings.stored_finder(), groups, unseen)
 
 
 def checked_model(settings: RunSettings) -> Model:
@@ -78,22 +90,56 @@ def samples_for(model: Model, split: Split) -> Samples:
     return split.out_of_group() if trainer_of(model).refits_cheaply else split.samples
 
 
-def require_enough(table: pl.DataFrame, point: OperatingPoint) -> None:
+def require_enough(table: pl.DataFrame, point: OperatingPoint, *, live_only: bool = False) -> None:
     mend = (
         "Train, dev and test each need both classes, from people of their own. Rows that share a "
         f"subject, video or file stay together, and these form {table[UNIT].n_unique():,} such "
         "sets. Add subjects, or give a split column."
     )
-    _require_both_classes(table.filter(pl.col("split") == "train"), "the train split", mend)
     dev = dev_rows(table)
-    _require_both_classes(dev, "the dev split", mend)
+    classes = {BONA_FIDE: "bona fide"} | ({} if live_only else {ATTACK: "attack"})
+    for name, rows in (("train", table.filter(split="train")), ("dev", dev)):
+        for label, word in classes.items():
+            if not (rows["label"] == label).any():
+                raise PadlabError(f"There are no {word} captures in the {name} split. {mend}")
+    if live_only and point.kind != "bpcer":
+        raise PadlabError(
+            f"The operating point {point} needs real attacks, and train and dev have none. Omit "
+            f"--operating-point, or give a BPCER such as {WITHOUT_ATTACKS}."
+        )
     point.require_support(dev.filter(label=BONA_FIDE).height, attack_counts(dev))
 
 
-def _require_both_classes(table: pl.DataFrame, name: str, mend: str) -> None:
-    for label, word in ((BONA_FIDE, "bona fide"), (ATTACK, "attack")):
-        if not (table["label"] == label).any():
-            raise PadlabError(f"There are no {word} captures in {name}. {mend}")
+def _require_teachable(
+    rows: pl.DataFrame, name: str, model: Model, settings: RunSettings, unseen: Sequence[str]
+) -> None:
+    """Only a frozen model for faces can do without attacks, since it simulates its own."""
+    live = is_bona_fide(rows)
+    if not live.any():
+        raise PadlabError(f"There are no bona fide captures in {name}. Training needs them.")
+    if not live.all() or (model.trainer == "probe" and simulated_attacks(settings, unseen)):
+        return
+    if settings.modality != "face":
+        mend = "Nothing shows that simulated attacks work for fingers, so add real ones."
+    elif model.trainer != "probe":
+        mend = f"{model.name} needs both classes. To train on live faces alone, use --model clip."
+    elif settings.augment is False:
+        mend = "To train on live faces alone, against simulated attacks, drop --no-augment."
+    else:
+        mend = (
+            f"Any simulated one could resemble {listing(unseen)}, which is held out. Add attacks."
+        )
+    raise PadlabError(f"There are no attack captures in {name}. {mend}")
+
+
+def _unseen_attack_types(split: Split) -> tuple[str, ...]:
+    """Those that a hold-out, or a published protocol, keeps for the test."""
+    table = split.samples.table
+    by_type = any(column_name(typed.partition("=")[0]) == "attack_type" for typed in split.hold_out)
+    if not (by_type or split.samples.official_protocol):
+        return ()
+    seen = attack_counts(fitted_rows(table))
+    return tuple(kind for kind in attack_counts(table.filter(split="test")) if kind not in seen)
 
 
 def _require_auditable(samples: Samples, by: tuple[str, ...]) -> None:

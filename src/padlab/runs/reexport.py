@@ -15,7 +15,7 @@ from padlab.detector.folder import check_detector_output, read_detector, write_d
 from padlab.detector.heads import LinearHead
 from padlab.errors import PadlabError, listing
 from padlab.export import Precision
-from padlab.export.precision import Exported, Exporter
+from padlab.export.precision import Exported, Exporter, Settled
 from padlab.files import bytes_digest, write_file
 from padlab.runs.folder import RunFolder
 from padlab.runs.record import read_settings
@@ -34,6 +34,8 @@ class _Source(BaseModel):
     captures: list[str]
     fold_heads: list[tuple[list[float], float]]
     per_group: bool
+    fitted_on_detector: bool = False
+    """The heads were fitted on the features of the run's own detector."""
 
 
 def keep_for_export(
@@ -46,6 +48,7 @@ def keep_for_export(
         captures=rows[DIGEST].to_list(),
         fold_heads=[(head.weight.tolist(), head.bias) for head in trained.fold_heads],
         per_group=bool(exported.detector.spec.threshold.by_group),
+        fitted_on_detector=trained.settled is not None,
     )
     write_file(folder.model / _SOURCE, source.model_dump_json())
 
@@ -61,9 +64,15 @@ def export_run(run: Path, precision: Precision, out: Path, *, overwrite: bool = 
     check_detector_output(out, overwrite=overwrite)
     source, graph = _read_source(folder)
     heads = [LinearHead(np.array(weight, np.float32), bias) for weight, bias in source.fold_heads]
-    stored = replace(read_detector(folder.detector), classifier=graph)
+    own = read_detector(folder.detector)
+    stored = replace(own, classifier=graph)
     exporter = Exporter(stored, _unchanged_rows(folder, source), heads, per_group=source.per_group)
-    exported = exporter.export(precision)
+    same = own.spec.precision == ("int8" if precision == "auto" else precision)
+    if source.fitted_on_detector and same:
+        note = f"The head was fitted on the run's own {own.spec.precision} form, which is kept."
+        exported = exporter.export_settled(Settled(own.spec.precision, own.classifier, (note,)))
+    else:
+        exported = exporter.export(precision)
     write_detector(exported.detector, out)
     return exported
 

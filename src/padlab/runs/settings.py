@@ -6,7 +6,6 @@ from pydantic import PositiveFloat
 
 from padlab.data.samples import DataSource
 from padlab.data.splitting.splits import DEFAULT_SHARES
-from padlab.export import Precision
 from padlab.imaging.enhance import Contrast
 from padlab.tables.values import Conditions, Names
 from padlab.training.settings import TrainingSettings
@@ -26,8 +25,8 @@ class RunSettings(TrainingSettings):
     group_thresholds: bool = False
 
     operating_point: str = "eer"
-    precision: Precision = "auto"
     by: Names = ()
+    require: Names = ()
 
     @property
     def uses_groups(self) -> bool:

@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from padlab.data.samples import DataSource, Samples
 from padlab.data.sources import SampleSource, input_files, load_samples
 from padlab.data.splitting.splits import Split, fitted_rows
-from padlab.detector.folder import write_detector
+from padlab.detector.folder import FittedRole, write_detector
 from padlab.errors import PadlabError, as_options
 from padlab.files import locked_folder, write_file
 from padlab.metrics.thresholds import OperatingPoint
@@ -31,6 +31,7 @@ from padlab.runs.run import Run
 from padlab.runs.settings import RunSettings
 from padlab.runs.starting_runs import inherited_captures, merged_roles
 from padlab.runs.testing import test_and_report
+from padlab.tables.labels import is_bona_fide
 from padlab.tables.write import write_table
 from padlab.training.cache import CropCache
 from padlab.training.finetune.sharing import take_role
@@ -116,27 +117,38 @@ def run(
     with locked_folder(out):
         folder.require_free(overwrite=overwrite)
         folder.claim()
-        plan, job = make_job(plan, backbone, out, cache or folder.cache)
-        folder.clear()
-        write_table(plan.samples.table, folder.samples)
-        trained = trainer_of(plan.model).train(job)
-        write_file(folder.graph, trained.graph)
-        exported = package(plan, trained)
-        keep_for_export(folder, plan.samples.table, trained, exported)
-        fitted = merged_roles(inherited, dict(exported.detector.fitted))
-        write_detector(replace(exported.detector, fitted=fitted), folder.detector)
-        test_and_report(
-            folder,
-            plan.samples,
-            exported.dev_scores,
-            by=settings.by,
-            title=run_title(plan),
-            sections=[training_section(plan, trained, exported)],
-            fold_heads=trained.fold_heads,
-        )
-        write_record(folder, settings, plan.samples, trained.notes, trained.epochs)
-        shutil.rmtree(folder.checkpoints, ignore_errors=True)
+        with folder.replacing() as new:
+            _fill(new, plan, backbone, cache or folder.cache, inherited)
     return Run.load(out)
+
+
+def _fill(
+    folder: RunFolder,
+    plan: RunPlan,
+    backbone: Backbone | None,
+    cache: Path,
+    inherited: dict[str, FittedRole],
+) -> None:
+    plan, job = make_job(plan, backbone, folder.path, cache)
+    folder.clear()
+    write_table(plan.samples.table, folder.samples)
+    trained = trainer_of(plan.model).train(job)
+    write_file(folder.graph, trained.graph)
+    exported = package(plan, trained)
+    keep_for_export(folder, plan.samples.table, trained, exported)
+    fitted = merged_roles(inherited, dict(exported.detector.fitted))
+    write_detector(replace(exported.detector, fitted=fitted), folder.detector)
+    test_and_report(
+        folder,
+        plan.samples,
+        exported.dev_scores,
+        by=plan.settings.by,
+        title=run_title(plan),
+        sections=[training_section(plan, trained, exported)],
+        fold_heads=trained.fold_heads,
+    )
+    write_record(folder, plan.settings, plan.samples, trained.notes, trained.epochs)
+    shutil.rmtree(folder.checkpoints, ignore_errors=True)
 
 
 def build_backbone(plan: RunPlan) -> Backbone | None:
@@ -163,6 +175,19 @@ def make_job(
         )
         say(f"{note} If the captures are already cropped, pass --roi none.")
         plan = replace(plan, samples=plan.samples.noted(note))
-        require_enough(usable, OperatingPoint.parse(plan.settings.operating_point))
+        live_only = bool(is_bona_fide(rows).all())
+        require_enough(
+            usable, OperatingPoint.parse(plan.settings.operating_point), live_only=live_only
+        )
     train, dev = usable.filter(split="train"), usable.filter(split="dev")
-    return plan, Job(plan.settings, plan.model, backbone, plan.preparation, train, dev, cache, out)
+    return plan, Job(
+        plan.settings,
+        plan.model,
+        backbone,
+        plan.preparation,
+        train,
+        dev,
+        cache,
+        out,
+        plan.unseen_attack_types,
+    )

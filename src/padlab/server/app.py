@@ -120,6 +120,8 @@ def _guarded_routes(
             modality=spec.modality,
             threshold=spec.threshold.value,
             synthetic=spec.synthetic,
+            taught=spec.taught,
+            notice=spec.notice,
             group_column=spec.groups.column if spec.groups else None,
             groups=list(spec.groups.values) if spec.groups else [],
             max_bytes=settings.max_bytes,

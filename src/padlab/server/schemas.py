@@ -5,6 +5,7 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from padlab.detector.results import Decision, Result
+from padlab.detector.spec import Taught
 from padlab.imaging.finders import Modality
 
 
@@ -43,6 +44,8 @@ class Description(BaseModel):
     modality: Modality
     threshold: float
     synthetic: bool = Field(description="Whether it was trained on generated captures.")
+    taught: Taught | None = Field(description="What it was fitted on, where that is known.")
+    notice: str | None
     group_column: str | None
     groups: list[str] = Field(description="If there are any, each check needs one as its group.")
     max_bytes: int

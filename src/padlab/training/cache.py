@@ -3,7 +3,7 @@
 import io
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -16,7 +16,7 @@ from padlab.data.samples import Row, box_of, frame_of
 from padlab.errors import CaptureError
 from padlab.files import bytes_digest, write_file
 from padlab.imaging.boxes import OUTSIDE, Box, judged_boxes
-from padlab.imaging.crops import View, crop_view
+from padlab.imaging.crops import View, crop_view, window
 from padlab.imaging.decode import Pixels
 from padlab.imaging.finders import Finder, StoredFinder
 from padlab.tables.columns import DIGEST
@@ -26,6 +26,8 @@ from padlab.tables.columns import DIGEST
 class _Region:
     box: Box | None = None
     problem: str | None = None
+    size: tuple[int, int] = (0, 0)
+    """Of the picture: its width and height."""
 
 
 class CropCache:
@@ -35,12 +37,12 @@ class CropCache:
         self.root = folder
         self._finder = finder
         fingerprint = finder.fingerprint if finder else "whole"
-        self._folder = folder / f"{padlab.__version__}-{fingerprint}"
+        self.folder = folder / f"{padlab.__version__}-{fingerprint}"
 
     def fill(self, rows: pl.DataFrame, views: Sequence[View]) -> list[str | None]:
         """Make the crops that are not there yet. Returns why each row has none, or None."""
         self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self._folder.mkdir(mode=0o700, exist_ok=True)
+        self.folder.mkdir(mode=0o700, exist_ok=True)
         finder = self._finder.open() if self._finder else None
         fill_file = partial(self._fill_file, views=views, finder=finder)
         return map_files(lambda of_file: fill_file(of_file).items(), rows, "Cropping")
@@ -49,10 +51,14 @@ class CropCache:
         crop: Pixels = np.load(self._crop_path(row, view))
         return crop
 
-    def embedding_path(self, network: str, crop: Pixels) -> Path:
-        """Where a crop's embedding is kept. `network` stands for all else that decides it."""
-        key = bytes_digest(f"{network}{crop.shape}".encode() + crop.tobytes())[:32]
-        return self._folder / key[:2] / f"{key}.embedding"
+    def box_in(self, row: Row, view: View) -> Box | None:
+        """Where the region lies in one of its square views."""
+        region = self._stored_region(row)
+        if region is None or region.box is None:
+            return None
+        left, top, side, _ = window(*region.size, region.box, view.scale)
+        x, y, width, height = region.box
+        return Box(*(length * view.size / side for length in (x - left, y - top, width, height)))
 
     def _fill_file(
         self, rows: FileRows, views: Sequence[View], finder: Finder | None
@@ -84,20 +90,21 @@ class CropCache:
         elif finder:
             box = given or next(iter(judged_boxes(finder.find(picture))), None)
             region = _Region(box, None if box else finder.missing)
-        content = json.dumps([region.box, region.problem])
-        write_file(self._path(row, "region.json"), content, private=True)
+        region = replace(region, size=(picture.shape[1], picture.shape[0]))
+        content = json.dumps([region.box, region.problem, region.size])
+        write_file(self._path(row, "found.json"), content, private=True)
         return region
 
     def _stored_region(self, row: Row) -> _Region | None:
-        path = self._path(row, "region.json")
+        path = self._path(row, "found.json")
         if not path.exists():
             return None
-        box, problem = json.loads(path.read_bytes())
-        return _Region(Box(*box) if box else None, problem)
+        box, problem, size = json.loads(path.read_bytes())
+        return _Region(Box(*box) if box else None, problem, tuple(size))
 
     def _crop_path(self, row: Row, view: View) -> Path:
         return self._path(row, f"{bytes_digest(view.model_dump_json().encode())[:12]}.npy")
 
     def _path(self, row: Row, ending: str) -> Path:
         key = bytes_digest(repr((row[DIGEST], frame_of(row), box_of(row))).encode())[:32]
-        return self._folder / key[:2] / f"{key}.{ending}"
+        return self.folder / key[:2] / f"{key}.{ending}"

@@ -8,6 +8,7 @@ import polars as pl
 
 from padlab.data.samples import Row
 from padlab.detector.heads import LinearHead
+from padlab.export.precision import Settled
 from padlab.export.to_onnx import export_checked
 from padlab.imaging.decode import Pixels
 from padlab.imaging.preparation import Preparation
@@ -37,6 +38,8 @@ class Job:
     cache: CropCache
     folder: Path
     """For checkpoints and weights."""
+    unseen_attack_types: tuple[str, ...] = ()
+    """Those that the test must be the first to show, so that none is simulated either."""
 
     @property
     def recipe(self) -> Recipe:
@@ -67,6 +70,9 @@ class Trained:
     epochs: tuple[Epoch, ...] = ()
     notes: tuple[str, ...] = ()
     """Plain sentences for the report."""
+    simulated_attacks: tuple[str, ...] = ()
+    settled: Settled | None = None
+    """The form that the heads were fitted on, where that was chosen first."""
 
 
 def export_graph(job: Job, backbone: Backbone, head: LinearHead) -> bytes:

@@ -5,7 +5,10 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from padlab.export import Precision
 from padlab.imaging.finders import Modality, StoredFinder, choose_finder
+
+_DEFAULT_MODELS = {"face": "clip", "finger": "dino"}
 
 
 class TrainingSettings(BaseModel):
@@ -18,7 +21,7 @@ class TrainingSettings(BaseModel):
     finder: Path | None = None
     seed: int = Field(default=0, ge=0, lt=2**32)
 
-    model: str = "dino"
+    model: str = Field(default_factory=lambda given: _DEFAULT_MODELS[given.get("modality", "face")])
     model_options: dict[str, str] = {}
     size: int | None = Field(default=None, ge=16, le=4096)
     random_weights: bool = False
@@ -30,6 +33,7 @@ class TrainingSettings(BaseModel):
     weight_decay: float | None = Field(default=None, ge=0)
     schedule: Literal["cosine", "constant"] | None = None
     augment: bool | None = None
+    precision: Precision = "auto"
 
     def stored_finder(self) -> StoredFinder | None:
         return choose_finder(self.modality, self.finder) if self.roi == "auto" else None

@@ -5,21 +5,23 @@ import polars as pl
 import pytest
 import torch
 from helpers import job_for
-from hypothesis import given
-from hypothesis import strategies as st
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import Ridge
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.class_weight import compute_sample_weight
 
+from padlab.detector.heads import LinearHead
+from padlab.errors import PadlabError
+from padlab.export.quantisation.int8 import Form
 from padlab.models.cost import measure
 from padlab.models.model import Backbone, BuildOptions
 from padlab.models.registry import find_model
 from padlab.tables.columns import FOLD
-from padlab.training.probe import examples, simulation
+from padlab.training.job import export_graph
+from padlab.training.probe import examples, forms
 from padlab.training.probe import trainer as probe
 from padlab.training.probe.discriminant import ClassSums, fit_discriminant
-from padlab.training.probe.embedder import Embedder
+from padlab.training.probe.on_device import DeviceEmbedder
 
 
 class MeanColour(Backbone):
@@ -77,65 +79,7 @@ def test_frames_that_name_nobody_do_not_pass_for_many_people():
     frames = pl.DataFrame({"path": [str(number) for number in range(800)], "subject": None})
     four_people = probe.shrinkage_for(frames.with_columns(subject=pl.row_index() % 4))
     assert probe.shrinkage_for(frames) == four_people == 5
-    assert probe.shrinkage_for(frames.with_columns(subject="path")) == 0.3
-
-
-def test_a_fold_head_knows_nothing_of_its_fold(job, monkeypatch):
-    monkeypatch.setattr(probe, "export_graph", lambda *_: b"")
-    other = pl.col("label").replace({"attack": "bona_fide", "bona_fide": "attack"})
-    label = pl.when(pl.col(FOLD) == "0").then(other).otherwise("label")
-    heads = probe.train(job).fold_heads
-    mislabelled = probe.train(replace(job, train=job.train.with_columns(label=label))).fold_heads
-    np.testing.assert_allclose(mislabelled[0].weight, heads[0].weight, rtol=1e-5)
-    assert not np.allclose(mislabelled[1].weight, heads[1].weight, rtol=0.1)
-    assert heads[0].weight[0] > 0 > heads[0].weight[2]  # bona fide captures are the warm ones
-
-
-def test_embeddings_are_reused_only_for_the_same_weights_and_pixels(job):
-    crops = list(np.random.default_rng(0).integers(0, 256, (3, 28, 28, 3), np.uint8))
-    first, again, changed = MeanColour(), MeanColour(), MeanColour(2.0)
-    embeddings = Embedder(first, job.cache).embed(crops[:2])
-    np.testing.assert_array_equal(Embedder(again, job.cache).embed(crops[:2]), embeddings)
-    assert (first.passes, again.passes) == (1, 0)
-    np.testing.assert_allclose(Embedder(changed, job.cache).embed(crops[:2]), 2 * embeddings)
-    expected = crops[2].mean(axis=(0, 1)) / 255
-    np.testing.assert_allclose(Embedder(again, job.cache).embed(crops[2:])[0], expected, rtol=1e-4)
-
-
-def test_a_large_set_varies_a_sample_of_its_captures_with_the_same_total_weight(job, monkeypatch):
-    monkeypatch.setattr(examples, "_MOST_VARIED_CAPTURES", job.train.height // 2)
-    made = [example for row in job.train.to_dicts() for example in examples.examples_of(job, row)]
-    assert len(made) / job.train.height == pytest.approx(1.5, abs=0.15)
-    assert sum(example.weight for example in made) / job.train.height == pytest.approx(2, abs=0.3)
-
-
-def test_only_found_bona_fide_faces_are_recaptured(job):
-    def labels(label, **settings):
-        changed = replace(job, settings=job.settings.model_copy(update=settings))
-        rows = job.train.filter(label=label).head(1)
-        job.cache.fill(rows, examples.training_views(changed))
-        return [e.bona_fide for e in examples.examples_of(changed, rows.row(0, named=True))]
-
-    assert labels("bona_fide", roi="auto") == [True] * 4 + [False] * 2
-    assert labels("attack", roi="auto") == [False] * 4
-    assert labels("bona_fide", roi="auto", augment=False) == [True] * 2
-    assert labels("bona_fide", roi="auto", modality="finger") == [True] * 2
-    assert labels("bona_fide") == [True] * 2
-
-
-@given(
-    st.sampled_from(["through_another_camera", "narrowed", "recaptured", "as_held_print"]),
-    st.integers(16, 64),
-    st.integers(0, 2**32),
-)
-def test_a_simulated_variant_is_another_crop_of_the_same_form(name, side, seed):
-    crop = np.random.default_rng(seed).integers(0, 256, (side, side, 3), np.uint8)
-    original = crop.copy()
-    first, second = (getattr(simulation, name)(crop, np.random.default_rng(seed)) for _ in "12")
-    assert (first.shape, first.dtype) == (crop.shape, crop.dtype)
-    assert (first == second).all()
-    assert (first != crop).any()
-    assert (crop == original).all()
+    assert probe.shrinkage_for(frames.with_columns(subject="path")) == 0.5
 
 
 def test_two_views_embed_as_the_weighted_mean_of_each_alone():
@@ -154,3 +98,83 @@ def test_two_views_embed_as_the_weighted_mean_of_each_alone():
 def test_the_views_keep_to_their_budgets(modality):
     assert measure("dino", modality).gmac <= 6
     assert measure("dino-fast", modality).gmac <= 1.6
+
+
+def mean_colours(part):
+    return np.array([e.inputs()["view0"].mean(axis=(0, 1, 2)) / 255 for e in part], np.float32)
+
+
+def all_examples(job):
+    made = examples.Examples(job)
+    return [(row, made.of(row)) for row in made.rows.to_dicts()]
+
+
+def test_a_fold_head_knows_nothing_of_its_fold(job):
+    def fold_heads(rows):
+        made = examples.Examples(replace(job, train=rows))
+        # The weights and the sample of attacks count rows, so they are held as they are.
+        made.rows = made.rows.with_columns(_weight=1.0)
+        return probe.fit_heads(made, mean_colours)[1:]
+
+    other = pl.col("label").replace({"attack": "bona_fide", "bona_fide": "attack"})
+    label = pl.when(pl.col(FOLD) == "0").then(other).otherwise("label")
+    heads, mislabelled = fold_heads(job.train), fold_heads(job.train.with_columns(label=label))
+    np.testing.assert_allclose(mislabelled[0].weight, heads[0].weight, rtol=1e-4)
+    assert not np.allclose(mislabelled[1].weight, heads[1].weight, rtol=0.1)
+    assert heads[0].weight[0] > 0 > heads[0].weight[2]  # bona fide captures are the warm ones
+
+
+def test_embeddings_on_a_device_are_reused_only_for_the_same_weights(job):
+    part = all_examples(job)[0][1]
+    first, again, changed = MeanColour(), MeanColour(), MeanColour(2.0)
+    embeddings = [
+        DeviceEmbedder(backbone, torch.device("cpu"), job.cache.folder).embed(part)
+        for backbone in (first, again, changed)
+    ]
+    assert (first.passes, again.passes) == (1, 0)
+    np.testing.assert_allclose(embeddings[0], mean_colours(part), rtol=1e-4)
+    np.testing.assert_array_equal(embeddings[1], embeddings[0])
+    np.testing.assert_allclose(embeddings[2], 2 * embeddings[0])
+
+
+def test_a_large_set_varies_a_sample_of_its_captures_with_the_same_total_weight(job, monkeypatch):
+    def totals():
+        made = [e for _, own in all_examples(job) for e in own if e.recipe]
+        return len(made), sum(example.weight for example in made)
+
+    count, weight = totals()
+    monkeypatch.setattr(examples, "_MOST_VARIED_CAPTURES", job.train.height // 2)
+    assert totals() == pytest.approx((count / 2, weight), rel=0.3)
+
+
+def test_a_long_recording_weighs_by_the_root_of_its_length(job):
+    site = pl.when(pl.col("subject") == job.train["subject"][0]).then(pl.lit("small"))
+    rows = job.train.with_columns(site=site.otherwise(pl.lit("large")))
+    live = examples.Examples(replace(job, train=rows)).rows.filter(label="bona_fide")
+    for _, own in live.group_by("site"):
+        assert own["_weight"].sum() == pytest.approx(own.height**0.5)
+
+
+def test_a_form_that_loses_the_signal_is_passed_over(job, monkeypatch):
+    blank = LinearHead(np.zeros(3, np.float32), 0.0)
+    exact, blind = (export_graph(job, MeanColour(gain), blank) for gain in (1.0, 0.0))
+
+    def choose(precision, *offered):
+        graphs = {"exact": exact, "blind": blind}
+        monkeypatch.setattr(forms, "int8_forms", lambda *_: (Form(n, graphs[n]) for n in offered))
+        return forms.choose_form(exact, precision, examples.Examples(job), job.cache.folder)
+
+    chosen = choose("auto", "blind", "exact")
+    assert "int8 (exact)" in chosen.notes[0]
+    assert "Passed over: int8 (blind)" in chosen.notes[-1]
+    assert choose("auto", "blind").precision == "fp32"
+    with pytest.raises(PadlabError, match="No int8 form keeps"):
+        choose("int8", "blind")
+
+
+@pytest.mark.parametrize("name", ["probe:test_vit", "probe:test_vit2", "probe:test_resnet"])
+def test_any_timm_network_can_be_probed(name):
+    model = find_model(name)
+    backbone = model.build(BuildOptions(model.prepared("face", 32), False)).eval()
+    assert model.trainer == "probe"
+    assert backbone(torch.rand(2, 3, 32, 32)).shape == (2, backbone.width)

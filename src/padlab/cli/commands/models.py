@@ -15,7 +15,13 @@ def models() -> None:
         figures = (f"{cost.parameters / 1e6:.1f} M", f"{cost.gmac:.2f}") if cost else ("-", "-")
         rows.append((name, *figures, model.licence, model.summary))
     print(terminal_table(rows, right=(1, 2)))
-    print("\nGMAC is for one face at the model's own size. timm:NAME fine-tunes any timm network.")
+    print(
+        "\nGMAC is for one face at the model's own size. The default is clip, or dino for fingers."
+    )
+    print("timm:NAME fine-tunes any timm network, and probe:NAME trains a frozen one as clip is.")
+    for notice in {model.notice for model in found.values()} - {None}:
+        names = " and ".join(name for name, model in found.items() if model.notice == notice)
+        print(f"{names}: {notice}")
     for name, model in found.items():
         if model.options:
             print(f"{name} takes --model-option {', '.join(model.options)}.")

@@ -18,8 +18,12 @@ def run(
     out: Annotated[Path, Option(help="The run folder to write.")],
     modality: options.Modality = "face",
     model: Annotated[
-        str, Option(help="A name from `padlab models`, timm:NAME, or FILE.py:FUNCTION.")
-    ] = "dino",
+        str | None,
+        Option(
+            help="A name from `padlab models`, timm:NAME, probe:NAME or FILE.py:FUNCTION. "
+            "[default: clip, or dino for fingers]"
+        ),
+    ] = None,
     roi: options.Roi = "auto",
     hold_out: Annotated[
         Repeated, repeatable("COLUMN=VALUE", "Make this value the test set.")
@@ -27,6 +31,9 @@ def run(
     no_test: Annotated[bool, Option("--no-test", help="Final fit: set no test aside.")] = False,
     by: options.By = None,
     operating_point: options.OperatingPoint = None,
+    require: Annotated[
+        Repeated, repeatable("RATE=LIMIT", "A requirement, such as apcer=0.05.")
+    ] = None,
     epochs: Annotated[int | None, Option(help="For models that are fine-tuned.")] = None,
     seed: options.Seed = 0,
     precision: Annotated[Precision, Option(help="auto: int8 if it keeps the decisions.")] = "auto",
@@ -57,7 +64,7 @@ def run(
     cache: Annotated[Path | None, Option(help="A crop cache to share between runs.")] = None,
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Train a detector on labelled captures, test it, and write its report."""
+    """Train a detector on labelled captures, or live faces alone. Test it and report."""
     require_extra("train", "run")
     from padlab.cli.summary import print_run_summary
 

@@ -63,6 +63,8 @@ def _print_rows(scores: "pl.DataFrame") -> None:
 def _say_summary(scores: "pl.DataFrame", spec: "DetectorSpec", out: Path | None) -> None:
     from padlab.tables.columns import FITTED, PROCESSED_AS
 
+    for sentences in filter(None, (spec.taught, spec.notice)):
+        say(f"About the detector: {sentences}")
     if spec.synthetic:
         say("This detector was trained on synthetic captures. Do not rely on it for real ones.")
     if fitted := scores.height - scores[FITTED].null_count():

@@ -5,33 +5,68 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
 from padlab.data.samples import Samples
 from padlab.data.splitting.stratified import class_strata, stratified_group_split
 from padlab.data.splitting.units import UNIT, find_units
 from padlab.metrics.rates import Codes, Mask
-from padlab.tables.columns import DIGEST, FOLD, FRAME, is_given
+from padlab.tables.columns import DATASET, DIGEST, FOLD, FRAME, is_given
 from padlab.tables.labels import is_bona_fide
 
 MOST_FOLDS = 5
+_MOST_SITE_FOLDS = 10
+_LARGEST_SITE_SHARE = 0.8
+"""A head fitted without a site that holds more of the rows would be unlike the final one."""
 _FEW_UNITS = 50
 
 
 def group_folds(table: pl.DataFrame, units: NDArray[np.int64], seed: int) -> Codes | None:
     """Each row's fold. None unless every class has rows outside every fold."""
-    classes = [rows for rows in (is_bona_fide(table), ~is_bona_fide(table)) if rows.any()]
-    count = min(MOST_FOLDS, *(len(set(units[rows])) for rows in classes))
+    count = min(MOST_FOLDS, _fewest_in_a_class(table, units))
     folds = stratified_group_split(units, class_strata(table), [1.0] * count, seed)
-    return folds if all(len(set(folds[rows])) >= 2 for rows in classes) else None
+    return folds if _fewest_in_a_class(table, folds) >= 2 else None
+
+
+def site_column(table: pl.DataFrame) -> str | None:
+    """The column that best says where, or with what, each capture was taken."""
+    named = [name for name in ("site", "device", "camera", DATASET) if name in table.columns]
+    given = [name for name in named if is_given(table, name)]
+    return next((name for name in given if table[name].n_unique() > 1), next(iter(given), None))
+
+
+def _site_folds(rows: pl.DataFrame, column: str, seed: int) -> Codes | None:
+    """Sites that share a person stay together, since no fold may see its own people."""
+    pairs = [rows[column].fill_null("").rank("dense"), rows[UNIT].rank("dense")]
+    sites, units = (ranks.to_numpy().astype(np.int64) - 1 for ranks in pairs)
+    size = sites.max() + units.max() + 2
+    links = coo_array((np.ones(sites.size, bool), (sites, sites.max() + 1 + units)), (size, size))
+    joined = connected_components(links, directed=False)[1][sites].astype(np.int64)
+    folds = np.unique(joined, return_inverse=True)[1]
+    if folds.max() >= _MOST_SITE_FOLDS:
+        folds = stratified_group_split(joined, class_strata(rows), [1.0] * _MOST_SITE_FOLDS, seed)
+    balanced = np.bincount(folds).max() <= _LARGEST_SITE_SHARE * folds.size
+    return folds if balanced and _fewest_in_a_class(rows, folds) >= 2 else None
+
+
+def _fewest_in_a_class(table: pl.DataFrame, parts: Codes) -> int:
+    live = is_bona_fide(table)
+    return min(np.unique(parts[rows]).size for rows in (live, ~live) if rows.any())
 
 
 def with_folds(samples: Samples, seed: int) -> Samples:
-    """Pool train and dev into folds, if there are too few subjects for a dev set of their own."""
+    """Pool train and dev into folds, where those say more than a dev set of its own would."""
     table = samples.table
     pooled = table["split"].is_in(["train", "dev"])
     rows = table.filter(pooled)
-    few = 0 < rows[UNIT].n_unique() < _FEW_UNITS
-    folds = group_folds(rows, rows[UNIT].to_numpy(), seed) if few else None
+    if rows.is_empty():
+        return samples
+    column = site_column(rows)
+    folds = _site_folds(rows, column, seed) if column else None
+    left_out = f"its {column}"
+    if folds is None and (rows[UNIT].n_unique() < _FEW_UNITS or is_bona_fide(rows).all()):
+        folds, left_out = group_folds(rows, rows[UNIT].to_numpy(), seed), "its subject"
     if folds is None:
         return samples
     table = table.with_columns(
@@ -40,9 +75,8 @@ def with_folds(samples: Samples, seed: int) -> Samples:
     )
     return samples.changed(
         table,
-        f"Subjects are few, so dev is {len(set(folds))} folds of out-of-group predictions: each "
-        "training capture is scored by a head fitted without its fold. The final head is fitted "
-        "on all.",
+        f"Dev is {len(set(folds))} folds of out-of-group predictions: each training capture is "
+        f"scored by a head fitted without {left_out}. The final head is fitted on all.",
     )
 
 

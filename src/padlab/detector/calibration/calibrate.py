@@ -32,14 +32,13 @@ from padlab.detector.folder import (
 )
 from padlab.detector.heads import LinearHead, head_of, with_head
 from padlab.detector.scoring import check_rows
-from padlab.detector.spec import Threshold
+from padlab.detector.spec import WITHOUT_ATTACKS, Threshold
 from padlab.errors import PadlabError
 from padlab.metrics.rates import Scores
 from padlab.metrics.thresholds import OperatingPoint
 from padlab.tables.columns import DIGEST, FRAME
 from padlab.tables.labels import ATTACK, BONA_FIDE, attack_counts, is_bona_fide
 
-_WITHOUT_ATTACKS = "bpcer=0.05"
 _FEWEST_OF_A_CLASS = 10
 """For a threshold between the classes, or a new head."""
 
@@ -93,7 +92,8 @@ def calibrate(
     """
     stored, out = read_detector(Path(detector)), Path(out)
     original = detector_folder(Path(detector))
-    if any(p.exists() and p.samefile(original) for p in (out, *out.resolve().parents)):
+    places = (out, *out.resolve().parents) if original.exists() else ()
+    if any(place.exists() and place.samefile(original) for place in places):
         raise PadlabError(
             f"calibrate never changes the original, {original}. Choose another --out."
         )
@@ -107,7 +107,7 @@ def calibrate(
     start = _head_to_refit(stored) if refit_head else None
     table, left_out = _new_captures(stored, samples)
     has_attacks = bool((table["label"] == ATTACK).any())
-    point = OperatingPoint.parse(operating_point or ("eer" if has_attacks else _WITHOUT_ATTACKS))
+    point = OperatingPoint.parse(operating_point or ("eer" if has_attacks else WITHOUT_ATTACKS))
     _require_enough(table, point, refit_head, left_out)
 
     judge = Detector(stored, roi=roi)
@@ -228,7 +228,13 @@ def _calibrated(
         source += ", all bona fide, so APCER there is unmeasured"
     threshold, head = fit(captures, point, start, source)
     role: FittedRole = "train" if head else "dev"
-    changes = {"threshold": threshold, "synthetic": stored.spec.synthetic or synthetic}
+    changes: dict[str, object] = {
+        "threshold": threshold,
+        "synthetic": stored.spec.synthetic or synthetic,
+    }
+    if taught := stored.spec.taught:
+        seen = Counter(taught.real_attacks) + Counter(attack_counts(captures.table))
+        changes["taught"] = taught.model_copy(update={"real_attacks": dict(seen)})
     return replace(
         stored,
         spec=stored.spec.model_copy(update=changes),

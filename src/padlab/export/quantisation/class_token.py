@@ -5,7 +5,7 @@ import numpy as np
 from padlab.export.quantisation.fusion import LINEAR
 from padlab.export.quantisation.graph import Graph, Node
 
-_BY_TOKEN = (LINEAR, "LayerNormalization", "Gelu", "Add", "Mul")
+_BY_TOKEN = (LINEAR, "LayerNormalization", "Gelu", "Sigmoid", "Add", "Mul")
 
 
 def keep_class_token(graph: Graph) -> None:

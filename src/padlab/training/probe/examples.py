@@ -1,66 +1,155 @@
-"""What a probe learns from each capture: its views one by one, and simulated variants of them."""
+"""What a head learns from each capture: the capture, its face alone, and simulated variants."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
+import polars as pl
+from numpy.random import Generator
 
-from padlab.data.samples import Row, frame_of
-from padlab.imaging.crops import CUT_SCALE, View
-from padlab.imaging.decode import Pixels
-from padlab.tables.columns import DIGEST, FOLD, PROCESSED_AS
-from padlab.tables.labels import BONA_FIDE
+import padlab
+from padlab.data.samples import Row, box_of, frame_of
+from padlab.data.splitting.folds import site_column
+from padlab.data.splitting.units import UNIT
+from padlab.imaging.boxes import Box
+from padlab.imaging.crops import CUT_SCALE, View, crop_view
+from padlab.imaging.preparation import GraphInputs
+from padlab.tables.columns import DIGEST, FOLD, FRAME, PROCESSED_AS
+from padlab.tables.labels import BONA_FIDE, is_bona_fide
 from padlab.training.job import Job
-from padlab.training.probe.simulation import (
-    as_held_print,
-    narrowed,
-    recaptured,
-    through_another_camera,
+from padlab.training.probe.simulation.attacks import (
+    SIMULATED_ATTACKS,
+    SimulatedAttack,
+    simulated_attacks,
 )
+from padlab.training.probe.simulation.media import as_light, photographed, through_another_camera
+from padlab.training.probe.simulation.scene import Scene
 
 _MOST_VARIED_CAPTURES = 2000
 """Variants teach what to ignore, which takes no more captures on a larger set."""
-_HELD_PRINT_WEIGHT, _RECAPTURE_WEIGHT = 0.5, 0.25
+_WANTED_ATTACKS, _FEWEST_ATTACKS_EACH = 1300, 3
+_CAMERA_SHARE = 0.5
+_CUT_WEIGHT = 0.25
+"""Of a face without its surroundings, which an attacker can hide."""
+_SCENE_DETAIL = 1.5
 
 
 @dataclass(frozen=True)
 class Example:
-    crop: Pixels
+    inputs: Callable[[], GraphInputs]
+    """Made only when the embedding is not in the cache."""
+    recipe: str | None
+    """For a simulated one, all that decides its pixels."""
     bona_fide: bool
     weight: float
     fold: int
     """That of its capture, or 0 where there are no folds."""
 
 
-def finds_faces(job: Job) -> bool:
-    return job.settings.modality == "face" and job.settings.roi == "auto"
+class Examples:
+    """Each goes through the detector's own crops, as a capture of its own would."""
 
-
-def training_views(job: Job) -> list[View]:
-    """A face is learnt with and without its surroundings, whichever views the detector takes."""
-    first = job.preparation.views[0]
-    return [first, View(scale=CUT_SCALE, size=first.size)] if finds_faces(job) else [first]
-
-
-def examples_of(job: Job, row: Row) -> Iterator[Example]:
-    bona_fide, fold = row["label"] == BONA_FIDE, int(row.get(FOLD) or 0)
-
-    def example(crop: Pixels, weight: float, *, bona_fide: bool = bona_fide) -> Example:
-        return Example(
-            job.preparation.enhance(crop, row.get(PROCESSED_AS)), bona_fide, weight, fold
+    def __init__(self, job: Job) -> None:
+        self._job, self._views = job, job.preparation.views
+        self._cuts = job.settings.modality == "face" and job.settings.roi == "auto"
+        self._cut_views = [View(scale=CUT_SCALE, size=view.size) for view in self._views]
+        wide = self._views[0]
+        self._scene_view = View(scale=wide.scale, size=round(_SCENE_DETAIL * wide.size))
+        self.attacks = simulated_attacks(job.settings, job.unseen_attack_types)
+        self._varied_share = min(1, _MOST_VARIED_CAPTURES / job.train.height) * job.recipe.augment
+        live = int(is_bona_fide(job.train).sum())
+        self._attacks_each = min(
+            len(self.attacks), max(_WANTED_ATTACKS // live, _FEWEST_ATTACKS_EACH)
         )
+        self.rows = _with_weights(job.train).with_columns(
+            _varied=pl.Series(
+                [
+                    self._rng(row).random() < self._varied_share
+                    for row in job.train.iter_rows(named=True)
+                ]
+            )
+        )
+        self._others = _other_people(self.rows.filter("_varied", label=BONA_FIDE))
+        for (varied,), rows in self.rows.partition_by("_varied", as_dict=True).items():
+            if views := self._cut_views * self._cuts + [self._scene_view] * varied:
+                job.cache.fill(rows, views)
 
-    crops = [job.cache.load(row, view) for view in training_views(job)]
-    yield from (example(crop, 1) for crop in crops)
+    def of(self, row: Row) -> list[Example]:
+        live, fold = row["label"] == BONA_FIDE, int(row[FOLD] or 0)
 
-    # Seeded by the capture, so its variants depend on no other row.
-    rng = np.random.default_rng([job.settings.seed, int(row[DIGEST], 16), frame_of(row) or 0])
-    share = min(1, _MOST_VARIED_CAPTURES / job.train.height)
-    if not job.recipe.augment or rng.random() >= share:
-        return
-    yield example(through_another_camera(crops[0], rng), 1 / share)
-    if finds_faces(job):
-        yield example(through_another_camera(narrowed(crops[1], rng), rng), 1 / share)
-        if bona_fide:
-            yield example(as_held_print(crops[0], rng), _HELD_PRINT_WEIGHT / share, bona_fide=False)
-            yield example(recaptured(crops[1], rng), _RECAPTURE_WEIGHT / share, bona_fide=False)
+        def real(views: Sequence[View], weight: float) -> Example:
+            return Example(
+                partial(self._real, row, views), None, live, weight * row["_weight"], fold
+            )
+
+        def variant(attack: SimulatedAttack | None, weight: float, *, cut: bool = False) -> Example:
+            other = self._others[_name(row)] if attack else row
+            kind = attack.make.__name__ if attack else "camera"
+            how = (padlab.__version__, self._job.settings.seed, self._job.preparation)
+            recipe = repr((how, kind, cut, row[PROCESSED_AS], _name(row), _name(other)))
+            make = partial(self._simulated, row, other, attack, cut)
+            weight *= row["_weight"] / self._varied_share
+            return Example(make, recipe, live and not attack, weight, fold)
+
+        examples = [real(self._views, 1), *[real(self._cut_views, _CUT_WEIGHT)] * self._cuts]
+        rng = self._rng(row, 1)
+        if row["_varied"] and rng.random() < _CAMERA_SHARE:
+            examples.append(variant(None, 1))
+        if row["_varied"] and live and self.attacks:
+            drawn = [self.attacks[n] for n in rng.permutation(len(self.attacks)).tolist()]
+            examples += [variant(a, 1 / self._attacks_each) for a in drawn[: self._attacks_each]]
+            examples += [variant(drawn[0], _CUT_WEIGHT, cut=True)] * self._cuts
+        return examples
+
+    def _rng(self, row: Row, purpose: int = 0) -> Generator:
+        """Seeded by the capture, so that its draws depend on no other row."""
+        seeds = [self._job.settings.seed, int(row[DIGEST], 16), frame_of(row) or 0, purpose]
+        return np.random.default_rng(seeds)
+
+    def _real(self, row: Row, views: Sequence[View]) -> GraphInputs:
+        crops = [self._job.cache.load(row, view) for view in views]
+        return self._job.preparation.inputs(crops, row[PROCESSED_AS])
+
+    def _simulated(
+        self, row: Row, other: Row, attack: SimulatedAttack | None, cut: bool
+    ) -> GraphInputs:
+        rng = self._rng(row, 3 + SIMULATED_ATTACKS.index(attack) if attack else 2)
+        if attack:
+            scene = attack.make(self._scene(row), self._scene(other), rng)
+        else:
+            scene = self._scene(row).mirrored()
+            scene = scene.showing(through_another_camera(scene.light, rng))
+        picture, face = photographed(scene.light, rng), scene.face if self._cuts else None
+        crops = [
+            crop_view(picture, face, view) for view in (self._cut_views if cut else self._views)
+        ]
+        return self._job.preparation.inputs(crops, row[PROCESSED_AS])
+
+    def _scene(self, row: Row) -> Scene:
+        """A picture with no box is taken for a face that is already cropped."""
+        cache, view = self._job.cache, self._scene_view
+        middle = Box(*(share * view.size for share in (0.1, 0.1, 0.8, 0.8)))
+        return Scene(as_light(cache.load(row, view)), cache.box_in(row, view) or middle)
+
+
+def _name(row: Row) -> str:
+    return repr((row[DIGEST], frame_of(row), box_of(row)))
+
+
+def _with_weights(rows: pl.DataFrame) -> pl.DataFrame:
+    """One over the root of its class's size at its site, so that no long recording dominates."""
+    column = site_column(rows)
+    rows = rows.with_columns(_site=pl.col(column) if column else pl.lit(""))
+    return rows.with_columns(_weight=1 / pl.len().over("label", "_site").sqrt())
+
+
+def _other_people(live: pl.DataFrame) -> dict[str, Row]:
+    """For each capture, one of another person at its site. It stays in the fold, so none leaks."""
+    others: dict[str, Row] = {}
+    for pool in live.sort(DIGEST, FRAME).partition_by("_site", FOLD):
+        rows = pool.to_dicts()
+        for position, row in enumerate(rows):
+            later = rows[position + 1 :] + rows[: position + 1]
+            others[_name(row)] = next((r for r in later if r[UNIT] != row[UNIT]), later[0])
+    return others

@@ -1,6 +1,8 @@
-"""A linear head on a frozen backbone that embeds any one view alone."""
+"""A linear head on a frozen backbone. On a CPU, the deployed graph gives its features."""
 
+import math
 import operator
+from collections.abc import Callable, Sequence
 from functools import reduce
 from itertools import islice
 from typing import TypeAlias
@@ -8,18 +10,21 @@ from typing import TypeAlias
 import numpy as np
 import polars as pl
 
-from padlab.data.splitting.folds import MOST_FOLDS
-from padlab.detector.heads import LinearHead
-from padlab.errors import PadlabError
+from padlab.detector.heads import LinearHead, with_head
+from padlab.errors import PadlabError, listing
+from padlab.export.precision import Settled
 from padlab.progress import track
-from padlab.tables.columns import FOLD, is_given
+from padlab.tables.columns import FOLD
+from padlab.training.hardware import best_device
 from padlab.training.job import Job, Trained, export_graph
 from padlab.training.probe.discriminant import ClassSums, fit_discriminant
-from padlab.training.probe.embedder import Embedder
-from padlab.training.probe.examples import examples_of, finds_faces, training_views
+from padlab.training.probe.examples import Example, Examples
+from padlab.training.probe.features import Embeddings
+from padlab.training.probe.forms import choose_form
+from padlab.training.probe.on_device import DeviceEmbedder
 
-_BATCHES_A_SUM = 16
-_SHRINKAGE_OF_ONE_PERSON, _LEAST_SHRINKAGE, _MOST_SHRINKAGE = 20.0, 0.3, 5.0
+_EXAMPLES_A_SUM = 256
+_PEOPLE_AT_UNIT_SHRINKAGE, _LEAST_SHRINKAGE, _MOST_SHRINKAGE = 200, 0.3, 5.0
 _UNNAMED_CAPTURES_A_PERSON = 200
 
 _Sums: TypeAlias = dict[tuple[int, bool], ClassSums]
@@ -28,14 +33,32 @@ _Sums: TypeAlias = dict[tuple[int, bool], ClassSums]
 
 def train(job: Job) -> Trained:
     assert job.backbone is not None
-    if unseen := [view for view in training_views(job) if view not in job.preparation.views]:
-        job.cache.fill(job.train, unseen)
-    sums = _sum_examples(job, Embedder(job.backbone, job.cache))
-    shrinkage = shrinkage_for(job.train)
-    folds = range(MOST_FOLDS if is_given(job.train, FOLD) else 0)
-    fold_heads = tuple(_fit(sums, shrinkage, without=fold) for fold in folds)
-    graph = export_graph(job, job.backbone, _fit(sums, shrinkage))
-    return Trained(graph, fold_heads, notes=_notes(job))
+    examples, device = Examples(job), best_device()
+    taught = tuple(sorted({attack.families[0] for attack in examples.attacks}))
+    notes = _notes(job, taught)
+    if device.type != "cpu":
+        embedder = DeviceEmbedder(job.backbone, device, job.cache.folder)
+        head, *fold_heads = fit_heads(examples, embedder.embed)
+        graph = export_graph(job, job.backbone, head)
+        return Trained(graph, tuple(fold_heads), notes=notes, simulated_attacks=taught)
+    fp32 = export_graph(
+        job, job.backbone, LinearHead(np.zeros(job.backbone.width, np.float32), 0.0)
+    )
+    form = choose_form(fp32, job.settings.precision, examples, job.cache.folder)
+    head, *fold_heads = fit_heads(examples, form.classifier.embed)
+    form.classifier.head = head
+    settled = Settled(form.precision, with_head(form.graph, head), form.notes, form.classifier)
+    graph = settled.graph if form.graph is fp32 else with_head(fp32, head)
+    return Trained(graph, tuple(fold_heads), notes=notes, simulated_attacks=taught, settled=settled)
+
+
+def fit_heads(
+    examples: Examples, embed: Callable[[Sequence[Example]], Embeddings]
+) -> list[LinearHead]:
+    """The head that is fitted on all, and then for each fold the one that is fitted without it."""
+    sums, shrinkage = _sum_examples(examples, embed), shrinkage_for(examples.rows)
+    folds = examples.rows[FOLD].drop_nulls().cast(int).to_numpy()
+    return [_fit(sums, shrinkage, without) for without in (None, *range(folds.max(initial=-1) + 1))]
 
 
 def shrinkage_for(rows: pl.DataFrame) -> float:
@@ -45,28 +68,27 @@ def shrinkage_for(rows: pl.DataFrame) -> float:
     """
     named = rows["subject"].drop_nulls()
     people = named.n_unique() + (rows.height - len(named)) / _UNNAMED_CAPTURES_A_PERSON
-    return min(max(_SHRINKAGE_OF_ONE_PERSON / people, _LEAST_SHRINKAGE), _MOST_SHRINKAGE)
+    return min(
+        max(math.sqrt(_PEOPLE_AT_UNIT_SHRINKAGE / people), _LEAST_SHRINKAGE), _MOST_SHRINKAGE
+    )
 
 
-def _sum_examples(job: Job, embedder: Embedder) -> _Sums:
-    rows = track(job.train.iter_rows(named=True), "Computing features", job.train.height)
-    stream = (example for row in rows for example in examples_of(job, row))
+def _sum_examples(examples: Examples, embed: Callable[[Sequence[Example]], Embeddings]) -> _Sums:
+    rows = track(examples.rows.iter_rows(named=True), "Computing features", examples.rows.height)
+    stream = (example for row in rows for example in examples.of(row))
     sums: _Sums = {}
-    size = embedder.batch_size
-    while examples := list(islice(stream, _BATCHES_A_SUM * size)):
-        crops = [example.crop for example in examples]
-        batches = [crops[start : start + size] for start in range(0, len(crops), size)]
-        embeddings = np.concatenate([embedder.embed(batch) for batch in batches])
-        weights = np.array([example.weight for example in examples], np.float64)
-        keys = [(example.fold, example.bona_fide) for example in examples]
+    while part := list(islice(stream, _EXAMPLES_A_SUM)):
+        embeddings = embed(part)
+        weights = np.array([example.weight for example in part], np.float64)
+        keys = [(example.fold, example.bona_fide) for example in part]
         for key in sorted(set(keys)):
             own = [position for position, other in enumerate(keys) if other == key]
-            moments = ClassSums.of(embeddings[own], weights[own])
-            sums[key] = sums[key] + moments if key in sums else moments
+            added = ClassSums.of(embeddings[own], weights[own])
+            sums[key] = sums[key] + added if key in sums else added
     return sums
 
 
-def _fit(sums: _Sums, shrinkage: float, without: int | None = None) -> LinearHead:
+def _fit(sums: _Sums, shrinkage: float, without: int | None) -> LinearHead:
     def total(bona_fide: bool) -> ClassSums:
         parts = [sums[key] for key in sorted(sums) if key[0] != without and key[1] == bona_fide]
         if not parts:
@@ -79,11 +101,16 @@ def _fit(sums: _Sums, shrinkage: float, without: int | None = None) -> LinearHea
     return fit_discriminant(total(True), total(False), shrinkage)
 
 
-def _notes(job: Job) -> tuple[str, ...]:
+def _notes(job: Job, simulated: Sequence[str]) -> tuple[str, ...]:
     if not job.recipe.augment:
         return ()
-    recaptures = ", and from simulated recaptures of the bona fide ones" * finds_faces(job)
-    return (
+    attacks = ", and from attacks simulated on the bona fide ones" if simulated else ""
+    note = (
         "The head also learnt from the training captures with simulated changes of camera"
-        f"{recaptures}. None of those variants is in any rate.",
+        f"{attacks}. None of those variants is in any rate."
     )
+    if job.unseen_attack_types and job.settings.modality == "face":
+        note += (
+            f" No simulated attack resembles {listing(job.unseen_attack_types)}, which is held out."
+        )
+    return (note,)

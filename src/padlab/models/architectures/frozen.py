@@ -1,0 +1,46 @@
+"""A frozen transformer, without its last blocks, under a linear head."""
+
+from dataclasses import replace
+from functools import partial
+
+from torch import Tensor
+
+from padlab.models.model import BuildOptions, Model
+from padlab.models.timm_backbone import TimmBackbone, timm_model
+
+_KEPT_SHARE = 10 / 12
+"""Of the blocks. The last ones serve the pretraining task, and carry over to a new camera worse."""
+
+
+class Truncated(TimmBackbone):
+    """Its embedding is the class token, or else the mean over the picture."""
+
+    def __init__(self, name: str, options: BuildOptions) -> None:
+        super().__init__(name, options)
+        self._has_tokens = hasattr(self.network, "num_prefix_tokens") and hasattr(
+            self.network, "blocks"
+        )
+        if self._has_tokens:
+            blocks = self.network.blocks
+            self.network.blocks = blocks[: round(_KEPT_SHARE * len(blocks))]
+            self.width = self.network.num_features
+
+    def forward(self, images: Tensor) -> Tensor:
+        if not self._has_tokens:
+            return super().forward(images)
+        tokens: Tensor = self.network.forward_features(self.normalise(images))
+        has_class_token = getattr(self.network, "cls_token", None) is not None
+        return tokens[:, 0] if has_class_token else tokens.mean(dim=1)
+
+
+def probe_model(name: str, timm_name: str, summary: str) -> Model:
+    frozen = partial(Truncated, timm_name)
+    return replace(timm_model(name, timm_name, summary), trainer="probe", build=frozen)
+
+
+MODELS = (
+    probe_model(
+        "clip", "vit_base_patch16_clip_quickgelu_224.openai", "Frozen CLIP ViT-B/16, linear head"
+    ),
+    probe_model("clip-fast", "vit_base_patch32_clip_quickgelu_224.openai", "As clip, on ViT-B/32"),
+)

@@ -1,0 +1,1 @@
+"""Simulated captures: a real one through another camera, or as a print, a screen or a mask."""
