@@ -45,7 +45,7 @@ def write_detector(detector: StoredDetector, folder: Path) -> None:
     with staged_folder(folder) as scratch:
         for name, content in files.items():
             (scratch / name).write_bytes(content)
-        write_json(scratch / SPEC_FILE, {"format": FORMAT, **spec})
+        write_json(scratch / SPEC_FILE, spec | {"format": FORMAT})
 
 
 def check_detector_output(folder: Path, *, overwrite: bool, inputs: Iterable[Path] = ()) -> None:
@@ -59,6 +59,11 @@ def detector_folder(folder: Path) -> Path:
 
 
 def read_detector(folder: Path) -> StoredDetector:
+    """Also takes the name of a ready detector, unless there is a folder of that name."""
+    if str(folder) == "silent-face" and not folder.is_dir():
+        from padlab.detector.importing.silent_face import silent_face  # onnx is slow to import
+
+        return silent_face()
     folder = detector_folder(folder)
     spec = read_spec(folder / SPEC_FILE)
     finder = None
@@ -78,7 +83,7 @@ def read_spec(path: Path) -> DetectorSpec:
     if not path.is_file():
         raise PadlabError(
             f"{path.parent} is not a detector folder: it has no {SPEC_FILE}. `padlab run` writes "
-            "one as OUT/detector."
+            "one as OUT/detector, and silent-face is a ready one."
         )
     try:
         content = json.loads(_read_inside(path))

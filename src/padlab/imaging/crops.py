@@ -8,8 +8,10 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from padlab.imaging.boxes import Box
 from padlab.imaging.decode import Pixels
+from padlab.imaging.published_crops import Edge, cut_as_published
 
-Resampling: TypeAlias = Literal["area", "bilinear", "bicubic"]
+Resampling: TypeAlias = Literal["area", "bilinear", "bicubic", "area-lanczos"]
+Shape: TypeAlias = Literal["square", "box"]
 
 CUT_SCALE = 1.2
 """A crop of this many times the face box shows the face and next to none of its surroundings."""
@@ -22,26 +24,33 @@ class View(BaseModel):
     """The crop's extent as a multiple of the box's."""
     size: int = Field(ge=8, le=4096)
     """The side, in pixels, that the crop is resized to."""
-    shape: Literal["square", "box"] = "square"
+    shape: Shape = "square"
     """A square on the box's longer side, or the box's own proportions."""
     resampling: Resampling = "area"
     """An imported model needs the one that it was trained with."""
+    edge: Edge | None = None
+    """For an imported model: how its own code treats the picture's edge, and rounds."""
 
 
 def crop_view(image: Pixels, box: Box | None, view: View) -> Pixels:
     """The view of a box, or of the whole image where there is none."""
-    region = image if box is None else cut(image, box, view.scale, view.shape)
-    return resize(region, view.size, view.resampling)
+    if box is not None and view.edge:
+        image = cut_as_published(image, box, view.scale, view.shape == "square", view.edge)
+    elif box is not None:
+        image = cut(image, box, view.scale, view.shape)
+    return resize(image, view.size, view.resampling)
 
 
-def cut(
-    image: Pixels, box: Box, scale: float, shape: Literal["square", "box"] = "square"
-) -> Pixels:
-    """The pixels around a box, at their own resolution.
+def cut(image: Pixels, box: Box, scale: float, shape: Shape = "square") -> Pixels:
+    """The pixels around a box, at their own resolution."""
+    left, top, columns, rows = window(image.shape[1], image.shape[0], box, scale, shape)
+    return image[top : top + rows, left : left + columns]
 
-    The crop slides and shrinks to stay inside the picture: padding would look like a bezel.
-    """
-    image_height, image_width = image.shape[:2]
+
+def window(
+    image_width: int, image_height: int, box: Box, scale: float, shape: Shape = "square"
+) -> tuple[int, int, int, int]:
+    """It slides and shrinks to stay inside the picture: padding would look like a bezel."""
     width, height = max(box.width, 1.0), max(box.height, 1.0)
     if shape == "square":
         width = height = max(width, height)
@@ -49,12 +58,14 @@ def cut(
     columns, rows = max(1, round(width * scale)), max(1, round(height * scale))
     left = min(max(round(box.x + (box.width - columns) / 2), 0), image_width - columns)
     top = min(max(round(box.y + (box.height - rows) / 2), 0), image_height - rows)
-    return image[top : top + rows, left : left + columns]
+    return left, top, columns, rows
 
 
 def resize(image: Pixels, size: int, resampling: Resampling = "area") -> Pixels:
     method = cv2.INTER_CUBIC if resampling == "bicubic" else cv2.INTER_LINEAR
     # Averaging when shrinking keeps a screen's pixel grid from aliasing by chance.
-    if resampling == "area" and min(image.shape[:2]) >= size:
+    if resampling.startswith("area") and min(image.shape[:2]) >= size:
         method = cv2.INTER_AREA
+    elif resampling == "area-lanczos":
+        method = cv2.INTER_LANCZOS4
     return np.asarray(cv2.resize(image, (size, size), interpolation=method), dtype=np.uint8)

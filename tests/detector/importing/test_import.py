@@ -88,9 +88,9 @@ def imported_score(stated, model="model.onnx"):
 @pytest.mark.parametrize(
     ("box", "rows", "columns"),
     [
-        (Box(180, 100, 40, 60), (49, 211), (146, 254)),
-        (Box(0, 230, 40, 60), (138, 300), (0, 108)),  # slides in from the corner
-        (Box(150, 75, 100, 150), (0, 300), (100, 300)),  # shrinks to a scale of 2
+        (Box(180, 100, 40, 60), (49, 212), (146, 255)),
+        (Box(0, 230, 40, 60), (137, 300), (0, 109)),  # slides in from the corner
+        (Box(150, 75, 100, 150), (0, 300), (100, 300)),  # shrinks to a scale of 299 / 150
     ],
 )
 def test_a_model_shaped_like_minifasnet_scores_its_own_crop(monkeypatch, box, rows, columns):
@@ -161,7 +161,7 @@ def test_a_branch_still_finds_the_values_around_it():
 def test_one_of_several_outputs_is_named():
     write_model(gives="float[N, 2, 10, 10] maps, float[N, K] logit")
     assert "maps, logit. Name the class scores" in refusal(*command(WHOLE))
-    assert "is a map of shape (1, 2, 10, 10)" in refusal(*command(WHOLE | {"output": "maps"}))
+    assert "has the shape (1, 2, 10, 10)" in refusal(*command(WHOLE | {"output": "maps"}))
     expected = softmax(own_output(planes(PHOTO)))[1]
     assert imported_score({"output": "logit"}) == pytest.approx(expected, abs=1e-5)
 
@@ -234,3 +234,14 @@ def test_a_checkpoint_is_not_a_model_and_a_detector_is_not_replaced_unasked():
     write_model()
     succeed(*command(WHOLE))
     assert "--overwrite" in refusal(*command(WHOLE))
+
+
+@pytest.mark.parametrize(("outputs", "last"), [("logits", "Neg"), ("probabilities", "Sigmoid")])
+def test_a_pixel_map_scores_as_its_mean(outputs, last):
+    one_map = "first = Constant<value = int64[1] {0}>() own = Gather<axis = 1>(maps, first)"
+    write_model(gives="float[N, 1, 10, 10] logit", after=f"{one_map} logit = {last}(own)")
+    values = own_output(planes(PHOTO))
+    stated = {"outputs": outputs, "bona-fide-class": None, "higher-is": "bona_fide"}
+    expected = (expit(values) if outputs == "logits" else values).mean()
+    assert values.std() > 0.01
+    assert imported_score(stated) == pytest.approx(expected, abs=1e-5)

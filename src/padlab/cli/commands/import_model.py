@@ -24,7 +24,7 @@ def import_model(
         Option(metavar="MEAN/STD", help="none, imagenet, or one or three numbers each: 0.5/0.5."),
     ] = None,
     resize: Annotated[
-        Literal["bilinear", "bicubic", "area"] | None,
+        Literal["bilinear", "bicubic", "area", "area-lanczos"] | None,
         Option(help="cv2.resize is bilinear. Pillow and torchvision average, as area does."),
     ] = None,
     crop_scale: Annotated[
@@ -33,6 +33,10 @@ def import_model(
     crop_shape: Annotated[
         Literal["box", "square"] | None, Option(help="The box's own proportions, or a square.")
     ] = None,
+    crop_edge: Annotated[
+        Literal["slide", "clip", "black", "reflect"] | None,
+        Option(help="Where the crop passes the picture's edge. [default: slide]"),
+    ] = None,
     outputs: Annotated[
         Literal["logits", "probabilities"] | None, Option(help="What the model gives.")
     ] = None,
@@ -40,7 +44,7 @@ def import_model(
         int | None, Option(min=0, help="The position of bona fide in the output, from 0.")
     ] = None,
     higher_is: Annotated[
-        Literal["bona_fide", "attack"] | None, Option(help="For a model that gives one value.")
+        Literal["bona_fide", "attack"] | None, Option(help="For one value, or one map.")
     ] = None,
     output: Annotated[
         str | None, Option(metavar="NAME", help="The class scores, among several outputs.")

@@ -26,16 +26,20 @@ def imported_graph(
     foreign = load_foreign(path, inputs, outputs.name)
     probes = _probes(inputs.size)
     values = np.array([foreign.values(probe) for probe in probes])
+    # Each place of a map, as in DeepPixBiS, is one value. The score is their mean.
+    is_map = values.ndim > 2
+    values = values.reshape(-1, 1) if is_map else values
     outputs.require_classes(values.shape[1])
     _refuse_wrong_kind(foreign, values, outputs)
-    graph = wrapped_graph(foreign, outputs, values.shape[1])
+    graph = wrapped_graph(foreign, outputs, values.shape[1], is_map=is_map)
     try:
         classifier = Classifier(graph)
         logits = [classifier.run({view_input(0): probe[None]}).logit for probe in probes]
     except Exception as error:  # ONNX Runtime's errors share no narrower base
         raise PadlabError(f"{path} does not run once wrapped: {error}") from None
     scores = np.array([probability(logit) for logit in logits])
-    difference = float(np.abs(scores - _scores(values, outputs)).max())
+    expected = _scores(values, outputs).reshape(PROBES, -1).mean(axis=1)
+    difference = float(np.abs(scores - expected).max())
     if not difference <= _TOLERANCE:
         raise PadlabError(
             f"The wrapped graph's scores differ from those of {path} by {difference:.3g}, so no "

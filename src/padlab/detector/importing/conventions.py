@@ -63,8 +63,8 @@ class OutputConvention:
     def require_classes(self, count: int) -> None:
         if count == 1 and (self.higher_is is None or self.bona_fide_class is not None):
             raise PadlabError(
-                "The model gives one value, so it has no classes to choose from. Pass --higher-is "
-                "bona_fide or --higher-is attack, without --bona-fide-class."
+                "The model gives one value or one map, so it has no classes to choose from. Pass "
+                "--higher-is bona_fide or --higher-is attack, without --bona-fide-class."
             )
         if count > 1 and (self.bona_fide_class not in range(count) or self.higher_is):
             raise PadlabError(

@@ -35,7 +35,7 @@ class ForeignModel:
     channels_first: bool
 
     def values(self, crop: Pixels) -> NDArray[np.float64]:
-        """The model's output for a crop that NumPy prepared."""
+        """The model's class scores, or its map, for a crop that NumPy prepared."""
         mean, std = np.array(self.convention.mean_and_std(), np.float32)
         pixels = crop[..., ::-1] if self.convention.channels == "bgr" else crop
         scaled = (pixels.astype(np.float32) / self.convention.divisor - mean) / std
@@ -47,12 +47,12 @@ class ForeignModel:
                 f"{self.path} fails on an image of {crop.shape[0]} pixels a side. Check --size and "
                 f"--layout. ONNX Runtime says: {error}"
             ) from None
-        if values.squeeze().ndim > 1:
+        if values.squeeze().ndim > 2:
             raise PadlabError(
-                f"The output '{self.output}' of {self.path} is a map of shape {values.shape}, not "
-                "class scores. Choose another with --output, or export the model with its score."
+                f"The output '{self.output}' of {self.path} has the shape {values.shape}, which is "
+                "neither class scores nor one map. Choose another with --output."
             )
-        return np.asarray(values, np.float64).ravel()
+        return np.atleast_1d(np.asarray(values, np.float64).squeeze())
 
 
 def load_foreign(path: Path, convention: InputConvention, output: str | None) -> ForeignModel:

@@ -13,6 +13,7 @@ from padlab.detector.spec import DetectorSpec, Threshold
 from padlab.errors import PadlabError, as_options
 from padlab.imaging.crops import Resampling, View
 from padlab.imaging.finders import Modality, choose_finder
+from padlab.imaging.published_crops import Edge
 from padlab.progress import say
 
 
@@ -27,6 +28,7 @@ def import_model(
     resize: Resampling | None = None,
     crop_scale: float | None = None,
     crop_shape: Literal["box", "square"] | None = None,
+    crop_edge: Edge | None = None,
     outputs: Literal["logits", "probabilities"] | None = None,
     bona_fide_class: int | None = None,
     higher_is: Literal["bona_fide", "attack"] | None = None,
@@ -41,7 +43,7 @@ def import_model(
     """Write a detector to `out`. Nothing about the model's input or output is guessed."""
     model, out = Path(model), Path(out)
     crop = {"--crop-scale NUMBER": crop_scale, "--crop-shape box|square": crop_shape}
-    if roi == "none" and (finder or any(crop.values())):
+    if roi == "none" and (finder or crop_edge or any(crop.values())):
         raise PadlabError("--roi none uses the whole image. Leave out the crop and the finder.")
     _require(
         {
@@ -49,7 +51,7 @@ def import_model(
             "--channels rgb|bgr": channels,
             "--range 0-1|0-255": value_range,
             "--normalise none|imagenet|MEAN/STD": normalise,
-            "--resize bilinear|bicubic|area": resize,
+            "--resize bilinear|bicubic|area|area-lanczos": resize,
             **(crop if roi != "none" else {}),
             "--outputs logits|probabilities": outputs,
             "--bona-fide-class N (or --higher-is, for one value)": higher_is or bona_fide_class,
@@ -60,7 +62,11 @@ def import_model(
     found_by = choose_finder(modality, Path(finder) if finder else None) if roi != "none" else None
     with as_options():
         view = View(
-            scale=crop_scale or 1, size=size, shape=crop_shape or "square", resampling=resize
+            scale=crop_scale or 1,
+            size=size,
+            shape=crop_shape or "square",
+            resampling=resize,
+            edge=crop_edge or "slide",
         )
         spec = DetectorSpec(
             views=(view,),
