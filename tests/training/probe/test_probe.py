@@ -137,14 +137,15 @@ def test_embeddings_on_a_device_are_reused_only_for_the_same_weights(job):
     np.testing.assert_allclose(embeddings[2], 2 * embeddings[0])
 
 
-def test_a_large_set_varies_a_sample_of_its_captures_with_the_same_total_weight(job, monkeypatch):
-    def totals():
-        made = [e for _, own in all_examples(job) for e in own if e.recipe]
-        return len(made), sum(example.weight for example in made)
+def test_a_large_set_varies_a_sample_of_its_captures_at_a_weight_that_makes_up(job, monkeypatch):
+    def weights():
+        return {e.recipe: e.weight for _, own in all_examples(job) for e in own if e.recipe}
 
-    count, weight = totals()
-    monkeypatch.setattr(examples, "_MOST_VARIED_CAPTURES", job.train.height // 2)
-    assert totals() == pytest.approx((count / 2, weight), rel=0.3)
+    every = weights()
+    monkeypatch.setattr(examples, "_MOST_VARIED_CAPTURES", job.train.height / 2)
+    sampled = weights()
+    assert 0.25 < len(sampled) / len(every) < 0.75
+    assert list(sampled.values()) == pytest.approx([2 * every[recipe] for recipe in sampled])
 
 
 def test_a_long_recording_weighs_by_the_root_of_its_length(job):
