@@ -10,6 +10,7 @@ from padlab.auditing.result import Audit
 from padlab.data.samples import Samples
 from padlab.data.splitting.folds import dev_rows
 from padlab.data.splitting.units import UNIT
+from padlab.detector.classifier import Classifier
 from padlab.detector.detector import Detector
 from padlab.detector.folder import SPEC_FILE, read_spec
 from padlab.detector.heads import LinearHead
@@ -35,8 +36,12 @@ def test_and_report(
     title: str,
     sections: Sequence[Section] = (),
     fold_heads: Sequence[LinearHead] = (),
+    dev_classifier: Classifier | None = None,
 ) -> None:
-    """The detector is read back from its folder. With no test rows, the figures are dev's."""
+    """The detector is read back from its folder. With no test rows, the figures are dev's.
+
+    `dev_classifier` is the detector's graph as training left it, with the features of dev.
+    """
     detector = Detector.load(folder.detector)
     if dev_scores is not None:
         write_table(_with_split_units(dev_scores), folder.scores("dev"))
@@ -49,8 +54,11 @@ def test_and_report(
 
     sections, cut = [_split_section(samples), *sections], None
     if detector.spec.modality == "face":
-        judged = (rows, ()) if rows.height else (dev_rows(table), fold_heads)
-        cut = cut_summary(detector, *judged)
+        if rows.height:
+            cut = cut_summary(detector, rows, ())
+        else:
+            detector.classifier = dev_classifier or detector.classifier
+            cut = cut_summary(detector, dev_rows(table), fold_heads)
         sections.insert(0, context_section(result.overall, cut, "test" if rows.height else "dev"))
     write_audit(
         result,

@@ -146,6 +146,7 @@ def _fill(
         title=run_title(plan),
         sections=[training_section(plan, trained, exported)],
         fold_heads=trained.fold_heads,
+        dev_classifier=trained.settled.classifier if trained.settled else None,
     )
     write_record(folder, plan.settings, plan.samples, trained.notes, trained.epochs)
     shutil.rmtree(folder.checkpoints, ignore_errors=True)
