@@ -62,9 +62,7 @@ def latex_table(
     if compact:
         bare = [[_COUNTS.sub("", cell.partition("\n")[0]) for cell in row] for row in rows]
         if bare != [list(row) for row in rows]:
-            caption += (
-                "." * (not caption.endswith(".")) + " This short form omits intervals and counts."
-            )
+            caption = f"{caption.removesuffix('.')}. This short form omits intervals and counts."
         rows = bare
     widths = [max((_widest(row[n]) for row in rows), default=0) for n in range(len(header))]
     wrapped = [width > _WRAPPED_AT for width in widths]
