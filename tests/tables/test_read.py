@@ -42,7 +42,12 @@ def scores_of(tmp_path, *cells):
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_reads_as_the_clean_table(form, tmp_path):
     path = FORMS[form](ROWS, tmp_path)
-    rows = load_samples(path).table.select(ROWS[0][:-1]).fill_null("").rows()
+    rows = (
+        load_samples(path, matching_names="different-people")
+        .table.select(ROWS[0][:-1])
+        .fill_null("")
+        .rows()
+    )
     assert rows == [tuple(row[:-1]) for row in ROWS[1:]]
     scores = parse_numbers(read_table(path, expect=["score"]), "score").to_list()
     assert scores == pytest.approx([0.12345678901234, 1e-5, math.nan, math.nan, -3], 0, 0, True)
@@ -55,6 +60,12 @@ def test_every_form_reads_as_the_clean_table(form, tmp_path):
 def test_other_scripts_survive(tmp_path, encoding, value):
     content = ("tone,score\n" + f"{value},1\n" * 5).encode(encoding)
     assert table_of(tmp_path, content).frame["tone"][0] == value
+
+
+def test_a_header_that_looks_like_a_file_name_is_still_the_header(tmp_path):
+    assert table_of(tmp_path, "image.id,score\na,1\n").frame["image.id", "score"].rows() == [
+        ("a", "1")
+    ]
 
 
 def test_an_accent_far_down_a_file_is_read(tmp_path):

@@ -62,6 +62,14 @@ _READING = {
     "bona_fide_label": BonaFideLabel,
     "attack_label": AttackLabel,
     "encoding": Encoding,
+    "matching_names": Annotated[
+        Literal["same-person", "different-people"] | None,
+        Option(
+            metavar="WHO",
+            help="Subjects such as 007 and 7, or of one name in two sets, are the same-person "
+            "or different-people.",
+        ),
+    ],
 }
 _PAIRS = ("column", "model_option", "group_contrast")
 

@@ -2,12 +2,13 @@
 
 import os
 import re
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 import polars as pl
 
 from padlab.data.samples import Samples
-from padlab.errors import PadlabError
+from padlab.errors import PadlabError, listing
 from padlab.imaging.decode import IMAGE_SUFFIXES
 from padlab.imaging.video import VIDEO_SUFFIXES
 from padlab.tables.columns import ROOT, ROW
@@ -17,13 +18,14 @@ from padlab.tables.labels import (
     USUAL_WORDS,
     LabelWords,
     attack_type_of,
+    hints_at_bona_fide,
     label_of,
     parse_labels,
     parse_splits,
     split_of,
 )
 from padlab.tables.read import Table
-from padlab.tables.values import merge_spellings
+from padlab.tables.values import merge_spellings, value_key
 
 # Listed so that they are counted as unreadable, and do not go missing without a word.
 _UNREAD_SUFFIXES = (".avif", ".jp2", ".jxl", ".pgm", ".ppm", ".wsq", ".wmv", ".mpg", ".mpeg")
@@ -61,7 +63,11 @@ def read_class_folders(
     root: Path, paths: list[str], pattern: str | None = None, words: LabelWords = USUAL_WORDS
 ) -> Samples:
     matcher = _compile(pattern) if pattern else None
-    rows = [_row(root, path, matcher, pattern) for path in paths]
+    notes = []
+    if not (matcher and "label" in matcher.groupindex) and (others := _other_classes(paths, words)):
+        words = replace(words, attacks=others)
+        notes.append(f"The folders {listing(others, 20)} are read as types of attack.")
+    rows = [_row(root, path, matcher, pattern, words) for path in paths]
     frame = pl.DataFrame(rows, schema=dict.fromkeys(rows[0], pl.String))
     unsplit = frame.filter(pl.col("split").is_null())
     if 0 < unsplit.height < frame.height:
@@ -73,7 +79,24 @@ def read_class_folders(
     frame = parse_splits(parse_labels(table, words)).frame
     frame = merge_spellings(frame, [name for name in frame.columns if name not in ("path", ROW)])
     frame = _with_own_videos(frame)
-    return Samples(frame.with_columns(pl.lit(str(root.absolute())).alias(ROOT)), str(root))
+    frame = frame.with_columns(pl.lit(str(root.absolute())).alias(ROOT))
+    return Samples(frame, str(root), tuple(notes))
+
+
+def _other_classes(paths: list[str], words: LabelWords) -> list[str]:
+    """Where the user names the bona fide folders and no others, those beside them are attacks."""
+    if words.attacks or all(map(label_of, words.bona_fide)):
+        return []
+    folders = {tuple(path.split("/")[:-1]) for path in paths}
+    named = {
+        (n, part) for own in folders for n, part in enumerate(own) if words.is_named_live(part)
+    }
+    depths = {depth for depth, _ in named}
+    if len(depths) != 1 or len({value_key(part) for _, part in named}) < len(set(words.bona_fide)):
+        return []
+    loose = [own for own in folders if not any(map(words.label_of, own))]
+    others = {own[depth] for depth in depths for own in loose if len(own) > depth}
+    return sorted(name for name in others if not hints_at_bona_fide(name))
 
 
 def _with_own_videos(frame: pl.DataFrame) -> pl.DataFrame:
@@ -91,7 +114,7 @@ def source_folder(path: str) -> str:
 
 
 def _row(
-    root: Path, path: str, matcher: re.Pattern[str] | None, pattern: str | None
+    root: Path, path: str, matcher: re.Pattern[str] | None, pattern: str | None, words: LabelWords
 ) -> dict[str, str | None]:
     named: dict[str, str] = {}
     if matcher:
@@ -103,8 +126,9 @@ def _row(
             )
         named = match.groupdict()
     folders = path.split("/")[:-1]
-    label = named.get("label") or _folder_label(root, path, folders)
-    types = [kind for kind in map(attack_type_of, folders) if kind and label_of(label) == ATTACK]
+    label = named.get("label") or _folder_label(root, path, folders, words)
+    type_of = attack_type_of if "label" in named else words.attack_type_of
+    types = [kind for kind in map(type_of, folders) if kind and words.label_of(label) == ATTACK]
     splits = [split for split in map(_folder_split, folders) if split]
     return {
         "path": path,
@@ -115,15 +139,15 @@ def _row(
     }
 
 
-def _folder_label(root: Path, path: str, folders: list[str]) -> str:
-    labels = {label for label in map(label_of, folders) if label}
+def _folder_label(root: Path, path: str, folders: list[str], words: LabelWords) -> str:
+    labels = {label for label in map(words.label_of, folders) if label}
     if len(labels) == 1:
         return labels.pop()
     problem = "both a bona fide and an attack folder" if labels else "no class folder"
     raise PadlabError(
         f"{root / path} is in {problem}. Put each capture under live, real or bona_fide, or "
-        "under spoof, fake, attack, print or replay; or name the class folder with "
-        "--path-pattern '**/{label}/*'."
+        "under spoof, fake, attack, print or replay; or name your own class folders with "
+        "--bona-fide-label and --attack-label, once for each."
     )
 
 

@@ -7,12 +7,13 @@ from pathlib import Path
 import polars as pl
 
 from padlab.data.datasets.known import with_known_subjects
+from padlab.data.names import with_one_name_each
 from padlab.data.samples import DataSource, Samples
 from padlab.errors import PadlabError
 from padlab.files import bytes_digest
 from padlab.imaging.video import is_video_name
 from padlab.tables.columns import BOX_COLUMNS, FRAME, ROOT, visible_columns, with_optional_columns
-from padlab.tables.labels import parse_labels, parse_splits
+from padlab.tables.labels import USUAL_WORDS, parse_labels, parse_splits
 from padlab.tables.other_names import with_own_names
 from padlab.tables.path_labels import with_path_labels
 from padlab.tables.read import Table, TableSource, read_table
@@ -29,13 +30,14 @@ _PROTOCOL = "official_protocol"
 def read_manifest(manifest: TableSource, source: DataSource, *, labelled: bool = True) -> Samples:
     """The paths in a data frame are relative to the working folder."""
     table = read_table(manifest, expect=("path",), columns=source.columns, encoding=source.encoding)
-    if ROOT not in table.frame.columns:  # only padlab's own tables have it
+    is_padlabs = ROOT in table.frame.columns
+    if not is_padlabs:
         table = with_own_names(table)
     table.require("path")
     if table.frame.is_empty():
         raise PadlabError(f"{table.name} has a header but no rows. List one capture per row.")
     table.refuse(pl.col("path").is_null(), "path", "names no file. Fill it in or delete the row.")
-    if labelled:
+    if labelled or source.label_words != USUAL_WORDS:
         table = with_path_labels(table, source.label_words)
     if labelled or "label" in table.frame.columns:
         table = parse_labels(table, source.label_words)
@@ -48,6 +50,8 @@ def read_manifest(manifest: TableSource, source: DataSource, *, labelled: bool =
     table = table.with_columns(pl.selectors.float().cast(pl.String))
     attributes = [name for name in visible_columns(table.frame) if name not in ("path", ROOT)]
     frame = merge_spellings(without_placeholders(table.frame, attributes), attributes)
+    if source.matching_names or (labelled and not is_padlabs):
+        frame = with_one_name_each(frame, source.matching_names, table.name)
     samples = Samples(frame, table.name, table.notes)
     return with_known_subjects(_with_saved_protocol(samples))
 

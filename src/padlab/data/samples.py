@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 import polars as pl
 from pydantic import BaseModel, ConfigDict, Field
 
+from padlab.data.names import MatchingNames
 from padlab.errors import listing
 from padlab.imaging.boxes import Box
 from padlab.imaging.video import DEFAULT_FRAMES, is_video_name
@@ -38,6 +39,8 @@ class DataSource(BaseModel):
     bona_fide_label: Names = ()
     attack_label: Names = ()
     encoding: str | None = None
+    matching_names: MatchingNames | None = None
+    """Whether subjects such as 007 and 7, or of one name in two sets, are one person."""
     columns: dict[str, str] = {}
     where: Conditions = ()
     """A row needs one of the values given for each column."""

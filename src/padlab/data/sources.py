@@ -12,8 +12,11 @@ from padlab.data.datasets.layout import NO_PROTOCOL
 from padlab.data.datasets.together import join_sets, side_by_side
 from padlab.data.folders import list_captures, list_files, read_class_folders, without_class_folders
 from padlab.data.manifest import MANIFEST_NAME, read_manifest
+from padlab.data.names import with_one_name_each
 from padlab.data.samples import DataSource, Samples
+from padlab.data.yolo import YOLO_SUFFIXES, read_yolo_export
 from padlab.errors import PadlabError, as_options, listing
+from padlab.tables.labels import USUAL_WORDS
 from padlab.tables.read import TABLE_SUFFIXES, TableSource
 from padlab.tables.values import rows_where
 
@@ -26,7 +29,8 @@ def load_samples(data: SampleSource, *, labelled: bool = True, **reading: Any) -
     Args:
         data: A manifest, a folder, several of those, or a Polars or pandas frame.
         labelled: With False, labels are read only where there are any, and a path may be a capture.
-        reading: `path_pattern`, `protocol`, `frames`, `bona_fide_label`, `columns` and `where`.
+        reading: `path_pattern`, `protocol`, `frames`, `bona_fide_label`, `attack_label`,
+            `columns`, `where`, `encoding` and `matching_names`.
     """
     if isinstance(data, Samples):
         if reading:
@@ -46,8 +50,12 @@ def load_samples(data: SampleSource, *, labelled: bool = True, **reading: Any) -
         raise PadlabError("The list of data is empty. Give a manifest or a folder of captures.")
     else:
         first, *others = parts = [_read(path, source, labelled) for path in source.paths]
-        join = join_sets if labelled else side_by_side
-        samples = join(source.paths, parts) if others else first
+        if not others:
+            samples = first
+        elif labelled:
+            samples = join_sets(source.paths, parts, source.matching_names)
+        else:
+            samples = side_by_side(source.paths, parts)
     return filtered(replace(samples, source=source), source.where)
 
 
@@ -64,6 +72,8 @@ def _refuse_idle_options(source: DataSource) -> None:
         )
     if source.columns and source.paths and all(path.is_dir() for path in input_files(source)):
         raise PadlabError("--column renames a manifest's column, and this is a folder. Drop it.")
+    if source.encoding and source.paths and all(path.is_dir() for path in input_files(source)):
+        raise PadlabError("--encoding is that of a manifest, and this is a folder. Drop it.")
 
 
 def _drops_split(source: DataSource) -> bool:
@@ -85,6 +95,8 @@ def _read(path: Path, source: DataSource, labelled: bool) -> Samples:
     if manifest := _manifest_in(path, source):
         samples = _read_table(manifest, source, labelled)
         return samples if labelled else samples.noted(_unlisted_note(manifest, samples))
+    if path.suffix.lower() in YOLO_SUFFIXES and path.is_file():
+        raise PadlabError(f"{path} describes a YOLO export. Give its folder, {path.parent}.")
     if path.is_dir():
         return _with_chosen_split(_read_folder(path, source, labelled), source)
     if labelled or path.suffix.lower() in TABLE_SUFFIXES:
@@ -112,10 +124,16 @@ def _read_folder(root: Path, source: DataSource, labelled: bool) -> Samples:
     samples = None if source.path_pattern else read_known_set(root, paths, source.protocol or None)
     if samples is None and _needs_known_set(source):
         raise _no_protocols(str(root), source)
-    if samples is None and not (labelled or source.path_pattern):
+    words = source.label_words
+    if samples is None and not source.path_pattern:
+        samples = read_yolo_export(root, paths, words, labelled=labelled)
+    if samples is None and not (labelled or source.path_pattern or words != USUAL_WORDS):
         samples = without_class_folders(root, paths)
     if samples is None:
-        samples = read_class_folders(root, paths, source.path_pattern, source.label_words)
+        samples = read_class_folders(root, paths, source.path_pattern, words)
+        if labelled or source.matching_names:
+            table = with_one_name_each(samples.table, source.matching_names, samples.name)
+            samples = samples.changed(table)
     return sample_frame_folders(samples, source.frames)
 
 

@@ -10,10 +10,10 @@ from typing import TypeVar
 from pydantic import BaseModel, FiniteFloat, ValidationError
 
 from padlab.data.samples import Row, box_of, file_of, frame_of
+from padlab.data.yolo import read_yolo_boxes
 from padlab.errors import PadlabError, listing
 from padlab.imaging.boxes import Box
 from padlab.tables.columns import BOX_COLUMNS
-from padlab.tables.formats import read_text
 
 Value = TypeVar("Value")
 _Parts = tuple[str, ...]
@@ -137,23 +137,9 @@ def _stem(path: Path) -> _Parts:
 
 
 def _read_yolo_file(path: Path, classes: set[str]) -> Annotation:
-    boxes = []
-    for number, line in enumerate(read_text(path).splitlines(), start=1):
-        if not line.strip():
-            continue
-        kind, *cells = line.split()
-        try:
-            x, y, width, height = map(float, cells)
-            if not all(0 <= value <= 1.01 for value in (x, y, width, height)):
-                raise ValueError
-        except ValueError:
-            raise PadlabError(
-                f"{path}, line {number}: write the class, then the centre's x and y, the width "
-                "and the height as fractions of the photo."
-            ) from None
-        classes.add(kind)
-        boxes.append(Box(x - width / 2, y - height / 2, width, height))
-    return Annotation(tuple(boxes), (1, 1))
+    boxes = read_yolo_boxes(path)
+    classes.update(kind for kind, _ in boxes)
+    return Annotation(tuple(box for _, box in boxes), (1, 1))
 
 
 def _require_one_class(source: Path, classes: Iterable[str]) -> None:

@@ -15,7 +15,7 @@ import polars as pl
 
 from padlab.errors import PadlabError, listing
 from padlab.tables import lists
-from padlab.tables.header import SEARCHED_ROWS, header_likeness
+from padlab.tables.header import SEARCHED_ROWS, column_name, header_likeness
 from padlab.tables.text import decode_file
 
 MAX_TABLE_BYTES = 4 * 2**30
@@ -54,6 +54,7 @@ def read_delimited(path: Path, expect: Collection[str], encoding: str | None) ->
     filled = [line for line in lines[: SEARCHED_ROWS - 1] if line.strip() and line[0] != "#"]
     has_header = not filled or not all(map(lists.is_data, filled))
     has_header |= header_likeness(header, expect)[0] > 1
+    has_header |= any(column_name(cell) in expect for cell in header)
     spaced = [(n, " ", line.split()) for n, line in enumerate(lines)]
     if has_header:
         by_spaces = max(spaced, key=lambda r: header_likeness(r[2], expect))

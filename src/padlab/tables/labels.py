@@ -61,8 +61,11 @@ class LabelWords:
         if both := [word for word in self.attacks if _among(word, self.bona_fide)]:
             raise PadlabError(f"'{both[0]}' is both a --bona-fide-label and an --attack-label.")
 
+    def is_named_live(self, word: str) -> bool:
+        return _among(word, self.bona_fide)
+
     def label_of(self, word: str) -> str | None:
-        if _among(word, self.bona_fide):
+        if self.is_named_live(word):
             return BONA_FIDE
         return ATTACK if _among(word, self.attacks) else label_of(word)
 
@@ -76,7 +79,7 @@ USUAL_WORDS = LabelWords()
 
 
 def _among(word: str, words: Collection[str]) -> bool:
-    return value_key(word) in map(value_key, words)
+    return bool(words) and value_key(word) in map(value_key, words)
 
 
 def parse_labels(table: Table, named: LabelWords = USUAL_WORDS) -> Table:

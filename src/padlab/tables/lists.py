@@ -26,12 +26,14 @@ def split_at_spaces(text: str) -> pl.Series:
     lines = lines.str.replace(r"^#.*", "")
     cells = lines.str.extract_all(r"\S+")
     filled = cells.filter(cells.list.len() > 0)
-    if filled.list.len().n_unique() == 1 and _is_bobs(as_columns(filled)):
+    is_even = filled.list.len().n_unique() == 1
+    if is_even and _is_bobs(as_columns(filled)):
         return cells
     opening = lines.str.extract(rf"^(.*?{_FILE})(?:\s|$)")
     rest = lines.str.strip_prefix(opening).str.extract_all(r"\S+")
     # `0 a.png` is a label and a path, unless lines go on after the path.
-    if not (rest.list.len() > 0).any():
+    in_folder = filled.list.first().str.contains(r"[/\\]").any()
+    if is_even and not in_folder and not (rest.list.len() > 0).any():
         return cells
     whole = pl.when(opening.is_not_null()).then(pl.concat_list(opening, rest)).otherwise(cells)
     return pl.select(whole).to_series()

@@ -84,6 +84,7 @@ def test_casia_subjects_restart_in_test_and_dev_comes_from_train(tmp_path):
     samples = read(touch(tmp_path, casia_names()))
     assert videos_by_split(samples.table) == (240, 0, 360)
     own = samples.table.filter(subject="train-08")
+    assert own["device"].to_list() == ["normal", "low"] * 4 + ["high"] * 4
     assert {path.split("/")[-1][:-4]: kind for path, kind in own["path", "attack_type"].rows()} == {
         **dict.fromkeys(("1", "2", "HR_1")),
         **dict.fromkeys(("3", "4", "HR_2"), "warped_photo"),
@@ -162,11 +163,24 @@ def test_lcc_fasd_warns_of_the_leak_that_its_names_cannot_show(tmp_path):
     assert "subjects on two sides" in samples.notes[0]
 
 
+def test_lcc_fasd_names_its_subjects_so_a_split_can_keep_them_apart(tmp_path):
+    names = [
+        f"LCC_FASD_{part}/{side}/{camera}_id{person}_s0_15.png"
+        for part in ("training", "development", "evaluation")
+        for side, camera in (("real", "UNKNOWN"), ("spoof", "FT720P_G780_REDMI4X"))
+        for person in range(10)
+    ]
+    root = touch(tmp_path, names)
+    assert set(read(root).table["subject"]) == set("0123456789")
+    assert "same people are on two sides" in split_up(read(root)).people_warning
+    assert split_up(read(root, protocol="none")).people_warning is None
+
+
 def write_celeba_lists(root, folder, entries):
     (root / "metas" / folder).mkdir(parents=True, exist_ok=True)
     for split in ("train", "test"):
         own = {
-            name: [1] * 40 + [kind, 1, 1, int(kind > 0)]
+            name: [1] * 40 + [kind, kind % 4 + 1, kind % 2 + 1, int(kind > 0)]
             for name, kind in entries.items()
             if f"/{split}/" in name
         }
@@ -194,6 +208,9 @@ def test_celeba_spoof_labels_come_from_its_lists_and_boxes_are_rescaled(tmp_path
         ("attack", "3d_mask", "7", "test"),
         ("attack", "a4", "4980", "train"),
         ("attack", "phone", "4980", "train"),
+    ]
+    assert samples.table["lighting", "environment"].rows() == [
+        *((None, None), ("back", "indoor"), ("dark", "outdoor"), ("strong", "outdoor"))
     ]
     boxes = [box_of(row) for row in samples.table.to_dicts()]
     assert boxes == [(20, 10, 200, 60), None, (5, 40, 50, 240), None]

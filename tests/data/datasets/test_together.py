@@ -40,14 +40,27 @@ def test_leaving_one_set_out_tests_all_of_it_and_nothing_else(sets, target, prot
         assert (table["split"] == "unused").equals(others_test)
 
 
-def test_own_sets_are_named_after_their_folders_and_shared_names_are_pointed_out(tmp_path):
+def test_own_sets_are_named_after_their_folders_and_shared_names_are_asked_about(tmp_path):
     first, second = (write_captures(tmp_path / name / "data", 2) for name in ("lab", "field"))
-    samples = read(first, second.parent)
+    for command in (
+        ("inspect",),
+        ("run", "--hold-out", "dataset=lab/data", "--out", tmp_path / "r"),
+    ):
+        assert "000, 001 are named in more than one set" in refusal(*command, first, second)
+    samples = read(first, second.parent, matching_names="different-people")
     assert set(samples.table["subject"]) == {
         f"{name}/data/{subject}" for name in ("lab", "field") for subject in ("000", "001")
     }
-    assert "named in more than one set" in samples.notes[0]
     assert "given twice" in refusal("inspect", first, first)
+
+
+def test_people_who_are_in_two_sets_stay_on_one_side(tmp_path, sets):
+    days = [write_captures(tmp_path / name, devices="a") for name in ("day1", "day2")]
+    days[1].write_text(days[1].read_text().replace(",00", ","))
+    samples = read(*days, sets[2], matching_names="same-person")
+    assert samples.table["subject"].n_unique() == 10 + 6
+    table = split_up(samples, hold_out=["dataset=day2"]).table.filter(pl.col("split") != "unused")
+    assert table["subject", "split"].n_unique() == table["subject"].n_unique()
 
 
 def test_a_set_with_no_split_drops_the_others_and_says_so(sets, manifest):

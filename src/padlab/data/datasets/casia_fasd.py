@@ -10,6 +10,11 @@ _VIDEOS = {
     "cut_photo": ("5", "6", "hr_3"),
     "replay": ("7", "8", "hr_4"),
 }
+_CAMERAS = {
+    **dict.fromkeys("1357", "normal"),
+    **dict.fromkeys("2468", "low"),
+    **{f"hr_{number}": "high" for number in "1234"},
+}
 # The numbers restart in the test folder, on other people.
 _SUBJECT = pl.col("part").str.to_lowercase() + "-" + pl.col("number").str.zfill(2)
 
@@ -20,6 +25,7 @@ def _read(found: Found, protocol: str) -> Samples:
         "path",
         *classes(spelled("name", attack_types)),
         subject=_SUBJECT,
+        device=spelled("name", _CAMERAS),
         split="part",
     )
     return found.samples(table)

@@ -22,7 +22,9 @@ _PROTOCOLS = {
         for quality in ("low", "middle", "high")
     },
 }
-_TYPE_INDEX, _SPOOF_INDEX = 40, 43
+_TYPE_INDEX, _LIGHTING_INDEX, _ENVIRONMENT_INDEX, _SPOOF_INDEX = range(40, 44)
+_LIGHTING = {1: "normal", 2: "strong", 3: "back", 4: "dark"}
+_ENVIRONMENTS = {1: "indoor", 2: "outdoor"}
 _ATTACK_TYPES = dict(
     enumerate(
         (
@@ -44,7 +46,7 @@ def _read(found: Found, protocol: str) -> Samples:
     folder = _metas(found) / _PROTOCOLS.get(protocol, "intra_test")
     listed = pl.concat(_labels(folder, split) for split in ("train", "test"))
     table = found.names.join(listed, on="name").select(
-        "path", "label", "attack_type", "subject", "split"
+        "path", "label", "attack_type", "subject", "lighting", "environment", "split"
     )
     notes = []
     if unlisted := found.names.height - table["path"].n_unique():
@@ -78,8 +80,13 @@ def _labels(folder: Path, split: str) -> pl.DataFrame:
                 "set's list."
             )
         kind = _ATTACK_TYPES.get(numbers[_TYPE_INDEX]) if spoof else None
-        rows.append((name.partition("/")[2], ATTACK if spoof else BONA_FIDE, kind, split))
-    schema = dict.fromkeys(("name", "label", "attack_type", "split"), pl.String)
+        # Only the attacks are annotated with these.
+        lighting = _LIGHTING.get(numbers[_LIGHTING_INDEX]) if spoof else None
+        environment = _ENVIRONMENTS.get(numbers[_ENVIRONMENT_INDEX]) if spoof else None
+        label = ATTACK if spoof else BONA_FIDE
+        rows.append((name.partition("/")[2], label, kind, lighting, environment, split))
+    columns = ("name", "label", "attack_type", "lighting", "environment", "split")
+    schema = dict.fromkeys(columns, pl.String)
     return pl.DataFrame(rows, schema, orient="row")
 
 

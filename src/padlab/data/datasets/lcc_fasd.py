@@ -7,6 +7,7 @@ from padlab.data.samples import Samples
 from padlab.tables.labels import ATTACK, BONA_FIDE
 
 _SPLITS = {"training": "train", "development": "dev", "evaluation": "test"}
+_SUBJECT = pl.col("name").str.extract(r"(?i)(?:^|_)id0*([0-9]+)[_.]")
 
 
 def _read(found: Found, protocol: str) -> Samples:
@@ -14,19 +15,23 @@ def _read(found: Found, protocol: str) -> Samples:
         "path",
         label=spelled("side", {"real": BONA_FIDE, "spoof": ATTACK}),
         attack_type=pl.lit(None, pl.String),
+        subject=_SUBJECT,
         split=spelled("part", _SPLITS),
     )
-    return found.samples(
-        table,
-        "LCC-FASD is known to have subjects on two sides of its official split, which flatters "
-        "the figures. padlab reads no subject from its names, so it can neither list them nor "
-        "keep them apart.",
-    )
+    notes = []
+    if unnamed := table["subject"].null_count():
+        notes.append(
+            "LCC-FASD is known to have subjects on two sides of its official split, and "
+            f"{unnamed:,} names in this copy hold no id, so those people cannot be kept apart."
+        )
+    return found.samples(table, *notes)
 
 
 DATA_SET = DataSet(
     key="lcc-fasd",
     title="LCC-FASD",
-    pattern=r"LCC_FASD_(?P<part>training|development|evaluation)/(?P<side>real|spoof)/[^/]+",
+    pattern=r"LCC_FASD_(?P<part>training|development|evaluation)/(?P<side>real|spoof)/"
+    r"(?P<name>[^/]+)",
     read=_read,
+    subject=_SUBJECT,
 )

@@ -8,6 +8,7 @@ from pathlib import Path
 import polars as pl
 
 from padlab.data.datasets.known import DATA_SETS
+from padlab.data.names import MatchingNames, one_name_each
 from padlab.data.samples import Samples, file_of
 from padlab.errors import PadlabError, listing
 from padlab.imaging.video import is_video_name
@@ -15,14 +16,24 @@ from padlab.tables.columns import DATASET, ROOT, is_given
 from padlab.tables.values import merge_spellings, value_key
 
 
-def join_sets(paths: Sequence[Path], parts: Sequence[Samples]) -> Samples:
-    """Each row gets a `dataset`, which also goes in front of its subject and video."""
+def join_sets(
+    paths: Sequence[Path], parts: Sequence[Samples], answer: MatchingNames | None
+) -> Samples:
+    """Each row gets a `dataset`, which also goes in front of its subject and video.
+
+    The subjects of the user's own sets keep their names where `answer` says that they are shared.
+    """
     tables = [_named(part.table, name) for part, name in zip(parts, _names(paths), strict=True)]
     table = pl.concat(tables, how="diagonal")
     notes = [f"{part.name}: {note}" for part in parts for note in part.notes]
-    notes += _shared_subject_notes(table)
+    name = " + ".join(part.name for part in parts)
+    is_users = ~pl.col(DATASET).is_in([known.key for known in DATA_SETS])
+    users = table.select(pl.when(is_users).then("subject")).to_series()
+    shared = one_name_each(users, answer, name, table[DATASET])
     own = ("subject", "video")
-    table = table.with_columns(pl.format("{}/{}", DATASET, name).alias(name) for name in own)
+    table = table.with_columns(pl.format("{}/{}", DATASET, c).alias(c) for c in own)
+    if shared is not None:
+        table = table.with_columns(shared.fill_null(table["subject"]))
     attributes = [c for c, kind in table.schema.items() if kind == pl.String and c != "path"]
     table = merge_spellings(table, [c for c in attributes if c not in (*own, ROOT)])
 
@@ -35,7 +46,6 @@ def join_sets(paths: Sequence[Path], parts: Sequence[Samples]) -> Samples:
         )
     # One set's official split is no excuse for a leak in another's.
     official = dict.fromkeys(part.official_protocol or "" for part in parts)
-    name = " + ".join(part.name for part in parts)
     return Samples(table, name, tuple(notes), "; ".join(official) if all(official) else None)
 
 
@@ -61,19 +71,6 @@ def _named(table: pl.DataFrame, name: str) -> pl.DataFrame:
     # Two sets may hold a video under the same path.
     video = pl.coalesce("video", pl.when(is_video).then("path"))
     return table.with_columns(pl.col(DATASET).fill_null(name), video)
-
-
-def _shared_subject_notes(table: pl.DataFrame) -> list[str]:
-    own = table.filter(~pl.col(DATASET).is_in([known.key for known in DATA_SETS]))
-    sets = own.drop_nulls("subject").group_by("subject").agg(pl.n_unique(DATASET))
-    shared = sets.filter(pl.col(DATASET) > 1)["subject"].sort()
-    if shared.is_empty():
-        return []
-    return [
-        f"Subjects {listing(shared, 3)} are named in more than one set, and are taken for "
-        "different people. If they are the same people, they may be on both sides of the split, "
-        "which flatters the figures: list the sets in one manifest."
-    ]
 
 
 def side_by_side(paths: Sequence[Path], parts: Sequence[Samples]) -> Samples:

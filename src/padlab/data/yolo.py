@@ -1,0 +1,104 @@
+"""YOLO's files: a line for each box, and exports whose classes are the labels."""
+
+from pathlib import Path, PurePosixPath
+
+import polars as pl
+import yaml
+
+from padlab.data.samples import Samples
+from padlab.errors import CaptureError, PadlabError
+from padlab.imaging.boxes import Box
+from padlab.imaging.decode import image_header
+from padlab.progress import track
+from padlab.tables.columns import BOX_COLUMNS, ROOT, ROW
+from padlab.tables.formats import read_text
+from padlab.tables.labels import LabelWords, parse_labels, parse_splits, split_of
+from padlab.tables.read import Table
+
+YOLO_SUFFIXES = (".yaml", ".yml")
+
+
+def read_yolo_boxes(path: Path) -> list[tuple[str, Box]]:
+    """Each line's class, and its box in fractions of the photo."""
+    boxes = []
+    for number, line in enumerate(read_text(path).splitlines(), start=1):
+        if not line.strip():
+            continue
+        kind, *cells = line.split()
+        try:
+            x, y, width, height = map(float, cells)
+            if not all(0 <= value <= 1.01 for value in (x, y, width, height)):
+                raise ValueError
+        except ValueError:
+            raise PadlabError(
+                f"{path}, line {number}: write the class, then the centre's x and y, the width "
+                "and the height as fractions of the photo."
+            ) from None
+        boxes.append((kind, Box(x - width / 2, y - height / 2, width, height)))
+    return boxes
+
+
+def read_yolo_export(
+    root: Path, paths: list[str], words: LabelWords, *, labelled: bool
+) -> Samples | None:
+    """A row for each box. None for another kind of folder, or where the classes are no labels."""
+    images = [path for path in paths if "images/" in path and "images" in path.split("/")]
+    if not images or not (classes := _class_names(root)):
+        return None
+    if not all(map(words.label_of, classes.values())):
+        in_class_folders = any(words.label_of(part) for part in images[0].split("/")[:-1])
+        if in_class_folders or not labelled:
+            return None
+    rows = [
+        row
+        for path in track(images, "Reading boxes", len(images))
+        for row in _rows(root, path, classes)
+    ]
+    if not rows:
+        raise PadlabError(f"No image in {root} has a box. Put YOLO's labels folder beside images.")
+    schema = dict.fromkeys(("path", "label", "split", *BOX_COLUMNS), pl.String)
+    frame = pl.DataFrame(rows, schema, orient="row").with_row_index(ROW, offset=1)
+    frame = parse_splits(parse_labels(Table(frame, str(root)), words)).frame
+    samples = Samples(frame.with_columns(pl.lit(str(root.absolute())).alias(ROOT)), str(root))
+    if left_out := len(paths) - frame["path"].n_unique():
+        return samples.noted(f"{left_out:,} images have no box, and so no label, and are left out.")
+    return samples
+
+
+def _class_names(root: Path) -> dict[str, str]:
+    """By number, from data.yaml or else classes.txt."""
+    for path in sorted(path for path in root.iterdir() if path.suffix.lower() in YOLO_SUFFIXES):
+        try:
+            content = yaml.load(path.read_bytes(), yaml.BaseLoader)  # `no` and `1` stay text
+        except yaml.YAMLError:
+            raise PadlabError(f"{path} is not readable YAML in UTF-8. Export it again.") from None
+        names = content.get("names") if isinstance(content, dict) else None
+        if isinstance(names, list | dict):
+            pairs = names.items() if isinstance(names, dict) else enumerate(names)
+            return {str(number): str(name) for number, name in pairs}
+    listed = root / "classes.txt"
+    lines = read_text(listed).strip().splitlines() if listed.is_file() else []
+    return {str(number): line.strip() for number, line in enumerate(lines)}
+
+
+def _rows(root: Path, path: str, classes: dict[str, str]) -> list[tuple[str | None, ...]]:
+    above, _, below = f"/{path}".rpartition("/images/")
+    text = root / PurePosixPath(above.lstrip("/"), "labels", below).with_suffix(".txt")
+    boxes = read_yolo_boxes(text) if text.is_file() else []
+    if unknown := [kind for kind, _ in boxes if kind not in classes]:
+        raise PadlabError(f"{text} has the class {unknown[0]}, which {root} gives no name. Add it.")
+    split = next(filter(None, map(split_of, path.split("/")[:-1])), None)
+    try:
+        width, height, _ = image_header(root / path)
+    except CaptureError:  # listed with no box, so that it counts as unreadable
+        return [(path, classes[kind], split, *[None] * 4) for kind, _ in boxes]
+    scale = (width, height, width, height)
+    return [
+        (
+            path,
+            classes[kind],
+            split,
+            *(str(round(v * s, 1)) for v, s in zip(box, scale, strict=True)),
+        )
+        for kind, box in boxes
+    ]
