@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from padlab.data.copies.groups import COPY, PLACE, RECORDING
+from padlab.data.copies.groups import COPY, FOLLOWS, PLACE, RECORDING
 from padlab.errors import listing
 from padlab.tables.columns import DIGEST
 
@@ -23,7 +23,7 @@ def parted_copies(rows: pl.DataFrame) -> list[str]:
         found.append(f"Near copies or neighbouring frames on two sides of the split{_few(copies)}")
     recorded = rows.drop_nulls(RECORDING)
     steps = _steps(recorded, pl.struct("label", "attack_type"))
-    within = steps.filter(pl.col(RECORDING) == pl.col(f"{RECORDING}_before"))
+    within = steps.filter(FOLLOWS, pl.col(RECORDING) == pl.col(f"{RECORDING}_before"))
     frames = within.filter(parted)
     if frames.height >= max(
         _LEAST_PARTED_STEPS,
@@ -39,15 +39,14 @@ def repeated_copies(rows: pl.DataFrame) -> list[str]:
     if COPY not in rows.columns:
         return []
     files = rows.sort(PLACE).filter(pl.col(DIGEST).is_first_distinct())
-    files, found = files.filter(pl.col("video").is_null() | _first_of_video()), []
-    for column, what in ((COPY, "Near copies of"), (RECORDING, "Frames that follow")):
-        if (pairs := _steps(files.drop_nulls(column), pl.col(column))).height:
-            found.append(f"{what} another capture{_few(pairs, sides=False)}")
-    return found
-
-
-def _first_of_video() -> pl.Expr:
-    return pl.struct(COPY, "video").is_first_distinct()
+    files = files.filter(pl.col("video").is_null() | pl.struct(COPY, "video").is_first_distinct())
+    kinds = {
+        "Near copies of another capture": _steps(files, pl.col(COPY)),
+        "Captures that look like the next frame of another": _steps(
+            files, pl.col(RECORDING)
+        ).filter(FOLLOWS),
+    }
+    return [kind + _few(pairs, sides=False) for kind, pairs in kinds.items() if pairs.height]
 
 
 def _steps(rows: pl.DataFrame, group: pl.Expr) -> pl.DataFrame:

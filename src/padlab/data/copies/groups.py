@@ -15,7 +15,9 @@ from padlab.tables.labels import split_of
 COPY = "_copy"
 """Shared by near copies, and by frames that differ no more than copies do."""
 RECORDING = "_recording"
-"""Shared by frames that follow each other in a folder. Null with a subject or a video."""
+"""Shared by frames that may follow each other in a folder. Null with a subject or a video."""
+FOLLOWS = "_follows"
+"""Whether a row is surely the next frame of its recording."""
 SCENE = "_scene"
 """Shared by pictures with one background in one place. Null with a subject or a video."""
 PLACE = "_place"
@@ -29,6 +31,7 @@ def with_content_groups(table: pl.DataFrame, signatures: Signatures) -> pl.DataF
     """The groups do not depend on the order of the rows."""
     rows = _in_recording_order(table)
     copy, recording, scene = np.full((3, table.height), -1)
+    follows = np.zeros(table.height, bool)
     for _, of_label in rows.group_by("label"):
         among = _positions(of_label)
         copy[among] = matching_groups(signatures, among, are_copies)
@@ -36,7 +39,8 @@ def with_content_groups(table: pl.DataFrame, signatures: Signatures) -> pl.DataF
     for _, of_kind in unnamed.group_by("label", "attack_type"):
         among = _positions(of_kind)
         same_folder = (of_kind["folder"] == of_kind["folder"].shift()).fill_null(False).to_numpy()
-        starts = ~(follows_on(signatures[among]) & same_folder)
+        surely, possibly = follows_on(signatures[among])
+        follows[among], starts = surely & same_folder, ~(possibly & same_folder)
         recording[among] = among[starts][starts.cumsum() - 1]
         firsts = matching_groups(signatures, among, share_a_scene)
         is_studio = np.bincount(firsts)[firsts] > _LARGEST_SCENE * len(among)
@@ -44,6 +48,7 @@ def with_content_groups(table: pl.DataFrame, signatures: Signatures) -> pl.DataF
     groups = pl.DataFrame({COPY: copy, RECORDING: recording, SCENE: scene})
     return table.with_columns(
         *groups.select(pl.all().replace(-1, None).cast(pl.String)),
+        pl.Series(FOLLOWS, follows),
         rows["position"].arg_sort().cast(pl.String).str.zfill(10).alias(PLACE),
     )
 

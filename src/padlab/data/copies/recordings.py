@@ -14,14 +14,20 @@ _FURTHER_OFF = range(8, 40, 4)
 _WINDOW = 11
 _CHANCE = 0.5
 _MOST_RANK_IN_A_WINDOW = 0.2
+# How many steps around such a window count as recorded, and the rank of a step that ends that.
+_SURELY = (_WINDOW, _CHANCE)
+_POSSIBLY = (31, 0.75)
 
 
-def follows_on(signatures: Signatures) -> NDArray[np.bool_]:
-    """For each picture: is it the next frame after the one before it?"""
+def follows_on(signatures: Signatures) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+    """For each picture: is it surely, and is it possibly, the frame after the one before it?
+
+    A needless tie costs little and a needless refusal much, hence the two answers.
+    """
     layouts = signatures["layout"].astype(np.int16)
     offsets = [offset for offset in _FURTHER_OFF if offset <= len(layouts) // 2]
     if not offsets:
-        return np.zeros(len(layouts), bool)
+        return np.zeros(len(layouts), bool), np.zeros(len(layouts), bool)
 
     def distance_back(offset: int) -> NDArray[np.int64]:
         distances: NDArray[np.int64] = abs(layouts - np.roll(layouts, offset, axis=0)).sum(axis=1)
@@ -37,8 +43,12 @@ def follows_on(signatures: Signatures) -> NDArray[np.bool_]:
     )
     # Backwards and forwards must agree: where one set of portraits ends, either alone is low.
     smoothed = uniform_filter1d(ranks, _WINDOW, mode="constant", cval=_CHANCE).max(axis=0)
-    recorded = maximum_filter1d(smoothed < _MOST_RANK_IN_A_WINDOW, _WINDOW)
-    cut = ranks.mean(axis=0) >= _CHANCE
     usable = has_detail(signatures)
-    follows: NDArray[np.bool_] = recorded & ~cut & usable & np.r_[False, usable[:-1]]
-    return follows
+    usable &= np.r_[False, usable[:-1]]
+    surely, possibly = (
+        usable
+        & maximum_filter1d(smoothed < _MOST_RANK_IN_A_WINDOW, width)
+        & (ranks.mean(axis=0) < rank)
+        for width, rank in (_SURELY, _POSSIBLY)
+    )
+    return surely, possibly
