@@ -5,8 +5,10 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from padlab.auditing.audit import audit
-from padlab.auditing.summary import CurveFigures, Summary
+from padlab.auditing.rows import Rows, per_video
+from padlab.auditing.score_tables import Reading
+from padlab.auditing.selection import select_rows
+from padlab.auditing.summary import CurveFigures
 from padlab.detector.spec import DetectorSpec
 from padlab.detector.thresholds import audit_as_deployed
 from padlab.metrics.intervals import Estimate
@@ -59,7 +61,7 @@ def figures_of(spec: DetectorSpec, scores: pl.DataFrame) -> Figures:
     charged = scores.with_columns(score.fill_null(worst)).drop("decision", strict=False)
     deployed = audit_as_deployed(spec, charged)
     fixed = deployed.videos.overall if deployed.videos else deployed.overall
-    curve = _curve(_by_mean_score(charged) if deployed.videos else fixed)
+    curve = _curve_of_mean_scores(charged)
     missed = curve.bpcer_at_pooled_apcer[FPR].rate.rate if curve else None
     return Figures(
         hter=_value(fixed.acer_pooled),
@@ -74,14 +76,11 @@ def figures_of(spec: DetectorSpec, scores: pl.DataFrame) -> Figures:
     )
 
 
-def _by_mean_score(scores: pl.DataFrame) -> Summary:
+def _curve_of_mean_scores(scores: pl.DataFrame) -> CurveFigures | None:
     """Papers average a video's frames, where a detector takes their median."""
-    averaged = audit(scores, threshold=0.5, video_score="mean")  # only its curve is read
-    return averaged.videos.overall if averaged.videos else averaged.overall
-
-
-def _curve(summary: Summary) -> CurveFigures | None:
-    shown = summary.presentations
+    tested = select_rows(scores, None, Reading(is_padlabs=True), 1.0, on_dev=False).test
+    rows = Rows.of(per_video(tested, {}, "mean") or tested, {})
+    shown = rows.presentations(threshold=0.5)  # no figure of a curve depends on it
     return CurveFigures.of(shown) if shown.has_both_classes else None
 
 
