@@ -3,20 +3,16 @@
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import TypeAlias
 
-import numpy as np
 import polars as pl
 
 from padlab.cores import Done, parallel_map
-from padlab.data.copies.groups import with_content_groups
-from padlab.data.copies.signatures import SIDE, SIGNATURE, Signatures, signatures_of
 from padlab.data.samples import Row, Samples, file_of, frame_of
 from padlab.errors import CaptureError
 from padlab.files import bytes_digest, file_digest
-from padlab.imaging.decode import Pixels, decode_image, decode_thumbnail
+from padlab.imaging.decode import Pixels, decode_image
 from padlab.imaging.video import is_video_name, read_frames, sample_indices
 from padlab.progress import track
 from padlab.tables.columns import DIGEST, FRAME, ROOT
@@ -24,8 +20,6 @@ from padlab.tables.read import Table
 
 FileRows: TypeAlias = list[tuple[int, Row]]
 """The rows of one file, with their positions in the table."""
-
-_FILES_PER_TASK = 16
 
 
 def capture_digest(path: Path) -> str:
@@ -46,45 +40,11 @@ def with_digests(samples: Samples) -> Samples:
 
 def identified(samples: Samples) -> Samples:
     """With every file present and hashed, a row for each sampled frame, and copies grouped."""
+    from padlab.data.copies.files import with_copies  # loads SciPy, which scoring does without
+
     require_files(samples)
     samples = with_digests(with_frames(samples))
     return samples.changed(with_copies(samples.table, pl.col("split").ne_missing("unused")))
-
-
-def with_copies(table: pl.DataFrame, opened: pl.Expr) -> pl.DataFrame:
-    """Add the groups of like pictures. Rows that are not `opened` match nothing."""
-    rows = table.select(ROOT, "path", FRAME, opened=opened).with_row_index("position")
-    files = _rows_by_file(
-        (row["position"], row) for row in rows.filter("opened").iter_rows(named=True)
-    )
-    tasks = [files[i : i + _FILES_PER_TASK] for i in range(0, len(files), _FILES_PER_TASK)]
-    signatures = np.zeros(table.height, SIGNATURE)
-
-    def sign(task: list[FileRows]) -> list[FileRows]:
-        positions, made = _signatures(task)
-        signatures[positions] = made
-        return task
-
-    signed = (file for task in parallel_map(sign, tasks) for file in task)
-    for _ in track(signed, "Looking for copies", len(files)):
-        pass
-    return with_content_groups(table, signatures)
-
-
-def _signatures(files: list[FileRows]) -> tuple[list[int], Signatures]:
-    """Of the rows that can be read. The others' reasons are found and told elsewhere."""
-    thumbnails: dict[int, Pixels] = {}
-    for rows in files:
-        if frame_of(rows[0][1]) is None:
-            with suppress(CaptureError):
-                thumbnail = decode_thumbnail(file_of(rows[0][1]), SIDE)
-                thumbnails |= {position: thumbnail for position, _ in rows}
-            continue
-        for position, _, picture in decode_rows(rows):
-            if not isinstance(picture, CaptureError):
-                thumbnails[position] = decode_thumbnail(picture, SIDE)
-    stacked = np.array(list(thumbnails.values()), np.uint8).reshape(-1, SIDE, SIDE)
-    return list(thumbnails), signatures_of(stacked)
 
 
 def require_files(samples: Samples) -> None:
@@ -133,14 +93,14 @@ def map_files(
     mapper: Callable[..., Iterator[dict[int, Done]]] = parallel_map,
 ) -> list[Done]:
     """A result for each row, in order. `work` gets each file once, and yields rows' results."""
-    files = _rows_by_file(enumerate(table.iter_rows(named=True)))
+    files = rows_by_file(enumerate(table.iter_rows(named=True)))
     done: dict[int, Done] = {}
     for of_file in track(mapper(lambda rows: dict(work(rows)), files), description, len(files)):
         done |= of_file
     return [done[position] for position in range(table.height)]
 
 
-def _rows_by_file(rows: Iterable[tuple[int, Row]]) -> list[FileRows]:
+def rows_by_file(rows: Iterable[tuple[int, Row]]) -> list[FileRows]:
     gathered: dict[Path, FileRows] = defaultdict(list)
     for position, row in rows:
         gathered[file_of(row)].append((position, row))

@@ -5,10 +5,11 @@ from pathlib import Path
 
 import polars as pl
 
-from padlab.data.captures import with_copies, with_frames
+from padlab.data.captures import with_frames
 from padlab.data.checks.counts import attribute_counts, split_counts
 from padlab.data.checks.files import PROBLEM, unreadable_files, with_file_facts
 from padlab.data.checks.findings import Findings, examine, rows_in_use
+from padlab.data.copies.files import with_copies
 from padlab.data.manifest import save_manifest
 from padlab.data.samples import Samples
 from padlab.data.sources import input_files
