@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from padlab.detector.calibration.calibrate import calibrate as calibrate
     from padlab.detector.detector import Detector as Detector
     from padlab.detector.importing.import_model import import_model as import_model
+    from padlab.detector.results import Region as Region
     from padlab.detector.results import Result as Result
     from padlab.errors import PadlabError as PadlabError
     from padlab.metrics.sample_size import plan as plan
@@ -33,6 +34,7 @@ _HOMES = {
     "Candidate": "padlab.auditing.compare",
     "Detector": "padlab.detector.detector",
     "PadlabError": "padlab.errors",
+    "Region": "padlab.detector.results",
     "Result": "padlab.detector.results",
     "Run": "padlab.runs.run",
     "Samples": "padlab.data.samples",

@@ -2,8 +2,27 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from typing import Literal, TypeAlias
 
 from padlab.keywords import for_caller
+
+Code: TypeAlias = Literal[
+    "no_face",
+    "no_finger",
+    "too_small",
+    "too_dark",
+    "too_bright",
+    "too_blurred",
+    "no_colour",
+    "false_colour",
+    "upside_down",
+    "blank",
+    "bad_box",
+    "no_score",
+    "unreadable",
+    "over_limit",
+]
+"""Why a capture gets no decision. Callers rely on these names."""
 
 
 class PadlabError(Exception):
@@ -14,11 +33,18 @@ class PadlabError(Exception):
 
 
 class CaptureError(PadlabError):
-    """One image or video cannot be read. A batch records the reason and goes on."""
+    """One image or video cannot be judged. A batch records the reason and goes on."""
+
+    def __init__(self, message: str, code: Code = "unreadable") -> None:
+        super().__init__(message)
+        self.code: Code = code
 
 
 class OversizeError(CaptureError):
     """A capture is past a stated limit."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message, "over_limit")
 
 
 def listing(values: Iterable[object], most: int = 8) -> str:

@@ -128,4 +128,4 @@ def test_a_phones_sideways_video_needs_a_face_in_half_its_frames(tmp_path):
 
     assert clip(3).boxes[0] == pytest.approx(detector.check(png(face)).boxes[0], abs=6)
     assert clip(2).decision == "no_decision"
-    assert clip(2).reason == "no face found in 4 of 6 sampled frames"
+    assert clip(2).reason.startswith("no face found in 4 of 6 sampled frames. Look at")

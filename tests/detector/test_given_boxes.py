@@ -28,7 +28,7 @@ def test_a_box_outside_the_picture_is_neither_judged_nor_trained_on(tmp_path, bo
     Image.new("RGB", (60, 40)).save(tmp_path / "1.png")
     write_warmth(tmp_path / "detector")
     stored = replace(read_detector(tmp_path / "detector"), finder=StoredFinder("outline", None))
-    assert Detector(stored).check(tmp_path / "1.png", box=box).reason == reason
+    assert Detector(stored).check(tmp_path / "1.png", box=box).code == (reason and "bad_box")
     row = {"path": "1.png", ROOT: str(tmp_path), DIGEST: "0"}
     rows = pl.DataFrame([row | dict(zip(BOX_COLUMNS, map(str, box), strict=True))])
     assert CropCache(tmp_path / "cache", stored.finder).fill(rows, stored.spec.views) == [reason]

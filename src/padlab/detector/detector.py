@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from padlab.detector.captures import Capture, Channels, frames_of, in_rgb
 from padlab.detector.classifier import Classifier, Outputs, probability
 from padlab.detector.folder import StoredDetector, read_detector
-from padlab.detector.results import Result
-from padlab.errors import CaptureError, PadlabError, listing
+from padlab.detector.results import Region, Result
+from padlab.errors import CaptureError, Code, PadlabError, listing
 from padlab.imaging.boxes import OUTSIDE, Box, judged_boxes
 from padlab.imaging.decode import ImageSource, Pixels, decode_image
 from padlab.imaging.preparation import GraphInputs
@@ -186,14 +186,14 @@ class Detector:
                 for index, image in sample_frames(video, frames, limits)
             }
         except CaptureError as error:
-            return Result.undecided(str(error), threshold)
+            return Result.declined(error, threshold)
         return Result.of_clip(results, threshold)
 
     def _check_image(self, source: ImageSource, group: str | None, box: Box | None) -> Result:
         try:
             image = decode_image(source)
         except CaptureError as error:
-            return Result.undecided(str(error), self.threshold_for(group))
+            return Result.declined(error, self.threshold_for(group))
         return self.check_pixels(image, group=group, box=box)
 
     def check_pixels(
@@ -210,13 +210,15 @@ class Detector:
         try:
             boxes = self.regions(image, box)
         except CaptureError as error:
-            return Result.undecided(str(error), threshold)
+            return Result.declined(error, threshold)
         outputs = self.classify(image, boxes, group)
         logits = [output.logit for output in outputs]
         if any(math.isnan(logit) for logit in logits):
-            return Result.undecided("the classifier gave no number", threshold)
+            return Result.undecided("the classifier gave no number", threshold, "no_score", boxes)
         embeddings = tuple(o.embedding for o in outputs if embed and o.embedding is not None)
-        result = Result.decided(probability(min(logits)), threshold, boxes)
+        scores = [probability(logit) for logit in logits]
+        regions = [Region(box, s, counted=True) for box, s in zip(boxes, scores, strict=False)]
+        result = Result.decided(min(scores), threshold, regions)
         return replace(result, embeddings=embeddings)
 
     def regions(self, image: Pixels, box: Box | None = None) -> tuple[Box, ...]:
@@ -224,10 +226,11 @@ class Detector:
         if self.finder is None:
             return ()
         if box is not None and not Box(*box).touches(image.shape[1], image.shape[0]):
-            raise CaptureError(OUTSIDE)
+            raise CaptureError(OUTSIDE, "bad_box")
         boxes = [Box(*box)] if box is not None else judged_boxes(self.finder.find(image))
         if not boxes:
-            raise CaptureError(self.finder.missing)
+            code: Code = "no_face" if self.spec.modality == "face" else "no_finger"
+            raise CaptureError(self.finder.missing, code)
         return tuple(boxes)
 
     def classify(self, image: Pixels, boxes: Sequence[Box], group: str | None) -> list[Outputs]:

@@ -1,16 +1,45 @@
 """What a detector says about one capture."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from padlab.errors import CaptureError, Code
 from padlab.imaging.boxes import Box
 
 Decision: TypeAlias = Literal["bona_fide", "attack", "no_decision"]
+
+ADVICE: Mapping[Code, str] = {
+    "no_face": "Look at the camera, with the whole face in view.",
+    "no_finger": "Hold one fingertip in front of a plain background.",
+    "too_small": "Move closer to the camera.",
+    "too_dark": "Move to a brighter place, or turn on a light.",
+    "too_bright": "Move out of the direct light.",
+    "too_blurred": "Hold still, and let the camera focus.",
+    "no_colour": "Use a colour camera, with no filter.",
+    "false_colour": "Turn off any filter, and move away from coloured light.",
+    "upside_down": "Hold the camera upright.",
+    "blank": "Uncover the camera, and point it at the face or finger.",
+    "bad_box": "Give the box in pixels of the upright picture.",
+    "no_score": "Try another capture.",
+    "unreadable": "Check the file, or capture again.",
+    "over_limit": "Send a smaller or shorter capture.",
+}
+
+
+@dataclass(frozen=True)
+class Region:
+    """A found face or fingertip, or the given box."""
+
+    box: Box
+    score: float | None
+    """Its own probability of bona fide, or None where it was not scored."""
+    counted: bool
+    """Whether it took part in the decision."""
 
 
 @dataclass(frozen=True)
@@ -20,21 +49,36 @@ class Result:
     """The probability of bona fide, or None without a decision."""
     threshold: float
     reason: str | None = None
-    """Why there is no decision."""
-    boxes: tuple[Box, ...] = ()
-    """The regions that were judged, widest first. For a clip, those of the deciding frame."""
+    """Why there is no decision, and what to do."""
+    code: Code | None = None
+    """Why there is no decision, for a program."""
+    regions: tuple[Region, ...] = ()
+    """Widest first. For a clip, those of the deciding frame."""
     frames: Mapping[int, "Result"] = field(default_factory=dict, repr=False, hash=False)
     """For a clip, the result of each sampled frame, by its index."""
     embeddings: tuple[NDArray[np.float32], ...] = field(default=(), repr=False, compare=False)
-    """Of the judged regions, where they were asked for."""
+    """Of the counted regions, where they were asked for."""
+
+    @property
+    def boxes(self) -> tuple[Box, ...]:
+        """Those of the regions that counted."""
+        return tuple(region.box for region in self.regions if region.counted)
 
     @classmethod
-    def decided(cls, score: float, threshold: float, boxes: tuple[Box, ...] = ()) -> "Result":
-        return cls("bona_fide" if score >= threshold else "attack", score, threshold, None, boxes)
+    def decided(cls, score: float, threshold: float, regions: Iterable[Region] = ()) -> "Result":
+        decision: Decision = "bona_fide" if score >= threshold else "attack"
+        return cls(decision, score, threshold, regions=tuple(regions))
 
     @classmethod
-    def undecided(cls, reason: str, threshold: float) -> "Result":
-        return cls("no_decision", None, threshold, reason)
+    def undecided(
+        cls, problem: str, threshold: float, code: Code = "unreadable", boxes: Iterable[Box] = ()
+    ) -> "Result":
+        regions = tuple(Region(box, None, counted=False) for box in boxes)
+        return cls("no_decision", None, threshold, f"{problem}. {ADVICE[code]}", code, regions)
+
+    @classmethod
+    def declined(cls, error: CaptureError, threshold: float, boxes: Iterable[Box] = ()) -> "Result":
+        return cls.undecided(str(error).rstrip("."), threshold, error.code, boxes)
 
     @classmethod
     def of_clip(cls, frames: Mapping[int, "Result"], threshold: float) -> "Result":
@@ -46,7 +90,8 @@ class Result:
         if 2 * len(judged) >= len(frames):
             judged.sort(key=lambda frame: frame.score or 0.0)
             return replace(judged[(len(judged) - 1) // 2], frames=frames)
-        reasons = Counter(frame.reason for frame in frames.values() if frame.score is None)
-        reason, count = reasons.most_common(1)[0]
-        reason = f"{reason} in {count} of {len(frames)} sampled frames"
-        return cls("no_decision", None, threshold, reason, frames=frames)
+        [(code, count)] = Counter(f.code for f in frames.values() if f.code).most_common(1)
+        first = next(frame for frame in frames.values() if frame.code == code)
+        problem = str(first.reason).removesuffix(f". {ADVICE[code]}")
+        problem += f" in {count} of {len(frames)} sampled frames"
+        return replace(cls.undecided(problem, threshold, code), frames=frames)

@@ -50,10 +50,10 @@ def check_rows(
             if cut_to:
                 box = next(iter(detector.regions(picture, box)), box)
                 if box is None:
-                    raise CaptureError("no box to cut to")
+                    raise CaptureError("no box to cut to", "bad_box")
                 picture, box, judge = cut(picture, box, cut_to), None, detector.on_whole_images()
         except CaptureError as error:
-            return Result.undecided(str(error), detector.threshold_for(group))
+            return Result.declined(error, detector.threshold_for(group))
         return judge.check_pixels(picture, group=group, box=box, embed=embed)
 
     def of_file(file_rows: FileRows) -> Iterator[tuple[int, Done]]:
@@ -83,16 +83,16 @@ def score_rows(
 ) -> pl.DataFrame:
     """The rows with their results. A row in a fold is scored by the head that left it out."""
 
-    def keep(row: Row, result: Result) -> tuple[float | None, str, str | None]:
+    def keep(row: Row, result: Result) -> tuple[float | None, str, str | None, str | None]:
         if fold_heads and result.embeddings:
             score = fold_heads[int(row[FOLD])].score(result.embeddings)
             result = Result.decided(score, result.threshold)
-        return result.score, result.decision, result.reason
+        return result.score, result.decision, result.code, result.reason
 
     results = check_rows(
         detector, rows, description, keep, frames=frames, embed=bool(fold_heads), cut_to=cut_to
     )
-    schema = {"score": pl.Float64, "decision": pl.String, "reason": pl.String}
+    schema = {"score": pl.Float64, "decision": pl.String, "code": pl.String, "reason": pl.String}
     table = _with_groups(rows, detector).drop(ROOT, *RESULTS, strict=False)
     return table.hstack(pl.DataFrame(results, schema, orient="row"))
 

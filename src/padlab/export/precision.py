@@ -164,7 +164,7 @@ class Exporter:
             scored = self._score(detector, self._rows[positions], description)
             scores = scores.with_columns(
                 scores[name].clone().scatter(positions, scored[name])
-                for name in ("score", "decision", "reason")
+                for name in ("score", "decision", "code", "reason")
             )
             decided = self._decide(scores)
             if not agreement(fp32, decided).keeps_decisions:

@@ -27,7 +27,7 @@ OPTIONAL = (
     *("synthetic", FOLD, PROCESSED_AS, SPLIT_UNIT, DIGEST),
 )
 """Present in every loaded table, and null where the user's has none."""
-RESULTS = ("score", "decision", "reason", FITTED)
+RESULTS = ("score", "decision", "code", "reason", FITTED)
 """What scoring adds to a sample table."""
 
 _NOT_ATTRIBUTES = {*OPTIONAL, *RESULTS, "path", ROOT} - {"attack_type", DATASET}
