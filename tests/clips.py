@@ -21,7 +21,11 @@ class _Pipe(io.RawIOBase):
 
 
 def encode(frames, container="mp4", codec="libx264", *, rate=25, live=False, first=0, **settings):
-    """RGB frames as the bytes of a video. `settings` are attributes of its stream."""
+    """RGB frames as the bytes of a video. `settings` are attributes of its stream.
+
+    `stamps` says when each frame is shown, in steps of the rate.
+    """
+    stamps = settings.pop("stamps", range(first, first + len(frames)))
     file = _Pipe() if live else io.BytesIO()
     flags = {"movflags": "frag_keyframe+empty_moov"} if live and container == "mp4" else {}
     with av.open(file, "w", format=container, options=flags) as output:
@@ -35,7 +39,7 @@ def encode(frames, container="mp4", codec="libx264", *, rate=25, live=False, fir
             stream.set_display_rotation(degrees, hflip=mirrored)
         for name, value in settings.items():
             setattr(stream.codec_context, name, value)
-        for number, pixels in enumerate(frames, start=first):
+        for number, pixels in zip(stamps, frames, strict=True):
             frame = av.VideoFrame.from_ndarray(pixels, format="rgb24").reformat(
                 format=stream.pix_fmt,
                 dst_colorspace=settings.get("colorspace"),

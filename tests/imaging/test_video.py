@@ -12,11 +12,13 @@ from PIL import Image
 
 from padlab.errors import CaptureError, OversizeError
 from padlab.imaging.video import (
+    Timeline,
     VideoLimits,
     is_video,
     read_frames,
     read_timeline,
     sample_frames,
+    sample_indices,
     spread,
 )
 
@@ -161,3 +163,23 @@ def test_frames_are_spread_evenly(total, count):
     assert len(set(indices)) == min(total, count)
     assert indices[0] >= 0 and indices[-1] < total
     assert len(indices) < 2 or np.ptp(np.diff(indices)) <= 1
+
+
+@pytest.mark.parametrize("form", ["h264", "fragmented", "browser", "matroska", "mjpeg"])
+def test_a_variable_rate_is_sampled_by_time(form):
+    """Two seconds at 60 frames a second, then eight at 5."""
+    stamps = [*range(120), *range(120, 600, 12)]
+    video = encode([moving(1)[0]] * len(stamps), rate=60, stamps=stamps, **FORMS[form])
+    indices = sample_indices(video, 15)
+    assert indices == [index for index, _ in sample_frames(video, 15)]
+    assert sum(index < 120 for index in indices) == 3
+    assert [stamps[index] for index in indices] == pytest.approx(range(20, 600, 40), abs=24)
+
+
+@given(st.lists(st.integers(0, 50), max_size=40), st.integers(1, 50), st.integers(1, 20))
+def test_each_sampled_frame_stands_for_an_equal_time(durations, last, count):
+    times = np.cumsum([7, *durations, last]).tolist()
+    on_show = np.repeat(np.arange(len(durations) + 1), [*durations, last])
+    sampled = Timeline(len(durations) + 1, (), (), times).sample(count)
+    assert 1 <= len(sampled) == len(set(sampled)) <= count
+    assert sampled == on_show[spread(len(on_show), len(sampled))].tolist()

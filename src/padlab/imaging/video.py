@@ -1,4 +1,4 @@
-"""Upright frames, sampled evenly from a video."""
+"""Upright frames, sampled from a video at even steps of time."""
 
 import io
 import os
@@ -54,6 +54,24 @@ class Timeline:
     """When each frame is shown, in order. Empty where the format does not say."""
     keyframes: Sequence[tuple[int, int]]
     """The stamp and the packet number of each place where decoding can start."""
+    times: Sequence[int] = ()
+    """When each frame starts, and then when the last ends. Empty where that is not known."""
+
+    def sample(self, count: int) -> list[int]:
+        """The frames on show in the middles of equal parts of the video's time.
+
+        Each stands for as much time as the next, so where two parts would show the same frame,
+        there are fewer parts.
+        """
+        if not self.times:
+            return spread(self.length, count)
+        start, span, count = self.times[0], self.times[-1] - self.times[0], min(count, self.length)
+        while True:
+            moments = (start + (2 * part + 1) * span // (2 * count) for part in range(count))
+            shown = sorted({bisect_right(self.times, moment) - 1 for moment in moments})
+            if len(shown) == count:
+                return shown
+            count = len(shown)
 
     def first_packet(self, index: int) -> int:
         """Where decoding must start to give this frame."""
@@ -92,14 +110,14 @@ def spread(total: int, count: int) -> list[int]:
 
 
 def sample_indices(source: VideoSource, count: int) -> list[int]:
-    return spread(read_timeline(source).length, count)
+    return read_timeline(source).sample(count)
 
 
 def sample_frames(
     source: VideoSource, count: int, limits: VideoLimits = LIMITS
 ) -> Iterator[tuple[int, Pixels]]:
     timeline = read_timeline(source, limits)
-    return _decode(source, timeline, spread(timeline.length, count), limits)
+    return _decode(source, timeline, timeline.sample(count), limits)
 
 
 def read_frames(source: VideoSource, indices: Sequence[int]) -> Iterator[tuple[int, Pixels]]:
@@ -115,9 +133,11 @@ def read_frames(source: VideoSource, indices: Sequence[int]) -> Iterator[tuple[i
 def read_timeline(source: VideoSource, limits: VideoLimits = LIMITS) -> Timeline:
     """Count packets: a browser's WebM has no frame count, and an edit list can hide frames."""
     stamps: list[int | None] = []
-    keyframes = []
+    keyframes, spans = [], []
     with _opened(source, limits) as container:
         picture = container.streams.video[0]
+        # AVI stores no order of display, so its stamps are FFmpeg's guesses.
+        guessed = container.format.name == "avi"
         first, last, number = np.inf, -np.inf, 0
         for packet in container.demux():
             if packet.is_corrupt:
@@ -132,6 +152,8 @@ def read_timeline(source: VideoSource, limits: VideoLimits = LIMITS) -> Timeline
                 keyframes.append((packet.pts, number))
             if not packet.is_discard:
                 stamps.append(packet.pts)
+                if (start := packet.dts if guessed else stamp) is not None:
+                    spans.append((start, packet.duration or 0))
             number += 1
             if number > limits.frames:
                 raise OversizeError(f"video too long: the limit is {limits.frames:,} frames")
@@ -141,9 +163,17 @@ def read_timeline(source: VideoSource, limits: VideoLimits = LIMITS) -> Timeline
         if last + 1 < 0.9 * _stated_seconds(container):
             raise CaptureError("unreadable video: it is cut short or damaged")
         known = sorted({stamp for stamp in stamps if stamp is not None})
-        # AVI stores no order of display, so its stamps are FFmpeg's guesses.
-        trusted = len(known) == len(stamps) and container.format.name != "avi"
-    return Timeline(len(stamps), known if trusted else (), sorted(keyframes))
+        trusted = len(known) == len(stamps) and not guessed
+    times = _times(spans) if len(spans) == len(stamps) else ()
+    return Timeline(len(stamps), known if trusted else (), sorted(keyframes), times)
+
+
+def _times(spans: Sequence[tuple[int, int]]) -> Sequence[int]:
+    """From each frame's start and stated duration. A browser's WebM states none."""
+    starts = sorted(start for start, _ in spans)
+    if starts[0] == starts[-1]:
+        return ()
+    return [*starts, starts[-1] + max(max(spans)[1] or starts[-1] - starts[-2], 1)]
 
 
 def _decode(
