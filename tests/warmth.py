@@ -20,7 +20,8 @@ warmth (uint8[1, 16, 16, 3] view0) => (float[1, 1] logit) <float[3, 1] weight = 
 """
 
 
-def write_warmth(folder, *, finder=None, by_group=None):
+def write_warmth(folder, *, finder=None, by_group=None, checks=()):
+    """Without capture checks, which would decline the flat pictures that it is tested on."""
     spec = DetectorSpec(
         views=(View(scale=1, size=16),),
         model="warmth",
@@ -29,6 +30,7 @@ def write_warmth(folder, *, finder=None, by_group=None):
         threshold=Threshold(
             value=0.5, operating_point="eer", chosen_on="nothing", by_group=by_group or {}
         ),
+        checks=checks,
         groups=Groups(column="tone", values=tuple(by_group)) if by_group else None,
     )
     graph = onnx.parser.parse_model(_GRAPH).SerializeToString()

@@ -99,11 +99,25 @@ def test_a_clip_follows_the_majority_and_a_tie_rejects(scores, threshold):
         for s in scores
     ]
     decisions = [frame.decision for frame in frames]
-    if decisions.count("no_decision") > len(frames) / 2:
-        expected = "no_decision"
+    if decisions.count("bona_fide") > len(frames) / 2:
+        expected = "bona_fide"
     else:
-        expected = max(("attack", "bona_fide"), key=decisions.count)
+        expected = "attack" if decisions.count("no_decision") < len(frames) / 2 else "no_decision"
     assert Result.of_clip(dict(enumerate(frames)), threshold).decision == expected
+
+
+def test_frames_without_a_face_do_not_help_a_clip_to_pass():
+    live, attack = Result.decided(0.9, 0.5), Result.decided(0.1, 0.5)
+    faceless = Result.undecided("no face found", 0.5, "no_face")
+    frames = [live] * 5 + [attack] * 3 + [faceless] * 7
+    assert Result.of_clip(dict(enumerate(frames)), 0.5).decision == "attack"
+
+
+@pytest.mark.parametrize("replayed", [45, 1])
+def test_a_second_of_live_video_does_not_carry_nine_of_replay(detector, replayed):
+    frames = [flat(30)] * 60 + [flat(-30)] * (replayed + 1)
+    stamps = [*range(60), *range(60, 600, 540 // replayed), 599]
+    assert detector.check(encode(frames, rate=60, stamps=stamps)).decision == "attack"
 
 
 def test_a_group_sets_the_threshold_of_a_clip_and_is_never_assumed(tmp_path):
@@ -116,7 +130,7 @@ def test_a_group_sets_the_threshold_of_a_clip_and_is_never_assumed(tmp_path):
 
 
 @needs_shared
-def test_a_phones_sideways_video_needs_a_face_in_half_its_frames(tmp_path):
+def test_a_phones_sideways_video_needs_a_face_in_most_of_its_frames(tmp_path):
     detector = Detector.load(write_warmth(tmp_path, finder=choose_finder("face")))
     portrait = Image.open(min((SHARED / "london").rglob("*.jpg"))).resize((240, 240))
     face = np.asarray(portrait.crop((30, 0, 210, 240)))
@@ -126,6 +140,6 @@ def test_a_phones_sideways_video_needs_a_face_in_half_its_frames(tmp_path):
         frames = [stored] * faces + [np.zeros_like(stored)] * (6 - faces)
         return detector.check(encode(frames, display=(-90, False)))
 
-    assert clip(3).boxes[0] == pytest.approx(detector.check(png(face)).boxes[0], abs=6)
-    assert clip(2).decision == "no_decision"
+    assert clip(4).boxes[0] == pytest.approx(detector.check(png(face)).boxes[0], abs=6)
+    assert (clip(3).decision, clip(3).code) == ("no_decision", "no_face")
     assert clip(2).reason.startswith("no face found in 4 of 6 sampled frames. Look at")

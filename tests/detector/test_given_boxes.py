@@ -1,4 +1,4 @@
-"""Boxes that were drawn before the pictures were reduced."""
+"""Boxes that were drawn before the pictures were reduced, or that are not in pixels."""
 
 from dataclasses import replace
 
@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 from warmth import write_warmth
 
-from padlab import Detector
+from padlab import Detector, PadlabError
 from padlab.detector.folder import read_detector
 from padlab.imaging.boxes import OUTSIDE, Box
 from padlab.imaging.finders import StoredFinder
@@ -32,3 +32,20 @@ def test_a_box_outside_the_picture_is_neither_judged_nor_trained_on(tmp_path, bo
     row = {"path": "1.png", ROOT: str(tmp_path), DIGEST: "0"}
     rows = pl.DataFrame([row | dict(zip(BOX_COLUMNS, map(str, box), strict=True))])
     assert CropCache(tmp_path / "cache", stored.finder).fill(rows, stored.spec.views) == [reason]
+
+
+@pytest.mark.parametrize(
+    ("box", "advice"),
+    [
+        ((0.3, 0.3, 0.4, 0.4), "Multiply fractions"),
+        ((0, 0, 1, 1), "Multiply fractions"),
+        ((10, 10, -20, 20), "above 0"),
+        ((float("nan"), 10, 20, 20), "above 0"),
+        ((10, 10, 20), "x, y, width and height"),
+    ],
+)
+def test_a_box_that_is_not_in_pixels_is_a_mistake(tmp_path, box, advice):
+    detector = Detector.load(write_warmth(tmp_path))
+    for check in (detector.check, detector.check_video):
+        with pytest.raises(PadlabError, match=advice):
+            check(b"", box=box)

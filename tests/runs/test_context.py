@@ -35,6 +35,8 @@ def test_the_report_shows_a_detector_that_leans_on_the_surroundings(bezels, tmp_
     audit, detector = audit_of(tmp_path), Detector.load(tmp_path)
     attacks = [row for row in read_rows(tmp_path / "scores-test.csv") if row["label"] == "attack"]
     faces = [Image.open(bezels.parent / row["path"]).crop((18, 18, 30, 30)) for row in attacks]
+    # The capture checks see the capture as it was, and would decline so small a cut.
+    detector.spec = detector.spec.model_copy(update={"checks": ()})
     accepted = sum(detector.check(face).decision == "bona_fide" for face in faces)
     cut = audit["context_cut"]["overall"]["apcer_pooled"]
     assert audit["overall"]["apcer_pooled"]["errors"] == 0

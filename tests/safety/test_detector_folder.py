@@ -31,9 +31,9 @@ def replace_classifier(folder, content):
 
 
 def test_a_newer_format_is_refused_by_name(folder, manifest):
-    edit_spec(folder, lambda spec: spec.update(format=2, novelty=True))
+    edit_spec(folder, lambda spec: spec.update(format=3, novelty=True))
     message = refusal("score", folder, manifest)
-    assert f"{folder / 'detector.json'} has format 2" in message
+    assert f"{folder / 'detector.json'} has format 3" in message
 
 
 @pytest.mark.parametrize("name", ["detector.json", "classifier.onnx", "fitted.json"])

@@ -145,4 +145,4 @@ def _video_score(video_score: VideoScore) -> pl.Expr:
         # Rounding must not carry a mean off frames that all lie on the threshold.
         return frames.sort().mean().clip(frames.min(), frames.max())
     # As a detector judges a clip: see Result.of_clip.
-    return pl.when(2 * frames.count() >= pl.len()).then(frames.quantile(0.5, "lower"))
+    return frames.sort(descending=True, nulls_last=True).get(pl.len() // 2)

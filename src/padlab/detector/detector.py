@@ -1,10 +1,9 @@
 """Judging captures with a detector."""
 
-import copy
 import math
 import os
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
@@ -12,12 +11,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from padlab.detector.captures import Capture, Channels, frames_of, in_rgb
+from padlab.detector.checks import screen, screen_exposure
 from padlab.detector.classifier import Classifier, Outputs, probability
 from padlab.detector.folder import StoredDetector, read_detector
-from padlab.detector.results import Region, Result
+from padlab.detector.results import Region, Result, deciding_frame
 from padlab.errors import CaptureError, Code, PadlabError, listing
-from padlab.imaging.boxes import OUTSIDE, Box, judged_boxes
+from padlab.imaging.boxes import OUTSIDE, Box, given_box, judged_boxes
+from padlab.imaging.crops import cut
 from padlab.imaging.decode import ImageSource, Pixels, decode_image
+from padlab.imaging.faces import FaceFinder
 from padlab.imaging.preparation import GraphInputs
 from padlab.imaging.video import (
     DEFAULT_FRAMES,
@@ -35,6 +37,16 @@ if TYPE_CHECKING:
     from padlab.data.sources import SampleSource
 
 Roi: TypeAlias = Literal["auto", "none"]
+
+MOST_UNCOUNTED = 8
+"""How many of the regions that do not count are scored, so that a crowd costs little."""
+
+
+@dataclass(frozen=True)
+class _Judged:
+    result: Result
+    uncounted: Sequence[list[Pixels]] = ()
+    """The crops of the regions that do not count, and are still to be scored."""
 
 
 class Detector:
@@ -54,7 +66,9 @@ class Detector:
             raise PadlabError(f"roi is 'auto' or 'none', not {roi!r}.")
         self.spec = stored.spec
         self.fitted = stored.fitted
-        self.finder = stored.finder.open() if stored.finder and roi == "auto" else None
+        finder = stored.finder.open() if stored.finder else None
+        self.finder = finder if roi == "auto" else None
+        self._faces = finder if isinstance(finder, FaceFinder) else None
         self.classifier = classifier or Classifier(
             stored.classifier, threads=threads, provider=provider
         )
@@ -84,11 +98,6 @@ class Detector:
         spec = self.spec
         return f"<Detector: {spec.model}, {spec.precision}, threshold {spec.threshold.value:.4g}>"
 
-    def on_whole_images(self) -> "Detector":
-        other = copy.copy(self)
-        other.finder = None
-        return other
-
     def _rehearse(self) -> None:
         """Parts that do not fit each other fail here, not on the first capture."""
         grey = np.full((64, 64, 3), 128, np.uint8)
@@ -105,29 +114,29 @@ class Detector:
         box: Box | None = None,
         frames: int = DEFAULT_FRAMES,
     ) -> Result:
-        """Judge an image, a video or a list of frames. An unreadable one gets no decision.
+        """Judge an image, a video or a list of frames. An unfit one gets no decision.
 
         Args:
             capture: A path, a file's bytes, a PIL image, an array, or a list of those.
             channels: The order of a colour array's channels, which is never assumed.
             group: The person's group, for a detector that treats groups apart.
-            box: Stands in for the finder, if the detector uses one.
+            box: In pixels. It stands in for the finder, if the detector uses one.
             frames: How many frames of a clip are sampled.
         """
-        group = self.known_group(group)
+        group, box = self.known_group(group), None if box is None else given_box(box)
         if frames < 1:
             raise PadlabError(f"frames is at least 1, not {frames}.")
         listed = frames_of(capture)
         if listed is not None:
-            results = {
-                index: self._check_image(in_rgb(listed[index], channels), group, box)
+            judged = {
+                index: self._judge_file(in_rgb(listed[index], channels), group, box)
                 for index in spread(len(listed), frames)
             }
-            return Result.of_clip(results, self.threshold_for(group))
+            return self._of_clip(judged, group)
         source = in_rgb(capture, channels)
         if isinstance(source, str | os.PathLike | bytes) and is_video(source):
             return self.check_video(source, group=group, box=box, frames=frames)
-        return self._check_image(source, group, box)
+        return self._completed(self._judge_file(source, group, box), group)
 
     def score(
         self,
@@ -178,23 +187,17 @@ class Detector:
         frames: int = DEFAULT_FRAMES,
         limits: VideoLimits = LIMITS,
         embed: bool = False,
+        every_region: bool = True,
     ) -> Result:
-        threshold = self.threshold_for(self.known_group(group))
+        group, box = self.known_group(group), None if box is None else given_box(box)
         try:
-            results = {
-                index: self.check_pixels(image, group=group, box=box, embed=embed)
+            judged = {
+                index: self._judge(image, group, box, embed=embed, every_region=every_region)
                 for index, image in sample_frames(video, frames, limits)
             }
         except CaptureError as error:
-            return Result.declined(error, threshold)
-        return Result.of_clip(results, threshold)
-
-    def _check_image(self, source: ImageSource, group: str | None, box: Box | None) -> Result:
-        try:
-            image = decode_image(source)
-        except CaptureError as error:
             return Result.declined(error, self.threshold_for(group))
-        return self.check_pixels(image, group=group, box=box)
+        return self._of_clip(judged, group)
 
     def check_pixels(
         self,
@@ -203,35 +206,93 @@ class Detector:
         group: str | None = None,
         box: Box | None = None,
         embed: bool = False,
+        every_region: bool = True,
+        cut_to: float | None = None,
     ) -> Result:
-        """Judge a picture that padlab itself decoded."""
+        """Judge a picture that padlab itself decoded.
+
+        Args:
+            every_region: Also score the regions that do not count.
+            cut_to: The classifier sees only this many times the largest region's box.
+        """
         group = self.known_group(group)
-        threshold = self.threshold_for(group)
-        try:
-            boxes = self.regions(image, box)
-        except CaptureError as error:
-            return Result.declined(error, threshold)
-        outputs = self.classify(image, boxes, group)
-        logits = [output.logit for output in outputs]
-        if any(math.isnan(logit) for logit in logits):
-            return Result.undecided("the classifier gave no number", threshold, "no_score", boxes)
-        embeddings = tuple(o.embedding for o in outputs if embed and o.embedding is not None)
-        scores = [probability(logit) for logit in logits]
-        regions = [Region(box, s, counted=True) for box, s in zip(boxes, scores, strict=False)]
-        result = Result.decided(min(scores), threshold, regions)
-        return replace(result, embeddings=embeddings)
+        judged = self._judge(
+            image, group, box, embed=embed, every_region=every_region, cut_to=cut_to
+        )
+        return self._completed(judged, group)
 
     def regions(self, image: Pixels, box: Box | None = None) -> tuple[Box, ...]:
-        """The boxes to judge; none where the whole image is judged."""
+        """The boxes that count; none where the whole image is judged. No check is run."""
+        return tuple(judged_boxes(self._find(image, box)))
+
+    def _find(self, image: Pixels, box: Box | None) -> list[Box]:
+        """Widest first."""
         if self.finder is None:
-            return ()
+            return []
         if box is not None and not Box(*box).touches(image.shape[1], image.shape[0]):
             raise CaptureError(OUTSIDE, "bad_box")
-        boxes = [Box(*box)] if box is not None else judged_boxes(self.finder.find(image))
+        boxes = [Box(*box)] if box is not None else self.finder.find(image)
         if not boxes:
+            screen_exposure(self.spec.checks, image)
             code: Code = "no_face" if self.spec.modality == "face" else "no_finger"
             raise CaptureError(self.finder.missing, code)
-        return tuple(boxes)
+        return sorted(boxes, key=lambda found: found.width, reverse=True)
+
+    def _judge_file(self, source: ImageSource, group: str | None, box: Box | None) -> _Judged:
+        try:
+            image = decode_image(source)
+        except CaptureError as error:
+            return _Judged(Result.declined(error, self.threshold_for(group)))
+        return self._judge(image, group, box)
+
+    def _judge(
+        self,
+        image: Pixels,
+        group: str | None,
+        box: Box | None,
+        *,
+        embed: bool = False,
+        every_region: bool = True,
+        cut_to: float | None = None,
+    ) -> _Judged:
+        threshold = self.threshold_for(group)
+        found: list[Box] = []
+        try:
+            found = self._find(image, box)
+            counted = judged_boxes(found)
+            screen(self.spec.checks, image, counted, self._faces, given=box is not None)
+            if cut_to:
+                image, found, counted = _cut_to(image, next(iter(counted), box), cut_to), [], []
+        except CaptureError as error:
+            return _Judged(Result.declined(error, threshold, found))
+        outputs = self.classify(image, counted, group)
+        if any(math.isnan(output.logit) for output in outputs):
+            problem = "the classifier gave no number"
+            return _Judged(Result.undecided(problem, threshold, "no_score", found))
+        scores = [probability(output.logit) for output in outputs]
+        others = found[len(counted) :]
+        regions = [Region(*scored, counted=True) for scored in zip(counted, scores, strict=False)]
+        regions += [Region(other, None, counted=False) for other in others]
+        embeddings = tuple(o.embedding for o in outputs if embed and o.embedding is not None)
+        result = replace(Result.decided(min(scores), threshold, regions), embeddings=embeddings)
+        waiting = others[:MOST_UNCOUNTED] if every_region else []
+        return _Judged(result, [self.spec.crops(image, other) for other in waiting])
+
+    def _completed(self, judged: _Judged, group: str | None) -> Result:
+        regions = list(judged.result.regions)
+        for position, crops in enumerate(judged.uncounted, start=len(judged.result.boxes)):
+            logit = self.classifier.run(self.spec.inputs(crops, group)).logit
+            score = None if math.isnan(logit) else probability(logit)
+            regions[position] = replace(regions[position], score=score)
+        return replace(judged.result, regions=tuple(regions))
+
+    def _of_clip(self, frames: Mapping[int, _Judged], group: str | None) -> Result:
+        """Regions that do not count are scored in the deciding frame alone."""
+        results = {index: judged.result for index, judged in frames.items()}
+        index = deciding_frame(results)
+        if index is not None:
+            results[index] = self._completed(frames[index], group)
+        return Result.of_clip(results, self.threshold_for(group))
 
     def classify(self, image: Pixels, boxes: Sequence[Box], group: str | None) -> list[Outputs]:
         return [self.classifier.run(inputs) for inputs in self.inputs(image, boxes, group)]
@@ -256,3 +317,9 @@ class Detector:
             f"{listing(groups.values)}; it got {repr(typed) if typed else 'none'}. Pass the group "
             f"(--group), or score a manifest with a '{groups.column}' column."
         )
+
+
+def _cut_to(image: Pixels, box: Box | None, scale: float) -> Pixels:
+    if box is None:
+        raise CaptureError("no box to cut to", "bad_box")
+    return cut(image, box, scale)

@@ -82,16 +82,21 @@ class Result:
 
     @classmethod
     def of_clip(cls, frames: Mapping[int, "Result"], threshold: float) -> "Result":
-        """The median frame decides, so a clip is accepted only if most judged frames are.
-
-        That keeps the meaning of a threshold that was chosen on single frames.
-        """
-        judged = [frame for frame in frames.values() if frame.score is not None]
-        if 2 * len(judged) >= len(frames):
-            judged.sort(key=lambda frame: frame.score or 0.0)
-            return replace(judged[(len(judged) - 1) // 2], frames=frames)
+        if (index := deciding_frame(frames)) is not None:
+            return replace(frames[index], frames=frames)
         [(code, count)] = Counter(f.code for f in frames.values() if f.code).most_common(1)
         first = next(frame for frame in frames.values() if frame.code == code)
         problem = str(first.reason).removesuffix(f". {ADVICE[code]}")
         problem += f" in {count} of {len(frames)} sampled frames"
         return replace(cls.undecided(problem, threshold, code), frames=frames)
+
+
+def deciding_frame(frames: Mapping[int, Result]) -> int | None:
+    """The median frame, where those with no decision rank lowest. None if it is one of those.
+
+    So a clip is accepted only if most of its frames are, and a threshold that was chosen on single
+    frames keeps its meaning.
+    """
+    scores = {index: frame.score for index, frame in frames.items() if frame.score is not None}
+    ranked = sorted(scores, key=scores.__getitem__, reverse=True)
+    return ranked[len(frames) // 2] if 2 * len(ranked) > len(frames) else None

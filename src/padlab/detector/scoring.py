@@ -16,7 +16,6 @@ from padlab.data.sources import SampleSource, load_samples
 from padlab.detector.detector import Detector
 from padlab.detector.results import Result
 from padlab.errors import CaptureError, PadlabError
-from padlab.imaging.crops import cut
 from padlab.imaging.decode import Pixels
 from padlab.imaging.preparation import GraphInputs
 from padlab.imaging.video import DEFAULT_FRAMES, is_video
@@ -43,18 +42,12 @@ def check_rows(
     """
 
     def of_picture(row: Row, picture: Pixels | CaptureError) -> Result:
-        group, box, judge = row[PROCESSED_AS], box_of(row), detector
-        try:
-            if isinstance(picture, CaptureError):
-                raise picture
-            if cut_to:
-                box = next(iter(detector.regions(picture, box)), box)
-                if box is None:
-                    raise CaptureError("no box to cut to", "bad_box")
-                picture, box, judge = cut(picture, box, cut_to), None, detector.on_whole_images()
-        except CaptureError as error:
-            return Result.declined(error, detector.threshold_for(group))
-        return judge.check_pixels(picture, group=group, box=box, embed=embed)
+        group, box = row[PROCESSED_AS], box_of(row)
+        if isinstance(picture, CaptureError):
+            return Result.declined(picture, detector.threshold_for(group))
+        return detector.check_pixels(
+            picture, group=group, box=box, embed=embed, every_region=False, cut_to=cut_to
+        )
 
     def of_file(file_rows: FileRows) -> Iterator[tuple[int, Done]]:
         file = file_of(file_rows[0][1])
@@ -62,7 +55,9 @@ def check_rows(
         for position, row in file_rows:
             if video and frame_of(row) is None:
                 group, box = row[PROCESSED_AS], box_of(row)
-                clip = detector.check_video(file, group=group, box=box, frames=frames, embed=embed)
+                clip = detector.check_video(
+                    file, group=group, box=box, frames=frames, embed=embed, every_region=False
+                )
                 yield position, keep(row, clip)
             else:
                 pictures.append((position, row))

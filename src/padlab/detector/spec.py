@@ -4,6 +4,7 @@ from typing import Annotated, Final
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from padlab.detector.checks import FOR_ANY_DETECTOR, Check
 from padlab.imaging.finders import FinderKind, Modality
 from padlab.imaging.preparation import Preparation
 
@@ -68,6 +69,8 @@ class DetectorSpec(Preparation):
     finder: FinderKind | None
     threshold: Threshold
     groups: Groups | None = None
+    checks: tuple[Check, ...] = FOR_ANY_DETECTOR
+    """A capture that fails one of these gets no decision."""
     synthetic: bool = False
     """Trained on generated captures."""
     taught: Taught | None = None

@@ -1,7 +1,10 @@
 """Where a face or a fingertip lies in a picture."""
 
+import math
 from collections.abc import Iterable
 from typing import NamedTuple
+
+from padlab.errors import PadlabError
 
 
 class Box(NamedTuple):
@@ -16,9 +19,31 @@ class Box(NamedTuple):
         """Whether any of it lies in a picture of that size."""
         return -self.width < self.x < width and -self.height < self.y < height
 
+    def inside(self, width: int, height: int) -> "Box":
+        """The part that lies in a picture of that size."""
+        left, top = max(self.x, 0.0), max(self.y, 0.0)
+        right, bottom = min(self.x + self.width, width), min(self.y + self.height, height)
+        return Box(left, top, max(right - left, 0.0), max(bottom - top, 0.0))
+
 
 OUTSIDE = "the given box lies outside the picture"
 """The reason for no decision. A crop would slide into the picture, and show something else."""
+
+
+def given_box(numbers: Iterable[float]) -> Box:
+    """A caller's box. Many face finders give fractions of the picture, which are refused."""
+    expected = "A box is x, y, width and height, in pixels"
+    try:
+        box = Box(*(float(number) for number in numbers))
+    except (TypeError, ValueError):
+        raise PadlabError(f"{expected}; got {numbers!r}.") from None
+    if not all(map(math.isfinite, box)) or min(box.width, box.height) <= 0:
+        raise PadlabError(f"{expected}, with both sides above 0; got {tuple(box)}.")
+    if min(box.width, box.height) <= 1:
+        raise PadlabError(
+            f"{expected}; got {tuple(box)}. Multiply fractions by the picture's width and height."
+        )
+    return box
 
 
 def judged_boxes(boxes: Iterable[Box]) -> list[Box]:

@@ -47,8 +47,15 @@ class FaceFinder:
         if min(height, width) < _NARROWEST:
             return []
         boxes = self._search(image) or self._find_at(image, _CLOSE_UP_AREA, _CLOSE_UP_MARGIN)
-        inside = [_inside(box, width, height) for box in boxes]
+        inside = [Box(*(round(value, 1) for value in box.inside(width, height))) for box in boxes]
         return inside if any(box.width >= _NARROWEST for box in inside) else []
+
+    def confidence(self, image: Pixels) -> float:
+        """Of the likeliest face in a small picture, whose sides are multiples of 32."""
+        planes = np.ascontiguousarray(image.transpose(2, 0, 1)[None, ::-1], np.float32)
+        names = [f"{head}_{stride}" for head in ("cls", "obj") for stride in _STRIDES]
+        outputs = np.concatenate(self._session.run(names, {"input": planes}), axis=1)
+        return math.sqrt(outputs.reshape(2, -1).prod(axis=0).max())
 
     def _search(self, image: Pixels) -> list[Box]:
         for area in _AREAS:
@@ -106,9 +113,3 @@ def _of_any_size(graph: bytes) -> bytes:
 
 def _scale(image: Pixels, area: int) -> float:
     return min(1.0, math.sqrt(area / (image.shape[0] * image.shape[1])))
-
-
-def _inside(box: Box, width: int, height: int) -> Box:
-    left, top = max(box.x, 0.0), max(box.y, 0.0)
-    right, bottom = min(box.x + box.width, width), min(box.y + box.height, height)
-    return Box(*(round(max(value, 0.0), 1) for value in (left, top, right - left, bottom - top)))

@@ -23,6 +23,7 @@ def package(plan: RunPlan, trained: Trained) -> Exported:
         finder=plan.finder.kind if plan.finder else None,
         threshold=Threshold(value=0.5, operating_point=str(point), chosen_on="nothing yet"),
         groups=plan.groups,
+        checks=plan.checks,
         synthetic=plan.samples.synthetic,
         taught=_taught(fitted_rows(plan.samples.table), trained),
         notice=None if plan.settings.random_weights else plan.model.notice,

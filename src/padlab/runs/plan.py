@@ -12,6 +12,7 @@ from padlab.data.samples import Samples
 from padlab.data.splitting.folds import dev_rows
 from padlab.data.splitting.splits import Split, SplitRule, fitted_rows, split_samples
 from padlab.data.splitting.units import UNIT
+from padlab.detector.checks import Check
 from padlab.detector.spec import WITHOUT_ATTACKS, Groups
 from padlab.errors import PadlabError, listing
 from padlab.imaging.finders import StoredFinder
@@ -40,6 +41,8 @@ class RunPlan:
     finder: StoredFinder | None
     groups: Groups | None
     unseen_attack_types: tuple[str, ...]
+    checks: tuple[Check, ...] = ()
+    """The detector's capture checks, which are known once the rows are cropped."""
 
 
 def make_plan(settings: RunSettings, given: Samples | Split) -> RunPlan:

@@ -24,6 +24,8 @@ class RunSettings(TrainingSettings):
     group_contrasts: dict[str, Contrast] = {}
     group_thresholds: bool = False
 
+    capture_checks: bool = True
+
     operating_point: str = "eer"
     by: Names = ()
     require: Names = ()

@@ -21,6 +21,7 @@ from padlab.metrics.thresholds import OperatingPoint
 from padlab.models.model import Backbone, BuildOptions
 from padlab.models.user_code import is_importable, name_function
 from padlab.progress import say
+from padlab.runs.capture_checks import with_checks
 from padlab.runs.description import run_title, training_section
 from padlab.runs.folder import RunFolder
 from padlab.runs.packaging import package
@@ -47,6 +48,7 @@ def train(
     model: str | Callable[[], nn.Module] | None = None,
     loss: str | Callable[[Tensor, Tensor], Tensor] | None = None,
     no_augment: bool = False,
+    no_capture_checks: bool = False,
     cache: str | os.PathLike[str] | None = None,
     overwrite: bool = False,
     **options: Any,
@@ -61,6 +63,7 @@ def train(
             N × 3 × H × W RGB in 0 to 1 to N embeddings.
         loss: A function of N × 2 logits and N classes, where 1 is bona fide. It returns a loss for
             each capture, which padlab weighs so that the classes count alike, or their mean.
+        no_capture_checks: Make a detector that judges dark, blurred and other unfit captures too.
         cache: A folder of crops and features to share between runs.
         options: The other options of `padlab run`, such as `hold_out={"device": "b"}`,
             `by=["tone"]`, `modality`, `roi`, `no_test`, `operating_point`, `epochs`, `size`,
@@ -69,6 +72,7 @@ def train(
     take_role()
     reading = {name: options.pop(name) for name in DataSource.model_fields if name in options}
     named = {"model": _named(model), "loss": _named(loss), "augment": False if no_augment else None}
+    named["capture_checks"] = False if no_capture_checks else None
     with as_options():
         settings = RunSettings.model_validate(
             options | {k: v for k, v in named.items() if v is not None}
@@ -162,7 +166,7 @@ def build_backbone(plan: RunPlan) -> Backbone | None:
 def make_job(
     plan: RunPlan, backbone: Backbone | None, out: Path, cache_folder: Path
 ) -> tuple[RunPlan, Job]:
-    """Crop the rows to fit on. The plan gains a note on those that give no crop."""
+    """Crop the rows to fit on. The plan gains its checks, and notes on the unfit rows."""
     for note in plan.samples.notes:
         say(note)
     cache = CropCache(cache_folder, plan.finder)
@@ -176,9 +180,11 @@ def make_job(
         )
         say(f"{note} If the captures are already cropped, pass --roi none.")
         plan = replace(plan, samples=plan.samples.noted(note))
+    plan, judged = with_checks(plan, usable, cache)
+    if judged.height < rows.height:
         live_only = bool(is_bona_fide(rows).all())
         require_enough(
-            usable, OperatingPoint.parse(plan.settings.operating_point), live_only=live_only
+            judged, OperatingPoint.parse(plan.settings.operating_point), live_only=live_only
         )
     train, dev = usable.filter(split="train"), usable.filter(split="dev")
     return plan, Job(

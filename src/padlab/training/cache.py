@@ -13,13 +13,17 @@ import polars as pl
 import padlab
 from padlab.data.captures import FileRows, decode_rows, map_files
 from padlab.data.samples import Row, box_of, frame_of
+from padlab.detector.checks import Check, failed_checks
 from padlab.errors import CaptureError
 from padlab.files import bytes_digest, write_file
 from padlab.imaging.boxes import OUTSIDE, Box, judged_boxes
 from padlab.imaging.crops import View, crop_view, window
 from padlab.imaging.decode import Pixels
+from padlab.imaging.faces import FaceFinder
 from padlab.imaging.finders import Finder, StoredFinder
 from padlab.tables.columns import DIGEST
+
+_REGION = "region.json"
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,7 @@ class _Region:
     problem: str | None = None
     size: tuple[int, int] = (0, 0)
     """Of the picture: its width and height."""
+    failed: tuple[Check, ...] = ()
 
 
 class CropCache:
@@ -50,6 +55,11 @@ class CropCache:
     def load(self, row: Row, view: View) -> Pixels:
         crop: Pixels = np.load(self._crop_path(row, view))
         return crop
+
+    def failed_checks(self, row: Row) -> tuple[Check, ...]:
+        """The capture checks that a row's region fails."""
+        region = self._stored_region(row)
+        return region.failed if region else ()
 
     def box_in(self, row: Row, view: View) -> Box | None:
         """Where the region lies in one of its square views."""
@@ -91,16 +101,20 @@ class CropCache:
             box = given or next(iter(judged_boxes(finder.find(picture))), None)
             region = _Region(box, None if box else finder.missing)
         region = replace(region, size=(picture.shape[1], picture.shape[0]))
-        content = json.dumps([region.box, region.problem, region.size])
-        write_file(self._path(row, "found.json"), content, private=True)
+        if not region.problem:
+            faces = finder if isinstance(finder, FaceFinder) else None
+            failed = failed_checks(picture, region.box, faces, given=given is not None)
+            region = replace(region, failed=tuple(failed))
+        content = json.dumps([region.box, region.problem, region.size, region.failed])
+        write_file(self._path(row, _REGION), content, private=True)
         return region
 
     def _stored_region(self, row: Row) -> _Region | None:
-        path = self._path(row, "found.json")
+        path = self._path(row, _REGION)
         if not path.exists():
             return None
-        box, problem, size = json.loads(path.read_bytes())
-        return _Region(Box(*box) if box else None, problem, tuple(size))
+        box, problem, size, failed = json.loads(path.read_bytes())
+        return _Region(Box(*box) if box else None, problem, tuple(size), tuple(failed))
 
     def _crop_path(self, row: Row, view: View) -> Path:
         return self._path(row, f"{bytes_digest(view.model_dump_json().encode())[:12]}.npy")

@@ -60,6 +60,9 @@ def run(
     no_augment: Annotated[
         bool, Option("--no-augment", help="Train on the captures as they are.")
     ] = False,
+    no_capture_checks: Annotated[
+        bool, Option("--no-capture-checks", help="Judge dark, blurred and other unfit captures.")
+    ] = False,
     random_weights: options.RandomWeights = False,
     cache: Annotated[Path | None, Option(help="A crop cache to share between runs.")] = None,
     overwrite: options.Overwrite = False,

@@ -1,0 +1,143 @@
+"""What a detector says about spoiled copies of captures, and what its capture checks cost.
+
+    python benchmarks/capture_checks.py DETECTOR london/manifest.csv --by ethnicity
+    python benchmarks/capture_checks.py DETECTOR sites.csv --by site --only unchanged
+
+Brightness multiplies the stored values, as Pillow's ImageEnhance does. The cost is a ratio of
+times within one run, on one thread.
+"""
+
+import argparse
+import statistics
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from padlab import Detector, load_samples
+from padlab.data.samples import file_of
+from padlab.detector.checks import screen
+from padlab.errors import CaptureError
+from padlab.imaging.boxes import Box
+from padlab.imaging.crops import CUT_SCALE, cut
+from padlab.imaging.decode import Pixels, decode_image
+from padlab.imaging.faces import FaceFinder
+
+Capture = tuple[Pixels, Box]
+_TIMED = 40
+
+
+def brightness(image: Pixels, box: Box, factor: float) -> Capture:
+    return np.asarray(cv2.convertScaleAbs(image, alpha=factor)), box
+
+
+def greyscale(image: Pixels, box: Box) -> Capture:
+    return cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)[..., None].repeat(3, axis=2), box
+
+
+def turned(image: Pixels, box: Box, quarters: int) -> Capture:
+    for _ in range(quarters):
+        box = Box(box.y, image.shape[1] - box.x - box.width, box.height, box.width)
+        image = np.rot90(image)
+    return np.ascontiguousarray(image), box
+
+
+def reduced(image: Pixels, box: Box, width: int) -> Capture:
+    scale = width / box.width
+    small = cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    return np.asarray(small, np.uint8), Box(*(scale * length for length in box))
+
+
+def blurred(image: Pixels, box: Box, share: float) -> Capture:
+    return np.asarray(cv2.GaussianBlur(image, (0, 0), share * box.width), np.uint8), box
+
+
+CHANGES: dict[str, Callable[[Pixels, Box], Capture]] = {
+    "unchanged": lambda image, box: (image, box),
+    **{
+        f"brightness-{percent}": partial(brightness, factor=percent / 100)
+        for percent in (7, 25, 30, 33, 36, 40, 50, 150, 200, 400)
+    },
+    "greyscale": greyscale,
+    "negative": lambda image, box: (~image, box),
+    "upside-down": partial(turned, quarters=2),
+    "sideways": partial(turned, quarters=1),
+    **{f"face-{width}": partial(reduced, width=width) for width in (25, 50)},
+    **{f"blur-{percent}": partial(blurred, share=percent / 100) for percent in (1, 2, 3)},
+}
+
+
+def cost(detector: Detector, files: list[Path]) -> str:
+    faces = detector.finder if isinstance(detector.finder, FaceFinder) else None
+    whole, checks = [], []
+    for file in files[:: max(1, len(files) // _TIMED)]:
+        content = file.read_bytes()
+        image, started = decode_image(content), time.thread_time()
+        result = detector.check(content)
+        middle = time.thread_time()
+        if result.code is None:
+            screen(detector.spec.checks, image, result.boxes, faces, given=False)
+            checks.append(time.thread_time() - middle)
+            whole.append(middle - started)
+    return (
+        f"The checks take {1000 * statistics.mean(checks):.2f} ms of a whole check's "
+        f"{1000 * statistics.mean(whole):.1f} ms, so they add "
+        f"{sum(checks) / (sum(whole) - sum(checks)):.1%} (mean of {len(whole)} judged captures)."
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("detector")
+    parser.add_argument("data")
+    parser.add_argument("--by", help="A column to count the declined captures by.")
+    parser.add_argument("--only", nargs="*", choices=list(CHANGES), default=list(CHANGES))
+    parser.add_argument(
+        "--region",
+        choices=("found", "given", "whole", "cropped"),
+        default="found",
+        help="given: the unspoiled capture's box. whole and cropped: as with --roi none.",
+    )
+    options = parser.parse_args()
+    cv2.setNumThreads(1)
+    finding = Detector.load(options.detector, threads=1)
+    uses_finder = options.region in ("found", "given")
+    detector = finding if uses_finder else Detector.load(options.detector, roi="none", threads=1)
+    rows = load_samples(options.data).table.to_dicts()
+    outcomes: dict[tuple[str, str], list[tuple[str, str, str | None]]] = defaultdict(list)
+    for row in rows:
+        original = decode_image(file_of(row))
+        try:
+            found = finding.regions(original)[0]
+        except CaptureError as error:
+            print(f"Left out: {row['path']} ({error})")
+            continue
+        for change in options.only:
+            image, box = CHANGES[change](original, found)
+            image = cut(image, box, CUT_SCALE) if options.region == "cropped" else image
+            given = box if options.region == "given" else None
+            result = detector.check_pixels(image, box=given, every_region=False)
+            outcome = row[options.by] if options.by else "all", result.decision, result.code
+            outcomes[change, row["label"]].append(outcome)
+
+    print(f"Checks: {', '.join(detector.spec.checks)}\n")
+    print("| change | class | captures | accepted | called attacks | no decision | by group |")
+    print("| --- " * 7 + "|")
+    for (change, label), own in outcomes.items():
+        decisions = Counter(decision for _, decision, _ in own)
+        codes = Counter(code for _, _, code in own if code).most_common()
+        groups = Counter(group for group, _, _ in own)
+        declined = Counter(group for group, _, code in own if code)
+        cells = [change, label, len(own), decisions["bona_fide"], decisions["attack"]]
+        cells.append(", ".join(f"{count} {code}" for code, count in codes) or 0)
+        cells.append(", ".join(f"{g} {declined[g]}/{n}" for g, n in sorted(groups.items())))
+        print(f"| {' | '.join(map(str, cells))} |")
+    print(f"\n{cost(finding, [file_of(row) for row in rows])}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,68 @@
+"""Which capture checks a detector gets, from the captures that it is trained on."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import polars as pl
+
+from padlab.detector.checks import ALL_CHECKS, NEED_FACE_FINDER, Check
+from padlab.errors import listing
+from padlab.progress import say
+from padlab.runs.plan import RunPlan
+from padlab.tables.columns import DIGEST
+from padlab.tables.labels import is_bona_fide
+from padlab.training.cache import CropCache
+
+_BONA_FIDE_SHARE, _ATTACK_SHARE = 0.05, 0.2
+"""Attacks fail checks more often, and teach nothing about how a live person looks there."""
+_FEWEST = 3
+
+
+def with_checks(
+    plan: RunPlan, rows: pl.DataFrame, cache: CropCache
+) -> tuple[RunPlan, pl.DataFrame]:
+    """The plan with its checks, and those of the cropped train and dev rows that pass them."""
+    if not plan.settings.capture_checks:
+        return plan, rows
+    failed = [cache.failed_checks(row) for row in rows.iter_rows(named=True)]
+    common = common_failures(rows, failed)
+    finds_faces = plan.finder is not None and plan.finder.kind == "yunet"
+    possible = [check for check in ALL_CHECKS if finds_faces or check not in NEED_FACE_FINDER]
+    checks = tuple(check for check in possible if check not in common)
+    declined = pl.Series(
+        [next((c for c in own if c in checks), None) for own in failed], dtype=pl.String
+    )
+    notes = []
+    if common:
+        notes.append(
+            f"Many train and dev captures fail these capture checks, so the detector does without "
+            f"them and judges such captures: {listing(common, len(common))}."
+        )
+    if declined.count():
+        notes.append(
+            f"{declined.count():,} of {rows.height:,} train and dev captures fail a capture check "
+            f"(mostly: {declined.drop_nulls().mode().sort()[0]}). The detector gives such captures "
+            "no decision, so they do not set its threshold."
+        )
+    for note in notes:
+        say(note)
+        plan = replace(plan, samples=plan.samples.noted(note))
+    return replace(plan, checks=checks), rows.filter(declined.is_null())
+
+
+def common_failures(rows: pl.DataFrame, failed: Sequence[Sequence[Check]]) -> list[Check]:
+    """The checks that a real share of either class fails. `failed` has each row's."""
+    table = rows.select(
+        live=is_bona_fide(rows),
+        capture=pl.coalesce("video", DIGEST),
+        failed=pl.Series(list(map(list, failed)), dtype=pl.List(pl.String)),
+    )
+    classes = (table.filter("live"), _BONA_FIDE_SHARE), (table.filter(live=False), _ATTACK_SHARE)
+    return [c for c in ALL_CHECKS if any(_is_common(c, own, share) for own, share in classes)]
+
+
+def _is_common(check: Check, rows: pl.DataFrame, share: float) -> bool:
+    """One or two odd pictures or videos do not make it so, unless they are most of the class."""
+    failing = rows.filter(pl.col("failed").list.contains(check))
+    several = failing["capture"].n_unique() >= _FEWEST
+    return failing.height > (share if several else 0.5) * rows.height

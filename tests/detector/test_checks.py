@@ -1,0 +1,136 @@
+"""Captures that cannot be judged get no decision, and a code that says why."""
+
+from pathlib import Path
+from typing import get_args
+
+import cv2
+import numpy as np
+import pytest
+from clips import encode
+from helpers import SHARED, needs_shared, picture, read_rows, succeed
+from PIL import Image, ImageEnhance, ImageFilter, ImageOps
+from warmth import flat, png, write_warmth
+
+from padlab import Detector
+from padlab.detector.checks import ALL_CHECKS, Check
+from padlab.detector.results import ADVICE
+from padlab.errors import Code
+from padlab.imaging.finders import choose_finder
+
+SPOILED = {
+    "too_dark": lambda image: ImageEnhance.Brightness(image).enhance(0.07),
+    "too_bright": lambda image: ImageEnhance.Brightness(image).enhance(4),
+    "no_colour": ImageOps.grayscale,
+    "false_colour": ImageOps.invert,
+    "too_small": lambda image: image.reduce(9),
+    "too_blurred": lambda image: image.filter(ImageFilter.GaussianBlur(9)),
+}
+
+
+def mottled():
+    """The colour of skin, with coarse and fine detail."""
+    rng = np.random.default_rng(0)
+    shading = sum(cv2.resize(rng.normal(0, 14, (n, n)), (240, 240)) for n in (6, 20, 60))
+    pixels = np.add((170, 120, 100), shading[..., None])
+    return Image.fromarray(pixels.clip(0, 255).astype(np.uint8))
+
+
+def portraits(ethnicity):
+    rows = read_rows(SHARED / "london" / "manifest.csv")
+    paths = [SHARED / "london" / row["path"] for row in rows if row["ethnicity"] == ethnicity]
+    return [Image.open(path) for path in paths[:3]]
+
+
+@pytest.fixture(scope="module")
+def fingers(tmp_path_factory):
+    finder = choose_finder("finger")
+    return write_warmth(tmp_path_factory.mktemp("fingers"), finder=finder, checks=ALL_CHECKS)
+
+
+@pytest.fixture(scope="module")
+def faces(tmp_path_factory):
+    finder = choose_finder("face")
+    return write_warmth(tmp_path_factory.mktemp("faces"), finder=finder, checks=ALL_CHECKS)
+
+
+def test_every_code_has_advice_and_is_in_the_manual():
+    assert set(get_args(Check)) == set(ALL_CHECKS) <= set(get_args(Code)) == set(ADVICE)
+    manual = (Path(__file__).parents[2] / "docs" / "captures.md").read_text("utf-8")
+    assert all(f"| `{code}` |" in manual for code in ADVICE)
+
+
+@pytest.mark.parametrize("roi", ["auto", "none"])
+@pytest.mark.parametrize("code", [None, *SPOILED])
+def test_a_spoiled_capture_is_declined_with_a_given_box_or_whole(fingers, roi, code):
+    image = SPOILED[code](mottled()) if code else mottled()
+    result = Detector.load(fingers, roi=roi).check(image, box=(0, 0, *image.size))
+    assert result.code == code
+    if code:
+        assert (result.decision, result.score) == ("no_decision", None)
+        assert result.reason.endswith(ADVICE[code])
+
+
+@needs_shared
+@pytest.mark.parametrize("ethnicity", ["black", "white"])
+def test_real_faces_pass_and_their_spoiled_copies_say_why_not(faces, ethnicity):
+    detector = Detector.load(faces)
+    for image in portraits(ethnicity):
+        assert detector.check(image).code is None
+        assert detector.check(ImageEnhance.Brightness(image).enhance(0.4)).code is None
+        assert [detector.check(spoil(image)).code for spoil in SPOILED.values()] == list(SPOILED)
+        for degrees in (90, 180):
+            assert detector.check(image.rotate(degrees)).code == "upside_down"
+        box = detector.check(image).boxes[0]
+        assert detector.check(image, box=box).code is None
+        assert detector.check(mottled(), box=(20, 20, 200, 200)).code == "no_face"
+
+
+@needs_shared
+def test_real_fingers_are_declined_as_their_author_labelled_them(fingers):
+    detector = Detector.load(fingers)
+    for name, code in (("good-1", None), ("dark-1", "too_dark"), ("blurry-1", "too_blurred")):
+        assert detector.check(SHARED / "fingers" / f"{name}.jpg").code == code
+
+
+def test_a_silhouette_against_a_light_is_too_dark(fingers):
+    image = np.array(mottled())
+    image[60:180, 60:180] //= 16
+    result = Detector.load(fingers).check(image, channels="rgb", box=(60, 60, 120, 120))
+    assert result.code == "too_dark"
+
+
+def test_a_drawn_peg_is_found_and_not_judged(fingers):
+    image = np.full((480, 640, 3), (61, 90, 70), np.uint8)
+    cv2.line(image, (320, 200), (320, 480), (224, 172, 140), 120)
+    result = Detector.load(fingers).check(image, channels="rgb")
+    assert (result.code, len(result.regions)) == ("blank", 1)
+
+
+@pytest.mark.parametrize("side", [5, 200])
+@pytest.mark.parametrize("level", [0, 128, 255])
+def test_a_blank_picture_with_a_box_is_declined_by_any_detector(tmp_path, level, side):
+    folder = write_warmth(tmp_path, finder=choose_finder("finger"), checks=("blank",))
+    image = np.random.default_rng(0).normal(level, 2, (480, 640, 3)).clip(0, 255).astype(np.uint8)
+    result = Detector.load(folder).check(image, channels="rgb", box=(200, 120, side, side))
+    assert result.code == "blank"
+
+
+def test_a_format_1_detector_declines_only_what_no_detector_can_judge():
+    detector = Detector.load(Path(__file__).parents[1] / "fixtures" / "format-1" / "detector")
+    assert detector.check(np.zeros((64, 64), np.uint8)).code == "blank"
+    assert detector.check(ImageOps.grayscale(mottled())).code is None
+
+
+def test_a_dark_clip_says_so(fingers):
+    dark = np.asarray(SPOILED["too_dark"](mottled()))
+    result = Detector.load(fingers, roi="none").check(encode([dark] * 4))
+    assert result.code == "too_dark"
+    assert result.reason.startswith("the picture is too dark in 4 of 4 sampled frames. Move")
+
+
+def test_the_score_table_has_the_code(tiny_run, tmp_path):
+    live = picture(np.random.default_rng(0), attack=False)
+    for name, pixels in (("a", live), ("b", live // 8), ("c", flat(20))):
+        (tmp_path / f"{name}.png").write_bytes(png(pixels))
+    succeed("score", tiny_run, *sorted(tmp_path.iterdir()), "--out", tmp_path / "scores.csv")
+    assert [row["code"] for row in read_rows(tmp_path / "scores.csv")] == ["", "too_dark", "blank"]
