@@ -24,6 +24,10 @@ class Threshold(BaseModel):
     chosen_on: str
     """In words, such as "120 dev captures"."""
     by_group: dict[str, Probability] = {}
+    attack_scores: dict[str, tuple[Probability, ...]] = Field(default={}, repr=False)
+    """By type, evenly spaced quantiles of the real attacks that were scored to choose it."""
+    baseline: Probability | None = None
+    """After calibration without enough attacks: the value before the first such calibration."""
 
 
 class Groups(BaseModel):

@@ -36,7 +36,16 @@ def fix_threshold(
         operating_point=str(point),
         chosen_on=chosen_on.format(f"{scores.height:,}"),
         by_group={g: of(own) for (g,), own in groups.items() if own["label"].n_unique() == 2},
+        attack_scores=_attack_quantiles(scores),
     )
+
+
+def _attack_quantiles(scores: pl.DataFrame, most: int = 50) -> dict[str, tuple[float, ...]]:
+    count = pl.min_horizontal(pl.len(), most)
+    places = (2 * pl.int_range(count) + 1) * pl.len() // (2 * count)
+    typed = scores.filter(label=ATTACK).group_by("attack_type")
+    rows = typed.agg(pl.col("score").sort().gather(places)).rows()
+    return {str(kind): tuple(own) for kind, own in sorted(rows, key=str)}
 
 
 def own_threshold(threshold: Threshold) -> pl.Expr:
