@@ -20,7 +20,9 @@ from padlab.data.samples import Samples
 from padlab.data.sources import SampleSource, load_samples
 from padlab.data.splitting.folds import Folds, best_folds
 from padlab.data.splitting.splits import fitted_rows
-from padlab.detector.calibration.fitting import ScoredCaptures, fit
+from padlab.detector.calibration.fitting import Fitted, ScoredCaptures, fit
+from padlab.detector.calibration.lowering import baseline_of, evidence_against
+from padlab.detector.calibration.outliers import Outlier
 from padlab.detector.detector import Detector, Roi
 from padlab.detector.folder import (
     FittedRole,
@@ -33,7 +35,7 @@ from padlab.detector.folder import (
 from padlab.detector.heads import LinearHead, head_of, with_head
 from padlab.detector.scoring import check_rows
 from padlab.detector.spec import WITHOUT_ATTACKS, Threshold
-from padlab.errors import PadlabError
+from padlab.errors import PadlabError, listing
 from padlab.metrics.rates import Scores
 from padlab.metrics.thresholds import OperatingPoint
 from padlab.tables.columns import DIGEST, FRAME
@@ -41,6 +43,8 @@ from padlab.tables.labels import ATTACK, BONA_FIDE, attack_counts, is_bona_fide
 
 _FEWEST_OF_A_CLASS = 10
 """For a threshold between the classes, or a new head."""
+_LARGEST_OUTLIER = 0.1
+"""A video with more of its class's rows is too much of the sample to set aside."""
 
 
 @dataclass(frozen=True)
@@ -120,11 +124,17 @@ def calibrate(
     captures = ScoredCaptures(scored, [result.embeddings for result in results]).where(answered)
     _require_enough(captures.table, point, refit_head, left_out)
 
+    fitted = fit(captures, point, start, _source(captures.table, refit_head, samples.synthetic))
+    left_out += [_set_aside(outlier, captures.table) for outlier in fitted.outliers]
+    if captures.table.filter(label=ATTACK).height < _FEWEST_OF_A_CLASS:
+        threshold = _if_safe(fitted.threshold, stored.spec.threshold, captures.table)
+        fitted = replace(fitted, threshold=threshold)
+
     folds, old = best_folds(captures.table), stored.spec.threshold.value
     margins = _margins_out_of_fold(captures, folds, point, start)
     before = _summary(table, answered, captures.scores() - old)
     after = _summary(table, answered, margins)
-    calibrated = _calibrated(stored, captures, point, start, synthetic=samples.synthetic)
+    calibrated = _calibrated(stored, captures, fitted, synthetic=samples.synthetic)
     warnings = [
         *([SYNTHETIC] if samples.synthetic else []),
         *_cautions(before, after, folds, lowered=calibrated.spec.threshold.value < old),
@@ -199,8 +209,8 @@ def _margins_out_of_fold(
 ) -> Scores:
     margins = np.empty(captures.table.height)
     for held_out in folds.held_out():
-        threshold, head = fit(captures.where(~held_out), point, start)
-        margins[held_out] = captures.where(held_out).scores(head) - threshold.value
+        fitted = fit(captures.where(~held_out), point, start)
+        margins[held_out] = captures.where(held_out).scores(fitted.head) - fitted.threshold.value
     return margins
 
 
@@ -213,20 +223,47 @@ def _summary(table: pl.DataFrame, answered: NDArray[np.bool_], margins: Scores) 
     return replace(overall, threshold_free=None)
 
 
-def _calibrated(
-    stored: StoredDetector,
-    captures: ScoredCaptures,
-    point: OperatingPoint,
-    start: LinearHead | None,
-    *,
-    synthetic: bool,
-) -> StoredDetector:
+def _source(table: pl.DataFrame, refit_head: bool, synthetic: bool) -> str:
     source = f"{{}} {'synthetic ' * synthetic}calibration captures"
-    if start:
+    if refit_head:
         source = f"out-of-fold predictions on {source}, which also refitted the head"
-    if is_bona_fide(captures.table).all():
+    if is_bona_fide(table).all():
         source += ", all bona fide, so APCER there is unmeasured"
-    threshold, head = fit(captures, point, start, source)
+    return source
+
+
+def _set_aside(outlier: Outlier, table: pl.DataFrame) -> str:
+    of_its_class = table.filter(label=outlier.rows["label"][0]).height
+    if outlier.rows.height > max(1, _LARGEST_OUTLIER * of_its_class):
+        raise PadlabError(
+            f"{outlier}, and there are too few others to do without it. Remove it if it is a bad "
+            "recording. Otherwise record at least ten videos of its class."
+        )
+    return (
+        f"{outlier}, so it was set aside. Look at it: if it is typical, expect more errors than "
+        "the operating point says, and add captures."
+    )
+
+
+def _if_safe(new: Threshold, old: Threshold, table: pl.DataFrame) -> Threshold:
+    """The new threshold with the old one's evidence, which these captures cannot replace."""
+    baseline = baseline_of(old)
+    if evidence := evidence_against(old, new.value):
+        low = table.filter(pl.col("score") < baseline, label=BONA_FIDE).sort("score")
+        raise PadlabError(
+            f"These captures would lower the threshold from {baseline:.4g} to {new.value:.4g}. "
+            f"{evidence} Nothing was written. Look at the live captures that score lowest "
+            f"({listing(low['path'].unique(maintain_order=True), 3)}), and remove any bad ones. "
+            f"If they are typical, add at least {_FEWEST_OF_A_CLASS} attacks from this camera, so "
+            "that both errors are measured."
+        )
+    return new.model_copy(update={"attack_scores": old.attack_scores, "baseline": baseline})
+
+
+def _calibrated(
+    stored: StoredDetector, captures: ScoredCaptures, fitted: Fitted, *, synthetic: bool
+) -> StoredDetector:
+    threshold, head = fitted.threshold, fitted.head
     role: FittedRole = "train" if head else "dev"
     changes: dict[str, object] = {
         "threshold": threshold,

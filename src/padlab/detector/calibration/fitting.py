@@ -11,9 +11,9 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from padlab.data.splitting.folds import best_folds
+from padlab.detector.calibration.outliers import Outlier, robust_threshold
 from padlab.detector.heads import LinearHead
 from padlab.detector.spec import Threshold
-from padlab.detector.thresholds import fix_threshold
 from padlab.metrics.rates import Mask, Scores
 from padlab.metrics.thresholds import OperatingPoint
 from padlab.tables.labels import is_bona_fide
@@ -39,19 +39,27 @@ class ScoredCaptures:
         return ScoredCaptures(self.table.filter(keep), kept)
 
 
+@dataclass(frozen=True)
+class Fitted:
+    threshold: Threshold
+    outliers: Sequence[Outlier]
+    """The captures that the threshold was chosen without."""
+    head: LinearHead | None
+
+
 def fit(
     captures: ScoredCaptures, point: OperatingPoint, start: LinearHead | None, chosen_on: str = ""
-) -> tuple[Threshold, LinearHead | None]:
+) -> Fitted:
     """`start` is the detector's head, if that is to be refitted."""
     if start is None:
-        return fix_threshold(captures.table, point, chosen_on), None
+        return Fitted(*robust_threshold(captures.table, point, chosen_on), head=None)
     # A head flatters the captures that it was fitted on, so the threshold is not set on those.
     scores = np.empty(captures.table.height)
     for held_out in best_folds(captures.table).held_out():
         head = adapted(start, captures.where(~held_out))
         scores[held_out] = captures.where(held_out).scores(head)
-    threshold = fix_threshold(captures.table.with_columns(score=scores), point, chosen_on)
-    return threshold, adapted(start, captures)
+    table = captures.table.with_columns(score=scores)
+    return Fitted(*robust_threshold(table, point, chosen_on), head=adapted(start, captures))
 
 
 def adapted(start: LinearHead, captures: ScoredCaptures) -> LinearHead:
