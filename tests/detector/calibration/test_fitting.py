@@ -62,3 +62,11 @@ def test_one_persons_videos_stay_whole():
     folds = best_folds(captures_of([True] * 9, subject=["a"] * 9, video=list("xyz") * 3).table)
     assert not folds.by_subject
     assert [len(set(folds.of_row[start::3])) for start in range(3)] == [1, 1, 1]
+
+
+def test_stretches_that_share_a_copy_are_one_fold():
+    table = captures_of([True] * 20).table.with_columns(_copy=pl.Series([*range(19), 0]))
+    folds = best_folds(table).of_row.reshape(5, 4)
+    assert (folds == folds[:, :1]).all()
+    assert folds[0, 0] == folds[4, 0]
+    assert len(set(folds[:, 0])) == 4

@@ -12,7 +12,7 @@ from padlab.data.samples import Samples
 from padlab.data.splitting.stratified import class_strata, stratified_group_split
 from padlab.data.splitting.units import UNIT, find_units
 from padlab.metrics.rates import Codes, Mask
-from padlab.tables.columns import DATASET, DIGEST, FOLD, FRAME, is_given
+from padlab.tables.columns import DATASET, FOLD, FRAME, is_given
 from padlab.tables.labels import is_bona_fide
 
 MOST_FOLDS = 5
@@ -96,15 +96,20 @@ class Folds:
 
 def best_folds(table: pl.DataFrame) -> Folds:
     """Whole subjects where there are several, else whole videos, else stretches of captures."""
-    for tied in (table, table.with_columns(subject=pl.lit(None, pl.String))):
-        units = find_units(tied)[0]
-        # With nothing to tie them, neighbouring frames would land on both sides.
-        named = is_given(tied, "subject") or is_given(tied, "video")
-        grouped = named or len(set(units)) < table[DIGEST].n_unique()
+    anonymous = table.with_columns(subject=pl.lit(None, pl.String))
+    for tied in (table, anonymous):
+        units, by_folder = find_units(tied)
+        # Content ties only some neighbouring frames, and the others would land on both sides.
+        grouped = by_folder or is_given(tied, "subject") or is_given(tied, "video")
         if grouped and (folds := group_folds(table, units, seed=0)) is not None:
             return Folds(folds, not tied["subject"].has_nulls())
     # The order of the names is usually that of the recording.
     order = [pl.col("path").str.len_chars(), "path", pl.col(FRAME).cast(pl.Int64, strict=False)]
     place = pl.arg_sort_by(order).arg_sort().over("label")
-    stretches = table.select(place * MOST_FOLDS // pl.len().over("label")).to_series()
-    return Folds(stretches.to_numpy().astype(np.int64), by_subject=False)
+    stretch = place * MOST_FOLDS // pl.len().over("label")
+    # Stretches that share a copy or a recording are joined, if that leaves enough of them.
+    units = find_units(anonymous.with_columns(video=pl.format("{} {}", "label", stretch)))[0]
+    stretches = table.select(stretch).to_series().to_numpy().astype(np.int64)
+    parted = len(set(zip(units, stretches, strict=True))) > len(set(units))
+    folds = group_folds(table, units, seed=0) if parted else None
+    return Folds(stretches if folds is None else folds, by_subject=False)
