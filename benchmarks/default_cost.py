@@ -1,9 +1,10 @@
 """What the default detector costs, as ratios within one run. Use a quiet machine.
 
-    python benchmarks/default_cost.py SITES.csv DETECTORS
+    python benchmarks/default_cost.py SITES.csv --out DIR
 
-DETECTORS is the --out folder of default_detector.py, for its `dino` and `clip-fast`. The weights
-must be downloaded already. Exits 1 if a target is missed.
+It times a new default run in DIR/clip, and trains `dino` and `clip-fast` beside it unless they are
+there. default_detector.py can then use the same DIR. The weights must be downloaded already. Exits
+1 if a target is missed.
 """
 
 import argparse
@@ -30,22 +31,25 @@ def seconds_of(*arguments):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("sites", type=Path)
-    parser.add_argument("detectors", type=Path)
+    parser.add_argument("--out", type=Path, required=True, help="a folder for the runs")
     arguments = parser.parse_args()
+    runs = {name: arguments.out / name for name in ("clip", "dino", "clip-fast")}
+    if runs["clip"].exists():
+        parser.error(f"{runs['clip']} exists, and its cache would shorten the run")
+    training = seconds_of("run", arguments.sites, "--no-test", "--out", runs["clip"])
+    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
     with tempfile.TemporaryDirectory() as scratch:
-        run = Path(scratch, "run")
-        training = seconds_of("run", arguments.sites, "--no-test", "--out", run)
-        peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
-        scoring = seconds_of("score", run, arguments.sites, "--out", Path(scratch, "scores.csv"))
-        print(f"padlab run --no-test: {training:.0f} s; padlab score: {scoring:.0f} s")
-        met = [
-            judge("times as long", training / scoring, most=8),
-            judge("GB", peak / (1e9 if sys.platform == "darwin" else 1e6), most=4),
-        ]
-        folders = {"clip": run} | {
-            name: arguments.detectors / name for name in ("dino", "clip-fast")
-        }
-        detectors = {n: padlab.Detector.load(f, threads=THREADS) for n, f in folders.items()}
+        scores = Path(scratch, "scores.csv")
+        scoring = seconds_of("score", runs["clip"], arguments.sites, "--out", scores)
+    print(f"padlab run --no-test: {training:.0f} s; padlab score: {scoring:.0f} s")
+    met = [
+        judge("times as long", training / scoring, most=8),
+        judge("GB", peak / (1e9 if sys.platform == "darwin" else 1e6), most=4),
+    ]
+    for name, run in runs.items():
+        if not run.exists():
+            seconds_of("run", arguments.sites, "--no-test", "--model", name, "--out", run)
+    detectors = {name: padlab.Detector.load(run, threads=THREADS) for name, run in runs.items()}
     first = padlab.load_samples(arguments.sites).table.row(0, named=True)
     photo = Path(first["source_root"], first["path"]).read_bytes()
     calls = {name: partial(detector.check, photo) for name, detector in detectors.items()}

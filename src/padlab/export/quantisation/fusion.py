@@ -193,3 +193,9 @@ def emit_float(graph: Graph, layer: Node, weight: str, bias: str) -> None:
         graph.emit("Attention", [given, weight, bias], layer.output, CONTRIB, **layer.attributes)
     else:
         graph.emit(CONV, [given, weight, bias], layer.output, **layer.attributes)
+
+
+def is_quick_gelu(graph: Graph, node: Node) -> bool:
+    """CLIP's activation, which is x times a sigmoid."""
+    makers = [maker.op for name in node.inputs if (maker := graph.producer(name))]
+    return node.op == "Mul" and "Sigmoid" in makers

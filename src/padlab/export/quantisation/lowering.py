@@ -14,6 +14,7 @@ from padlab.export.quantisation.fusion import (
     CONV,
     LINEAR,
     emit_float,
+    is_quick_gelu,
     layers,
     parameters,
     shared_key,
@@ -81,15 +82,28 @@ class _Lowering:
         out, given = self.out, layer.inputs[0]
         weight = out.constant(weights.weight.T, np.int8)
         scale, bias = out.constant(weights.scale), out.constant(weights.bias)
-        if layer.op == LINEAR:
-            out.emit(
-                "DynamicQuantizeMatMul", [given, weight, scale, "", bias], layer.output, CONTRIB
-            )
-            return
-        parts = [f"{layer.output}.{part}" for part in ("bytes", "step", "zero")]
-        out.nodes.append(Node("DynamicQuantizeLinear", [given], parts))
-        inputs = [parts[0], weight, bias, parts[1], scale, "", parts[2]]
-        out.emit("QAttention", inputs, layer.output, CONTRIB, **layer.attributes)
+        if layer.op == ATTENTION:
+            parts = [f"{layer.output}.{part}" for part in ("bytes", "step", "zero")]
+            out.nodes.append(Node("DynamicQuantizeLinear", [given], parts))
+            inputs = [parts[0], weight, bias, parts[1], scale, "", parts[2]]
+            out.emit("QAttention", inputs, layer.output, CONTRIB, **layer.attributes)
+        elif self._follows_quick_gelu(given):
+            # In CLIP a few tokens are far larger than the rest here, so each gets its own scale.
+            peaks = out.emit("ReduceMax", [out.emit("Abs", [given]), out.constant([-1], np.int64)])
+            peaks = out.emit("Max", [peaks, out.constant(1e-12)])
+            inputs = [out.emit("Div", [given, peaks]), weight, scale]
+            scaled = out.emit("DynamicQuantizeMatMul", inputs, domain=CONTRIB)
+            out.emit("Add", [out.emit("Mul", [scaled, peaks]), bias], layer.output)
+        else:
+            inputs = [given, weight, scale, "", bias]
+            out.emit("DynamicQuantizeMatMul", inputs, layer.output, CONTRIB)
+
+    def _follows_quick_gelu(self, name: str) -> bool:
+        while (node := self.graph.producer(name)) and node.op in ("Mul", "Reshape"):
+            if is_quick_gelu(self.graph, node):
+                return True
+            name = node.inputs[0]
+        return False
 
     def convolution(self, layer: Node, weights: Rounded) -> None:
         out, given, made = self.out, self._bytes(layer.inputs[0]), self._planned(layer.output)
