@@ -13,7 +13,6 @@ import argparse
 import sys
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 
 import padlab
@@ -21,7 +20,6 @@ from padlab.data.captures import identified
 from padlab.data.splitting.folds import dev_rows
 from padlab.data.splitting.splits import SplitRule, split_samples
 from padlab.detector.folder import read_detector
-from padlab.detector.heads import LinearHead, with_head
 from padlab.detector.scoring import check_rows
 from padlab.detector.spec import WITHOUT_ATTACKS
 from padlab.detector.thresholds import fix_threshold
@@ -55,10 +53,8 @@ class Shared:
         if not RunFolder(self.folder).finished:
             padlab.train(samples, out=self.folder, model=model, no_test=True)
         stored = read_detector(self.folder)
-        width = padlab.Detector(stored).classifier.width
-        headless = with_head(stored.classifier, LinearHead(np.zeros(width, np.float32), 0.0))
         [cache] = RunFolder(self.folder).cache.iterdir()
-        self.classifier = RememberingClassifier(headless, cache)
+        self.classifier = RememberingClassifier(stored.classifier, cache)
         detector = padlab.Detector(stored, classifier=self.classifier)
         print(f"{model} is deployed in {stored.spec.precision}")
         self.whole, self.cut = (

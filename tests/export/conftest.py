@@ -33,6 +33,21 @@ class TwoViews(Backbone):
         return torch.cat([self.network(wide), self.network(tight)], dim=1)
 
 
+class LoudToken(Backbone):
+    """As in CLIP, one token's activations after a quick GELU are far larger than the others'."""
+
+    width = 128
+
+    def __init__(self):
+        super().__init__()
+        self.widen, self.narrow = nn.Linear(192, 256), nn.Linear(256, 128)
+        self.register_buffer("loud", torch.tensor([0.0] * 15 + [200.0])[:, None])
+
+    def forward(self, images):
+        hidden = self.widen(images.reshape(-1, 16, 192) - 0.5) + self.loud
+        return self.narrow(hidden * torch.sigmoid(1.702 * hidden))[:, :15].mean(dim=1)
+
+
 class Mobile(Backbone):
     """A trunk as MobileNetV3's, under dense convolutions as ColFig's."""
 
@@ -71,6 +86,11 @@ def captures():
 @pytest.fixture(scope="session")
 def transformer(captures):
     return exported(TwoViews, captures[0])
+
+
+@pytest.fixture(scope="session")
+def loud_token(captures):
+    return exported(LoudToken, captures[0][:1])
 
 
 @pytest.fixture(scope="session")

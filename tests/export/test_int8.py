@@ -91,6 +91,12 @@ def test_attention_is_fused_and_bytes_pass_between_convolutions(networks):
     assert (mobile["Conv"], mobile["DynamicQuantizeMatMul"], mobile["QLinearConv"]) == (3, 2, 2)
 
 
+def test_one_loud_token_leaves_the_others_their_precision(loud_token, captures):
+    network = Network(loud_token, captures)
+    assert operators(network.forms[0])["DynamicQuantizeMatMul"] == 2
+    assert network.error(network.forms[0]) < 0.08
+
+
 def test_reading_the_pictures_own_bytes_changes_only_the_borders_rounding(networks):
     resnet = networks["resnet"]
     graph = Graph.parse(resnet.fp32)

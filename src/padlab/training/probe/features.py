@@ -12,7 +12,7 @@ import onnxruntime
 from numpy.typing import NDArray
 
 from padlab.detector.classifier import Classifier, Outputs
-from padlab.detector.heads import LinearHead
+from padlab.detector.heads import LinearHead, with_head
 from padlab.errors import PadlabError
 from padlab.files import bytes_digest
 from padlab.imaging.preparation import GraphInputs
@@ -77,7 +77,8 @@ class RememberingClassifier(Classifier):
     def __init__(self, graph: bytes, folder: Path) -> None:
         super().__init__(graph)
         self.head = LinearHead(np.zeros(self.width or 0, np.float32), 0.0)
-        self._store = FeatureStore(folder, bytes_digest(graph + onnxruntime.__version__.encode()))
+        network = with_head(graph, self.head) + onnxruntime.__version__.encode()
+        self._store = FeatureStore(folder, bytes_digest(network))
 
     def embed(self, examples: Sequence[Example]) -> Embeddings:
         def compute(missing: Sequence[Example]) -> Iterator[Embeddings]:
