@@ -94,7 +94,8 @@ def test_attention_is_fused_and_bytes_pass_between_convolutions(networks):
 def test_one_loud_token_leaves_the_others_their_precision(loud_token, captures):
     network = Network(loud_token, captures)
     assert operators(network.forms[0])["DynamicQuantizeMatMul"] == 2
-    assert network.error(network.forms[0]) < 0.08
+    # With one scale for all tokens, it is five times that of the weights' rounding alone.
+    assert network.error(network.forms[0]) < 1.1 * network.error(network.forms[-1])
 
 
 def test_reading_the_pictures_own_bytes_changes_only_the_borders_rounding(networks):

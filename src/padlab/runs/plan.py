@@ -96,7 +96,7 @@ def samples_for(model: Model, split: Split) -> Samples:
 def require_enough(table: pl.DataFrame, point: OperatingPoint, *, live_only: bool = False) -> None:
     mend = (
         "Train, dev and test each need both classes, from people of their own. Rows that share a "
-        f"subject, video or file stay together, and these form {table[UNIT].n_unique():,} such "
+        f"subject, video or picture stay together, and these form {table[UNIT].n_unique():,} such "
         "sets. Add subjects, or give a split column."
     )
     dev = dev_rows(table)
