@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from padlab.detector.captures import Capture, Channels, frames_of, in_rgb
 from padlab.detector.checks import screen, screen_exposure
 from padlab.detector.classifier import Classifier, Outputs, probability
-from padlab.detector.folder import StoredDetector, read_detector
+from padlab.detector.folder import StoredDetector, detector_hash, read_detector
 from padlab.detector.results import Region, Result, deciding_frame
 from padlab.errors import CaptureError, Code, PadlabError, listing
 from padlab.imaging.boxes import OUTSIDE, Box, given_box, judged_boxes
@@ -51,6 +51,9 @@ class _Judged:
 
 class Detector:
     """Safe to share between threads."""
+
+    sha256: str | None = None
+    """Identifies a detector that `load` opened: its weights, crops and threshold."""
 
     def __init__(
         self,
@@ -92,6 +95,7 @@ class Detector:
         except Exception as error:  # ONNX Runtime's errors share no narrower base
             problem = " ".join(str(error).split())
             raise PadlabError(f"{folder} is damaged ({problem}). Copy it again.") from error
+        detector.sha256 = detector_hash(Path(folder), stored)
         return detector
 
     def __repr__(self) -> str:

@@ -79,6 +79,14 @@ def read_detector(folder: Path) -> StoredDetector:
     return StoredDetector(spec, _read_hashed(folder, spec, _CLASSIFIER), finder, fitted)
 
 
+def detector_hash(folder: Path, stored: StoredDetector) -> str:
+    """The SHA-256 of detector.json, which holds the other files'. A ready detector has no file."""
+    path = detector_folder(folder) / SPEC_FILE
+    if path.is_file():
+        return bytes_digest(path.read_bytes())
+    return bytes_digest(stored.spec.model_dump_json().encode() + stored.classifier)
+
+
 def read_spec(path: Path) -> DetectorSpec:
     if not path.is_file():
         raise PadlabError(

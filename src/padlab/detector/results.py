@@ -64,6 +64,13 @@ class Result:
         """Those of the regions that counted."""
         return tuple(region.box for region in self.regions if region.counted)
 
+    @property
+    def deciding_frame(self) -> int | None:
+        """For a clip, the index of the frame that decided it, or of the first with its code."""
+        if self.code is None:
+            return deciding_frame(self.frames)
+        return next((i for i, frame in self.frames.items() if frame.code == self.code), None)
+
     @classmethod
     def decided(cls, score: float, threshold: float, regions: Iterable[Region] = ()) -> "Result":
         decision: Decision = "bona_fide" if score >= threshold else "attack"
