@@ -21,12 +21,13 @@ def start(detector):
     running = []
 
     def started(served=detector, **options):
-        settings = ServiceSettings(port=0, **options)
+        settings = ServiceSettings(**{"port": 0, **options})
         listener = listen(settings)
         server = http_server(create_app(served, settings))
         thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()
         client = httpx.Client(base_url=address_of(listener), trust_env=False, timeout=60)
+        client.server, client.thread = server, thread
         running.append((client, server, thread))
         client.get("/healthz").raise_for_status()
         return client

@@ -1,27 +1,27 @@
 """The pages in Chromium, whose fake camera plays a clip that turns from warm to cold."""
 
 import io
+import re
 import shutil
+from typing import get_args
 
+import numpy as np
+import pillow_heif
 import pytest
 from clips import encode
+from faces_in_view import LARGE, SMALL, FixedFinder, two_faces
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 from warmth import flat, png, score_of, write_warmth
 
 from padlab import Detector
-from padlab.imaging.boxes import Box
+from padlab.detector.results import Result
+from padlab.errors import Code
 
 CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
 pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="Chromium is not installed")
 expect.set_options(timeout=60_000)
-
-
-class FixedFinder:
-    missing = "no face found"
-
-    def find(self, image):
-        return [Box(10, 20, 30, 25)] if image.any() else []
+GREEN, RED = "rgb(10, 125, 75)", "rgb(196, 50, 10)"
 
 
 @pytest.fixture(scope="module")
@@ -55,38 +55,199 @@ def page(browser):
     assert all(url.startswith(("http://127.0.0.1:", "blob:", "data:")) for url in requested)
 
 
-def upload(page, name, kind, content):
+def upload(page, name, content):
     expect(page.locator("#choose")).to_be_enabled()
-    page.set_input_files("#upload", {"name": name, "mimeType": kind, "buffer": content})
+    page.set_input_files("#upload", {"name": name, "mimeType": "", "buffer": content})
 
 
-def test_the_live_verdict_follows_the_camera_and_never_goes_stale(start, detector, page):
+def says(page, headline, advice="", **options):
+    """In the region that a screen reader speaks."""
+    words = re.compile(rf"^{headline} ?(?!\w).*{re.escape(advice)}")
+    expect(page.get_by_role("status")).to_have_text(words, **options)
+
+
+def has_no_verdict(page):
+    expect(page.locator("#verdict")).not_to_have_css("background-color", GREEN)
+    expect(page.locator("#boxes rect")).to_have_count(0)
+    expect(page.get_by_role("meter")).to_be_hidden()
+
+
+@pytest.fixture
+def live(start, detector, page, monkeypatch):
+    """The camera is on, and the service calls every frame live."""
+    detector.finder, check, client = FixedFinder(), detector.check, start()
+    monkeypatch.setattr(detector, "check", lambda *_, **k: check(png(two_faces(30, 0)), **k))
+    page.goto(str(client.base_url))
+    page.get_by_text("Start camera").click()
+    says(page, "Live")
+    return client
+
+
+def test_the_live_verdict_follows_the_camera(start, detector, page):
     detector.finder = FixedFinder()
     page.goto(str(start().base_url))
+    expect(page.locator("header")).to_contain_text("checks whether the camera sees a live face")
     page.get_by_text("Start camera").click()
-    for words in ("Bona fide", "Attack"):
-        expect(page.get_by_role("status")).to_have_text(words)
-    expect(page.locator("#boxes rect")).to_have_attribute("width", "30")
-    page.route("**/v1/check", lambda route: route.abort())
-    expect(page.get_by_role("status")).to_have_text("Not checked")
-    expect(page.locator("#boxes rect")).to_have_count(0)
+    for words in ("Live", "Not live"):
+        says(page, words)
+    expect(page.locator("#boxes rect")).to_have_attribute("x", "90")  # mirrored, like the video
     track = page.evaluate_handle("document.querySelector('video').srcObject.getTracks()[0]")
     page.get_by_text("Stop camera").click()
     assert track.get_property("readyState").json_value() == "ended"
+    has_no_verdict(page)
 
 
-def test_photos_videos_and_refusals_are_shown(start, detector, page):
+def test_a_verdict_expires_when_the_service_stalls_and_a_late_one_is_not_shown(live, page):
+    held = []
+    page.route("**/v1/check", lambda route: held.append(route))
+    says(page, "No answer", "try again", timeout=7000)  # before the request itself gives up
+    has_no_verdict(page)
+    page.evaluate("""() => {
+        window.said = [];
+        const status = document.querySelector("[role=status]");
+        const everything = {subtree: true, childList: true};
+        new MutationObserver(() => said.push(status.textContent)).observe(status, everything);
+    }""")
+    page.wait_for_timeout(1000)
+    with page.expect_request("**/v1/check"):
+        held[0].continue_()
+    assert page.evaluate("said") == []
+    page.unroute("**/v1/check")
+    says(page, "Live")
+
+
+def test_a_verdict_expires_when_the_camera_freezes(live, page):
+    page.evaluate("document.querySelector('video').pause()")
+    says(page, "No picture from the camera", "start it again")
+    has_no_verdict(page)
+
+
+def test_an_unplugged_camera_gets_a_next_step(live, page):
+    page.evaluate("video.srcObject.getTracks()[0].dispatchEvent(new Event('ended'))")
+    says(page, "Camera disconnected", "Plug it back in")
+    has_no_verdict(page)
+
+
+def test_a_stopped_service_gets_a_next_step_and_is_found_again(live, start, page):
+    live.server.should_exit = True
+    says(page, "No connection", "Check that it is running")
+    has_no_verdict(page)
+    start(port=live.base_url.port)
+    says(page, "Live")
+
+
+def test_a_page_that_could_not_connect_keeps_trying(start, page):
+    page.route("**/v1/detector", lambda route: route.abort())
+    page.goto(str(start().base_url))
+    says(page, "No connection")
+    page.unroute("**/v1/detector")
+    says(page, "Ready")
+
+
+def test_each_fault_of_the_camera_gets_a_next_step_and_not_the_browsers_words(start, page):
+    page.clock.install()
+    page.goto(str(start().base_url))
+    for name, words in {
+        "NotAllowedError": ("Camera blocked", "Allow the camera"),
+        "NotFoundError": ("No camera found", "Plug one in"),
+        "NotReadableError": ("Camera not available", "Close any other app"),
+    }.items():
+        fault = f"Promise.reject(new DOMException('raw words', '{name}'))"
+        page.evaluate(f"() => {{ navigator.mediaDevices.getUserMedia = () => {fault}; }}")
+        page.get_by_text("Start camera").click()
+        says(page, *words)
+        expect(page.locator("body")).not_to_contain_text("raw words")
+    page.evaluate("() => { navigator.mediaDevices.getUserMedia = () => new Promise(() => {}); }")
+    page.get_by_text("Start camera").click()
+    says(page, "(Still w|W)aiting for the camera", "Allow")
+    page.clock.fast_forward(10_000)
+    says(page, "Still waiting for the camera", "upload a photo")
+    page.evaluate("delete Navigator.prototype.mediaDevices")
+    page.get_by_text("Start camera").click()
+    says(page, "Camera not allowed here", "HTTPS")
+
+
+def test_photos_videos_and_bad_files_are_shown(start, detector, page):
     detector.finder = FixedFinder()
-    page.goto(str(start(max_seconds=1).base_url))
-    for name, kind, content, words, detail in (
-        ("a.png", "image/png", png(flat(12)), "Bona fide", f"{score_of(12):.3f}"),
-        ("b.mp4", "video/mp4", encode([flat(-30)] * 5), "Attack", "threshold 0.500"),
-        ("c.png", "image/png", png(flat(0) * 0), "No decision", "no face found"),
-        ("d.mp4", "video/mp4", encode([flat(0)] * 40), "Not checked", "too long"),
+    page.goto(str(start(max_seconds=1, max_megabytes=0.1).base_url))
+    for name, content, words, has_picture in (
+        ("a.png", png(flat(12)), ("Live",), True),
+        ("b.avi", encode([flat(-30)] * 5, "avi", "mjpeg"), ("Not live", "a print"), True),
+        ("c.png", png(flat(0) * 0), ("Try again", "Look at the camera"), True),
+        ("d.mp4", encode([flat(0)] * 40), ("Try again", "a shorter video"), False),
+        ("e.jpg", b"no picture", ("Try again", "Choose a JPEG"), False),
+        ("f.jpg", bytes(100_001), ("Try again", "0.1 MB"), False),
+        ("g.jpg", b"", ("Try again", "Choose a JPEG"), False),
     ):
-        upload(page, name, kind, content)
-        expect(page.get_by_role("status")).to_have_text(words)
-        expect(page.locator("#detail")).to_contain_text(detail)
+        upload(page, name, content)
+        says(page, *words)
+        expect(page.locator("#photo")).to_be_visible(visible=has_picture)
+
+
+def test_each_code_has_its_own_guidance(start, detector, page, monkeypatch):
+    page.goto(str(start().base_url))
+    said = set()
+    codes = set(get_args(Code)) - {"bad_box"}  # the page sends no box
+    for code in sorted(codes):
+        result = Result.undecided("raw words", 0.5, code)
+        monkeypatch.setattr(detector, "check", lambda *_, result=result, **__: result)
+        with page.expect_response("**/v1/check*"):
+            upload(page, "a.png", png(flat(0)))
+        says(page, "Try again")
+        said.add(page.locator("#advice").text_content())
+    assert len(said) == len(codes) and not any("raw words" in advice for advice in said)
+
+
+def test_each_face_has_its_own_colour_and_the_bar_has_a_label(start, detector, page):
+    detector.finder = FixedFinder(LARGE, SMALL)
+    page.goto(str(start().base_url))
+    upload(page, "a.png", png(two_faces(12, -30)))
+    says(page, "Live", "looks not live, and was not counted")
+    expect(page.locator("#boxes text")).to_have_text(["Live", "Not live, not counted"])
+    for outline, colour in zip(page.locator("#boxes rect").all(), (GREEN, RED), strict=True):
+        expect(outline).to_have_css("stroke", colour)
+    label = f"Liveness score {score_of(12):.3f}. Live needs 0.500, at the mark."
+    expect(page.get_by_role("meter")).to_have_accessible_name(label)
+
+
+@pytest.mark.parametrize("form", ["HEIF", "TIFF", "WEBP", "JPEG"])
+def test_a_rotated_photo_is_shown_upright_with_its_box_on_the_face(start, detector, page, form):
+    pillow_heif.register_heif_opener()
+    detector.finder, file, exif = FixedFinder(), io.BytesIO(), Image.Exif()
+    exif[0x0112] = 6
+    Image.fromarray(np.rot90(two_faces(60, 0))).save(file, form, exif=exif.tobytes(), quality=95)
+    page.goto(str(start().base_url))
+    upload(page, "a", file.getvalue())
+    says(page, "Live")
+    page.locator("#photo").evaluate("photo => photo.decode()")
+    box = page.locator("#boxes rect").bounding_box()
+    inside = np.asarray(Image.open(io.BytesIO(page.screenshot(clip=box))))[12:-12, 12:-12, :3]
+    assert np.abs(inside - np.array([188, 128, 68])).mean() < 6
+
+
+def test_the_page_asks_for_a_token_and_a_group(start, page, tmp_path):
+    grouped = Detector.load(write_warmth(tmp_path / "g", by_group={"<b>a</b>": 0.9, "b": 0.6}))
+    page.goto(str(start(grouped, token="right").base_url))
+    says(page, "Token needed")
+    field = page.get_by_label("Token")
+    for token, error in (("wrong", "That token is wrong"), ("é→", "no spaces"), (" ", "Enter")):
+        field.fill(token)
+        page.get_by_role("button", name="Connect").click()
+        expect(page.locator("#sign-in").get_by_role("alert")).to_contain_text(error)
+        expect(field).to_have_accessible_description(re.compile(error))
+        expect(field).to_have_attribute("aria-invalid", "true")
+    field.fill(" right\u00a0 ")
+    field.press("Enter")
+    upload(page, "a.png", png(flat(12)))
+    says(page, "Not checked", "Choose a tone")
+    page.locator("#group").select_option(label="<b>a</b>")
+    upload(page, "a.png", png(flat(12)))
+    expect(page.locator("#detail")).to_contain_text("needs 0.900")
+
+
+def test_nothing_is_off_a_phones_screen(live, page):
+    page.set_viewport_size({"width": 320, "height": 640})
+    assert page.evaluate("document.documentElement.scrollWidth") == 320
 
 
 def test_chromiums_own_recording_is_judged(start, page):
@@ -105,21 +266,6 @@ def test_chromiums_own_recording_is_judged(start, page):
     }""")
     assert verdict["reason"] is None and len(verdict["frames"]) > 1
     assert all(abs(frame["score"] - 0.5) > 0.4 for frame in verdict["frames"])
-
-
-def test_the_page_asks_for_a_token_and_a_group(start, page, tmp_path):
-    grouped = Detector.load(write_warmth(tmp_path / "g", by_group={"<b>a</b>": 0.9, "b": 0.6}))
-    page.goto(str(start(grouped, token="right").base_url))
-    expect(page.locator("#detail")).to_contain_text("Enter this service's token")
-    for token, detail in (("wrong", "That token is wrong."), ("right", "")):
-        page.get_by_label("Token").fill(token)
-        page.get_by_role("button", name="Connect").click()
-        expect(page.locator("#detail")).to_have_text(detail)
-    upload(page, "a.png", "image/png", png(flat(12)))
-    expect(page.locator("#detail")).to_have_text("Choose a tone below.")
-    page.locator("#group").select_option(label="<b>a</b>")
-    upload(page, "a.png", "image/png", png(flat(12)))
-    expect(page.locator("#detail")).to_contain_text("threshold 0.900")
 
 
 def test_the_api_docs_send_a_capture_with_no_network(start, page):

@@ -1,3 +1,4 @@
+import hashlib
 import os
 import signal
 import socket
@@ -56,15 +57,20 @@ def noise():
     return png(np.random.default_rng(0).integers(0, 256, (900, 900, 3), np.uint8))
 
 
-def test_a_body_or_a_form_gets_the_librarys_result(start, detector):
+def test_a_body_or_a_form_gets_the_librarys_result(start, detector, tmp_path):
     client, photo = start(), png(flat(7))
     expected = {
         "decision": "bona_fide",
         "score": detector.check(photo).score,
         "threshold": 0.5,
         "reason": None,
+        "code": None,
         "boxes": [],
+        "regions": [],
         "frames": None,
+        "deciding_frame": None,
+        "detector": hashlib.sha256((tmp_path / "detector/detector.json").read_bytes()).hexdigest(),
+        "preview": None,
     }
     assert client.post("/v1/check", content=photo).json() == expected
     assert client.post("/v1/check", files={"file": photo}).json() == expected
@@ -96,7 +102,7 @@ def test_bad_requests_are_explained_and_counted_beside_decisions(start):
     assert verdict["decision"] == "no_decision" and "unreadable" in verdict["reason"]
     for request in (
         {},
-        {"files": [("file", b"a"), ("file", b"b")]},
+        {"files": [("file", png(flat(9))), ("file", encode([flat(9)]))]},
         {"content": b"x", "headers": {"content-type": "multipart/form-data"}},
         {"content": b"x", "headers": {"content-type": "multipart/form-data; boundary=b"}},
     ):
@@ -154,6 +160,24 @@ def test_an_abandoned_or_stalled_upload_gives_its_place_back(start):
     with begin_upload(client, 100) as connection:
         assert connection.recv(12) == b"HTTP/1.1 408"
     await_checks(client, 0)
+
+
+def test_a_stalled_upload_does_not_hold_up_the_exit(start, detector, monkeypatch):
+    release, check = threading.Event(), detector.check
+    monkeypatch.setattr(detector, "check", lambda *a, **k: release.wait(60) and check(*a, **k))
+    client = start(upload_seconds=3600)
+    with ThreadPoolExecutor() as pool, begin_upload(client, 100) as stalled:
+        arrived = pool.submit(client.post, "/v1/check", content=png(flat(9)))
+        await_checks(client, 2)
+        client.server.should_exit = True
+        stalled.settimeout(30)
+        try:
+            assert stalled.recv(12) == b"HTTP/1.1 503"
+        finally:
+            release.set()
+        assert arrived.result().json()["decision"] == "bona_fide"
+        client.thread.join(30)
+        assert not client.thread.is_alive()
 
 
 def test_a_large_form_is_not_spooled_to_disk(start, monkeypatch):

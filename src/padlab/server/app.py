@@ -17,20 +17,22 @@ from starlette.requests import ClientDisconnect
 import padlab
 from padlab.detector.detector import Detector
 from padlab.errors import PadlabError, listing
+from padlab.imaging.boxes import Box, given_box
 from padlab.server.access import access_rule
 from padlab.server.checker import Checker
 from padlab.server.metrics import Metrics
 from padlab.server.schemas import Description, Refusal, Verdict
 from padlab.server.settings import ServiceSettings
-from padlab.server.uploads import read_upload, refuse_stated_size
+from padlab.server.uploads import Uploads
 
 _STATIC = Path(__file__).with_name("static")
-_PAGE_POLICY = "default-src 'self'; img-src blob: data:; media-src blob:; frame-ancestors 'none'"
+_PAGE_POLICY = "default-src 'self'; img-src data:; frame-ancestors 'none'"
 # FastAPI hands requests to any OpenTelemetry exporter that the environment sets up.
 _NO_TELEMETRY = dict.fromkeys(("tracing", "metrics", "logs", "auto_configure"), False)
 
 _FILE = {"type": "string", "format": "binary"}
-_FORM = {"type": "object", "properties": {"file": _FILE}, "required": ["file"]}
+_FIELD = _FILE | {"description": "Repeat it for each still of a burst."}
+_FORM = {"type": "object", "properties": {"file": _FIELD}, "required": ["file"]}
 _UPLOAD = {
     "required": True,
     "content": {
@@ -41,19 +43,19 @@ _UPLOAD = {
 _REFUSALS: dict[int | str, dict[str, Any]] = {
     status: {"model": Refusal, "description": description}
     for status, description in {
-        400: "The request holds no capture, or more than one.",
+        400: "The request holds no capture, too many stills, or a video among several files.",
         401: "The token is missing or wrong.",
         403: "The service has no token, and the request is not local.",
         408: "The upload stalled.",
         413: "The capture is past a limit on bytes, pixels or seconds.",
         422: "A parameter is wrong, or the detector needs a group.",
-        503: "The queue is full.",
+        503: "The queue is full, or the service is stopping.",
     }.items()
 }
 
 
 def create_app(detector: Detector, settings: ServiceSettings) -> FastAPI:
-    checker = Checker(detector, settings)
+    checker, uploads = Checker(detector, settings), Uploads(settings)
     metrics = Metrics(lambda: checker.admitted)
 
     @asynccontextmanager
@@ -70,8 +72,9 @@ def create_app(detector: Detector, settings: ServiceSettings) -> FastAPI:
         telemetry=_NO_TELEMETRY,
         lifespan=lifespan,
     )
+    app.state.uploads = uploads
     app.include_router(
-        _guarded_routes(detector, settings, checker, metrics),
+        _guarded_routes(detector, settings, uploads, checker, metrics),
         dependencies=[Depends(access_rule(settings.token))],
     )
     app.mount("/static", StaticFiles(directory=_STATIC))
@@ -91,7 +94,11 @@ def create_app(detector: Detector, settings: ServiceSettings) -> FastAPI:
 
 
 def _guarded_routes(
-    detector: Detector, settings: ServiceSettings, checker: Checker, metrics: Metrics
+    detector: Detector,
+    settings: ServiceSettings,
+    uploads: Uploads,
+    checker: Checker,
+    metrics: Metrics,
 ) -> APIRouter:
     router = APIRouter()
     spec = detector.spec
@@ -100,22 +107,31 @@ def _guarded_routes(
     async def check(
         request: Request,
         group: Annotated[str | None, Query(description="If the detector needs one.")] = None,
-        per_frame: Annotated[bool, Query(description="Also list a video's frames.")] = False,
+        box: Annotated[
+            str | None, Query(description="X,Y,WIDTH,HEIGHT in pixels, in place of the finder.")
+        ] = None,
+        per_frame: Annotated[bool, Query(description="Also list a clip's frames.")] = False,
+        preview: Annotated[bool, Query(description="Also send the judged picture.")] = False,
     ) -> Verdict:
-        """Judge one image or short video. An unreadable one gets `no_decision`, with the reason."""
-        group = _known_group(detector, group)
-        refuse_stated_size(request, settings)
+        """Judge one image, a short video, or a burst of stills as one clip.
+
+        A capture that cannot be judged gets `no_decision`, with a code and a reason.
+        """
+        group, given = _known_group(detector, group), _parsed_box(detector, box)
+        uploads.refuse_stated_size(request)
         with checker.place():
-            capture = await read_upload(request, settings)
+            files = await uploads.read(request)
             started = time.perf_counter()
-            result = await checker.check(capture, group)
-        metrics.decided(result, time.perf_counter() - started)
-        return Verdict.of(result, per_frame=per_frame)
+            result = await checker.check(files, group, given)
+            metrics.decided(result, time.perf_counter() - started)
+            picture = await checker.preview(files, result) if preview else None
+        return Verdict.of(result, detector.sha256, per_frame=per_frame, preview=picture)
 
     @router.get("/v1/detector")
     async def describe() -> Description:
         """The detector, and the service's limits."""
         return Description(
+            detector=detector.sha256,
             model=spec.model,
             modality=spec.modality,
             threshold=spec.threshold.value,
@@ -148,6 +164,19 @@ def _known_group(detector: Detector, typed: str | None) -> str | None:
             f"This detector treats people by their {groups.column}. Add ?group= to the address, "
             f"with one of {listing(groups.values)}.",
         ) from None
+
+
+def _parsed_box(detector: Detector, typed: str | None) -> Box | None:
+    if typed is None:
+        return None
+    if detector.finder is None:
+        raise HTTPException(422, "box: this detector judges whole images. Leave the box out.")
+    try:
+        return given_box([float(number) for number in typed.strip("()[] ").split(",")])
+    except ValueError:
+        raise HTTPException(422, "box: give X,Y,WIDTH,HEIGHT, as numbers in pixels.") from None
+    except PadlabError as error:
+        raise HTTPException(422, f"box: {error}") from None
 
 
 def _answer_refusals(app: FastAPI, metrics: Metrics) -> None:

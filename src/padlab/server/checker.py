@@ -1,7 +1,7 @@
 """A bounded queue in front of a detector."""
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
@@ -10,8 +10,11 @@ from fastapi import HTTPException
 from padlab.detector.detector import Detector
 from padlab.detector.results import Result
 from padlab.errors import CaptureError, OversizeError
+from padlab.imaging.boxes import Box
 from padlab.imaging.decode import image_header
 from padlab.imaging.video import is_video, read_timeline
+from padlab.server.preview import preview_of
+from padlab.server.schemas import Preview
 from padlab.server.settings import ServiceSettings
 
 
@@ -36,15 +39,23 @@ class Checker:
         finally:
             self.admitted -= 1
 
-    async def check(self, capture: bytes, group: str | None) -> Result:
+    async def check(self, files: Sequence[bytes], group: str | None, box: Box | None) -> Result:
+        """One image or video, or the stills of a burst."""
         loop = asyncio.get_running_loop()
-        try:
-            await loop.run_in_executor(self._screeners, self._screen, capture)
-        except OversizeError as error:
-            raise HTTPException(413, str(error)) from None
-        except CaptureError as error:
-            return Result.undecided(str(error), self._detector.threshold_for(group))
-        return await loop.run_in_executor(self._workers, self._judge, capture, group)
+        for file in files:
+            try:
+                await loop.run_in_executor(self._screeners, self._screen, file)
+            except OversizeError as error:
+                raise HTTPException(413, str(error)) from None
+            except CaptureError as error:
+                # In a burst it is one more frame with no decision, as in the library.
+                if len(files) == 1:
+                    return Result.declined(error, self._detector.threshold_for(group))
+        return await loop.run_in_executor(self._workers, self._judge, files, group, box)
+
+    async def preview(self, files: Sequence[bytes], result: Result) -> Preview | None:
+        loop = asyncio.get_running_loop()
+        return await loop.run_in_executor(self._workers, preview_of, files, result)
 
     def close(self) -> None:
         self._workers.shutdown(cancel_futures=True)
@@ -61,9 +72,11 @@ class Checker:
                 f"{self._settings.max_megapixels:g} megapixels"
             )
 
-    def _judge(self, capture: bytes, group: str | None) -> Result:
-        if not is_video(capture):
-            return self._detector.check(capture, group=group)
-        return self._detector.check_video(
-            capture, group=group, frames=self._settings.frames, limits=self._settings.video_limits
-        )
+    def _judge(self, files: Sequence[bytes], group: str | None, box: Box | None) -> Result:
+        frames, limits = self._settings.frames, self._settings.video_limits
+        if is_video(files[0]):
+            return self._detector.check_video(
+                files[0], group=group, box=box, frames=frames, limits=limits
+            )
+        capture = files if len(files) > 1 else files[0]
+        return self._detector.check(capture, group=group, box=box, frames=frames)

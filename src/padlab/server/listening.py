@@ -1,6 +1,7 @@
 """Putting the service on a socket."""
 
 import socket
+from typing import cast
 
 import uvicorn
 from fastapi import FastAPI
@@ -35,4 +36,11 @@ def http_server(app: FastAPI) -> uvicorn.Server:
     config = uvicorn.Config(
         app, access_log=False, log_level="warning", server_header=False, proxy_headers=False
     )
-    return uvicorn.Server(config)
+    return _Server(config)
+
+
+class _Server(uvicorn.Server):
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        # The application hears of a shutdown only after its last request has ended.
+        cast(FastAPI, self.config.app).state.uploads.stop()
+        await super().shutdown(sockets)

@@ -6,10 +6,13 @@ from pydantic import BaseModel, Field
 
 from padlab.detector.results import Decision, Result
 from padlab.detector.spec import Taught
+from padlab.errors import Code
 from padlab.imaging.finders import Modality
 
+_HASH = "The detector's hash: the SHA-256 of its detector.json."
 
-class Region(BaseModel):
+
+class Box(BaseModel):
     """In pixels of the upright picture, from its top left corner."""
 
     x: float
@@ -18,28 +21,56 @@ class Region(BaseModel):
     height: float
 
 
+class Region(BaseModel):
+    box: Box
+    score: float | None = Field(description="Its own score, or null where it was not scored.")
+    counted: bool = Field(description="Whether it took part in the decision.")
+
+
+class Preview(BaseModel):
+    """The upright picture that `regions` refer to. For a clip, its deciding frame."""
+
+    width: int = Field(description="Of the picture itself; the JPEG may be smaller.")
+    height: int
+    url: str = Field(description="A JPEG, as a data URL.")
+
+
 class Judgement(BaseModel):
     decision: Decision = Field(description="Accept bona_fide alone.")
     score: float | None = Field(description="Higher means bona fide. Null without a decision.")
     threshold: float = Field(description="A score at or above it is bona fide.")
-    reason: str | None = Field(description="Why there is no decision.")
-    boxes: list[Region] = Field(description="The regions that were judged, widest first.")
+    reason: str | None = Field(description="Why there is no decision, and what to do.")
+    code: Code | None = Field(description="Why there is no decision, for a program.")
+    boxes: list[Box] = Field(description="Those of the regions that counted.")
+    regions: list[Region] = Field(description="Each found face or fingertip, widest first.")
 
 
 class FrameVerdict(Judgement):
-    frame: int = Field(description="The frame's index in the video, from 0.")
+    frame: int = Field(description="The frame's index in the video or the burst, from 0.")
 
 
 class Verdict(Judgement):
     frames: list[FrameVerdict] | None = Field(description="With per_frame, each sampled frame.")
+    deciding_frame: int | None = Field(description="For a clip, the frame that `regions` are in.")
+    detector: str | None = Field(description=_HASH)
+    preview: Preview | None = Field(description="With preview, where the capture can be read.")
 
     @classmethod
-    def of(cls, result: Result, *, per_frame: bool) -> "Verdict":
+    def of(
+        cls, result: Result, detector: str | None, *, per_frame: bool, preview: Preview | None
+    ) -> "Verdict":
         frames = [FrameVerdict(frame=i, **_fields(frame)) for i, frame in result.frames.items()]
-        return cls(frames=frames if per_frame else None, **_fields(result))
+        return cls(
+            frames=frames if per_frame else None,
+            deciding_frame=result.deciding_frame,
+            detector=detector,
+            preview=preview,
+            **_fields(result),
+        )
 
 
 class Description(BaseModel):
+    detector: str | None = Field(description=_HASH)
     model: str
     modality: Modality
     threshold: float
@@ -63,5 +94,7 @@ def _fields(result: Result) -> dict[str, Any]:
         "score": result.score,
         "threshold": result.threshold,
         "reason": result.reason,
+        "code": result.code,
         "boxes": [box._asdict() for box in result.boxes],
+        "regions": [vars(region) | {"box": region.box._asdict()} for region in result.regions],
     }

@@ -8,6 +8,8 @@ from padlab.cores import usable_cores
 from padlab.errors import PadlabError
 from padlab.imaging.video import DEFAULT_FRAMES, LIMITS, VideoLimits
 
+MOST_STILLS = 64
+"""In one burst."""
 _SHORTEST_TOKEN = 16
 _4K_PIXELS = 4096 * 2304
 

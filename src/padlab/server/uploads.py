@@ -1,61 +1,99 @@
-"""Reading a capture from a request, into memory and nowhere else."""
+"""Reading captures from a request, into memory and nowhere else."""
 
 import asyncio
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import asynccontextmanager
 
 from fastapi import HTTPException, Request
 from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 
-from padlab.server.settings import ServiceSettings
+from padlab.imaging.video import is_video
+from padlab.server.settings import MOST_STILLS, ServiceSettings
 
-_HOW = "Send one image or video, as the whole body or as the one file of a multipart form."
+_HOW = (
+    "Send one image or video, as the whole body or as the file of a multipart form, or a burst "
+    f"of up to {MOST_STILLS} images as the files of one form."
+)
+_SECONDS_WHEN_STOPPING = 2
+_CLOSE = {"Connection": "close"}
 
 
-def refuse_stated_size(request: Request, settings: ServiceSettings) -> None:
-    _refuse_size(int(request.headers.get("content-length", 0)), settings)
+class Uploads:
+    """Used from the event loop alone."""
 
+    def __init__(self, settings: ServiceSettings) -> None:
+        self._settings = settings
+        self._deadlines: set[asyncio.Timeout] = set()
+        self._stopping = False
 
-async def read_upload(request: Request, settings: ServiceSettings) -> bytes:
-    is_form = request.headers.get("content-type", "").lower().startswith("multipart/form-data")
-    chunks = _bounded(request, settings)
-    try:
-        # A stalled upload holds a place in the queue.
-        async with asyncio.timeout(settings.upload_seconds):
+    def refuse_stated_size(self, request: Request) -> None:
+        self._refuse_size(int(request.headers.get("content-length", 0)))
+
+    async def read(self, request: Request) -> list[bytes]:
+        """One image or video, or the stills of a burst."""
+        is_form = request.headers.get("content-type", "").lower().startswith("multipart/form-data")
+        chunks = self._bounded(request)
+        async with self._in_time():
             if is_form:
-                capture = await _only_file(request, chunks)
+                files = await _files_of_form(request, chunks)
             else:
-                capture = b"".join([chunk async for chunk in chunks])
-    except TimeoutError:
-        detail = f"The upload took more than {settings.upload_seconds:g} seconds."
-        raise HTTPException(408, detail, {"Connection": "close"}) from None
-    if not capture:
-        raise HTTPException(400, f"The upload is empty. {_HOW}")
-    return capture
+                files = [b"".join([chunk async for chunk in chunks])]
+        if not any(files):
+            raise HTTPException(400, f"The upload is empty. {_HOW}")
+        if len(files) > 1 and any(map(is_video, files)):
+            raise HTTPException(400, f"A burst holds no video. {_HOW}")
+        return files
+
+    def stop(self) -> None:
+        """Leave uploads only a moment more, since the service's exit waits for them."""
+        self._stopping = True
+        soon = asyncio.get_running_loop().time() + _SECONDS_WHEN_STOPPING
+        for deadline in self._deadlines:
+            if not deadline.expired():
+                deadline.reschedule(min(deadline.when() or soon, soon))
+
+    @asynccontextmanager
+    async def _in_time(self) -> AsyncIterator[None]:
+        """A stalled upload holds a place in the queue."""
+        seconds = _SECONDS_WHEN_STOPPING if self._stopping else self._settings.upload_seconds
+        deadline = asyncio.timeout(seconds)
+        self._deadlines.add(deadline)
+        try:
+            async with deadline:
+                yield
+        except TimeoutError:
+            if self._stopping:
+                raise HTTPException(503, "The service is stopping.", _CLOSE) from None
+            detail = f"The upload took more than {seconds:g} seconds."
+            raise HTTPException(408, detail, _CLOSE) from None
+        finally:
+            self._deadlines.remove(deadline)
+
+    async def _bounded(self, request: Request) -> AsyncGenerator[bytes, None]:
+        size = 0
+        async for chunk in request.stream():
+            size += len(chunk)
+            self._refuse_size(size)
+            yield chunk
+
+    def _refuse_size(self, size: int) -> None:
+        if size > self._settings.max_bytes:
+            limit = self._settings.max_megabytes
+            raise HTTPException(413, f"upload too large: the limit is {limit:g} MB")
 
 
-async def _bounded(request: Request, settings: ServiceSettings) -> AsyncGenerator[bytes, None]:
-    size = 0
-    async for chunk in request.stream():
-        size += len(chunk)
-        _refuse_size(size, settings)
-        yield chunk
-
-
-def _refuse_size(size: int, settings: ServiceSettings) -> None:
-    if size > settings.max_bytes:
-        raise HTTPException(413, f"upload too large: the limit is {settings.max_megabytes:g} MB")
-
-
-async def _only_file(request: Request, chunks: AsyncGenerator[bytes, None]) -> bytes:
-    parser = MultiPartParser(request.headers, chunks, max_files=1, max_fields=8)
+async def _files_of_form(request: Request, chunks: AsyncGenerator[bytes, None]) -> list[bytes]:
+    parser = MultiPartParser(request.headers, chunks, max_files=MOST_STILLS, max_fields=8)
     parser.spool_max_size = 0  # no limit; by default, files past 1 MB are written to disk
     try:
         form = await parser.parse()
     except MultiPartException as error:
         raise HTTPException(400, f"{error.message} {_HOW}") from None
     try:
-        files = [part for _, part in form.multi_items() if isinstance(part, UploadFile)]
-        return await files[0].read() if files else b""
+        if "box" in form:
+            raise HTTPException(400, "Give the box in the address: ?box=X,Y,WIDTH,HEIGHT.")
+        parts = [part for _, part in form.multi_items() if isinstance(part, UploadFile)]
+        return [await part.read() for part in parts]
     finally:
         await form.close()

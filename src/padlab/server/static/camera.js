@@ -1,168 +1,165 @@
-const WORDS = { bona_fide: "Bona fide", attack: "Attack", no_decision: "No decision" };
+import { announce, element, showVerdict } from "./display.js";
+import { Problem, ask, service } from "./service.js";
+import { CAMERA_FAULTS, INVITATION, MESSAGES, NO_PICTURE, chooseGroup, tooLarge } from "./words.js";
+
 const PAUSE_MS = 100;
 const RETRY_MS = 1000;
+const VERDICT_MS = 4000; // from when its frame was taken
+const PATIENCE_MS = 8000;
+const UPLOAD_PATIENCE_MS = 90_000;
 
-const element = (id) => document.getElementById(id);
 const video = element("video");
 const photo = element("photo");
 const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
-let detector;
 // Aborted when the picture changes, so that a late answer is never shown over another picture.
 let showing = new AbortController();
+let expiry;
 
-async function ask(path, options = {}) {
-  const token = element("token").value;
-  const headers = token ? { Authorization: `Bearer ${token}` } : {};
-  const response = await fetch(path, { ...options, headers });
-  if (response.status === 401) {
-    element("sign-in").hidden = false;
-    throw new Error(token ? "That token is wrong." : "Enter this service's token.");
-  }
-  if (response.ok) return response.json();
-  const refusal = await response.json().catch(() => ({}));
-  throw new Error(refusal.detail ?? `The service answered ${response.status}.`);
+/** Shows `next()` after a time, unless something newer has been shown by then. */
+function expireIn(ms, next) {
+  clearTimeout(expiry);
+  expiry = setTimeout(() => announce(next()), ms);
 }
 
-function check(capture, signal) {
+function report(problem) {
+  clearTimeout(expiry);
+  const words = problem.words ?? MESSAGES.failed;
+  if (words === MESSAGES.token) askForToken();
+  announce(words);
+}
+
+function check(body, signal, patience, options = {}) {
   const group = element("group").value;
-  if (detector.groups.length && !group) throw new Error(`Choose a ${detector.group_column} below.`);
-  const query = group ? `?${new URLSearchParams({ group })}` : "";
-  return ask(`v1/check${query}`, { method: "POST", body: capture, signal });
-}
-
-function announce(headline, detail = "", decision = "") {
-  // Screen readers speak every assignment.
-  if (element("decision").textContent !== headline) element("decision").textContent = headline;
-  element("detail").textContent = detail;
-  document.body.dataset.decision = decision;
-  element("scale").hidden = true;
-  element("boxes").replaceChildren();
-}
-
-function showVerdict({ decision, score, threshold, reason }) {
-  const detail = reason ?? `Score ${score.toFixed(3)}, threshold ${threshold.toFixed(3)}`;
-  announce(WORDS[decision], detail, decision);
-  element("scale").hidden = score === null;
-  element("score").style.width = `${100 * score}%`;
-  element("threshold").style.left = `${100 * threshold}%`;
-}
-
-function drawBoxes(boxes, width, height) {
-  const drawing = element("boxes");
-  drawing.setAttribute("viewBox", `0 0 ${width} ${height}`);
-  for (const box of boxes) {
-    const outline = document.createElementNS(drawing.namespaceURI, "rect");
-    for (const [name, value] of Object.entries(box)) outline.setAttribute(name, value);
-    drawing.append(outline);
-  }
+  if (service.detector.groups.length && !group) throw new Problem(chooseGroup(service.detector));
+  const query = new URLSearchParams(group ? { ...options, group } : options);
+  return ask(`v1/check${query.size ? "?" : ""}${query}`, { body, signal, patience });
 }
 
 /** Stops the camera and clears the stage. Returns the signal of what is shown next. */
-function clearStage() {
+function clearStage(words, invitation = INVITATION) {
   showing.abort();
   showing = new AbortController();
+  clearTimeout(expiry);
   video.srcObject?.getTracks().forEach((track) => track.stop());
   video.srcObject = null;
-  for (const media of [video, photo]) {
-    URL.revokeObjectURL(media.src);
-    media.removeAttribute("src");
-    media.hidden = true;
-  }
-  element("stage").classList.remove("mirrored");
-  element("invitation").hidden = false;
+  photo.removeAttribute("src");
+  video.hidden = photo.hidden = true;
+  element("invitation").textContent = invitation;
   element("camera").textContent = "Start camera";
-  announce("Ready");
+  announce(words);
   return showing.signal;
 }
 
-function reveal(media) {
-  media.hidden = false;
-  element("invitation").hidden = true;
-}
-
 async function startCamera() {
-  const signal = clearStage();
-  if (!navigator.mediaDevices) {
-    return announce("No camera", "Browsers give the camera only to localhost and HTTPS pages.");
-  }
-  const facingMode = detector.modality === "face" ? "user" : "environment";
+  if (!navigator.mediaDevices) return clearStage(MESSAGES.insecure);
+  const signal = clearStage(MESSAGES.asking, "");
+  const facingMode = service.detector.modality === "face" ? "user" : "environment";
+  expireIn(PATIENCE_MS, () => MESSAGES.unanswered);
   try {
     const stream = await navigator.mediaDevices.getUserMedia({ video: { facingMode } });
     if (signal.aborted) return stream.getTracks().forEach((track) => track.stop());
-    stream.getVideoTracks()[0].onended = clearStage;
+    stream.getVideoTracks()[0].onended = () => clearStage(MESSAGES.unplugged);
     video.srcObject = stream;
+    video.hidden = false;
+    video.classList.toggle("mirrored", facingMode === "user");
+    element("camera").textContent = "Stop camera";
+    announce(MESSAGES.checking);
+    expireIn(PATIENCE_MS, () => MESSAGES.frozen);
     await video.play();
   } catch (error) {
-    return signal.aborted || announce("No camera", error.message);
+    return signal.aborted || clearStage(CAMERA_FAULTS[error.name] ?? MESSAGES.unusable);
   }
-  reveal(video);
-  element("stage").classList.toggle("mirrored", facingMode === "user");
-  element("camera").textContent = "Stop camera";
-  announce("Checking");
   await watch(signal);
 }
 
 /** One frame at a time, so that a slow service is never sent a backlog. */
 async function watch(signal) {
+  let waitingFor = MESSAGES.frozen;
+  const stalled = () => waitingFor;
+  expireIn(VERDICT_MS, stalled);
   while (!signal.aborted) {
+    // A frozen camera's last frame must not be judged again and again.
+    waitingFor = MESSAGES.frozen;
+    await nextFrame(signal);
+    waitingFor = MESSAGES.silent;
     try {
+      const expires = performance.now() + VERDICT_MS;
       const frame = new OffscreenCanvas(video.videoWidth, video.videoHeight);
       frame.getContext("2d").drawImage(video, 0, 0);
       const capture = await frame.convertToBlob({ type: "image/jpeg", quality: 0.95 });
-      const verdict = await check(capture, signal);
+      const verdict = await check(capture, signal, PATIENCE_MS);
       if (signal.aborted) return;
-      showVerdict(verdict);
-      drawBoxes(verdict.boxes, frame.width, frame.height);
+      if (performance.now() > expires) throw new Problem(MESSAGES.silent);
+      showVerdict(verdict, frame, video.classList.contains("mirrored"));
+      expireIn(expires - performance.now(), stalled);
       await pause(PAUSE_MS);
-    } catch (error) {
+    } catch (problem) {
       if (signal.aborted) return;
-      announce("Not checked", error.message);
+      report(problem);
       await pause(RETRY_MS);
     }
   }
 }
 
+function nextFrame(signal) {
+  return new Promise((resolve) => video.requestVideoFrameCallback(() => signal.aborted || resolve()));
+}
+
 async function upload(file) {
-  if (!file || !detector) return;
-  const signal = clearStage();
-  if (file.size > detector.max_bytes) {
-    return announce("Not checked", `The limit is ${detector.max_bytes / 1e6} MB.`);
-  }
-  announce("Checking");
-  const media = file.type.startsWith("video/") ? video : photo;
-  media.src = URL.createObjectURL(file);
-  // The service reads formats that a browser cannot show.
-  const shown = (media === video ? video.play() : photo.decode()).then(() => true, () => false);
-  shown.then((visible) => visible && !signal.aborted && reveal(media));
+  if (!file || element("controls").disabled) return;
+  if (file.size > service.detector.max_bytes) return clearStage(tooLarge(service.detector));
+  const signal = clearStage(MESSAGES.checking, file.name);
+  expireIn(PATIENCE_MS, () => MESSAGES.slow);
   try {
-    const verdict = await check(file, signal);
-    const boxed = media === photo && (await shown);
+    // Otherwise a folder, or a file that has gone, would look like a lost connection.
+    const content = await file.arrayBuffer().catch(() => Promise.reject(new Problem(MESSAGES.unreadable)));
+    // The service draws the picture: a browser cannot show some formats, and turns others wrongly.
+    const verdict = await check(content, signal, UPLOAD_PATIENCE_MS, { preview: true });
     if (signal.aborted) return;
-    showVerdict(verdict);
-    if (boxed) drawBoxes(verdict.boxes, photo.naturalWidth, photo.naturalHeight);
-  } catch (error) {
-    if (!signal.aborted) announce("Not checked", error.message);
+    clearTimeout(expiry);
+    if (verdict.preview) photo.src = verdict.preview.url;
+    photo.hidden = !verdict.preview;
+    element("invitation").textContent = verdict.preview ? "" : NO_PICTURE;
+    showVerdict(verdict, verdict.preview);
+  } catch (problem) {
+    if (!signal.aborted) report(problem);
   }
+}
+
+function askForToken(error = service.token ? "That token is wrong. Paste it again." : "") {
+  clearStage(MESSAGES.token, "");
+  element("controls").disabled = true;
+  element("sign-in").hidden = false;
+  element("token-error").textContent = error;
+  element("token").ariaInvalid = Boolean(error);
+  element("token").focus();
+  element("token").select();
 }
 
 async function connect() {
   try {
-    detector = await ask("v1/detector");
-  } catch (error) {
-    return announce("Not connected", error.message);
+    service.detector = await ask("v1/detector", { patience: PATIENCE_MS });
+  } catch (problem) {
+    report(problem);
+    if (element("sign-in").hidden) setTimeout(connect, RETRY_MS);
+    return;
   }
-  element("detector").textContent = `${detector.modality} detector, ${detector.model}`;
-  element("synthetic").hidden = !detector.synthetic;
-  element("grouping").hidden = !detector.groups.length;
-  element("group-column").textContent = detector.group_column;
-  element("group").replaceChildren(...["", ...detector.groups].map((name) => new Option(name, name)));
-  element("sign-in").hidden = true;
+  const { modality, model, notice, synthetic, groups, group_column } = service.detector;
+  element("subject").textContent = modality;
+  element("detector").textContent = `Detector: ${model}.`;
+  element("notice").textContent = notice;
+  element("synthetic").hidden = !synthetic;
+  element("grouping").hidden = !groups.length;
+  element("group-column").textContent = group_column;
+  element("group").replaceChildren(...["", ...groups].map((name) => new Option(name, name)));
   element("controls").disabled = false;
-  announce("Ready");
+  if (!element("sign-in").hidden) element("camera").focus();
+  element("sign-in").hidden = true;
+  clearStage(MESSAGES.ready);
 }
 
-element("camera").onclick = () => (video.srcObject ? clearStage() : startCamera());
+element("camera").onclick = () => (video.srcObject ? clearStage(MESSAGES.ready) : startCamera());
 element("choose").onclick = () => element("upload").click();
 element("upload").onchange = ({ target }) => {
   upload(target.files[0]);
@@ -170,6 +167,11 @@ element("upload").onchange = ({ target }) => {
 };
 element("sign-in").onsubmit = (event) => {
   event.preventDefault();
+  const token = element("token").value.trim();
+  if (!token) return askForToken("Enter the token.");
+  if (/[^!-~]/.test(token)) return askForToken("A token has no spaces or accents. Paste it again.");
+  element("token-error").textContent = ""; // so that a second wrong token is announced too
+  service.token = token;
   connect();
 };
 document.ondragover = (event) => event.preventDefault();
