@@ -10,8 +10,6 @@ _ENCODINGS = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
     *("cp874", "cp932", "gb18030", "cp949", "big5", *(f"cp{page}" for page in range(1250, 1259))),
 )
-_COMMONEST = "Windows-1252"
-_NEAR_TIE = 0.75
 
 
 def decode_file(path: Path, encoding: str | None = None) -> tuple[str, tuple[str, ...]]:
@@ -22,15 +20,9 @@ def decode_file(path: Path, encoding: str | None = None) -> tuple[str, tuple[str
     if encoding is not None:
         _require_known(encoding)
     content = path.read_bytes()
-    guesses = chardet.detect_all(
-        content, ignore_threshold=True, max_bytes=len(content) + 1, include_encodings=_ENCODINGS
-    )
-    taken, notes = guesses[0]["encoding"] or "utf-8", []
+    found = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS)
+    taken, notes = found["encoding"] or "utf-8", []
     if not taken.lower().startswith(("utf", "ascii")):
-        # A few accented letters fit several code pages about equally well.
-        close = _NEAR_TIE * guesses[0]["confidence"]
-        if any(g["encoding"] == _COMMONEST and g["confidence"] >= close for g in guesses):
-            taken = _COMMONEST
         guess = f"{path} is not UTF-8, and was read as {taken}. If names look wrong, state its "
         notes = [] if encoding else [f"{guess}encoding with --encoding."]
         taken = encoding or taken

@@ -1,5 +1,6 @@
 """Minivision's Silent-Face-Anti-Spoofing, as a detector that needs no training."""
 
+from padlab.detector.checks import ALL_CHECKS
 from padlab.detector.folder import StoredDetector
 from padlab.detector.importing.conventions import InputConvention, OutputConvention
 from padlab.detector.importing.foreign import load_foreign
@@ -47,6 +48,7 @@ def silent_face() -> StoredDetector:
         threshold=Threshold(
             value=0.5, operating_point="fixed", chosen_on="no captures: it is the usual cut"
         ),
+        checks=ALL_CHECKS,  # it is made for upright faces from a colour camera
         notice=_NOTICE,
     )
     return StoredDetector(spec, averaged(graphs), finder)
