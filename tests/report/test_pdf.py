@@ -26,7 +26,7 @@ def figure(label="x"):
 
 def test_users_text_is_never_markup():
     table = TextTable("t", MARKUP, ("a", "b"), [(MARKUP, "not met\n\x1b")])
-    page = Page(MARKUP, [Section("More", [table])], answers=[Answer("Why?", [MARKUP])])
+    page = Page(MARKUP, [Section("More", [table])], answers=[Answer("Why?", [("", MARKUP)])])
     first, appendix = texts(page_pdf(page, COVER))
     assert (first.count(MARKUP), appendix.count(MARKUP)) == (2, 2)
     assert "Åsa Ёж" in first
@@ -35,7 +35,7 @@ def test_users_text_is_never_markup():
 
 def test_a_crowded_summary_is_still_one_page_with_a_place_to_sign():
     for count in (1, 14, 28):
-        answers = [Answer("Why?", ["A sentence that runs over the whole line. " * 4] * count)]
+        answers = [Answer("Why?", [("", "A sentence that runs over the whole line. " * 4)] * count)]
         page = Page("T", [Section("More", ["text"])], answers=answers, opening=[figure()])
         first, *rest = texts(page_pdf(page, COVER))
         assert "Signature" in first

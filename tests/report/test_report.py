@@ -44,15 +44,20 @@ def test_the_page_works_offline_in_a_browser(report):
         page.on("console", lambda message: complaints.append(message.text))
         page.goto(address)
         assert (requests, complaints) == ([address], [])
-        assert page.locator("h2").first.inner_text() == "Findings"
-        assert MARKUP.replace("\x1b", "\\x1b") in page.locator("#findings li").first.inner_text()
+        assert page.locator("dt").first.inner_text() == "How good is it?"
+        assert MARKUP.replace("\x1b", "\\x1b") in page.locator("#answers").inner_text()
         widths = page.evaluate("[...document.images].map(image => image.naturalWidth)")
-        assert len(widths) == 4
+        assert len(widths) == 5
         assert min(widths) > 300
         for media, width in (("screen", 380), ("print", 670)):
             page.emulate_media(media=media)
             page.set_viewport_size({"width": width, "height": 800})
             assert page.evaluate("document.documentElement.scrollWidth") <= width
+            cut_off = "tables => tables.filter(t => t.scrollWidth > t.clientWidth).length"
+            assert media == "print" or page.locator(".table").evaluate_all(cut_off) == 0
+            assert (
+                min(page.evaluate("[...document.images].map(i => i.width / i.naturalWidth)")) > 0.65
+            )
 
 
 def test_names_stay_text_in_every_file_and_in_the_terminal(report):
@@ -61,7 +66,7 @@ def test_names_stay_text_in_every_file_and_in_the_terminal(report):
     assert "<img src=x>&[b]" in terminal
     assert {path.name for path in out.parent.iterdir()} == {"out", "test.csv", "dev.csv"}
     labels = ElementTree.parse(out / "plots" / "forest-by-tone_-b.svg").getroot().itertext()
-    assert MARKUP.replace("\x1b", "\\x1b") in labels
+    assert {"<img", "中文\\x1b[31m", "src=x>&[b]$\\frac{_}%$"} <= set(" ".join(labels).split())
     cells = [c for path in out.glob("tables/*.csv") for r in read_rows(path) for c in r.values()]
     assert "'" + FORMULA in cells
     assert not any(cell.startswith("=") for cell in cells)
@@ -89,7 +94,9 @@ def test_a_report_is_replaced_only_when_asked_and_only_its_own_files(report, tmp
     assert "is a file" in refusal("audit", scores, "--out", scores, "--overwrite")
     found = as_json("audit", scores, *options, "--overwrite")
     assert found == json.loads((out / "audit.json").read_text())
-    assert {path.name for path in out.glob("plots/*")} == {"scores.svg", "scores.pdf"}
+    assert {path.name for path in out.glob("plots/*")} == {
+        f"{name}.{form}" for name in ("summary", "scores") for form in ("svg", "pdf")
+    }
     assert mine.read_text() == scores.read_text()
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 from padlab.auditing import cautions
 from padlab.auditing.columns import parse_by
@@ -14,14 +15,18 @@ from padlab.auditing.groups import (
     own_thresholds,
     summarise_groups,
 )
+from padlab.auditing.merging import Merges
+from padlab.auditing.origin import records_origin
 from padlab.auditing.people import OnePersonPer, with_stated_people
+from padlab.auditing.requirements import Obstacle
 from padlab.auditing.result import Audit, ThresholdSource, Videos
-from padlab.auditing.rows import Rows, VideoScore, per_video
+from padlab.auditing.rows import Rows, VideoScore, code_attack_types, per_video
 from padlab.auditing.rules import DecisionRule, parse_point
 from padlab.auditing.score_tables import Reading, TwoLists, sign_of
 from padlab.auditing.selection import UNSCORED, Selection, narrowed, select_rows
 from padlab.auditing.summary import Summary
 from padlab.errors import PadlabError
+from padlab.metrics.requirements import Requirement, parse_requirements
 from padlab.metrics.thresholds import choose_threshold
 from padlab.metrics.verdicts import DEFAULT_MARGIN
 from padlab.tables.columns import is_synthetic, visible_columns
@@ -30,6 +35,7 @@ from padlab.tables.read import Table, TableSource
 from padlab.tables.values import OneOrMore, Where, as_conditions, as_names
 
 
+@records_origin
 def audit(
     scores: TableSource,
     *,
@@ -37,6 +43,8 @@ def audit(
     threshold: float | None = None,
     operating_point: str | None = None,
     by: Sequence[str] = (),
+    merge: OneOrMore = None,
+    require: OneOrMore = None,
     higher_is: str = "bona_fide",
     margin: float = DEFAULT_MARGIN,
     labels: TableSource | None = None,
@@ -62,7 +70,9 @@ def audit(
     are equivalent. `labels` is a manifest to join on the column `key`, and `where` narrows the
     test. With `attack_scores`, `scores` lists the bona fide alone. `group_thresholds` replace the
     threshold for those values of `group_column`. `on_dev` says that the table is the dev set.
+    `require` holds limits such as "apcer=0.05", and `merge` joins groups, as in "age=60s,70s".
     """
+    required = parse_requirements(as_names(require))
     if threshold is not None and operating_point is not None:
         raise PadlabError("--threshold and --operating-point both set the threshold. Give one.")
     point, by_group = parse_point(operating_point), group_thresholds or {}
@@ -77,15 +87,24 @@ def audit(
     selection, rule = with_rule(selection, rule, dev_given=dev is not None)
     if point and selection.decisions_only:
         raise PadlabError(f"{selection.test.name} holds pass or fail. Omit --operating-point.")
-    return audit_selection(selection, rule, by, margin)
+    return audit_selection(selection, rule, by, margin, required, as_names(merge))
 
 
 def audit_selection(
-    selection: Selection, rule: DecisionRule, by: Sequence[str], margin: float
+    selection: Selection,
+    rule: DecisionRule,
+    by: Sequence[str],
+    margin: float,
+    required: Sequence[Requirement] = (),
+    merge: Sequence[str] = (),
 ) -> Audit:
     if not 0 < margin < 1:
         raise PadlabError(f"--margin is a fraction, such as 0.01 for one point; got {margin:g}.")
-    groupings = parse_by(selection.test, by)
+    named = parse_by(selection.test, by)
+    merges = Merges.parse(merge, selection.test, named)
+    groupings = {name: merges.columns(columns) for name, columns in named.items()}
+    dev_table = selection.dev and merges.applied(selection.dev)
+    selection = replace(selection, test=merges.applied(selection.test), dev=dev_table)
     with ThreadPoolExecutor(1) as beside:  # NumPy frees the interpreter, so dev gets a second core
         dev_rows = beside.submit(_dev_rows, selection.dev, groupings)
         test, dev = Rows.of(selection.test, groupings), dev_rows.result()
@@ -97,8 +116,10 @@ def audit_selection(
         values = {
             name: summarise_groups(test, name, threshold, curves=curves) for name in groupings
         }
-        tied = {name: find_confounders(selection.test, c) for name, c in groupings.items()}
-        overlap = list(cautions.overlap(selection))
+        tied = {
+            name: find_confounders(selection.test, c, named[name]) for name, c in groupings.items()
+        }
+        in_both = cautions.subjects_in_both(selection)
         on_dev, what_if = from_dev.result()
     groups = {
         name: Grouping(found, compare_groups(found, margin), what_if.get(name, {}), tied[name])
@@ -110,16 +131,19 @@ def audit_selection(
     frame = selection.test.frame
     unscored = int(frame[UNSCORED].sum()) if UNSCORED in frame.columns else 0
     left_out = selection.left_out | {"unscored": unscored}
-    warnings = [
+    caveats = [
         *cautions.upside_down(overall, on_dev, rule),
         *([cautions.SYNTHETIC] if synthetic else []),
         *([cautions.NO_TEST] if selection.on_dev else []),
         *([cautions.CHOSEN_ON_TEST] if source == "test" else []),
+    ]
+    warnings = [
+        *caveats,
         *(cautions.thin_dev(on_dev or overall, rule.operating_point) if chosen else []),
         *(cautions.unused_thresholds(own, own_groups(selection.test, rule)) if own else []),
         *([cautions.ONE_THRESHOLD] if one_threshold and decided_by_group(selection.test) else []),
         *cautions.left_out(left_out),
-        *overlap,
+        *cautions.overlap(selection, in_both),
         *cautions.missing_subjects(selection.test),
         *selection.notes,
     ]
@@ -136,13 +160,32 @@ def audit_selection(
         synthetic=synthetic,
         left_out=left_out,
         warnings=warnings,
+        caveats=caveats,
+        required=required,
+        optimism=_optimism(selection, source, in_both),
+        unscored_types=_unscored_types(selection.test) if unscored else (),
+        shared_rows=selection.shared_rows,
     )
+
+
+def _optimism(selection: Selection, source: ThresholdSource, in_both: int) -> Obstacle | None:
+    if selection.on_dev:
+        return "no_test"
+    if source == "test" or (source == "dev" and selection.tested_in_dev):
+        return "threshold_from_test"
+    return "seen_subjects" if selection.trained_subjects or (source == "dev" and in_both) else None
+
+
+def _unscored_types(table: Table) -> list[str]:
+    types = code_attack_types(table)
+    codes = set(types.codes[table.frame[UNSCORED].fill_null(False).to_numpy()])
+    return [name for code, name in enumerate(types.names) if code in codes]
 
 
 def _dev_rows(table: Table | None, groupings: Mapping[str, Sequence[str]]) -> Rows | None:
     if table is None:
         return None
-    present = set(visible_columns(table.frame))
+    present = {*visible_columns(table.frame), *(c for c in table.frame.columns if c[:1] == "_")}
     return Rows.of(table, {name: c for name, c in groupings.items() if set(c) <= present})
 
 

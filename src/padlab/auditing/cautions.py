@@ -101,19 +101,22 @@ def missing_subjects(table: Table) -> Iterator[str]:
         )
 
 
-def overlap(selection: Selection) -> Iterator[str]:
+def subjects_in_both(selection: Selection) -> int:
+    if selection.dev is None or selection.on_dev:
+        return 0
+    return shared_subjects(selection.test.frame["subject"], selection.dev.frame["subject"])
+
+
+def overlap(selection: Selection, in_both: int) -> Iterator[str]:
     if selection.trained_subjects:
         yield (
             f"Test subjects that the detector was also trained on: {selection.trained_subjects:,}. "
             "The rates may be optimistic for new people."
         )
-    if selection.dev is None or selection.on_dev:
-        return
-    test, dev = selection.test.frame, selection.dev.frame
     if same := selection.tested_in_dev:
         yield f"Test rows that are also in dev, with the same path and score: {same:,}."
-    if people := shared_subjects(test["subject"], dev["subject"]):
+    if in_both:
         yield (
-            f"Subjects in both dev and test: {people:,}. The threshold has seen them, so the "
+            f"Subjects in both dev and test: {in_both:,}. The threshold has seen them, so the "
             "rates may be optimistic for new people."
         )

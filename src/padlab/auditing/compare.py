@@ -4,7 +4,7 @@ import math
 import os
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import combinations
 from pathlib import Path
@@ -18,6 +18,7 @@ from padlab.auditing.columns import code_units
 from padlab.auditing.deciding import with_rule
 from padlab.auditing.groups import NOT_ACCEPTED, attack_hypothesis, with_not_accepted
 from padlab.auditing.matching import match_rows
+from padlab.auditing.origin import Origin, records_origin
 from padlab.auditing.people import OnePersonPer, with_stated_people
 from padlab.auditing.result import Audit
 from padlab.auditing.rows import OWN_THRESHOLD, code_attack_types
@@ -29,6 +30,7 @@ from padlab.metrics.differences import difference, mcnemar
 from padlab.metrics.fairness import gap_reduction
 from padlab.metrics.intervals import ErrorCounts
 from padlab.metrics.rates import Mask
+from padlab.metrics.requirements import Outcome, all_of, parse_requirements
 from padlab.metrics.verdicts import DEFAULT_MARGIN, Comparison, Hypothesis, holm, judge
 from padlab.tables.columns import ROW
 from padlab.tables.header import column_name
@@ -79,6 +81,22 @@ class SideBySide:
     comparisons: list[Comparison]
     mcnemar: list[McNemar]
     warnings: Sequence[str]
+    origin: Origin = field(default_factory=Origin)
+
+    @property
+    def caveats(self) -> list[str]:
+        return list(_once({name: audit.caveats for name, audit in self.audits.items()}))
+
+    @property
+    def notes(self) -> list[str]:
+        """The warnings that are no caveats."""
+        return [warning for warning in self.warnings if warning not in self.caveats]
+
+    @property
+    def verdict(self) -> Outcome | None:
+        """On the requirements: met only if every detector meets them all."""
+        verdicts = [audit.verdict for audit in self.audits.values() if audit.verdict]
+        return all_of(verdicts) if verdicts else None
 
     @property
     def gap_reductions(self) -> dict[str, dict[str, dict[str, float | None]]]:
@@ -99,6 +117,12 @@ class SideBySide:
             "baseline": self.baseline,
             "captures": self.captures,
             "warnings": list(self.warnings),
+            "verdict": self.verdict,
+            "requirements": [
+                {"detector": name, **judgement.to_dict()}
+                for name, audit in self.audits.items()
+                for judgement in audit.requirements
+            ],
             "detectors": {name: audit.to_dict() for name, audit in self.audits.items()},
             "comparisons": [comparison.to_dict() for comparison in self.comparisons],
             "mcnemar": [test.to_dict() for test in self.mcnemar],
@@ -132,15 +156,37 @@ class SideBySide:
         from padlab.report.comparison_page import write_comparison
         from padlab.report.output import write_output
 
-        write = partial(write_comparison, self, title=title or " against ".join(self.audits))
+        write = partial(write_comparison, self, title=title)
         return write_output(Path(out), write, overwrite=overwrite)
 
+    def save_pdf(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        title: str | None = None,
+        laboratory: str | None = None,
+        client: str | None = None,
+        date: str | None = None,
+        overwrite: bool = False,
+    ) -> Path:
+        """Write a document to sign and hand over. The date is today's by default."""
+        from padlab.report.comparison_page import comparison_page
+        from padlab.report.document import write_document
 
+        details = {"Laboratory": laboratory, "Client": client, "Date": date}
+        return write_document(
+            comparison_page(self, title), self.origin, details, Path(path), overwrite=overwrite
+        )
+
+
+@records_origin
 def compare(
     detectors: Sequence[Candidate | TableSource],
     *,
     operating_point: str | None = None,
     by: Sequence[str] = (),
+    merge: OneOrMore = None,
+    require: OneOrMore = None,
     baseline: str | None = None,
     margin: float = DEFAULT_MARGIN,
     labels: TableSource | None = None,
@@ -158,7 +204,7 @@ def compare(
     Rows are matched on the column `key`, or else on `path` and `frame`. A capture that one table
     lacks is a non-response of that detector.
     """
-    candidates = _named(detectors)
+    candidates, required = _named(detectors), parse_requirements(as_names(require))
     baseline = baseline or next(iter(candidates))
     if baseline not in candidates:
         raise PadlabError(f"--baseline '{baseline}' is not one of {listing(candidates)}.")
@@ -182,7 +228,10 @@ def compare(
         rules[n].threshold is not None or s.decisions_only for n, s in selections.items()
     ):
         raise PadlabError("Every detector has its decisions, so --operating-point would set none.")
-    audits = {name: audit_selection(s, rules[name], by, margin) for name, s in selections.items()}
+    audits = {
+        name: audit_selection(s, rules[name], by, margin, required, as_names(merge))
+        for name, s in selections.items()
+    }
     outcomes = {name: _Outcomes.of(s.test, audits[name]) for name, s in selections.items()}
     captures = selections[baseline].test
     return SideBySide(
@@ -191,7 +240,7 @@ def compare(
         captures.frame.height,
         _paired(captures, outcomes, margin),
         _mcnemar(outcomes, tested=not captures.frame["subject"].has_nulls()),
-        [*warnings, *_warnings(audits)],
+        [*warnings, *_once({name: audit.warnings for name, audit in audits.items()})],
     )
 
 
@@ -294,8 +343,8 @@ def _mcnemar(outcomes: Mapping[str, _Outcomes], *, tested: bool) -> list[McNemar
     return [McNemar(*c, p, h) for c, p, h in zip(counts, p_values, holm(p_values), strict=True)]
 
 
-def _warnings(audits: Mapping[str, Audit]) -> Iterator[str]:
+def _once(warnings: Mapping[str, Sequence[str]]) -> Iterator[str]:
     """Once where a warning holds for every detector, and otherwise by name."""
-    for warning in dict.fromkeys(w for audit in audits.values() for w in audit.warnings):
-        names = [name for name, audit in audits.items() if warning in audit.warnings]
-        yield warning if len(names) == len(audits) else f"{listing(names)}: {warning}"
+    for warning in dict.fromkeys(w for own in warnings.values() for w in own):
+        names = [name for name, own in warnings.items() if warning in own]
+        yield warning if len(names) == len(warnings) else f"{listing(names)}: {warning}"

@@ -31,11 +31,13 @@ class Confounder:
         return asdict(self)
 
 
-def find_confounders(table: Table, columns: Sequence[str]) -> list[Confounder]:
-    """Among the table's other attributes, the strongest first."""
+def find_confounders(
+    table: Table, columns: Sequence[str], named: Sequence[str]
+) -> list[Confounder]:
+    """Among the attributes other than `named`, from which `columns` come. The strongest first."""
     frame, found = table.frame, []
     for other in attribute_columns(frame):
-        if other in _BOB_COLUMNS or other in columns:
+        if other in _BOB_COLUMNS or other in named:
             continue
         if frame[other].head(10_000).n_unique() > MOST_GROUPS:
             continue

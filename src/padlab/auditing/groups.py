@@ -11,12 +11,13 @@ from padlab.auditing.rows import Rows
 from padlab.auditing.summary import Summary
 from padlab.metrics import fairness
 from padlab.metrics.differences import difference, on_common_mix
-from padlab.metrics.intervals import ALPHA, ErrorCounts
+from padlab.metrics.intervals import ALPHA, ErrorCounts, merged
 from padlab.metrics.thresholds import OperatingPoint, choose_threshold
 from padlab.metrics.verdicts import Comparison, Hypothesis, judge
 from padlab.tables.values import value_key
 
 NOT_ACCEPTED = "bona_fide_not_accepted"
+REST = "all the rest"
 
 
 @dataclass(frozen=True)
@@ -36,9 +37,24 @@ class WhatIf:
 @dataclass(frozen=True)
 class Grouping:
     values: Mapping[str, Summary]
-    comparisons: list[Comparison]
+    tests: list[Comparison]
+    """Adjusted together."""
     what_if: Mapping[str, WhatIf]
     confounders: list[Confounder]
+
+    @property
+    def comparisons(self) -> list[Comparison]:
+        """Of each pair of groups."""
+        return [test for test in self.tests if not test.against_rest]
+
+    @property
+    def against_rest(self) -> list[Comparison]:
+        """Of each group with all the others together, where there are at least two others."""
+        return [test for test in self.tests if test.against_rest]
+
+    @property
+    def known(self) -> dict[str, Summary]:
+        return _known(self.values)
 
     @property
     def gaps(self) -> dict[str, float | None]:
@@ -68,6 +84,7 @@ class Grouping:
         return {
             "values": {name: summary.to_dict() for name, summary in self.values.items()},
             "comparisons": [comparison.to_dict() for comparison in self.comparisons],
+            "against_rest": [comparison.to_dict() for comparison in self.against_rest],
             "gaps": self.gaps,
             **self.indices,
             "what_if": {name: own.to_dict() for name, own in self.what_if.items()},
@@ -155,18 +172,30 @@ def _comparable_apcers(known: Mapping[str, Summary]) -> list[float]:
 
 
 def _pairs(metric: str, tallies: Mapping[str, ErrorCounts]) -> Iterator[Hypothesis]:
-    for a, b in combinations([name for name, tally in tallies.items() if tally.total], 2):
-        yield Hypothesis(metric, a, b, difference(tallies[a], tallies[b]))
+    present = {name: tally for name, tally in tallies.items() if tally.total}
+    for a, b in combinations(present, 2):
+        yield Hypothesis(metric, a, b, difference(present[a], present[b]))
+    for a in present if len(present) > 2 else ():
+        rest = merged([tally for name, tally in present.items() if name != a])
+        yield Hypothesis(metric, a, REST, difference(present[a], rest), against_rest=True)
 
 
 def _attack_pairs(
     attacks: Mapping[str, Mapping[str, ErrorCounts]], margin: float
 ) -> Iterator[Hypothesis]:
-    for a, b in combinations(attacks, 2):
-        kinds, mixed = on_common_mix([attacks[a], attacks[b]])
+    def tested(a: str, b: str, theirs: Mapping[str, ErrorCounts]) -> Iterator[Hypothesis]:
+        kinds, mixed = on_common_mix([attacks[a], theirs])
         if kinds:
-            by_type = {kind: (attacks[a][kind], attacks[b][kind]) for kind in kinds}
+            by_type = {kind: (attacks[a][kind], theirs[kind]) for kind in kinds}
             yield attack_hypothesis(a, b, mixed, by_type, margin)
+
+    for a, b in combinations(attacks, 2):
+        yield from tested(a, b, attacks[b])
+    for a in attacks if len(attacks) > 2 else ():
+        others = [own for name, own in attacks.items() if name != a]
+        found = {kind: [own[kind] for own in others if kind in own] for kind in attacks[a]}
+        rest = {kind: merged(tallies) for kind, tallies in found.items() if tallies}
+        yield from (replace(test, against_rest=True) for test in tested(a, REST, rest))
 
 
 def attack_hypothesis(

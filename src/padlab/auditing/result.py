@@ -2,8 +2,8 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
@@ -12,11 +12,14 @@ import polars as pl
 from padlab.auditing import cautions
 from padlab.auditing.all_figures import all_figures
 from padlab.auditing.groups import Grouping
+from padlab.auditing.origin import Origin
+from padlab.auditing.requirements import Judgement, Obstacle, judge_requirements
 from padlab.auditing.rows import VideoScore
 from padlab.auditing.rules import DecisionRule
 from padlab.auditing.summary import Summary
 from padlab.errors import PadlabError, listing
 from padlab.metrics.rates import percent
+from padlab.metrics.requirements import Outcome, Requirement, all_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -55,11 +58,42 @@ class Audit:
     warnings: Sequence[str]
     people_warning: str | None = None
     """Where a run's split could not keep people apart. It is also the first of `warnings`."""
+    caveats: Sequence[str] = ()
+    """The warnings that change what every figure means, and so come before the figures."""
+    required: Sequence[Requirement] = ()
+    optimism: Obstacle | None = None
+    """Why no requirement can be met by these figures, if anything."""
+    unscored_types: Sequence[str] = ()
+    """The attack types of which the table of scores lacks some captures."""
+    shared_rows: Sequence[Mapping[str, object]] = ()
+    origin: Origin = field(default_factory=Origin)
 
     def with_people_warning(self, warning: str | None) -> "Audit":
         if warning is None:
             return self
-        return replace(self, people_warning=warning, warnings=[warning, *self.warnings])
+        return replace(
+            self,
+            people_warning=warning,
+            warnings=[warning, *self.warnings],
+            caveats=[warning, *self.caveats],
+            optimism="people_not_apart",
+        )
+
+    @property
+    def notes(self) -> list[str]:
+        """The warnings that are no caveats."""
+        return [warning for warning in self.warnings if warning not in self.caveats]
+
+    @cached_property
+    def requirements(self) -> list[Judgement]:
+        """APCER's for each attack type, and BPCER's overall and for each group."""
+        figures = (self.overall, self.groups, self.optimism, self.unscored_types)
+        return list(judge_requirements(self.required, *figures))
+
+    @property
+    def verdict(self) -> Outcome | None:
+        """On all the requirements together. None where there are none."""
+        return all_of(j.verdict for j in self.requirements) if self.required else None
 
     def to_dict(self) -> dict[str, Any]:
         chosen = self.threshold_source in ("dev", "test")
@@ -77,6 +111,9 @@ class Audit:
             "left_out": {reason: self.left_out.get(reason, 0) for reason in cautions.LEFT_OUT},
             "people_warning": self.people_warning,
             "warnings": list(self.warnings),
+            "shared_rows": list(self.shared_rows),
+            "verdict": self.verdict,
+            "requirements": [judgement.to_dict() for judgement in self.requirements],
             "dev": self.dev.to_dict() if self.dev else None,
             "overall": self.overall.to_dict(),
             "groups": {column: grouping.to_dict() for column, grouping in self.groups.items()},
@@ -91,6 +128,7 @@ class Audit:
         parts = [f"APCER {overall.apcer_max}", f"bona fide not accepted {overall.not_accepted}"]
         parts += [f"EER {percent(overall.eer.value)}"] if overall.eer else []
         parts += [f"by {listing(self.groups, 3)}"] if self.groups else []
+        parts += [f"requirements {self.verdict.replace('_', ' ')}"] if self.verdict else []
         parts += [f"see warnings ({len(self.warnings)})"] if self.warnings else []
         return f"<Audit on {'dev' if self.on_dev else 'test'}: {', '.join(parts)}>"
 
@@ -124,3 +162,22 @@ class Audit:
         from padlab.report.output import write_output
 
         return write_output(Path(out), partial(write_audit, self, title=title), overwrite=overwrite)
+
+    def save_pdf(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        title: str = "Audit",
+        laboratory: str | None = None,
+        client: str | None = None,
+        date: str | None = None,
+        overwrite: bool = False,
+    ) -> Path:
+        """Write a document to sign and hand over. The date is today's by default."""
+        from padlab.report.audit_page import audit_page
+        from padlab.report.document import write_document
+
+        details = {"Laboratory": laboratory, "Client": client, "Date": date}
+        return write_document(
+            audit_page(self, title), self.origin, details, Path(path), overwrite=overwrite
+        )

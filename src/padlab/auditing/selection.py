@@ -1,16 +1,16 @@
 """Which rows test a detector, and which may choose its threshold."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 import polars as pl
 
 from padlab.auditing.columns import shared_subjects
-from padlab.auditing.repeats import also_tested, without_repeats
+from padlab.auditing.repeats import also_tested, capture_columns, without_repeats
 from padlab.auditing.score_tables import Labels, Reading, TwoLists, read_labels, read_scores
 from padlab.errors import PadlabError
-from padlab.tables.columns import FITTED, FOLD, ROW, with_optional_columns
+from padlab.tables.columns import FITTED, FOLD, FRAME, ROW, with_optional_columns
 from padlab.tables.read import Table, TableSource
 from padlab.tables.values import find_column, rows_where
 
@@ -40,6 +40,8 @@ class Selection:
     notes: Sequence[str] = ()
     tested_in_dev: int = 0
     """Rows that are still in dev though they are test rows."""
+    shared_rows: Sequence[Mapping[str, object]] = ()
+    """Every dev row that is a test row, whether or not it was left in dev."""
 
 
 def select_rows(
@@ -103,10 +105,10 @@ def select_rows(
         before, dev_rows = dev_rows.frame.height, without_repeats(dev_rows, key, strict=strict)
         left_out["dev_repeated"] = before - dev_rows.frame.height
     # They leave dev and stay in the test, or listing a hard capture in dev would excuse it.
-    in_dev = 0
+    in_dev, shared = 0, []
     if dev_rows is not None and not on_dev:
         tested = also_tested(dev_rows, test, key)
-        in_dev = int(tested.sum())
+        in_dev, shared = int(tested.sum()), _listed(dev_rows.frame.filter(tested), key)
         if strict and in_dev > _TOLERATED_OVERLAP * min(len(tested), test.frame.height):
             left_out["dev_tested"], in_dev = in_dev, 0
             dev_rows = None if tested.all() else dev_rows.filter(~pl.lit(tested))
@@ -126,7 +128,16 @@ def select_rows(
         labels,
         notes,
         in_dev,
+        shared,
     )
+
+
+def _listed(rows: pl.DataFrame, key: str | None) -> list[dict[str, object]]:
+    name = pl.concat_str(capture_columns(rows, key)[:1] or pl.lit(None, pl.String))
+    frame = pl.col(FRAME) if FRAME in rows.columns else pl.lit(None)
+    return rows.select(
+        dev_row=ROW, capture=name, frame=frame, label="label", subject="subject"
+    ).to_dicts()
 
 
 def with_unscored(table: Table, captures: pl.DataFrame) -> Table:

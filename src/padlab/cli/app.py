@@ -2,6 +2,7 @@
 
 import importlib
 import pkgutil
+import shlex
 import sys
 from collections import Counter
 from typing import Annotated, Any
@@ -34,6 +35,7 @@ def _root(
 class _Command(TyperCommand):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         """The parser would keep the last of a repeated option, and drop the others in silence."""
+        ctx.meta["typed"] = shlex.join([*ctx.command_path.split(), *args])
         typed = Counter(self.make_parser(ctx).parse_args(list(args))[2])
         for option, count in typed.items():
             if count > 1 and not (option.multiple or getattr(option, "is_flag", False)):

@@ -11,6 +11,7 @@ from padlab.auditing.rules import DecisionRule
 from padlab.auditing.score_tables import Reading
 from padlab.auditing.selection import select_rows
 from padlab.detector.spec import DetectorSpec, Threshold
+from padlab.metrics.requirements import parse_requirements
 from padlab.metrics.thresholds import OperatingPoint, choose_threshold
 from padlab.metrics.verdicts import DEFAULT_MARGIN
 from padlab.tables.columns import PROCESSED_AS
@@ -66,6 +67,7 @@ def audit_as_deployed(
     *,
     dev: TableSource | None = None,
     by: Sequence[str] = (),
+    require: Sequence[str] = (),
 ) -> Audit:
     """At the detector's own thresholds. `dev` holds the scores that they were fixed on."""
     threshold = spec.threshold
@@ -79,4 +81,4 @@ def audit_as_deployed(
     )
     selection = select_rows(scores, dev, Reading(is_padlabs=True), rule.sign, on_dev=False)
     selection, rule = with_rule(selection, rule, dev_given=dev is not None)
-    return audit_selection(selection, rule, by, DEFAULT_MARGIN)
+    return audit_selection(selection, rule, by, DEFAULT_MARGIN, parse_requirements(require))

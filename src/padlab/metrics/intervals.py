@@ -70,6 +70,9 @@ class BoundedRate(Rate):
         }
 
 
+NO_RATE = BoundedRate(0, 0, 0.0, 1.0, 0, 0, 0.0)
+
+
 @dataclass(frozen=True)
 class ErrorCounts:
     """Errors and captures for each unit."""
@@ -107,17 +110,17 @@ class ErrorCounts:
         mean, units = self.mean, self.effective_units
         variance = dot(self.influence, self.influence)
         size_covariance = dot(self.influence, self.totals) / self.total
-        low = 1 - _upper_bound(1 - mean, variance, -size_covariance, units)
-        high = _upper_bound(mean, variance, size_covariance, units)
+        low = 1 - upper_bound(1 - mean, variance, -size_covariance, units)
+        high = upper_bound(mean, variance, size_covariance, units)
         return Estimate(mean, min(low, mean), max(high, mean))
 
     def rate(self) -> BoundedRate:
         errors, total = round(self.errors.sum()), round(self.total)
         if not total:
-            return BoundedRate(0, 0, 0.0, 1.0, 0, 0, 0.0)
+            return NO_RATE
         # Subjects who happen to agree closely are no reason to trust them beyond their captures.
-        low = min(self.estimate.low, 1 - _clopper_pearson_high(total - errors, total))
-        high = max(self.estimate.high, _clopper_pearson_high(errors, total))
+        low = min(self.estimate.low, 1 - clopper_pearson_high(total - errors, total))
+        high = max(self.estimate.high, clopper_pearson_high(errors, total))
         first_subject = np.searchsorted(self.units, 0)
         subjects = int(np.count_nonzero(self.totals[first_subject:]))
         stand_ins = int(np.count_nonzero(self.totals[:first_subject]))
@@ -129,7 +132,7 @@ def dot(a: Scores, b: Scores) -> float:
     return float(np.einsum("i,i", a, b))
 
 
-def _upper_bound(mean: float, variance: float, size_covariance: float, units: float) -> float:
+def upper_bound(mean: float, variance: float, size_covariance: float, units: float) -> float:
     """From the beta distribution with the mean and variance of the extended bootstrap."""
     if mean > 1 - 1e-12:
         return 1.0
@@ -144,7 +147,7 @@ def _upper_bound(mean: float, variance: float, size_covariance: float, units: fl
     return float(betaincinv(centre * size, (1 - centre) * size, 1 - ALPHA / 2))
 
 
-def _clopper_pearson_high(errors: int, total: int) -> float:
+def clopper_pearson_high(errors: int, total: int) -> float:
     return 1.0 if errors == total else float(betaincinv(errors + 1, total - errors, 1 - ALPHA / 2))
 
 

@@ -15,18 +15,20 @@ def percent(share: float | None, digits: int | None = None) -> str:
     """About three figures, and never a rounding that hides the last error or the last success."""
     if share is None:
         return "–"
-    if 0 < share < 0.00005:
-        return "<0.01%"
-    if 0.99995 <= share < 1:
-        return ">99.99%"
+    digits = digits or _digits(share)
+    step = 10.0**-digits
+    if 0 < 100 * share < step / 2:
+        return f"<{step:.{digits}f}%"
+    if 100 - step / 2 <= 100 * share < 100:
+        return f">{100 - step:.{digits}f}%"
     if share in (0, 1):
         return f"{share:.0%}"
-    return f"{share:.{digits or _digits(share)}%}"
+    return f"{share:.{digits}%}"
 
 
-def percent_range(low: float, high: float) -> str:
+def percent_range(low: float, high: float, digits: int | None = None) -> str:
     """Both ends to the same number of decimals."""
-    digits = max(_digits(low), _digits(high))
+    digits = digits or max(_digits(low), _digits(high))
     return f"{percent(low, digits)} to {percent(high, digits)}"
 
 
@@ -44,7 +46,10 @@ class Rate:
         return self.errors / self.total if self.total else None
 
     def __str__(self) -> str:
-        return f"{percent(self.rate)} ({self.errors}/{self.total})" if self.total else "–"
+        return self.text()
+
+    def text(self, digits: int | None = None) -> str:
+        return f"{percent(self.rate, digits)} ({self.errors}/{self.total})" if self.total else "–"
 
 
 def answered(scores: Scores) -> Scores:

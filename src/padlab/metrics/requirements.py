@@ -6,15 +6,19 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 from padlab.errors import PadlabError
-from padlab.metrics.intervals import BoundedRate, ErrorCounts, dot
-from padlab.metrics.intervals import _clopper_pearson_high as clopper_pearson_high
-from padlab.metrics.intervals import _upper_bound as upper_bound
+from padlab.metrics.intervals import (
+    BoundedRate,
+    ErrorCounts,
+    clopper_pearson_high,
+    dot,
+    upper_bound,
+)
 from padlab.metrics.thresholds import OperatingPoint
+from padlab.metrics.verdicts import POWER_Z, rounded_up
 
 Outcome: TypeAlias = Literal["met", "not_met", "not_shown"]
 
 MOST_SUBJECTS = 1_000_000
-_POWER_Z = 0.8416  # an 80% chance of settling it
 
 
 @dataclass(frozen=True)
@@ -73,7 +77,7 @@ def subjects_to_settle(counts: ErrorCounts, limit: float) -> int | None:
     def settles(more: int) -> bool:
         growth = 1 + more / seen
         # Only the new subjects can move the rate.
-        drift = _POWER_Z * math.sqrt(variance * (growth - 1)) / growth
+        drift = POWER_Z * math.sqrt(variance * (growth - 1)) / growth
         rate, captures = min(1.0, mean + drift), round(counts.total * growth)
         spread = variance / growth * (rate * (1 - rate) / (mean * (1 - mean)) if variance else 1)
         units = counts.effective_units * growth
@@ -81,7 +85,8 @@ def subjects_to_settle(counts: ErrorCounts, limit: float) -> int | None:
             clopper_pearson_high(round(rate * captures), captures) <= limit
         )
 
-    return fewest_subjects(settles)
+    more = fewest_subjects(settles)
+    return more and rounded_up(more)
 
 
 def fewest_subjects(enough: Callable[[int], bool]) -> int | None:

@@ -10,9 +10,7 @@ import numpy as np
 from scipy import stats
 
 from padlab.errors import PadlabError
-from padlab.metrics.intervals import ALPHA, Z
-from padlab.metrics.intervals import _clopper_pearson_high as clopper_pearson_high
-from padlab.metrics.intervals import _upper_bound as upper_bound
+from padlab.metrics.intervals import ALPHA, Z, clopper_pearson_high, upper_bound
 from padlab.metrics.requirements import (
     MOST_SUBJECTS,
     Requirement,

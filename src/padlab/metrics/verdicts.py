@@ -14,7 +14,7 @@ from padlab.metrics.intervals import ALPHA, Z
 Verdict: TypeAlias = Literal["differs", "equivalent", "inconclusive", "withheld"]
 DEFAULT_MARGIN = 0.01
 
-_POWER_Z = 0.8416  # an 80% chance of settling it
+POWER_Z = 0.8416  # an 80% chance of settling it
 _SUBJECTS_FOR_A_TEST = 8
 
 
@@ -29,6 +29,8 @@ class Hypothesis:
     attack_types: tuple[str, ...] = ()
     uneven: bool = False
     """One attack type differs by more than the margin, whatever the average over types says."""
+    against_rest: bool = False
+    """Side b is all the groups but a."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,7 @@ class Comparison:
     verdict: Verdict
     more_subjects: int | None
     """About how many more, over both sides, would settle an inconclusive verdict."""
+    against_rest: bool = False
 
     @property
     def p(self) -> float:
@@ -94,7 +97,7 @@ def judge(family: Sequence[Hypothesis], margin: float) -> list[Comparison]:
         unsettled = verdict == "inconclusive" and not item.uneven
         more = _more_subjects(item.difference, margin, len(tested)) if unsettled else None
         sides = (item.metric, item.a, item.b, item.difference, item.attack_types)
-        comparisons.append(Comparison(*sides, p, margin, verdict, more))
+        comparisons.append(Comparison(*sides, p, margin, verdict, more, item.against_rest))
     return comparisons
 
 
@@ -103,12 +106,16 @@ def _more_subjects(seen: Difference, margin: float, tests: int) -> int:
     size, growths = abs(seen.value), []
     if size > 1e-12:
         critical = -float(ndtri(ALPHA / 2 / tests))
-        growths.append(((critical + _POWER_Z) * seen.standard_error / size) ** 2)
+        growths.append(((critical + POWER_Z) * seen.standard_error / size) ** 2)
     if size < margin:
         room = margin - size
-        noise = ((Z + _POWER_Z) * seen.standard_error / room) ** 2
+        noise = ((Z + POWER_Z) * seen.standard_error / room) ** 2
         growths.append(noise - math.log(ALPHA / 2) / seen.fewest_subjects / room)
     growth = max(min(growths), _SUBJECTS_FOR_A_TEST / seen.fewest_subjects, 1.2)
-    more = math.ceil((growth - 1) * seen.subjects)
-    step = 10 ** max(0, len(str(more)) - 2)
-    return int(math.ceil(more / step) * step)
+    return rounded_up(math.ceil((growth - 1) * seen.subjects))
+
+
+def rounded_up(count: int) -> int:
+    """To two figures, since it is a rough guide."""
+    step = 10 ** max(0, len(str(count)) - 2)
+    return int(math.ceil(count / step) * step)

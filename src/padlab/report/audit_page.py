@@ -10,11 +10,13 @@ from padlab.auditing.result import Audit, Videos
 from padlab.auditing.summary import Summary
 from padlab.files import write_json
 from padlab.metrics.curves import Curve
-from padlab.report import plots, tables
+from padlab.report import opening, plots, tables
 from padlab.report.findings import audit_findings, group_comparisons
 from padlab.report.method import method_section
 from padlab.report.page import Block, Figure, Page, Section, TextTable, write_page
 from padlab.report.plotting import COLOURS
+from padlab.report.requirement_text import requirements_section
+from padlab.report.terms import explained
 from padlab.report.wording import interval_name, margin_text, sources
 from padlab.tables.write import write_table
 
@@ -39,24 +41,37 @@ def write_audit(
     sections: Sequence[Section] = (),
     extra_keys: Mapping[str, object] | None = None,
 ) -> Path:
-    """`warnings` open the page beside the audit's own, and `sections` follow its results."""
+    figures = audit.to_dict()
+    write_table(all_figures(figures), folder / "tables" / "all-figures.csv")
+    write_json(folder / AUDIT_NAME, {**figures, **(extra_keys or {})})
+    return write_page(audit_page(audit, title, warnings, sections), folder)
+
+
+def audit_page(
+    audit: Audit, title: str, warnings: Sequence[str] = (), sections: Sequence[Section] = ()
+) -> Page:
+    """`warnings` open the page beside the audit's caveats, and `sections` follow its results."""
     results = [_section(*_at_threshold(audit)), _section(*_over_thresholds(audit))]
     if audit.threshold_source == "test":
         results.reverse()
     results += [_section(f"By {c}", _by_group(audit, c, g)) for c, g in audit.groups.items()]
     if audit.videos:
         results.append(_section("Per video", _per_video(audit.videos)))
+    alone = {"": audit}
+    shared = _section("Rows in both dev and test", [tables.shared_rows_table(audit)])
     method = method_section(audit.margin, verdicts=bool(audit.groups), groups=bool(audit.groups))
+    every = [requirements_section(alone), *results, *sections, shared, method]
+    first = list(dict.fromkeys(filter(None, [audit.people_warning, *warnings, *audit.caveats])))
     page = Page(
         title,
-        [*(section for section in results if section.blocks), *sections, method],
-        list(dict.fromkeys(filter(None, [audit.people_warning, *warnings, *audit.warnings]))),
+        [section for section in every if section.blocks],
+        first,
         audit_findings(audit),
+        opening.answers(alone),
+        [opening.small_table(alone), opening.picture(alone)],
+        audit.notes,
     )
-    figures = audit.to_dict()
-    write_table(all_figures(figures), folder / "tables" / "all-figures.csv")
-    write_json(folder / AUDIT_NAME, {**figures, **(extra_keys or {})})
-    return write_page(page, folder)
+    return explained(page)
 
 
 def _section(title: str, blocks: Iterable[Block]) -> Section:
@@ -131,27 +146,33 @@ def _by_group(audit: Audit, column: str, grouping: Grouping) -> Iterator[Block]:
     for name, caption, measures in parts:
         yield tables.groups_table(f"{name}-by-{column}", caption, column, values, measures)
     yield tables.gaps_table(column, grouping)
-    caption = f"Each pair of groups. The margin for equivalence is {margin_text(audit.margin)}."
-    yield tables.comparisons_table(f"pairs-by-{column}", caption, group_comparisons(grouping))
+    tests, margin = group_comparisons(grouping), margin_text(audit.margin)
+    for name, sides in (
+        ("rest", "Each group against all the rest"),
+        ("pairs", "Each pair of groups"),
+    ):
+        caption = f"{sides}. Rates shown to lie within {margin} of each other are equivalent."
+        own = [test for test in tests if test.against_rest == (name == "rest")]
+        yield tables.comparisons_table(f"{name}-by-{column}", caption, own)
     yield tables.what_if_table(column, grouping)
     yield tables.confusion_matrices(f"confusion-by-{column}", values)
 
 
 def _forest(overall: Summary, column: str, grouping: Grouping) -> Figure:
     values = grouping.values
-    panels = {
-        "Bona fide not accepted": {name: s.not_accepted for name, s in values.items()},
-        "APCER, pooled": {n: s.apcer_pooled for n, s in values.items() if not s.shared_attacks},
-    }
-    levels = dict(zip(panels, (overall.not_accepted.rate, overall.apcer_pooled.rate), strict=True))
-    drawn = {name: rates for name, rates in panels.items() if any(r.total for r in rates.values())}
+    refused = {name: {"": s.not_accepted} for name, s in values.items()}
+    attacks = {name: {"": s.apcer_pooled} for name, s in values.items() if not s.shared_attacks}
+    panels = [
+        plots.Panel("Bona fide not accepted", refused, overall.not_accepted.rate),
+        plots.Panel("APCER, pooled", attacks, overall.apcer_pooled.rate),
+    ]
     caption = (
         f"Each group with its {interval_name(overall.stand_in)}. A hollow dot rests on few "
         "subjects; the dashed line is the rate over all captures."
         + f" Rows with no {column} are {UNKNOWN}."
         * (UNKNOWN in values)
     )
-    return Figure(f"forest-by-{column}", caption, plots.forest_plot(drawn or panels, levels))
+    return Figure(f"forest-by-{column}", caption, plots.forest_plot(panels))
 
 
 def _per_video(videos: Videos) -> Iterator[Block]:
@@ -164,7 +185,7 @@ def _per_video(videos: Videos) -> Iterator[Block]:
         "per-video",
         "Rates over videos, with 95% intervals.",
         {"Videos": videos.overall},
-        lambda summary: tables.rate_cells(summary) | tables.curve_cells(summary),
+        tables.all_cells,
     )
     measures = ("Bona fide not accepted", "BPCER", "APCER (worst type)", "APCER (pooled)", "EER")
     for column, values in videos.groups.items():

@@ -5,29 +5,51 @@ from pathlib import Path
 
 from padlab.auditing.compare import SideBySide
 from padlab.files import write_json
-from padlab.report import plots, tables
+from padlab.report import opening, plots, tables
 from padlab.report.comparison_tables import gaps_table, mcnemar_table, paired_table
 from padlab.report.findings import comparison_findings, group_comparisons
 from padlab.report.method import method_section
 from padlab.report.page import Block, Figure, Page, Section, TextTable, write_page
-from padlab.report.wording import cell
+from padlab.report.requirement_text import requirements_section
+from padlab.report.terms import explained
+from padlab.report.wording import cell, decimals, joined
 
 
-def write_comparison(result: SideBySide, folder: Path, *, title: str) -> Path:
-    first = result.audits[result.baseline]
-    page = Page(
-        title,
-        [
-            Section("Side by side", list(_side_by_side(result))),
-            Section("Differences", [paired_table(result), mcnemar_table(result)]),
-            *(Section(f"By {column}", list(_by_group(result, column))) for column in first.groups),
-            method_section(first.margin, verdicts=True, groups=bool(first.groups)),
-        ],
-        result.warnings,
-        comparison_findings(result),
-    )
+def write_comparison(result: SideBySide, folder: Path, *, title: str | None) -> Path:
     write_json(folder / "comparison.json", result.to_dict())
-    return write_page(page, folder)
+    return write_page(comparison_page(result, title), folder)
+
+
+def comparison_page(result: SideBySide, title: str | None) -> Page:
+    audits, first = result.audits, result.audits[result.baseline]
+    sections = [
+        requirements_section(audits),
+        Section("Side by side", list(_side_by_side(result))),
+        Section("Differences", [paired_table(result), mcnemar_table(result)]),
+        *(Section(f"By {column}", list(_by_group(result, column))) for column in first.groups),
+        Section("Rows in both dev and test", list(_shared_rows(result))),
+        method_section(first.margin, verdicts=True, groups=bool(first.groups)),
+    ]
+    page = Page(
+        title or " against ".join(audits),
+        [section for section in sections if section.blocks],
+        result.caveats,
+        comparison_findings(result),
+        opening.answers(audits),
+        [opening.small_table(audits), opening.picture(audits)],
+        result.notes,
+    )
+    return explained(page)
+
+
+def _shared_rows(result: SideBySide) -> Iterator[Block]:
+    """Once for the detectors that share the same captures."""
+    alike: dict[tuple[object, ...], list[str]] = {}
+    for name, audit in result.audits.items():
+        alike.setdefault(tuple(row["capture"] for row in audit.shared_rows), []).append(name)
+    for rows, names in alike.items():
+        if rows:
+            yield tables.shared_rows_table(result.audits[names[0]], joined(names))
 
 
 def _side_by_side(result: SideBySide) -> Iterator[Block]:
@@ -55,9 +77,13 @@ def _by_group(result: SideBySide, column: str) -> Iterator[Block]:
     groups = groupings[result.baseline].values
     yield tables.subjects_table(column, groups)
     measures = {"not_accepted": "Bona fide not accepted.", "apcer_pooled": "APCER, pooled."}
+    digits = decimals((s for g in groupings.values() for s in g.values.values()), each_type=False)
     for measure, caption in measures.items():
         rows = [
-            (group, *(cell(getattr(own.values[group], measure)) for own in groupings.values()))
+            (
+                group,
+                *(cell(getattr(own.values[group], measure), digits) for own in groupings.values()),
+            )
             for group in groups
         ]
         yield TextTable(f"{measure}-by-{column}", caption, (column, *groupings), rows)

@@ -4,7 +4,7 @@ from padlab.auditing.compare import SideBySide
 from padlab.report.findings import distinct
 from padlab.report.page import TextTable
 from padlab.report.tables import comparisons_table
-from padlab.report.wording import GAPS, margin_text, p_text, points
+from padlab.report.wording import GAPS, change_text, decimals_for, margin_text, p_text, points
 
 
 def paired_table(result: SideBySide) -> TextTable:
@@ -19,25 +19,26 @@ def paired_table(result: SideBySide) -> TextTable:
 
 def mcnemar_table(result: SideBySide) -> TextTable:
     rows = [
-        (t.a, t.b, str(t.only_a_wrong), str(t.only_b_wrong), p_text(t.p), p_text(t.p_adjusted))
+        (t.a, t.b, str(t.only_a_wrong), str(t.only_b_wrong), p_text(t.p_adjusted))
         for t in result.mcnemar
     ]
     caption = (
         "McNemar's exact test, with no decision counted as wrong. It takes captures to be "
         "independent, so its p is too small where a subject has several: trust the verdicts."
     )
-    header = ("A", "B", "Only A wrong", "Only B wrong", "p", "Adjusted p")
+    header = ("A", "B", "Only A wrong", "Only B wrong", "Adjusted p")
     return TextTable("mcnemar", caption, header, rows)
 
 
 def gaps_table(result: SideBySide, column: str) -> TextTable:
     gaps = {name: audit.groups[column].gaps for name, audit in result.audits.items()}
     reductions = result.gap_reductions[column]
+    digits = decimals_for(gap for own in gaps.values() for gap in own.values())
 
     def gap_cell(name: str, measure: str) -> str:
         share = reductions.get(name, {}).get(measure)
-        change = "" if share is None else f"\n{abs(share):.0%} {'less' if share >= 0 else 'more'}"
-        return points(gaps[name][measure]) + change
+        change = "" if share is None else f"\n{change_text(share)}"
+        return points(gaps[name][measure], digits=digits) + change
 
     rows = [(label, *(gap_cell(name, key) for name in gaps)) for key, label in GAPS.items()]
     caption = (

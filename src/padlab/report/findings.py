@@ -1,6 +1,7 @@
 """An audit in plain sentences, the worst first."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TypeAlias
 
 from padlab.auditing.columns import UNKNOWN
 from padlab.auditing.compare import SideBySide
@@ -12,11 +13,14 @@ from padlab.metrics.intervals import BoundedRate
 from padlab.metrics.rates import Rate, percent
 from padlab.metrics.verdicts import Comparison
 from padlab.report import wording
+from padlab.report.requirement_text import scope_phrase
 from padlab.report.wording import (
     counted,
+    highest,
     in_words,
     interval,
     interval_name,
+    joined,
     points,
     points_range,
     sources,
@@ -33,12 +37,17 @@ _SUBJECTS = {
 }
 
 
+Finding: TypeAlias = tuple[int, float, str]
+"""How firm it is, how large, and the sentence."""
+_FAILED, _SHOWN, _UNSETTLED = 2, 1, 0
+
+
 def audit_findings(audit: Audit) -> list[str]:
-    """Faults are ranked by their size: a rate, the worse group's rate, or half an unproven gap."""
-    faults = [*_overall(audit.overall), *_unseen_types(audit)]
+    """Failed requirements, then what is shown, by the least that its rate can be, then the rest."""
+    faults = [*_failures(audit), *_overall(audit.overall), *_unseen_types(audit)]
     for column, grouping in audit.groups.items():
         faults += _differences(column, grouping)
-    ranked = [sentence for _, sentence in sorted(faults, key=lambda fault: -fault[0])]
+    ranked = _ranked(faults)
     curve = list(_threshold_free(audit.overall))
     if audit.threshold_source == "test":
         ranked = curve + [f"At a threshold chosen on the test set: {_lower(s)}" for s in ranked]
@@ -49,24 +58,49 @@ def audit_findings(audit: Audit) -> list[str]:
     return ranked
 
 
+def _ranked(findings: Iterable[Finding]) -> list[str]:
+    return [sentence for *_, sentence in sorted(findings, key=lambda f: (-f[0], -f[1]))]
+
+
+def _failures(audit: Audit, lead: str = "") -> Iterator[Finding]:
+    for required in audit.required:
+        own = [j for j in audit.requirements if j.requirement == required]
+        if failed := [j for j in own if j.verdict == "not_met"]:
+            failed.sort(key=lambda j: -j.rate.low)
+            rates = joined([f"{j.rate.text(1)} {scope_phrase(j)}" for j in failed])
+            counting = ", counting no decision as rejected" * (
+                required.metric == "bpcer" and bool(audit.overall.bpnrr.errors)
+            )
+            yield _FAILED, failed[0].rate.low, f"{lead}{required} is not met{counting}: {rates}."
+
+
+def _worst_type(summary: Summary) -> str:
+    worst = highest(summary.apcer)
+    rate = in_words(summary.apcer[summary.worst_type or worst[0]], summary.stand_in)
+    if len(worst) > 1:
+        return f"{joined(worst)}, in a tie: APCER {rate} for {summary.worst_type}"
+    return f"{worst[0]}: APCER {rate}"
+
+
 def _lower(sentence: str) -> str:
-    return sentence[0].lower() + sentence[1:]
+    return sentence if sentence[:2].isupper() else sentence[0].lower() + sentence[1:]
 
 
-def _unseen_types(audit: Audit) -> Iterator[tuple[float, str]]:
+def _unseen_types(audit: Audit) -> Iterator[Finding]:
     if audit.dev is None or audit.threshold_source != "dev":
         return
     seen = {value_key(kind) for kind in audit.dev.presentations.answered_types}
-    rates = {k: r.rate or 0.0 for k, r in audit.overall.apcer.items() if value_key(k) not in seen}
+    rates = {k: r.low for k, r in audit.overall.apcer.items() if value_key(k) not in seen}
     if rates:
         yield (
+            _SHOWN,
             max(rates.values()),
             f"Dev held no {listing(rates) if seen else 'attacks'}, so the threshold was chosen "
             "without regard to them, and no target for APCER covers them.",
         )
 
 
-def _overall(summary: Summary) -> Iterator[tuple[float, str]]:
+def _overall(summary: Summary) -> Iterator[Finding]:
     def few(rate: BoundedRate) -> str:
         return f" This rests on only {sources(rate, summary.stand_in)}." * rate.rests_on_few
 
@@ -83,24 +117,31 @@ def _overall(summary: Summary) -> Iterator[tuple[float, str]]:
             )
         elif len(summary.apcer) > 1:
             sentence = (
-                f"The attack type that gets through most is {summary.worst_type}: APCER "
-                f"{said(worst)}.{few(worst)} Pooled over all types it is "
-                f"{summary.apcer_pooled}."
+                f"The attack type that gets through most is {_worst_type(summary)}."
+                f"{few(worst)} Pooled over all types it is {summary.apcer_pooled}."
             )
-        yield worst.rate or 0.0, sentence
+        yield _SHOWN, worst.low, sentence
     if (refused := summary.not_accepted).rate is not None:
         parts = "All got a decision, so this is the BPCER."
         if summary.bpnrr.errors:
             parts = f"Of these, {summary.bpnrr.errors:,} got no decision; BPCER is {summary.bpcer}."
-        yield refused.rate, f"Bona fide not accepted: {said(refused)}. {parts}{few(refused)}"
+        yield _SHOWN, refused.low, f"Bona fide not accepted: {said(refused)}. {parts}{few(refused)}"
     if summary.apnrr.errors:
         kind, most = max(summary.apnrr_by_type.items(), key=lambda item: item[1].rate or 0.0)
         sentence = f"Attacks that got no decision (APNRR), and are in no APCER: {summary.apnrr}."
-        yield 0.0, sentence + f" For {kind} it is {most}." * (len(summary.apcer) > 1)
+        yield _SHOWN, 0.0, sentence + f" For {kind} it is {most}." * (len(summary.apcer) > 1)
     if not summary.apnrr.total:
-        yield -1.0, "There are no attacks, so nothing here says how well attacks are stopped."
+        yield (
+            _SHOWN,
+            -1.0,
+            "There are no attacks, so nothing here says how well attacks are stopped.",
+        )
     if not summary.bpnrr.total:
-        yield -1.0, "There are no bona fide, so nothing here says how often people are refused."
+        yield (
+            _SHOWN,
+            -1.0,
+            "There are no bona fide, so nothing here says how often people are refused.",
+        )
 
 
 def _threshold_free(summary: Summary) -> Iterator[str]:
@@ -132,7 +173,7 @@ def distinct(comparisons: Sequence[Comparison], *, abstains: bool) -> list[Compa
 
 def group_comparisons(grouping: Grouping) -> list[Comparison]:
     abstains = any(s.bpnrr.errors for name, s in grouping.values.items() if name != UNKNOWN)
-    return distinct(grouping.comparisons, abstains=abstains)
+    return distinct(grouping.tests, abstains=abstains)
 
 
 def _higher_first(c: Comparison) -> tuple[str, str, float, float, str]:
@@ -151,19 +192,22 @@ def _evidence(c: Comparison) -> str:
     )
 
 
+def _rate(summary: Summary, metric: str) -> BoundedRate:
+    rates = {"bpcer": summary.bpcer, "bpnrr": summary.bpnrr, NOT_ACCEPTED: summary.not_accepted}
+    return rates.get(metric, summary.apcer_pooled)
+
+
 def _pair(column: str, grouping: Grouping, c: Comparison) -> str:
     worse, better, high, low, _ = _higher_first(c)
 
     def rate_of(name: str) -> BoundedRate:
-        s = grouping.values[name]
-        return {"bpcer": s.bpcer, "bpnrr": s.bpnrr, NOT_ACCEPTED: s.not_accepted}.get(
-            c.metric, s.apcer_pooled
-        )
+        return _rate(grouping.values[name], c.metric)
 
-    shown = [percent(high), percent(low)] if c.attack_types else [rate_of(worse), rate_of(better)]
+    plain = c.attack_types or c.against_rest
+    shown = [percent(high), percent(low)] if plain else [rate_of(worse), rate_of(better)]
     thin = [
         f"{name} ({sources(rate_of(name), grouping.values[name].stand_in)})"
-        for name in (worse, better)
+        for name in ([c.a] if c.against_rest else [worse, better])
         if rate_of(name).rests_on_few
     ]
     return (
@@ -173,13 +217,15 @@ def _pair(column: str, grouping: Grouping, c: Comparison) -> str:
     )
 
 
-def _differences(column: str, grouping: Grouping) -> Iterator[tuple[float, str]]:
+def _differences(column: str, grouping: Grouping) -> Iterator[Finding]:
     """Those that are shown, and for each metric a wide gap that is not settled either way."""
     by_size = sorted(group_comparisons(grouping), key=lambda c: -abs(c.difference.value))
     for c in [c for c in by_size if c.verdict == "differs"][:_MOST_DIFFERENCES]:
         slight = f", though by less than {wording.margin_text(c.margin)}"
         verdict = f"The groups differ{slight if c.difference.largest < c.margin else ''}."
-        yield _higher_first(c)[2], f"{_pair(column, grouping, c)} {verdict}"
+        worse = grouping.values.get(_higher_first(c)[0])
+        least = _rate(worse, c.metric).low if worse else -c.difference.high
+        yield _SHOWN, least, f"{_pair(column, grouping, c)} {verdict}"
     for metric in (
         NOT_ACCEPTED if any(c.metric == NOT_ACCEPTED for c in by_size) else "bpcer",
         "apcer",
@@ -191,7 +237,11 @@ def _differences(column: str, grouping: Grouping) -> Iterator[tuple[float, str]]
             and abs(widest.difference.value) > widest.margin
         ):
             verdict = _unsettled(widest)
-            yield abs(widest.difference.value) / 2, f"{_pair(column, grouping, widest)} {verdict}"
+            yield (
+                _UNSETTLED,
+                abs(widest.difference.value),
+                f"{_pair(column, grouping, widest)} {verdict}",
+            )
 
 
 def _unsettled(c: Comparison) -> str:
@@ -233,8 +283,13 @@ def comparison_findings(result: SideBySide) -> list[str]:
     """The share not accepted stands in for BPCER, so that abstaining never wins."""
     headline = [c for c in result.comparisons if c.metric in (NOT_ACCEPTED, "apcer")]
     headline = [c for c in headline if result.baseline in (c.a, c.b)]
-    sentences = []
-    for c in sorted(headline, key=lambda c: (c.verdict != "differs", -abs(c.difference.value))):
+    found: list[Finding] = []
+    for name, audit in result.audits.items():
+        found += _failures(audit, f"For {name}, ")
+        if len(audit.overall.apcer) > 1 and audit.overall.apcer_pooled.errors:
+            sentence = f"The attack type that {name} lets in most is {_worst_type(audit.overall)}."
+            found.append((_SHOWN, audit.overall.apcer_max.low, sentence))
+    for c in headline:
         worse, better, high, low, _ = _higher_first(c)
         verdict = {
             "differs": "The detectors differ.",
@@ -245,10 +300,12 @@ def comparison_findings(result: SideBySide) -> list[str]:
         if c.metric == "apcer" and any(summary.apnrr.errors for summary in pair.values()):
             measure = "On the attacks that both answered, pooled APCER"
             verdict += f" Of all attacks, {' and '.join(map(_accepts, pair, pair.values()))}."
-        sentences.append(
-            f"{measure} is {percent(high)} for {worse} against {percent(low)} for {better}, "
-            f"{_evidence(c)}. {verdict}"
-        )
+        rates = f"{percent(high)} for {worse} against {percent(low)} for {better}, {_evidence(c)}"
+        if high == low:
+            rates = f"{percent(high)} for both {worse} and {better}, a tie"
+        firmness = _SHOWN if c.verdict == "differs" else _UNSETTLED
+        found.append((firmness, high - low, f"{measure} is {rates}. {verdict}"))
+    sentences = _ranked(found)
     eers = sorted((a.overall.eer.value, name) for name, a in result.audits.items() if a.overall.eer)
     if eers:
         listed = ", ".join(f"{percent(eer)} for {name}" for eer, name in eers)
@@ -292,10 +349,10 @@ def _gap_changes(result: SideBySide) -> Iterator[str]:
                 )
             if share is not None and other.overall.acer and baseline.overall.acer:
                 after, before = (points(a.groups[column].gaps["acer"]) for a in both)
-                abstains = any(_silent(a.overall) for a in both)
+                abstains, change = any(_silent(a.overall) for a in both), wording.change_text(share)
                 yield (
-                    f"The ACER gap by {column} is {after} points for {name}, {abs(share):.0%} "
-                    f"{'less' if share >= 0 else 'more'} than the {before} of {result.baseline}, "
+                    f"The ACER gap by {column} is {after} points for {name} ({change}) against "
+                    f"{before} for {result.baseline}, "
                     f"at an overall ACER of {percent(other.overall.acer.value)} against "
                     f"{percent(baseline.overall.acer.value)}. Gaps are not tested."
                     + " ACER leaves out the captures that got no decision."

@@ -24,9 +24,10 @@ _INTERVALS = (
 _VERDICTS = (
     "Two rates are compared by a t test over subjects, paired for those who are on both sides. "
     "The verdict is “differs” where p is below 0.05 after Holm's adjustment over all the "
-    "comparisons in one table. Otherwise it is “equivalent” where the whole interval, widened "
+    "comparisons of the detectors, or of one column: its pairs of groups, and each group against "
+    "all the rest. Otherwise it is “equivalent” where the whole interval, widened "
     "for subjects whom the sample may have missed, lies within {margin} of zero, and else "
-    "“inconclusive”. The intervals and the plain p are not adjusted. The number of further "
+    "“inconclusive”. The intervals are not adjusted. The number of further "
     "subjects is a rough guide, over both sides, and assumes that they resemble those seen."
 )
 _GROUPS = (

@@ -11,6 +11,7 @@ from padlab.errors import PadlabError
 from padlab.report import tables
 from padlab.report.comparison_tables import paired_table
 from padlab.report.findings import audit_findings, comparison_findings
+from padlab.report.opening import answers
 from padlab.report.page import TextTable, html_templates
 from padlab.report.plots import draw_det
 from padlab.report.plotting import styled
@@ -24,13 +25,13 @@ def audit_html(audit: Audit) -> str:
         for column, grouping in audit.groups.items()
     ]
     rates = _rates({"Dev" if audit.on_dev else "Test": audit.overall}, tables.threshold_text(audit))
-    return _html(audit.warnings, audit_findings(audit), [rates, *by_group])
+    return _html({"": audit}, audit.warnings, audit_findings(audit), [rates, *by_group])
 
 
 def comparison_html(result: SideBySide) -> str:
     overall = {name: audit.overall for name, audit in result.audits.items()}
     shown = [_rates(overall, "Each detector is at its own threshold."), paired_table(result)]
-    return _html(result.warnings, comparison_findings(result), shown)
+    return _html(result.audits, result.warnings, comparison_findings(result), shown)
 
 
 def _rates(summaries: Mapping[str, Summary], threshold: str) -> TextTable:
@@ -38,13 +39,20 @@ def _rates(summaries: Mapping[str, Summary], threshold: str) -> TextTable:
         "",
         f"{threshold} Under each figure is its 95% interval.",
         summaries,
-        lambda summary: tables.rate_cells(summary) | tables.curve_cells(summary),
+        tables.all_cells,
     )
 
 
-def _html(warnings: Sequence[str], findings: Sequence[str], shown: Sequence[TextTable]) -> str:
+def _html(
+    audits: Mapping[str, Audit],
+    warnings: Sequence[str],
+    findings: Sequence[str],
+    shown: Sequence[TextTable],
+) -> str:
     template = html_templates().get_template("notebook.html")
-    return template.render(warnings=warnings, findings=findings, tables=shown)
+    return template.render(
+        warnings=warnings, answers=answers(audits), findings=findings, tables=shown
+    )
 
 
 def draw_summaries(summaries: Mapping[str, Summary], axes: Axes | None) -> Axes:

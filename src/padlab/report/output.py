@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from padlab.errors import PadlabError
 from padlab.files import staged_folder
-from padlab.outputs import check_folder
+from padlab.outputs import check_file, check_folder
 from padlab.report.page import PAGE_NAME, listed_files
 
 _WRITTEN = (PAGE_NAME, "audit.json", "comparison.json", "plots", "tables")
@@ -13,6 +14,12 @@ _WRITTEN = (PAGE_NAME, "audit.json", "comparison.json", "plots", "tables")
 
 def check_report_output(out: Path, inputs: Iterable[Path | None], *, overwrite: bool) -> None:
     check_folder(out, _WRITTEN, overwrite=overwrite, inputs=filter(None, inputs))
+
+
+def check_document_output(path: Path, inputs: Iterable[Path | None], *, overwrite: bool) -> None:
+    if path.suffix.lower() != ".pdf" or path.is_dir():
+        raise PadlabError(f"{path} is no name for a PDF. Give a file that ends in .pdf.")
+    check_file(path, overwrite=overwrite, inputs=filter(None, inputs))
 
 
 def write_output(out: Path, write: Callable[[Path], object], *, overwrite: bool) -> Path:

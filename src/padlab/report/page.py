@@ -62,7 +62,8 @@ class Figure:
 @dataclass(frozen=True)
 class Answer:
     question: str
-    lines: Sequence[str]
+    lines: Sequence[tuple[str, str]]
+    """Each is a lead in bold, which may be empty, and its text."""
 
 
 Block: TypeAlias = str | TextTable | Matrices | Figure
@@ -84,6 +85,8 @@ class Page:
     answers: Sequence[Answer] = ()
     opening: Sequence[Block] = ()
     """What stands beside the answers on the first page."""
+    notes: Sequence[str] = ()
+    """Lesser warnings, which follow the answers."""
 
     @property
     def blocks(self) -> list[Block]:

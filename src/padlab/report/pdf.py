@@ -38,6 +38,7 @@ def page_pdf(page: Page, cover: Cover) -> bytes:
     content = {
         "title": page.title,
         "warnings": page.warnings,
+        "notes": page.notes,
         "answers": [asdict(answer) for answer in page.answers],
         "opening": [_block(block) for block in page.opening],
         "findings": page.findings,

@@ -1,11 +1,15 @@
 """DET and ROC curves, score histograms and forest plots."""
 
+import math
+import textwrap
 from collections.abc import Mapping, Sequence
-from typing import Literal, TypeAlias
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Plot
+from matplotlib.lines import Line2D
 from scipy.special import ndtri
 
 from padlab.metrics.curves import Curve
@@ -66,7 +70,7 @@ def _draw(axes: Axes, lines: Mapping[str, tuple[Scores, ...]], corner: Corner) -
         label = " " * name.startswith("_") + short_label(name)  # Matplotlib would hide it
         axes.plot(*xy, color=colours[-1], linestyle=_DASHES[(n + n // 8) % 4], label=label)
     if first + len(lines) > 1:
-        axes.legend(loc=corner, fontsize=8, framealpha=0.9, edgecolor="none")
+        axes.legend(loc=corner, fontsize=9, framealpha=0.9, edgecolor="none")
     return colours
 
 
@@ -96,7 +100,7 @@ def histogram(shown: Presentations, thresholds: Sequence[float], sign: float) ->
         )
     meaning = "bona fide" if sign > 0 else "attack"
     axes.set(xlabel=f"Score (higher means {meaning})", ylabel="Share of the class (%)")
-    axes.legend(fontsize=8, edgecolor="none")
+    axes.legend(fontsize=9, edgecolor="none")
     return plot
 
 
@@ -107,26 +111,50 @@ def _extent(scores: Scores) -> tuple[float, float]:
     return (low, high) if high - low > least else (low - 1e6 * least, high + 1e6 * least)
 
 
-def forest_plot(
-    panels: Mapping[str, Mapping[str, BoundedRate]], overall: Mapping[str, float | None]
-) -> Plot:
-    """A panel for each measure, with each group's rate and interval and a line for `overall`."""
-    names = list(dict.fromkeys(name for rates in panels.values() for name in rates))
-    plot = Plot(figsize=(9.6, 0.9 + 0.28 * max(len(names), 3)), layout="constrained")
-    grid = plot.subplots(1, len(panels), sharey=True, squeeze=False)[0]
-    for axes, (measure, rates), colour in zip(grid, panels.items(), COLOURS, strict=False):
-        styled(axes)
-        for row, name in enumerate(names):
-            if name in rates and (rate := rates[name]).rate is not None:
-                axes.plot((100 * rate.low, 100 * rate.high), (row, row), color=colour)
-                face = "white" if rate.rests_on_few else colour
-                axes.plot(
-                    100 * rate.rate, row, "o", color=colour, mfc=face, clip_on=False, zorder=3
-                )
-        if (level := overall.get(measure)) is not None:
-            axes.axvline(100 * level, color="#555555", linestyle="--", linewidth=0.8)
-        axes.set_xlabel(f"{measure} (%)")
-        axes.set_xlim(left=0)
-    grid[0].set_yticks(range(len(names)), [short_label(name) for name in names])
-    grid[0].set_ylim(len(names) - 0.5, -0.5)
+@dataclass(frozen=True)
+class Panel:
+    measure: str
+    rows: Mapping[str, Mapping[str, BoundedRate]]
+    """By the row's label, and then by detector."""
+    level: float | None
+    """Where the dashed line goes."""
+
+
+def forest_plot(panels: Sequence[Panel]) -> Plot:
+    """Rates and their intervals. The panels are stacked, so that the plot reads on a phone."""
+    drawn = [p for p in panels if any(r.total for own in p.rows.values() for r in own.values())]
+    drawn = drawn or list(panels[:1])
+    series = list(dict.fromkeys(name for p in drawn for own in p.rows.values() for name in own))
+    heights = [0.15 + max(0.3, 0.12 * len(series)) * len(panel.rows) for panel in drawn]
+    legend = 0.25 * math.ceil(len(series) / 2) * (len(series) > 1)
+    plot = Plot(figsize=(4.8, sum(heights) + 0.5 * len(drawn) + legend))
+    plot.set_layout_engine("constrained", hspace=0.08)
+    grid = plot.subplots(len(drawn), squeeze=False, height_ratios=heights)[:, 0]
+    for axes, panel in zip(grid, drawn, strict=True):
+        _draw_panel(styled(axes), panel, series)
+    if legend:
+        keys = [Line2D([], [], **_mark(number)) for number in range(len(series))]
+        labels = [" " + short_label(name, 26) for name in series]  # a leading _ would hide one
+        plot.legend(keys, labels, loc="outside upper center", ncols=2, fontsize=9, frameon=False)
     return plot
+
+
+def _mark(number: int) -> dict[str, Any]:
+    return {"color": COLOURS[number % len(COLOURS)], "marker": "osD^v"[number % 5], "ms": 5}
+
+
+def _draw_panel(axes: Axes, panel: Panel, series: Sequence[str]) -> None:
+    for row, rates in enumerate(panel.rows.values()):
+        for name, rate in rates.items():
+            if rate.rate is not None:
+                mark = _mark(series.index(name))
+                y = row + 0.8 * ((series.index(name) + 0.5) / len(series) - 0.5)
+                axes.plot((100 * rate.low, 100 * rate.high), (y, y), color=mark["color"])
+                face = "white" if rate.rests_on_few else mark["color"]
+                axes.plot(100 * rate.rate, y, **mark, mfc=face, clip_on=False, zorder=3)
+    if panel.level is not None:
+        axes.axvline(100 * panel.level, color="#555555", linestyle="--", linewidth=0.8)
+    labels = [textwrap.fill(short_label(name), 22, break_long_words=False) for name in panel.rows]
+    axes.set_yticks(range(len(labels)), labels, fontsize=9, linespacing=1)
+    axes.set(xlabel=f"{panel.measure} (%)", ylim=(len(labels) - 0.5, -0.5))
+    axes.set_xlim(left=0)

@@ -12,8 +12,6 @@ from padlab.progress import printable
 # Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
 
-_LONGEST_LABEL = 40
-
 
 def new_axes(width: float = 5.2, height: float = 3.8) -> tuple[Plot, Axes]:
     """Sizes are in inches."""
@@ -33,10 +31,10 @@ def literal(text: str) -> str:
     return printable(text).replace("$", r"\$")
 
 
-def short_label(text: str) -> str:
+def short_label(text: str, longest: int = 40) -> str:
     """Both ends of a long name, since names often differ only at one of them."""
-    half = _LONGEST_LABEL // 2
-    return literal(text if len(text) <= _LONGEST_LABEL else f"{text[:half]}…{text[1 - half :]}")
+    half = longest // 2
+    return literal(text if len(text) <= longest else f"{text[:half]}…{text[1 - half :]}")
 
 
 def as_svg(plot: Plot) -> bytes:

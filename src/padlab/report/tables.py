@@ -11,8 +11,9 @@ from padlab.metrics.threshold_free import AtTarget
 from padlab.metrics.verdicts import Comparison
 from padlab.report import wording
 from padlab.report.page import Matrices, TextTable
-from padlab.report.wording import NOTHING, area, cell, points
+from padlab.report.wording import NOTHING, area, cell, decimals, decimals_for, points, rounded
 
+_MOST_SHARED_ROWS = 50
 UNSUPPORTED = "† Too few subjects to show this target met, so the rate has no upper bound."
 
 
@@ -26,13 +27,16 @@ def threshold_text(audit: Audit) -> str:
         "test": f"the {audit.rule.operating_point} point, chosen on the test set",
     }[audit.threshold_source]
     side = "above" if audit.rule.sign > 0 else "below"
-    text = f"The threshold is {audit.threshold!r}, {source}. A score at or {side} it is accepted."
-    if own := ", ".join(f"{name} {t:.6g}" for name, t in audit.rule.group_thresholds.items()):
+    given = audit.threshold_source == "given" and not audit.rule.is_padlabs
+    shown = repr(audit.threshold) if given else rounded(audit.threshold)
+    shown = "about " * (float(shown) != audit.threshold) + shown
+    text = f"The threshold is {shown}, {source}. A score at or {side} it is accepted."
+    if own := ", ".join(f"{name} {rounded(t)}" for name, t in audit.rule.group_thresholds.items()):
         text += f" These values of {audit.rule.group_column} have their own: {own}."
     return text
 
 
-def rate_cells(summary: Summary) -> dict[str, str]:
+def rate_cells(summary: Summary, digits: int) -> dict[str, str]:
     """The rates at the threshold, by name. A class with no captures has none."""
     figures: dict[str, BoundedRate | Estimate | None] = {}
     if summary.bpnrr.total:
@@ -49,15 +53,15 @@ def rate_cells(summary: Summary) -> dict[str, str]:
             figures |= {f"APNRR, {kind}": rate for kind, rate in summary.apnrr_by_type.items()}
     if summary.acer:
         figures |= {"ACER (worst type)": summary.acer, "ACER (pooled)": summary.acer_pooled}
-    cells = {name: cell(figure) for name, figure in figures.items()}
+    cells = {name: cell(figure, digits) for name, figure in figures.items()}
     if accuracy := summary.accuracy:
         total = summary.misclassified.total
         counts = f" ({total - summary.misclassified.errors}/{total})\n"
-        cells["Accuracy"] = cell(accuracy).replace("\n", counts)
+        cells["Accuracy"] = cell(accuracy, digits).replace("\n", counts)
     return cells
 
 
-def curve_cells(summary: Summary) -> dict[str, str]:
+def curve_cells(summary: Summary, digits: int) -> dict[str, str]:
     """The figures that need no threshold, by name."""
     figures = summary.threshold_free
     if figures is None:
@@ -65,25 +69,32 @@ def curve_cells(summary: Summary) -> dict[str, str]:
 
     def at(name: str, found: Mapping[float, AtTarget]) -> dict[str, str]:
         return {
-            name.format(target): cell(point.rate).replace("\n", "\n" if point.supported else " †\n")
+            name.format(target): cell(point.rate, digits).replace(
+                "\n", "\n" if point.supported else " †\n"
+            )
             for target, point in found.items()
         }
 
-    cells = {"EER": cell(figures.eer), "AUC": area(figures.auc)}
+    cells = {"EER": cell(figures.eer, digits), "AUC": area(figures.auc)}
     cells |= at("BPCER at APCER {:.0%} (worst type)", figures.bpcer_at_apcer)
     cells |= at("BPCER at APCER {:.0%} (pooled)", figures.bpcer_at_pooled_apcer)
     cells |= at("APCER (worst type) at BPCER {:.0%}", figures.apcer_at_bpcer)
     return cells | at("APCER (pooled) at BPCER {:.0%}", figures.pooled_apcer_at_bpcer)
 
 
+def all_cells(summary: Summary, digits: int) -> dict[str, str]:
+    return rate_cells(summary, digits) | curve_cells(summary, digits)
+
+
 def measures_table(
     name: str,
     caption: str,
     columns: Mapping[str, Summary],
-    cells_of: Callable[[Summary], dict[str, str]],
+    cells_of: Callable[[Summary, int], dict[str, str]],
 ) -> TextTable:
     """A row for each measure, and a column for each set of captures or each detector."""
-    cells = [cells_of(summary) for summary in columns.values()]
+    digits = decimals(columns.values())
+    cells = [cells_of(summary, digits) for summary in columns.values()]
     measures = dict.fromkeys(m for found in sorted(cells, key=len, reverse=True) for m in found)
     rows = [(measure, *(found.get(measure, NOTHING) for found in cells)) for measure in measures]
     return TextTable(
@@ -95,7 +106,8 @@ def groups_table(
     name: str, caption: str, column: str, values: Mapping[str, Summary], measures: Sequence[str]
 ) -> TextTable:
     """A row for each group, and a column for each of the measures that any group has."""
-    cells = {group: rate_cells(s) | curve_cells(s) for group, s in values.items()}
+    digits = decimals(values.values(), each_type=any(m.startswith("APCER, ") for m in measures))
+    cells = {group: all_cells(s, digits) for group, s in values.items()}
     present = [m for m in measures if any(m in found for found in cells.values())]
     rows = [
         (_group_label(group, values[group]), *(found.get(m, NOTHING) for m in present))
@@ -130,19 +142,22 @@ def subjects_table(column: str, values: Mapping[str, Summary]) -> TextTable:
 
 def comparisons_table(name: str, caption: str, comparisons: Sequence[Comparison]) -> TextTable:
     order = {"differs": 0, "inconclusive": 1, "equivalent": 2, "withheld": 3}
+    digits = decimals_for(
+        r for c in comparisons for r in (c.difference.rate_a, c.difference.rate_b)
+    )
     rows = [
         (
             "\n".join(filter(None, [wording.METRICS[c.metric], ", ".join(c.attack_types)])),
-            f"{c.a}\n{percent(c.difference.rate_a)}",
-            f"{c.b}\n{percent(c.difference.rate_b)}",
-            f"{points(c.difference.value, signed=True)}\n{wording.difference_interval(c)}",
-            wording.p_text(c.p),
-            wording.p_text(c.p_adjusted),
+            f"{c.a}\n{percent(c.difference.rate_a, digits)}",
+            f"{c.b}\n{percent(c.difference.rate_b, digits)}",
             wording.verdict_text(c),
+            points(c.difference.value, signed=True, digits=digits)
+            + f"\n{wording.difference_interval(c, digits)}",
+            wording.p_text(c.p_adjusted),
         )
         for c in sorted(comparisons, key=lambda c: (order[c.verdict], -abs(c.difference.value)))
     ]
-    header = ("Measure", "A", "B", "A less B (points)", "p", "Adjusted p", "Verdict")
+    header = ("Measure", "A", "B", "Verdict", "A less B (points)", "Adjusted p")
     if any(c.verdict == "withheld" for c in comparisons):
         caption += " A withheld verdict's interval is not over people, and may be far too narrow."
     return TextTable(name, caption, header, rows)
@@ -150,8 +165,9 @@ def comparisons_table(name: str, caption: str, comparisons: Sequence[Comparison]
 
 def gaps_table(column: str, grouping: Grouping) -> TextTable:
     gaps, indices = grouping.gaps, grouping.indices
+    digits = decimals_for(gaps.values())
     rows = [
-        (f"Largest gap: {label}", f"{points(gaps[key])} points")
+        (f"Largest gap: {label}", f"{points(gaps[key], digits=digits)} points")
         for key, label in wording.GAPS.items()
         if gaps[key] is not None
     ]
@@ -170,11 +186,14 @@ def gaps_table(column: str, grouping: Grouping) -> TextTable:
 
 
 def what_if_table(column: str, grouping: Grouping) -> TextTable:
+    digits = decimals((own.summary for own in grouping.what_if.values()), each_type=False)
     rows = [
         (
             _group_label(name, own.summary),
-            f"{own.threshold:.6g}",
-            *map(cell, (own.summary.bpcer, own.summary.apcer_pooled, own.summary.acer)),
+            f"{own.threshold:#.4g}",
+            cell(own.summary.bpcer, digits),
+            cell(own.summary.apcer_pooled, digits),
+            cell(own.summary.acer, digits),
         )
         for name, own in grouping.what_if.items()
     ]
@@ -186,6 +205,19 @@ def what_if_table(column: str, grouping: Grouping) -> TextTable:
         caption += f" The ACER gap would be {points(gaps['acer'])} points."
     header = (column, "Threshold", "BPCER", "APCER (pooled)", "ACER (worst type)")
     return TextTable(f"what-if-by-{column}", caption, header, rows)
+
+
+def shared_rows_table(audit: Audit, name: str = "") -> TextTable:
+    shown = audit.shared_rows[:_MOST_SHARED_ROWS]
+    rows = [
+        (str(r["capture"] or f"row {r['dev_row']}"), str(r["subject"] or NOTHING)) for r in shown
+    ]
+    caption = (
+        f"Dev rows{f' of {name}' * bool(name)} that are test rows too: {len(audit.shared_rows):,}."
+    )
+    if len(shown) < len(audit.shared_rows):
+        caption += f" These are the first {len(shown)}, and the JSON file has them all."
+    return TextTable(f"shared-rows-{name}", caption, ("Capture", "Subject"), rows)
 
 
 def confusion_matrices(name: str, values: Mapping[str, Summary]) -> Matrices:

@@ -2,7 +2,7 @@
 
 import shutil
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 
 from padlab.auditing.compare import SideBySide
@@ -11,8 +11,10 @@ from padlab.auditing.summary import Summary
 from padlab.progress import printable
 from padlab.report import comparison_tables, tables
 from padlab.report.findings import audit_findings, comparison_findings
+from padlab.report.opening import answers
 from padlab.report.page import TextTable
-from padlab.report.wording import interval_name
+from padlab.report.terms import Explainer
+from padlab.report.wording import decimals, interval_name
 from padlab.terminal import terminal_table
 
 _BY_GROUP = ("Bona fide not accepted", "APCER (pooled)", "EER")
@@ -20,14 +22,33 @@ _BY_GROUP = ("Bona fide not accepted", "APCER (pooled)", "EER")
 
 def print_summary(audit: Audit) -> None:
     """The headline rates, in a few lines."""
-    cells = _headline(audit.overall, curves_first=audit.threshold_source == "test")
+    curves_first = audit.threshold_source == "test"
+    cells = _headline(audit.overall, decimals([audit.overall]), curves_first=curves_first)
     rows = [(measure, *cell.split("\n")) for measure, cell in cells.items()]
     print(terminal_table([("", "", interval_name(audit.overall.stand_in)), *rows]))
 
 
+def print_answers(audits: Mapping[str, Audit]) -> None:
+    for answer in answers(audits):
+        print(answer.question)
+        _print_sentences(
+            (" ".join(filter(None, line)) for line in answer.lines),
+            "  ",
+            indent=4 if len(audits) > 1 else 2,
+        )
+
+
+def _print_opening(
+    audits: Mapping[str, Audit], result: Audit | SideBySide, findings: Sequence[str]
+) -> None:
+    _print_sentences(result.caveats, "Warning: ")
+    print_answers(audits)
+    _print_sentences(result.notes, "Warning: ")
+    _print_sentences(map(Explainer().text, findings), "- ")
+
+
 def print_audit(audit: Audit) -> None:
-    _print_sentences(audit.warnings, "Warning: ")
-    _print_sentences(audit_findings(audit), "- ")
+    _print_opening({"": audit}, audit, audit_findings(audit))
     _print_sentences([tables.threshold_text(audit)], "")
     print_summary(audit)
     for column, grouping in audit.groups.items():
@@ -37,8 +58,7 @@ def print_audit(audit: Audit) -> None:
 
 
 def print_comparison(result: SideBySide) -> None:
-    _print_sentences(result.warnings, "Warning: ")
-    _print_sentences(comparison_findings(result), "- ")
+    _print_opening(result.audits, result, comparison_findings(result))
     _print_sentences([f"{n}: {tables.threshold_text(a)}" for n, a in result.audits.items()], "")
     overall = {name: audit.overall for name, audit in result.audits.items()}
     print(f"On the same {result.captures:,} captures:")
@@ -51,26 +71,28 @@ def print_comparison(result: SideBySide) -> None:
 
 
 def _headline(
-    summary: Summary, *, curves_first: bool = False, beside: Sequence[Summary] = ()
+    summary: Summary, digits: int, *, curves_first: bool = False, beside: Sequence[Summary] = ()
 ) -> dict[str, str]:
     shown = (summary, *beside)
-    rates = tables.rate_cells(summary)
+    rates = tables.rate_cells(summary, digits)
     skipped = {"ACER (pooled)", "APCER (worst type)"}
     skipped |= {"APCER (pooled)"} if len(summary.apcer) == 1 else set()
     skipped |= set() if any(s.apnrr.errors for s in shown) else {"APNRR"}
     skipped |= set() if any(s.bpnrr.errors for s in shown) else {"BPNRR", "Bona fide not accepted"}
     rates = {measure: text for measure, text in rates.items() if measure not in skipped}
-    curves = {m: text for m, text in tables.curve_cells(summary).items() if m in ("EER", "AUC")}
+    curves = {
+        m: text for m, text in tables.curve_cells(summary, digits).items() if m in ("EER", "AUC")
+    }
     return curves | rates if curves_first else rates | curves
 
 
-def _print_sentences(sentences: Iterable[str], lead: str) -> None:
+def _print_sentences(sentences: Iterable[str], lead: str, indent: int = 2) -> None:
     width = min(100, shutil.get_terminal_size((100, 24)).columns)
     lines = [
         textwrap.fill(
             printable(lead + sentence),
             width,
-            subsequent_indent="  " if lead else "",
+            subsequent_indent=" " * indent if lead else "",
             break_long_words=False,
             break_on_hyphens=False,
         )

@@ -1,9 +1,11 @@
 """Figures as text, the same way in every table and sentence."""
 
 import math
+from collections.abc import Iterable, Mapping, Sequence
 
+from padlab.auditing.summary import Summary
 from padlab.metrics.intervals import BoundedRate, Estimate
-from padlab.metrics.rates import percent, percent_range
+from padlab.metrics.rates import Rate, percent, percent_range
 from padlab.metrics.verdicts import Comparison
 
 NOTHING = "–"
@@ -23,15 +25,65 @@ GAPS = {
 }
 
 
-def interval(figure: BoundedRate | Estimate) -> str:
-    return percent_range(figure.low, figure.high)
+def interval(figure: BoundedRate | Estimate, digits: int | None = None) -> str:
+    return percent_range(figure.low, figure.high, digits)
 
 
-def cell(figure: BoundedRate | Estimate | None) -> str:
+def cell(figure: BoundedRate | Estimate | None, digits: int | None = None) -> str:
     """The figure, with its interval on a second line."""
     if isinstance(figure, Estimate):
-        return f"{percent(figure.value)}\n{interval(figure)}"
-    return f"{figure}\n{interval(figure)}" if figure and figure.total else NOTHING
+        return f"{percent(figure.value, digits)}\n{interval(figure, digits)}"
+    if figure is None or not figure.total:
+        return NOTHING
+    return f"{figure.text(digits)}\n{interval(figure, digits)}"
+
+
+def decimals_for(shares: Iterable[float | None]) -> int:
+    """For a whole table: one, or two where a figure is below half a percent."""
+    return 2 if any(share and abs(share) < 0.005 for share in shares) else 1
+
+
+def decimals(summaries: Iterable[Summary], *, each_type: bool = True) -> int:
+    rates = []
+    for summary in summaries:
+        rates += [
+            summary.bpcer,
+            summary.apcer_pooled,
+            *(summary.apcer.values() if each_type else ()),
+        ]
+    return decimals_for(rate.rate for rate in rates)
+
+
+def in_hundred(rate: Rate) -> str:
+    """Such as "19 in 100". A finer scale keeps a few errors, or a few successes, in sight."""
+    if rate.errors in (0, rate.total):
+        return f"{'all' if rate.errors else 'none of'} {rate.total:,}"
+    share, scale = rate.errors / rate.total, 100
+    while min(share, 1 - share) * scale < 0.95:
+        scale *= 10
+    return f"{math.floor(share * scale + 0.5):,} in {scale:,}"
+
+
+def highest(rates: Mapping[str, Rate]) -> list[str]:
+    """The names of all that tie for the highest rate."""
+    top = max((rate.rate or 0.0 for rate in rates.values()), default=0.0)
+    return [name for name, rate in rates.items() if rate.rate == top]
+
+
+def joined(names: Sequence[str], most: int = 4) -> str:
+    if len(names) > most + 1:
+        names = [*names[:most], f"{len(names) - most} others"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def rounded(threshold: float) -> str:
+    """To four figures, or more where it would pass for a whole number such as 1."""
+    digits = 4
+    while abs(threshold) < 1000 and (near := float(f"{threshold:.{digits}g}")) != threshold:
+        if near != round(near):
+            return f"{near:.{digits}g}"
+        digits += 1
+    return f"{threshold:.{max(digits, 6)}g}"
 
 
 def area(auc: Estimate | None) -> str:
@@ -68,9 +120,11 @@ def points(share: float | None, *, signed: bool = False, digits: int | None = No
     return f"{100 * share:{'+' if signed else ''}z.{digits}f}".replace("-", "\N{MINUS SIGN}")
 
 
-def points_range(low: float, high: float, *, signed: bool = False) -> str:
+def points_range(
+    low: float, high: float, *, signed: bool = False, digits: int | None = None
+) -> str:
     """Both ends to the same number of decimals."""
-    digits = max(_digits(low), _digits(high))
+    digits = digits or max(_digits(low), _digits(high))
     return " to ".join(points(end, signed=signed, digits=digits) for end in (low, high))
 
 
@@ -78,13 +132,19 @@ def _digits(share: float) -> int:
     return 1 if abs(share) >= 0.1 else 2
 
 
+def change_text(reduction: float) -> str:
+    if abs(reduction) < 0.005:
+        return "the same"
+    return f"{abs(reduction):.0%} {'less' if reduction > 0 else 'more'}"
+
+
 def margin_text(margin: float) -> str:
     return f"{100 * margin:g} point{'s' * (margin != 0.01)}"
 
 
-def difference_interval(comparison: Comparison) -> str:
+def difference_interval(comparison: Comparison, digits: int | None = None) -> str:
     found = comparison.difference
-    return points_range(found.low, found.high, signed=True)
+    return points_range(found.low, found.high, signed=True, digits=digits)
 
 
 def p_text(p: float) -> str:
@@ -92,7 +152,7 @@ def p_text(p: float) -> str:
         return NOTHING
     if p < 0.001:
         return "<0.001"
-    return f"{p:.3f}" if p < 0.1 else f"{p:.2f}"
+    return f"{p:.3f}"
 
 
 def verdict_text(comparison: Comparison) -> str:

@@ -45,7 +45,7 @@ def context_section(whole: Summary, cut: Summary | None, split: str) -> Section:
     return Section(_TITLE, [method, tables.measures_table("context", caption, columns, _cells)])
 
 
-def _cells(summary: Summary) -> dict[str, str]:
-    cells = tables.rate_cells(summary) | tables.curve_cells(summary)
+def _cells(summary: Summary, digits: int) -> dict[str, str]:
+    cells = tables.all_cells(summary, digits)
     shown = ["BPCER", *(f"APCER, {kind}" for kind in summary.apcer), "EER", "AUC"]
     return {measure: cells[measure] for measure in shown if measure in cells}

@@ -44,7 +44,7 @@ class Run:
     @cached_property
     def audit(self) -> Audit:
         """Of the test set at the detector's threshold, or of dev where there is no test set."""
-        return stored_audit(RunFolder(self.path), self.settings.by)
+        return stored_audit(RunFolder(self.path), self.settings.by, self.settings.require)
 
     @cached_property
     def samples(self) -> Samples:

@@ -2,10 +2,12 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import replace
 
 import polars as pl
 
 from padlab.auditing.cautions import SYNTHETIC
+from padlab.auditing.origin import Origin
 from padlab.auditing.result import Audit
 from padlab.data.samples import Samples
 from padlab.data.splitting.folds import dev_rows
@@ -34,6 +36,7 @@ def test_and_report(
     *,
     by: Sequence[str],
     title: str,
+    require: Sequence[str] = (),
     sections: Sequence[Section] = (),
     fold_heads: Sequence[LinearHead] = (),
     dev_classifier: Classifier | None = None,
@@ -50,7 +53,7 @@ def test_and_report(
     if rows.height:
         scores, fitted = score_rows(detector, rows, "Scoring test"), fitted_roles(detector, rows)
         write_table(scores.with_columns([fitted] if fitted.count() else []), folder.scores("test"))
-    result = _audit_of_scores(folder, by).with_people_warning(samples.people_warning)
+    result = _audit_of_scores(folder, by, require).with_people_warning(samples.people_warning)
 
     sections, cut = [_split_section(samples), *sections], None
     if detector.spec.modality == "face":
@@ -79,22 +82,30 @@ def _with_split_units(rows: pl.DataFrame) -> pl.DataFrame:
     return rows.with_columns(pl.when(ties_rows).then(unit).alias(SPLIT_UNIT))
 
 
-def stored_audit(folder: RunFolder, by: Sequence[str]) -> Audit:
+def stored_audit(folder: RunFolder, by: Sequence[str], require: Sequence[str]) -> Audit:
     """The figures are worked out again. Only the split knew whether it kept people apart."""
     path = folder.path / AUDIT_NAME
     try:
         warning = json.loads(path.read_bytes()).get("people_warning") if path.exists() else None
     except (ValueError, AttributeError):
         raise PadlabError(f"{path} is damaged. Restore it, or train again.") from None
-    return _audit_of_scores(folder, by).with_people_warning(warning)
+    files = [folder.scores("test"), folder.scores("dev"), *sorted(folder.detector.iterdir())]
+    origin = Origin.of(
+        f"padlab.Run.load({str(folder.path)!r}).audit", [f for f in files if f.is_file()]
+    )
+    return replace(_audit_of_scores(folder, by, require), origin=origin).with_people_warning(
+        warning
+    )
 
 
-def _audit_of_scores(folder: RunFolder, by: Sequence[str]) -> Audit:
+def _audit_of_scores(folder: RunFolder, by: Sequence[str], require: Sequence[str]) -> Audit:
     """From the folder's score tables, at its detector's thresholds."""
     test, dev = folder.scores("test"), folder.scores("dev")
     spec = read_spec(folder.detector / SPEC_FILE)
     scores = test if test.exists() else dev
-    return audit_as_deployed(spec, scores, dev=dev if dev.exists() else None, by=by)
+    return audit_as_deployed(
+        spec, scores, dev=dev if dev.exists() else None, by=by, require=require
+    )
 
 
 def _split_section(samples: Samples) -> Section:

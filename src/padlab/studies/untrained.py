@@ -50,6 +50,12 @@ def _test(
 ) -> None:
     title, sections = f"{cell.label} on {cell.split}", [Section("The detector", notes)]
     test_and_report(
-        folder, samples, dev_scores, by=cell.settings.by, title=title, sections=sections
+        folder,
+        samples,
+        dev_scores,
+        by=cell.settings.by,
+        require=cell.settings.require,
+        title=title,
+        sections=sections,
     )
     write_record(folder, cell.settings, samples, notes)

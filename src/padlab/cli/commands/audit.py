@@ -27,6 +27,8 @@ def audit(
     ] = None,
     operating_point: options.OperatingPoint = None,
     by: options.By = None,
+    merge: audit_options.Merge = None,
+    require: audit_options.Require = None,
     higher_is: Annotated[
         Literal["bona_fide", "attack"], Option(help="What a higher score means.")
     ] = "bona_fide",
@@ -48,6 +50,11 @@ def audit(
     one_person_per: audit_options.OnePersonPer = None,
     encoding: options.Encoding = None,
     out: audit_options.Out = None,
+    pdf: audit_options.Pdf = None,
+    title: audit_options.Title = None,
+    laboratory: audit_options.Laboratory = None,
+    client: audit_options.Client = None,
+    date: audit_options.Date = None,
     as_json: audit_options.AsJson = False,
     overwrite: options.Overwrite = False,
 ) -> None:
@@ -57,14 +64,16 @@ def audit(
 
     if threshold is not None and dev:
         raise PadlabError("--threshold and --dev both set the threshold. Give one of them.")
+    inputs = [scores, dev, labels, attack_scores]
     if out:
-        check_report_output(out, [scores, dev, labels, attack_scores], overwrite=overwrite)
-    typed = options.typed_options(context, "group_threshold", "out", "as_json", "overwrite")
+        check_report_output(out, inputs, overwrite=overwrite)
+    audit_options.check_document(context, inputs, titles_out=bool(out))
+    own = ("group_threshold", "out", "as_json", "overwrite", *audit_options.DOCUMENT)
+    typed = options.typed_options(context, *own)
     result = padlab.audit(
         scores, group_thresholds=_group_thresholds(group_threshold or []), **typed
     )
-    report = result.save(out, title=f"Audit of {scores.name}", overwrite=overwrite) if out else None
-    audit_options.show(result, print_audit, report, as_json=as_json)
+    audit_options.finish(context, result, print_audit, title or f"Audit of {scores.name}")
 
 
 def _group_thresholds(typed: list[str]) -> dict[str, float]:

@@ -1,7 +1,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 import padlab
 from padlab.cli import audit_options, options
@@ -11,6 +11,7 @@ _EACH = "Once for each table, in order; - skips a table."
 
 
 def compare(
+    context: Context,
     scores: Annotated[list[Path], Argument(help="Two or more score tables of the same captures.")],
     dev: Annotated[
         list[str] | None, Option(metavar="SCORES", help=f"Scores to choose a threshold on. {_EACH}")
@@ -28,6 +29,8 @@ def compare(
     ] = None,
     operating_point: options.OperatingPoint = None,
     by: options.By = None,
+    merge: audit_options.Merge = None,
+    require: audit_options.Require = None,
     margin: audit_options.Margin = 0.01,
     labels: audit_options.Labels = None,
     key: audit_options.Key = None,
@@ -39,6 +42,11 @@ def compare(
     one_person_per: audit_options.OnePersonPer = None,
     encoding: options.Encoding = None,
     out: audit_options.Out = None,
+    pdf: audit_options.Pdf = None,
+    title: audit_options.Title = None,
+    laboratory: audit_options.Laboratory = None,
+    client: audit_options.Client = None,
+    date: audit_options.Date = None,
     as_json: audit_options.AsJson = False,
     overwrite: options.Overwrite = False,
 ) -> None:
@@ -63,10 +71,13 @@ def compare(
         )
     if out:
         check_report_output(out, [*scores, *devs, labels], overwrite=overwrite)
+    audit_options.check_document(context, [*scores, *devs, labels], titles_out=bool(out))
     result = padlab.compare(
         candidates,
         operating_point=operating_point,
         by=by or (),
+        merge=merge,
+        require=require,
         baseline=baseline,
         margin=margin,
         labels=labels,
@@ -79,8 +90,7 @@ def compare(
         one_person_per=one_person_per,
         encoding=encoding,
     )
-    report = result.save(out, overwrite=overwrite) if out else None
-    audit_options.show(result, print_comparison, report, as_json=as_json)
+    audit_options.finish(context, result, print_comparison, title)
 
 
 def _for_each(

@@ -4,11 +4,12 @@ from typing import Annotated, Literal
 from typer import Context, Option
 
 import padlab
-from padlab.cli import options
+from padlab.cli import audit_options, options
 from padlab.cli.options import Repeated, repeatable
 from padlab.errors import PadlabError
 from padlab.export import Precision
 from padlab.extras import require_extra
+from padlab.progress import printable
 
 
 @options.reads_samples
@@ -31,9 +32,7 @@ def run(
     no_test: Annotated[bool, Option("--no-test", help="Final fit: set no test aside.")] = False,
     by: options.By = None,
     operating_point: options.OperatingPoint = None,
-    require: Annotated[
-        Repeated, repeatable("RATE=LIMIT", "A requirement, such as apcer=0.05.")
-    ] = None,
+    require: audit_options.Require = None,
     epochs: Annotated[int | None, Option(help="For models that are fine-tuned.")] = None,
     seed: options.Seed = 0,
     precision: Annotated[Precision, Option(help="auto: int8 if it keeps the decisions.")] = "auto",
@@ -65,16 +64,26 @@ def run(
     ] = False,
     random_weights: options.RandomWeights = False,
     cache: Annotated[Path | None, Option(help="A crop cache to share between runs.")] = None,
+    pdf: audit_options.Pdf = None,
+    title: audit_options.Title = None,
+    laboratory: audit_options.Laboratory = None,
+    client: audit_options.Client = None,
+    date: audit_options.Date = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Train a detector on labelled captures, or live faces alone. Test it and report."""
     require_extra("train", "run")
     from padlab.cli.summary import print_run_summary
 
-    typed = options.typed_options(context)
+    audit_options.check_document(context, data, titles_out=False)
+    typed = options.typed_options(context, *audit_options.DOCUMENT)
     for group, numbers in typed.get("group_contrasts", {}).items():
         if numbers.count(",") != 1:
             raise PadlabError(f"--group-contrast takes GROUP=CLIP,GAMMA, such as {group}=2.5,1.3.")
         clip_limit, gamma = numbers.split(",")
         typed["group_contrasts"][group] = {"clip_limit": clip_limit, "gamma": gamma}
-    print_run_summary(padlab.train(data, **typed).audit, out)
+    audit = padlab.train(data, **typed).audit
+    print_run_summary(audit, out)
+    if document := audit_options.write_document(context, audit, title or f"Audit of {out.name}"):
+        print(printable(f"Document: {document}"))
+    audit_options.exit_with(audit.verdict)

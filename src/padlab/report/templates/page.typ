@@ -13,6 +13,7 @@
 #show heading: set text(blue)
 // A long name with nowhere to break would run out of its cell.
 #show regex("[A-Za-z0-9_]{28,}"): word => word.text.clusters().map(box).join()
+#show regex("--[a-z-]+"): box
 
 #let small(words) = text(0.88em, grey, words)
 
@@ -23,7 +24,7 @@
   if rest != () { linebreak(); small(rest.join(" ")) }
 }
 
-#let table-of(item) = block(breakable: item.rows.len() > 12, above: 1.3em, below: 1.3em, {
+#let table-of(item) = block(breakable: item.rows.len() > 8, above: 1.3em, below: 1.3em, {
   let count = item.header.len()
   block(sticky: true, below: 0.6em, small(item.caption))
   set text(if count > 6 { 0.8em } else { 0.9em })
@@ -62,19 +63,20 @@
   }
 }
 
+#let notice(words) = block(
+  width: 100%, fill: rgb("#fdf3ec"), stroke: (left: 2.5pt + orange), inset: 0.6em, spacing: 0.5em, words,
+)
+
 #let summary = {
   block(below: 0.9em, text(1.7em, weight: "bold", report.title))
   report.details.map(((name, value)) => [#text(grey, name + ":") #value]).join(h(1.5em))
   line(length: 100%, stroke: 1pt + blue)
   let spelled = "A character that no font could show is given as its Unicode number, in square brackets."
-  for warning in report.warnings + (spelled,) * int(json(bytes(sys.inputs.missing))) {
-    block(width: 100%, fill: rgb("#fdf3ec"), stroke: (left: 2.5pt + orange), inset: 0.6em, spacing: 0.5em, warning)
-  }
+  (report.warnings + (spelled,) * int(json(bytes(sys.inputs.missing)))).map(notice).join()
   for answer in report.answers {
     block(above: 1.1em, below: 0.6em, text(1.15em, blue, weight: "bold", answer.question))
-    for words in answer.lines { block(spacing: 0.7em, words) }
+    for (lead, words) in answer.lines { block(spacing: 0.85em, if lead == "" { words } else [#strong(lead) #words]) }
   }
-  for item in report.opening.filter(item => "svg" not in item) { show-block(item) }
 }
 
 #let signature = block(breakable: false, {
@@ -86,30 +88,40 @@
   }))
 })
 
+// A narrow table stands beside the picture.
+#let evidence(items, tallest) = {
+  let shown = items.map(item => if "svg" not in item { show-block(item) } else {
+    block(breakable: false, {
+      layout(room => picture(item, height: calc.min(tallest, measure(picture(item), width: room.width).height)))
+      small(item.caption)
+    })
+  })
+  let beside = items.len() == 2 and items.first().at("header", default: ()).len() <= 3
+  block(above: 1.4em, if beside { grid(columns: (1fr, 1fr), gutter: 5mm, ..shown) } else { shown.join() })
+}
+
 #let displaced = state("displaced", ())
 
-// The largest type that leaves room on one page for the picture and the signature.
+// The largest type that fits one page. If none does, the picture and then the table move on.
 #layout(room => {
-  let pictures = report.opening.filter(item => "svg" in item)
   let height(body) = measure(body, width: room.width).height
-  let left(size) = room.height - height(text(size, summary)) - height(signature) - 8mm
-  let sizes = (10pt, 9.5pt, 9pt, 8.5pt, 8pt, 7.5pt, 7pt)
-  let size = sizes.find(size => left(size) > 55mm * pictures.len())
-  let crowded = size == none
-  if crowded { size = sizes.find(size => left(size) > 0mm) }
-  if size == none { size = sizes.last() }
-  block(text(size, summary))
-  if not crowded {
-    for item in pictures {
-      let caption = small(item.caption)
-      let most = left(size) / pictures.len() - height(caption) - 6mm
-      let natural = height(picture(item))
-      block(breakable: false, { picture(item, height: calc.min(most, natural)); caption })
-    }
-    place(top, dy: room.height - height(signature), signature)
-  } else {
+  let free = room.height - height(signature) - 6mm
+  let first-page(size, kept) = block(text(size, {
+    summary
+    evidence(report.opening.slice(0, kept), size / 9pt * 80mm)
+    for note in report.notes { text(0.85em, notice(note)) }
+  }))
+  let choices = range(report.opening.len(), -1, step: -1)
+    .map(kept => (10pt, 9.5pt, 9pt, 8.5pt, 8pt, 7.5pt, 7pt).map(size => (size, kept)))
+    .join()
+  let fitting = choices.find(choice => height(first-page(..choice)) <= free)
+  if fitting == none {
+    first-page(8pt, report.opening.len())
     signature
-    displaced.update(pictures)
+  } else {
+    first-page(..fitting)
+    place(top, dy: room.height - height(signature), signature)
+    displaced.update(report.opening.slice(fitting.last()))
   }
 })
 

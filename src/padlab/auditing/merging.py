@@ -1,0 +1,60 @@
+"""Several values of a column as one group."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from padlab.errors import PadlabError
+from padlab.tables.read import Table
+from padlab.tables.values import find_column, rows_with, value_key
+
+_PREFIX = "_merged_"
+"""The column itself is kept, since it may also tell recordings or thresholds apart."""
+
+
+@dataclass(frozen=True)
+class Merges:
+    names: Mapping[str, Mapping[str, str]]
+    """By column and `value_key`: the name of the merged group."""
+
+    @classmethod
+    def parse(
+        cls, typed: Sequence[str], table: Table, groupings: Mapping[str, Sequence[str]]
+    ) -> "Merges":
+        names: dict[str, dict[str, str]] = {}
+        for item in typed:
+            typed_column, _, listed = item.partition("=")
+            parts = [part for part in listed.split(",") if part.strip()]
+            if len(parts) < 2:
+                raise PadlabError(
+                    f"--merge takes a column and two or more of its values, such as "
+                    f"'age=60s,70s'; got '{item}'."
+                )
+            column = find_column(table.frame, typed_column, "--merge")
+            if not any(column in columns for columns in groupings.values()):
+                raise PadlabError(f"--merge joins groups of '{column}'. Name that in --by too.")
+            own = names.setdefault(column, {})
+            values = [_spelling(table, column, part) for part in parts]
+            for value in values:
+                if value_key(value) in own:
+                    raise PadlabError(f"--merge names '{value}' twice. Put it in one group.")
+                own[value_key(value)] = " or ".join(values)
+        return cls(names)
+
+    def columns(self, columns: Sequence[str]) -> list[str]:
+        """Those to group by in place of these."""
+        return [_PREFIX * (column in self.names) + column for column in columns]
+
+    def applied(self, table: Table) -> Table:
+        for column, names in self.names.items():
+            if column in table.frame.columns:
+                values = table.frame[column].cast(pl.String)
+                merged = {v: names.get(value_key(v), v) for v in values.unique().drop_nulls()}
+                table = table.with_columns(values.replace(merged).alias(_PREFIX + column))
+        return table
+
+
+def _spelling(table: Table, column: str, typed: str) -> str:
+    rows = rows_with(table.frame, f"{column}={typed}", "--merge")[1]
+    return str(table.frame[column].filter(rows)[0])

@@ -1,0 +1,114 @@
+"""An audit's verdict on each requirement, for each attack type and each group."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias
+
+from padlab.auditing.columns import UNKNOWN
+from padlab.auditing.groups import Grouping
+from padlab.auditing.summary import Summary
+from padlab.metrics.intervals import NO_RATE, BoundedRate, ErrorCounts
+from padlab.metrics.requirements import Outcome, Requirement, outcome_of, subjects_to_settle
+
+Obstacle: TypeAlias = Literal[
+    "no_captures",
+    "no_answers",
+    "no_subjects",
+    "people_not_apart",
+    "no_test",
+    "threshold_from_test",
+    "seen_subjects",
+    "attacks_left_out",
+    "few_subjects",
+]
+"""Why a requirement is not shown. More subjects alone mend only the last."""
+
+
+@dataclass(frozen=True)
+class Judgement:
+    requirement: Requirement
+    column: str | None
+    """With `value`, the scope: an attack type or a group. None for all the captures."""
+    value: str | None
+    rate: BoundedRate
+    verdict: Outcome
+    reason: Obstacle | None = None
+    more_subjects: int | None = None
+
+    @property
+    def scope(self) -> str:
+        return "overall" if self.value is None else f"{self.column}={self.value}"
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "metric": self.requirement.metric,
+            "limit": self.requirement.limit,
+            "scope": self.scope,
+            "verdict": self.verdict,
+            "more_subjects": self.more_subjects,
+            "reason": self.reason,
+            **self.rate.to_dict(),
+        }
+
+
+def judge_requirements(
+    required: Sequence[Requirement],
+    overall: Summary,
+    groups: Mapping[str, Grouping],
+    optimism: Obstacle | None,
+    unscored_types: Collection[str],
+) -> Iterator[Judgement]:
+    """`optimism` says why the figures flatter the detector, so that they can only fail it."""
+    for requirement in required:
+        if requirement.metric == "bpcer":
+            for column, value, summary in _groups(overall, groups):
+                refused = summary.presentations.bona_fide.failures
+                yield _judged(requirement, column, value, refused, optimism)
+            for column in (column for column, grouping in groups.items() if not grouping.known):
+                yield _untested(requirement, column, UNKNOWN)
+            continue
+        if not overall.presentations.by_type:
+            yield _untested(requirement, None, None)
+        for kind, trials in overall.presentations.by_type.items():
+            obstacle = optimism
+            # An attack that was declined did not get in. One that has no row may have.
+            if kind in unscored_types and trials.failures.rate().high > requirement.limit:
+                obstacle = obstacle or "attacks_left_out"
+            yield _judged(requirement, "attack_type", kind, trials.errors, obstacle)
+
+
+def _groups(
+    overall: Summary, groups: Mapping[str, Grouping]
+) -> Iterator[tuple[str | None, str | None, Summary]]:
+    yield None, None, overall
+    for column, grouping in groups.items():
+        yield from ((column, n, s) for n, s in grouping.known.items())
+
+
+def _untested(requirement: Requirement, column: str | None, value: str | None) -> Judgement:
+    return Judgement(requirement, column, value, NO_RATE, "not_shown", "no_captures")
+
+
+def _judged(
+    requirement: Requirement,
+    column: str | None,
+    value: str | None,
+    counts: ErrorCounts,
+    obstacle: Obstacle | None,
+) -> Judgement:
+    rate, limit = counts.rate(), requirement.limit
+    scope = (requirement, column, value, rate)
+    if not rate.total:
+        return Judgement(*scope, "not_shown", "no_answers" if counts.units.size else "no_captures")
+    if rate.stand_ins:
+        # Rows with no subject are counted as right, so that the verdict does not rest on them.
+        known = counts.units >= 0
+        named = ErrorCounts(counts.units[known], counts.errors[known], counts.totals[known]).rate()
+        if min(rate.low, named.low * named.total / rate.total) > limit:
+            return Judgement(*scope, "not_met")
+        return Judgement(*scope, "not_shown", "no_subjects")
+    outcome = outcome_of(rate, limit)
+    if outcome == "not_met" or (outcome == "met" and not obstacle):
+        return Judgement(*scope, outcome)
+    more = subjects_to_settle(counts, limit) if outcome == "not_shown" else None
+    return Judgement(*scope, "not_shown", obstacle or "few_subjects", more)

@@ -1,0 +1,37 @@
+"""A report as a document that a laboratory can sign and hand over."""
+
+import datetime
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+import padlab
+from padlab.auditing.origin import Origin
+from padlab.files import write_file
+from padlab.report.output import check_document_output
+from padlab.report.page import Block, Page, Section, TextTable
+from padlab.report.pdf import Cover, page_pdf
+
+_STATEMENT = (
+    "This report describes the captures that were tested. It is no certificate, and claims no "
+    "conformance with ISO/IEC 30107-3 or any other scheme. The appendix names the inputs."
+)
+
+
+def write_document(
+    page: Page, origin: Origin, details: Mapping[str, str | None], path: Path, *, overwrite: bool
+) -> Path:
+    check_document_output(path, (given.path for given in origin.inputs), overwrite=overwrite)
+    details = {**details, "Date": details["Date"] or datetime.date.today().isoformat()}
+    version = f"padlab {padlab.__version__}"
+    hashes = [
+        (f"{given.name}\n{given.digest() or 'no file, so no hash'}",) for given in origin.inputs
+    ]
+    record: list[Block] = [
+        f"Command: {origin.command}",
+        TextTable("inputs", "", ("Input, and its SHA-256 hash",), hashes),
+    ]
+    page = replace(page, sections=[*page.sections, Section("Inputs and command", record)])
+    cover = Cover([(name, str(v)) for name, v in details.items() if v], _STATEMENT, version)
+    write_file(path, page_pdf(page, cover))
+    return path

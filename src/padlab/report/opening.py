@@ -1,0 +1,205 @@
+"""The first page: how good a detector is, for whom it is worst, and whether it is good enough.
+
+Each function takes audits by name. One audit on its own has the empty name.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from padlab.auditing.columns import UNKNOWN
+from padlab.auditing.groups import NOT_ACCEPTED, Grouping
+from padlab.auditing.result import Audit
+from padlab.auditing.summary import Summary
+from padlab.metrics.intervals import BoundedRate
+from padlab.metrics.rates import Rate
+from padlab.metrics.requirements import all_of
+from padlab.metrics.verdicts import Comparison
+from padlab.report.page import Answer, Figure, TextTable
+from padlab.report.requirement_text import OUTCOMES, verdict_text
+from padlab.report.wording import (
+    NOTHING,
+    cell,
+    decimals,
+    highest,
+    in_hundred,
+    interval_name,
+    joined,
+    margin_text,
+)
+
+_MOST_ROWS = 5
+_LEADS = {"met": "Yes: met.", "not_met": "No: not met.", "not_shown": "Not shown."}
+_NO_GROUPS = ("", "Not measured, since no groups were named (--by).")
+_NO_LIMITS = ("", "Not judged, since no limits were set (--require).")
+
+
+def answers(audits: Mapping[str, Audit]) -> list[Answer]:
+    def each(sentences: Mapping[str, Sequence[str]]) -> list[tuple[str, str]]:
+        return [(f"{name}:" * bool(name), " ".join(own)) for name, own in sentences.items()]
+
+    first = next(iter(audits.values()))
+    rates = {name: list(_how_good(audit.overall)) for name, audit in audits.items()}
+    groups = {
+        name: [_worst_for(column, grouping) for column, grouping in audit.groups.items()]
+        for name, audit in audits.items()
+    }
+    verdicts = [
+        (f"{name}: {OUTCOMES[a.verdict]}." if name else _LEADS[a.verdict], verdict_text(a))
+        for name, a in audits.items()
+        if a.verdict
+    ]
+    return [
+        Answer("How good is it?", each(rates)),
+        Answer(
+            "For whom is it worst?",
+            each(groups) + _ungrouped(first) if first.groups else [_NO_GROUPS],
+        ),
+        Answer("Is it good enough?", verdicts or [_NO_LIMITS]),
+    ]
+
+
+def _how_good(summary: Summary) -> Iterator[str]:
+    refused, attacks = summary.not_accepted, summary.apcer_pooled
+    if not refused.total:
+        yield "Was tested on no real people."
+    else:
+        silent = f", {in_hundred(summary.bpnrr)} by giving no decision" * bool(summary.bpnrr.errors)
+        yield f"Turns away {in_hundred(refused)} real people{silent}."
+    if not attacks.total:
+        yield "Gave no decision on any attack." if summary.apcer else "Was tested on no attacks."
+        return
+    worst = highest(summary.apcer)
+    decided = " that it decides on" * bool(summary.apnrr.errors)
+    yield f"Lets in {in_hundred(attacks)} attacks{decided}."
+    if attacks.errors and len(worst) < len(summary.presentations.answered_types):
+        types = "type is" if len(worst) == 1 else "types, in a tie, are"
+        yield f"The worst {types} {joined(worst)}, at {in_hundred(summary.apcer[worst[0]])}."
+    if summary.apnrr.errors:
+        kinds = highest(summary.apnrr_by_type)
+        most = summary.apnrr_by_type[kinds[0]]
+        # The share of all attacks would hide a rare type that is hardly ever answered.
+        hidden = (most.rate or 0) > (summary.apnrr.rate or 0) + 0.05
+        by_type = f", and on {in_hundred(most)} of type {joined(kinds)}" * hidden
+        yield f"Gives no decision on {in_hundred(summary.apnrr)} attacks{by_type}."
+
+
+def _ungrouped(audit: Audit) -> list[tuple[str, str]]:
+    everyone = audit.overall.not_accepted.total
+    shares = [
+        f"the {column} of {in_hundred(Rate(unknown.not_accepted.total, everyone))}"
+        for column, grouping in audit.groups.items()
+        if (unknown := grouping.values.get(UNKNOWN)) and unknown.not_accepted.total
+    ]
+    return [("", f"The data do not give {joined(shares)} real people.")] if shares else []
+
+
+def _refusals(grouping: Grouping) -> dict[str, BoundedRate]:
+    return {name: s.not_accepted for name, s in grouping.known.items() if s.not_accepted.total}
+
+
+def _worst_for(column: str, grouping: Grouping) -> str:
+    rates = _refusals(grouping)
+    worst = highest(rates)
+    if len(rates) < 2:
+        sentence = f"By {column}, fewer than two groups have real people to compare."
+    elif len(worst) == len(rates):
+        sentence = f"By {column}, a tie: every group is turned away equally often in this test."
+    else:
+        sentence = (
+            f"By {column}, worst for {joined(worst)}{' alike' * (len(worst) > 1)}, with "
+            f"{in_hundred(rates[worst[0]])} turned away, {_certainty(grouping, worst)}."
+        )
+    shown = [name for name in _shown_worse(grouping, NOT_ACCEPTED) if name not in worst]
+    sentence += f" It is shown to do worse for {joined(shown)}." if shown else ""
+    if shown := _shown_worse(grouping, "apcer"):
+        sentence += f" More attacks get in for {joined(shown)}."
+    return sentence
+
+
+def _worse_side(test: Comparison) -> str:
+    return test.a if test.difference.value > 0 else test.b
+
+
+def _shown_worse(grouping: Grouping, metric: str) -> list[str]:
+    tests = [t for t in grouping.tests if t.metric == metric and t.verdict == "differs"]
+    sides = [_worse_side(t) for t in tests if not t.against_rest or t.difference.value > 0]
+    return list(dict.fromkeys(sides))
+
+
+def _certainty(grouping: Grouping, worst: Sequence[str]) -> str:
+    tests = [t for t in grouping.tests if t.metric == NOT_ACCEPTED and _worse_side(t) in worst]
+    shown = [test for test in tests if test.verdict == "differs"]
+    if set(worst) <= {_worse_side(test) for test in shown}:
+        if any(test.against_rest for test in shown) or len(tests) == 1:
+            return "a gap too wide to be chance"
+        better = {test.b if _worse_side(test) == test.a else test.a for test in shown}
+        return f"a gap to {joined(sorted(better))} too wide to be chance"
+    verdicts = {test.verdict for test in tests}
+    if verdicts == {"equivalent"}:
+        return f"though by less than {margin_text(tests[0].margin)}"
+    if "withheld" in verdicts:
+        return "though untested, since some rows name no person"
+    return "though too few people to be sure"
+
+
+def small_table(audits: Mapping[str, Audit]) -> TextTable:
+    summaries, first = [audit.overall for audit in audits.values()], next(iter(audits.values()))
+    digits = decimals(summaries, each_type=False)
+
+    def worst_type(summary: Summary) -> str:
+        worst = highest(summary.apcer)
+        if not worst:
+            return NOTHING
+        named = joined(worst, 2) if summary.apcer_pooled.errors else "none is let in"
+        return f"{cell(summary.apcer_max, digits)}; {named}"
+
+    rows = [
+        ("Real people turned away", *(cell(s.not_accepted, digits) for s in summaries)),
+        ("Attacks let in, all types", *(cell(s.apcer_pooled, digits) for s in summaries)),
+    ]
+    if len(first.overall.apcer) > 1:
+        rows.append(("Attacks let in, worst type", *map(worst_type, summaries)))
+    for required in first.required:
+        verdicts = (
+            all_of(j.verdict for j in audit.requirements if j.requirement == required)
+            for audit in audits.values()
+        )
+        rows.append((str(required), *(OUTCOMES[verdict] for verdict in verdicts)))
+    caption = (
+        f"Counts are of captures. Under each rate is its {interval_name(first.overall.stand_in)}: "
+        "the range in which the true rate probably lies."
+    )
+    header = ("Measure", *(name or ("Dev" if first.on_dev else "Test") for name in audits))
+    return TextTable("summary", caption, header, rows)
+
+
+def picture(audits: Mapping[str, Audit]) -> Figure:
+    from padlab.report.plots import Panel, forest_plot
+
+    first = next(iter(audits.values()))
+    people = {"everyone": {name: audit.overall.not_accepted for name, audit in audits.items()}}
+    for column in first.groups:
+        rates = {name: _refusals(audit.groups[column]) for name, audit in audits.items()}
+        for group in (group for own in rates.values() for group in highest(own)[:1]):
+            label = f"{column}: {group}" if len(first.groups) > 1 else group
+            people[f"{label} "] = {name: own[group] for name, own in rates.items()}
+    types = {
+        kind: {name: audit.overall.apcer[kind] for name, audit in audits.items()}
+        for kind in first.overall.apcer
+    }
+    worst = sorted(types, key=lambda kind: -max(rate.rate or 0 for rate in types[kind].values()))
+    limits = {required.metric: required.limit for required in first.required}
+    panels = [
+        Panel(
+            "Real people turned away", dict(list(people.items())[:_MOST_ROWS]), limits.get("bpcer")
+        ),
+        Panel(
+            "Attacks let in",
+            {kind: types[kind] for kind in worst[:_MOST_ROWS]},
+            limits.get("apcer"),
+        ),
+    ]
+    caption = (
+        f"The worst {'groups and ' * bool(first.groups)}attack types. A line spans the interval, "
+        "and a hollow dot rests on few people."
+    ) + " The dashed line is the limit." * bool(limits)
+    return Figure("summary", caption, forest_plot(panels))

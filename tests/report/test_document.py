@@ -1,0 +1,58 @@
+"""The document that `--pdf` writes."""
+
+import hashlib
+
+import pytest
+from helpers import SHARED, needs_shared, refusal, succeed
+from helpers import padlab as command
+from pypdf import PdfReader
+from score_frames import random_scores, saved
+
+import padlab
+
+
+def texts(path):
+    return [" ".join(page.extract_text().split()) for page in PdfReader(path).pages]
+
+
+def test_the_document_names_its_parties_inputs_and_command(tmp_path):
+    scores, pdf = saved(random_scores(), tmp_path / "s.csv"), tmp_path / "out" / "a.pdf"
+    details = ("--title", "Door 7", "--laboratory", "Lab Ø", "--client", "ACME", "--date", "2 May")
+    succeed("audit", scores, "--threshold", "0", "--pdf", pdf, "--out", pdf.parent, *details)
+    first, *appendix = texts(pdf)
+    for words in (*details[1::2], "Turns away", "Signature", "no certificate", padlab.__version__):
+        assert words in first
+    assert appendix[0].startswith("Appendix")
+    record = "".join(appendix).replace(" ", "")
+    assert hashlib.sha256(scores.read_bytes()).hexdigest() in record
+    assert f"padlabaudit{scores}--threshold0" in record
+    assert "<h1>Door 7</h1>" in (pdf.parent / "report.html").read_text()
+    assert "--overwrite" in refusal("audit", scores, "--pdf", pdf)
+    assert ".pdf" in refusal("audit", scores, "--pdf", scores, "--overwrite")
+    assert "Add --pdf" in refusal("audit", scores, "--client", "ACME")
+
+
+def test_from_python_the_hash_is_of_the_file_that_was_audited(tmp_path):
+    scores = saved(random_scores(), tmp_path / "s.csv")
+    both = padlab.compare([padlab.Candidate("a", scores), padlab.Candidate("b", random_scores(1))])
+    text = " ".join(texts(both.save_pdf(tmp_path / "a.pdf")))
+    assert "Candidate(name='b', scores=<data frame>" in text
+    assert "no file, so no hash" in text
+    saved(random_scores(2), scores)
+    with pytest.raises(padlab.PadlabError, match="has changed"):
+        both.save_pdf(tmp_path / "b.pdf")
+
+
+@needs_shared
+def test_the_first_page_gives_each_real_detectors_verdict_and_worst_attack(tmp_path):
+    names, options = ("auxiliary", "quality_linear"), ["--higher-is", "attack"]
+    for name in names:
+        stem = SHARED / "scores" / name
+        options += [f"{stem}-test.csv", "--dev", f"{stem}-dev.csv", "--name", name]
+    options += ["--by", "skin_tone", "--by", "sex", "--pdf", tmp_path / "a.pdf"]
+    assert command("compare", *options, "--require", "apcer=5%", "--require", "bpcer=10%").code == 3
+    first = texts(tmp_path / "a.pdf")[0]
+    for name, rate in zip(names, (68, 73), strict=True):
+        assert f"{name}: not met." in first
+        assert f"The worst type is makeup, at {rate} in 100." in first
+    assert "Signature" in first

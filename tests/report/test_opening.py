@@ -1,0 +1,85 @@
+"""The plain words that a report opens with, and the order of what follows."""
+
+import re
+
+import pytest
+from score_frames import counted, random_scores, stacked
+
+import padlab
+from padlab.metrics.rates import Rate
+from padlab.report.audit_page import audit_page
+from padlab.report.opening import answers
+from padlab.report.page import TextTable
+from padlab.report.wording import in_hundred, rounded
+
+
+def live(errors, total, tone):
+    return counted("bona_fide", errors, total, per_subject=1, tone=tone)
+
+
+def attacks(errors, total, kind):
+    return counted("attack", errors, total, per_subject=1, attack_type=kind)
+
+
+def audited(*frames):
+    return padlab.audit(stacked(*frames), threshold=0.5, by=["tone"])
+
+
+def said(*frames):
+    return [answer.lines[0][1] for answer in answers({"": audited(*frames)})]
+
+
+def test_the_three_answers():
+    assert said(live(8, 50, "dark"), live(11, 50, "light"), attacks(10, 100, "print")) == [
+        "Turns away 19 in 100 real people. Lets in 10 in 100 attacks.",
+        "By tone, worst for light, with 22 in 100 turned away, though too few people to be sure.",
+        "Not judged, since no limits were set (--require).",
+    ]
+    assert "too wide to be chance" in said(live(40, 99, "dark"), live(1, 99, "light"))[1]
+
+
+def test_a_tie_is_a_tie():
+    types = (attacks(2, 10, "mask"), attacks(4, 20, "print"), attacks(0, 20, "replay"))
+    rates, groups, _ = said(live(1, 10, "a"), live(2, 20, "b"), *types)
+    assert "The worst types, in a tie, are mask and print, at 20 in 100." in rates
+    assert "a tie" in groups
+    assert "worst for a and b alike" in said(live(1, 9, "a"), live(1, 9, "b"), live(0, 9, "c"))[1]
+
+
+@pytest.mark.parametrize(
+    ("errors", "total", "words"),
+    [
+        (0, 40, "none of 40"),
+        (40, 40, "all 40"),
+        (1, 8, "13 in 100"),
+        (3, 1000, "3 in 1,000"),
+        (1, 50_000, "2 in 100,000"),
+        (999, 1000, "999 in 1,000"),
+    ],
+)
+def test_plain_shares_never_hide_the_last_error(errors, total, words):
+    assert in_hundred(Rate(errors, total)) == words
+
+
+def test_a_threshold_is_rounded_but_never_to_a_whole_number_that_it_is_not():
+    typed = (0.5885652899742126, 0.9999731, -3.2e-7, 50.0, 12345.678, 0.0)
+    assert list(map(rounded, typed)) == ["0.5886", "0.99997", "-3.2e-07", "50", "12345.7", "0"]
+
+
+def test_an_established_failure_outranks_a_gap_between_a_few_people():
+    audit = audited(live(3, 3, "a"), live(2, 5, "b"), attacks(28, 41, "makeup"))
+    findings = audit_page(audit, "").findings
+    assert "68.3%" in findings[0]
+    assert "inconclusive" not in findings[1]
+
+
+def test_terms_are_explained_once_and_a_table_keeps_one_precision():
+    page = audit_page(padlab.audit(random_scores(subjects=90), threshold=0, by=["tone"]), "")
+    tables = [block for block in page.blocks if isinstance(block, TextTable)]
+    text = " ".join([*page.findings, *(table.caption for table in tables)])
+    for term in ("APCER", "BPCER", "EER", "AUC", "ACER", "BPNRR"):
+        assert len(re.findall(rf"\b{term} is the ", text)) == 1
+    assert "APCER is the share" in next(f for f in page.findings if "APCER" in f)
+    for table in tables:
+        cells = " ".join(cell for row in table.rows for cell in row[1:])
+        assert len({len(digits) for digits in re.findall(r"\.(\d+)%", cells)}) <= 1, table.name
