@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from padlab.detector.results import Region as Region
     from padlab.detector.results import Result as Result
     from padlab.errors import PadlabError as PadlabError
+    from padlab.explaining.explain import explain as explain
     from padlab.metrics.sample_size import plan as plan
     from padlab.runs.run import Run as Run
     from padlab.runs.train import train as train
@@ -41,6 +42,7 @@ _HOMES = {
     "audit": "padlab.auditing.audit",
     "calibrate": "padlab.detector.calibration.calibrate",
     "compare": "padlab.auditing.compare",
+    "explain": "padlab.explaining.explain",
     "import_model": "padlab.detector.importing.import_model",
     "load_samples": "padlab.data.sources",
     "plan": "padlab.metrics.sample_size",

@@ -1,0 +1,34 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Context, Option
+
+import padlab
+from padlab.cli import options
+from padlab.cli.options import Repeated, repeatable
+from padlab.progress import printable
+
+
+@options.reads_samples
+def explain(
+    context: Context,
+    detector: options.DetectorFolder,
+    data: options.Data,
+    out: Annotated[Path, Option(help="The page to write: .html. It holds pictures of people.")],
+    by: Annotated[Repeated, repeatable("COLUMN", "Filter by this column.")] = None,
+    limit: Annotated[int, Option(min=1, help="The most captures that are shown.")] = 48,
+    group: Annotated[
+        str | None, Option(help="For a detector that needs one: the group of rows without it.")
+    ] = None,
+    roi: options.Roi = "auto",
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Show the captures that a detector gets wrong, and what moved their scores."""
+    result = padlab.explain(detector, data, **options.typed_options(context))
+    lines = [
+        f"Captures: {result.captures:,}",
+        *(f"{kind}: {count:,}" for kind, count in result.counts.items()),
+        f"Shown: {result.shown:,}",
+        f"Wrote {out}. Only you can read it, since it may hold pictures of people.",
+    ]
+    print(printable("\n".join(lines)))

@@ -1,0 +1,1 @@
+"""A private page of the captures that a detector got wrong, and of what moved their scores."""
