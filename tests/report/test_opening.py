@@ -49,8 +49,8 @@ def test_a_tie_is_a_tie():
 @pytest.mark.parametrize(
     ("errors", "total", "words"),
     [
-        (0, 40, "none of 40"),
-        (40, 40, "all 40"),
+        (0, 40, "0 in 100"),
+        (40, 40, "100 in 100"),
         (1, 8, "13 in 100"),
         (3, 1000, "3 in 1,000"),
         (1, 50_000, "2 in 100,000"),

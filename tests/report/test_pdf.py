@@ -5,7 +5,7 @@ from fontTools.pens.ttGlyphPen import TTGlyphPen
 from pypdf import PdfReader
 
 from padlab.report import fonts
-from padlab.report.page import Answer, Figure, Page, Section, TextTable, write_page
+from padlab.report.page import Answer, Figure, Page, Section, TextTable, displayed, write_page
 from padlab.report.pdf import Cover, page_pdf
 from padlab.report.plotting import new_axes
 
@@ -73,3 +73,7 @@ def test_another_script_takes_one_of_the_computers_fonts(monkeypatch, tmp_path):
     assert RARE in first
     assert RARE in appendix
     assert "Unicode number" not in first
+
+
+def test_a_figure_stays_after_a_right_to_left_name():
+    assert displayed("for فاتح, 86 more") == "for فاتح\N{LEFT-TO-RIGHT MARK}, 86 more"

@@ -66,7 +66,7 @@ def test_names_stay_text_in_every_file_and_in_the_terminal(report):
     assert "<img src=x>&[b]" in terminal
     assert {path.name for path in out.parent.iterdir()} == {"out", "test.csv", "dev.csv"}
     labels = ElementTree.parse(out / "plots" / "forest-by-tone_-b.svg").getroot().itertext()
-    assert {"<img", "中文\\x1b[31m", "src=x>&[b]$\\frac{_}%$"} <= set(" ".join(labels).split())
+    assert MARKUP.replace("\x1b", "\\x1b").replace(" ", "") in "".join("".join(labels).split())
     cells = [c for path in out.glob("tables/*.csv") for r in read_rows(path) for c in r.values()]
     assert "'" + FORMULA in cells
     assert not any(cell.startswith("=") for cell in cells)

@@ -177,7 +177,7 @@ def _forest(overall: Summary, column: str, grouping: Grouping) -> Figure:
 
 def _per_video(videos: Videos) -> Iterator[Block]:
     rule = {
-        "median": "the median of its answered frames (none if most frames got no decision)",
+        "median": "its median frame's, where a frame with no decision ranks lowest",
         "mean": "the mean of its answered frames",
     }[videos.score]
     yield f"The figures above count frames. Here a video's score is {rule}, at the same threshold."

@@ -68,7 +68,7 @@ def _side_by_side(result: SideBySide) -> Iterator[Block]:
         caption = "Over all thresholds, with 95% intervals."
         yield tables.measures_table("threshold-free", caption, overall, tables.curve_cells)
     if videos := {name: a.videos.overall for name, a in result.audits.items() if a.videos}:
-        caption = "Rates over videos, each scored by the median of its answered frames."
+        caption = "Rates over videos, each scored by its median frame."
         yield tables.measures_table("per-video", caption, videos, tables.rate_cells)
 
 

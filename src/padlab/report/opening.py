@@ -18,6 +18,7 @@ from padlab.report.requirement_text import OUTCOMES, verdict_text
 from padlab.report.wording import (
     NOTHING,
     cell,
+    counted,
     decimals,
     highest,
     in_hundred,
@@ -48,7 +49,7 @@ def answers(audits: Mapping[str, Audit]) -> list[Answer]:
         if a.verdict
     ]
     return [
-        Answer("How good is it?", each(rates)),
+        Answer("How good is it?", [*each(rates), ("", _tested_on(first.overall))]),
         Answer(
             "For whom is it worst?",
             each(groups) + _ungrouped(first) if first.groups else [_NO_GROUPS],
@@ -80,6 +81,12 @@ def _how_good(summary: Summary) -> Iterator[str]:
         hidden = (most.rate or 0) > (summary.apnrr.rate or 0) + 0.05
         by_type = f", and on {in_hundred(most)} of type {joined(kinds)}" * hidden
         yield f"Gives no decision on {in_hundred(summary.apnrr)} attacks{by_type}."
+
+
+def _tested_on(summary: Summary) -> str:
+    live, attacks = summary.bpnrr, counted(summary.apnrr.total, "attack")
+    whom = f" from {counted(live.subjects, 'subject')}" * (not live.stand_ins and live.total > 0)
+    return f"This rests on {counted(live.total, 'real capture')}{whom}, and {attacks}."
 
 
 def _ungrouped(audit: Audit) -> list[tuple[str, str]]:
@@ -199,7 +206,6 @@ def picture(audits: Mapping[str, Audit]) -> Figure:
         ),
     ]
     caption = (
-        f"The worst {'groups and ' * bool(first.groups)}attack types. A line spans the interval, "
-        "and a hollow dot rests on few people."
+        "The worst cases. A line spans the interval, and a hollow dot rests on few people."
     ) + " The dashed line is the limit." * bool(limits)
     return Figure("summary", caption, forest_plot(panels))

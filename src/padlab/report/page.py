@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 PAGE_NAME = "report.html"
 TONES = {"differs": "bad", "not met": "bad", "not shown": "open", "met": "good"}
 """The verdicts that stand out in a table's cell."""
+_RIGHT_TO_LEFT_END = re.compile(r"(?<=[\u0590-\u08ff])(?=[,;:.] | \()")
 _LISTED_FILE = re.compile(
     r'<meta name="padlab-file" content="((?:plots|tables)/[\w-]+(?:\.compact)?\.\w+)">'
 )
@@ -142,6 +143,11 @@ def _free_stem(folder: str, name: str, files: Sequence[str]) -> str:
     return stem
 
 
+def displayed(text: str) -> str:
+    """A figure that follows a right-to-left name would be drawn before it, but for the mark."""
+    return _RIGHT_TO_LEFT_END.sub("\N{LEFT-TO-RIGHT MARK}", printable(text))
+
+
 def html_templates() -> "Environment":
     import jinja2
 
@@ -149,5 +155,5 @@ def html_templates() -> "Environment":
         loader=jinja2.PackageLoader("padlab.report"),
         autoescape=True,
         trim_blocks=True,
-        finalize=lambda value: printable(value) if type(value) is str else value,
+        finalize=lambda value: displayed(value) if type(value) is str else value,
     )

@@ -9,9 +9,9 @@ from typing import Any
 
 import typst
 
-from padlab.progress import printable, say
+from padlab.progress import say
 from padlab.report.fonts import typefaces_for
-from padlab.report.page import TONES, Block, Figure, Matrices, Page
+from padlab.report.page import TONES, Block, Figure, Matrices, Page, displayed
 from padlab.report.plotting import as_svg
 
 _PLOT = b"""#set page(width: auto, height: auto, margin: 0pt)
@@ -63,7 +63,7 @@ def _block(block: Block) -> dict[str, Any]:
 
 
 def _compile(template: bytes, content: Any) -> bytes:
-    content = _each_text(content, printable)
+    content = _each_text(content, displayed)
     faces = typefaces_for(json.dumps(content, ensure_ascii=False))
     if faces.warning:
         _say_once(faces.warning)

@@ -1,7 +1,6 @@
 """DET and ROC curves, score histograms and forest plots."""
 
 import math
-import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
@@ -134,7 +133,7 @@ def forest_plot(panels: Sequence[Panel]) -> Plot:
         _draw_panel(styled(axes), panel, series)
     if legend:
         keys = [Line2D([], [], **_mark(number)) for number in range(len(series))]
-        labels = [" " + short_label(name, 26) for name in series]  # a leading _ would hide one
+        labels = [" " + short_label(name, 24) for name in series]  # a leading _ would hide one
         plot.legend(keys, labels, loc="outside upper center", ncols=2, fontsize=9, frameon=False)
     return plot
 
@@ -154,7 +153,7 @@ def _draw_panel(axes: Axes, panel: Panel, series: Sequence[str]) -> None:
                 axes.plot(100 * rate.rate, y, **mark, mfc=face, clip_on=False, zorder=3)
     if panel.level is not None:
         axes.axvline(100 * panel.level, color="#555555", linestyle="--", linewidth=0.8)
-    labels = [textwrap.fill(short_label(name), 22, break_long_words=False) for name in panel.rows]
+    labels = [short_label(name, 22) for name in panel.rows]
     axes.set_yticks(range(len(labels)), labels, fontsize=9, linespacing=1)
     axes.set(xlabel=f"{panel.measure} (%)", ylim=(len(labels) - 0.5, -0.5))
     axes.set_xlim(left=0)

@@ -1,6 +1,7 @@
 """What all plots share."""
 
 import io
+import textwrap
 import warnings
 
 import matplotlib
@@ -11,6 +12,8 @@ from padlab.progress import printable
 
 # Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
+
+_LONGEST_LABEL = 40
 
 
 def new_axes(width: float = 5.2, height: float = 3.8) -> tuple[Plot, Axes]:
@@ -31,10 +34,11 @@ def literal(text: str) -> str:
     return printable(text).replace("$", r"\$")
 
 
-def short_label(text: str, longest: int = 40) -> str:
-    """Both ends of a long name, since names often differ only at one of them."""
-    half = longest // 2
-    return literal(text if len(text) <= longest else f"{text[:half]}…{text[1 - half :]}")
+def short_label(text: str, width: int | None = None) -> str:
+    """Both ends of a long name, since names often differ only at one. `width` wraps it."""
+    half = _LONGEST_LABEL // 2
+    short = text if len(text) <= _LONGEST_LABEL else f"{text[:half]}…{text[1 - half :]}"
+    return literal(textwrap.fill(short, width) if width else short)
 
 
 def as_svg(plot: Plot) -> bytes:

@@ -56,10 +56,8 @@ def decimals(summaries: Iterable[Summary], *, each_type: bool = True) -> int:
 
 def in_hundred(rate: Rate) -> str:
     """Such as "19 in 100". A finer scale keeps a few errors, or a few successes, in sight."""
-    if rate.errors in (0, rate.total):
-        return f"{'all' if rate.errors else 'none of'} {rate.total:,}"
     share, scale = rate.errors / rate.total, 100
-    while min(share, 1 - share) * scale < 0.95:
+    while 0 < min(share, 1 - share) * scale < 0.95:
         scale *= 10
     return f"{math.floor(share * scale + 0.5):,} in {scale:,}"
 

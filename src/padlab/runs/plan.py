@@ -17,6 +17,7 @@ from padlab.detector.spec import WITHOUT_ATTACKS, Groups
 from padlab.errors import PadlabError, listing
 from padlab.imaging.finders import StoredFinder
 from padlab.imaging.preparation import Preparation
+from padlab.metrics.requirements import parse_requirements
 from padlab.metrics.thresholds import OperatingPoint
 from padlab.models.model import Model
 from padlab.models.registry import find_model
@@ -76,6 +77,7 @@ def make_plan(settings: RunSettings, given: Samples | Split) -> RunPlan:
 
 def checked_model(settings: RunSettings) -> Model:
     OperatingPoint.parse(settings.operating_point)
+    parse_requirements(settings.require)
     model = find_model(settings.model)
     model.require_options(settings.model_options)
     if idle := idle_settings(model, settings):

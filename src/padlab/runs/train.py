@@ -147,6 +147,7 @@ def _fill(
         plan.samples,
         exported.dev_scores,
         by=plan.settings.by,
+        require=plan.settings.require,
         title=run_title(plan),
         sections=[training_section(plan, trained, exported)],
         fold_heads=trained.fold_heads,
