@@ -60,13 +60,13 @@ CHANGES: dict[str, Callable[[Pixels, Box], Capture]] = {
     "unchanged": lambda image, box: (image, box),
     **{
         f"brightness-{percent}": partial(brightness, factor=percent / 100)
-        for percent in (7, 25, 30, 33, 36, 40, 50, 150, 200, 400)
+        for percent in (7, 25, 40, 44, 46, 50, 125, 150, 200, 400)
     },
     "greyscale": greyscale,
     "negative": lambda image, box: (~image, box),
     "upside-down": partial(turned, quarters=2),
     "sideways": partial(turned, quarters=1),
-    **{f"face-{width}": partial(reduced, width=width) for width in (25, 50)},
+    **{f"face-{width}": partial(reduced, width=width) for width in (25, 60)},
     **{f"blur-{percent}": partial(blurred, share=percent / 100) for percent in (1, 2, 3)},
 }
 
@@ -125,6 +125,7 @@ def main() -> None:
             outcomes[change, row["label"]].append(outcome)
 
     print(f"Checks: {', '.join(detector.spec.checks)}\n")
+    print("By group: declined + called attacks / captures.\n")
     print("| change | class | captures | accepted | called attacks | no decision | by group |")
     print("| --- " * 7 + "|")
     for (change, label), own in outcomes.items():
@@ -132,9 +133,12 @@ def main() -> None:
         codes = Counter(code for _, _, code in own if code).most_common()
         groups = Counter(group for group, _, _ in own)
         declined = Counter(group for group, _, code in own if code)
+        refused = Counter(group for group, decision, _ in own if decision == "attack")
         cells = [change, label, len(own), decisions["bona_fide"], decisions["attack"]]
         cells.append(", ".join(f"{count} {code}" for code, count in codes) or 0)
-        cells.append(", ".join(f"{g} {declined[g]}/{n}" for g, n in sorted(groups.items())))
+        cells.append(
+            ", ".join(f"{g} {declined[g]}+{refused[g]}/{n}" for g, n in sorted(groups.items()))
+        )
         print(f"| {' | '.join(map(str, cells))} |")
     print(f"\n{cost(finding, [file_of(row) for row in rows])}")
 

@@ -76,7 +76,7 @@ def test_real_faces_pass_and_their_spoiled_copies_say_why_not(faces, ethnicity):
     detector = Detector.load(faces)
     for image in portraits(ethnicity):
         assert detector.check(image).code is None
-        assert detector.check(ImageEnhance.Brightness(image).enhance(0.4)).code is None
+        assert detector.check(ImageEnhance.Brightness(image).enhance(0.6)).code is None
         assert [detector.check(spoil(image)).code for spoil in SPOILED.values()] == list(SPOILED)
         for degrees in (90, 180):
             assert detector.check(image.rotate(degrees)).code == "upside_down"
@@ -97,6 +97,13 @@ def test_a_silhouette_against_a_light_is_too_dark(fingers):
     image[60:180, 60:180] //= 16
     result = Detector.load(fingers).check(image, channels="rgb", box=(60, 60, 120, 120))
     assert result.code == "too_dark"
+
+
+@pytest.mark.parametrize(("gain", "code"), [(0.5, None), (1.2, "too_bright")])
+def test_a_white_wall_is_overexposure_only_where_the_skin_clips_too(fingers, gain, code):
+    image = np.full((480, 640, 3), 255, np.uint8)
+    image[:240, :240] = cv2.convertScaleAbs(np.asarray(mottled()), alpha=gain)
+    assert Detector.load(fingers).check(image, channels="rgb", box=(0, 0, 240, 240)).code == code
 
 
 def test_a_drawn_peg_is_found_and_not_judged(fingers):

@@ -12,7 +12,7 @@ import numpy as np
 
 from padlab.errors import CaptureError
 from padlab.imaging.boxes import Box
-from padlab.imaging.crops import CUT_SCALE, cut
+from padlab.imaging.crops import cut
 from padlab.imaging.decode import Pixels
 from padlab.imaging.faces import FaceFinder
 
@@ -46,12 +46,12 @@ FOR_ANY_DETECTOR: tuple[Check, ...] = ("blank",)
 NEED_FACE_FINDER: tuple[Check, ...] = ("upside_down", "no_face")
 
 _SIDE = 64
-_DARK_PICTURE, _DARK_REGION = 80, 24
+_DARK_PICTURE, _DARK_REGION = 110, 24
 """Highlights, of 255. The region's limit is for a silhouette against a light."""
 _CLIPPED = 250
-_CLIPPED_REGION, _CLIPPED_PICTURE = 0.2, 0.5
+_CLIPPED_REGION, _CLIPPED_PICTURE, _CLIPPED_SHINE = 0.2, 0.5, 0.02
 """Shares. A picture may hold a window or a white wall."""
-_NARROWEST, _SPECK = 40, 12
+_NARROWEST_REGION, _NARROWEST_PICTURE, _SPECK = 56, 48, 12
 """In pixels. A speck holds nothing for any detector."""
 _FLAT = 3
 _LEAST_CHROMA = 0.04
@@ -102,9 +102,9 @@ def failed_checks(
     narrowest = min(width, height) if box is None else min(box.inside(width, height)[2:])
     if highlights < _DARK_PICTURE or _highlights(region) < _DARK_REGION:
         yield "too_dark"
-    if _clipped(middle) > (_CLIPPED_PICTURE if box is None else _CLIPPED_REGION):
+    if _is_overexposed(picture, middle, is_whole=box is None):
         yield "too_bright"
-    if narrowest < _NARROWEST * (CUT_SCALE if box is None else 1):
+    if narrowest < (_NARROWEST_PICTURE if box is None else _NARROWEST_REGION):
         yield "too_small"
     if narrowest < _SPECK or _is_flat(picture if box is None else region[16:-16, 16:-16]):
         yield "blank"
@@ -150,6 +150,14 @@ def _chroma(pixels: Pixels) -> int:
 def _clipped(pixels: Pixels) -> float:
     """In green. Red clips on skin that is still well lit."""
     return float(np.mean(pixels[..., 1] >= _CLIPPED))
+
+
+def _is_overexposed(picture: Pixels, middle: Pixels, *, is_whole: bool) -> bool:
+    """Dark skin clips last, so in a burnt-out picture its shine is evidence enough."""
+    if _clipped(middle) > (_CLIPPED_PICTURE if is_whole else _CLIPPED_REGION):
+        return True
+    shine = np.mean(_brightest(middle) >= _CLIPPED)
+    return bool(not is_whole and _clipped(picture) > _CLIPPED_PICTURE and shine > _CLIPPED_SHINE)
 
 
 def _is_flat(pixels: Pixels) -> bool:
