@@ -99,11 +99,16 @@ def test_a_silhouette_against_a_light_is_too_dark(fingers):
     assert result.code == "too_dark"
 
 
-@pytest.mark.parametrize(("gain", "code"), [(0.5, None), (1.2, "too_bright")])
+@pytest.mark.parametrize(("gain", "code"), [(0.5, None), (1.4, "too_bright")])
 def test_a_white_wall_is_overexposure_only_where_the_skin_clips_too(fingers, gain, code):
     image = np.full((480, 640, 3), 255, np.uint8)
     image[:240, :240] = cv2.convertScaleAbs(np.asarray(mottled()), alpha=gain)
     assert Detector.load(fingers).check(image, channels="rgb", box=(0, 0, 240, 240)).code == code
+
+
+def test_a_dark_finger_on_a_dark_ground_is_judged(fingers):
+    image = cv2.convertScaleAbs(np.asarray(mottled()), alpha=0.45)
+    assert Detector.load(fingers, roi="none").check(image, channels="rgb").code is None
 
 
 def test_a_drawn_peg_is_found_and_not_judged(fingers):

@@ -46,8 +46,11 @@ FOR_ANY_DETECTOR: tuple[Check, ...] = ("blank",)
 NEED_FACE_FINDER: tuple[Check, ...] = ("upside_down", "no_face")
 
 _SIDE = 64
-_DARK_PICTURE, _DARK_REGION = 110, 24
-"""Highlights, of 255. The region's limit is for a silhouette against a light."""
+_DARK_PORTRAIT, _DARK_PICTURE, _DARK_REGION = 110, 80, 24
+"""Highlights, of 255. A face has eyes and shine, which a dark finger on a dark ground lacks.
+
+The region's limit is for a silhouette against a light.
+"""
 _CLIPPED = 250
 _CLIPPED_REGION, _CLIPPED_PICTURE, _CLIPPED_SHINE = 0.2, 0.5, 0.02
 """Shares. A picture may hold a window or a white wall."""
@@ -73,7 +76,7 @@ def screen(
 ) -> None:
     """Decline a capture where any of its boxes fails a check. With none, it is checked whole."""
     regions: Sequence[Box | None] = boxes or [None]
-    faces = faces if any(check in checks for check in NEED_FACE_FINDER) else None
+    faces = None if checks == FOR_ANY_DETECTOR else faces  # spares its runs
     for box in regions if checks else ():
         for check in failed_checks(image, box, faces, given=given):
             if check in checks:
@@ -100,7 +103,8 @@ def failed_checks(
     region = picture if box is None else _thumbnail(cut(image, box, 1, "box"))
     middle, highlights = region[12:-12, 12:-12], _highlights(picture)
     narrowest = min(width, height) if box is None else min(box.inside(width, height)[2:])
-    if highlights < _DARK_PICTURE or _highlights(region) < _DARK_REGION:
+    darkest = _DARK_PORTRAIT if faces else _DARK_PICTURE
+    if highlights < darkest or _highlights(region) < _DARK_REGION:
         yield "too_dark"
     if _is_overexposed(picture, middle, is_whole=box is None):
         yield "too_bright"
