@@ -47,7 +47,9 @@ def test_live_faces_alone_give_a_detector_and_no_rate_of_attacks(live_run, frame
     assert json.loads((run.path / "audit.json").read_text())["overall"]["apnrr"]["total"] == 0
     assert {*run.scores()["label"], *run.scores("dev")["label"]} == {"bona_fide"}
     assert "No real attack was seen" in (run.path / "report.html").read_text()
-    assert set(run.detector.score(frame.filter(label="attack"))["decision"]) == {"attack"}
+    # These attacks are blue, which a detector that saw only warm captures may decline.
+    outcomes = set(run.detector.score(frame.filter(label="attack"))["decision", "code"].rows())
+    assert outcomes - {("no_decision", "false_colour")} == {("attack", None)}
 
 
 def test_features_are_computed_once(live_run):
