@@ -104,13 +104,13 @@ def each_site_held_out(model, samples, out):
 
 
 def figures(scores):
-    """A capture with no decision is not accepted."""
+    """No decision counts against a live capture, and is left out of the attacks' rates."""
     scores = scores.with_columns(accepted=(pl.col("score") >= pl.col("threshold")).fill_null(False))
     live, attacks = (scores.filter(label=label) for label in ("bona_fide", "attack"))
     both = live["score"].count() and attacks["score"].count()
     found = {"EER": padlab.metrics.eer(live["score"], attacks["score"]) if both else None}
     for kind in KINDS:
-        own = attacks.filter(attack_type=kind)
+        own = attacks.filter(attack_type=kind).drop_nulls("score")
         found[kind] = Rate(own["accepted"].sum(), own.height)
     return found | {
         "not accepted": Rate((~live["accepted"]).sum(), live.height),

@@ -114,3 +114,10 @@ def test_a_manifest_is_read_by_its_usual_names_and_says_its_encoding(tmp_path):
         ("b.png", None, None),
     ]
     assert "is not UTF-8, and was read as" in load_samples(tmp_path / "m.csv").notes[0]
+
+
+def test_a_users_column_is_not_overwritten_by_scoring(tmp_path):
+    (tmp_path / "m.csv").write_text("path,label,code\na.png,live,X1\nb.png,print,X2\n")
+    samples = load_samples(tmp_path / "m.csv")
+    assert samples.table["own_code"].to_list() == ["X1", "X2"]
+    assert samples.notes == ("Scoring adds a column 'code', so yours is 'own_code'.",)

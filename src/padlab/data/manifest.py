@@ -12,7 +12,14 @@ from padlab.data.samples import DataSource, Samples
 from padlab.errors import PadlabError
 from padlab.files import bytes_digest
 from padlab.imaging.video import is_video_name
-from padlab.tables.columns import BOX_COLUMNS, FRAME, ROOT, visible_columns, with_optional_columns
+from padlab.tables.columns import (
+    BOX_COLUMNS,
+    FRAME,
+    RESULTS,
+    ROOT,
+    visible_columns,
+    with_optional_columns,
+)
 from padlab.tables.labels import USUAL_WORDS, parse_labels, parse_splits
 from padlab.tables.other_names import with_own_names
 from padlab.tables.path_labels import with_path_labels
@@ -33,6 +40,7 @@ def read_manifest(manifest: TableSource, source: DataSource, *, labelled: bool =
     is_padlabs = ROOT in table.frame.columns
     if not is_padlabs:
         table = with_own_names(table)
+    table = _with_own_results_kept(table)
     table.require("path")
     if table.frame.is_empty():
         raise PadlabError(f"{table.name} has a header but no rows. List one capture per row.")
@@ -54,6 +62,18 @@ def read_manifest(manifest: TableSource, source: DataSource, *, labelled: bool =
         frame = with_one_name_each(frame, source.matching_names, table.name)
     samples = Samples(frame, table.name, table.notes)
     return with_known_subjects(_with_saved_protocol(samples))
+
+
+def _with_own_results_kept(table: Table) -> Table:
+    """Scoring writes these columns anew, which is right only for an earlier score table's."""
+    columns = set(table.frame.columns)
+    if {"score", "decision", "reason"} <= columns:
+        return table
+    names = {name: f"own_{name}" for name in RESULTS if name in columns}
+    if taken := sorted(columns & set(names.values())):
+        raise PadlabError(f"{table.name} has both '{taken[0]}' and '{taken[0][4:]}'. Rename one.")
+    notes = [f"Scoring adds a column '{old}', so yours is '{new}'." for old, new in names.items()]
+    return replace(table, frame=table.frame.rename(names), notes=(*table.notes, *notes))
 
 
 def _with_numbers(table: Table) -> Table:
