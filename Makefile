@@ -8,7 +8,7 @@ demo: setup
 	$(BIN)/padlab demo --overwrite
 
 test: lint
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: setup
 	$(BIN)/ruff check .

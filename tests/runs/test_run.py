@@ -65,7 +65,10 @@ def test_a_final_fit_inherits_no_test_scores(tiny_run, manifest, tmp_path):
     [
         (lambda rows: rows[3].update(path="gone.png"), "row 5: path 'gone.png' is not a file"),
         (lambda rows: rows[0].update(label="alive"), "row 2: label 'alive' is not a known label"),
-        (lambda rows: [row.update(label="live") for row in rows], "no attack captures"),
+        (
+            lambda rows: [row.update(label="live", attack_type="") for row in rows],
+            "no attack captures",
+        ),
         (lambda rows: [r.update(label=i % 2) for i, r in enumerate(rows)], "--bona-fide-label"),
         (
             lambda rows: [r.update(split=("train", "test")[r["device"] == "a"]) for r in rows],

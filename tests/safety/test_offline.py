@@ -68,7 +68,7 @@ def test_no_command_opens_a_connection(manifest, tmp_path):
         f"score exported {manifest} --out scores.csv",
         "audit run/scores-test.csv --dev run/scores-dev.csv --by tone --out audit",
         "compare run/scores-test.csv run/scores-test.csv",
-        f"calibrate exported {manifest} --operating-point bpcer=0.25 --out calibrated",
+        f"calibrate exported {manifest} --operating-point bpcer=0.9 --out calibrated",
         f"roi show {manifest} --modality finger --limit 2 --out sheet.png",
         f"study study.toml {manifest} --out study",
         "models",

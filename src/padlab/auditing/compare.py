@@ -3,12 +3,10 @@
 import math
 import os
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from functools import partial
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import combinations
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
@@ -18,28 +16,25 @@ from padlab.auditing.columns import code_units
 from padlab.auditing.deciding import with_rule
 from padlab.auditing.groups import NOT_ACCEPTED, attack_hypothesis, with_not_accepted
 from padlab.auditing.matching import match_rows
-from padlab.auditing.origin import Origin, records_origin
+from padlab.auditing.origin import records_origin
 from padlab.auditing.people import OnePersonPer, with_stated_people
 from padlab.auditing.result import Audit
 from padlab.auditing.rows import OWN_THRESHOLD, code_attack_types
 from padlab.auditing.rules import DecisionRule, parse_point
 from padlab.auditing.score_tables import Reading, sign_of
 from padlab.auditing.selection import narrowed, select_rows
+from padlab.auditing.side_by_side import McNemar, SideBySide, said_once
 from padlab.errors import PadlabError, listing
 from padlab.metrics.differences import difference, mcnemar
-from padlab.metrics.fairness import gap_reduction
 from padlab.metrics.intervals import ErrorCounts
 from padlab.metrics.rates import Mask
-from padlab.metrics.requirements import Outcome, all_of, parse_requirements
+from padlab.metrics.requirements import parse_requirements
 from padlab.metrics.verdicts import DEFAULT_MARGIN, Comparison, Hypothesis, holm, judge
 from padlab.tables.columns import ROW
 from padlab.tables.header import column_name
 from padlab.tables.labels import LabelWords
 from padlab.tables.read import Table, TableSource, read_table
 from padlab.tables.values import OneOrMore, Where, as_conditions, as_names
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 
 @dataclass(frozen=True)
@@ -55,128 +50,6 @@ class Candidate:
     group_column: str | None = None
     columns: Mapping[str, str] | None = None
     """Names in this table alone, beside those that `compare` is given for all."""
-
-
-@dataclass(frozen=True)
-class McNemar:
-    """Over captures, where a non-response counts as wrong. With no subjects, p is NaN."""
-
-    a: str
-    b: str
-    only_a_wrong: int
-    only_b_wrong: int
-    p: float
-    p_adjusted: float
-
-    def to_dict(self) -> dict[str, Any]:
-        return vars(self) | ({"p": None, "p_adjusted": None} if math.isnan(self.p) else {})
-
-
-@dataclass(frozen=True, repr=False)
-class SideBySide:
-    audits: Mapping[str, Audit]
-    """Each on the same captures."""
-    baseline: str
-    captures: int
-    comparisons: list[Comparison]
-    mcnemar: list[McNemar]
-    warnings: Sequence[str]
-    origin: Origin = field(default_factory=Origin)
-
-    @property
-    def caveats(self) -> list[str]:
-        return list(_once({name: audit.caveats for name, audit in self.audits.items()}))
-
-    @property
-    def notes(self) -> list[str]:
-        """The warnings that are no caveats."""
-        return [warning for warning in self.warnings if warning not in self.caveats]
-
-    @property
-    def verdict(self) -> Outcome | None:
-        """On the requirements: met only if every detector meets them all."""
-        verdicts = [audit.verdict for audit in self.audits.values() if audit.verdict]
-        return all_of(verdicts) if verdicts else None
-
-    @property
-    def gap_reductions(self) -> dict[str, dict[str, dict[str, float | None]]]:
-        """By column, detector and gap: the share of the baseline's gap that is gone."""
-        reductions: dict[str, dict[str, dict[str, float | None]]] = {}
-        for column, grouping in self.audits[self.baseline].groups.items():
-            before = grouping.gaps
-            reductions[column] = {
-                name: {k: gap_reduction(before[k], v) for k, v in own.groups[column].gaps.items()}
-                for name, own in self.audits.items()
-                if name != self.baseline
-            }
-        return reductions
-
-    def to_dict(self) -> dict[str, Any]:
-        return {
-            "format": 1,
-            "baseline": self.baseline,
-            "captures": self.captures,
-            "warnings": list(self.warnings),
-            "verdict": self.verdict,
-            "requirements": [
-                {"detector": name, **judgement.to_dict()}
-                for name, audit in self.audits.items()
-                for judgement in audit.requirements
-            ],
-            "detectors": {name: audit.to_dict() for name, audit in self.audits.items()},
-            "comparisons": [comparison.to_dict() for comparison in self.comparisons],
-            "mcnemar": [test.to_dict() for test in self.mcnemar],
-            "gap_reductions": self.gap_reductions,
-        }
-
-    def __repr__(self) -> str:
-        return f"<Comparison of {listing(self.audits)} on {self.captures:,} captures>"
-
-    def _repr_html_(self) -> str:
-        from padlab.report.notebook import comparison_html
-
-        return comparison_html(self)
-
-    def to_frame(self) -> pl.DataFrame:
-        """The audits' frames, with a column for the detector."""
-        return pl.concat(
-            audit.to_frame().select(pl.lit(name).alias("detector"), pl.all())
-            for name, audit in self.audits.items()
-        )
-
-    def plot_det(self, ax: "Axes | None" = None) -> "Axes":
-        from padlab.report.notebook import draw_summaries
-
-        return draw_summaries({name: audit.overall for name, audit in self.audits.items()}, ax)
-
-    def save(
-        self, out: str | os.PathLike[str], *, title: str | None = None, overwrite: bool = False
-    ) -> Path:
-        """Write comparison.json and the report into a folder. Returns the report's path."""
-        from padlab.report.comparison_page import write_comparison
-        from padlab.report.output import write_output
-
-        write = partial(write_comparison, self, title=title)
-        return write_output(Path(out), write, overwrite=overwrite)
-
-    def save_pdf(
-        self,
-        path: str | os.PathLike[str],
-        *,
-        title: str | None = None,
-        laboratory: str | None = None,
-        client: str | None = None,
-        date: str | None = None,
-        overwrite: bool = False,
-    ) -> Path:
-        """Write a document to sign and hand over. The date is today's by default."""
-        from padlab.report.comparison_page import comparison_page
-        from padlab.report.document import write_document
-
-        details = {"Laboratory": laboratory, "Client": client, "Date": date}
-        return write_document(
-            comparison_page(self, title), self.origin, details, Path(path), overwrite=overwrite
-        )
 
 
 @records_origin
@@ -240,7 +113,7 @@ def compare(
         captures.frame.height,
         _paired(captures, outcomes, margin),
         _mcnemar(outcomes, tested=not captures.frame["subject"].has_nulls()),
-        [*warnings, *_once({name: audit.warnings for name, audit in audits.items()})],
+        [*warnings, *said_once({name: audit.warnings for name, audit in audits.items()})],
     )
 
 
@@ -341,10 +214,3 @@ def _mcnemar(outcomes: Mapping[str, _Outcomes], *, tested: bool) -> list[McNemar
     counts = [(a, b, only(a, b), only(b, a)) for a, b in combinations(outcomes, 2)]
     p_values = [mcnemar(only_a, only_b) if tested else math.nan for _, _, only_a, only_b in counts]
     return [McNemar(*c, p, h) for c, p, h in zip(counts, p_values, holm(p_values), strict=True)]
-
-
-def _once(warnings: Mapping[str, Sequence[str]]) -> Iterator[str]:
-    """Once where a warning holds for every detector, and otherwise by name."""
-    for warning in dict.fromkeys(w for own in warnings.values() for w in own):
-        names = [name for name, own in warnings.items() if warning in own]
-        yield warning if len(names) == len(warnings) else f"{listing(names)}: {warning}"

@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from padlab.auditing.compare import SideBySide
+from padlab.auditing.side_by_side import SideBySide
 from padlab.files import write_json
 from padlab.report import opening, plots, tables
+from padlab.report.comparison_findings import comparison_findings
 from padlab.report.comparison_tables import gaps_table, mcnemar_table, paired_table
-from padlab.report.findings import comparison_findings, group_comparisons
+from padlab.report.findings import group_comparisons
 from padlab.report.method import method_section
 from padlab.report.page import Block, Figure, Page, Section, TextTable, write_page
 from padlab.report.requirement_text import requirements_section

@@ -1,6 +1,6 @@
 """The differences between detectors as tables of text."""
 
-from padlab.auditing.compare import SideBySide
+from padlab.auditing.side_by_side import SideBySide
 from padlab.report.findings import distinct
 from padlab.report.page import TextTable
 from padlab.report.tables import comparisons_table

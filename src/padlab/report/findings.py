@@ -4,13 +4,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeAlias
 
 from padlab.auditing.columns import UNKNOWN
-from padlab.auditing.compare import SideBySide
 from padlab.auditing.groups import NOT_ACCEPTED, Grouping
 from padlab.auditing.result import Audit
 from padlab.auditing.summary import Summary
 from padlab.errors import listing
 from padlab.metrics.intervals import BoundedRate
-from padlab.metrics.rates import Rate, percent
+from padlab.metrics.rates import percent
 from padlab.metrics.verdicts import Comparison
 from padlab.report import wording
 from padlab.report.requirement_text import scope_phrase
@@ -39,30 +38,32 @@ _SUBJECTS = {
 
 Finding: TypeAlias = tuple[int, float, str]
 """How firm it is, how large, and the sentence."""
-_FAILED, _SHOWN, _UNSETTLED = 2, 1, 0
+FAILED, SHOWN, UNSETTLED = 2, 1, 0
 
 
 def audit_findings(audit: Audit) -> list[str]:
     """Failed requirements, then what is shown, by the least that its rate can be, then the rest."""
-    faults = [*_failures(audit), *_overall(audit.overall), *_unseen_types(audit)]
+    faults = [*failures(audit), *_overall(audit.overall), *_unseen_types(audit)]
     for column, grouping in audit.groups.items():
         faults += _differences(column, grouping)
-    ranked = _ranked(faults)
+    sentences = ranked(faults)
     curve = list(_threshold_free(audit.overall))
     if audit.threshold_source == "test":
-        ranked = curve + [f"At a threshold chosen on the test set: {_lower(s)}" for s in ranked]
+        sentences = curve + [
+            f"At a threshold chosen on the test set: {_lower(s)}" for s in sentences
+        ]
     else:
-        ranked += curve
+        sentences += curve
     for column, grouping in audit.groups.items():
-        ranked += _group_verdicts(column, grouping, audit.margin)
-    return ranked
+        sentences += _group_verdicts(column, grouping, audit.margin)
+    return sentences
 
 
-def _ranked(findings: Iterable[Finding]) -> list[str]:
+def ranked(findings: Iterable[Finding]) -> list[str]:
     return [sentence for *_, sentence in sorted(findings, key=lambda f: (-f[0], -f[1]))]
 
 
-def _failures(audit: Audit, lead: str = "") -> Iterator[Finding]:
+def failures(audit: Audit, lead: str = "") -> Iterator[Finding]:
     for required in audit.required:
         own = [j for j in audit.requirements if j.requirement == required]
         if failed := [j for j in own if j.verdict == "not_met"]:
@@ -71,10 +72,10 @@ def _failures(audit: Audit, lead: str = "") -> Iterator[Finding]:
             counting = ", counting no decision as rejected" * (
                 required.metric == "bpcer" and bool(audit.overall.bpnrr.errors)
             )
-            yield _FAILED, failed[0].rate.low, f"{lead}{required} is not met{counting}: {rates}."
+            yield FAILED, failed[0].rate.low, f"{lead}{required} is not met{counting}: {rates}."
 
 
-def _worst_type(summary: Summary) -> str:
+def worst_type_text(summary: Summary) -> str:
     worst = highest(summary.apcer)
     rate = in_words(summary.apcer[summary.worst_type or worst[0]], summary.stand_in)
     if len(worst) > 1:
@@ -93,7 +94,7 @@ def _unseen_types(audit: Audit) -> Iterator[Finding]:
     rates = {k: r.low for k, r in audit.overall.apcer.items() if value_key(k) not in seen}
     if rates:
         yield (
-            _SHOWN,
+            SHOWN,
             max(rates.values()),
             f"Dev held no {listing(rates) if seen else 'attacks'}, so the threshold was chosen "
             "without regard to them, and no target for APCER covers them.",
@@ -117,28 +118,28 @@ def _overall(summary: Summary) -> Iterator[Finding]:
             )
         elif len(summary.apcer) > 1:
             sentence = (
-                f"The attack type that gets through most is {_worst_type(summary)}."
+                f"The attack type that gets through most is {worst_type_text(summary)}."
                 f"{few(worst)} Pooled over all types it is {summary.apcer_pooled}."
             )
-        yield _SHOWN, worst.low, sentence
+        yield SHOWN, worst.low, sentence
     if (refused := summary.not_accepted).rate is not None:
         parts = "All got a decision, so this is the BPCER."
         if summary.bpnrr.errors:
             parts = f"Of these, {summary.bpnrr.errors:,} got no decision; BPCER is {summary.bpcer}."
-        yield _SHOWN, refused.low, f"Bona fide not accepted: {said(refused)}. {parts}{few(refused)}"
+        yield SHOWN, refused.low, f"Bona fide not accepted: {said(refused)}. {parts}{few(refused)}"
     if summary.apnrr.errors:
         kind, most = max(summary.apnrr_by_type.items(), key=lambda item: item[1].rate or 0.0)
         sentence = f"Attacks that got no decision (APNRR), and are in no APCER: {summary.apnrr}."
-        yield _SHOWN, 0.0, sentence + f" For {kind} it is {most}." * (len(summary.apcer) > 1)
+        yield SHOWN, 0.0, sentence + f" For {kind} it is {most}." * (len(summary.apcer) > 1)
     if not summary.apnrr.total:
         yield (
-            _SHOWN,
+            SHOWN,
             -1.0,
             "There are no attacks, so nothing here says how well attacks are stopped.",
         )
     if not summary.bpnrr.total:
         yield (
-            _SHOWN,
+            SHOWN,
             -1.0,
             "There are no bona fide, so nothing here says how often people are refused.",
         )
@@ -155,11 +156,15 @@ def _threshold_free(summary: Summary) -> Iterator[str]:
             f"({interval_name(summary.stand_in)} {interval(figures.eer)}) and the AUC "
             f"{figures.auc.value:.4f}. Holding every attack "
             f"type to an APCER of 5% rejects {held.rate} of bona fide{thin}."
-            + (f" These figures leave out {_silent(summary)}." if _silent(summary) else "")
+            + (
+                f" These figures leave out {non_responses_text(summary)}."
+                if non_responses_text(summary)
+                else ""
+            )
         )
 
 
-def _silent(summary: Summary) -> str:
+def non_responses_text(summary: Summary) -> str:
     """The captures that got no decision. Empty where there are none."""
     classes = {"bona fide": summary.bpnrr, "attacks": summary.apnrr}
     shares = [f"{rate} of {name}" for name, rate in classes.items() if rate.errors]
@@ -176,18 +181,18 @@ def group_comparisons(grouping: Grouping) -> list[Comparison]:
     return distinct(grouping.tests, abstains=abstains)
 
 
-def _higher_first(c: Comparison) -> tuple[str, str, float, float, str]:
+def higher_first(c: Comparison) -> tuple[str, str, float, float, str]:
     found = c.difference
     if found.value >= 0:
         return c.a, c.b, found.rate_a, found.rate_b, points_range(found.low, found.high)
     return c.b, c.a, found.rate_b, found.rate_a, points_range(-found.high, -found.low)
 
 
-def _evidence(c: Comparison) -> str:
+def evidence(c: Comparison) -> str:
     if c.verdict == "withheld":
         return f"a gap of {points(abs(c.difference.value))} points"
     return (
-        f"a gap of {points(abs(c.difference.value))} points (95% interval {_higher_first(c)[4]}; "
+        f"a gap of {points(abs(c.difference.value))} points (95% interval {higher_first(c)[4]}; "
         f"adjusted p {wording.p_text(c.p_adjusted)})"
     )
 
@@ -198,7 +203,7 @@ def _rate(summary: Summary, metric: str) -> BoundedRate:
 
 
 def _pair(column: str, grouping: Grouping, c: Comparison) -> str:
-    worse, better, high, low, _ = _higher_first(c)
+    worse, better, high, low, _ = higher_first(c)
 
     def rate_of(name: str) -> BoundedRate:
         return _rate(grouping.values[name], c.metric)
@@ -212,7 +217,7 @@ def _pair(column: str, grouping: Grouping, c: Comparison) -> str:
     ]
     return (
         f"By {column}, {_SUBJECTS[c.metric]} is {shown[0]} for {worse} against {shown[1]} for "
-        f"{better}, {_evidence(c)}."
+        f"{better}, {evidence(c)}."
         + (f" It rests on few subjects for {' and '.join(thin)}." if thin else "")
     )
 
@@ -223,9 +228,9 @@ def _differences(column: str, grouping: Grouping) -> Iterator[Finding]:
     for c in [c for c in by_size if c.verdict == "differs"][:_MOST_DIFFERENCES]:
         slight = f", though by less than {wording.margin_text(c.margin)}"
         verdict = f"The groups differ{slight if c.difference.largest < c.margin else ''}."
-        worse = grouping.values.get(_higher_first(c)[0])
+        worse = grouping.values.get(higher_first(c)[0])
         least = _rate(worse, c.metric).low if worse else -c.difference.high
-        yield _SHOWN, least, f"{_pair(column, grouping, c)} {verdict}"
+        yield SHOWN, least, f"{_pair(column, grouping, c)} {verdict}"
     for metric in (
         NOT_ACCEPTED if any(c.metric == NOT_ACCEPTED for c in by_size) else "bpcer",
         "apcer",
@@ -236,15 +241,15 @@ def _differences(column: str, grouping: Grouping) -> Iterator[Finding]:
             and widest.verdict in ("inconclusive", "withheld")
             and abs(widest.difference.value) > widest.margin
         ):
-            verdict = _unsettled(widest)
+            verdict = unsettled_text(widest)
             yield (
-                _UNSETTLED,
+                UNSETTLED,
                 abs(widest.difference.value),
                 f"{_pair(column, grouping, widest)} {verdict}",
             )
 
 
-def _unsettled(c: Comparison) -> str:
+def unsettled_text(c: Comparison) -> str:
     if c.verdict == "withheld":
         return _WITHHELD
     remedy = f"{'it ' * (c.more_subjects is not None)}{wording.what_would_settle(c)}"
@@ -277,84 +282,3 @@ def _group_verdicts(column: str, grouping: Grouping, margin: float) -> Iterator[
             f"{tie.share_elsewhere:.0%} of the others. A difference by {column} may come from "
             f"{tie.column} instead." + (f" It is also confounded with {others}." if others else "")
         )
-
-
-def comparison_findings(result: SideBySide) -> list[str]:
-    """The share not accepted stands in for BPCER, so that abstaining never wins."""
-    headline = [c for c in result.comparisons if c.metric in (NOT_ACCEPTED, "apcer")]
-    headline = [c for c in headline if result.baseline in (c.a, c.b)]
-    found: list[Finding] = []
-    for name, audit in result.audits.items():
-        found += _failures(audit, f"For {name}, ")
-        if len(audit.overall.apcer) > 1 and audit.overall.apcer_pooled.errors:
-            sentence = f"The attack type that {name} lets in most is {_worst_type(audit.overall)}."
-            found.append((_SHOWN, audit.overall.apcer_max.low, sentence))
-    for c in headline:
-        worse, better, high, low, _ = _higher_first(c)
-        verdict = {
-            "differs": "The detectors differ.",
-            "equivalent": f"They are equivalent within {wording.margin_text(c.margin)}.",
-        }.get(c.verdict) or _unsettled(c)
-        measure = "Pooled APCER" if c.metric == "apcer" else "The share of bona fide not accepted"
-        pair = {name: result.audits[name].overall for name in (worse, better)}
-        if c.metric == "apcer" and any(summary.apnrr.errors for summary in pair.values()):
-            measure = "On the attacks that both answered, pooled APCER"
-            verdict += f" Of all attacks, {' and '.join(map(_accepts, pair, pair.values()))}."
-        rates = f"{percent(high)} for {worse} against {percent(low)} for {better}, {_evidence(c)}"
-        if high == low:
-            rates = f"{percent(high)} for both {worse} and {better}, a tie"
-        firmness = _SHOWN if c.verdict == "differs" else _UNSETTLED
-        found.append((firmness, high - low, f"{measure} is {rates}. {verdict}"))
-    sentences = _ranked(found)
-    eers = sorted((a.overall.eer.value, name) for name, a in result.audits.items() if a.overall.eer)
-    if eers:
-        listed = ", ".join(f"{percent(eer)} for {name}" for eer, name in eers)
-        at = (
-            0
-            if any(a.threshold_source == "test" for a in result.audits.values())
-            else len(sentences)
-        )
-        silences = "".join(
-            f" That of {name} leaves out {silent}."
-            for _, name in eers
-            if (silent := _silent(result.audits[name].overall))
-        )
-        sentences.insert(
-            at, f"Over all thresholds, the EER of the answered captures is {listed}.{silences}"
-        )
-    return sentences + list(_gap_changes(result))
-
-
-def _accepts(name: str, summary: Summary) -> str:
-    return f"{name} accepts {Rate(summary.apcer_pooled.errors, summary.apnrr.total)}"
-
-
-def _gap_changes(result: SideBySide) -> Iterator[str]:
-    """Beside the overall rate, since a detector that fails everyone has no gap.
-
-    ACER leaves out non-responses, so a detector could close that gap by abstaining.
-    """
-    baseline = result.audits[result.baseline]
-    for column, reductions in result.gap_reductions.items():
-        for name, shares in reductions.items():
-            other, share = result.audits[name], shares["acer"]
-            both = (other, baseline)
-            gaps = [a.groups[column].gaps[NOT_ACCEPTED] for a in both]
-            if any(a.overall.bpnrr.errors for a in both) and None not in gaps:
-                yield (
-                    f"The gap by {column} in bona fide not accepted is {points(gaps[0])} points "
-                    f"for {name} against {points(gaps[1])} for {result.baseline}, at an overall "
-                    f"share of {percent(other.overall.not_accepted.rate)} against "
-                    f"{percent(baseline.overall.not_accepted.rate)}. Gaps are not tested."
-                )
-            if share is not None and other.overall.acer and baseline.overall.acer:
-                after, before = (points(a.groups[column].gaps["acer"]) for a in both)
-                abstains, change = any(_silent(a.overall) for a in both), wording.change_text(share)
-                yield (
-                    f"The ACER gap by {column} is {after} points for {name} ({change}) against "
-                    f"{before} for {result.baseline}, "
-                    f"at an overall ACER of {percent(other.overall.acer.value)} against "
-                    f"{percent(baseline.overall.acer.value)}. Gaps are not tested."
-                    + " ACER leaves out the captures that got no decision."
-                    * abstains
-                )

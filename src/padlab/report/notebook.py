@@ -4,13 +4,14 @@ from collections.abc import Mapping, Sequence
 
 from matplotlib.axes import Axes
 
-from padlab.auditing.compare import SideBySide
 from padlab.auditing.result import Audit
+from padlab.auditing.side_by_side import SideBySide
 from padlab.auditing.summary import Summary
 from padlab.errors import PadlabError
 from padlab.report import tables
+from padlab.report.comparison_findings import comparison_findings
 from padlab.report.comparison_tables import paired_table
-from padlab.report.findings import audit_findings, comparison_findings
+from padlab.report.findings import audit_findings
 from padlab.report.opening import answers
 from padlab.report.page import TextTable, html_templates
 from padlab.report.plots import draw_det

@@ -5,12 +5,13 @@ import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 
-from padlab.auditing.compare import SideBySide
 from padlab.auditing.result import Audit
+from padlab.auditing.side_by_side import SideBySide
 from padlab.auditing.summary import Summary
 from padlab.progress import printable
 from padlab.report import comparison_tables, tables
-from padlab.report.findings import audit_findings, comparison_findings
+from padlab.report.comparison_findings import comparison_findings
+from padlab.report.findings import audit_findings
 from padlab.report.opening import answers
 from padlab.report.page import TextTable
 from padlab.report.terms import Explainer

@@ -29,7 +29,8 @@ from padlab.training.probe.simulation.scene import Scene
 _MOST_VARIED_CAPTURES = 2000
 """Variants teach what to ignore, which takes no more captures on a larger set."""
 _WANTED_ATTACKS, _FEWEST_ATTACKS_EACH = 1300, 3
-_CAMERA_SHARE = 0.5
+_CAMERA_SHARE, _CUT_ATTACK_SHARE = 0.5, 1 / 3
+"""Of the captures. Each variant costs a pass through the backbone."""
 _CUT_WEIGHT = 0.25
 """Of a face without its surroundings, which an attacker can hide."""
 _SCENE_DETAIL = 1.5
@@ -99,7 +100,8 @@ class Examples:
         if row["_varied"] and live and self.attacks:
             drawn = [self.attacks[n] for n in rng.permutation(len(self.attacks)).tolist()]
             examples += [variant(a, 1 / self._attacks_each) for a in drawn[: self._attacks_each]]
-            examples += [variant(drawn[0], _CUT_WEIGHT, cut=True)] * self._cuts
+            if self._cuts and rng.random() < _CUT_ATTACK_SHARE:
+                examples.append(variant(drawn[0], _CUT_WEIGHT / _CUT_ATTACK_SHARE, cut=True))
         return examples
 
     def _rng(self, row: Row, purpose: int = 0) -> Generator:
