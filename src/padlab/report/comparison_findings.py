@@ -96,10 +96,8 @@ def _gap_changes(result: SideBySide) -> Iterator[str]:
                 )
             if share is not None and other.overall.acer and baseline.overall.acer:
                 after, before = (points(a.groups[column].gaps["acer"]) for a in both)
-                abstains, change = (
-                    any(non_responses_text(a.overall) for a in both),
-                    wording.change_text(share),
-                )
+                abstains = any(non_responses_text(a.overall) for a in both)
+                change = wording.change_text(share)
                 yield (
                     f"The ACER gap by {column} is {after} points for {name} ({change}) against "
                     f"{before} for {result.baseline}, "

@@ -147,7 +147,7 @@ def _overall(summary: Summary) -> Iterator[Finding]:
 
 def _threshold_free(summary: Summary) -> Iterator[str]:
     if figures := summary.threshold_free:
-        held = figures.bpcer_at_apcer[0.05]
+        held, silent = figures.bpcer_at_apcer[0.05], non_responses_text(summary)
         thin = (
             "" if held.supported else ", though there are too few subjects to show that target met"
         )
@@ -156,11 +156,7 @@ def _threshold_free(summary: Summary) -> Iterator[str]:
             f"({interval_name(summary.stand_in)} {interval(figures.eer)}) and the AUC "
             f"{figures.auc.value:.4f}. Holding every attack "
             f"type to an APCER of 5% rejects {held.rate} of bona fide{thin}."
-            + (
-                f" These figures leave out {non_responses_text(summary)}."
-                if non_responses_text(summary)
-                else ""
-            )
+            + (f" These figures leave out {silent}." if silent else "")
         )
 
 
