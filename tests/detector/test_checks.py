@@ -116,6 +116,7 @@ def test_a_drawn_peg_is_found_and_not_judged(fingers):
     cv2.line(image, (320, 200), (320, 480), (224, 172, 140), 120)
     result = Detector.load(fingers).check(image, channels="rgb")
     assert (result.code, len(result.regions)) == ("blank", 1)
+    assert Detector.load(fingers, roi="none").check(image, channels="rgb").code == "blank"
 
 
 @pytest.mark.parametrize("side", [5, 200])

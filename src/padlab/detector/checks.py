@@ -56,7 +56,7 @@ _CLIPPED_REGION, _CLIPPED_PICTURE, _CLIPPED_SHINE = 0.2, 0.5, 0.02
 """Shares. A picture may hold a window or a white wall."""
 _NARROWEST_REGION, _NARROWEST_PICTURE, _SPECK = 56, 48, 12
 """In pixels. A speck holds nothing for any detector."""
-_FLAT = 3
+_FLAT, _DRAWN_SHARE = 3, 0.9
 _LEAST_CHROMA = 0.04
 _TINT, _CYAN_SHARE, _CYAN_TO_WARM = 8, 0.15, 10
 _LEAST_SHARPNESS = 0.27
@@ -110,7 +110,8 @@ def failed_checks(
         yield "too_bright"
     if narrowest < (_NARROWEST_PICTURE if box is None else _NARROWEST_REGION):
         yield "too_small"
-    if narrowest < _SPECK or _is_flat(picture if box is None else region[16:-16, 16:-16]):
+    is_blank = _is_bare(picture) if box is None else _is_flat(region[16:-16, 16:-16])
+    if is_blank or narrowest < _SPECK:
         yield "blank"
     if _chroma(picture) <= _LEAST_CHROMA * highlights:
         yield "no_colour"
@@ -168,6 +169,13 @@ def _is_flat(pixels: Pixels) -> bool:
     """Averaged first, so that a sensor's noise does not pass for detail."""
     cells = cv2.resize(pixels, (8, 8), interpolation=cv2.INTER_AREA).reshape(-1, 3)
     return bool(np.ptp(cells, axis=0).max() <= _FLAT)
+
+
+def _is_bare(picture: Pixels) -> bool:
+    """One flat colour, or a drawing in a few, where nearly every pixel equals its neighbour."""
+    corner = picture[:-1, :-1]
+    same = (corner == picture[1:, :-1]) & (corner == picture[:-1, 1:])
+    return _is_flat(picture) or bool(same.all(axis=2).mean() > _DRAWN_SHARE)
 
 
 def _is_cyan(pixels: Pixels) -> bool:

@@ -86,7 +86,7 @@ def _how_good(summary: Summary) -> Iterator[str]:
 def _tested_on(summary: Summary) -> str:
     live, attacks = summary.bpnrr, counted(summary.apnrr.total, "attack")
     whom = f" from {counted(live.subjects, 'subject')}" * (not live.stand_ins and live.total > 0)
-    return f"This rests on {counted(live.total, 'real capture')}{whom}, and {attacks}."
+    return f"This rests on {counted(live.total, 'live capture')}{whom}, and {attacks}."
 
 
 def _ungrouped(audit: Audit) -> list[tuple[str, str]]:

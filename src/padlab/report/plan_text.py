@@ -42,7 +42,7 @@ def _need(size: SampleSize) -> str:
             "are let in (APCER)."
         )
     return (
-        f"Take {each:,} real capture{plural} from each of {people}"
+        f"Take {each:,} live capture{plural} from each of {people}"
         f"{f' in each of the {size.scopes} groups' * several}, to show that at most "
         f"{100 * size.requirement.limit:g}% are turned away (BPCER)."
     )

@@ -14,7 +14,7 @@ _MEANINGS = {
     "ACER": "ACER is the mean of APCER and BPCER.",
     "[Pp]ooled": "Pooled means all attack types together.",
     "EER|eer": "EER is the error rate at the threshold where both kinds of error are equal.",
-    "AUC": "AUC is the chance that a real capture scores better than an attack.",
+    "AUC": "AUC is the chance that a live capture scores better than an attack.",
     "DET": "A DET curve shows both error rates at every threshold; lower left is better.",
     "ROC": "A ROC curve shows real people accepted against attacks let in; upper left is better.",
     "[Dd]ev": "Dev is the set of captures kept for choosing the threshold.",
