@@ -21,7 +21,7 @@ from padlab.explaining.page import render_page
 from padlab.files import write_file
 from padlab.outputs import check_file
 from padlab.tables.columns import ROOT, attribute_columns, with_optional_columns
-from padlab.tables.values import find_column
+from padlab.tables.values import as_names, find_column
 
 _MOST_VALUES = 20
 """A column with more is no default filter."""
@@ -61,7 +61,7 @@ def explain(
         raise PadlabError(f"--limit is at least 1, not {limit}.")
     samples = _labelled(load_samples(samples, labelled=False, **reading))
     check_file(out, overwrite=overwrite, inputs=input_files(samples.source))
-    columns = _filter_columns(samples.table, [by] if isinstance(by, str) else by)
+    columns = _filter_columns(samples.table, as_names(by))
     judge = _opened(detector, roi)
 
     scores = with_kinds(with_optional_columns(judge.score(samples, group=group)))

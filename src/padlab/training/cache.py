@@ -35,6 +35,11 @@ class _Region:
     failed: tuple[Check, ...] = ()
 
 
+def capture_key(row: Row) -> str:
+    """All that decides which pixels a row stands for."""
+    return repr((row[DIGEST], frame_of(row), box_of(row)))
+
+
 class CropCache:
     """Crops of each row's largest region. They show people, so only their owner can read them."""
 
@@ -120,5 +125,5 @@ class CropCache:
         return self._path(row, f"{bytes_digest(view.model_dump_json().encode())[:12]}.npy")
 
     def _path(self, row: Row, ending: str) -> Path:
-        key = bytes_digest(repr((row[DIGEST], frame_of(row), box_of(row))).encode())[:32]
+        key = bytes_digest(capture_key(row).encode())[:32]
         return self.folder / key[:2] / f"{key}.{ending}"

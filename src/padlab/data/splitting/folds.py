@@ -5,12 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from padlab.data.samples import Samples
 from padlab.data.splitting.stratified import class_strata, stratified_group_split
-from padlab.data.splitting.units import UNIT, find_units
+from padlab.data.splitting.units import UNIT, find_units, tied_rows
 from padlab.metrics.rates import Codes, Mask
 from padlab.tables.columns import DATASET, FOLD, FRAME, is_given
 from padlab.tables.labels import is_bona_fide
@@ -38,14 +36,12 @@ def site_column(table: pl.DataFrame) -> str | None:
 
 def _site_folds(rows: pl.DataFrame, column: str, seed: int) -> Codes | None:
     """Sites that share a person stay together, since no fold may see its own people."""
-    pairs = [rows[column].fill_null("").rank("dense"), rows[UNIT].rank("dense")]
-    sites, units = (ranks.to_numpy().astype(np.int64) - 1 for ranks in pairs)
-    size = sites.max() + units.max() + 2
-    links = coo_array((np.ones(sites.size, bool), (sites, sites.max() + 1 + units)), (size, size))
-    joined = connected_components(links, directed=False)[1][sites].astype(np.int64)
-    folds = np.unique(joined, return_inverse=True)[1]
+    sites = rows[column].fill_null("")
+    tied = pl.DataFrame({"site": sites, "tie": tied_rows([sites, rows[UNIT]])})
+    ranks = tied.select(pl.col("site").min().over("tie").rank("dense") - 1)
+    folds = ranks.to_series().to_numpy().astype(np.int64)
     if folds.max() >= _MOST_SITE_FOLDS:
-        folds = stratified_group_split(joined, class_strata(rows), [1.0] * _MOST_SITE_FOLDS, seed)
+        folds = stratified_group_split(folds, class_strata(rows), [1.0] * _MOST_SITE_FOLDS, seed)
     balanced = np.bincount(folds).max() <= _LARGEST_SITE_SHARE * folds.size
     return folds if balanced and _fewest_in_a_class(rows, folds) >= 2 else None
 

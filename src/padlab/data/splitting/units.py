@@ -36,7 +36,7 @@ def find_units(table: pl.DataFrame) -> tuple[NDArray[np.int64], bool]:
         table[DIGEST],
         table[DATASET].fill_null("") + "/" + table["path"],
     ]
-    components = _connected(ties)
+    components = tied_rows(ties)
     first_path = pl.col("path").min().over("component")
     ranked = pl.DataFrame({"path": ties[-1], "component": components}).select(
         first_path.rank("dense") - 1
@@ -58,7 +58,8 @@ def _source_folders(table: pl.DataFrame, anonymous: pl.Series) -> pl.Series:
     return pl.Series(folders if enough else [None] * table.height, dtype=pl.String)
 
 
-def _connected(ties: list[pl.Series]) -> NDArray[np.int32]:
+def tied_rows(ties: list[pl.Series]) -> NDArray[np.int32]:
+    """A number for each set of rows that equal values, in any of the columns, chain together."""
     count = len(ties[0])
     rows, firsts = [], []
     for values in ties:

@@ -9,7 +9,7 @@ import polars as pl
 from numpy.random import Generator
 
 import padlab
-from padlab.data.samples import Row, box_of, frame_of
+from padlab.data.samples import Row, frame_of
 from padlab.data.splitting.folds import site_column
 from padlab.data.splitting.units import UNIT
 from padlab.imaging.boxes import Box
@@ -17,6 +17,7 @@ from padlab.imaging.crops import CUT_SCALE, View, crop_view
 from padlab.imaging.preparation import GraphInputs
 from padlab.tables.columns import DIGEST, FOLD, FRAME, PROCESSED_AS
 from padlab.tables.labels import BONA_FIDE, is_bona_fide
+from padlab.training.cache import capture_key
 from padlab.training.job import Job
 from padlab.training.probe.simulation.attacks import (
     SIMULATED_ATTACKS,
@@ -85,10 +86,10 @@ class Examples:
             )
 
         def variant(attack: SimulatedAttack | None, weight: float, *, cut: bool = False) -> Example:
-            other = self._others[_name(row)] if attack else row
+            other = self._others[capture_key(row)] if attack else row
             kind = attack.make.__name__ if attack else "camera"
             how = (padlab.__version__, self._job.settings.seed, self._job.preparation)
-            recipe = repr((how, kind, cut, row[PROCESSED_AS], _name(row), _name(other)))
+            recipe = repr((how, kind, cut, row[PROCESSED_AS], capture_key(row), capture_key(other)))
             make = partial(self._simulated, row, other, attack, cut)
             weight *= row["_weight"] / self._varied_share
             return Example(make, recipe, live and not attack, weight, fold)
@@ -135,10 +136,6 @@ class Examples:
         return Scene(as_light(cache.load(row, view)), cache.box_in(row, view) or middle)
 
 
-def _name(row: Row) -> str:
-    return repr((row[DIGEST], frame_of(row), box_of(row)))
-
-
 def _with_weights(rows: pl.DataFrame) -> pl.DataFrame:
     """One over the root of its class's size at its site, so that no long recording dominates."""
     column = site_column(rows)
@@ -153,5 +150,5 @@ def _other_people(live: pl.DataFrame) -> dict[str, Row]:
         rows = pool.to_dicts()
         for position, row in enumerate(rows):
             later = rows[position + 1 :] + rows[: position + 1]
-            others[_name(row)] = next((r for r in later if r[UNIT] != row[UNIT]), later[0])
+            others[capture_key(row)] = next((r for r in later if r[UNIT] != row[UNIT]), later[0])
     return others
