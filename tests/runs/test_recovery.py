@@ -9,11 +9,12 @@ from pathlib import Path
 import pytest
 from helpers import padlab, refusal, succeed, tiny
 
+from padlab.training import records
 from padlab.training.finetune import trainer as finetune
 
 SHORT = tiny("--epochs", "2")
 STAGES = (
-    ".npy",
+    ".crops",
     "samples.csv",
     "epoch-1.safetensors",
     "epoch-2.safetensors",
@@ -37,8 +38,13 @@ def contents(run):
 
 
 def before_each_output(patch, action):
-    """Every output is renamed into place, so these are the moments when the folder changes."""
-    rename = Path.replace
+    """Every output but the cache is renamed into place. The folder changes at these moments."""
+    rename, write = Path.replace, records._write_at
+
+    def appended(path, *rest):
+        if path.suffix in STAGES:
+            action(path.suffix)
+        write(path, *rest)
 
     def watched(source, target):
         for stage in STAGES:
@@ -47,6 +53,7 @@ def before_each_output(patch, action):
         return rename(source, target)
 
     patch.setattr(Path, "replace", watched)
+    patch.setattr(records, "_write_at", appended)
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -108,7 +115,8 @@ def test_a_checkpoint_that_the_system_cuts_short_is_one_message(moments, manifes
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, limits[1]))
     try:
-        message = refusal("run", manifest, "--out", tmp_path, *SHORT)
+        cache = ("--cache", moments / "whole" / "cache")  # its crops would not fit either
+        message = refusal("run", manifest, "--out", tmp_path, *cache, *SHORT)
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert "epoch-1.safetensors" in message

@@ -41,8 +41,8 @@ def test_scoring_a_manifest_keeps_its_columns_and_marks_fitted_rows(tiny_run, ma
 
 
 def test_crops_are_private(tiny_run):
-    crops = list((tiny_run / "cache").rglob("*.npy"))
-    assert crops
+    crops = list((tiny_run / "cache").rglob("*"))
+    assert 0 < len(crops) < 10
     assert all(stat.S_IMODE(path.stat().st_mode) & 0o077 == 0 for path in crops)
 
 

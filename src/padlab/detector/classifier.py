@@ -8,6 +8,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Protocol
 
 import numpy as np
 import onnxruntime
@@ -27,6 +28,16 @@ _MOST_THREADS_A_CAPTURE = 4
 class Outputs:
     logit: float
     embedding: NDArray[np.float32] | None
+
+
+class Classifies(Protocol):
+    """What a detector needs of its classifier."""
+
+    width: int | None
+
+    def run(self, inputs: GraphInputs) -> Outputs: ...
+
+    def map(self, work: Callable[[Item], Done], items: Sequence[Item]) -> Iterator[Done]: ...
 
 
 def probability(logit: float) -> float:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from padlab.detector.captures import Capture, Channels, frames_of, in_rgb
 from padlab.detector.checks import screen, screen_exposure
-from padlab.detector.classifier import Classifier, Outputs, probability
+from padlab.detector.classifier import Classifier, Classifies, Outputs, probability
 from padlab.detector.folder import StoredDetector, detector_hash, read_detector
 from padlab.detector.results import Region, Result, deciding_frame
 from padlab.errors import CaptureError, Code, PadlabError, listing
@@ -72,7 +72,7 @@ class Detector:
         finder = stored.finder.open() if stored.finder else None
         self.finder = finder if roi == "auto" else None
         self._faces = finder if isinstance(finder, FaceFinder) else None
-        self.classifier = classifier or Classifier(
+        self.classifier: Classifies = classifier or Classifier(
             stored.classifier, threads=threads, provider=provider
         )
 

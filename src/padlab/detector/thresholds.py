@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from padlab.auditing.audit import audit_selection
 from padlab.auditing.deciding import with_rule
@@ -53,6 +55,18 @@ def own_threshold(threshold: Threshold) -> pl.Expr:
     if not threshold.by_group:
         return pl.lit(threshold.value)
     return pl.col(PROCESSED_AS).replace_strict(threshold.by_group, default=threshold.value)
+
+
+def nearest_first(scores: pl.DataFrame, threshold: Threshold) -> NDArray[np.uint32]:
+    """The rows' positions, by their distance from the threshold. Those with no score come last."""
+    margin = (log_odds(pl.col("score")) - log_odds(own_threshold(threshold))).abs()
+    order = pl.arg_sort_by(margin, nulls_last=True, maintain_order=True)
+    return scores.select(order).to_series().to_numpy(writable=True)
+
+
+def log_odds(probability: pl.Expr) -> pl.Expr:
+    inside = probability.clip(1e-300, 1 - 1e-16)
+    return inside.log() - (1 - inside).log()
 
 
 def decided_at(scores: pl.DataFrame, threshold: Threshold) -> pl.DataFrame:

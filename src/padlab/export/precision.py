@@ -18,7 +18,8 @@ from padlab.detector.detector import Detector
 from padlab.detector.folder import StoredDetector
 from padlab.detector.heads import LinearHead
 from padlab.detector.scoring import graph_inputs, score_rows
-from padlab.detector.thresholds import own_threshold
+from padlab.detector.stand_in import StandIn
+from padlab.detector.thresholds import nearest_first
 from padlab.errors import PadlabError
 from padlab.export import Precision
 from padlab.export.agreement import MOST_CHANGED, MOST_EER_RISE, Decided, agreement, decide
@@ -81,9 +82,10 @@ class Exporter:
         fold_heads: Sequence[LinearHead],
         *,
         per_group: bool,
+        stand_in: StandIn | None = None,
     ) -> None:
         self._stored, self._fold_heads, self._per_group = stored, fold_heads, per_group
-        self._graph = stored.classifier
+        self._graph, self._stand_in = stored.classifier, stand_in
         self._point = OperatingPoint.parse(stored.spec.threshold.operating_point)
         self._fitted = fitted_rows(table)
         self._rows = dev_rows(table).with_columns(split=pl.lit("dev"))
@@ -104,7 +106,10 @@ class Exporter:
         if small and precision in ("auto", "int8"):
             train = spread_rows(self._fitted.filter(split="train"), _MOST_TRAIN_ROWS)
             self._rows = pl.concat([self._rows, train])
-        fp32 = self._decide(self._score(self._fp32, self._rows, "Scoring in fp32"))
+        score = self._stand_in.score if self._stand_in else score_rows
+        fp32 = self._decide(
+            score(self._fp32, self._rows, "Scoring in fp32", fold_heads=self._fold_heads)
+        )
         if precision == "fp32":
             return self._as_fp32(fp32)
         if precision == "dq":
@@ -154,11 +159,8 @@ class Exporter:
 
     def _try(self, detector: Detector, fp32: Decided) -> tuple[Decided, bool]:
         """Also says whether every row was scored: a form may fail on the closest calls alone."""
-        margin = (_logit(pl.col("score")) - _logit(own_threshold(fp32.threshold))).abs()
-        order = fp32.scores.select(pl.arg_sort_by(margin, nulls_last=True, maintain_order=True))
-        closest, rest = np.split(
-            order.to_numpy().ravel(), [math.ceil(order.height * _CLOSEST_SHARE)]
-        )
+        order = nearest_first(fp32.scores, fp32.threshold)
+        closest, rest = np.split(order, [math.ceil(len(order) * _CLOSEST_SHARE)])
         scores = fp32.scores
         for positions, description in ((closest, "Trying int8"), (rest, "Scoring in int8")):
             scored = self._score(detector, self._rows[positions], description)
@@ -215,8 +217,3 @@ def cost_in_words(graph: bytes, run: Callable[[GraphInputs], object], capture: G
 def spread_rows(rows: pl.DataFrame, most: int) -> pl.DataFrame:
     """A seeded draw, since every nth row of a regular manifest could be of one class."""
     return rows[np.random.default_rng(0).permutation(rows.height)[:most]]
-
-
-def _logit(probability: pl.Expr) -> pl.Expr:
-    inside = probability.clip(1e-300, 1 - 1e-16)
-    return inside.log() - (1 - inside).log()

@@ -26,8 +26,11 @@ class Enhancement(BaseModel):
     """For everyone who is not in `by_group`."""
     by_group: GroupContrasts = {}
 
+    def contrast_of(self, group: str | None) -> Contrast:
+        return self.by_group.get(group or "", self.contrast)
+
     def apply(self, crop: Pixels, group: str | None) -> Pixels:
-        contrast = self.by_group.get(group or "", self.contrast)
+        contrast = self.contrast_of(group)
         lab = cv2.cvtColor(crop, cv2.COLOR_RGB2LAB)
         lab[..., 0] = cv2.createCLAHE(contrast.clip_limit, (8, 8)).apply(lab[..., 0].copy())
         curve = np.round(255 * np.linspace(0, 1, 256) ** (1 / contrast.gamma)).astype(np.uint8)

@@ -8,6 +8,7 @@ from padlab.auditing.summary import Summary
 from padlab.detector.detector import Detector
 from padlab.detector.heads import LinearHead
 from padlab.detector.scoring import score_rows
+from padlab.detector.stand_in import StandIn
 from padlab.detector.thresholds import audit_as_deployed
 from padlab.imaging.crops import CUT_SCALE
 from padlab.report import tables
@@ -18,13 +19,17 @@ _TITLE = "With the context cut away"
 
 
 def cut_summary(
-    detector: Detector, rows: pl.DataFrame, fold_heads: Sequence[LinearHead]
+    detector: Detector,
+    rows: pl.DataFrame,
+    fold_heads: Sequence[LinearHead],
+    stand_in: StandIn | None,
 ) -> Summary | None:
     """None where there is no box to cut to."""
     if detector.finder is None and not is_given(rows, BOX_COLUMNS[0]):
         return None
     step = "Scoring without context"
-    scores = score_rows(detector, rows, step, fold_heads=fold_heads, cut_to=CUT_SCALE)
+    score = stand_in.score if stand_in else score_rows
+    scores = score(detector, rows, step, fold_heads=fold_heads, cut_to=CUT_SCALE)
     return audit_as_deployed(detector.spec, scores.drop("split", FOLD)).overall
 
 

@@ -30,7 +30,13 @@ def package(plan: RunPlan, trained: Trained) -> Exported:
     )
     stored = StoredDetector(spec, trained.graph, plan.finder, _fitted(plan.samples.table))
     per_group = plan.settings.group_thresholds
-    exporter = Exporter(stored, plan.samples.table, trained.fold_heads, per_group=per_group)
+    exporter = Exporter(
+        stored,
+        plan.samples.table,
+        trained.fold_heads,
+        per_group=per_group,
+        stand_in=trained.stand_in,
+    )
     if trained.settled:
         return exporter.export_settled(trained.settled)
     return exporter.export(plan.settings.precision)

@@ -158,7 +158,8 @@ def _require_auditable(samples: Samples, by: tuple[str, ...]) -> None:
 def _preparation(model: Model, settings: RunSettings) -> Preparation:
     own = model.prepared(settings.modality, settings.size)
     if settings.roi == "auto":
-        return own
+        boxes = tuple(view.model_copy(update={"shape": "box"}) for view in own.views)
+        return own.model_copy(update={"views": boxes}) if settings.stretch else own
     # Of a whole image, views of one size would all be the same picture.
     views = tuple({view.size: view for view in reversed(own.views)}.values())[::-1]
     return own.model_copy(update={"views": views})

@@ -17,6 +17,7 @@ from padlab.detector.detector import Detector
 from padlab.detector.folder import SPEC_FILE, read_spec
 from padlab.detector.heads import LinearHead
 from padlab.detector.scoring import fitted_roles, score_rows
+from padlab.detector.stand_in import StandIn
 from padlab.detector.thresholds import audit_as_deployed
 from padlab.errors import PadlabError
 from padlab.imaging.crops import CUT_SCALE
@@ -40,6 +41,7 @@ def test_and_report(
     sections: Sequence[Section] = (),
     fold_heads: Sequence[LinearHead] = (),
     dev_classifier: Classifier | None = None,
+    stand_in: StandIn | None = None,
 ) -> None:
     """The detector is read back from its folder. With no test rows, the figures are dev's.
 
@@ -51,18 +53,21 @@ def test_and_report(
     table = _with_split_units(samples.table)
     rows = table.filter(split="test")
     if rows.height:
-        scores, fitted = score_rows(detector, rows, "Scoring test"), fitted_roles(detector, rows)
+        score = stand_in.score if stand_in else score_rows
+        scores, fitted = score(detector, rows, "Scoring test"), fitted_roles(detector, rows)
         write_table(scores.with_columns([fitted] if fitted.count() else []), folder.scores("test"))
     result = _audit_of_scores(folder, by, require).with_people_warning(samples.people_warning)
 
     sections, cut = [_split_section(samples), *sections], None
     if detector.spec.modality == "face":
         if rows.height:
-            cut = cut_summary(detector, rows, ())
+            cut = cut_summary(detector, rows, (), stand_in)
         else:
             detector.classifier = dev_classifier or detector.classifier
-            cut = cut_summary(detector, dev_rows(table), fold_heads)
+            cut = cut_summary(detector, dev_rows(table), fold_heads, stand_in)
         sections.insert(0, context_section(result.overall, cut, "test" if rows.height else "dev"))
+    if stand_in and stand_in.notes:
+        sections.append(Section("Scoring", [*stand_in.notes]))
     write_audit(
         result,
         folder.path,

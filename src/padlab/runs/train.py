@@ -152,8 +152,10 @@ def _fill(
         sections=[training_section(plan, trained, exported)],
         fold_heads=trained.fold_heads,
         dev_classifier=trained.settled.classifier if trained.settled else None,
+        stand_in=trained.stand_in,
     )
-    write_record(folder, plan.settings, plan.samples, trained.notes, trained.epochs)
+    notes = [*trained.notes, *(trained.stand_in.notes if trained.stand_in else ())]
+    write_record(folder, plan.settings, plan.samples, notes, trained.epochs)
     shutil.rmtree(folder.checkpoints, ignore_errors=True)
 
 
@@ -187,6 +189,8 @@ def make_job(
         require_enough(
             judged, OperatingPoint.parse(plan.settings.operating_point), live_only=live_only
         )
+    if plan.model.build:
+        cache.enhance(usable, plan.preparation.views, plan.preparation.enhancement)
     train, dev = usable.filter(split="train"), usable.filter(split="dev")
     return plan, Job(
         plan.settings,

@@ -5,6 +5,7 @@ import shutil
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 
 import torch
@@ -19,6 +20,7 @@ from padlab.models.registry import find_model
 from padlab.studies.folder import StudyFolder
 from padlab.studies.plan import Cell, StudyPlan
 from padlab.studies.study_file import DEPENDENCY
+from padlab.training.cache import CROPS_SUFFIX
 from padlab.training.hardware import best_device, bf16_pays
 
 _FLOAT = 4
@@ -26,7 +28,6 @@ _KEPT_COPIES = 3  # the weights, the fp32 graph and the detector
 _CHECKPOINT_COPIES = 8  # weights, two moments and the best epoch, twice while one is replaced
 _BYTES_PER_ROW = 1_000
 _BYTES_PER_REPORT = 3_000_000
-_BLOCK = 4_096
 _PROBE_BATCH = 4
 _SECONDS_TO_READ = 0.01
 _SECONDS_TO_CHECK = 0.05
@@ -75,17 +76,18 @@ def cell_bytes(cell: Cell, plan: StudyPlan) -> int:
 def working_bytes(cells: Sequence[Cell], plan: StudyPlan, folder: StudyFolder) -> int:
     """The crops that are not cached yet, and the largest checkpoint."""
     trained = [cell for cell in cells if cell.trains]
-    splits: dict[tuple[str, View], set[str]] = {}
+    splits: dict[tuple[str, str, View], set[str]] = {}
     for cell in (cell for cell in plan.cells if cell.trains):
-        for view in _Network.of(cell).preparation.views:
-            splits.setdefault((cell.settings.roi, view), set()).add(cell.split)
+        enhanced = cell.settings.enhance if find_model(cell.settings.model).build else "none"
+        for enhance, view in product({"none", enhanced}, _Network.of(cell).preparation.views):
+            splits.setdefault((cell.settings.roi, enhance, view), set()).add(cell.split)
     crops = 0
-    for (_, view), names in splits.items():
+    for (*_, view), names in splits.items():
         sides = [plan.splits[name].sides for name in names]
         fitted = sum(of["train"].captures + of["dev"].captures for of in sides)
         everything = max(sum(side.captures for side in of.values()) for of in sides)
-        crops += min(fitted, everything) * (3 * view.size**2 + 2 * _BLOCK)
-    cached = sum(file.stat().st_size for file in folder.cache.rglob("*.npy"))
+        crops += min(fitted, everything) * 3 * view.size**2
+    cached = sum(file.stat().st_size for file in folder.cache.rglob(f"*{CROPS_SUFFIX}"))
     largest = max((cost_of(cell).parameters for cell in trained), default=0)
     return max(0, crops - cached) + largest * _FLOAT * _CHECKPOINT_COPIES if trained else 0
 

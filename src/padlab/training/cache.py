@@ -1,29 +1,35 @@
 """Crops on disk, found once and kept under the hash of what they were made from."""
 
-import io
-import json
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 import padlab
+from padlab.cores import parallel_map
 from padlab.data.captures import FileRows, decode_rows, map_files
 from padlab.data.samples import Row, box_of, frame_of
-from padlab.detector.checks import Check, failed_checks
+from padlab.detector.checks import ALL_CHECKS, Check, failed_checks
 from padlab.errors import CaptureError
-from padlab.files import bytes_digest, write_file
 from padlab.imaging.boxes import OUTSIDE, Box, judged_boxes
 from padlab.imaging.crops import View, crop_view, window
 from padlab.imaging.decode import Pixels
+from padlab.imaging.enhance import Contrast, Enhancement
 from padlab.imaging.faces import FaceFinder
 from padlab.imaging.finders import Finder, StoredFinder
-from padlab.tables.columns import DIGEST
+from padlab.progress import track
+from padlab.tables.columns import DIGEST, PROCESSED_AS
+from padlab.training.records import Record, RecordFile, short_digest
 
-_REGION = "region.json"
+CROPS_SUFFIX = ".crops"
+_REGION = np.dtype(
+    [("box", "<f8", 4), ("problem", "S120"), ("size", "<i4", 2), ("failed", "?", len(ALL_CHECKS))]
+)
 
 
 @dataclass(frozen=True)
@@ -34,6 +40,20 @@ class _Region:
     """Of the picture: its width and height."""
     failed: tuple[Check, ...] = ()
 
+    def packed(self) -> np.ndarray:
+        failed = [check in self.failed for check in ALL_CHECKS]
+        return np.array((self.box or np.nan, self.problem or "", self.size, failed), _REGION)
+
+    @classmethod
+    def unpacked(cls, record: Any) -> "_Region":
+        box, problem, size, failed = record.item()
+        return cls(
+            None if np.isnan(box[0]) else Box(*box.tolist()),
+            problem.decode() or None,
+            tuple(size.tolist()),
+            tuple(check for check, fails in zip(ALL_CHECKS, failed, strict=True) if fails),
+        )
+
 
 def capture_key(row: Row) -> str:
     """All that decides which pixels a row stands for."""
@@ -41,25 +61,59 @@ def capture_key(row: Row) -> str:
 
 
 class CropCache:
-    """Crops of each row's largest region. They show people, so only their owner can read them."""
+    """Crops of each row's largest region. They show people, so only their owner can read them.
+
+    Each view has one file, and one more for its enhanced crops.
+    """
 
     def __init__(self, folder: Path, finder: StoredFinder | None) -> None:
         self.root = folder
         self._finder = finder
         fingerprint = finder.fingerprint if finder else "whole"
         self.folder = folder / f"{padlab.__version__}-{fingerprint}"
+        for own in (self.root, self.folder):
+            own.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self._regions = RecordFile(self.folder / "regions", _REGION)
+        self._crops = functools.cache(partial(_open_crops, self.folder))
 
     def fill(self, rows: pl.DataFrame, views: Sequence[View]) -> list[str | None]:
         """Make the crops that are not there yet. Returns why each row has none, or None."""
-        self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self.folder.mkdir(mode=0o700, exist_ok=True)
         finder = self._finder.open() if self._finder else None
-        fill_file = partial(self._fill_file, views=views, finder=finder)
-        return map_files(lambda of_file: fill_file(of_file).items(), rows, "Cropping")
+        files = {view: self._crops(view, False) for view in views}
+        fill_file = partial(self._fill_file, files=files, finder=finder)
+        problems = map_files(lambda of_file: fill_file(of_file).items(), rows, "Cropping")
+        for file in (self._regions, *files.values()):
+            file.flush()
+        return problems
 
-    def load(self, row: Row, view: View) -> Pixels:
-        crop: Pixels = np.load(self._crop_path(row, view))
-        return crop
+    def enhance(
+        self, rows: pl.DataFrame, views: Sequence[View], enhancement: Enhancement | None
+    ) -> None:
+        """Enhance filled rows once, since doing it in each epoch would starve a GPU."""
+        if enhancement is None:
+            return
+        files = {view: self._crops(view, True) for view in views}
+
+        def make(row: Row) -> None:
+            for view, file in files.items():
+                plain, group = self.find(row, view), row[PROCESSED_AS]
+                key = _enhanced_key(plain, enhancement.contrast_of(group))
+                if not file.find(key):
+                    file.add(key, enhancement.apply(plain.read(), group))
+
+        for _ in track(parallel_map(make, rows.iter_rows(named=True)), "Enhancing", rows.height):
+            pass
+        for file in files.values():
+            file.flush()
+
+    def find(self, row: Row, view: View, enhancement: Enhancement | None = None) -> Record:
+        """A crop that `fill`, or `enhance`, has made."""
+        record = self._crops(view, False).find(_key(row))
+        if record and enhancement:
+            key = _enhanced_key(record, enhancement.contrast_of(row[PROCESSED_AS]))
+            record = self._crops(view, True).find(key)
+        assert record is not None
+        return record
 
     def failed_checks(self, row: Row) -> tuple[Check, ...]:
         """The capture checks that a row's region fails."""
@@ -76,12 +130,12 @@ class CropCache:
         return Box(*(length * view.size / side for length in (x - left, y - top, width, height)))
 
     def _fill_file(
-        self, rows: FileRows, views: Sequence[View], finder: Finder | None
+        self, rows: FileRows, files: dict[View, RecordFile], finder: Finder | None
     ) -> dict[int, str | None]:
         problems, todo = {}, []
         for position, row in rows:
             region = self._stored_region(row)
-            if region and (region.problem or all(self._crop_path(row, v).exists() for v in views)):
+            if region and (region.problem or all(f.find(_key(row)) for f in files.values())):
                 problems[position] = region.problem
             else:
                 todo.append((position, row))
@@ -91,10 +145,8 @@ class CropCache:
                 continue
             region = self._stored_region(row) or self._find_region(row, picture, finder)
             problems[position] = region.problem
-            for view in () if region.problem else views:
-                content = io.BytesIO()
-                np.save(content, crop_view(picture, region.box, view))
-                write_file(self._crop_path(row, view), content.getvalue(), private=True)
+            for view, file in () if region.problem else files.items():
+                file.add(_key(row), crop_view(picture, region.box, view))
         return problems
 
     def _find_region(self, row: Row, picture: Pixels, finder: Finder | None) -> _Region:
@@ -110,20 +162,22 @@ class CropCache:
             faces = finder if isinstance(finder, FaceFinder) else None
             failed = failed_checks(picture, region.box, faces, given=given is not None)
             region = replace(region, failed=tuple(failed))
-        content = json.dumps([region.box, region.problem, region.size, region.failed])
-        write_file(self._path(row, _REGION), content, private=True)
+        self._regions.add(_key(row), region.packed())
         return region
 
     def _stored_region(self, row: Row) -> _Region | None:
-        path = self._path(row, _REGION)
-        if not path.exists():
-            return None
-        box, problem, size, failed = json.loads(path.read_bytes())
-        return _Region(Box(*box) if box else None, problem, tuple(size), tuple(failed))
+        record = self._regions.find(_key(row))
+        return _Region.unpacked(record.read()) if record else None
 
-    def _crop_path(self, row: Row, view: View) -> Path:
-        return self._path(row, f"{bytes_digest(view.model_dump_json().encode())[:12]}.npy")
 
-    def _path(self, row: Row, ending: str) -> Path:
-        key = bytes_digest(capture_key(row).encode())[:32]
-        return self.folder / key[:2] / f"{key}.{ending}"
+def _open_crops(folder: Path, view: View, enhanced: bool) -> RecordFile:
+    name = short_digest(view.model_dump_json().encode()).hex()[:12] + "-enhanced" * enhanced
+    return RecordFile(folder / f"{name}{CROPS_SUFFIX}", (np.uint8, (view.size, view.size, 3)))
+
+
+def _key(row: Row) -> bytes:
+    return short_digest(capture_key(row).encode())
+
+
+def _enhanced_key(plain: Record, contrast: Contrast) -> bytes:
+    return short_digest(plain.digest + f"{contrast.clip_limit} {contrast.gamma}".encode())

@@ -8,14 +8,17 @@ import polars as pl
 
 from padlab.data.samples import Row
 from padlab.detector.heads import LinearHead
+from padlab.detector.stand_in import StandIn
 from padlab.export.precision import Settled
 from padlab.export.to_onnx import export_checked
 from padlab.imaging.decode import Pixels
 from padlab.imaging.preparation import Preparation
 from padlab.models.model import Backbone, Model, Recipe
 from padlab.progress import say
-from padlab.tables.columns import PROCESSED_AS
+from padlab.training.batched import BatchedClassifier
 from padlab.training.cache import CropCache
+from padlab.training.hardware import best_gpu
+from padlab.training.records import Record
 from padlab.training.settings import TrainingSettings
 
 CHECKPOINTS = "checkpoints"
@@ -49,10 +52,11 @@ class Job:
 
     def crops(self, row: Row) -> list[Pixels]:
         """A row's views before enhancement."""
-        return [self.cache.load(row, view) for view in self.preparation.views]
+        return [self.cache.find(row, view).read() for view in self.preparation.views]
 
-    def enhanced_crops(self, row: Row) -> list[Pixels]:
-        return [self.preparation.enhance(crop, row[PROCESSED_AS]) for crop in self.crops(row)]
+    def enhanced_crops(self, row: Row) -> list[Record]:
+        enhancement = self.preparation.enhancement
+        return [self.cache.find(row, view, enhancement) for view in self.preparation.views]
 
 
 @dataclass(frozen=True)
@@ -73,10 +77,17 @@ class Trained:
     simulated_attacks: tuple[str, ...] = ()
     settled: Settled | None = None
     """The form that the heads were fitted on, where that was chosen first."""
+    stand_in: StandIn | None = None
+    """The same network on a GPU, where there is one."""
+
+
+def gpu_stand_in(backbone: Backbone, head: LinearHead) -> StandIn | None:
+    gpu = best_gpu()
+    return StandIn(BatchedClassifier(backbone, head, gpu)) if gpu else None
 
 
 def export_graph(job: Job, backbone: Backbone, head: LinearHead) -> bytes:
     say("Exporting to ONNX")
     rows = job.train.gather_every(max(1, job.train.height // _CHECKED_CAPTURES))
-    examples = [job.enhanced_crops(row) for row in rows.iter_rows(named=True)]
+    examples = [[crop.read() for crop in job.enhanced_crops(row)] for row in rows.to_dicts()]
     return export_checked(backbone, head, examples)

@@ -24,6 +24,7 @@ class TrainingSettings(BaseModel):
     model: str = Field(default_factory=lambda given: _DEFAULT_MODELS[given.get("modality", "face")])
     model_options: dict[str, str] = {}
     size: int | None = Field(default=None, ge=16, le=4096)
+    stretch: bool = False
     random_weights: bool = False
     loss: str | None = None
     epochs: int | None = Field(default=None, ge=1)

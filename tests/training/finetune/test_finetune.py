@@ -12,14 +12,16 @@ from helpers import job_for
 from hypothesis import given
 from hypothesis import strategies as st
 from safetensors import safe_open
+from torch.overrides import TorchFunctionMode
 
 from padlab.errors import PadlabError
 from padlab.training.finetune import loop as loop_module
 from padlab.training.finetune.batches import CropLoader, passes_of, split_evenly
-from padlab.training.finetune.checkpoints import Checkpoints
+from padlab.training.finetune.checkpoints import Checkpoints, Progress
 from padlab.training.finetune.loop import Loop
 from padlab.training.finetune.trainer import fit
 
+CPU = torch.device("cpu")
 TINY = {"roi": "none", "random_weights": True, "size": 32, "learning_rate": 0.003}
 
 
@@ -96,7 +98,7 @@ def test_the_epoch_with_the_lowest_class_balanced_dev_loss_is_kept(job_of, fp32)
     job = replace(job, dev=job.dev.filter(pl.col("attack_type").ne_missing("print")))
     job = replace(job, dev=job.dev.with_columns(swapped))
     network, progress, _ = fit(job)
-    dev = CropLoader(job, job.dev).load(np.arange(12))
+    dev = CropLoader(job, job.dev, CPU).load(np.arange(12))
     losses = torch.nn.functional.cross_entropy(
         network.eval()(dev.views), dev.bona_fide, reduction="none"
     )
@@ -129,7 +131,7 @@ def test_statistics_are_those_of_the_captures_as_scored(job_of, fp32):
     norm = next(m for m in network.modules() if isinstance(m, torch.nn.BatchNorm2d))
     inputs = []
     norm.register_forward_pre_hook(lambda _, given: inputs.extend(given))
-    network.eval()(CropLoader(job, job.train).load(np.arange(48)).views)
+    network.eval()(CropLoader(job, job.train, CPU).load(np.arange(48)).views)
     torch.testing.assert_close(norm.running_mean, inputs[0].mean(dim=(0, 2, 3)))
 
 
@@ -143,7 +145,9 @@ def test_the_seed_decides_everything(job_of):
     assert same_weights(first, again)
     job = job_of("c")
     reseeded = replace(job, settings=job.settings.model_copy(update={"seed": 1}))
-    ours, theirs = (CropLoader(j, j.train).load(np.arange(2), 0).views[0] for j in (job, reseeded))
+    ours, theirs = (
+        CropLoader(j, j.train, CPU).load(np.arange(2), 0).views[0] for j in (job, reseeded)
+    )
     assert not torch.equal(ours, theirs)
     assert not same_weights(first, fit(reseeded)[0])
 
@@ -155,6 +159,44 @@ def test_augmentation_can_be_switched_off(job_of):
     loop.fit()
     crops = {job.crops(row)[0].tobytes() for row in pl.concat([job.train, job.dev]).to_dicts()}
     assert {view.numpy().tobytes() for view in seen} == crops
+
+
+class Fetches(TorchFunctionMode):
+    """Counts the calls that would make the host wait for a GPU."""
+
+    count = 0
+
+    def __torch_function__(self, function, types, args=(), kwargs=None):
+        waiting = ("item", "tolist", "cpu", "numpy", "__float__", "__int__", "__bool__")
+        self.count += getattr(function, "__name__", "") in waiting
+        return function(*args, **kwargs or {})
+
+
+@pytest.mark.parametrize("model", ["timm:test_resnet", "timm:test_vit"])
+def test_on_a_gpu_the_host_waits_only_when_it_looks_at_the_loss(job_of, fp32, model):
+    def epoch(steps_between_looks):
+        loop = Loop(job_of(model=model, batch_size=4))
+        loop.steps_between_looks = steps_between_looks
+        with Fetches() as fetches:
+            return loop.learn(Progress()), fetches.count
+
+    (loss, fetches), (same_loss, few) = epoch(1), epoch(5)
+    assert (fetches, few) == (12, 3)
+    assert same_loss == pytest.approx(loss, rel=1e-6)
+
+
+def test_a_whole_batch_reaches_another_device_and_is_augmented_there(job_of):
+    job = job_of()
+    [batch] = CropLoader(job, job.train, torch.device("meta")).stream([np.arange(6)], 0)
+    assert {t.device.type for t in (*batch.views, batch.bona_fide, batch.weights)} == {"meta"}
+    assert (batch.views[0].shape, batch.views[0].dtype) == ((6, 32, 32, 3), torch.uint8)
+
+
+def test_enhanced_crops_are_read_from_the_cache(job_of):
+    job = job_of(enhance="clahe")
+    expected = [job.preparation.enhance(job.crops(row)[0], None) for row in job.train.to_dicts()]
+    loaded = CropLoader(job, job.train, CPU).load(np.arange(48)).views[0]
+    np.testing.assert_array_equal(loaded, expected)
 
 
 def stop_after(saves, job, monkeypatch):

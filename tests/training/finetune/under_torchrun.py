@@ -15,16 +15,17 @@ from padlab.training.finetune.checkpoints import Checkpoints
 from padlab.training.finetune.sharing import take_role
 
 manifest, runs = sys.argv[1], Path(sys.argv[2])
-load, save = CropLoader.load, Checkpoints.save
+stream, save = CropLoader.stream, Checkpoints.save
 
 
-def logged_load(captures, positions, epoch=None):
+def logged_stream(captures, parts, epoch=None):
+    parts = list(parts)
     if epoch is not None:
         if (runs / "break").exists() and os.environ["RANK"] == "1":
             raise OSError("the second process lost its disk")
         with (runs / f"seen-{os.environ['RANK']}").open("a") as log:
-            log.writelines(f"{epoch}:{position}\n" for position in positions)
-    return load(captures, positions, epoch)
+            log.writelines(f"{epoch}:{position}\n" for part in parts for position in part)
+    return stream(captures, parts, epoch)
 
 
 def save_and_copy(*arguments):
@@ -42,7 +43,7 @@ def run(name, *options):
         return stop.code
 
 
-CropLoader.load, Checkpoints.save = logged_load, save_and_copy
+CropLoader.stream, Checkpoints.save = logged_stream, save_and_copy
 network.bf16_pays = lambda _: False
 take_role()
 

@@ -139,14 +139,14 @@ def test_embeddings_on_a_device_are_reused_only_for_the_same_weights(job):
 
 def test_a_large_set_varies_a_sample_of_its_captures_at_a_weight_that_makes_up(job, monkeypatch):
     def weights():
-        made = [example for _, own in all_examples(job) for example in own]
-        return {e.recipe: e.weight for e in made if "camera" in (e.recipe or "")}
+        made = [(real, e) for _, (real, *others) in all_examples(job) for e in others]
+        return {e.key: e.weight for real, e in made if e.bona_fide == real.bona_fide}
 
     every = weights()
     monkeypatch.setattr(examples, "_MOST_VARIED_CAPTURES", job.train.height / 2)
     sampled = weights()
     assert 0 < len(sampled) < len(every)
-    assert list(sampled.values()) == pytest.approx([2 * every[recipe] for recipe in sampled])
+    assert list(sampled.values()) == pytest.approx([2 * every[key] for key in sampled])
 
 
 def test_a_long_recording_weighs_by_the_root_of_its_length(job):

@@ -54,6 +54,9 @@ def run(
         str | None, Option(metavar="FILE.py:FUNCTION", help="A loss of your own.")
     ] = None,
     size: Annotated[int | None, Option(help="The side of each view, in pixels.")] = None,
+    stretch: Annotated[
+        bool, Option("--stretch", help="Stretch the box to each view, and cut no square around it.")
+    ] = False,
     batch_size: Annotated[int | None, Option(help="Captures in each training step.")] = None,
     learning_rate: Annotated[float | None, Option(help="The optimiser's first rate.")] = None,
     no_augment: Annotated[

@@ -7,7 +7,7 @@ from padlab.models.timm_backbone import TimmBackbone, one_view, timm_model
 
 MOBILENET = "mobilenetv3_large_100.ra_in1k"
 SWIN = "swin_tiny_patch4_window7_224.ms_in1k"
-RESNET = "resnet34.a1_in1k"
+RESNET = "resnet34.tv_in1k"
 
 _FINGER_BASELINES = (
     ("mobilenetv3-large", MOBILENET, "MobileNetV3-Large"),
@@ -21,7 +21,7 @@ _FINGER_BASELINES = (
 )
 
 MODELS = (
-    timm_model("resnet18", "resnet18.a1_in1k", "ResNet18, fine-tuned"),
+    timm_model("resnet18", "resnet18.tv_in1k", "ResNet18, fine-tuned"),
     timm_model("deit-s", "deit_small_patch16_224.fb_in1k", "DeiT-S, fine-tuned"),
     Model(
         name="vit-tiny",

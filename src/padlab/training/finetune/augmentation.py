@@ -1,12 +1,13 @@
-"""Random resized crops, flips and colour jitter, in a few passes over bytes."""
+"""Random resized crops, flips and colour jitter, for a whole batch on its device."""
 
-import math
 from dataclasses import dataclass
+from typing import TypeAlias
 
-import cv2
 import numpy as np
-
-from padlab.imaging.decode import Pixels
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+from torch.nn import functional
 
 # Gentler than for ImageNet, since colour and fine texture are what give an attack away.
 _LEAST_AREA, _WIDEST_RATIO = 0.7, 4 / 3
@@ -15,52 +16,71 @@ _MOST_CHANGE, _MOST_HUE_TURN = 0.2, 0.02
 _TO_YIQ = np.array([[0.299, 0.587, 0.114], [0.596, -0.274, -0.322], [0.211, -0.523, 0.312]])
 _FROM_YIQ = np.linalg.inv(_TO_YIQ)
 
+_Draws: TypeAlias = NDArray[np.float64] | float
+
 
 @dataclass(frozen=True)
-class Augmentation:
-    """One draw, which all views of a capture share. Lengths are fractions of the side."""
+class Augmentations:
+    """A draw for each capture, which all its views share. Lengths are fractions of the side."""
 
-    left: float = 0
-    top: float = 0
-    width: float = 1
-    height: float = 1
-    flip: bool = False
-    brightness: float = 1
-    contrast: float = 1
-    saturation: float = 1
-    hue_turn: float = 0
+    left: _Draws = 0
+    top: _Draws = 0
+    width: _Draws = 1
+    height: _Draws = 1
+    flip: NDArray[np.bool_] | bool = False
+    brightness: _Draws = 1
+    contrast: _Draws = 1
+    saturation: _Draws = 1
+    hue_turn: _Draws = 0
 
-    def apply(self, crop: Pixels) -> Pixels:
-        side = len(crop)
-        top, left = round(self.top * side), round(self.left * side)
-        part = crop[top : top + round(self.height * side), left : left + round(self.width * side)]
-        resized = cv2.resize(part, (side, side), interpolation=cv2.INTER_LINEAR)
-        if self.flip:
-            resized = cv2.flip(resized, 1)
-        mean_luma = float(_TO_YIQ[0] @ cv2.mean(resized)[:3])
-        return np.asarray(cv2.transform(resized, self._colour_map(mean_luma)), np.uint8)
+    def maps(self) -> NDArray[np.float32]:
+        """N × 8 × 3, as `augmented` takes them.
 
-    def _colour_map(self, mean_luma: float) -> np.ndarray:
-        """All four changes of colour as one affine map, where hue is an angle in YIQ."""
-        angle = 2 * math.pi * self.hue_turn
-        cos, sin = self.saturation * math.cos(angle), self.saturation * math.sin(angle)
-        chroma = _FROM_YIQ @ np.array([[1, 0, 0], [0, cos, -sin], [0, sin, cos]]) @ _TO_YIQ
-        offset = np.full((3, 1), (1 - self.contrast) * mean_luma)
-        return np.hstack([self.brightness * self.contrast * chroma, self.brightness * offset])
+        Two rows map places. Three map a pixel's colour, where hue is an angle in YIQ, and three
+        map the picture's mean colour to what the change of contrast adds.
+        """
+        maps = np.zeros((np.broadcast(*vars(self).values()).size, 8, 3))
+        maps[:, 0, 0], maps[:, 1, 1] = np.where(self.flip, -1, 1) * self.width, self.height
+        maps[:, 0, 2], maps[:, 1, 2] = (
+            2 * self.left + self.width - 1,
+            2 * self.top + self.height - 1,
+        )
+        chroma, angle = np.zeros((len(maps), 3, 3)), 2 * np.pi * self.hue_turn
+        cos, sin = self.saturation * np.cos(angle), self.saturation * np.sin(angle)
+        chroma[:, 0, 0] = 1
+        chroma[:, 1, 1], chroma[:, 1, 2], chroma[:, 2, 1], chroma[:, 2, 2] = cos, -sin, sin, cos
+        brightness, contrast = (np.reshape(v, (-1, 1, 1)) for v in (self.brightness, self.contrast))
+        maps[:, 2:5] = brightness * contrast * (_FROM_YIQ @ chroma @ _TO_YIQ)
+        maps[:, 5:] = brightness * (1 - contrast) * _TO_YIQ[0]
+        return maps.astype(np.float32)
 
 
-def draw_augmentation(rng: np.random.Generator) -> Augmentation:
-    area, ratio = rng.uniform(_LEAST_AREA, 1), _WIDEST_RATIO ** rng.uniform(-1, 1)
-    width, height = min(1, math.sqrt(area * ratio)), min(1, math.sqrt(area / ratio))
-    brightness, contrast, saturation = rng.uniform(1 - _MOST_CHANGE, 1 + _MOST_CHANGE, 3)
-    return Augmentation(
-        left=rng.uniform(0, 1 - width),
-        top=rng.uniform(0, 1 - height),
+def draw_augmentations(rng: np.random.Generator, count: int) -> Augmentations:
+    area, ratio, left, top, flip, hue, *changes = rng.random((count, 9)).T
+    area, ratio = _LEAST_AREA + (1 - _LEAST_AREA) * area, _WIDEST_RATIO ** (2 * ratio - 1)
+    width, height = np.minimum(1, np.sqrt(area * ratio)), np.minimum(1, np.sqrt(area / ratio))
+    brightness, contrast, saturation = (1 + _MOST_CHANGE * (2 * own - 1) for own in changes)
+    return Augmentations(
+        left=left * (1 - width),
+        top=top * (1 - height),
         width=width,
         height=height,
-        flip=rng.random() < 0.5,
+        flip=flip < 0.5,
         brightness=brightness,
         contrast=contrast,
         saturation=saturation,
-        hue_turn=rng.uniform(-_MOST_HUE_TURN, _MOST_HUE_TURN),
+        hue_turn=_MOST_HUE_TURN * (2 * hue - 1),
     )
+
+
+def augmented(view: Tensor, maps: Tensor) -> Tensor:
+    """From N × H × W × 3 bytes to the same."""
+    planes = view.permute(0, 3, 1, 2).float()
+    grid = functional.affine_grid(maps[:, :2], list(planes.shape), align_corners=False)
+    # The default padding suits every device. It is black, so no place may lie beyond a pixel.
+    inside = 1 - 1 / view.shape[1]
+    cut = functional.grid_sample(planes, grid.clamp_(-inside, inside), align_corners=False)
+    pixels = cut.flatten(2)
+    coloured = torch.baddbmm(maps[:, 5:] @ pixels.mean(2, keepdim=True), maps[:, 2:5], pixels)
+    rounded = coloured.round_().clamp_(0, 255).to(torch.uint8)
+    return rounded.view_as(cut).permute(0, 2, 3, 1).contiguous()

@@ -14,13 +14,16 @@ from torch import Tensor
 
 from padlab.cores import parallel_map, usable_cores
 from padlab.tables.labels import is_bona_fide
-from padlab.training.finetune.augmentation import draw_augmentation
+from padlab.training.finetune.augmentation import augmented, draw_augmentations
+from padlab.training.hardware import host_pixels, pinned
 from padlab.training.job import Job
+from padlab.training.records import short_digest
 
 Positions: TypeAlias = NDArray[np.int64]
 
 FEWEST_IN_PASS = 2
 """Batch normalisation cannot learn from one capture."""
+_MOST_READERS = 8
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,17 @@ class Batch:
     bona_fide: Tensor
     weights: Tensor
     """They average 1 over a split, and give its two classes the same total."""
+    augmentations: Tensor | None = None
+    """Those that are still to be applied."""
+
+    def on(self, device: torch.device) -> "Batch":
+        """Moved and augmented. The host waits for neither."""
+        move = partial(Tensor.to, device=device, non_blocking=device.type == "cuda")
+        views = [move(view) for view in self.views]
+        if self.augmentations is not None:
+            maps = move(self.augmentations)
+            views = [augmented(view, maps) for view in views]
+        return Batch(views, move(self.bona_fide), move(self.weights))
 
 
 def split_evenly(positions: Positions, most: int, fewest: int = FEWEST_IN_PASS) -> list[Positions]:
@@ -47,32 +61,48 @@ def passes_of(step: Positions, most: int, process: int, processes: int) -> list[
 class CropLoader:
     """The rows of one split, read from the crop cache as they are needed."""
 
-    def __init__(self, job: Job, rows: pl.DataFrame) -> None:
-        self._job, self._rows = job, rows
+    def __init__(self, job: Job, rows: pl.DataFrame, device: torch.device) -> None:
+        self._seed, self._device = job.settings.seed, device
         self._classes = is_bona_fide(rows).astype(np.int64)
         counts = np.bincount(self._classes)
         self._weights = (rows.height / 2 / counts[self._classes]).astype(np.float32)
+        self._sides = [view.size for view in job.preparation.views]
+        self._crops = [job.enhanced_crops(row) for row in rows.iter_rows(named=True)]
 
     def __len__(self) -> int:
-        return self._rows.height
+        return len(self._crops)
+
+    def digest(self) -> bytes:
+        """Of every pixel and class."""
+        pixels = b"".join(crop.digest for crops in self._crops for crop in crops)
+        return short_digest(pixels + self._classes.tobytes())
 
     def load(self, positions: Positions, epoch: int | None = None) -> Batch:
-        """With an epoch, augmented by draws that depend only on it, the seed and the position."""
-        captures = []
-        for position in positions.tolist():
-            crops = self._job.enhanced_crops(self._rows.row(position, named=True))
-            if epoch is not None:
-                rng = np.random.default_rng([self._job.settings.seed, epoch, 1 + position])
-                augmentation = draw_augmentation(rng)
-                crops = [augmentation.apply(crop) for crop in crops]
-            captures.append(crops)
-        return Batch(
-            [torch.from_numpy(np.stack(view)) for view in zip(*captures, strict=True)],
-            torch.from_numpy(self._classes[positions]),
-            torch.from_numpy(self._weights[positions]),
-        )
+        return self._read(positions, self._augmentations(epoch)).on(self._device)
 
     def stream(self, parts: Iterable[Positions], epoch: int | None = None) -> Iterator[Batch]:
-        """The parts in order. Only a few are in memory, however many captures there are."""
-        readers = max(1, usable_cores(8) // 2)
-        return parallel_map(partial(self.load, epoch=epoch), parts, readers)
+        """The parts in order, on the device. With an epoch, they are augmented."""
+        return (batch.on(self._device) for batch in self.read_ahead(parts, epoch))
+
+    def read_ahead(self, parts: Iterable[Positions], epoch: int | None = None) -> Iterator[Batch]:
+        """The host's share of the work. Only a few batches are in memory at a time."""
+        read = partial(self._read, augmentations=self._augmentations(epoch))
+        return parallel_map(read, parts, usable_cores(_MOST_READERS))
+
+    def _augmentations(self, epoch: int | None) -> NDArray[np.float32] | None:
+        """A row's draw depends only on the seed, the epoch and its position."""
+        if epoch is None:
+            return None
+        return draw_augmentations(np.random.default_rng([self._seed, epoch, 1]), len(self)).maps()
+
+    def _read(self, positions: Positions, augmentations: NDArray[np.float32] | None) -> Batch:
+        device = self._device
+        by_view = zip(*(self._crops[position] for position in positions.tolist()), strict=True)
+        views = [host_pixels(len(positions), side, device) for side in self._sides]
+        for view, crops in zip(views, by_view, strict=True):
+            crops[0].file.read([crop.position for crop in crops], out=view.numpy())
+        classes, weights = (
+            pinned(own[positions], device) for own in (self._classes, self._weights)
+        )
+        maps = None if augmentations is None else pinned(augmentations[positions], device)
+        return Batch(views, classes, weights, maps)

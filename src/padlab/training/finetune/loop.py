@@ -32,8 +32,10 @@ from padlab.training.job import CHECKPOINTS, Epoch, Job
 from padlab.training.processes import CommonError
 
 _SECONDS_BETWEEN_CHECKPOINTS = 300
+_STEPS_BETWEEN_LOOKS = 50
+"""At the loss, on a GPU. The host must wait for each look, and the card then runs dry."""
 _FEWEST_TO_SETTLE, _MOST_TO_SETTLE = 64, 1024
-_PATIENCE = timedelta(hours=3)  # the others wait while the main process hashes every crop
+_PATIENCE = timedelta(hours=3)  # the others wait while the main process writes to a slow disk
 
 
 def learning_rate(recipe: Recipe, done: float) -> float:
@@ -47,7 +49,6 @@ class Loop:
         assert job.backbone is not None
         self.job, self.recipe = job, job.recipe
         self.loss = Loss(job.settings.loss)
-        self.train, self.dev = CropLoader(job, job.train), CropLoader(job, job.dev)
         self.accelerator = Accelerator(
             cpu=best_device().type == "cpu",
             mixed_precision="no",
@@ -56,6 +57,8 @@ class Loop:
         self.device: torch.device = self.accelerator.device
         self.process: int = self.accelerator.process_index
         self.processes: int = self.accelerator.num_processes
+        self.train, self.dev = (CropLoader(job, rows, self.device) for rows in (job.train, job.dev))
+        self.steps_between_looks = 1 if self.device.type == "cpu" else _STEPS_BETWEEN_LOOKS
 
         torch.manual_seed(job.settings.seed)
         self.network = Network(job.backbone)
@@ -81,13 +84,13 @@ class Loop:
             steps = f" and {progress.steps:,} steps" if progress.steps else ""
             say(f"Resuming after {len(progress.epochs)} of {self.recipe.epochs} epochs{steps}")
         while len(progress.epochs) < self.recipe.epochs:
-            epoch = Epoch(self._learn(progress), self._dev_loss(len(progress.epochs)))
+            epoch = Epoch(self.learn(progress), self._dev_loss(len(progress.epochs)))
             say(f"Train loss {epoch.train_loss:.4f}, dev loss {epoch.dev_loss:.4f}")
             progress = Progress(epochs=[*progress.epochs, epoch])
             self._save(progress)
         return progress
 
-    def _learn(self, progress: Progress) -> float:
+    def learn(self, progress: Progress) -> float:
         """The rest of the epoch under way. Returns the epoch's mean loss."""
         epoch, seed = len(progress.epochs), self.job.settings.seed
         steps = split_evenly(
@@ -99,21 +102,23 @@ class Loop:
             chain.from_iterable(passes[todo.start :]), epoch if self.recipe.augment else None
         )
         self.shared.train()
-        saved = time.monotonic()
+        saved, losses = time.monotonic(), []
         for step in track(todo, f"Epoch {epoch + 1}/{self.recipe.epochs}", len(todo)):
             # For dropout. Seeding each step leaves no generator to save.
             torch.manual_seed(hash((seed, epoch, step, self.process)))
             done = (epoch + step / len(steps)) / self.recipe.epochs
             self.optimiser.param_groups[0]["lr"] = learning_rate(self.recipe, done)
-            loss = self._step([next(batches) for _ in passes[step]], len(steps[step]))
-            progress.loss_sum += self._total(loss, "training", epoch)
-            progress.steps = step + 1
+            losses.append(self.step([next(batches) for _ in passes[step]], len(steps[step])))
+            if (step + 1) % self.steps_between_looks and step + 1 < len(steps):
+                continue
+            progress.loss_sum += self._total(torch.stack(losses).sum(), "training", epoch)
+            progress.steps, losses = step + 1, []
             if time.monotonic() - saved >= _SECONDS_BETWEEN_CHECKPOINTS:
                 self._save(progress)
                 saved = time.monotonic()
         return progress.loss_sum / len(self.train)
 
-    def _step(self, passes: list[Batch], captures: int) -> Tensor:
+    def step(self, passes: list[Batch], captures: int) -> Tensor:
         """One update. Returns this process's part of the summed loss."""
         scale = self.processes / captures  # DDP takes the mean of the processes' gradients
 
@@ -134,7 +139,8 @@ class Loop:
         settling = split_evenly(self._shuffled(epoch)[:count], self.recipe.batch_size)
         self.network.settle_statistics(batch.views for batch in self.train.stream(settling))
         self.network.eval()
-        parts = self._in_order(self.dev)[self.process :: self.processes]
+        parts = split_evenly(np.arange(len(self.dev)), self.pass_size, 1)
+        parts = parts[self.process :: self.processes]
         loss = torch.zeros((), device=self.device)
         with torch.no_grad():
             for batch in track(self.dev.stream(parts), "Dev loss", len(parts)):
@@ -142,8 +148,7 @@ class Loop:
         return self._total(loss, "dev", epoch) / len(self.dev)
 
     def _loss(self, network: nn.Module, batch: Batch) -> Tensor:
-        classes, weights = batch.bona_fide.to(self.device), batch.weights.to(self.device)
-        return self.loss.summed(network(batch.views), classes, weights)
+        return self.loss.summed(network(batch.views), batch.bona_fide, batch.weights)
 
     def _total(self, loss: Tensor, kind: str, epoch: int) -> float:
         """Summed over the processes, so that all of them stop if one diverges."""
@@ -162,9 +167,6 @@ class Loop:
 
     def _shuffled(self, epoch: int) -> Positions:
         return np.random.default_rng([self.job.settings.seed, epoch]).permutation(len(self.train))
-
-    def _in_order(self, captures: CropLoader) -> list[Positions]:
-        return split_evenly(np.arange(len(captures)), self.pass_size, 1)
 
     def _largest_pass(self) -> int:
         """The most captures whose activations fit in memory together."""
@@ -188,10 +190,7 @@ class Loop:
             digest.update(self._behaviour().encode())
         for parameter in self.network.parameters():
             digest.update(parameter.detach().cpu().contiguous().numpy().data)
-        for captures in (self.train, self.dev):
-            for batch in captures.stream(self._in_order(captures)):
-                for tensor in (*batch.views, batch.bona_fide):
-                    digest.update(tensor.numpy().data)
+        digest.update(self.train.digest() + self.dev.digest())
         return int(digest.hexdigest()[:15], 16)
 
     def _behaviour(self) -> str:

@@ -13,7 +13,7 @@ from padlab.training.hardware import bf16_pays, channels_last_pays, fused_attent
 
 
 class Network(nn.Module):
-    """From views, as bytes on any device, to logits for attack and bona fide."""
+    """From views, as bytes on its device, to logits for attack and bona fide."""
 
     def __init__(self, backbone: Backbone) -> None:
         super().__init__()
@@ -36,7 +36,7 @@ class Network(nn.Module):
 
     def forward(self, views: Sequence[Tensor]) -> Tensor:
         device = self.head.weight.device
-        images = [to_unit_range(view.to(device)) for view in views]
+        images = [to_unit_range(view) for view in views]
         with torch.autocast(device.type, torch.bfloat16, enabled=bf16_pays(device)):
             embedding = self.backbone(*images)
         logits: Tensor = self.head(embedding.float())

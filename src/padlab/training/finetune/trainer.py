@@ -9,7 +9,7 @@ from padlab.training.finetune.loop import Loop
 from padlab.training.finetune.network import Network
 from padlab.training.finetune.sharing import fit_together
 from padlab.training.hardware import bf16_pays
-from padlab.training.job import Job, Trained, export_graph
+from padlab.training.job import Job, Trained, export_graph, gpu_stand_in
 
 
 def train(job: Job) -> Trained:
@@ -18,8 +18,10 @@ def train(job: Job) -> Trained:
         export_graph(job, job.backbone, LinearHead(np.zeros(job.backbone.width, np.float32), 0.0))
     network, progress, notes = fit(job)
     write_tensors(job.folder / WEIGHTS, network.state_dict())
-    graph = export_graph(job, network.backbone, network.log_odds())
-    return Trained(graph, epochs=tuple(progress.epochs), notes=notes)
+    head = network.log_odds()
+    graph = export_graph(job, network.backbone, head)
+    stand_in = gpu_stand_in(network.backbone, head)
+    return Trained(graph, epochs=tuple(progress.epochs), notes=notes, stand_in=stand_in)
 
 
 def fit(job: Job) -> tuple[Network, Progress, tuple[str, ...]]:

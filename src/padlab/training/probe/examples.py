@@ -1,6 +1,6 @@
 """What a head learns from each capture: the capture, its face alone, and simulated variants."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -14,7 +14,7 @@ from padlab.data.splitting.folds import site_column
 from padlab.data.splitting.units import UNIT
 from padlab.imaging.boxes import Box
 from padlab.imaging.crops import CUT_SCALE, View, crop_view
-from padlab.imaging.preparation import GraphInputs
+from padlab.imaging.preparation import GraphInputs, view_input
 from padlab.tables.columns import DIGEST, FOLD, FRAME, PROCESSED_AS
 from padlab.tables.labels import BONA_FIDE, is_bona_fide
 from padlab.training.cache import capture_key
@@ -26,6 +26,7 @@ from padlab.training.probe.simulation.attacks import (
 )
 from padlab.training.probe.simulation.media import as_light, photographed, through_another_camera
 from padlab.training.probe.simulation.scene import Scene
+from padlab.training.records import Record, short_digest
 
 _MOST_VARIED_CAPTURES = 2000
 """Variants teach what to ignore, which takes no more captures on a larger set."""
@@ -41,12 +42,17 @@ _SCENE_DETAIL = 1.5
 class Example:
     inputs: Callable[[], GraphInputs]
     """Made only when the embedding is not in the cache."""
-    recipe: str | None
-    """For a simulated one, all that decides its pixels."""
+    key: bytes
+    """A digest of its pixels or, for a simulated one, of all that decides them."""
     bona_fide: bool
     weight: float
     fold: int
     """That of its capture, or 0 where there are no folds."""
+
+
+def pixels_key(digests: Iterable[bytes]) -> bytes:
+    """From the digest of each view."""
+    return short_digest(b"".join(digests))
 
 
 class Examples:
@@ -54,10 +60,16 @@ class Examples:
 
     def __init__(self, job: Job) -> None:
         self._job, self._views = job, job.preparation.views
+        self._enhancement = job.preparation.enhancement
         self._cuts = job.settings.modality == "face" and job.settings.roi == "auto"
         self._cut_views = [View(scale=CUT_SCALE, size=view.size) for view in self._views]
         wide = self._views[0]
-        self._scene_view = View(scale=wide.scale, size=round(_SCENE_DETAIL * wide.size))
+        # A face is cut from its scene again, and any other scene is taken whole.
+        self._scene_view = View(
+            scale=wide.scale,
+            size=round(_SCENE_DETAIL * wide.size),
+            shape="square" if self._cuts else wide.shape,
+        )
         self.attacks = simulated_attacks(job.settings, job.unseen_attack_types)
         self._varied_share = min(1, _MOST_VARIED_CAPTURES / job.train.height) * job.recipe.augment
         live = int(is_bona_fide(job.train).sum())
@@ -76,14 +88,16 @@ class Examples:
         for (varied,), rows in self.rows.partition_by("_varied", as_dict=True).items():
             if views := self._cut_views * self._cuts + [self._scene_view] * varied:
                 job.cache.fill(rows, views)
+        if self._cuts:
+            job.cache.enhance(self.rows, self._cut_views, self._enhancement)
 
     def of(self, row: Row) -> list[Example]:
         live, fold = row["label"] == BONA_FIDE, int(row[FOLD] or 0)
 
         def real(views: Sequence[View], weight: float) -> Example:
-            return Example(
-                partial(self._real, row, views), None, live, weight * row["_weight"], fold
-            )
+            crops = [self._job.cache.find(row, view, self._enhancement) for view in views]
+            key = pixels_key(crop.digest for crop in crops)
+            return Example(partial(_read, crops), key, live, weight * row["_weight"], fold)
 
         def variant(attack: SimulatedAttack | None, weight: float, *, cut: bool = False) -> Example:
             other = self._others[capture_key(row)] if attack else row
@@ -92,13 +106,17 @@ class Examples:
             recipe = repr((how, kind, cut, row[PROCESSED_AS], capture_key(row), capture_key(other)))
             make = partial(self._simulated, row, other, attack, cut)
             weight *= row["_weight"] / self._varied_share
-            return Example(make, recipe, live and not attack, weight, fold)
+            return Example(make, short_digest(recipe.encode()), live and not attack, weight, fold)
 
-        examples = [real(self._views, 1), *[real(self._cut_views, _CUT_WEIGHT)] * self._cuts]
+        examples = [real(self._views, 1)]
+        if self._cuts:
+            examples.append(real(self._cut_views, _CUT_WEIGHT))
+        if not row["_varied"]:
+            return examples
         rng = self._rng(row, 1)
-        if row["_varied"] and rng.random() < _CAMERA_SHARE:
+        if rng.random() < _CAMERA_SHARE:
             examples.append(variant(None, 1))
-        if row["_varied"] and live and self.attacks:
+        if live and self.attacks:
             drawn = [self.attacks[n] for n in rng.permutation(len(self.attacks)).tolist()]
             examples += [variant(a, 1 / self._attacks_each) for a in drawn[: self._attacks_each]]
             if self._cuts and rng.random() < _CUT_ATTACK_SHARE:
@@ -109,10 +127,6 @@ class Examples:
         """Seeded by the capture, so that its draws depend on no other row."""
         seeds = [self._job.settings.seed, int(row[DIGEST], 16), frame_of(row) or 0, purpose]
         return np.random.default_rng(seeds)
-
-    def _real(self, row: Row, views: Sequence[View]) -> GraphInputs:
-        crops = [self._job.cache.load(row, view) for view in views]
-        return self._job.preparation.inputs(crops, row[PROCESSED_AS])
 
     def _simulated(
         self, row: Row, other: Row, attack: SimulatedAttack | None, cut: bool
@@ -133,7 +147,11 @@ class Examples:
         """A picture with no box is taken for a face that is already cropped."""
         cache, view = self._job.cache, self._scene_view
         middle = Box(*(share * view.size for share in (0.1, 0.1, 0.8, 0.8)))
-        return Scene(as_light(cache.load(row, view)), cache.box_in(row, view) or middle)
+        return Scene(as_light(cache.find(row, view).read()), cache.box_in(row, view) or middle)
+
+
+def _read(crops: Sequence[Record]) -> GraphInputs:
+    return {view_input(position): crop.read()[None] for position, crop in enumerate(crops)}
 
 
 def _with_weights(rows: pl.DataFrame) -> pl.DataFrame:

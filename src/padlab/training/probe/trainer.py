@@ -3,20 +3,21 @@
 import math
 import operator
 from collections.abc import Callable, Sequence
-from functools import reduce
+from functools import partial, reduce
 from itertools import islice
 from typing import TypeAlias
 
 import numpy as np
 import polars as pl
 
+from padlab.cores import parallel_map, usable_cores
 from padlab.detector.heads import LinearHead, with_head
 from padlab.errors import PadlabError, listing
 from padlab.export.precision import Settled
 from padlab.progress import track
 from padlab.tables.columns import FOLD
-from padlab.training.hardware import best_device
-from padlab.training.job import Job, Trained, export_graph
+from padlab.training.hardware import best_gpu
+from padlab.training.job import Job, Trained, export_graph, gpu_stand_in
 from padlab.training.probe.discriminant import ClassSums, fit_discriminant
 from padlab.training.probe.examples import Example, Examples
 from padlab.training.probe.features import Embeddings
@@ -27,20 +28,22 @@ _EXAMPLES_A_SUM = 256
 _PEOPLE_AT_UNIT_SHRINKAGE, _LEAST_SHRINKAGE, _MOST_SHRINKAGE = 200, 0.3, 5.0
 _UNNAMED_CAPTURES_A_PERSON = 200
 
+_Embed: TypeAlias = Callable[[Sequence[Example]], Embeddings]
 _Sums: TypeAlias = dict[tuple[int, bool], ClassSums]
 """By fold, and by whether the examples are bona fide."""
 
 
 def train(job: Job) -> Trained:
     assert job.backbone is not None
-    examples, device = Examples(job), best_device()
+    examples, gpu = Examples(job), best_gpu()
     taught = tuple(sorted({attack.families[0] for attack in examples.attacks}))
     notes = _notes(job, taught)
-    if device.type != "cpu":
-        embedder = DeviceEmbedder(job.backbone, device, job.cache.folder)
-        head, *fold_heads = fit_heads(examples, embedder.embed)
+    if gpu:
+        embedder = DeviceEmbedder(job.backbone, gpu, job.cache.folder)
+        head, *fold_heads = fit_heads(examples, embedder.embed, usable_cores())
         graph = export_graph(job, job.backbone, head)
-        return Trained(graph, tuple(fold_heads), notes=notes, simulated_attacks=taught)
+        stand_in = gpu_stand_in(job.backbone, head)
+        return Trained(graph, tuple(fold_heads), (), notes, taught, stand_in=stand_in)
     fp32 = export_graph(
         job, job.backbone, LinearHead(np.zeros(job.backbone.width, np.float32), 0.0)
     )
@@ -52,11 +55,12 @@ def train(job: Job) -> Trained:
     return Trained(graph, tuple(fold_heads), notes=notes, simulated_attacks=taught, settled=settled)
 
 
-def fit_heads(
-    examples: Examples, embed: Callable[[Sequence[Example]], Embeddings]
-) -> list[LinearHead]:
-    """The head that is fitted on all, and then for each fold the one that is fitted without it."""
-    sums, shrinkage = _sum_examples(examples, embed), shrinkage_for(examples.rows)
+def fit_heads(examples: Examples, embed: _Embed, threads: int = 1) -> list[LinearHead]:
+    """The head that is fitted on all, and then for each fold the one that is fitted without it.
+
+    With several threads, some read and sum examples while others wait for a GPU.
+    """
+    sums, shrinkage = _sum_examples(examples, embed, threads), shrinkage_for(examples.rows)
     folds = examples.rows[FOLD].drop_nulls().cast(int).to_numpy()
     return [_fit(sums, shrinkage, without) for without in (None, *range(folds.max(initial=-1) + 1))]
 
@@ -73,19 +77,26 @@ def shrinkage_for(rows: pl.DataFrame) -> float:
     )
 
 
-def _sum_examples(examples: Examples, embed: Callable[[Sequence[Example]], Embeddings]) -> _Sums:
-    rows = track(examples.rows.iter_rows(named=True), "Computing features", examples.rows.height)
+def _sum_examples(examples: Examples, embed: _Embed, threads: int) -> _Sums:
+    ordered = examples.rows.sort(FOLD, "label", maintain_order=True)  # so that a part has few sums
+    rows = track(ordered.iter_rows(named=True), "Computing features", ordered.height)
     stream = (example for row in rows for example in examples.of(row))
+    parts = iter(lambda: list(islice(stream, _EXAMPLES_A_SUM)), [])
     sums: _Sums = {}
-    while part := list(islice(stream, _EXAMPLES_A_SUM)):
-        embeddings = embed(part)
-        weights = np.array([example.weight for example in part], np.float64)
-        keys = [(example.fold, example.bona_fide) for example in part]
-        for key in sorted(set(keys)):
-            own = [position for position, other in enumerate(keys) if other == key]
-            added = ClassSums.of(embeddings[own], weights[own])
+    work = partial(_sum_part, embed=embed)
+    for of_part in parallel_map(work, parts, threads) if threads > 1 else map(work, parts):
+        for key, added in of_part.items():
             sums[key] = sums[key] + added if key in sums else added
     return sums
+
+
+def _sum_part(part: Sequence[Example], embed: _Embed) -> _Sums:
+    embeddings = embed(part)
+    weights = np.array([example.weight for example in part], np.float64)
+    positions: dict[tuple[int, bool], list[int]] = {}
+    for position, example in enumerate(part):
+        positions.setdefault((example.fold, example.bona_fide), []).append(position)
+    return {key: ClassSums.of(embeddings[own], weights[own]) for key, own in positions.items()}
 
 
 def _fit(sums: _Sums, shrinkage: float, without: int | None) -> LinearHead:
