@@ -2,23 +2,24 @@
 
     python benchmarks/audit_speed.py --bob PATH/TO/bob [--rows 1000000] [--scale 10]
 
-bob.pad.base needs a virtual environment of its own: see docs/auditing.md. Exits 1 if a target is
-missed.
+Exits 1 if a target is missed. bob.pad.base needs a virtual environment of its own:
+
+    pip install bob.pad.base==6.0.1 "scikit-learn<1.5" "scipy<1.14" "numpy<2" "pandas~=2.2" \\
+        "setuptools<80"
 """
 
 import argparse
 import json
-import os
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
+from timing import judge, measure, processor
+
 SUBJECTS = 1500
-LEAST_SPEED_UP = 8
+LEAST_SPEED_UP = 15
 MOST_BYTES = 1e9
 MOST_GROWTH = 1.5
 """Times the growth in rows."""
@@ -59,26 +60,13 @@ def prepare(folder: Path, rows: int, *, for_bob: bool) -> None:
         pool.submit(write_scores, folder, rows, for_bob).result()
 
 
-def measure(command: list[str], folder: Path) -> tuple[float, int, str]:
-    """Seconds, peak bytes and the output."""
-    with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as errors:
-        started = time.perf_counter()
-        child = subprocess.Popen(command, cwd=folder, stdout=out, stderr=errors)
-        _, status, usage = os.wait4(child.pid, 0)
-        seconds = time.perf_counter() - started
-        out.seek(0)
-        errors.seek(0)
-        if status:
-            sys.exit(f"{command[0]} failed:\n{errors.read()}")
-        return seconds, usage.ru_maxrss * 1024, out.read()
-
-
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--bob", type=Path, help="the bob command; without it, padlab alone")
     parser.add_argument("--rows", type=int, default=1_000_000, help="in dev, and again in test")
     parser.add_argument("--scale", type=int, default=10, help="1 skips the larger run")
     options, missed = parser.parse_args(), []
+    print(processor())
     audit = [sys.executable, "-m", "padlab", "audit", "test.csv", "--dev", "dev.csv"]
     audit += ["--by", "group", "--json"]
     with tempfile.TemporaryDirectory() as name:
@@ -93,8 +81,7 @@ def main() -> int:
             bob = [str(options.bob.absolute()), "pad", "metrics", "-e"]
             theirs, their_peak, table = measure([*bob, "bob-dev.csv", "bob-test.csv"], folder)
             print(f"bob.pad: {theirs:.2f} s, {their_peak / 1e6:.0f} MB")
-            print(f"padlab is {theirs / seconds:.1f} times faster")
-            if theirs / seconds < LEAST_SPEED_UP:
+            if not judge("times as fast", theirs / seconds, least=LEAST_SPEED_UP):
                 missed.append("speed")
             bpcer = json.loads(runs[0][2])["overall"]["bpcer"]
             if f"({bpcer['errors']}/{bpcer['total']})" not in table:

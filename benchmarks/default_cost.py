@@ -19,7 +19,8 @@ from pathlib import Path
 import padlab  # isort: skip (it turns off ONNX Runtime's telemetry)
 
 import torch
-from speed import THREADS, build, judge, medians
+from speed import THREADS, build
+from timing import judge, medians
 
 
 def seconds_of(*arguments):

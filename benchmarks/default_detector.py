@@ -16,7 +16,7 @@ from pathlib import Path
 import polars as pl
 
 import padlab
-from padlab.data.captures import identified
+from padlab.data.file_facts import identified
 from padlab.data.splitting.folds import dev_rows
 from padlab.data.splitting.splits import SplitRule, split_samples
 from padlab.detector.folder import read_detector

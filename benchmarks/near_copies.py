@@ -1,6 +1,6 @@
-"""How the search for copies grows, on generated signatures, and what it adds to reading files.
+"""How the search for copies grows, on generated signatures.
 
-python benchmarks/near_copies.py [--captures 300000] [--files FOLDER]
+python benchmarks/near_copies.py [--captures 300000]
 
 A third of the generated captures are one run of near-identical frames, a third are unrelated, and
 the rest are noisy copies of those. All are shuffled, so their order does not help.
@@ -8,19 +8,14 @@ the rest are noisy copies of those. All are shuffled, so their order does not he
 
 import argparse
 import time
-from pathlib import Path
 
 import cv2
 import numpy as np
 import polars as pl
 
-from padlab.cores import parallel_map, usable_cores
-from padlab.data.captures import capture_digest, identified
 from padlab.data.copies.groups import COPY, with_content_groups
 from padlab.data.copies.signatures import SIDE, signatures_of
 from padlab.data.samples import Samples
-from padlab.imaging.decode import IMAGE_SUFFIXES, decode_thumbnail
-from padlab.tables.columns import ROOT
 
 BATCH = 250
 
@@ -66,30 +61,10 @@ def growth(captures):
         )
 
 
-def cost(folder):
-    files = sorted(f for f in folder.resolve().rglob("*") if f.suffix.lower() in IMAGE_SUFFIXES)
-    table = pl.DataFrame({"path": [str(file) for file in files], ROOT: "/", "label": "attack"})
-
-    def read():
-        return list(parallel_map(lambda f: (capture_digest(f), decode_thumbnail(f, SIDE)), files))
-
-    floor = min(timed(read)[1] for _ in range(3))
-    whole = min(timed(identified, Samples(table, "files"))[1] for _ in range(3))
-    print(
-        f"{len(files):,} files on {usable_cores()} cores: hashing and thumbnails {floor:.2f} s, "
-        f"with the search {whole:.2f} s ({whole / floor:.2f} times)"
-    )
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--captures", type=int, default=300_000, help="At least 6,000.")
-    parser.add_argument("--files", type=Path, help="Time this folder's pictures instead.")
-    options = parser.parse_args()
-    if options.files:
-        cost(options.files)
-    else:
-        growth(options.captures)
+    growth(parser.parse_args().captures)
 
 
 if __name__ == "__main__":

@@ -12,7 +12,6 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -22,6 +21,7 @@ import padlab  # isort: skip (it turns off ONNX Runtime's telemetry)
 import numpy as np
 import timm
 import torch
+from timing import judge, medians, processor
 
 from padlab.data.folders import list_captures
 from padlab.detector.classifier import Classifier
@@ -40,31 +40,15 @@ from padlab.models.registry import find_model
 from padlab.sessions import open_session
 
 THREADS = 2
-LEAST_SPEED_UP = {"resnet18": 5.5, "deit-s": 4.5, "dino": 4.5, "colfig": 6.0, "dino-fast": None}
-
-
-def medians(calls: dict[str, Callable[[], object]], rounds: int = 4) -> dict[str, float]:
-    """In milliseconds. The calls take turns, so that a slow spell falls on all of them."""
-    times = defaultdict(list)
-    for _ in range(rounds):
-        for name, call in calls.items():
-            time.sleep(0.05)  # the last library's threads stop spinning
-            call()
-            call()
-            for _ in range(8):
-                started = time.perf_counter()
-                call()
-                times[name].append(1000 * (time.perf_counter() - started))
-    return {name: statistics.median(values) for name, values in times.items()}
-
-
-def judge(
-    what: str, value: float, *, least: float | None = None, most: float | None = None
-) -> bool:
-    target = f"at least {least}" if least else f"at most {most}"
-    met = value >= least if least else value <= most
-    print(f"  {what}: {value:.2f} ({target}: {'met' if met else 'MISSED'})")
-    return met
+LEAST_SPEED_UP = {
+    "resnet18": 5.5,
+    "deit-s": 4.5,
+    "dino": 4.5,
+    "colfig": 6.0,
+    "clip": None,
+    "dino-fast": None,
+}
+LEAST_SHARE = {"clip": 0.7}
 
 
 def build(name: str) -> Backbone:
@@ -101,8 +85,8 @@ def prepare(name: str, frames: list[Path], work: Path) -> None:
     write_detector(StoredDetector(spec, form.graph, finder), work / name)
 
 
-def int8_throughput() -> float:
-    """GMAC/s of a large product of bytes, with no conversion before or after."""
+def large_product() -> tuple[Callable[[], object], float]:
+    """A product of bytes with no conversion before or after, and its GMAC."""
     from onnx import TensorProto, helper
 
     side = 1024
@@ -112,12 +96,11 @@ def int8_throughput() -> float:
     values = np.random.default_rng(0).integers(0, 64, (side, side), dtype=np.uint8)
     graph.emit("MatMulInteger", ["a", graph.constant(values, np.int8)], "c")
     session = open_session(graph.serialise(), THREADS)
-    return side**3 / medians({"": lambda: session.run(None, {"a": values})})[""] / 1e6
+    return lambda: session.run(None, {"a": values}), side**3 / 1e9
 
 
 def classifiers(work: Path, frame: Pixels) -> None:
-    peak = int8_throughput()
-    print(f"int8 matrix throughput: {peak:.0f} GMAC/s")
+    product, gmac = large_product()
     runs = {}
     for name, least in LEAST_SPEED_UP.items():
         stored, fp32 = read_detector(work / name), (work / f"{name}.onnx").read_bytes()
@@ -128,15 +111,18 @@ def classifiers(work: Path, frame: Pixels) -> None:
             "fp32": partial(Classifier(fp32, threads=THREADS).run, inputs),
             "int8": partial(Classifier(stored.classifier, threads=THREADS).run, inputs),
         }
-        ms = medians(runs[name])
+        ms = medians(runs[name] | {"product": product})
+        peak = gmac / ms.pop("product") * 1000
         share = measure(name).gmac / ms["int8"] * 1000 / peak
         print(
             f"{name}: {', '.join(f'{form} {value:.2f} ms' for form, value in ms.items())}; "
-            f"{share:.0%} of the throughput; {len(fp32) / 1e6:.1f} to "
+            f"{share:.0%} of {peak:.0f} GMAC/s; {len(fp32) / 1e6:.1f} to "
             f"{len(stored.classifier) / 1e6:.1f} MB"
         )
         if least:
             judge("times as fast as eager", ms["eager"] / ms["int8"], least=least)
+        if name in LEAST_SHARE:
+            judge("share of the int8 matrix rate", share, least=LEAST_SHARE[name])
         judge("share of the float size", len(stored.classifier) / len(fp32), most=0.35)
     ms = medians({"fast": runs["dino-fast"]["int8"], "resnet": runs["resnet18"]["fp32"]})
     judge("share of fp32 resnet18's time", ms["fast"] / ms["resnet"], most=0.7)
@@ -188,6 +174,7 @@ def main() -> None:
     parser.add_argument("--keep", type=Path, help="a folder to keep the graphs in, and reuse")
     arguments = parser.parse_args()
     frames = [arguments.faces / name for name in list_captures(arguments.faces)]
+    print(processor())
     torch.set_num_threads(THREADS)
     with tempfile.TemporaryDirectory() as scratch:
         work = arguments.keep or Path(scratch)

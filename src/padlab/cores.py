@@ -41,3 +41,10 @@ def parallel_map(
             yield waiting.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def process_map(work: Callable[[Item], Done], items: Iterable[Item]) -> Iterator[Done]:
+    """In order, on processes. Unlike multiprocessing, joblib does not rerun the main script."""
+    from joblib import Parallel, delayed
+
+    yield from Parallel(usable_cores(), return_as="generator")(map(delayed(work), items))

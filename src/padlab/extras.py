@@ -5,7 +5,7 @@ from importlib.util import find_spec
 from padlab.errors import PadlabError
 
 _MODULES = {
-    "train": ("torch", "torchvision", "timm", "accelerate", "onnxscript"),
+    "train": ("torch", "torchvision", "timm", "accelerate", "onnxscript", "sklearn"),
     "serve": ("fastapi", "fastapi_offline", "uvicorn", "prometheus_client", "python_multipart"),
 }
 

@@ -3,6 +3,8 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
 from pathlib import Path
 
 from padlab.errors import PadlabError
@@ -12,28 +14,51 @@ from padlab.progress import say
 _PATIENCE_SECONDS, _LARGEST_DOWNLOAD = 60, 2**26
 
 
+@dataclass(frozen=True)
+class Pin:
+    sha256: str
+    revision: str | None = None
+    """A commit of the hub's repository. Without one, the file is its main branch's."""
+
+
+_recorded: ContextVar[dict[str, Pin] | None] = ContextVar("recorded", default=None)
+
+
+@contextmanager
+def recording() -> Iterator[dict[str, Pin]]:
+    """The files that are fetched within the block, by their source, as they were found."""
+    files: dict[str, Pin] = {}
+    token = _recorded.set(files)
+    try:
+        yield files
+    finally:
+        _recorded.reset(token)
+
+
 def fetch(
     repository: str,
     filename: str,
+    pin: Pin | None,
     *,
     local_name: str | None = None,
-    sha256: str | None = None,
     notice: str | None = None,
 ) -> Path:
     """From the Hugging Face hub. `local_name` is the file's name in the PADLAB_MODELS folder.
 
     `notice` is shown when the file is downloaded.
     """
-    local_name = local_name or filename
-    return _checked(
-        _own_copy(local_name) or _from_hub(repository, filename, local_name, notice), sha256
-    )
+    local_name, revision = local_name or filename, pin.revision if pin else None
+    sha256, path = pin.sha256 if pin else None, _own_copy(local_name)
+    if path is None:
+        path = _from_hub(repository, filename, revision, local_name, notice)
+        revision = path.parent.name  # the hub's cache names a snapshot after its commit
+    return _checked(path, f"huggingface.co/{repository}/{filename}", sha256, revision)
 
 
 def fetch_url(url: str, sha256: str) -> Path:
     """A small file, which is downloaded once and kept beside the hub's cache."""
     name = url.rpartition("/")[2]
-    return _checked(_own_copy(name) or _from_url(url, name, sha256), sha256)
+    return _checked(_own_copy(name) or _from_url(url, name, sha256), url, sha256, None)
 
 
 def _own_copy(name: str) -> Path | None:
@@ -41,22 +66,27 @@ def _own_copy(name: str) -> Path | None:
     return Path(folder, name) if folder and Path(folder, name).is_file() else None
 
 
-def _checked(path: Path, sha256: str | None) -> Path:
-    if sha256 and file_digest(path) != sha256:
+def _checked(path: Path, source: str, sha256: str | None, revision: str | None) -> Path:
+    found = file_digest(path)
+    if sha256 and found != sha256:
         raise PadlabError(f"{path} is not the expected file (SHA-256 {sha256}). Download it again.")
+    if (files := _recorded.get()) is not None:
+        files[source] = Pin(found, revision)
     return path
 
 
-def _from_hub(repository: str, filename: str, local_name: str, notice: str | None) -> Path:
+def _from_hub(
+    repository: str, filename: str, revision: str | None, local_name: str, notice: str | None
+) -> Path:
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
     # hf_hub_download would ask the hub about a newer version even when the file is cached.
-    if isinstance(cached := try_to_load_from_cache(repository, filename), str):
+    if isinstance(cached := try_to_load_from_cache(repository, filename, revision=revision), str):
         return Path(cached)
     if notice:
         say(notice)
     with _downloading(f"{filename} from huggingface.co/{repository}", local_name):
-        return Path(hf_hub_download(repository, filename))
+        return Path(hf_hub_download(repository, filename, revision=revision))
 
 
 def _from_url(url: str, name: str, sha256: str) -> Path:

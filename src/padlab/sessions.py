@@ -22,5 +22,5 @@ def open_session(
     # Threads spin between operators, but between calls they would starve the decoder.
     options.add_session_config_entry("session.force_spinning_stop", "1")
     return onnxruntime.InferenceSession(
-        graph, options, providers, disabled_optimizers=_SLOW_OPTIMISERS
+        graph, options, providers, disabled_optimizers=_SLOW_OPTIMISERS, enable_fallback=False
     )

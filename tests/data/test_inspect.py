@@ -9,8 +9,8 @@ from helpers import picture, read_rows, refusal, succeed, write_rows
 from PIL import Image
 from sklearn.metrics import roc_curve
 
-from padlab.data.captures import with_digests
 from padlab.data.checks.shortcuts import find_shortcuts
+from padlab.data.file_facts import identified
 from padlab.errors import PadlabError
 from padlab.tables.columns import with_optional_columns
 
@@ -36,7 +36,7 @@ def write_set(folder, size=lambda attack, n: 24, suffix=lambda attack: "jpg", de
 
 
 def run_notes(manifest):
-    return " ".join(checked(with_digests(read(manifest))).notes)
+    return " ".join(checked(identified(read(manifest))).notes)
 
 
 def test_a_clean_set_is_counted_and_has_no_findings(tmp_path):

@@ -88,7 +88,7 @@ def test_attention_is_fused_and_bytes_pass_between_convolutions(networks):
     assert (resnet["Conv"], resnet["BatchNormalization"], resnet["Relu"]) == (0, 0, 0)
     assert resnet["Div"] == 0
     mobile = operators(networks["mobile"].forms[0])
-    assert (mobile["Conv"], mobile["DynamicQuantizeMatMul"], mobile["QLinearConv"]) == (3, 2, 2)
+    assert (mobile["Conv"], mobile["DynamicQuantizeMatMul"], mobile["QLinearConv"]) == (5, 0, 2)
 
 
 def test_one_loud_token_leaves_the_others_their_precision(loud_token, captures):
@@ -128,8 +128,7 @@ def test_the_graph_is_portable_and_takes_a_new_head(network):
 
 
 def moments_of(vectors):
-    sums = (values.sum(axis=0)[None] for values in (vectors, vectors**2))
-    return InputStatistics(len(vectors), *sums, vectors.T @ vectors)
+    return InputStatistics(len(vectors), vectors.sum(axis=0)[None], vectors.T @ vectors)
 
 
 @given(st.integers(1, 70), st.sampled_from([(), (1, 1), (3, 3)]), st.floats(-2, 2), st.integers(0))

@@ -107,10 +107,17 @@ def test_holm_is_statsmodels():
     assert holm(p_values) == pytest.approx(multipletests(p_values, method="holm")[1])
 
 
-@given(st.integers(0, 300), st.integers(0, 300))
-def test_mcnemar_is_statsmodels(only_a, only_b):
+@given(st.integers(0, 300), st.integers(0, 300), st.integers(1, 30))
+def test_mcnemar_is_statsmodels_however_often_a_capture_is_repeated(only_a, only_b, frames):
     expected = reference_mcnemar([[0, only_a], [only_b, 0]], exact=True).pvalue
-    assert mcnemar(only_a, only_b) == pytest.approx(expected)
+    a_wrong = np.repeat([1.0, 0.0], [only_a, only_b])
+    assert mcnemar(frames * a_wrong, frames * (1 - a_wrong)) == pytest.approx(expected)
+
+
+def test_mcnemar_holds_its_level_where_a_subjects_frames_err_together():
+    rng = np.random.default_rng(0)
+    counts = rng.binomial(30, rng.beta(0.3, 2, (1000, 2, 20))).astype(float)
+    assert 0.005 < np.mean([mcnemar(*own) < 0.05 for own in counts]) <= 0.05
 
 
 def test_fairness_indices_on_figures_worked_out_from_their_definitions():

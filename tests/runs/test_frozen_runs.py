@@ -128,9 +128,12 @@ def test_clips_terms_are_said_once_on_downloading(monkeypatch, capsys, tmp_path)
 
     cached = []
     monkeypatch.setattr(
-        "huggingface_hub.try_to_load_from_cache", lambda *_: next(iter(cached), None)
+        "huggingface_hub.try_to_load_from_cache", lambda *_, **__: next(iter(cached), None)
     )
-    monkeypatch.setattr("huggingface_hub.hf_hub_download", lambda *a: cached.append(a[1]) or a[1])
+    monkeypatch.setattr(
+        "huggingface_hub.hf_hub_download", lambda *a, **_: cached.append(a[1]) or a[1]
+    )
+    monkeypatch.setattr("padlab.hub._checked", lambda path, *_: path)
     files = [weights_file("vit_base_patch16_clip_quickgelu_224.openai").name for _ in range(2)]
     assert files == ["open_clip_model.safetensors"] * 2
     assert capsys.readouterr().err.count("any deployed use out of scope") == 1

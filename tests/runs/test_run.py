@@ -88,7 +88,7 @@ def test_weights_that_cannot_be_downloaded_are_an_error(manifest, tmp_path, monk
     def unreachable(*_):
         raise ConnectionError
 
-    monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *_: None)
+    monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *_, **__: None)
     monkeypatch.setattr("huggingface_hub.hf_hub_download", unreachable)
     message = refusal("run", manifest, "--out", tmp_path / "run", "--roi", "none")
     assert "Could not download" in message

@@ -1,14 +1,20 @@
-"""An install without the extras, imitated by hiding their modules."""
+"""An install without the extras or the GPL decoders, imitated by hiding their modules."""
 
 import subprocess
 import sys
 
+import numpy as np
+import pillow_heif
 import pytest
+from clips import encode
+from helpers import read_rows
+from PIL import Image
 
 WITHOUT_EXTRAS = """
 import sys
 for name in ("torch", "torchvision", "timm", "accelerate", "onnxscript", "onnx_ir", "fastapi"):
     sys.modules[name] = None
+sys.modules.update(sklearn=None, av=None, pillow_heif=None)
 from padlab.cli.app import main
 main()
 """
@@ -23,6 +29,21 @@ def test_scoring_needs_no_torch(tiny_run, manifest):
     outcome = plain("score", tiny_run / "detector", manifest.parent / "a/000/live/0.png")
     assert outcome.returncode == 0, outcome.stderr
     assert "bona_fide" in outcome.stdout
+
+
+def test_a_file_names_the_decoder_that_it_needs(tiny_run, manifest, tmp_path):
+    photo = Image.open(manifest.parent / "a/000/live/0.png")
+    photo.save(tmp_path / "a.jpg")
+    pillow_heif.from_pillow(photo).save(tmp_path / "b.heic")
+    (tmp_path / "c.mp4").write_bytes(encode([np.asarray(photo)] * 3))
+    (tmp_path / "d.png").write_bytes(b"no picture")
+    outcome = plain("score", tiny_run, tmp_path, "--out", tmp_path / "scores.csv")
+    assert outcome.returncode == 0, outcome.stderr
+    reasons = [row["reason"] for row in read_rows(tmp_path / "scores.csv")]
+    assert reasons[0] == ""
+    assert "pip install pillow-heif" in reasons[1]
+    assert "pip install av" in reasons[2]
+    assert "pip install" not in reasons[3]
 
 
 @pytest.mark.parametrize(

@@ -68,3 +68,15 @@ def test_a_setting_that_no_model_takes_is_refused(cameras, tmp_path):
     assert "No model of this study takes the setting 'batch_size'" in said
     said = study("[models.lbp]\nbatch_size = 8", cameras, tmp_path, command=refusal)
     assert "has no effect on lbp" in said
+
+
+def test_a_study_trains_on_live_faces_alone_as_a_run_does(manifest, tmp_path):
+    rows = [{**row, "path": manifest.parent / row["path"]} for row in read_rows(manifest)]
+    kept = [row for row in rows if row["label"] == "bona_fide" or row["device"] == "b"]
+    data = write_rows(tmp_path / "live.csv", kept)
+    frozen = f'[models.live]\nmodel = "probe:test_vit"\nrandom_weights = true\n{LBP}'
+    plenty = 'operating_point = "bpcer=0.2"\nprecision = "fp32"\n'
+    study(frozen + plenty, data, tmp_path, "--hold-out", "device=b")
+    cell = tmp_path / "study/cells/held-out/live/default/seed-0"
+    assert {row["label"] for row in read_rows(cell / "scores-dev.csv")} == {"bona_fide"}
+    assert {row["label"] for row in read_rows(cell / "scores-test.csv")} == {"bona_fide", "attack"}

@@ -14,6 +14,7 @@ from padlab.tables.header import column_name
 from padlab.tables.read import Table
 from padlab.tables.values import (
     NO_VALUE,
+    as_names,
     find_column,
     merge_spellings,
     value_key,
@@ -42,7 +43,7 @@ class Coded:
 def parse_by(table: Table, by: Sequence[str] | str) -> dict[str, list[str]]:
     """The columns behind each grouping, under its one spelling."""
     groupings = {}
-    for typed in [by] if isinstance(by, str) else by:
+    for typed in as_names(by):
         whole = column_name(typed) in table.frame.columns
         parts = [typed] if whole else typed.split("+")
         columns = list(dict.fromkeys(find_column(table.frame, part, "--by") for part in parts))

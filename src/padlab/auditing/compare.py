@@ -27,7 +27,7 @@ from padlab.auditing.side_by_side import McNemar, SideBySide, said_once
 from padlab.errors import PadlabError, listing
 from padlab.metrics.differences import difference, mcnemar
 from padlab.metrics.intervals import ErrorCounts
-from padlab.metrics.rates import Mask
+from padlab.metrics.rates import Mask, Scores
 from padlab.metrics.requirements import parse_requirements
 from padlab.metrics.verdicts import DEFAULT_MARGIN, Comparison, Hypothesis, holm, judge
 from padlab.tables.columns import ROW
@@ -112,7 +112,7 @@ def compare(
         baseline,
         captures.frame.height,
         _paired(captures, outcomes, margin),
-        _mcnemar(outcomes, tested=not captures.frame["subject"].has_nulls()),
+        _mcnemar(captures, outcomes),
         [*warnings, *said_once({name: audit.warnings for name, audit in audits.items()})],
     )
 
@@ -207,10 +207,18 @@ def _paired(table: Table, outcomes: Mapping[str, _Outcomes], margin: float) -> l
     return judged if abstains else with_not_accepted(judged)
 
 
-def _mcnemar(outcomes: Mapping[str, _Outcomes], *, tested: bool) -> list[McNemar]:
-    def only(a: str, b: str) -> int:
-        return int((outcomes[a].failed & ~outcomes[b].failed).sum())
+def _mcnemar(table: Table, outcomes: Mapping[str, _Outcomes]) -> list[McNemar]:
+    places = np.unique(code_units(table.frame), return_inverse=True)[1]
 
-    counts = [(a, b, only(a, b), only(b, a)) for a, b in combinations(outcomes, 2)]
-    p_values = [mcnemar(only_a, only_b) if tested else math.nan for _, _, only_a, only_b in counts]
-    return [McNemar(*c, p, h) for c, p, h in zip(counts, p_values, holm(p_values), strict=True)]
+    def only(a: str, b: str) -> Scores:
+        return np.bincount(places, outcomes[a].failed & ~outcomes[b].failed).astype(np.float64)
+
+    pairs, tested = list(combinations(outcomes, 2)), not table.frame["subject"].has_nulls()
+    counts = [(only(a, b), only(b, a)) for a, b in pairs]
+    p_values = [mcnemar(*own) if tested else math.nan for own in counts]
+    return [
+        McNemar(*pair, int(ours.sum()), int(theirs.sum()), p, adjusted)
+        for pair, (ours, theirs), p, adjusted in zip(
+            pairs, counts, p_values, holm(p_values), strict=True
+        )
+    ]

@@ -1,5 +1,6 @@
 """Rows that stand for the same capture, which is evidence only once."""
 
+import numpy as np
 import polars as pl
 
 from padlab.tables.columns import BOX_COLUMNS, DATASET, FRAME, ROOT, is_given, visible_columns
@@ -57,6 +58,11 @@ def also_tested(dev: Table, test: Table, key: str | None) -> pl.Series:
         return pl.repeat(same, ours.height, eager=True)
     keys = ["score", *names, "label"]
     keys += [c for c in (FRAME, "subject", DATASET) if is_given(ours, c) and is_given(theirs, c)]
-    suspects = ours.select(keys).with_row_index().join(theirs[["score"]], on="score", how="semi")
-    found = suspects.join(theirs.select(keys), on=keys, how="semi", nulls_equal=True)["index"]
+    # Sorting numbers is many times faster than joining on them, and few scores are in both tables.
+    one, other = (np.unique(own["score"].drop_nans().to_numpy()) for own in (ours, theirs))
+    in_both = pl.Series(np.intersect1d(one, other, assume_unique=True)).implode()
+    suspect = pl.col("score").is_in(in_both) | pl.col("score").is_nan()
+    suspects = ours.select(keys).with_row_index().filter(suspect)
+    tested = theirs.select(keys).filter(suspect)
+    found = suspects.join(tested, on=keys, how="semi", nulls_equal=True)["index"]
     return pl.repeat(False, ours.height, eager=True).scatter(found, True)

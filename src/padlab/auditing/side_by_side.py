@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class McNemar:
-    """Over captures, where a non-response counts as wrong. With no subjects, p is NaN."""
+    """A non-response counts as wrong. With no subjects, p is NaN."""
 
     a: str
     b: str

@@ -2,7 +2,6 @@
 
 import importlib
 import pkgutil
-import shlex
 import sys
 from collections import Counter
 from typing import Annotated, Any
@@ -13,6 +12,7 @@ from typer.core import TyperCommand
 import padlab
 from padlab.cli import commands
 from padlab.cli.commands import roi
+from padlab.cli.console import allow_any_text, as_typed
 from padlab.errors import PadlabError
 from padlab.keywords import command_line
 from padlab.progress import say
@@ -35,7 +35,7 @@ def _root(
 class _Command(TyperCommand):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         """The parser would keep the last of a repeated option, and drop the others in silence."""
-        ctx.meta["typed"] = shlex.join([*ctx.command_path.split(), *args])
+        ctx.meta["typed"] = as_typed(*ctx.command_path.split(), *args)
         typed = Counter(self.make_parser(ctx).parse_args(list(args))[2])
         for option, count in typed.items():
             if count > 1 and not (option.multiple or getattr(option, "is_flag", False)):
@@ -61,6 +61,7 @@ def build_app() -> typer.Typer:
 
 def main(arguments: list[str] | None = None) -> None:
     """A mistake, or a fault of the disk, exits 2 with one message."""
+    allow_any_text()
     try:
         with command_line():
             build_app()(args=arguments, prog_name="padlab")

@@ -1,7 +1,6 @@
 """Options that several commands share."""
 
 import inspect
-import shlex
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -121,8 +120,3 @@ def reading(context: Context) -> dict[str, Any]:
     from padlab.data.samples import DataSource
 
     return {k: v for k, v in typed_options(context).items() if k in DataSource.model_fields}
-
-
-def quoted(path: Path) -> str:
-    """A path as it must be typed in a suggested command."""
-    return shlex.quote(str(path))

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from padlab.auditing.result import Audit
-from padlab.cli.options import quoted
+from padlab.cli.console import as_typed
 from padlab.progress import printable
 from padlab.report.terminal import print_answers, print_summary
 from padlab.report.wording import sources
@@ -24,4 +24,4 @@ def print_run_summary(audit: Audit, out: Path, try_on: str = "YOUR_PHOTO.jpg") -
         people = sources(bpcer, audit.overall.stand_in)
         print(f"The intervals are wide because the bona fide come from {people}.")
     print(printable(f"\nReport:   {folder.report}\nDetector: {folder.detector}"))
-    print(printable(f"Next:     padlab score {quoted(folder.detector)} {try_on}"))
+    print(printable(f"Next:     padlab score {as_typed(folder.detector)} {try_on}"))

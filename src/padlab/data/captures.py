@@ -3,6 +3,7 @@
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from itertools import starmap
 from pathlib import Path
 from typing import TypeAlias
 
@@ -13,7 +14,7 @@ from padlab.data.samples import Row, Samples, file_of, frame_of
 from padlab.errors import CaptureError
 from padlab.files import bytes_digest, file_digest
 from padlab.imaging.decode import Pixels, decode_image
-from padlab.imaging.video import is_video_name, read_frames, sample_indices
+from padlab.imaging.video import VIDEO_SUFFIXES, read_frames, sample_indices
 from padlab.progress import track
 from padlab.tables.columns import DIGEST, FRAME, ROOT
 from padlab.tables.read import Table
@@ -38,18 +39,10 @@ def with_digests(samples: Samples) -> Samples:
     return samples.changed(samples.table.with_columns(column))
 
 
-def identified(samples: Samples) -> Samples:
-    """With every file present and hashed, a row for each sampled frame, and copies grouped."""
-    from padlab.data.copies.files import with_copies  # loads SciPy, which scoring does without
-
-    require_files(samples)
-    samples = with_digests(with_frames(samples))
-    return samples.changed(with_copies(samples.table, pl.col("split").ne_missing("unused")))
-
-
 def require_files(samples: Samples) -> None:
-    rows = samples.table.select(ROOT, "path").iter_rows(named=True)
-    missing = pl.Series([not file_of(row).is_file() for row in rows])
+    # A Path costs more than the look at the disk does.
+    files = starmap(os.path.join, samples.table.select(ROOT, "path").iter_rows())
+    missing = ~pl.Series(map(os.path.isfile, files), dtype=pl.Boolean)
     if missing.any():
         Table(samples.table, samples.name).refuse(
             missing,
@@ -59,27 +52,31 @@ def require_files(samples: Samples) -> None:
         )
 
 
+def is_video_row() -> pl.Expr:
+    suffix = pl.col("path").str.extract(r"[^/](\.[^./]*)$").str.to_lowercase()
+    return suffix.is_in(list(VIDEO_SUFFIXES)).fill_null(False)
+
+
 def with_frames(samples: Samples) -> Samples:
     """Replace each row that is a whole video by rows for its sampled frames."""
     table, count = samples.table, samples.source.frames
-    rows = table.select(ROOT, "path", FRAME, "split").to_dicts()
-    whole = [
-        i
-        for i, row in enumerate(rows)
-        if is_video_name(row["path"]) and not row[FRAME] and row["split"] != "unused"
-    ]
+    is_whole = is_video_row() & pl.col(FRAME).is_null() & pl.col("split").ne_missing("unused")
+    whole = table.select(pl.arg_where(is_whole)).to_series().to_list()
     if not whole:
         return samples
-    frames: list[list[str | None]] = [[row[FRAME]] for row in rows]
-    for position in track(whole, "Counting frames", len(whole)):
+
+    def sampled(row: Row) -> list[str | None]:
         try:
-            frames[position] = [str(i) for i in sample_indices(file_of(rows[position]), count)]
+            return [str(index) for index in sample_indices(file_of(row), count)]
         except CaptureError:
-            frames[position] = ["0"]  # reading it fails again later, and records the reason
-    is_video = pl.Series([is_video_name(row["path"]) for row in rows])
-    video = pl.when(is_video).then(pl.col("path"))
+            return ["0"]  # reading it fails again later, and records the reason
+
+    frames = [[frame] for frame in table[FRAME]]
+    found = parallel_map(sampled, table[whole].iter_rows(named=True))
+    for position, own in zip(whole, track(found, "Counting frames", len(whole)), strict=True):
+        frames[position] = own
     table = table.with_columns(
-        video=pl.coalesce("video", video),
+        video=pl.coalesce("video", pl.when(is_video_row()).then("path")),
         frame=pl.Series(frames, dtype=pl.List(pl.String)),
     )
     note = f"Each of {len(whole):,} videos is sampled at up to {count} evenly spaced frames."

@@ -1,6 +1,8 @@
 """Captures whose class, split and attributes are the names of their folders."""
 
+import functools
 import os
+import posixpath
 import re
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
@@ -110,7 +112,12 @@ def _with_own_videos(frame: pl.DataFrame) -> pl.DataFrame:
 
 def source_folder(path: str) -> str:
     """A file's folder without class names, so that `anna/live` and `anna/spoof` stay together."""
-    return "/".join(part for part in PurePosixPath(path).parent.parts if not label_of(part))
+    return _without_class_names(posixpath.dirname(path))
+
+
+@functools.lru_cache(maxsize=2**16)
+def _without_class_names(folder: str) -> str:
+    return "/".join(part for part in PurePosixPath(folder).parts if not label_of(part))
 
 
 def _row(

@@ -3,13 +3,10 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-import polars as pl
-
 from padlab.data.captures import with_frames
 from padlab.data.checks.counts import attribute_counts, split_counts
-from padlab.data.checks.files import PROBLEM, unreadable_files, with_file_facts
 from padlab.data.checks.findings import Findings, examine, rows_in_use
-from padlab.data.copies.files import with_copies
+from padlab.data.file_facts import unreadable_files, with_file_facts
 from padlab.data.manifest import save_manifest
 from padlab.data.samples import Samples
 from padlab.data.sources import input_files
@@ -42,8 +39,7 @@ def inspection(
         yield f"\nManifest: {manifest}"
     table = rows_in_use(samples.table)
     if not quick:
-        table = with_file_facts(with_frames(samples.changed(table)).table, thorough=True)
-        table = with_copies(table, pl.col(PROBLEM).is_null())
+        table = with_file_facts(with_frames(samples.changed(table)).table)
     yield from _findings(samples, examine(table))
     if quick:
         yield "Not checked with --quick: unreadable files, copies, and shortcuts of size or type."

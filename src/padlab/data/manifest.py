@@ -6,12 +6,12 @@ from pathlib import Path
 
 import polars as pl
 
+from padlab.data.captures import is_video_row
 from padlab.data.datasets.known import with_known_subjects
 from padlab.data.names import with_one_name_each
 from padlab.data.samples import DataSource, Samples
 from padlab.errors import PadlabError
 from padlab.files import bytes_digest
-from padlab.imaging.video import is_video_name
 from padlab.tables.columns import (
     BOX_COLUMNS,
     FRAME,
@@ -88,9 +88,10 @@ def _with_numbers(table: Table) -> Table:
             too_small = pl.col(column).cast(pl.Float64) < 1
             table.refuse(too_small, column, "is under one pixel. Give boxes in pixels.")
     if FRAME in table.frame.columns:
-        is_video = pl.Series([is_video_name(path) for path in table.frame["path"]])
         not_index = ~pl.col(FRAME).str.contains(r"^[0-9]{1,9}$")
-        table.refuse(not_index & is_video, FRAME, "is not a frame index. Count frames from 0.")
+        table.refuse(
+            not_index & is_video_row(), FRAME, "is not a frame index. Count frames from 0."
+        )
     return table
 
 
@@ -98,8 +99,7 @@ def save_manifest(samples: Samples, path: Path) -> None:
     """Write a manifest that reads back to these samples, with paths relative to it."""
     folder = os.path.realpath(path.parent)
     prefixes = {
-        root: f"{Path(os.path.relpath(os.path.realpath(root), folder)).as_posix()}/"
-        for root in samples.table[ROOT].unique()
+        root: _prefix(os.path.realpath(root), folder) for root in samples.table[ROOT].unique()
     }
     own = pl.col("path")
     prefix = pl.col(ROOT).replace_strict(prefixes).str.strip_prefix("./")
@@ -109,6 +109,13 @@ def save_manifest(samples: Samples, path: Path) -> None:
         mark = f"{samples.official_protocol} #{_checksum(table)}"
         table = table.with_columns(pl.lit(mark).alias(_PROTOCOL))
     write_table(table.drop(ROOT), path)
+
+
+def _prefix(root: str, folder: str) -> str:
+    """The way from a folder to a root. On Windows, no relative path leads to another drive."""
+    drives = {os.path.splitdrive(place)[0].lower() for place in (root, folder)}
+    way = os.path.relpath(root, folder) if len(drives) == 1 else root
+    return way.replace(os.sep, "/").rstrip("/") + "/"
 
 
 def _with_saved_protocol(samples: Samples) -> Samples:

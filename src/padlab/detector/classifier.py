@@ -11,16 +11,14 @@ from functools import partial
 from typing import Protocol
 
 import numpy as np
-import onnxruntime
 from numpy.typing import NDArray
 
 from padlab.cores import Done, Item, parallel_map, usable_cores
-from padlab.errors import PadlabError, listing
+from padlab.detector.providers import CPU, open_on
 from padlab.imaging.preparation import GraphInputs
 from padlab.sessions import open_session
 
 LOGIT, EMBEDDING = "logit", "embedding"
-_GPU_PROVIDERS = ("cuda", "migraphx", "rocm", "dml")
 _MOST_THREADS_A_CAPTURE = 4
 
 
@@ -49,12 +47,11 @@ class Classifier:
     """Safe to share between threads. Its scores do not depend on `threads`."""
 
     def __init__(self, graph: bytes, *, threads: int | None = None, provider: str = "cpu") -> None:
-        self._graph, self._providers = graph, _providers(provider)
-        self._workers = threads or usable_cores()
-        on_cpu = len(self._providers) == 1
-        threads = (threads or usable_cores(_MOST_THREADS_A_CAPTURE)) if on_cpu else 1
-        self._session = open_session(graph, threads, self._providers)
-        self._for_workers = self._session if threads == 1 else None
+        self._graph, self._workers = graph, threads or usable_cores()
+        threads = threads or usable_cores(_MOST_THREADS_A_CAPTURE)
+        self._session = open_on(graph, provider, threads)
+        on_cpu = self._session.get_providers()[0] == CPU
+        self._for_workers = None if on_cpu and threads > 1 else self._session
         self._local = threading.local()
         shapes = {output.name: output.shape for output in self._session.get_outputs()}
         self._names = list(shapes)
@@ -73,26 +70,7 @@ class Classifier:
         """
         if self._workers == 1 or len(items) <= self._workers:
             return map(work, items)
-        session = self._for_workers or open_session(self._graph, 1, self._providers)
+        session = self._for_workers or open_session(self._graph)
         self._for_workers = session
         use_session = partial(setattr, self._local, "session", session)
         return parallel_map(work, items, self._workers, use_session)
-
-
-def _providers(typed: str) -> list[str]:
-    """The CPU comes last, for the operators that another provider lacks."""
-    installed = {_short(name): name for name in onnxruntime.get_available_providers()}
-    installed.pop("azure", None)  # it calls a remote service, and computes nothing
-    name = _short(typed)
-    if name == "auto":
-        name = next((gpu for gpu in _GPU_PROVIDERS if gpu in installed), "cpu")
-    if name not in installed:
-        raise PadlabError(
-            f"ONNX Runtime has no provider '{typed}' here. Choose {listing(['auto', *installed])}, "
-            "or install a build that has it, such as onnxruntime-gpu for cuda."
-        )
-    return list(dict.fromkeys([installed[name], installed["cpu"]]))
-
-
-def _short(provider: str) -> str:
-    return provider.lower().removesuffix("executionprovider")

@@ -14,7 +14,9 @@ from padlab.detector.captures import Capture, Channels, frames_of, in_rgb
 from padlab.detector.checks import screen, screen_exposure
 from padlab.detector.classifier import Classifier, Classifies, Outputs, probability
 from padlab.detector.folder import StoredDetector, detector_hash, read_detector
+from padlab.detector.providers import provider_for
 from padlab.detector.results import Region, Result, deciding_frame
+from padlab.detector.runtime_versions import drift_caution
 from padlab.errors import CaptureError, Code, PadlabError, listing
 from padlab.imaging.boxes import OUTSIDE, Box, given_box, judged_boxes
 from padlab.imaging.crops import cut
@@ -30,6 +32,7 @@ from padlab.imaging.video import (
     sample_frames,
     spread,
 )
+from padlab.progress import say
 
 if TYPE_CHECKING:
     import polars as pl
@@ -73,7 +76,7 @@ class Detector:
         self.finder = finder if roi == "auto" else None
         self._faces = finder if isinstance(finder, FaceFinder) else None
         self.classifier: Classifies = classifier or Classifier(
-            stored.classifier, threads=threads, provider=provider
+            stored.classifier, threads=threads, provider=provider_for(provider, self.spec.precision)
         )
 
     @classmethod
@@ -95,6 +98,8 @@ class Detector:
         except Exception as error:  # ONNX Runtime's errors share no narrower base
             problem = " ".join(str(error).split())
             raise PadlabError(f"{folder} is damaged ({problem}). Copy it again.") from error
+        if caution := drift_caution(stored.spec.precision, stored.spec.threshold.runtime):
+            say(caution)
         detector.sha256 = detector_hash(Path(folder), stored)
         return detector
 

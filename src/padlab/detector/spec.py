@@ -23,6 +23,8 @@ class Threshold(BaseModel):
     operating_point: str
     chosen_on: str
     """In words, such as "120 dev captures"."""
+    runtime: str | None = None
+    """The version of ONNX Runtime that gave those scores."""
     by_group: dict[str, Probability] = {}
     attack_scores: dict[str, tuple[Probability, ...]] = Field(default={}, repr=False)
     """By type, evenly spaced quantiles of the real attacks that were scored to choose it."""

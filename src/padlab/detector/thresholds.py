@@ -12,6 +12,7 @@ from padlab.auditing.result import Audit
 from padlab.auditing.rules import DecisionRule
 from padlab.auditing.score_tables import Reading
 from padlab.auditing.selection import select_rows
+from padlab.detector.runtime_versions import RUNNING
 from padlab.detector.spec import DetectorSpec, Threshold
 from padlab.metrics.requirements import parse_requirements
 from padlab.metrics.thresholds import OperatingPoint, choose_threshold
@@ -38,6 +39,7 @@ def fix_threshold(
         value=of(scores),
         operating_point=str(point),
         chosen_on=chosen_on.format(f"{scores.height:,}"),
+        runtime=RUNNING,
         by_group={g: of(own) for (g,), own in groups.items() if own["label"].n_unique() == 2},
         attack_scores=_attack_quantiles(scores),
     )

@@ -13,9 +13,9 @@ from pydantic import BaseModel, ConfigDict, Field
 from padlab.data.captures import (
     FileRows,
     decode_rows,
-    identified,
     map_files,
 )
+from padlab.data.file_facts import identified
 from padlab.data.samples import DataSource, Row, Samples, file_of
 from padlab.data.splitting.splits import DEFAULT_SHARES, SplitRule, split_samples
 from padlab.errors import CaptureError, PadlabError

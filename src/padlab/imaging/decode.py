@@ -20,6 +20,9 @@ Pixels: TypeAlias = NDArray[np.uint8]
 
 ImageSource: TypeAlias = str | os.PathLike[str] | bytes | Image.Image | Pixels
 
+Header: TypeAlias = tuple[int, int, str]
+"""Upright width, upright height and format."""
+
 IMAGE_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jfif", ".png", ".webp", ".bmp", ".tif", ".tiff", ".heic", ".heif"}
 )
@@ -27,7 +30,8 @@ MAX_PIXELS = 150_000_000
 MAX_IMAGE_BYTES = 512 * 2**20
 
 # Pillow knows many more, some of which start other programs.
-_FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "HEIF")
+_FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF")
+_HEIF_BRANDS = (b"hei", b"hev", b"mif", b"msf")
 
 # Pillow warns from 89 megapixels, which phones exceed. MAX_PIXELS is the limit here.
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
@@ -44,29 +48,34 @@ def decode_image(source: ImageSource, *, max_pixels: int = MAX_PIXELS) -> Pixels
             return _to_pixels(image, max_pixels, owned=True)
 
 
-def decode_thumbnail(source: str | os.PathLike[str] | Pixels, side: int) -> NDArray[np.uint8]:
-    """Grey and squeezed to a square, as stored and not upright. A JPEG is decoded only in part."""
-    with (
-        _as_capture_errors(MAX_PIXELS),
-        Image.fromarray(source) if isinstance(source, np.ndarray) else _open(source) as image,
-    ):
+def decode_preview(file: Path, side: int) -> tuple[Header, NDArray[np.uint8]]:
+    """The header and a thumbnail. All of a JPEG is read, and only a small version is decoded."""
+    with _as_capture_errors(MAX_PIXELS), _open(file) as image:
         if image.width * image.height > MAX_PIXELS:
             raise OversizeError(_too_many_pixels(MAX_PIXELS))
-        reduced = image.draft("L", (3 * side // 2, 3 * side // 2))
-        plain = image.mode in ("L", "RGB")
-        whole = image if plain else Image.fromarray(_to_pixels(image, MAX_PIXELS, owned=True))
-        box = reduced[1] if reduced and plain else None
-        grey = whole.convert("L").resize((side, side), Image.Resampling.BILINEAR, box, 4.0)
-        return np.asarray(grey)
+        return _header(image), thumbnail_of(image, side)
 
 
-def image_header(source: str | os.PathLike[str] | bytes) -> tuple[int, int, str]:
-    """Upright width, upright height and format, from the header alone."""
+def thumbnail_of(picture: Image.Image | Pixels, side: int) -> NDArray[np.uint8]:
+    """Grey and squeezed to a square, as stored and not upright."""
+    image = Image.fromarray(picture) if isinstance(picture, np.ndarray) else picture
+    reduced = image.draft("L", (3 * side // 2, 3 * side // 2))
+    plain = image.mode in ("L", "RGB")
+    whole = image if plain else Image.fromarray(_to_pixels(image, MAX_PIXELS, owned=True))
+    box = reduced[1] if reduced and plain else None
+    return np.asarray(whole.convert("L").resize((side, side), Image.Resampling.BILINEAR, box, 4.0))
+
+
+def image_header(source: str | os.PathLike[str] | bytes) -> Header:
     with _as_capture_errors(MAX_PIXELS), _open(source) as image:
-        # PNG's own getexif decodes the picture, and TIFF's size is already upright.
-        turned = image.format != "TIFF" and Image.Image.getexif(image).get(0x0112) in (5, 6, 7, 8)
-        width, height = image.size[::-1] if turned else image.size
-        return width, height, "JPEG" if image.format == "MPO" else str(image.format)
+        return _header(image)
+
+
+def _header(image: Image.Image) -> Header:
+    # PNG's own getexif decodes the picture, and TIFF's size is already upright.
+    turned = image.format != "TIFF" and Image.Image.getexif(image).get(0x0112) in (5, 6, 7, 8)
+    width, height = image.size[::-1] if turned else image.size
+    return width, height, "JPEG" if image.format == "MPO" else str(image.format)
 
 
 @contextmanager
@@ -91,15 +100,46 @@ def _open(source: str | os.PathLike[str] | bytes) -> Image.Image:
         raise CaptureError("unreadable image: the file is empty")
     if size > MAX_IMAGE_BYTES:
         raise OversizeError(f"image too large: over the limit of {MAX_IMAGE_BYTES >> 20} MiB")
+    file = io.BytesIO(source) if isinstance(source, bytes) else source
+    try:
+        return Image.open(file, formats=_FORMATS)
+    except UnidentifiedImageError:
+        if not is_heif(first_bytes(source)):
+            raise
     _register_heif()
-    return Image.open(io.BytesIO(source) if isinstance(source, bytes) else source, formats=_FORMATS)
+    return Image.open(file, formats=["HEIF"])
+
+
+def first_bytes(source: str | os.PathLike[str] | bytes) -> bytes:
+    """Enough to tell a file's format."""
+    if isinstance(source, bytes):
+        return source[:12]
+    with Path(source).open("rb") as file:
+        return file.read(12)
+
+
+def is_heif(head: bytes) -> bool:
+    """It shares its container with MP4, and is told apart by its brand."""
+    return head[4:8] == b"ftyp" and head[8:].startswith(_HEIF_BRANDS)
 
 
 @functools.cache
 def _register_heif() -> None:
-    import pillow_heif
+    with needs_decoder("a HEIC image", "pillow-heif"):
+        import pillow_heif
 
     pillow_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
+
+
+@contextmanager
+def needs_decoder(kind: str, package: str) -> Iterator[None]:
+    """Around the import of a decoder that users may uninstall, since its wheel holds GPL code."""
+    try:
+        yield
+    except ImportError as error:
+        raise CaptureError(
+            f"unreadable file: {kind} needs the package {package} (pip install {package})"
+        ) from error
 
 
 def _too_many_pixels(limit: int) -> str:

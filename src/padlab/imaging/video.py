@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, TypeAlias
 import numpy as np
 
 from padlab.errors import CaptureError, OversizeError
-from padlab.imaging.decode import Pixels
+from padlab.imaging.decode import Pixels, first_bytes, is_heif, needs_decoder
+from padlab.imaging.hdr import HLG, PQ, tone_mapped
 
 if TYPE_CHECKING:
     from av import VideoFrame
@@ -23,7 +24,7 @@ VideoSource: TypeAlias = str | os.PathLike[str] | bytes
 VIDEO_SUFFIXES = frozenset({".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm"})
 DEFAULT_FRAMES = 15
 
-_STILL_BRANDS = (b"hei", b"hev", b"mif", b"msf", b"avif", b"avis")
+_AVIF_BRANDS = (b"avif", b"avis")
 _QUICKTIME_ATOMS = (b"moov", b"mdat", b"wide", b"free", b"skip")
 
 
@@ -87,18 +88,13 @@ def is_video_name(path: str | os.PathLike[str]) -> bool:
 
 def is_video(source: VideoSource) -> bool:
     """By content, since uploads have no name and files can have the wrong one."""
-    if isinstance(source, bytes):
-        head = source[:12]
-    else:
-        try:
-            if not Path(source).is_file():  # opening a pipe would wait for ever
-                return False
-            with Path(source).open("rb") as file:
-                head = file.read(12)
-        except OSError:
-            return False  # the image decoder gives the reason
-    if head[4:8] == b"ftyp":  # shared by MP4 and HEIC
-        return not head[8:].startswith(_STILL_BRANDS)
+    try:
+        # Opening a pipe would wait for ever.
+        head = first_bytes(source) if isinstance(source, bytes) or Path(source).is_file() else b""
+    except OSError:
+        return False  # the image decoder gives the reason
+    if head[4:8] == b"ftyp":
+        return not (is_heif(head) or head[8:] in _AVIF_BRANDS)
     is_avi = head[:4] == b"RIFF" and head[8:] == b"AVI "
     return is_avi or head[:4] == b"\x1a\x45\xdf\xa3" or head[4:8] in _QUICKTIME_ATOMS
 
@@ -209,8 +205,12 @@ def _decode(
 
 def _upright(frame: "VideoFrame", pixel_aspect: float) -> Pixels:
     """As a player shows it: with square pixels, turned and mirrored as the file says."""
-    width = round(frame.width * min(max(pixel_aspect, 0.5), 2))
-    pixels = np.asarray(frame.to_ndarray(format="rgb24", width=max(width, 1)), dtype=np.uint8)
+    width = max(round(frame.width * min(max(pixel_aspect, 0.5), 2)), 1)
+    if frame.color_trc in (HLG, PQ):
+        signal = np.asarray(frame.to_ndarray(format="rgb48le", width=width), np.uint16)
+        pixels = tone_mapped(signal, frame.color_trc)
+    else:
+        pixels = np.asarray(frame.to_ndarray(format="rgb24", width=width), np.uint8)
     matrix = frame.side_data.get("DISPLAYMATRIX")
     if matrix is not None:
         # A stored point (x, y) is shown at (a x + c y, b x + d y).
@@ -223,7 +223,8 @@ def _upright(frame: "VideoFrame", pixel_aspect: float) -> Pixels:
 
 @contextmanager
 def _opened(source: VideoSource, limits: VideoLimits) -> Iterator["InputContainer"]:
-    import av
+    with needs_decoder("a video", "av"):
+        import av
 
     # An absolute path cannot be taken for an address.
     file = io.BytesIO(source) if isinstance(source, bytes) else str(Path(source).absolute())

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import bdtr, stdtr, stdtrit
+from scipy.special import betainc, stdtr, stdtrit
 
 from padlab.metrics.intervals import ALPHA, ErrorCounts, Estimate, combined_half_width, dot, merged
 from padlab.metrics.rates import Codes, Scores
@@ -147,9 +147,14 @@ def on_common_mix(
     return kinds, [merged([scaled(group[kind], mix[kind]) for kind in kinds]) for group in groups]
 
 
-def mcnemar(only_a_wrong: int, only_b_wrong: int) -> float:
-    """The exact two-sided p. It takes every capture to be independent."""
-    if only_a_wrong == only_b_wrong:
+def mcnemar(only_a_wrong: Scores, only_b_wrong: Scores) -> float:
+    """The two-sided p from each subject's counts. With one capture each, it is the exact test.
+
+    Where a subject's captures err together, the counts are divided by the design effect.
+    """
+    a, b, net = float(only_a_wrong.sum()), float(only_b_wrong.sum()), only_a_wrong - only_b_wrong
+    if a == b:
         return 1.0
-    fewer, both = min(only_a_wrong, only_b_wrong), only_a_wrong + only_b_wrong
-    return min(1.0, float(2 * bdtr(fewer, both, 0.5)))
+    design_effect = max(1.0, dot(net, net) / (a + b))
+    fewer, more = min(a, b) / design_effect, max(a, b) / design_effect
+    return min(1.0, float(2 * betainc(more, fewer + 1, 0.5)))

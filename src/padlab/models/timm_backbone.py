@@ -13,6 +13,7 @@ from padlab.imaging.crops import View
 from padlab.imaging.finders import Modality
 from padlab.imaging.preparation import Preparation
 from padlab.models.model import Backbone, BuildOptions, Model
+from padlab.models.pins import PINS
 
 CONTEXT_SCALE: dict[Modality, float] = {"face": 2.7, "finger": 1.0}
 """A face's surroundings help; a fingertip's signal is its ridges."""
@@ -31,7 +32,7 @@ def timm_config(name: str) -> Any:
     except RuntimeError:  # a known architecture with an unknown tag
         config = None
     if config is None:
-        raise PadlabError(f"timm has no model '{name}'. Write a name such as resnet34.a1_in1k.")
+        raise PadlabError(f"timm has no model '{name}'. Write a name such as resnet34.tv_in1k.")
     return config
 
 
@@ -44,7 +45,9 @@ def weights_file(name: str) -> Path:
     # Weights that come from OpenCLIP are published only with their text tower.
     from_open_clip = notice_of(name) or "open_clip" in (timm_config(name).hf_hub_filename or "")
     filename = "open_clip_model.safetensors" if from_open_clip else "model.safetensors"
-    return hub.fetch(repository, filename, local_name=local_name, notice=notice_of(name))
+    return hub.fetch(
+        repository, filename, PINS.get(repository), local_name=local_name, notice=notice_of(name)
+    )
 
 
 def notice_of(name: str) -> str | None:

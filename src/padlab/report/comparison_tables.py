@@ -22,10 +22,7 @@ def mcnemar_table(result: SideBySide) -> TextTable:
         (t.a, t.b, str(t.only_a_wrong), str(t.only_b_wrong), p_text(t.p_adjusted))
         for t in result.mcnemar
     ]
-    caption = (
-        "McNemar's exact test, with no decision counted as wrong. It takes captures to be "
-        "independent, so its p is too small where a subject has several: trust the verdicts."
-    )
+    caption = "McNemar's test over subjects, with no decision counted as wrong."
     header = ("A", "B", "Only A wrong", "Only B wrong", "Adjusted p")
     return TextTable("mcnemar", caption, header, rows)
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import polars as pl
 
 from padlab.auditing.columns import code_groups, parse_by
-from padlab.data.captures import identified
 from padlab.data.checks.findings import checked_split
+from padlab.data.file_facts import identified
 from padlab.data.samples import Samples
 from padlab.data.splitting.folds import dev_rows
 from padlab.data.splitting.splits import Split, SplitRule, fitted_rows, split_samples
@@ -60,15 +60,7 @@ def make_plan(settings: RunSettings, given: Samples | Split) -> RunPlan:
         )
         given = checked_split(split_samples(identified(samples), rule))
     samples = with_finder_notes(samples_for(model, given), settings.roi, settings.finder)
-    unseen = _unseen_attack_types(given)
-    fitted = fitted_rows(samples.table)
-    _require_teachable(fitted, "train and dev", model, settings, unseen)
-    live_only = bool(is_bona_fide(fitted).all())
-    if live_only and "operating_point" not in settings.model_fields_set:
-        settings = settings.model_copy(update={"operating_point": WITHOUT_ATTACKS})
-    require_enough(
-        samples.table, OperatingPoint.parse(settings.operating_point), live_only=live_only
-    )
+    settings, unseen = settings_for(model, settings, given), _unseen_attack_types(given)
     samples = with_groups(samples, groups, settings)
     _require_auditable(samples, settings.by)
     preparation = _preparation(model, settings).model_copy(update={"enhancement": enhancement})
@@ -93,6 +85,18 @@ def checked_model(settings: RunSettings) -> Model:
 
 def samples_for(model: Model, split: Split) -> Samples:
     return split.out_of_group() if trainer_of(model).refits_cheaply else split.samples
+
+
+def settings_for(model: Model, settings: RunSettings, split: Split) -> RunSettings:
+    """With an operating point that suits the split. One that is too small for it is refused."""
+    table = samples_for(model, split).table
+    fitted = fitted_rows(table)
+    _require_teachable(fitted, "train and dev", model, settings, _unseen_attack_types(split))
+    live_only = bool(is_bona_fide(fitted).all())
+    if live_only and "operating_point" not in settings.model_fields_set:
+        settings = settings.model_copy(update={"operating_point": WITHOUT_ATTACKS})
+    require_enough(table, OperatingPoint.parse(settings.operating_point), live_only=live_only)
+    return settings
 
 
 def require_enough(table: pl.DataFrame, point: OperatingPoint, *, live_only: bool = False) -> None:

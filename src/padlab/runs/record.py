@@ -2,7 +2,7 @@
 
 import json
 import platform
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from importlib.metadata import version
 from typing import TYPE_CHECKING
@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from padlab.data.samples import Samples
 from padlab.errors import PadlabError
 from padlab.files import write_json
+from padlab.hub import Pin
 from padlab.runs.folder import RunFolder
 from padlab.runs.settings import RunSettings
 
@@ -26,12 +27,14 @@ def write_record(
     samples: Samples,
     notes: Sequence[str],
     epochs: "Sequence[Epoch]" = (),
+    downloads: Mapping[str, Pin] | None = None,
 ) -> None:
     record = {
         "format": _FORMAT,
         "settings": settings.model_dump(mode="json"),
         "seed": settings.seed,
         "versions": {"python": platform.python_version()} | {p: version(p) for p in _PACKAGES},
+        "downloads": {source: asdict(pin) for source, pin in (downloads or {}).items()},
         "synthetic": samples.synthetic,
         "notes": [*samples.notes, *notes],
         "epochs": [asdict(epoch) for epoch in epochs],

@@ -11,6 +11,7 @@ import polars as pl
 import torch
 from torch import Tensor, nn
 
+from padlab import hub
 from padlab.data.samples import DataSource, Samples
 from padlab.data.sources import SampleSource, input_files, load_samples
 from padlab.data.splitting.splits import Split, fitted_rows
@@ -115,14 +116,15 @@ def run(
 ) -> Run:
     folder = RunFolder(out)
     folder.require_free(overwrite=overwrite, inputs=input_files(settings.data))
-    plan = make_plan(settings, given)
-    inherited = inherited_captures(plan)
-    backbone = build_backbone(plan)
+    with hub.recording() as downloads:
+        plan = make_plan(settings, given)
+        inherited = inherited_captures(plan)
+        backbone = build_backbone(plan)
     with locked_folder(out):
         folder.require_free(overwrite=overwrite)
         folder.claim()
         with folder.replacing() as new:
-            _fill(new, plan, backbone, cache or folder.cache, inherited)
+            _fill(new, plan, backbone, cache or folder.cache, inherited, downloads)
     return Run.load(out)
 
 
@@ -132,6 +134,7 @@ def _fill(
     backbone: Backbone | None,
     cache: Path,
     inherited: dict[str, FittedRole],
+    downloads: dict[str, hub.Pin],
 ) -> None:
     plan, job = make_job(plan, backbone, folder.path, cache)
     folder.clear()
@@ -155,7 +158,7 @@ def _fill(
         stand_in=trained.stand_in,
     )
     notes = [*trained.notes, *(trained.stand_in.notes if trained.stand_in else ())]
-    write_record(folder, plan.settings, plan.samples, notes, trained.epochs)
+    write_record(folder, plan.settings, plan.samples, notes, trained.epochs, downloads)
     shutil.rmtree(folder.checkpoints, ignore_errors=True)
 
 

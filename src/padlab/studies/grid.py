@@ -6,16 +6,15 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from padlab.data.captures import identified
 from padlab.data.checks.findings import checked_split
 from padlab.data.datasets.known import recognise
+from padlab.data.file_facts import identified
 from padlab.data.samples import DataSource, Samples
 from padlab.data.sources import load_samples
 from padlab.data.splitting.splits import Split, fitted_rows
 from padlab.errors import PadlabError, listing
-from padlab.metrics.thresholds import OperatingPoint
 from padlab.models.registry import find_model
-from padlab.runs.plan import checked_model, require_enough, samples_for
+from padlab.runs.plan import checked_model, settings_for
 from padlab.runs.settings import RunSettings
 from padlab.studies.identity import cell_identity, data_digest
 from padlab.studies.plan import Cell, Side, SplitFacts, StudyPlan, cell_name
@@ -235,9 +234,8 @@ def _runnable(made: MadeSplit, cells: Iterable[Cell]) -> MadeSplit:
     }
     try:
         split = checked_split(made.split)
-        for (_, point), cell in needs.items():
-            samples = samples_for(find_model(cell.settings.model), split)
-            require_enough(samples.table, OperatingPoint.parse(point))
+        for cell in needs.values():
+            settings_for(find_model(cell.settings.model), cell.settings, split)
         if split.samples.table.filter(split="test").is_empty():
             raise PadlabError("No subject is left to test on. Add subjects.")
         for folder in {cell.detector for cell in own if cell.detector}:

@@ -23,6 +23,7 @@ MAX_SHEET_BYTES = 2**30
 MAX_COLUMNS = 1000
 
 _SEPARATORS = ",;\t|"
+_PADDING = b" \t\v\f\"'"
 # Rows may end in more separators than the header does. Text in these cells is an error.
 _SPARE_COLUMNS = 4
 
@@ -34,6 +35,8 @@ class RawTable:
     header_row: int
     """Counted from 1. It is 0 where the file has none, and padlab named the columns."""
     notes: tuple[str, ...] = ()
+    is_bare: bool = False
+    """No cell can need trimming, or be quoted or guarded. A scan of the file shows that quickly."""
 
 
 def read_text(path: Path) -> str:
@@ -75,8 +78,10 @@ def read_delimited(path: Path, expect: Collection[str], encoding: str | None) ->
         cells = lists.as_columns(rows)
     else:
         cells = _separated(path, body, separator, len(header), number)
+    padding = _PADDING.replace(separator.encode(), b"")
+    is_bare = separator != " " and body.isascii() and not any(byte in body for byte in padding)
     if has_header:
-        return RawTable(cells, number + 1, notes)
+        return RawTable(cells, number + 1, notes, is_bare)
     return RawTable(lists.with_header(cells, expect), 0, notes)
 
 

@@ -1,5 +1,6 @@
 """Column names, and finding the row that holds them."""
 
+import functools
 import re
 import unicodedata
 from collections.abc import Collection, Iterable
@@ -35,6 +36,7 @@ OTHER_NAMES = {
 _STANDS_FOR = {name.replace("_", ""): own for own, names in OTHER_NAMES.items() for name in names}
 
 
+@functools.lru_cache(maxsize=2**12)
 def column_name(typed: str) -> str:
     """The one spelling of a header: `Skin Tone` is `skin_tone`."""
     name = re.sub(r"[\s_\ufeff-]+", "_", unicodedata.normalize("NFC", typed).casefold()).strip("_")

@@ -94,9 +94,9 @@ def parse_labels(table: Table, named: LabelWords = USUAL_WORDS) -> Table:
     if _is_counterpart(unknown, words, named):
         labels |= dict.fromkeys(unknown, ATTACK)
     known = [word for word, label in labels.items() if label]
-    table.refuse(
-        ~pl.col("label").is_in(known).fill_null(False), "label", _advice(unknown, words, named)
-    )
+    if len(known) < len(words) or table.frame["label"].has_nulls():
+        advice = _advice(unknown, words, named)
+        table.refuse(~pl.col("label").is_in(known).fill_null(False), "label", advice)
     live = pl.col("label").is_in([word for word in known if labels[word] == BONA_FIDE])
     attack_type = (
         pl.col("attack_type") if "attack_type" in table.frame.columns else pl.lit(None, pl.String)
@@ -104,6 +104,7 @@ def parse_labels(table: Table, named: LabelWords = USUAL_WORDS) -> Table:
     if types := {word: kind for word in words if (kind := named.attack_type_of(word))}:
         attack_type = pl.coalesce(attack_type, pl.col("label").replace_strict(types, default=None))
     label = pl.when(live).then(pl.lit(BONA_FIDE)).otherwise(pl.lit(ATTACK))
+    label = pl.col("label") if {*words} <= {BONA_FIDE, ATTACK} else label
     table = table.with_columns(label.alias("label"), attack_type.alias("attack_type"))
     return with_checked_types(table, named)
 
@@ -149,10 +150,14 @@ def with_checked_types(table: Table, named: LabelWords = USUAL_WORDS) -> Table:
         or (len(of_live) == 1 and label_of(k) is None)
     }
     mend = "Mend the label or the type."
-    wrong = list(of_live - real - empty - fillers - {None})
-    table.refuse(live & kind.is_in(wrong), "attack_type", f"is on a bona fide row. {mend}")
-    table.refuse(~live & kind.is_in(list(real)), "attack_type", f"is on an attack's row. {mend}")
-    return table.with_columns(pl.when(~live & ~kind.is_in([*NO_VALUE, "none", "None"])).then(kind))
+    if wrong := list(of_live - real - empty - fillers - {None}):
+        table.refuse(live & kind.is_in(wrong), "attack_type", f"is on a bona fide row. {mend}")
+    if wrong := list(of_attacks & real):
+        table.refuse(~live & kind.is_in(wrong), "attack_type", f"is on an attack's row. {mend}")
+    unnamed = [*NO_VALUE, "none", "None"]
+    if of_live <= {None} and of_attacks.isdisjoint(unnamed):
+        return table
+    return table.with_columns(pl.when(~live & ~kind.is_in(unnamed)).then(kind))
 
 
 def parse_splits(table: Table) -> Table:

@@ -73,11 +73,10 @@ def read_table(
         raise PadlabError(f"--column uses a column twice: {pairs}. Map each one once.")
     if isinstance(source, str | os.PathLike):
         name = os.fspath(source)
-        (header, cells, first_row), notes = _read_file(Path(source), [*expect, *ours], encoding)
+        (header, series, first_row), notes = _read_file(Path(source), [*expect, *ours], encoding)
     else:
         name = "the data frame"
-        (header, cells, first_row), notes = _from_frame(source), ()
-    series = [_tidy(column) for column in cells]
+        (header, series, first_row), notes = _from_frame(source), ()
     names = _names(name, header, series, first_row)
     missing = [theirs for theirs in ours if theirs not in names]
     if missing:
@@ -95,7 +94,7 @@ def read_table(
 
 
 _Cells: TypeAlias = tuple[Sequence[str | None], list[pl.Series], int]
-"""The header as typed, the columns below it, and the number of their first row."""
+"""The header as typed, the tidied columns below it, and the number of their first row."""
 
 
 def _read_file(
@@ -117,7 +116,7 @@ def _read_file(
         grid = formats.read_delimited(path, expect, encoding)
     if grid.cells.is_empty():
         raise PadlabError(f"{path} is empty. A table needs a header row, and rows below it.")
-    columns = [unguarded(column) for column in grid.cells.get_columns()]
+    columns = [own if grid.is_bare else _tidy(unguarded(own)) for own in grid.cells.get_columns()]
     return ([c[0] for c in columns], [c[1:] for c in columns], grid.header_row + 1), grid.notes
 
 
@@ -132,7 +131,7 @@ def _from_frame(frame: Any) -> _Cells:
     else:
         raise PadlabError(f"A table is a path or a data frame, not {type(frame).__name__}.")
     columns = [c for c in columns if not (c.dtype.is_nested() or c.dtype in (pl.Binary, pl.Object))]
-    return [column.name for column in columns], columns, 1
+    return [column.name for column in columns], [_tidy(column) for column in columns], 1
 
 
 def _tidy(cells: pl.Series) -> pl.Series:
@@ -181,11 +180,12 @@ def _names(
 
 def _without_filler(frame: pl.DataFrame, names: list[str], first_row: int) -> pl.DataFrame:
     """Number the rows, then drop blank ones and repeats of the header from joined files."""
-    filler = pl.all_horizontal(pl.all().is_null())
+    kept = frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
     typed = [name for name in names if name]
     if len(typed) > 1 and all(dtype == pl.String for dtype in frame.dtypes[:2]):
-        starts = [pl.nth(n).str.to_lowercase() == typed[n] for n in range(2)]
-        filler |= pl.all_horizontal(starts).fill_null(False)
-    kept = ~frame.select(filler).to_series()
+        # Lengths are compared far faster than text.
+        short = (frame[:, 0].str.len_bytes() == len(typed[0].encode())).arg_true()
+        starts = [frame[:, n].gather(short).str.to_lowercase() == typed[n] for n in range(2)]
+        kept = kept.scatter(short.filter(starts[0] & starts[1]), False)
     frame = frame.with_row_index(ROW, offset=first_row)
     return frame if kept.all() else frame.filter(kept)

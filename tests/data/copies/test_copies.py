@@ -10,17 +10,17 @@ import pytest
 from helpers import SHARED, needs_shared, picture, succeed, write_rows
 from PIL import Image, ImageDraw, ImageOps
 
-from padlab.data.captures import identified
 from padlab.data.checks.findings import checked_split
 from padlab.data.copies.groups import COPY
 from padlab.data.copies.search import matching_groups
 from padlab.data.copies.signatures import SIDE, are_copies, signatures_of
+from padlab.data.file_facts import identified
 from padlab.data.sources import load_samples
 from padlab.data.splitting.splits import SplitRule, split_samples
 from padlab.data.splitting.units import UNIT
 from padlab.data.synthetic.finger_set import write_finger_set
 from padlab.errors import PadlabError
-from padlab.imaging.decode import decode_thumbnail
+from padlab.imaging.decode import thumbnail_of
 
 LABELS = ("live", "spoof")
 
@@ -196,7 +196,7 @@ def test_the_groups_do_not_depend_on_the_order_of_the_rows(tmp_path):
 def test_the_search_finds_the_planted_groups_with_few_comparisons():
     rng = np.random.default_rng(0)
     planted = rng.permutation(np.r_[np.zeros(600, int), np.arange(1, 301).repeat(2)])
-    scenes = np.array([decode_thumbnail(np.asarray(room(n)), SIDE) for n in range(301)])
+    scenes = np.array([thumbnail_of(np.asarray(room(n)), SIDE) for n in range(301)])
     noise = rng.integers(0, 4, (len(planted), SIDE, SIDE), np.uint8)
     compared = []
 

@@ -6,6 +6,7 @@ from typer import Context, Option
 
 import padlab
 from padlab.cli import options
+from padlab.cli.console import as_typed
 from padlab.progress import printable
 
 if TYPE_CHECKING:
@@ -46,6 +47,6 @@ def _in_words(result: "Calibration", out: Path) -> str:
         f"Threshold: {threshold.value:.4g} (was {result.old_threshold:.4g}), the "
         f"{threshold.operating_point} point of {threshold.chosen_on}",
         f"Detector:  {out}",
-        f"Next:      padlab score {options.quoted(out)} NEW_CAPTURES",
+        f"Next:      padlab score {as_typed(out)} NEW_CAPTURES",
     ]
     return "\n".join(lines)

@@ -4,6 +4,7 @@ from typing import Annotated
 from typer import Option
 
 from padlab.cli import options
+from padlab.cli.console import as_typed
 from padlab.extras import require_extra
 
 
@@ -19,4 +20,4 @@ def demo(
 
     run = run_demo(out, seed=seed, overwrite=overwrite)
     photo = min(run.settings.data.paths[0].rglob("*.jpg"))
-    print_run_summary(run.audit, out, try_on=options.quoted(photo))
+    print_run_summary(run.audit, out, try_on=as_typed(photo))

@@ -5,6 +5,7 @@ from typer import Argument, Option
 
 import padlab
 from padlab.cli import options
+from padlab.cli.console import as_typed
 from padlab.export import Precision
 from padlab.extras import require_extra
 from padlab.progress import printable
@@ -28,6 +29,6 @@ def export(
         f"{threshold.chosen_on}",
         f"Detector:  {out}",
         "The run's scores and report describe its own detector. To test this one:",
-        f"  padlab score {options.quoted(out)} TEST_MANIFEST --out scores.csv",
+        f"  padlab score {as_typed(out)} TEST_MANIFEST --out scores.csv",
     ]
     print(printable("\n".join(lines)))

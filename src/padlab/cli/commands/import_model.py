@@ -5,6 +5,7 @@ from typer import Argument, Context, Option
 
 import padlab
 from padlab.cli import options
+from padlab.cli.console import as_typed
 from padlab.progress import printable
 
 
@@ -66,6 +67,6 @@ def import_model(
         printable(
             f"Wrote {out}. Nothing shows that the options are right, and the threshold "
             f"({spec.threshold.value:g}) is untested. Try labelled captures:\n"
-            f"  padlab score {options.quoted(out)} DATA --out scores.csv"
+            f"  padlab score {as_typed(out)} DATA --out scores.csv"
         )
     )

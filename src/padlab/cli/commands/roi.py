@@ -5,6 +5,7 @@ from typer import Argument, Context, Option
 
 import padlab
 from padlab.cli import options
+from padlab.cli.console import as_typed
 from padlab.cli.options import Repeated, repeatable
 from padlab.errors import as_options
 from padlab.extras import require_extra
@@ -79,5 +80,5 @@ def train(
         print(f"{held_out.captures:,} held-out {'synthetic ' * record.synthetic}photos: {held_out}")
     else:
         print("No dev or test photo has an annotation, so the finder is untested.")
-    say(f"Next: padlab run DATA --modality finger --finder {options.quoted(out)} --out DIR")
+    say(f"Next: padlab run DATA --modality finger --finder {as_typed(out)} --out DIR")
     say("Give it the same data, --hold-out and --seed, so that it tests on other subjects.")

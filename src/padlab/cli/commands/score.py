@@ -1,4 +1,3 @@
-import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -6,6 +5,7 @@ from typer import Argument, Context, Option
 
 import padlab
 from padlab.cli import options
+from padlab.cli.console import as_typed
 from padlab.outputs import check_file
 from padlab.progress import printable, say
 
@@ -79,4 +79,4 @@ def _say_summary(scores: "pl.DataFrame", spec: "DetectorSpec", out: Path | None)
         words += ["--group-column", PROCESSED_AS] if spec.threshold.by_group else []
         for group, threshold in spec.threshold.by_group.items():
             words += ["--group-threshold", f"{group}={threshold!r}"]
-        say(f"Next: {shlex.join(words)}")
+        say(f"Next: {as_typed(*words)}")

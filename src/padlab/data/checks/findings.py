@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from padlab.data.checks.copies import parted_copies, repeated_copies
-from padlab.data.checks.files import PROBLEM, unreadable_files, with_file_facts
 from padlab.data.checks.shortcuts import find_shortcuts
+from padlab.data.file_facts import PROBLEM, unreadable_files
 from padlab.data.splitting.splits import Split
 from padlab.errors import PadlabError, listing
 from padlab.tables.columns import DIGEST, FRAME, ROOT
@@ -114,7 +114,7 @@ def _missing_classes(rows: pl.DataFrame) -> list[str]:
 def checked_split(split: Split) -> Split:
     """Refuse a leaking split, unless it is official. All else becomes notes for the report."""
     samples = split.samples
-    found = examine(with_file_facts(rows_in_use(samples.table), thorough=False))
+    found = examine(samples.table)
     if found.leaks and not samples.official_protocol:
         raise PadlabError(
             f"{samples.name}: {found.leaks[0]} Figures from this split would flatter the detector. "

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from scipy.special import chdtrc, kolmogorov
 
-from padlab.data.checks.files import FILE_BYTES, FILE_TYPE, HEIGHT, PROBLEM, WIDTH
+from padlab.data.file_facts import FILE_BYTES, FILE_TYPE, HEIGHT, PROBLEM, WIDTH
 from padlab.tables.columns import ROOT
 from padlab.tables.labels import BONA_FIDE
 

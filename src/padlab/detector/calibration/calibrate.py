@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from padlab.auditing.audit import audit
 from padlab.auditing.cautions import SYNTHETIC
 from padlab.auditing.summary import Summary
-from padlab.data.captures import identified
+from padlab.data.file_facts import identified
 from padlab.data.samples import Samples
 from padlab.data.sources import SampleSource, load_samples
 from padlab.data.splitting.folds import Folds, best_folds

@@ -16,7 +16,7 @@ from padlab.export.quantisation.fusion import (
     CONV,
     LINEAR,
     by_row,
-    is_quick_gelu,
+    is_silu,
     parameters,
     set_parameters,
     shared_key,
@@ -104,7 +104,7 @@ def _token_source(graph: Graph, layer: Node) -> Node | None:
         if node.op == "LayerNormalization":
             shapes = [np.shape(graph.constants.get(n, ())) for n in node.inputs[1:]]
             return node if shapes == [width, width] else None
-        if (node.op == "Gelu" or is_quick_gelu(graph, node)) and layer.op == LINEAR:
+        if (node.op == "Gelu" or is_silu(graph, node)) and layer.op == LINEAR:
             # No scale passes through GELU, but its output is uneven enough to pay for a node.
             scaling = Node("Mul", [layer.inputs[0], graph.constant(1)], [f"{layer.output}.even"])
             graph.nodes.insert(graph.nodes.index(layer), scaling)

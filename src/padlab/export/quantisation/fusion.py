@@ -23,8 +23,6 @@ def fuse(graph: Graph) -> None:
     for node in list(graph.nodes):
         if node.op == "Softmax":
             _fuse_attention(graph, node)
-        elif node.op == "ReduceMean":
-            _fuse_squeeze(graph, node)
     graph.prune()
 
 
@@ -124,30 +122,6 @@ def _fuse_attention(graph: Graph, softmax: Node) -> None:
         fused.is_layer = True
 
 
-def _fuse_squeeze(graph: Graph, mean: Node) -> None:
-    """Squeeze-and-excitation convolves one position, which linear layers do in a quarter of the
-    memory. It holds half of MobileNetV3's weights, and fetching them is all of its cost."""
-    chain = _chain_after(graph, mean.output, CONV, "Relu", CONV)
-    shape = graph.shapes.get(mean.output, ())
-    if not chain or shape != (*graph.shapes.get(mean.inputs[0], ())[:2], 1, 1):
-        return
-    first, _, last = chain
-    for layer in (first, last):
-        if not layer.is_layer or layer.attributes["group"] != 1 or any(layer.attributes["pads"]):
-            return
-    for layer in (first, last):
-        weight, bias = parameters(graph, layer)
-        layer.op, layer.attributes = LINEAR, {}
-        set_parameters(graph, layer, weight[:, :, 0, 0], bias)
-    mean.op, mean.inputs, mean.attributes = "GlobalAveragePool", mean.inputs[:1], {}
-    flat = Node("Flatten", [mean.output], [f"{mean.output}.flat"])
-    graph.nodes.insert(graph.nodes.index(first), flat)
-    first.inputs[0] = flat.output
-    output, last.outputs = last.output, [f"{last.output}.flat"]
-    inputs = [last.output, graph.constant(graph.shapes[output], np.int64)]
-    graph.nodes.insert(graph.nodes.index(last) + 1, Node("Reshape", inputs, [output]))
-
-
 def _chain_before(graph: Graph, name: str, *ops: str) -> list[Node]:
     """The nodes that lead to a tensor by their first inputs, last first, if they are `ops`."""
     chain = []
@@ -195,7 +169,7 @@ def emit_float(graph: Graph, layer: Node, weight: str, bias: str) -> None:
         graph.emit(CONV, [given, weight, bias], layer.output, **layer.attributes)
 
 
-def is_quick_gelu(graph: Graph, node: Node) -> bool:
-    """CLIP's activation, which is x times a sigmoid."""
+def is_silu(graph: Graph, node: Node) -> bool:
+    """x times a sigmoid, as CLIP's activation is."""
     makers = [maker.op for name in node.inputs if (maker := graph.producer(name))]
     return node.op == "Mul" and "Sigmoid" in makers

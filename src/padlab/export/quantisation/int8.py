@@ -24,7 +24,7 @@ from padlab.imaging.preparation import GraphInputs
 
 OBSERVED_CAPTURES = 64
 _SHARES_IN_FLOAT = (0, 0.2, 0.5, 1)
-_PASS_BYTES = ("Relu", "MaxPool", "Add", "Transpose", "Reshape")
+"""The earliest layers are the first to stay in float, since all the rest inherit their errors."""
 _FEWEST_STORED = 4096
 """A smaller layer that computes in float keeps its float weights, which cost little."""
 
@@ -51,12 +51,12 @@ def int8_forms(fp32: bytes, captures: Sequence[GraphInputs]) -> Iterator[Form]:
     graph.prune()
     observed = observe(graph, ranged_tensors(graph), captures)
     rounded = _round(graph, observed, gaining)
-    ranked = _most_sensitive_first(graph, gaining, observed)
+    in_order = list(dict.fromkeys(map(shared_key, gaining)))
     keep_class_token(graph)  # only now, so that the last layers were observed on every token
     total = len({shared_key(layer) for layer in every})
-    for skipped in dict.fromkeys(round(share * len(ranked)) for share in _SHARES_IN_FLOAT):
-        integer = [layer for layer in gaining if shared_key(layer) in ranked[skipped:]]
-        description = f"8-bit weights, with {len(ranked) - skipped} of {total} layers in integers"
+    for skipped in dict.fromkeys(round(share * len(in_order)) for share in _SHARES_IN_FLOAT):
+        integer = [layer for layer in gaining if shared_key(layer) in in_order[skipped:]]
+        description = f"8-bit weights, with {len(in_order) - skipped} of {total} layers in integers"
         yield Form(description, lower(graph, observed, rounded, integer))
 
 
@@ -104,30 +104,3 @@ def _round(graph: Graph, observed: Observed, gaining: Sequence[Node]) -> dict[st
 def _step(layer: Node, observed: Observed) -> float:
     low, high = observed.ranges[layer.inputs[0]]
     return (high - low) / 255
-
-
-def _most_sensitive_first(graph: Graph, gaining: Sequence[Node], observed: Observed) -> list[str]:
-    noise = {layer.inputs[0]: 0.0 for layer in gaining}
-    for layer in gaining:
-        noise[layer.inputs[0]] += _noise(graph, layer, observed)
-    # A convolution also rounds its output, so it answers for the layers that read that.
-    for node in reversed(graph.nodes):
-        for name in node.inputs if node.op in _PASS_BYTES else ():
-            noise[name] = max(noise.get(name, 0), noise.get(node.output, 0))
-    total = {
-        shared_key(layer): noise[layer.inputs[0]] + (layer.op == CONV) * noise.get(layer.output, 0)
-        for layer in gaining
-    }
-    return sorted(total, key=total.__getitem__, reverse=True)
-
-
-def _noise(graph: Graph, layer: Node, observed: Observed) -> float:
-    """The power of the input's rounding error against that of the input, as the layer hears it."""
-    if layer.inputs[0] in graph.widened:
-        return 0
-    squares = np.square(np.moveaxis(parameters(graph, layer)[0], 1, -1))
-    variance = observed.statistics[shared_key(layer)].variance
-    gains = squares.reshape(len(variance), -1, variance.shape[1]).sum(axis=1)
-    return float(
-        _step(layer, observed) ** 2 / 12 * gains.sum() / ((gains * variance).sum() + 1e-30)
-    )

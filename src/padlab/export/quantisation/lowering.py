@@ -14,7 +14,7 @@ from padlab.export.quantisation.fusion import (
     CONV,
     LINEAR,
     emit_float,
-    is_quick_gelu,
+    is_silu,
     layers,
     parameters,
     shared_key,
@@ -87,10 +87,10 @@ class _Lowering:
             out.nodes.append(Node("DynamicQuantizeLinear", [given], parts))
             inputs = [parts[0], weight, bias, parts[1], scale, "", parts[2]]
             out.emit("QAttention", inputs, layer.output, CONTRIB, **layer.attributes)
-        elif self._follows_quick_gelu(given):
+        elif self._follows_silu(given):
             # In CLIP a few tokens are far larger than the rest here, so each gets its own scale.
-            peaks = out.emit("ReduceMax", [out.emit("Abs", [given]), out.constant([-1], np.int64)])
-            peaks = out.emit("Max", [peaks, out.constant(1e-12)])
+            peaks = out.emit("ReduceMax", [given, out.constant([-1], np.int64)])
+            peaks = out.emit("Max", [peaks, out.constant(-self.ranges[given][0] or 1)])
             inputs = [out.emit("Div", [given, peaks]), weight, scale]
             scaled = out.emit("DynamicQuantizeMatMul", inputs, domain=CONTRIB)
             out.emit("Add", [out.emit("Mul", [scaled, peaks]), bias], layer.output)
@@ -98,9 +98,9 @@ class _Lowering:
             inputs = [given, weight, scale, "", bias]
             out.emit("DynamicQuantizeMatMul", inputs, layer.output, CONTRIB)
 
-    def _follows_quick_gelu(self, name: str) -> bool:
+    def _follows_silu(self, name: str) -> bool:
         while (node := self.graph.producer(name)) and node.op in ("Mul", "Reshape"):
-            if is_quick_gelu(self.graph, node):
+            if is_silu(self.graph, node):
                 return True
             name = node.inputs[0]
         return False

@@ -22,16 +22,11 @@ class InputStatistics:
 
     count: int
     total: Floats
-    squares: Floats
     products: Floats | None
 
     @property
     def mean(self) -> Floats:
         return self.total / self.count
-
-    @property
-    def variance(self) -> Floats:
-        return np.maximum(self.squares / self.count - self.mean**2, 0)
 
     @property
     def covariance(self) -> Floats | None:
@@ -74,12 +69,11 @@ def observe(graph: Graph, ranged: Iterable[str], captures: Sequence[GraphInputs]
             if shared_key(layer) not in statistics:
                 dense = groups == 1 and width <= _WIDEST_COVARIANCE
                 products = np.zeros((width, width), np.float32) if dense else None
-                total, squares = np.zeros((2, groups, width))
-                statistics[shared_key(layer)] = InputStatistics(0, total, squares, products)
+                total = np.zeros((groups, width))
+                statistics[shared_key(layer)] = InputStatistics(0, total, products)
             own = statistics[shared_key(layer)]
             own.count += count
             own.total += vectors.sum(axis=0)
-            own.squares += np.square(vectors).sum(axis=0)
             if own.products is not None:
                 own.products += vectors[:, 0].T @ vectors[:, 0]
     return Observed(ranges, statistics)

@@ -3,13 +3,16 @@
 from dataclasses import replace
 from functools import partial
 
-from torch import Tensor
+from timm.layers import Mlp
+from timm.layers.activations import QuickGELU
+from torch import Tensor, nn
 
 from padlab.models.model import BuildOptions, Model
 from padlab.models.timm_backbone import TimmBackbone, timm_model
 
 _KEPT_SHARE = 10 / 12
 """Of the blocks. The last ones serve the pretraining task, and carry over to a new camera worse."""
+_QUICK_GELU_SLOPE = 1.702
 
 
 class Truncated(TimmBackbone):
@@ -24,6 +27,8 @@ class Truncated(TimmBackbone):
             blocks = self.network.blocks
             self.network.blocks = blocks[: round(_KEPT_SHARE * len(blocks))]
             self.width = self.network.num_features
+            for mlp in [module for module in self.network.modules() if type(module) is Mlp]:
+                _use_silu(mlp)
 
     def forward(self, images: Tensor) -> Tensor:
         if not self._has_tokens:
@@ -31,6 +36,15 @@ class Truncated(TimmBackbone):
         tokens: Tensor = self.network.forward_features(self.normalise(images))
         has_class_token = getattr(self.network, "cls_token", None) is not None
         return tokens[:, 0] if has_class_token else tokens.mean(dim=1)
+
+
+def _use_silu(mlp: Mlp) -> None:
+    """CLIP's x × sigmoid(1.702 x) is SiLU between two scaled layers, and SiLU has a fast kernel."""
+    if isinstance(mlp.act, QuickGELU) and isinstance(mlp.norm, nn.Identity):
+        mlp.act = nn.SiLU()
+        for parameter in mlp.fc1.parameters():
+            parameter.data *= _QUICK_GELU_SLOPE
+        mlp.fc2.weight.data /= _QUICK_GELU_SLOPE
 
 
 def probe_model(name: str, timm_name: str, summary: str) -> Model:

@@ -84,9 +84,8 @@ def model_tests(panel: Panel) -> list[Block]:
     return [
         TextTable(
             panel.named("mcnemar"),
-            "Models on the same captures. McNemar's test takes captures to be independent, which "
-            "frames of one person are not, so trust the last two columns: A less B in points, "
-            "tested over subjects. APCER covers the attacks that both models answered.",
+            "Models on the same captures, tested over subjects. The last two columns are A less B "
+            "in points. APCER covers the attacks that both models answered.",
             (*header, *METRIC_NAMES.values()),
             rows,
         )

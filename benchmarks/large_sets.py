@@ -1,0 +1,108 @@
+"""Planning a run and `padlab inspect` on 30,000 and 300,000 generated frames.
+
+    python benchmarks/large_sets.py SCRATCH_FOLDER [--before SOURCE_FOLDER] [--rows 300000]
+
+The first call writes the frames there: JPEGs of 160 pixels, in videos of 15. Each measure is a new
+process, with the file system's cache warm. `--before` is the `src` folder of an earlier padlab,
+whose planning is timed too.
+"""
+
+import argparse
+import hashlib
+import io
+import sys
+from pathlib import Path
+
+from timing import judge, measure, processor
+
+from padlab.cores import process_map
+
+SIDE, FRAMES, VIDEOS_EACH = 160, 15, 20
+PLAN = """
+import sys, time
+sys.path[:0] = sys.argv[2:]
+from padlab import load_samples
+from padlab.runs.plan import make_plan
+from padlab.runs.settings import RunSettings
+started = time.perf_counter()
+make_plan(RunSettings(model="resnet18", roi="none"), load_samples(sys.argv[1]))
+print(time.perf_counter() - started)
+"""
+
+
+def write_subject(task):
+    import cv2
+    import numpy as np
+
+    folder, subject = task
+    rng, lines = np.random.default_rng(subject), []
+    for video in range(VIDEOS_EACH):
+        place = f"{subject}/{video}"
+        (folder / place).mkdir(parents=True, exist_ok=True)
+        scene = cv2.resize(rng.integers(40, 220, (28, 28, 3), np.uint8), (SIDE + FRAMES,) * 2)
+        for frame in range(FRAMES):
+            cv2.imwrite(f"{folder}/{place}/{frame}.jpg", scene[:SIDE, frame : frame + SIDE])
+            label = "attack" if video % 4 else "bona_fide"
+            lines.append(f"{place}/{frame}.jpg,{label},s{subject},{place}\n")
+    return lines
+
+
+def write_frames(folder, rows):
+    if not (folder / f"{rows}.csv").exists():
+        subjects = [(folder, number) for number in range(rows // FRAMES // VIDEOS_EACH)]
+        lines = [line for own in process_map(write_subject, subjects) for line in own]
+        for count in (rows // 10, rows):
+            text = "".join(["path,label,subject,video\n", *lines[:count]])
+            (folder / f"{count}.csv").write_text(text)
+
+
+def hash_and_decode(paths):
+    from PIL import Image
+
+    for path in paths:
+        content = Path(path).read_bytes()
+        hashlib.sha256(content).digest()
+        with Image.open(io.BytesIO(content)) as image:
+            image.draft("L", (96, 96))
+            image.convert("L").resize((64, 64), Image.Resampling.BILINEAR)
+
+
+def floor(manifest):
+    paths = [line.partition(",")[0] for line in manifest.read_text().splitlines()[1:]]
+    list(process_map(hash_and_decode, (paths[n : n + 256] for n in range(0, len(paths), 256))))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--before", type=Path)
+    parser.add_argument("--rows", type=int, default=300_000, help="a multiple of 3,000")
+    parser.add_argument("--floor", action="store_true", help=argparse.SUPPRESS)
+    given = parser.parse_args()
+    if given.floor:
+        return floor(given.folder)
+    folder, found = given.folder.absolute(), {}
+    write_frames(folder, given.rows)
+    print(processor())
+    for rows in (given.rows // 10, given.rows):
+        manifest = f"{rows}.csv"
+        bare = measure([sys.executable, Path(__file__).absolute(), manifest, "--floor"], folder)[0]
+        inspecting, peak, _ = measure([sys.executable, "-m", "padlab", "inspect", manifest], folder)
+        _, plan_peak, seconds = measure([sys.executable, "-c", PLAN, manifest], folder)
+        found[rows] = (inspecting, peak, float(seconds), plan_peak)
+        print(
+            f"{rows:,} rows: hashing and decoding {bare:.1f} s; inspect {inspecting:.1f} s, "
+            f"{peak / 1e9:.2f} GB; planning {float(seconds):.1f} s, {plan_peak / 1e9:.2f} GB"
+        )
+    judge("inspect, against hashing and decoding", inspecting / bare, most=1.5)
+    names = ("inspect's time", "inspect's memory", "planning's time", "planning's memory")
+    for name, few, many in zip(names, *found.values(), strict=True):
+        judge(f"{name}, for ten times the rows", many / few, most=11)
+    if given.before:
+        command = [sys.executable, "-c", PLAN, manifest, given.before.absolute()]
+        before = float(measure(command, folder)[2])
+        judge(f"planning, against {before:.0f} s before", before / float(seconds), least=3)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,29 @@
+"""What differs between terminals: their encoding, and how a command is quoted."""
+
+import codecs
+import io
+import shlex
+import subprocess
+import sys
+
+_SPELT = {"≈": "~", "→": "->", "±": "+/-", "×": "x", "–": "-", "…": "...", "†": "*"}
+
+
+def allow_any_text() -> None:
+    """A pipe on Windows takes only its code page. Other characters are then spelt out."""
+    codecs.register_error("padlab.spell", _spelt)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="padlab.spell")
+
+
+def _spelt(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeEncodeError)
+    lacking = error.object[error.start : error.end]
+    return "".join(_SPELT.get(c) or ascii(c)[1:-1] for c in lacking), error.end
+
+
+def as_typed(*words: object) -> str:
+    """A command, or a part of one, as this system's shell needs it."""
+    texts = [str(word) for word in words]
+    return subprocess.list2cmdline(texts) if sys.platform == "win32" else shlex.join(texts)

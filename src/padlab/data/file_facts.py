@@ -1,0 +1,126 @@
+"""Opening each file once, for its digest, size, type and signature, or why it cannot be read."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from padlab.cores import parallel_map, process_map
+from padlab.data.captures import capture_digest, is_video_row, require_files, with_frames
+from padlab.data.copies.groups import with_content_groups
+from padlab.data.copies.signatures import SIDE, SIGNATURE, Signatures, signatures_of
+from padlab.data.samples import Samples
+from padlab.errors import CaptureError
+from padlab.imaging.decode import Pixels, decode_preview, thumbnail_of
+from padlab.imaging.video import read_frames
+from padlab.progress import track
+from padlab.tables.columns import DIGEST, FRAME, ROOT
+from padlab.tables.read import Table
+
+PROBLEM = "_problem"
+"""Column with why a file cannot be read."""
+WIDTH, HEIGHT, FILE_TYPE, FILE_BYTES = "_width", "_height", "_file_type", "_file_bytes"
+
+_ROWS_PER_TASK = 64
+_FILES_FOR_PROCESSES = 5000
+"""Opening a small file is mostly Python, where threads take turns. Processes are slow to start."""
+
+
+class _File(NamedTuple):
+    root: str
+    path: str
+    is_video: bool
+    rows: list[int]
+    """The positions of the rows in use. Without any, the file is only hashed."""
+    frames: list[int]
+
+
+class _Facts(NamedTuple):
+    digest: str | None = None
+    problem: str | None = None
+    width: int | None = None
+    height: int | None = None
+    file_type: str | None = None
+    file_bytes: int | None = None
+
+
+_SCHEMA = {DIGEST: str, PROBLEM: str, WIDTH: int, HEIGHT: int, FILE_TYPE: str, FILE_BYTES: int}
+
+
+def identified(samples: Samples) -> Samples:
+    """With every file present and examined, a row for each sampled frame, and copies grouped."""
+    require_files(samples)
+    samples = with_frames(samples)
+    table = with_file_facts(samples.table)
+    Table(table, samples.name).refuse(
+        pl.col(DIGEST).is_null(), "path", "cannot be opened. Check that you may read it."
+    )
+    return samples.changed(table)
+
+
+def with_file_facts(table: pl.DataFrame) -> pl.DataFrame:
+    """Add the digest, the columns above, and the groups of like pictures."""
+    in_use = pl.col("split").ne_missing("unused")
+    files = (
+        table.with_row_index("rows")
+        .with_columns(is_video_row().alias("_is_video"))
+        .group_by(ROOT, "path", "_is_video", maintain_order=True)
+        .agg(
+            pl.col("rows").filter(in_use),
+            pl.col(FRAME).cast(pl.Int64, strict=False).fill_null(0).filter(in_use),
+        )
+    )
+    signatures = np.zeros(table.height, SIGNATURE)
+    mapper = process_map if files.height >= _FILES_FOR_PROCESSES else parallel_map
+    per_task = max(1, _ROWS_PER_TASK * files.height // max(table.height, 1))
+
+    def facts() -> Iterator[_Facts]:
+        tasks = ([_File(*row) for row in part.rows()] for part in files.iter_slices(per_task))
+        for own, positions, made in mapper(_examine_all, tasks):
+            signatures[positions] = made
+            yield from own
+
+    found = list(track(facts(), "Reading files", files.height))
+    known = files.select(ROOT, "path").hstack(pl.DataFrame(found, _SCHEMA, orient="row"))
+    table = table.drop(_SCHEMA, strict=False).join(known, on=(ROOT, "path"), maintain_order="left")
+    return with_content_groups(table, signatures)
+
+
+def _examine_all(files: Sequence[_File]) -> tuple[list[_Facts], list[int], Signatures]:
+    thumbnails: dict[int, Pixels] = {}
+    facts = [_examine(file, thumbnails) for file in files]
+    stacked = np.array(list(thumbnails.values()), np.uint8).reshape(-1, SIDE, SIDE)
+    return facts, list(thumbnails), signatures_of(stacked)
+
+
+def _examine(file: _File, thumbnails: dict[int, Pixels]) -> _Facts:
+    """It adds the thumbnail of each of the file's rows that can be read."""
+    path, digest = Path(file.root, file.path), None
+    try:
+        digest = capture_digest(path)
+        if not file.rows:
+            return _Facts(digest)
+        if file.is_video:
+            for index, frame in read_frames(path, file.frames):
+                header = frame.shape[1], frame.shape[0], path.suffix[1:].upper()
+                rows = (
+                    row for row, own in zip(file.rows, file.frames, strict=True) if own == index
+                )
+                thumbnails |= dict.fromkeys(rows, thumbnail_of(frame, SIDE))
+        else:
+            header, thumbnail = decode_preview(path, SIDE)
+            thumbnails |= dict.fromkeys(file.rows, thumbnail)
+        return _Facts(digest, None, *header, path.stat().st_size)
+    except CaptureError as error:
+        return _Facts(digest, str(error))
+    except FileNotFoundError:
+        return _Facts(digest, "file not found")
+    except (OSError, ValueError) as error:  # ValueError: a NUL in the path
+        return _Facts(digest, f"unreadable file: {error}")
+
+
+def unreadable_files(table: pl.DataFrame) -> pl.DataFrame:
+    files = table.drop_nulls(PROBLEM).unique([ROOT, "path"], maintain_order=True)
+    return files.select(ROOT, "path", problem=PROBLEM)
