@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 import typer
-from helpers import TINY, succeed
+from helpers import SHARED, TINY, padlab, read_rows, write_captures, write_rows
+from PIL import Image
 
 from padlab.cli.app import build_app
 
@@ -16,12 +17,21 @@ ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
+FROZEN = (
+    *("--model", "probe:test_vit", "--random-weights", "--size", "32", "--roi", "none"),
+    *("--precision", "fp32"),
+)
+
 # One line, or a line with its here-document.
 COMMAND = re.compile(r"^[^\n]*<<\s*'?(\w+)'?\n.*?^\1$|^[^\n]+$", re.MULTILINE | re.DOTALL)
 
 
+def text_of(page):
+    return page.read_text(encoding="utf-8")
+
+
 def blocks(page):
-    return re.findall(r"^```(\w+)\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+    return re.findall(r"^```(\w+)\n(.*?)^```", text_of(page), re.MULTILINE | re.DOTALL)
 
 
 def commands(block):
@@ -29,6 +39,8 @@ def commands(block):
 
 
 def made_tiny(arguments):
+    if "live.csv" in arguments:
+        return [*arguments, *FROZEN]
     replaced = {n + 1 for n, word in enumerate(arguments) if word in TINY and word.startswith("--")}
     return [w for n, w in enumerate(arguments) if not {n, n + 1} & replaced] + list(TINY)
 
@@ -40,7 +52,8 @@ def run_command(command):
     words = shlex.split(command, comments=True)[1:]
     redirected = words[-2:-1] == [">"]
     arguments = words[:-2] if redirected else words
-    outcome = succeed(*(made_tiny(arguments) if words[0] == "run" else arguments))
+    outcome = padlab(*(made_tiny(arguments) if words[0] == "run" else arguments))
+    assert outcome.code in ((0, 3, 4) if "--require" in words else (0,)), outcome.err
     if redirected:
         Path(words[-1]).write_text(outcome.out)
 
@@ -49,10 +62,16 @@ def run_command(command):
 def test_the_examples_run(page, tiny_run, manifest, tmp_path, monkeypatch):
     shutil.copytree(manifest.parent, tmp_path, dirs_exist_ok=True)
     shutil.copytree(tiny_run, tmp_path / "runs/a")
-    shutil.copy(tmp_path / "a/000/live/0.png", tmp_path / "photo.png")
+    for name in ("photo.png", "photo.jpg"):
+        Image.open(tmp_path / "a/000/live/0.png").save(tmp_path / name)
+    write_rows(tmp_path / "live.csv", [r for r in read_rows(manifest) if r["label"] == "bona_fide"])
+    others = read_rows(write_captures(tmp_path / "others", subjects=4, seed=1))
+    write_rows(tmp_path / "test.csv", [r | {"path": f"others/{r['path']}"} for r in others])
     monkeypatch.chdir(tmp_path)
     names = {}
     for language, block in blocks(page):
+        if "silent-face" in block and not SHARED.is_dir():
+            continue  # its weights are not here, and tests download nothing
         if language == "python":
             exec(block, names)
         elif language == "sh":
@@ -78,10 +97,14 @@ def test_longer_examples_use_real_commands_and_options(page):
 
 @each_page
 def test_links_lead_somewhere(page):
-    for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text()):
-        assert (page.parent / target).exists(), target
+    for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text_of(page)):
+        target = page.parent / name if name else page
+        assert target.exists(), name
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", text_of(target), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
 
 
 def test_the_readme_lists_every_page():
-    readme = PAGES[0].read_text()
+    readme = text_of(PAGES[0])
     assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []
