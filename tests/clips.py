@@ -4,6 +4,7 @@ import io
 from fractions import Fraction
 
 import av
+import pytest
 
 
 class _Pipe(io.RawIOBase):
@@ -35,6 +36,8 @@ def encode(frames, container="mp4", codec="libx264", *, rate=25, live=False, fir
         stream.codec_context.gop_size = 8
         stream.codec_context.thread_count = 1
         if "display" in settings:
+            if not hasattr(av.VideoStream, "set_display_rotation"):
+                pytest.skip("this PyAV reads the rotation tag, but cannot write it")
             degrees, mirrored = settings.pop("display")
             stream.set_display_rotation(degrees, hflip=mirrored)
         for name, value in settings.items():

@@ -55,8 +55,8 @@ def faces(tmp_path_factory):
 
 def test_every_code_has_advice_and_is_in_the_manual():
     assert set(get_args(Check)) == set(ALL_CHECKS) <= set(get_args(Code)) == set(ADVICE)
-    manual = (Path(__file__).parents[2] / "docs" / "captures.md").read_text("utf-8")
-    assert all(f"| `{code}` |" in manual for code in ADVICE)
+    manual = (Path(__file__).parents[2] / "docs" / "reference.md").read_text("utf-8")
+    assert all(f"`{code}`" in manual for code in ADVICE)
 
 
 @pytest.mark.parametrize("roi", ["auto", "none"])

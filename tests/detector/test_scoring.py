@@ -1,5 +1,6 @@
 import shutil
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import onnxruntime
@@ -8,7 +9,7 @@ from helpers import SHARED, needs_shared
 from PIL import Image
 
 from padlab.data.sources import load_samples
-from padlab.detector import classifier
+from padlab.detector import classifier, providers
 from padlab.detector.detector import Detector
 from padlab.detector.folder import read_detector
 from padlab.errors import PadlabError
@@ -50,13 +51,17 @@ def test_tiny_and_broken_files_get_no_decision_and_the_batch_goes_on(tiny_run, t
         ("CoreMLExecutionProvider", ["CoreML", "CPU"], ["CoreML", "CPU"]),
     ],
 )
-def test_the_provider_that_is_asked_for(tiny_run, monkeypatch, typed, installed, used):
-    graph, asked, real = read_detector(tiny_run).classifier, [], classifier.open_session
-    session = real(graph, 1)
+def test_the_provider_that_is_asked_for(monkeypatch, typed, installed, used):
+    asked = []
+
+    def opened(graph, threads, listed=(providers.CPU,)):
+        asked.extend(listed)
+        return SimpleNamespace(get_providers=lambda: listed)
+
     names = [f"{name}ExecutionProvider" for name in installed]
     monkeypatch.setattr(onnxruntime, "get_available_providers", lambda: names)
-    monkeypatch.setattr(classifier, "open_session", lambda *a: asked.extend(a[2]) or session)
-    classifier.Classifier(graph, provider=typed)
+    monkeypatch.setattr(providers, "open_session", opened)
+    providers.open_on(b"", typed, 1)
     assert asked == [f"{name}ExecutionProvider" for name in used]
 
 

@@ -95,7 +95,7 @@ def test_longer_examples_use_real_commands_and_options(page):
         assert {word.split("=")[0] for word in words if word.startswith("--")} <= known, line
 
 
-@each_page
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text_of(page)):
         target = page.parent / name if name else page

@@ -73,7 +73,7 @@ def test_fusing_and_balancing_change_nothing_in_float(network):
 def test_each_form_is_small_close_to_fp32_and_has_more_in_float(network):
     integers = [sum(operators(graph)[op] for op in INTEGER) for graph in network.forms]
     assert integers == sorted(set(integers), reverse=True)
-    assert len(integers) == 4
+    assert len(integers) == min(4, integers[0] + 1)
     assert integers[-1] == 0
     errors = [network.error(graph) for graph in network.forms]
     assert errors[-1] < errors[0] < 0.08

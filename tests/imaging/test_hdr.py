@@ -28,8 +28,10 @@ def test_grey_and_white_land_where_the_standard_puts_them(transfer):
 @pytest.mark.parametrize("transfer", [HLG, PQ])
 def test_a_clip_that_is_tagged_as_hdr_is_tone_mapped(transfer):
     skin = signal_of((0.5, 0.44, 0.39))
-    frame = av.VideoFrame.from_ndarray(np.tile(skin, (32, 32, 1)), format="rgb48le")
-    frame, file = frame.reformat(format="yuv420p10le", dst_colorspace=9), io.BytesIO()
+    frame, file = av.VideoFrame(32, 32, "yuv420p10le"), io.BytesIO()
+    for plane, value in zip(frame.planes, (461, 482, 541), strict=True):  # by BT.2020's matrix
+        plane.update(np.full(plane.buffer_size // 2, value, np.uint16).tobytes())
+    frame.colorspace = 9
     frame.color_trc, frame.color_primaries = transfer, 9
     with av.open(file, "w", format="mp4") as output:
         stream = output.add_stream("libx264", 25, {"qp": "1"}, width=32, height=32)

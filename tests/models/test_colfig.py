@@ -169,6 +169,7 @@ def test_imagenet_weights_arrive_in_the_right_layers(tmp_path, monkeypatch):
     for name, weights in files.items():
         save_file(weights, tmp_path / f"{name}.safetensors")
     monkeypatch.setenv("PADLAB_MODELS", str(tmp_path))
+    monkeypatch.setattr("padlab.models.timm_backbone.PINS", {})
     network = ColFig(build_options(pretrained=True))
     assert list(network.streams) == ["rgb", "hsv", "ycbcr"]
     for stream in network.streams.values():

@@ -2,7 +2,6 @@
 
 import errno
 import os
-import resource
 import shutil
 from pathlib import Path
 
@@ -112,6 +111,7 @@ def test_a_run_finishes_after_the_disk_filled_at_every_stage(moments, manifest, 
 
 
 def test_a_checkpoint_that_the_system_cuts_short_is_one_message(moments, manifest, tmp_path):
+    resource = pytest.importorskip("resource")
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, limits[1]))
     try:

@@ -61,7 +61,8 @@ def scores(out, cell):
 def test_cells_are_ordinary_runs_that_share_their_crops(finished, manifest):
     assert states(finished) == ["finished"] * 3
     assert scores(finished, CELLS[2]) == scores(finished, CELLS[0]) != scores(finished, CELLS[1])
-    assert len(list(finished.rglob("*.npy"))) == 64  # train and dev, once
+    [crops] = finished.rglob("*.crops")
+    assert crops.stat().st_size == 64 * 32 * 32 * 3  # train and dev, once
     succeed("score", finished / "cells" / CELLS[1] / "detector", manifest.parent / "a/000/live")
     assert len(read_rows(finished / "tables/mcnemar.csv")) == 3
 

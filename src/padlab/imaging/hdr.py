@@ -5,7 +5,6 @@ The curves are ITU-R BT.2100's. Reference white, 203 cd/m² by BT.2408, becomes 
 
 import functools
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -27,9 +26,9 @@ def tone_mapped(signal: NDArray[np.uint16], transfer: int) -> Pixels:
     """From 16-bit RGB with BT.2020's primaries."""
     light = _light_of_signal(transfer)[signal]
     if transfer == HLG:
-        light *= cv2.transform(light, _LUMINANCE)[..., None] ** (_HLG_GAMMA - 1)
+        light *= (light @ _LUMINANCE.T) ** (_HLG_GAMMA - 1)
         light *= _HLG_PEAK / _WHITE
-    light = np.maximum(cv2.transform(light, _TO_BT709), 0)
+    light = np.maximum(light @ _TO_BT709.T, 0)
     beyond = np.maximum(light - _KNEE, 0)
     light = np.minimum(light, _KNEE) + beyond / (1 + beyond / (1 - _KNEE))
     return np.asarray(np.rint(255 * light ** (1 / _DISPLAY_GAMMA)), np.uint8)

@@ -207,7 +207,8 @@ def _upright(frame: "VideoFrame", pixel_aspect: float) -> Pixels:
     """As a player shows it: with square pixels, turned and mirrored as the file says."""
     width = max(round(frame.width * min(max(pixel_aspect, 0.5), 2)), 1)
     if frame.color_trc in (HLG, PQ):
-        signal = np.asarray(frame.to_ndarray(format="rgb48le", width=width), np.uint16)
+        # PyAV 17 gives wrong colours in the packed 16-bit format.
+        signal = np.asarray(frame.to_ndarray(format="gbrp16le", width=width), np.uint16)
         pixels = tone_mapped(signal, frame.color_trc)
     else:
         pixels = np.asarray(frame.to_ndarray(format="rgb24", width=width), np.uint8)

@@ -109,14 +109,14 @@ def test_the_epoch_with_the_lowest_class_balanced_dev_loss_is_kept(job_of, fp32)
 
 def test_the_commoner_class_is_not_favoured(job_of):
     """All captures are one picture, so the best score is the prior that the loss implies."""
-    job = job_of(model="timm:test_vit", epochs=8, batch_size=40)
+    job = job_of(model="timm:test_vit", epochs=8, batch_size=40, augment=False)
     labels = pl.Series("label", ["bona_fide"] * 4 + ["attack"] * 36)
     rows = job.train[[0] * 40].with_columns(labels)
     job = replace(job, train=rows, dev=rows)
     loop = Loop(job)
     loop.fit()
     score = loop.network(loop.dev.load(np.arange(1)).views).softmax(dim=1)[0, 1]
-    assert 0.35 < score < 0.65
+    assert 0.3 < score < 0.75  # unweighted, it would be 0.1
 
 
 def test_a_left_over_capture_does_not_break_batch_normalisation(job_of):

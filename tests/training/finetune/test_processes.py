@@ -90,5 +90,5 @@ def test_the_command_fits_a_frozen_model_and_prints_once(manifest, tmp_path):
     )
     assert done.returncode == 0, done.stderr
     assert done.stdout.count("Report:") == 1
-    assert done.stderr.count("Hashing files: 80 done") == 1
+    assert done.stderr.count("Reading files: 80 done") == 1
     assert_each_test_sample_is_scored_once(tmp_path)
