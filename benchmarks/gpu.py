@@ -35,12 +35,7 @@ LEAST_CROPS = 10_000
 
 
 class Idle(Backbone):
-    """It costs nothing, and has CLIP's width."""
-
     width = 768
-
-    def forward(self, images):
-        return images[:, :, 0, :].flatten(1).repeat(1, 2)[:, : self.width]
 
 
 def job_of(samples, scratch, model, **settings):
@@ -70,9 +65,9 @@ def host_share(tuned, frozen):
     judge("crops a second, for fine-tuning", 5 * len(loader) / seconds, least=LEAST_CROPS)
     with tempfile.TemporaryDirectory() as features:
         embedder = DeviceEmbedder(Idle(), torch.device("cpu"), Path(features))
-        # The conversion to floats is the device's work, so only one row of pixels gets it.
-        convert = embedder._backbone._module
-        embedder._backbone._module = lambda view: convert(view[:, :1])
+        # The network is the device's share, so a few pixels stand in for its result.
+        embedder._backbone._module = lambda view: view.view(len(view), -1)[:, : Idle.width]
+        torch.set_num_threads(1)
         judge("crops a second, for features", features_rate(frozen, embedder), least=LEAST_CROPS)
 
 

@@ -3,7 +3,7 @@
     python benchmarks/large_sets.py SCRATCH_FOLDER [--before SOURCE_FOLDER] [--rows 300000]
 
 The first call writes the frames there: JPEGs of 160 pixels, in videos of 15. Each measure is a new
-process, with the file system's cache warm. `--before` is the `src` folder of an earlier padlab,
+process. Frames that do not stay in the file system's cache slow them all. `--before` is the `src` folder of an earlier padlab,
 whose planning is timed too.
 """
 
@@ -21,7 +21,7 @@ SIDE, FRAMES, VIDEOS_EACH = 160, 15, 20
 PLAN = """
 import sys, time
 sys.path[:0] = sys.argv[2:]
-from padlab import load_samples
+from padlab.data.sources import load_samples
 from padlab.runs.plan import make_plan
 from padlab.runs.settings import RunSettings
 started = time.perf_counter()
@@ -75,7 +75,7 @@ def floor(manifest):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--before", type=Path)
+    parser.add_argument("--before", type=Path, action="append", default=[])
     parser.add_argument("--rows", type=int, default=300_000, help="a multiple of 3,000")
     parser.add_argument("--floor", action="store_true", help=argparse.SUPPRESS)
     given = parser.parse_args()
@@ -89,19 +89,21 @@ def main():
         bare = measure([sys.executable, Path(__file__).absolute(), manifest, "--floor"], folder)[0]
         inspecting, peak, _ = measure([sys.executable, "-m", "padlab", "inspect", manifest], folder)
         _, plan_peak, seconds = measure([sys.executable, "-c", PLAN, manifest], folder)
-        found[rows] = (inspecting, peak, float(seconds), plan_peak)
+        found[rows] = (bare, inspecting, peak, float(seconds), plan_peak)
         print(
             f"{rows:,} rows: hashing and decoding {bare:.1f} s; inspect {inspecting:.1f} s, "
             f"{peak / 1e9:.2f} GB; planning {float(seconds):.1f} s, {plan_peak / 1e9:.2f} GB"
         )
     judge("inspect, against hashing and decoding", inspecting / bare, most=1.5)
     names = ("inspect's time", "inspect's memory", "planning's time", "planning's memory")
-    for name, few, many in zip(names, *found.values(), strict=True):
-        judge(f"{name}, for ten times the rows", many / few, most=11)
-    if given.before:
-        command = [sys.executable, "-c", PLAN, manifest, given.before.absolute()]
+    bare_growth, *growths = (many / few for few, many in zip(*found.values(), strict=True))
+    print(f"  hashing and decoding, for ten times the rows: {bare_growth:.2f}")
+    for name, growth in zip(names, growths, strict=True):
+        judge(f"{name}, for ten times the rows", growth, most=11)
+    for source in given.before:
+        command = [sys.executable, "-c", PLAN, manifest, source.absolute()]
         before = float(measure(command, folder)[2])
-        judge(f"planning, against {before:.0f} s before", before / float(seconds), least=3)
+        judge(f"planning, against {before:.0f} s by {source}", before / float(seconds), least=3)
 
 
 if __name__ == "__main__":

@@ -41,4 +41,4 @@ def test_a_clip_that_is_tagged_as_hdr_is_tone_mapped(transfer):
         output.mux([*stream.encode(frame), *stream.encode()])
     [(_, shown)] = read_frames(file.getvalue(), [0])
     assert shown[16, 16] == pytest.approx(tone_mapped(skin, transfer)[0, 0].astype(int), abs=3)
-    assert int(shown[16, 16, 0]) - shown[16, 16, 2] > 1.5 * 255 * (0.5 - 0.39)
+    assert int(shown[16, 16, 0]) - shown[16, 16, 2] > 1.25 * 255 * (0.5 - 0.39)

@@ -183,3 +183,16 @@ def test_a_mangled_manifest_is_read_or_refused_cleanly(tmp_path_factory, suffix,
         table = load_samples(path).table
         assert set(table["label"]) <= {"bona_fide", "attack"}
         assert table[ROW].is_sorted()
+
+
+def test_an_accent_beyond_the_judged_bytes_is_never_misread(tmp_path, monkeypatch):
+    monkeypatch.setattr("padlab.tables.text._JUDGED_BYTES", 1000)
+    file, text = tmp_path / "late.csv", "path,subject\n" + "a.jpg,Anna\n" * 200 + "b.jpg,Åsa\n"
+
+    def last_name(saved_as, **options):
+        file.write_bytes(text.encode(saved_as))
+        return read_table(file, expect=["path"], **options).frame["subject"][-1]
+
+    assert last_name("utf-8") == last_name("cp1252", encoding="cp1252") == "Åsa"
+    with pytest.raises(PadlabError, match="state its encoding"):
+        last_name("cp1252")

@@ -58,10 +58,12 @@ def also_tested(dev: Table, test: Table, key: str | None) -> pl.Series:
         return pl.repeat(same, ours.height, eager=True)
     keys = ["score", *names, "label"]
     keys += [c for c in (FRAME, "subject", DATASET) if is_given(ours, c) and is_given(theirs, c)]
-    # Sorting numbers is many times faster than joining on them, and few scores are in both tables.
-    one, other = (np.unique(own["score"].drop_nans().to_numpy()) for own in (ours, theirs))
-    in_both = pl.Series(np.intersect1d(one, other, assume_unique=True)).implode()
-    suspect = pl.col("score").is_in(in_both) | pl.col("score").is_nan()
+    # Sorting numbers is many times faster than joining on them, and few scores occur twice.
+    scores = np.sort(
+        np.concatenate([own["score"].drop_nans().to_numpy() for own in (ours, theirs)])
+    )
+    repeated = pl.Series(scores[1:][scores[1:] == scores[:-1]]).unique().implode()
+    suspect = pl.col("score").is_in(repeated) | pl.col("score").is_nan()
     suspects = ours.select(keys).with_row_index().filter(suspect)
     tested = theirs.select(keys).filter(suspect)
     found = suspects.join(tested, on=keys, how="semi", nulls_equal=True)["index"]

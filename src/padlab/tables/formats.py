@@ -16,7 +16,7 @@ import polars as pl
 from padlab.errors import PadlabError, listing
 from padlab.tables import lists
 from padlab.tables.header import SEARCHED_ROWS, column_name, header_likeness
-from padlab.tables.text import decode_file
+from padlab.tables.text import as_utf8
 
 MAX_TABLE_BYTES = 4 * 2**30
 MAX_SHEET_BYTES = 2**30
@@ -41,13 +41,11 @@ class RawTable:
 
 def read_text(path: Path) -> str:
     """For a data set's own lists, whose names are ASCII."""
-    return decode_file(path)[0]
+    return as_utf8(path)[0].decode()
 
 
 def read_delimited(path: Path, expect: Collection[str], encoding: str | None) -> RawTable:
-    decoded, notes = decode_file(path, encoding)
-    text = decoded.encode()
-    del decoded
+    text, notes = as_utf8(path, encoding)
     if b"\r" in text:
         text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     top = text[: 2**16].split(b"\n")[:SEARCHED_ROWS]

@@ -21,8 +21,9 @@ class ClassSums:
 
     @classmethod
     def of(cls, embeddings: NDArray[np.float32], weights: NDArray[np.float64]) -> "ClassSums":
-        weighted = embeddings * weights[:, None]
-        return cls(float(weights.sum()), weighted.sum(axis=0), weighted.T @ embeddings)
+        roots = np.sqrt(weights)
+        scaled = embeddings * roots[:, None]  # an array times itself takes half the work
+        return cls(float(weights.sum()), roots @ scaled, scaled.T @ scaled)
 
     def __add__(self, other: "ClassSums") -> "ClassSums":
         return ClassSums(
