@@ -7,6 +7,7 @@ host's share is measured. The file system's cache is warm.
 """
 
 import argparse
+import statistics
 import tempfile
 from functools import partial
 from pathlib import Path
@@ -59,10 +60,14 @@ def features_rate(job, embedder):
 def host_share(tuned, frozen):
     loader = CropLoader(tuned, tuned.train, best_device())
     steps = split_evenly(np.random.default_rng(0).permutation(len(loader)), 32)
-    seconds = seconds_for(
-        lambda: [None for epoch in range(5) for _ in loader.read_ahead(steps, epoch)]
-    )
-    judge("crops a second, for fine-tuning", 5 * len(loader) / seconds, least=LEAST_CROPS)
+
+    def epoch():
+        for _ in loader.read_ahead(steps, 0):
+            pass
+
+    epoch()  # warms the file system's cache
+    seconds = statistics.median(seconds_for(epoch) for _ in range(5))
+    judge("crops a second, for fine-tuning", len(loader) / seconds, least=LEAST_CROPS)
     with tempfile.TemporaryDirectory() as features:
         embedder = DeviceEmbedder(Idle(), torch.device("cpu"), Path(features))
         # The network is the device's share, so a few pixels stand in for its result.

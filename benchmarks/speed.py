@@ -21,7 +21,7 @@ import padlab  # isort: skip (it turns off ONNX Runtime's telemetry)
 import numpy as np
 import timm
 import torch
-from timing import judge, medians, processor
+from timing import judge, lowest_deciles, medians, processor
 
 from padlab.data.folders import list_captures
 from padlab.detector.classifier import Classifier
@@ -86,7 +86,7 @@ def prepare(name: str, frames: list[Path], work: Path) -> None:
 
 
 def large_product() -> tuple[Callable[[], object], float]:
-    """A product of bytes with no conversion before or after, and its GMAC."""
+    """Products of bytes with no conversion before or after, and their GMAC."""
     from onnx import TensorProto, helper
 
     side = 1024
@@ -96,7 +96,8 @@ def large_product() -> tuple[Callable[[], object], float]:
     values = np.random.default_rng(0).integers(0, 64, (side, side), dtype=np.uint8)
     graph.emit("MatMulInteger", ["a", graph.constant(values, np.int8)], "c")
     session = open_session(graph.serialise(), THREADS)
-    return lambda: session.run(None, {"a": values}), side**3 / 1e9
+    # As long as a network's pass, so that waking the threads weighs no more on it.
+    return lambda: [session.run(None, {"a": values}) for _ in range(16)], 16 * side**3 / 1e9
 
 
 def classifiers(work: Path, frame: Pixels) -> None:
@@ -111,9 +112,10 @@ def classifiers(work: Path, frame: Pixels) -> None:
             "fp32": partial(Classifier(fp32, threads=THREADS).run, inputs),
             "int8": partial(Classifier(stored.classifier, threads=THREADS).run, inputs),
         }
-        ms = medians(runs[name] | {"product": product})
-        peak = gmac / ms.pop("product") * 1000
-        share = measure(name).gmac / ms["int8"] * 1000 / peak
+        ms = medians(runs[name], rounds=8)
+        best = lowest_deciles({"int8": runs[name]["int8"], "product": product})
+        peak = gmac / best["product"] * 1000
+        share = measure(name).gmac / best["int8"] * 1000 / peak
         print(
             f"{name}: {', '.join(f'{form} {value:.2f} ms' for form, value in ms.items())}; "
             f"{share:.0%} of {peak:.0f} GMAC/s; {len(fp32) / 1e6:.1f} to "
