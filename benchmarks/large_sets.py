@@ -3,8 +3,8 @@
     python benchmarks/large_sets.py SCRATCH_FOLDER [--before SOURCE_FOLDER] [--rows 300000]
 
 The first call writes the frames there: JPEGs of 160 pixels, in videos of 15. Each measure is a new
-process. Frames that do not stay in the file system's cache slow them all. `--before` is the `src` folder of an earlier padlab,
-whose planning is timed too.
+process. Frames that do not stay in the file system's cache slow them all. `--before` is the `src`
+folder of an earlier padlab, whose planning is timed too.
 """
 
 import argparse

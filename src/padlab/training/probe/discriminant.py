@@ -22,7 +22,8 @@ class ClassSums:
     @classmethod
     def of(cls, embeddings: NDArray[np.float32], weights: NDArray[np.float64]) -> "ClassSums":
         roots = np.sqrt(weights)
-        scaled = embeddings * roots[:, None]  # an array times itself takes half the work
+        # An array times itself takes half the work.
+        scaled: NDArray[np.float64] = embeddings * roots[:, None]
         return cls(float(weights.sum()), roots @ scaled, scaled.T @ scaled)
 
     def __add__(self, other: "ClassSums") -> "ClassSums":
