@@ -23,7 +23,7 @@ class ClassSums:
     def of(cls, embeddings: NDArray[np.float32], weights: NDArray[np.float64]) -> "ClassSums":
         roots = np.sqrt(weights)
         # An array times itself takes half the work.
-        scaled: NDArray[np.float64] = embeddings * roots[:, None]
+        scaled = np.multiply(embeddings, roots[:, None], dtype=np.float64)
         return cls(float(weights.sum()), roots @ scaled, scaled.T @ scaled)
 
     def __add__(self, other: "ClassSums") -> "ClassSums":
