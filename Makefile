@@ -20,5 +20,5 @@ setup: $(VENV)/.installed
 
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet --editable ".[train,serve,dev]"
+	$(BIN)/pip install --quiet --no-compile --editable ".[train,serve,dev]"
 	touch $@

@@ -97,7 +97,8 @@ def fine_tuning(job):
 def features(job, gpu):
     with tempfile.TemporaryDirectory() as folder:
         embedder, count = DeviceEmbedder(job.backbone, gpu, Path(folder)), job.train.height // BATCH
-        images = torch.rand(BATCH, 3, 224, 224, device=gpu)
+        # Laid out in memory as the crops are.
+        images = torch.rand(BATCH, 224, 224, 3, device=gpu).permute(0, 3, 1, 2)
 
         def bare():
             with torch.no_grad(), torch.autocast(gpu.type, torch.bfloat16, bf16_pays(gpu)):
