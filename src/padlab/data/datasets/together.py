@@ -7,11 +7,11 @@ from pathlib import Path
 
 import polars as pl
 
+from padlab.data.captures import is_video_row
 from padlab.data.datasets.known import DATA_SETS
 from padlab.data.names import MatchingNames, one_name_each
 from padlab.data.samples import Samples, file_of
 from padlab.errors import PadlabError, listing
-from padlab.imaging.video import is_video_name
 from padlab.tables.columns import DATASET, ROOT, is_given
 from padlab.tables.values import merge_spellings, value_key
 
@@ -67,9 +67,8 @@ def _names(paths: Sequence[Path]) -> list[str]:
 
 
 def _named(table: pl.DataFrame, name: str) -> pl.DataFrame:
-    is_video = pl.Series([is_video_name(path) for path in table["path"]])
     # Two sets may hold a video under the same path.
-    video = pl.coalesce("video", pl.when(is_video).then("path"))
+    video = pl.coalesce("video", pl.when(is_video_row()).then("path"))
     return table.with_columns(pl.col(DATASET).fill_null(name), video)
 
 
