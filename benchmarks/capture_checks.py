@@ -20,15 +20,18 @@ import numpy as np
 
 from padlab import Detector, load_samples
 from padlab.data.samples import file_of
-from padlab.detector.checks import screen
+from padlab.detector.checking.screening import before_scoring
+from padlab.detector.checking.shot import Shot
 from padlab.errors import CaptureError
 from padlab.imaging.boxes import Box
-from padlab.imaging.crops import CUT_SCALE, cut
+from padlab.imaging.crops import CUT_SCALE, cut, window
 from padlab.imaging.decode import Pixels, decode_image
 from padlab.imaging.faces import FaceFinder
 
 Capture = tuple[Pixels, Box]
 _TIMED = 40
+_FILLING = 1.1
+"""A face fills a picture that is this many times its box."""
 
 
 def brightness(image: Pixels, box: Box, factor: float) -> Capture:
@@ -56,12 +59,38 @@ def blurred(image: Pixels, box: Box, share: float) -> Capture:
     return np.asarray(cv2.GaussianBlur(image, (0, 0), share * box.width), np.uint8), box
 
 
+def smoothed(image: Pixels, box: Box) -> Capture:
+    """As a beauty filter does: it evens out the skin, and keeps the edges."""
+    reach = max(5, int(box.width / 20)) | 1
+    return np.asarray(cv2.bilateralFilter(image, reach, 40, box.width / 30), np.uint8), box
+
+
+def filling(image: Pixels, box: Box) -> Capture:
+    left, top, *_ = window(image.shape[1], image.shape[0], box, _FILLING)
+    moved = box._replace(x=box.x - left, y=box.y - top)
+    return np.ascontiguousarray(cut(image, box, _FILLING)), moved
+
+
+def in_cool_light(image: Pixels, box: Box) -> Capture:
+    return (image * np.float32([0.8, 1, 1.2])).clip(0, 255).astype(np.uint8), box
+
+
+def tilted(image: Pixels, box: Box) -> Capture:
+    turn = cv2.getRotationMatrix2D((box.x + box.width / 2, box.y + box.height / 2), 30, 1)
+    size, edge = image.shape[1::-1], cv2.BORDER_REFLECT
+    return np.asarray(cv2.warpAffine(image, turn, size, borderMode=edge), np.uint8), box
+
+
 CHANGES: dict[str, Callable[[Pixels, Box], Capture]] = {
     "unchanged": lambda image, box: (image, box),
     **{
         f"brightness-{percent}": partial(brightness, factor=percent / 100)
         for percent in (7, 25, 40, 44, 46, 50, 125, 150, 200, 400)
     },
+    "smoothed": smoothed,
+    "filling": filling,
+    "cool-light": in_cool_light,
+    "tilted": tilted,
     "greyscale": greyscale,
     "negative": lambda image, box: (~image, box),
     "upside-down": partial(turned, quarters=2),
@@ -80,7 +109,8 @@ def cost(detector: Detector, files: list[Path]) -> str:
         result = detector.check(content)
         middle = time.thread_time()
         if result.code is None:
-            screen(detector.spec.checks, image, result.boxes, faces, given=False)
+            shots = [Shot(image, box, detector.spec.limits, faces) for box in result.boxes]
+            before_scoring(detector.spec.checks, shots)
             checks.append(time.thread_time() - middle)
             whole.append(middle - started)
     return (

@@ -1,10 +1,10 @@
-"""What the default detector costs, as ratios within one run. Use a quiet machine.
+"""What `clip` costs, as ratios within one run. Use a quiet machine.
 
     python benchmarks/default_cost.py SITES.csv --out DIR
 
-It times a new default run in DIR/clip, and trains `dino` and `clip-fast` beside it unless they are
-there. default_detector.py can then use the same DIR. The weights must be downloaded already. Exits
-1 if a target is missed.
+It times a new run from scratch in DIR/clip, and trains `dino` and `clip-fast` beside it unless they
+are there. default_detector.py can then use the same DIR. The weights must be downloaded already.
+Exits 1 if a target is missed.
 """
 
 import argparse
@@ -37,7 +37,9 @@ def main():
     runs = {name: arguments.out / name for name in ("clip", "dino", "clip-fast")}
     if runs["clip"].exists():
         parser.error(f"{runs['clip']} exists, and its cache would shorten the run")
-    training = seconds_of("run", arguments.sites, "--no-test", "--out", runs["clip"])
+    training = seconds_of(
+        "run", arguments.sites, "--no-test", "--from-scratch", "--out", runs["clip"]
+    )
     peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
     with tempfile.TemporaryDirectory() as scratch:
         scores = Path(scratch, "scores.csv")

@@ -33,7 +33,7 @@ from padlab.runs.train import make_job
 from padlab.terminal import terminal_table
 from padlab.training.probe.examples import Examples
 from padlab.training.probe.features import RememberingClassifier
-from padlab.training.probe.trainer import fit_heads
+from padlab.training.probe.heads import fit_heads
 
 MODELS = ("clip", "clip-fast", "dino", "dino-fast", "silent-face")
 KINDS = ("replay", "print", "mask")
@@ -83,7 +83,7 @@ class Shared:
 
 
 def by_path(row, result):
-    return row["path"], result.embeddings
+    return row["path"], result.outputs
 
 
 def scored(rows, embeddings, heads):

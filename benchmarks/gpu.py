@@ -20,7 +20,7 @@ from finetune import write_manifest
 from timing import judge, processor, seconds_for
 
 from padlab.cores import usable_cores
-from padlab.models.model import Backbone
+from padlab.models.backbone import Backbone
 from padlab.runs.plan import make_plan
 from padlab.runs.settings import RunSettings
 from padlab.runs.train import build_backbone, make_job
@@ -29,8 +29,8 @@ from padlab.training.finetune.checkpoints import Progress
 from padlab.training.finetune.loop import Loop
 from padlab.training.hardware import best_device, best_gpu, bf16_pays
 from padlab.training.probe.examples import Examples
+from padlab.training.probe.heads import fit_heads
 from padlab.training.probe.on_device import BATCH, DeviceEmbedder
-from padlab.training.probe.trainer import fit_heads
 
 LEAST_CROPS = 10_000
 

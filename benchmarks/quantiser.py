@@ -28,12 +28,12 @@ from timing import lowest_deciles, processor
 from padlab.data.samples import file_of
 from padlab.detector.classifier import Classifier
 from padlab.detector.heads import HEAD_NODE, LinearHead
-from padlab.export.quantisation import fusion, int8, lowering, rounding
 from padlab.export.to_onnx import export_checked
 from padlab.imaging.boxes import judged_boxes
 from padlab.imaging.decode import decode_image
 from padlab.imaging.finders import choose_finder
 from padlab.models.registry import find_model
+from padlab.quantisation import fusion, int8, lowering, rounding
 from padlab.terminal import terminal_table
 
 MODELS = ("clip", "dino", "resnet18", "colfig")

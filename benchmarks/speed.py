@@ -25,18 +25,19 @@ from timing import judge, lowest_deciles, medians, processor
 
 from padlab.data.folders import list_captures
 from padlab.detector.classifier import Classifier
-from padlab.detector.folder import StoredDetector, read_detector, write_detector
+from padlab.detector.folder import read_detector, write_detector
 from padlab.detector.heads import LinearHead
-from padlab.detector.spec import DetectorSpec, Threshold
-from padlab.export.quantisation.graph import Graph
-from padlab.export.quantisation.int8 import OBSERVED_CAPTURES, int8_forms
+from padlab.detector.spec import DetectorSpec, StoredDetector, Threshold
 from padlab.export.to_onnx import export_checked, to_unit_range
 from padlab.imaging.boxes import judged_boxes
 from padlab.imaging.decode import Pixels, decode_image
 from padlab.imaging.finders import choose_finder
+from padlab.models.backbone import Backbone
 from padlab.models.cost import measure
-from padlab.models.model import Backbone, BuildOptions
+from padlab.models.model import BuildOptions
 from padlab.models.registry import find_model
+from padlab.quantisation.graph import Graph
+from padlab.quantisation.int8 import OBSERVED_CAPTURES, int8_forms
 from padlab.sessions import open_session
 
 THREADS = 2

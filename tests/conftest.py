@@ -2,6 +2,7 @@ import pytest
 from helpers import SHARED, TINY, succeed, write_captures
 from hypothesis import settings
 
+from padlab import Detector
 from padlab.data.synthetic.finger_set import write_finger_set
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -47,3 +48,11 @@ def tiny_transformers(monkeypatch):
 def finger_manifest(tmp_path_factory):
     """Shared by all tests, so never changed."""
     return write_finger_set(tmp_path_factory.mktemp("fingers"), subjects=10, cameras=1, size=128)
+
+
+@pytest.fixture(scope="session")
+def padlab_face(local_models):
+    """The ready detector. Its CLIP weights are the only thing that any test downloads."""
+    if not SHARED.is_dir():
+        pytest.skip("the real test data is not here")
+    return Detector.load()

@@ -6,8 +6,9 @@ import numpy as np
 import onnx.parser
 from PIL import Image
 
-from padlab.detector.folder import StoredDetector, write_detector
-from padlab.detector.spec import DetectorSpec, Groups, Threshold
+from padlab.detector.checking.limits import CheckLimits
+from padlab.detector.folder import write_detector
+from padlab.detector.spec import DetectorSpec, Groups, StoredDetector, Threshold
 from padlab.imaging.crops import View
 
 _GRAPH = """
@@ -20,7 +21,7 @@ warmth (uint8[1, 16, 16, 3] view0) => (float[1, 1] logit) <float[3, 1] weight = 
 """
 
 
-def write_warmth(folder, *, finder=None, by_group=None, checks=()):
+def write_warmth(folder, *, finder=None, by_group=None, checks=(), limits=None):
     """Without capture checks, which would decline the flat pictures that it is tested on."""
     spec = DetectorSpec(
         views=(View(scale=1, size=16),),
@@ -31,6 +32,7 @@ def write_warmth(folder, *, finder=None, by_group=None, checks=()):
             value=0.5, operating_point="eer", chosen_on="nothing", by_group=by_group or {}
         ),
         checks=checks,
+        limits=limits or CheckLimits(),
         groups=Groups(column="tone", values=tuple(by_group)) if by_group else None,
     )
     graph = onnx.parser.parse_model(_GRAPH).SerializeToString()

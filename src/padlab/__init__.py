@@ -4,8 +4,6 @@ import importlib
 import os
 from typing import TYPE_CHECKING, Any
 
-from padlab.extras import require_extra
-
 # Both libraries report usage by default, and read these variables when first imported.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
@@ -57,8 +55,6 @@ def __getattr__(name: str) -> Any:
         return importlib.import_module("padlab.metrics")
     if name not in _HOMES:
         raise AttributeError(f"module 'padlab' has no attribute {name!r}")
-    if name == "train":
-        require_extra("train", "run")
     return getattr(importlib.import_module(_HOMES[name]), name)
 
 

@@ -48,3 +48,9 @@ def process_map(work: Callable[[Item], Done], items: Iterable[Item]) -> Iterator
     from joblib import Parallel, delayed
 
     yield from Parallel(usable_cores(), return_as="generator")(map(delayed(work), items))
+
+
+def process_count() -> int:
+    """How many processes torchrun started, or 1 without it."""
+    # Schedulers set WORLD_SIZE for jobs of their own; LOCAL_RANK shows a launcher like torchrun.
+    return int(os.environ.get("WORLD_SIZE", "1")) if "LOCAL_RANK" in os.environ else 1

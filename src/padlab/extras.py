@@ -10,10 +10,13 @@ _MODULES = {
 }
 
 
+def missing_module(extra: str) -> str | None:
+    return next((module for module in _MODULES[extra] if find_spec(module) is None), None)
+
+
 def require_extra(extra: str, command: str) -> None:
-    missing = [module for module in _MODULES[extra] if find_spec(module) is None]
-    if missing:
+    if missing := missing_module(extra):
         raise PadlabError(
-            f"`padlab {command}` needs the '{extra}' extra, padlab[{extra}] ({missing[0]} is not "
+            f"`padlab {command}` needs the '{extra}' extra, padlab[{extra}] ({missing} is not "
             f'installed). In a checkout of padlab, run: pip install ".[{extra}]"'
         )

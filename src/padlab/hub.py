@@ -1,14 +1,16 @@
 """Pretrained files: from the folder in PADLAB_MODELS, the local cache, or their publisher."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
 
+from filelock import FileLock
+
 from padlab.errors import PadlabError
-from padlab.files import bytes_digest, file_digest, write_file
+from padlab.files import bytes_digest, file_digest, remove_with_leftovers, write_file
 from padlab.progress import say
 
 _PATIENCE_SECONDS, _LARGEST_DOWNLOAD = 60, 2**26
@@ -61,6 +63,55 @@ def fetch_url(url: str, sha256: str) -> Path:
     return _checked(_own_copy(name) or _from_url(url, name, sha256), url, sha256, None)
 
 
+def built_once(name: str, sha256: str, build: Callable[[], bytes]) -> bytes:
+    """A file that every machine builds alike, kept beside the hub's cache.
+
+    It is written whole or not at all, and processes that start together build it once.
+    """
+    if own := _own_copy(name):
+        return _checked(own, name, sha256, None).read_bytes()
+    path = _asset(name, sha256)
+    if content := _if_intact(path, sha256):
+        return content
+    with ExitStack() as stack:
+        # Without a cache that can be written, as in some containers, each start builds it anew.
+        with suppress(OSError):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            stack.enter_context(FileLock(path.with_suffix(".lock")))
+        if content := _if_intact(path, sha256):
+            return content
+        content = build()
+        if bytes_digest(content) != sha256:
+            raise PadlabError(
+                f"The {name} that was built here is not the one that padlab was tested with "
+                f"(SHA-256 {sha256}), so it is not used. Please report this, with the versions of "
+                "numpy and onnx. Meanwhile, copy the file from another machine into a folder, and "
+                "set PADLAB_MODELS to that folder."
+            )
+        try:
+            remove_with_leftovers(path)
+            write_file(path, content)
+        except OSError as error:
+            say(f"{path} cannot be written ({error.strerror}). Set HF_HOME to a folder that can.")
+        else:
+            say(f"It is kept in {path}")
+    return content
+
+
+def _asset(name: str, sha256: str) -> Path:
+    from huggingface_hub.constants import HF_ASSETS_CACHE
+
+    return Path(HF_ASSETS_CACHE, "padlab", "default", sha256[:16], name)
+
+
+def _if_intact(path: Path, sha256: str) -> bytes | None:
+    try:
+        content = path.read_bytes()
+    except OSError:
+        return None
+    return content if bytes_digest(content) == sha256 else None
+
+
 def _own_copy(name: str) -> Path | None:
     folder = os.environ.get("PADLAB_MODELS")
     return Path(folder, name) if folder and Path(folder, name).is_file() else None
@@ -92,9 +143,7 @@ def _from_hub(
 def _from_url(url: str, name: str, sha256: str) -> Path:
     from urllib.request import urlopen
 
-    from huggingface_hub import cached_assets_path
-
-    path = cached_assets_path("padlab", subfolder=sha256[:16]) / name
+    path = _asset(name, sha256)
     if not path.is_file():
         say(f"Downloading {url}")
         with _downloading(url, name), urlopen(url, timeout=_PATIENCE_SECONDS) as answer:

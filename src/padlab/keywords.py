@@ -9,11 +9,20 @@ RENAMED = {
     "group_contrast": "group_contrasts",
     "group_threshold": "group_thresholds",
     "model_option": "model_options",
+    "skip_check": "skip_checks",
     "range": "value_range",
 }
 """The options whose keyword is not just the flag with underscores."""
 
-_SWITCHES = ("overwrite", "no_test", "no_augment", "random_weights", "refit_head", "per_frame")
+_SWITCHES = (
+    "overwrite",
+    "no_test",
+    "no_augment",
+    "from_scratch",
+    "random_weights",
+    "refit_head",
+    "per_frame",
+)
 _CHOICES = (
     "row|video|none|auto|fp32|int8|face|finger|attack|bona_fide|clahe|by-group|logits|probabilities"
 )

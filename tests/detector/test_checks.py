@@ -1,5 +1,7 @@
 """Captures that cannot be judged get no decision, and a code that says why."""
 
+import json
+import shutil
 from pathlib import Path
 from typing import get_args
 
@@ -11,8 +13,9 @@ from helpers import SHARED, needs_shared, picture, read_rows, succeed
 from PIL import Image, ImageEnhance, ImageFilter, ImageOps
 from warmth import flat, png, write_warmth
 
-from padlab import Detector
-from padlab.detector.checks import ALL_CHECKS, Check
+from padlab import Detector, PadlabError
+from padlab.detector.checking.checks import CHECKS
+from padlab.detector.checking.limits import CheckLimits
 from padlab.detector.results import ADVICE
 from padlab.errors import Code
 from padlab.imaging.finders import choose_finder
@@ -44,17 +47,17 @@ def portraits(ethnicity):
 @pytest.fixture(scope="module")
 def fingers(tmp_path_factory):
     finder = choose_finder("finger")
-    return write_warmth(tmp_path_factory.mktemp("fingers"), finder=finder, checks=ALL_CHECKS)
+    return write_warmth(tmp_path_factory.mktemp("fingers"), finder=finder, checks=tuple(CHECKS))
 
 
 @pytest.fixture(scope="module")
 def faces(tmp_path_factory):
     finder = choose_finder("face")
-    return write_warmth(tmp_path_factory.mktemp("faces"), finder=finder, checks=ALL_CHECKS)
+    return write_warmth(tmp_path_factory.mktemp("faces"), finder=finder, checks=tuple(CHECKS))
 
 
 def test_every_code_has_advice_and_is_in_the_manual():
-    assert set(get_args(Check)) == set(ALL_CHECKS) <= set(get_args(Code)) == set(ADVICE)
+    assert set(CHECKS) <= set(get_args(Code)) == set(ADVICE)
     manual = (Path(__file__).parents[2] / "docs" / "reference.md").read_text("utf-8")
     assert all(f"`{code}`" in manual for code in ADVICE)
 
@@ -147,3 +150,82 @@ def test_the_score_table_has_the_code(tiny_run, tmp_path):
         (tmp_path / f"{name}.png").write_bytes(png(pixels))
     succeed("score", tiny_run, *sorted(tmp_path.iterdir()), "--out", tmp_path / "scores.csv")
     assert [row["code"] for row in read_rows(tmp_path / "scores.csv")] == ["", "too_dark", "blank"]
+
+
+@needs_shared
+@pytest.mark.parametrize("ethnicity", ["black", "white"])
+def test_cool_light_and_a_tilted_head_get_no_wrong_advice(faces, ethnicity):
+    detector = Detector.load(faces)
+    for image in portraits(ethnicity):
+        cool = (np.asarray(image) * [0.55, 0.95, 1.3]).clip(0, 255).astype(np.uint8)
+        assert detector.check(cool, channels="rgb").code is None
+        for degrees in (-35, 35):
+            assert detector.check(image.rotate(degrees, fillcolor="white")).code is None
+
+
+@needs_shared
+def test_an_older_detector_keeps_the_limits_that_it_had(faces, tmp_path):
+    older = shutil.copytree(faces, tmp_path / "older")
+    spec = json.loads((older / "detector.json").read_text())
+    del spec["limits"]
+    (older / "detector.json").write_text(json.dumps(spec | {"format": 2}))
+    cool = (np.asarray(portraits("white")[0]) * [0.55, 0.95, 1.3]).clip(0, 255).astype(np.uint8)
+    assert Detector.load(older).check(cool, channels="rgb").code == "false_colour"
+
+
+@needs_shared
+@pytest.mark.parametrize("colour", [(0, 0, 0), (25, 8, 5), (170, 30, 20)])
+def test_a_covered_lens_is_not_asked_to_look_at_the_camera(faces, colour):
+    glow = np.linspace(0.5, 1, 640)[None, :, None] * np.ones((480, 1, 1)) * colour
+    noisy = np.random.default_rng(0).normal(glow, 2).clip(0, 255).astype(np.uint8)
+    assert Detector.load(faces).check(noisy, channels="rgb").code in ("blank", "too_dark")
+
+
+@needs_shared
+def test_a_room_with_nobody_in_it_has_no_face(faces):
+    assert Detector.load(faces).check(mottled()).code == "no_face"
+
+
+@pytest.mark.parametrize("as_clip", [list, encode])
+def test_a_clip_of_one_picture_gets_no_decision(fingers, as_clip):
+    still = np.asarray(mottled())
+    order = {"channels": "rgb"} if as_clip is list else {}
+    detector = Detector.load(fingers, roi="none")
+    result = detector.check(as_clip([still] * 6), **order)
+    assert (result.decision, result.code) == ("no_decision", "still_picture")
+    assert {frame.decision for frame in result.frames.values()} == {"no_decision"}
+    moving = [np.roll(still, 2 * step, axis=1) for step in range(6)]
+    assert detector.check(as_clip(moving), **order).decision == "bona_fide"
+    assert detector.check(as_clip([still]), **order).decision == "bona_fide"
+
+
+def test_a_deployer_can_turn_one_check_off(fingers, tmp_path):
+    grey, dark = ImageOps.grayscale(mottled()), SPOILED["too_dark"](mottled())
+    detector = Detector.load(fingers, roi="none", skip_checks=["no_colour"])
+    assert (detector.check(grey).code, detector.check(dark).code) == (None, "too_dark")
+    grey.save(tmp_path / "grey.png")
+    command = ("score", fingers, tmp_path / "grey.png", "--roi", "none")
+    assert succeed(*command).out.startswith("no_decision")
+    assert succeed(*command, "--skip-check", "no_colour").out.startswith("bona_fide")
+    with pytest.raises(PadlabError, match=r"no capture check 'colour'. Choose too_dark"):
+        Detector.load(fingers, skip_checks="colour")
+
+
+@pytest.mark.parametrize(
+    ("gain", "warmth", "outcome"),
+    [
+        (0.7, 20, "bona_fide"),
+        (0.7, -5, "too_dark"),
+        (0.7, -50, "attack"),
+        (1.1, -5, "attack"),
+    ],
+)
+def test_a_borderline_capture_with_a_doubtful_score_gets_advice(tmp_path, gain, warmth, outcome):
+    limits = CheckLimits(clear_attack=0.1)
+    detector = Detector.load(write_warmth(tmp_path, checks=("too_dark",), limits=limits))
+    shading = np.asarray(mottled())[..., :1] * gain - 30
+    image = (shading + np.array([warmth, 0, -warmth])).clip(0, 255).astype(np.uint8)
+    result = detector.check(image, channels="rgb")
+    assert (result.code or result.decision) == outcome
+    plain = detector.scoring_borderline().check(image, channels="rgb")
+    assert plain.decision == ("bona_fide" if warmth > 0 else "attack")

@@ -20,6 +20,10 @@ def test_the_demo_trains_reports_and_suggests_a_command_that_works(
     wrong = sum(row["decision"] != row["label"] for row in tested)
     assert audit["overall"]["misclassified"]["errors"] == wrong
 
+    assert "  before  " in printed and "  after   " in printed
+    calibrated = json.loads((out / "calibrated/detector.json").read_text())
+    assert f"{len(tested)} synthetic calibration captures" in calibrated["threshold"]["chosen_on"]
+
     suggested = shlex.split(printed.rpartition("Next:")[2])
     scored = succeed(*suggested[1:])
     assert scored.out.split()[0] in ("bona_fide", "attack")

@@ -70,8 +70,8 @@ def test_the_examples_run(page, tiny_run, manifest, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}
     for language, block in blocks(page):
-        if "silent-face" in block and not SHARED.is_dir():
-            continue  # its weights are not here, and tests download nothing
+        if re.search("silent-face|padlab-face|load\\(\\)", block) and not SHARED.is_dir():
+            continue  # The face finder is not here.
         if language == "python":
             exec(block, names)
         elif language == "sh":

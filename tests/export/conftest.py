@@ -7,7 +7,7 @@ from torch import nn
 
 from padlab.detector.heads import LinearHead
 from padlab.export.to_onnx import export_checked
-from padlab.models.model import Backbone
+from padlab.models.backbone import Backbone
 
 
 class TwoViews(Backbone):

@@ -13,14 +13,14 @@ from onnx import numpy_helper
 
 from padlab.detector.classifier import Classifier
 from padlab.detector.heads import HEAD_NODE, LinearHead, with_head
-from padlab.export.quantisation import rounding
-from padlab.export.quantisation.balance import balance
-from padlab.export.quantisation.class_token import keep_class_token
-from padlab.export.quantisation.fusion import fuse, in_float, layers
-from padlab.export.quantisation.graph import Graph
-from padlab.export.quantisation.int8 import int8_forms
-from padlab.export.quantisation.observation import InputStatistics
-from padlab.export.quantisation.stem import read_bytes
+from padlab.quantisation import rounding
+from padlab.quantisation.balance import balance
+from padlab.quantisation.class_token import keep_class_token
+from padlab.quantisation.fusion import fuse, in_float, layers
+from padlab.quantisation.graph import Graph
+from padlab.quantisation.int8 import int8_forms
+from padlab.quantisation.observation import InputStatistics
+from padlab.quantisation.stem import read_bytes
 
 INTEGER = ("QLinearConv", "QAttention", "DynamicQuantizeMatMul")
 

@@ -7,8 +7,8 @@ from safetensors.torch import save_file
 
 import padlab
 from padlab.hub import Pin
-from padlab.models.pins import PINS
 from padlab.models.timm_backbone import weights_file
+from padlab.pins import PINS
 
 COMMIT, REPOSITORY = "c" * 40, "timm/test_resnet.r160_in1k"
 

@@ -13,8 +13,8 @@ from padlab.detector.heads import LinearHead, with_head
 from padlab.errors import PadlabError
 from padlab.export import precision
 from padlab.export.agreement import agreement, decide
-from padlab.export.quantisation.int8 import Form
 from padlab.metrics.thresholds import OperatingPoint
+from padlab.quantisation.int8 import Form
 from padlab.runs.reexport import export_run
 from padlab.tables.columns import with_optional_columns
 

@@ -10,7 +10,7 @@ import padlab
 from padlab.detector.classifier import Classifier
 from padlab.detector.heads import LinearHead
 from padlab.detector.stand_in import StandIn
-from padlab.models.model import Backbone
+from padlab.models.backbone import Backbone
 from padlab.training.batched import BatchedClassifier
 
 CPU = torch.device("cpu")

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from padlab import Detector, PadlabError
 from padlab.detector.folder import read_detector, write_detector
+from padlab.detector.spec import FORMAT
 
 
 @pytest.fixture
@@ -31,9 +32,9 @@ def replace_classifier(folder, content):
 
 
 def test_a_newer_format_is_refused_by_name(folder, manifest):
-    edit_spec(folder, lambda spec: spec.update(format=3, novelty=True))
+    edit_spec(folder, lambda spec: spec.update(format=FORMAT + 1, novelty=True))
     message = refusal("score", folder, manifest)
-    assert f"{folder / 'detector.json'} has format 3" in message
+    assert f"{folder / 'detector.json'} has format {FORMAT + 1}" in message
 
 
 @pytest.mark.parametrize("name", ["detector.json", "classifier.onnx", "fitted.json"])

@@ -7,7 +7,7 @@ import numpy as np
 import pillow_heif
 import pytest
 from clips import encode
-from helpers import read_rows
+from helpers import SHARED, read_rows, write_rows
 from PIL import Image
 
 WITHOUT_EXTRAS = """
@@ -48,9 +48,21 @@ def test_a_file_names_the_decoder_that_it_needs(tiny_run, manifest, tmp_path):
 
 @pytest.mark.parametrize(
     ("command", "extra"),
-    [("run data --out run", "train"), ("demo", "train"), ("serve detector", "serve")],
+    [("demo", "train"), ("serve detector", "serve")],
 )
 def test_other_commands_name_their_extra(command, extra):
     outcome = plain(*command.split())
     assert outcome.returncode == 2
     assert f"padlab[{extra}]" in outcome.stderr
+
+
+def test_adapting_padlab_face_needs_no_torch(padlab_face, tmp_path):
+    rows = [row for row in read_rows(SHARED / "field/manifest.csv") if row["site"] == "selfies-2"]
+    live = write_rows(
+        tmp_path / "live.csv", [r | {"source_root": SHARED / "field"} for r in rows[:3]]
+    )
+    command = ("run", live, "--no-test", "--out", tmp_path / "run")
+    assert "padlab[train]" in plain(*command, "--from-scratch").stderr
+    outcome = plain(*command)
+    assert outcome.returncode == 0, outcome.stderr
+    assert "OpenAI's model card" in plain("models").stdout

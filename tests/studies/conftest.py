@@ -5,7 +5,7 @@ import pytest
 from torch import nn
 
 from padlab.models import registry
-from padlab.models.model import Backbone
+from padlab.models.backbone import Backbone
 from padlab.runs import testing
 from padlab.studies import estimates
 

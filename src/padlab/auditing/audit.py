@@ -205,7 +205,7 @@ def _threshold(
     if selection.decisions_only or rule.own_decisions:
         return 0.5, "decisions"
     if rule.threshold is not None:
-        return rule.sign * rule.threshold, "dev" if rule.is_padlabs and dev else "given"
+        return rule.sign * rule.threshold, "dev" if rule.point and dev else "given"
     (bona_fide, attacks), point = (dev or test).by_class(), rule.operating_point
     lacks_bona_fide = point.kind != "apcer" and not bona_fide.size
     if lacks_bona_fide or (point.kind != "bpcer" and not attacks):

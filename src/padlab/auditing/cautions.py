@@ -15,8 +15,8 @@ from padlab.tables.values import value_key
 
 SYNTHETIC = "These captures are synthetic. The figures say nothing about real people or attacks."
 NO_TEST = (
-    "There is no test set. The figures come from dev, where the threshold was chosen, so they are "
-    "optimistic. Score new captures to test this detector."
+    "There is no test set. The figures come from dev, which helped to make the detector, so they "
+    "are optimistic. Score new captures to test this detector."
 )
 CHOSEN_ON_TEST = (
     "The threshold was chosen on the test set itself, so the rates at it are optimistic. Give "

@@ -79,6 +79,11 @@ class Audit:
             optimism="people_not_apart",
         )
 
+    def with_caveat(self, caveat: str | None) -> "Audit":
+        if caveat is None:
+            return self
+        return replace(self, warnings=[*self.warnings, caveat], caveats=[*self.caveats, caveat])
+
     @property
     def notes(self) -> list[str]:
         """The warnings that are no caveats."""

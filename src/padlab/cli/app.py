@@ -29,7 +29,7 @@ def _root(
         bool, typer.Option("--version", callback=_show_version, help="Print the version.")
     ] = False,
 ) -> None:
-    """Train, audit and ship presentation attack detectors. Start with `padlab demo`."""
+    """Train, audit and ship presentation attack detectors. Try `padlab score padlab-face PHOTO`."""
 
 
 class _Command(TyperCommand):

@@ -24,7 +24,16 @@ Data = Annotated[
     list[Path],
     Argument(help="A manifest, a folder of class folders, or the root of a known data set."),
 ]
-DetectorFolder = Annotated[Path, Argument(metavar="DETECTOR", help="A detector folder.")]
+DetectorFolder = Annotated[
+    Path,
+    Argument(
+        metavar="DETECTOR",
+        help="A detector folder, padlab-face, padlab-face-strict or silent-face.",
+    ),
+]
+SkipCheck = Annotated[
+    Repeated, repeatable("CODE", "Turn off a capture check, such as face_covered.")
+]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace an earlier result at --out.")]
 Roi = Annotated[
     Literal["auto", "none"], Option(help="Find the face or fingertip, or use the whole image.")
@@ -32,7 +41,7 @@ Roi = Annotated[
 By = Annotated[Repeated, repeatable("COLUMN", "Report by this column, or A+B.")]
 OperatingPoint = Annotated[
     str | None,
-    Option(metavar="OP", help="eer (the default, given attacks), apcer=0.05 or bpcer=0.01."),
+    Option(metavar="OP", help="Choose the threshold at eer, apcer=0.05 or bpcer=0.01."),
 ]
 Seed = Annotated[int, Option(min=0, max=2**32 - 1, help="Decides the split and the training.")]
 Columns = Annotated[

@@ -1,16 +1,17 @@
-"""The last lines of a run."""
+"""The last lines of a run and of a calibration."""
 
 from pathlib import Path
 
 from padlab.auditing.result import Audit
 from padlab.cli.console import as_typed
+from padlab.detector.calibration.calibrate import Calibration
 from padlab.progress import printable
 from padlab.report.terminal import print_answers, print_summary
-from padlab.report.wording import sources
+from padlab.report.wording import in_words, sources
 from padlab.runs.folder import RunFolder
 
 
-def print_run_summary(audit: Audit, out: Path, try_on: str = "YOUR_PHOTO.jpg") -> None:
+def print_run_summary(audit: Audit, out: Path) -> None:
     folder = RunFolder(out)
     print()
     for warning in audit.caveats:
@@ -24,4 +25,20 @@ def print_run_summary(audit: Audit, out: Path, try_on: str = "YOUR_PHOTO.jpg") -
         people = sources(bpcer, audit.overall.stand_in)
         print(f"The intervals are wide because the bona fide come from {people}.")
     print(printable(f"\nReport:   {folder.report}\nDetector: {folder.detector}"))
-    print(printable(f"Next:     padlab score {as_typed(folder.detector)} {try_on}"))
+
+
+def calibration_summary(result: Calibration, try_on: str = "NEW_CAPTURES") -> str:
+    before, after, threshold = result.before, result.after, result.threshold
+    rates = {"BPCER": (before.bpcer, after.bpcer)}
+    rates |= {f"APCER ({kind})": (rate, after.apcer[kind]) for kind, rate in before.apcer.items()}
+    lines = [f"Each capture is judged by a calibration made without it, in {result.folds} folds."]
+    for name, (old, new) in rates.items():
+        if old.total:
+            lines += [name, f"  before  {in_words(old)}", f"  after   {in_words(new)}"]
+    lines += [
+        *(f"Warning: {warning}" for warning in result.warnings),
+        f"Threshold: {threshold.value:.4g} (was {result.old_threshold:.4g}), {threshold.origin}",
+        f"Detector:  {result.path}",
+        f"Next:      padlab score {as_typed(result.path)} {try_on}",
+    ]
+    return printable("\n".join(lines))

@@ -2,8 +2,10 @@
 
 A graph takes one capture at a time, so no score can depend on its batch mates. Its output `logit`
 is the log odds of bona fide. One with a linear head also outputs `embedding`, the head's input.
+padlab-face also outputs `ceiling` and `covered`: see `Outputs`.
 """
 
+import math
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -18,7 +20,7 @@ from padlab.detector.providers import CPU, open_on
 from padlab.imaging.preparation import GraphInputs
 from padlab.sessions import open_session
 
-LOGIT, EMBEDDING = "logit", "embedding"
+LOGIT, EMBEDDING, CEILING, COVERED = "logit", "embedding", "ceiling", "covered"
 _MOST_THREADS_A_CAPTURE = 4
 
 
@@ -26,6 +28,10 @@ _MOST_THREADS_A_CAPTURE = 4
 class Outputs:
     logit: float
     embedding: NDArray[np.float32] | None
+    ceiling: float = math.inf
+    """The log odds that a second test, for masks, gives. `logit` is never higher."""
+    covered: float = -math.inf
+    """The log odds that the mouth and nose are covered."""
 
 
 class Classifies(Protocol):
@@ -61,7 +67,8 @@ class Classifier:
         session = getattr(self._local, "session", self._session)
         outputs = dict(zip(self._names, session.run(None, inputs), strict=True))
         embedding = outputs[EMBEDDING][0] if EMBEDDING in outputs else None
-        return Outputs(float(outputs[LOGIT].item()), embedding)
+        numbers = {n: float(outputs[n].item()) for n in (LOGIT, CEILING, COVERED) if n in outputs}
+        return Outputs(embedding=embedding, **numbers)
 
     def map(self, work: Callable[[Item], Done], items: Sequence[Item]) -> Iterator[Done]:
         """Do work that calls `run` on several items at once, and yield the results in order.

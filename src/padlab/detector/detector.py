@@ -1,5 +1,6 @@
 """Judging captures with a detector."""
 
+import copy
 import math
 import os
 from collections.abc import Mapping, Sequence
@@ -11,12 +12,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from padlab.detector.captures import Capture, Channels, frames_of, in_rgb
-from padlab.detector.checks import screen, screen_exposure
+from padlab.detector.checking import screening
+from padlab.detector.checking.checks import CHECKS
+from padlab.detector.checking.measures import outline
+from padlab.detector.checking.shot import Shot
 from padlab.detector.classifier import Classifier, Classifies, Outputs, probability
-from padlab.detector.folder import StoredDetector, detector_hash, read_detector
+from padlab.detector.folder import detector_hash, read_detector
 from padlab.detector.providers import provider_for
+from padlab.detector.ready import DEFAULT_DETECTOR
 from padlab.detector.results import Region, Result, deciding_frame
 from padlab.detector.runtime_versions import drift_caution
+from padlab.detector.spec import StoredDetector
 from padlab.errors import CaptureError, Code, PadlabError, listing
 from padlab.imaging.boxes import OUTSIDE, Box, given_box, judged_boxes
 from padlab.imaging.crops import cut
@@ -50,6 +56,8 @@ class _Judged:
     result: Result
     uncounted: Sequence[list[Pixels]] = ()
     """The crops of the regions that do not count, and are still to be scored."""
+    outline: Pixels | None = None
+    """Of a clip's frame, to tell whether the picture changes."""
 
 
 class Detector:
@@ -82,13 +90,28 @@ class Detector:
     @classmethod
     def load(
         cls,
-        folder: str | os.PathLike[str],
+        folder: str | os.PathLike[str] = DEFAULT_DETECTOR,
         *,
         roi: Roi = "auto",
         threads: int | None = None,
         provider: str = "cpu",
+        skip_checks: str | Sequence[str] = (),
     ) -> "Detector":
-        """Open a detector folder. With `roi="none"`, every view gets the whole image."""
+        """Open a detector.
+
+        Args:
+            folder: A detector folder, a run folder, or the name of a ready detector:
+                "padlab-face", "padlab-face-strict" or "silent-face".
+            roi: With "none", the whole image is judged, and no face or fingertip is looked for.
+            threads: How many cores to use. No score depends on it.
+            provider: Where the classifier runs: "cpu", "auto", or such as "cuda".
+            skip_checks: The codes of capture checks to turn off, such as "face_covered".
+        """
+        skipped = [skip_checks] if isinstance(skip_checks, str) else list(skip_checks)
+        if unknown := [code for code in skipped if code not in CHECKS]:
+            raise PadlabError(
+                f"There is no capture check '{unknown[0]}'. Choose {listing(CHECKS, len(CHECKS))}."
+            )
         stored = read_detector(Path(folder))
         try:
             detector = cls(stored, roi=roi, threads=threads, provider=provider)
@@ -101,11 +124,23 @@ class Detector:
         if caution := drift_caution(stored.spec.precision, stored.spec.threshold.runtime):
             say(caution)
         detector.sha256 = detector_hash(Path(folder), stored)
+        checks = tuple(code for code in stored.spec.checks if code not in skipped)
+        detector.spec = stored.spec.model_copy(update={"checks": checks})
         return detector
 
     def __repr__(self) -> str:
         spec = self.spec
         return f"<Detector: {spec.model}, {spec.precision}, threshold {spec.threshold.value:.4g}>"
+
+    def scoring_borderline(self) -> "Detector":
+        """A copy that keeps the score of a borderline capture, so that a threshold can be chosen.
+
+        Otherwise the old threshold would decide which scores the new one is chosen from.
+        """
+        other = copy.copy(self)
+        limits = self.spec.limits.model_copy(update={"clear_attack": None})
+        other.spec = self.spec.model_copy(update={"limits": limits})
+        return other
 
     def _rehearse(self) -> None:
         """Parts that do not fit each other fail here, not on the first capture."""
@@ -138,7 +173,7 @@ class Detector:
         listed = frames_of(capture)
         if listed is not None:
             judged = {
-                index: self._judge_file(in_rgb(listed[index], channels), group, box)
+                index: self._judge_file(in_rgb(listed[index], channels), group, box, in_clip=True)
                 for index in spread(len(listed), frames)
             }
             return self._of_clip(judged, group)
@@ -201,7 +236,10 @@ class Detector:
         group, box = self.known_group(group), None if box is None else given_box(box)
         try:
             judged = {
-                index: self._judge(image, group, box, embed=embed, every_region=every_region)
+                index: replace(
+                    self._judge(image, group, box, embed=embed, every_region=every_region),
+                    outline=outline(image),
+                )
                 for index, image in sample_frames(video, frames, limits)
             }
         except CaptureError as error:
@@ -242,17 +280,21 @@ class Detector:
             raise CaptureError(OUTSIDE, "bad_box")
         boxes = [Box(*box)] if box is not None else self.finder.find(image)
         if not boxes:
-            screen_exposure(self.spec.checks, image)
+            whole = Shot(image, None, self.spec.limits)
+            if cause := screening.with_nothing_found(self.spec.checks, whole):
+                raise cause.error()
             code: Code = "no_face" if self.spec.modality == "face" else "no_finger"
             raise CaptureError(self.finder.missing, code)
         return sorted(boxes, key=lambda found: found.width, reverse=True)
 
-    def _judge_file(self, source: ImageSource, group: str | None, box: Box | None) -> _Judged:
+    def _judge_file(
+        self, source: ImageSource, group: str | None, box: Box | None, *, in_clip: bool = False
+    ) -> _Judged:
         try:
             image = decode_image(source)
         except CaptureError as error:
             return _Judged(Result.declined(error, self.threshold_for(group)))
-        return self._judge(image, group, box)
+        return replace(self._judge(image, group, box), outline=outline(image) if in_clip else None)
 
     def _judge(
         self,
@@ -264,12 +306,15 @@ class Detector:
         every_region: bool = True,
         cut_to: float | None = None,
     ) -> _Judged:
-        threshold = self.threshold_for(group)
+        threshold, checks, limits = self.threshold_for(group), self.spec.checks, self.spec.limits
         found: list[Box] = []
         try:
             found = self._find(image, box)
             counted = judged_boxes(found)
-            screen(self.spec.checks, image, counted, self._faces, given=box is not None)
+            judged: Sequence[Box | None] = counted or [None]
+            shots = [Shot(image, own, limits, self._faces, box is not None) for own in judged]
+            if failed := screening.before_scoring(checks, shots):
+                raise failed.error()
             if cut_to:
                 image, found, counted = _cut_to(image, next(iter(counted), box), cut_to), [], []
         except CaptureError as error:
@@ -279,11 +324,15 @@ class Detector:
             problem = "the classifier gave no number"
             return _Judged(Result.undecided(problem, threshold, "no_score", found))
         scores = [probability(output.logit) for output in outputs]
+        rejected = [pair for pair in zip(shots, scores, strict=False) if pair[1] < threshold]
+        failed = screening.after_scoring(checks, outputs, limits)
+        if failed := failed or screening.instead_of_attack(checks, rejected):
+            return _Judged(Result.declined(failed.error(), threshold, found))
         others = found[len(counted) :]
         regions = [Region(*scored, counted=True) for scored in zip(counted, scores, strict=False)]
         regions += [Region(other, None, counted=False) for other in others]
-        embeddings = tuple(o.embedding for o in outputs if embed and o.embedding is not None)
-        result = replace(Result.decided(min(scores), threshold, regions), embeddings=embeddings)
+        result = Result.decided(min(scores), threshold, regions)
+        result = replace(result, outputs=tuple(outputs)) if embed else result
         waiting = others[:MOST_UNCOUNTED] if every_region else []
         return _Judged(result, [self.spec.crops(image, other) for other in waiting])
 
@@ -298,6 +347,12 @@ class Detector:
     def _of_clip(self, frames: Mapping[int, _Judged], group: str | None) -> Result:
         """Regions that do not count are scored in the deciding frame alone."""
         results = {index: judged.result for index, judged in frames.items()}
+        outlines = [judged.outline for judged in frames.values() if judged.outline is not None]
+        if still := screening.of_clip(self.spec.checks, outlines, self.spec.limits):
+            results = {
+                index: own if own.code else Result.declined(still.error(), own.threshold, own.boxes)
+                for index, own in results.items()
+            }
         index = deciding_frame(results)
         if index is not None:
             results[index] = self._completed(frames[index], group)

@@ -1,14 +1,14 @@
 """The detector folder: self-contained, hashed, and free of code."""
 
 import json
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Literal, TypeAlias
 
 from pydantic import TypeAdapter, ValidationError
 
-from padlab.detector.spec import FORMAT, DetectorSpec
+from padlab.detector.checking.limits import FORMAT_2_LIMITS
+from padlab.detector.ready import DEFAULT_DETECTOR, READY, ready_detector
+from padlab.detector.spec import CLASSIFIER_FILE, FORMAT, DetectorSpec, FittedRole, StoredDetector
 from padlab.errors import PadlabError
 from padlab.files import bytes_digest, staged_folder, write_json
 from padlab.graph_safety import is_self_contained
@@ -16,26 +16,14 @@ from padlab.imaging.finders import StoredFinder
 from padlab.outputs import check_folder
 
 SPEC_FILE = "detector.json"
-_CLASSIFIER, _FINDER, _FITTED = "classifier.onnx", "finder.onnx", "fitted.json"
-
-FittedRole: TypeAlias = Literal["train", "dev"]
-"""A capture fitted the weights (train), or only chose the threshold or checkpoint (dev)."""
-
-
-@dataclass(frozen=True)
-class StoredDetector:
-    spec: DetectorSpec
-    classifier: bytes
-    finder: StoredFinder | None
-    fitted: Mapping[str, FittedRole] = field(default_factory=dict)
-    """By capture digest."""
+_FINDER, _FITTED = "finder.onnx", "fitted.json"
 
 
 def write_detector(detector: StoredDetector, folder: Path) -> None:
     """Write the folder whole, replacing a detector that is there and nothing else."""
     check_detector_output(folder, overwrite=True)
     files = {
-        _CLASSIFIER: detector.classifier,
+        CLASSIFIER_FILE: detector.classifier,
         _FITTED: json.dumps(dict(detector.fitted), sort_keys=True, indent=0).encode(),
     }
     if detector.finder and detector.finder.graph:
@@ -49,7 +37,7 @@ def write_detector(detector: StoredDetector, folder: Path) -> None:
 
 
 def check_detector_output(folder: Path, *, overwrite: bool, inputs: Iterable[Path] = ()) -> None:
-    files = (SPEC_FILE, _CLASSIFIER, _FINDER, _FITTED)
+    files = (SPEC_FILE, CLASSIFIER_FILE, _FINDER, _FITTED)
     check_folder(folder, files, overwrite=overwrite, inputs=inputs, replaced_as="a detector")
 
 
@@ -60,10 +48,8 @@ def detector_folder(folder: Path) -> Path:
 
 def read_detector(folder: Path) -> StoredDetector:
     """Also takes the name of a ready detector, unless there is a folder of that name."""
-    if str(folder) == "silent-face" and not folder.is_dir():
-        from padlab.detector.importing.silent_face import silent_face  # onnx is slow to import
-
-        return silent_face()
+    if str(folder) in READY and not folder.is_dir():
+        return ready_detector(str(folder))
     folder = detector_folder(folder)
     spec = read_spec(folder / SPEC_FILE)
     finder = None
@@ -76,7 +62,7 @@ def read_detector(folder: Path) -> StoredDetector:
         )
     except ValidationError:
         raise PadlabError(f"{folder / _FITTED} is damaged. Copy the detector again.") from None
-    return StoredDetector(spec, _read_hashed(folder, spec, _CLASSIFIER), finder, fitted)
+    return StoredDetector(spec, _read_hashed(folder, spec, CLASSIFIER_FILE), finder, fitted)
 
 
 def detector_hash(folder: Path, stored: StoredDetector) -> str:
@@ -84,14 +70,15 @@ def detector_hash(folder: Path, stored: StoredDetector) -> str:
     path = detector_folder(folder) / SPEC_FILE
     if path.is_file():
         return bytes_digest(path.read_bytes())
-    return bytes_digest(stored.spec.model_dump_json().encode() + stored.classifier)
+    graph = b"" if CLASSIFIER_FILE in stored.spec.files else stored.classifier
+    return bytes_digest(stored.spec.model_dump_json().encode() + graph)
 
 
 def read_spec(path: Path) -> DetectorSpec:
     if not path.is_file():
         raise PadlabError(
             f"{path.parent} is not a detector folder: it has no {SPEC_FILE}. `padlab run` writes "
-            "one as OUT/detector, and silent-face is a ready one."
+            f"one as OUT/detector, and {DEFAULT_DETECTOR} is a ready one."
         )
     try:
         content = json.loads(_read_inside(path))
@@ -101,7 +88,8 @@ def read_spec(path: Path) -> DetectorSpec:
                 f"{path} has format {version}, and this padlab reads up to format {FORMAT}. "
                 "Upgrade padlab."
             )
-        return DetectorSpec.model_validate(content)
+        older = {"limits": FORMAT_2_LIMITS} if version < 3 else {}
+        return DetectorSpec.model_validate(content | older)
     except ValidationError as error:
         first = error.errors()[0]
         problem = f"{'.'.join(map(str, first['loc']))}: {first['msg']}"

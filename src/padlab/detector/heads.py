@@ -8,10 +8,11 @@ import onnx
 from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 
-from padlab.detector.classifier import EMBEDDING, LOGIT, probability
+from padlab.detector.classifier import CEILING, EMBEDDING, LOGIT, Outputs, probability
+from padlab.quantisation.graph import HEAD_NODE
 
-HEAD_NODE = "padlab.head"
 _WEIGHT, _BIAS = f"{HEAD_NODE}.weight", f"{HEAD_NODE}.bias"
+_UNCAPPED, _CAP_NODE = f"{HEAD_NODE}.logit", f"{HEAD_NODE}.cap"
 
 
 @dataclass(frozen=True)
@@ -22,9 +23,13 @@ class LinearHead:
     def logits(self, embeddings: NDArray[np.float32]) -> NDArray[np.float64]:
         return np.asarray(embeddings.astype(np.float64) @ self.weight + self.bias)
 
-    def score(self, regions: Sequence[NDArray[np.float32]]) -> float:
-        """A capture's score from its regions' embeddings. The worst counts."""
-        return probability(self.logits(np.array(regions)).min())
+    def logit(self, region: Outputs) -> float:
+        """What the graph would give for a region with this head in place of its own."""
+        return min(float(self.logits(np.asarray(region.embedding))), region.ceiling)
+
+    def score(self, regions: Sequence[Outputs]) -> float:
+        """A capture's score. Its worst region counts."""
+        return probability(min(map(self.logit, regions)))
 
 
 def head_of(graph: bytes) -> LinearHead | None:
@@ -38,7 +43,7 @@ def with_head(graph: bytes, head: LinearHead) -> bytes:
     """A graph that outputs `embedding`, with this head in place of any that it had."""
     model = onnx.load_model_from_string(graph)
     for items, names in (
-        (model.graph.node, {HEAD_NODE}),
+        (model.graph.node, {HEAD_NODE, _CAP_NODE}),
         (model.graph.initializer, {_WEIGHT, _BIAS}),
         (model.graph.output, {LOGIT}),
     ):
@@ -50,9 +55,11 @@ def with_head(graph: bytes, head: LinearHead) -> bytes:
             numpy_helper.from_array(np.array([head.bias], np.float32), _BIAS),
         ]
     )
-    model.graph.node.append(
-        helper.make_node("Gemm", [EMBEDDING, _WEIGHT, _BIAS], [LOGIT], name=HEAD_NODE)
-    )
+    capped = any(output.name == CEILING for output in model.graph.output)
+    inputs, output = [EMBEDDING, _WEIGHT, _BIAS], _UNCAPPED if capped else LOGIT
+    model.graph.node.append(helper.make_node("Gemm", inputs, [output], name=HEAD_NODE))
+    if capped:
+        model.graph.node.append(helper.make_node("Min", [output, CEILING], [LOGIT], name=_CAP_NODE))
     model.graph.output.append(helper.make_tensor_value_info(LOGIT, onnx.TensorProto.FLOAT, [1, 1]))
     serialised: bytes = model.SerializeToString()
     return serialised

@@ -5,25 +5,16 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal, TypeAlias
 
-import numpy as np
-from numpy.typing import NDArray
-
+from padlab.detector.checking.checks import CHECKS
+from padlab.detector.classifier import Outputs
 from padlab.errors import CaptureError, Code
 from padlab.imaging.boxes import Box
 
 Decision: TypeAlias = Literal["bona_fide", "attack", "no_decision"]
 
 ADVICE: Mapping[Code, str] = {
-    "no_face": "Look at the camera, with the whole face in view.",
+    **{code: check.advice for code, check in CHECKS.items()},
     "no_finger": "Hold one fingertip in front of a plain background.",
-    "too_small": "Move closer to the camera.",
-    "too_dark": "Move to a brighter place, or turn on a light.",
-    "too_bright": "Move out of the direct light.",
-    "too_blurred": "Hold still, and let the camera focus.",
-    "no_colour": "Use a colour camera, with no filter.",
-    "false_colour": "Turn off any filter, and move away from coloured light.",
-    "upside_down": "Hold the camera upright.",
-    "blank": "Uncover the camera, and point it at the face or finger.",
     "bad_box": "Give the box in pixels of the upright picture.",
     "no_score": "Try another capture.",
     "unreadable": "Check the file, or capture again.",
@@ -56,8 +47,8 @@ class Result:
     """Widest first. For a clip, those of the deciding frame."""
     frames: Mapping[int, "Result"] = field(default_factory=dict, repr=False, hash=False)
     """For a clip, the result of each sampled frame, by its index."""
-    embeddings: tuple[NDArray[np.float32], ...] = field(default=(), repr=False, compare=False)
-    """Of the counted regions, where they were asked for."""
+    outputs: tuple[Outputs, ...] = field(default=(), repr=False, compare=False)
+    """The classifier's, for the counted regions, where their embeddings were asked for."""
 
     @property
     def boxes(self) -> tuple[Box, ...]:

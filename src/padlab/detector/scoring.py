@@ -79,8 +79,8 @@ def score_rows(
     """The rows with their results. A row in a fold is scored by the head that left it out."""
 
     def keep(row: Row, result: Result) -> tuple[float | None, str, str | None, str | None]:
-        if fold_heads and result.embeddings:
-            score = fold_heads[int(row[FOLD])].score(result.embeddings)
+        if fold_heads and result.outputs:
+            score = fold_heads[int(row[FOLD])].score(result.outputs)
             result = Result.decided(score, result.threshold)
         return result.score, result.decision, result.code, result.reason
 
@@ -133,7 +133,7 @@ def embed_samples(detector: Detector, samples: Samples, group: str | None) -> ND
     missing = np.full(detector.classifier.width, np.nan, np.float32)
 
     def keep(_: Row, result: Result) -> NDArray[np.float32]:
-        return result.embeddings[0] if result.embeddings else missing
+        return np.asarray(result.outputs[0].embedding) if result.outputs else missing
 
     return np.stack(check_rows(detector, rows, "Embedding", keep, frames=frames, embed=True))
 

@@ -12,14 +12,25 @@ from padlab.auditing.result import Audit
 from padlab.auditing.rules import DecisionRule
 from padlab.auditing.score_tables import Reading
 from padlab.auditing.selection import select_rows
+from padlab.data.splitting.folds import site_column
 from padlab.detector.runtime_versions import RUNNING
-from padlab.detector.spec import DetectorSpec, Threshold
+from padlab.detector.spec import FIXED, DetectorSpec, Threshold
 from padlab.metrics.requirements import parse_requirements
-from padlab.metrics.thresholds import OperatingPoint, choose_threshold
+from padlab.metrics.thresholds import OperatingPoint
 from padlab.metrics.verdicts import DEFAULT_MARGIN
-from padlab.tables.columns import PROCESSED_AS
+from padlab.metrics.weighted_thresholds import Weighted, weighted_threshold
+from padlab.tables.columns import FOLD, PROCESSED_AS, is_given
 from padlab.tables.labels import ATTACK, BONA_FIDE
 from padlab.tables.read import TableSource
+
+_WEIGHT = "_threshold_weight"
+_FULL_SITE = 20
+"""A site with fewer captures of a class counts for less, so that one capture decides little."""
+
+
+def point_of(name: str) -> OperatingPoint | None:
+    """None where the threshold is fixed, and so is chosen on no scores."""
+    return None if name == FIXED else OperatingPoint.parse(name)
 
 
 def fix_threshold(
@@ -28,10 +39,13 @@ def fix_threshold(
     """`chosen_on` says what the scores are, with {} for their number."""
 
     def of(rows: pl.DataFrame) -> float:
+        def weighted(own: pl.DataFrame) -> Weighted:
+            return Weighted.of(own["score"].to_numpy(), own[_WEIGHT].to_numpy())
+
+        rows = rows.with_columns(_site_weights(rows).alias(_WEIGHT))
         typed = rows.filter(label=ATTACK).partition_by("attack_type", as_dict=True)
-        attacks = {str(kind): own["score"].to_numpy() for (kind,), own in typed.items()}
-        bona_fide = rows.filter(label=BONA_FIDE)["score"].to_numpy()
-        return choose_threshold(bona_fide, attacks, point, expected=True)
+        attacks = {str(kind): weighted(own) for (kind,), own in typed.items()}
+        return weighted_threshold(weighted(rows.filter(label=BONA_FIDE)), attacks, point)
 
     scores = scores.drop_nulls("score")
     groups = scores.sort(PROCESSED_AS).partition_by(PROCESSED_AS, as_dict=True) if per_group else {}
@@ -43,6 +57,17 @@ def fix_threshold(
         by_group={g: of(own) for (g,), own in groups.items() if own["label"].n_unique() == 2},
         attack_scores=_attack_quantiles(scores),
     )
+
+
+def _site_weights(rows: pl.DataFrame) -> pl.Expr:
+    """Among out-of-group predictions, each site counts alike within a class.
+
+    A dev set that was drawn or given counts as it is, as the published protocols ask.
+    """
+    column = site_column(rows) if is_given(rows, FOLD) else None
+    if column is None:
+        return pl.repeat(1.0, pl.len())
+    return 1 / pl.len().over("label", column).clip(_FULL_SITE)
 
 
 def _attack_quantiles(scores: pl.DataFrame, most: int = 50) -> dict[str, tuple[float, ...]]:
@@ -90,7 +115,7 @@ def audit_as_deployed(
     rule = DecisionRule(
         sign=1.0,
         threshold=threshold.value,
-        point=None if dev is None else OperatingPoint.parse(threshold.operating_point),
+        point=None if dev is None else point_of(threshold.operating_point),
         group_thresholds=threshold.by_group,
         group_column=spec.groups.column if spec.groups and threshold.by_group else None,
         is_padlabs=True,

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 import polars as pl
 
 from padlab.detector.spec import Threshold
-from padlab.detector.thresholds import decided_at, fix_threshold
+from padlab.detector.thresholds import decided_at, fix_threshold, point_of
 from padlab.metrics.curves import error_curve
-from padlab.metrics.thresholds import OperatingPoint
 from padlab.tables.columns import FOLD, is_given
 from padlab.tables.labels import ATTACK, BONA_FIDE
 
@@ -57,9 +56,12 @@ class Agreement:
         )
 
 
-def decide(scores: pl.DataFrame, point: OperatingPoint, *, per_group: bool) -> Decided:
-    source = "{} out-of-group predictions" if is_given(scores, FOLD) else "{} dev captures"
-    threshold = fix_threshold(scores.filter(split="dev"), point, source, per_group=per_group)
+def decide(scores: pl.DataFrame, wanted: Threshold, *, per_group: bool) -> Decided:
+    """At the operating point of `wanted`, or at its value where that is fixed."""
+    threshold = wanted
+    if point := point_of(wanted.operating_point):
+        source = "{} out-of-group predictions" if is_given(scores, FOLD) else "{} dev captures"
+        threshold = fix_threshold(scores.filter(split="dev"), point, source, per_group=per_group)
     return Decided(decided_at(scores, threshold), threshold)
 
 

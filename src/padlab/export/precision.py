@@ -15,19 +15,18 @@ from padlab.data.splitting.folds import dev_rows
 from padlab.data.splitting.splits import fitted_rows
 from padlab.detector.classifier import Classifier
 from padlab.detector.detector import Detector
-from padlab.detector.folder import StoredDetector
 from padlab.detector.heads import LinearHead
 from padlab.detector.scoring import graph_inputs, score_rows
+from padlab.detector.spec import StoredDetector
 from padlab.detector.stand_in import StandIn
 from padlab.detector.thresholds import nearest_first
 from padlab.errors import PadlabError
 from padlab.export import Precision
 from padlab.export.agreement import MOST_CHANGED, MOST_EER_RISE, Decided, agreement, decide
-from padlab.export.quantisation.dq import dq_graph
-from padlab.export.quantisation.int8 import OBSERVED_CAPTURES, int8_forms
 from padlab.imaging.preparation import GraphInputs
-from padlab.metrics.thresholds import OperatingPoint
 from padlab.progress import say
+from padlab.quantisation.dq import dq_graph
+from padlab.quantisation.int8 import OBSERVED_CAPTURES, int8_forms
 
 _SMALL_DEV, _MOST_TRAIN_ROWS = 400, 1000
 _CLOSEST_SHARE = 1 / 8
@@ -86,7 +85,6 @@ class Exporter:
     ) -> None:
         self._stored, self._fold_heads, self._per_group = stored, fold_heads, per_group
         self._graph, self._stand_in = stored.classifier, stand_in
-        self._point = OperatingPoint.parse(stored.spec.threshold.operating_point)
         self._fitted = fitted_rows(table)
         self._rows = dev_rows(table).with_columns(split=pl.lit("dev"))
 
@@ -95,9 +93,8 @@ class Exporter:
         return Detector(self._stored)
 
     def export_settled(self, form: Settled) -> Exported:
-        detector = Detector(
-            replace(self._stored, classifier=form.graph), classifier=form.classifier
-        )
+        stored = replace(self._stored, classifier=form.graph)
+        detector = Detector(stored, classifier=form.classifier).scoring_borderline()
         decided = self._decide(self._score(detector, self._rows, "Scoring dev"))
         return self._exported(form.precision, form.graph, decided, list(form.notes))
 
@@ -190,7 +187,7 @@ class Exporter:
         return score_rows(detector, rows, description, fold_heads=self._fold_heads)
 
     def _decide(self, scores: pl.DataFrame) -> Decided:
-        return decide(scores, self._point, per_group=self._per_group)
+        return decide(scores, self._stored.spec.threshold, per_group=self._per_group)
 
     def _notes(self, name: str, graph: bytes, detector: Detector, fp32: Decided) -> list[str]:
         own, before = (

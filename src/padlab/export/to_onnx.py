@@ -16,7 +16,7 @@ from padlab.detector.heads import LinearHead, with_head
 from padlab.errors import PadlabError
 from padlab.imaging.decode import Pixels
 from padlab.imaging.preparation import view_input
-from padlab.models.model import Backbone
+from padlab.models.backbone import Backbone
 
 _TOLERANCE = 1e-3
 

@@ -56,23 +56,14 @@ class OperatingPoint:
 
 
 def choose_threshold(
-    bona_fide: Scores,
-    attacks: Mapping[str, Scores],
-    point: OperatingPoint,
-    *,
-    expected: bool = False,
+    bona_fide: Scores, attacks: Mapping[str, Scores], point: OperatingPoint
 ) -> float:
     """The threshold for an operating point. An APCER target holds for the worst attack type.
 
-    A BPCER target is met on these scores, as in bob.pad, or with `expected` on average over new
-    captures. A new one falls below the k-th lowest of n with probability k / (n + 1), so the first
-    way gives 9.5% for a 5% target with 20 captures. An APCER target is always met both ways.
+    A target is met on these very scores, as in bob.pad.
     """
     bona_fide = answered(bona_fide)
     by_type = {kind: answered(s) for kind, s in attacks.items() if answered(s).size}
-    if point.kind == "bpcer" and expected:
-        place = math.floor(point.target * (bona_fide.size + 1) + 1e-9)
-        return float(np.sort(bona_fide)[min(max(place, 1), bona_fide.size) - 1])
     if point.kind == "bpcer":
         return strictest_threshold(np.sort(bona_fide), point.target)
     if point.kind == "apcer":

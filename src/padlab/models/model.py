@@ -2,24 +2,16 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
-
-from torch import nn
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from padlab.errors import PadlabError, listing
 from padlab.imaging.finders import Modality
 from padlab.imaging.preparation import Preparation
 
-TrainerKind: TypeAlias = Literal["finetune", "probe", "lbp"]
+if TYPE_CHECKING:
+    from padlab.models.backbone import Backbone
 
-
-class Backbone(nn.Module):
-    """Maps one batch per view, each N × 3 × H × W RGB from 0 to 1, to N × `width` embeddings.
-
-    Colour conversion and normalisation happen inside, so they travel in the exported graph.
-    """
-
-    width: int
+TrainerKind: TypeAlias = Literal["adapt", "finetune", "probe", "lbp"]
 
 
 @dataclass(frozen=True)
@@ -55,8 +47,8 @@ class Model:
     """Of the weights that it starts from."""
     trainer: TrainerKind
     preparation: Callable[[Modality], Preparation]
-    build: Callable[[BuildOptions], Backbone] | None
-    """None for a model that is not a network."""
+    build: "Callable[[BuildOptions], Backbone] | None"
+    """None for a model that needs no PyTorch network."""
     recipe: Recipe = Recipe()
     options: tuple[str, ...] = ()
     """The names that --model-option accepts."""
@@ -65,6 +57,11 @@ class Model:
     is_users: bool = False
     notice: str | None = None
     """What the makers of its weights ask users to know."""
+
+    @property
+    def adapts(self) -> bool:
+        """Whether it starts from padlab-face's own data."""
+        return self.trainer == "adapt"
 
     def prepared(self, modality: Modality, size: int | None) -> Preparation:
         """With every view at `size`, where that is given."""

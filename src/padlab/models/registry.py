@@ -1,17 +1,18 @@
-"""Models by name."""
+"""Models by name. Only padlab-face can be had without PyTorch."""
 
 import importlib
 import pkgutil
 
+from padlab.detector.ready import DEFAULT_DETECTOR, padlab_face
 from padlab.errors import PadlabError, listing
+from padlab.extras import require_extra
+from padlab.imaging.preparation import Preparation
 from padlab.models import architectures
-from padlab.models.architectures.frozen import probe_model
 from padlab.models.model import Model
-from padlab.models.timm_backbone import timm_model
-from padlab.models.user_network import user_model
 
 
 def all_models() -> dict[str, Model]:
+    """Those that are trained from scratch."""
     modules = (
         importlib.import_module(f"{architectures.__name__}.{found.name}")
         for found in pkgutil.iter_modules(architectures.__path__)
@@ -20,6 +21,13 @@ def all_models() -> dict[str, Model]:
 
 
 def find_model(name: str) -> Model:
+    if name.lower() == DEFAULT_DETECTOR:
+        return _padlab_face()
+    require_extra("train", f"run --model {name}")
+    from padlab.models.architectures.frozen import probe_model
+    from padlab.models.timm_backbone import timm_model
+    from padlab.models.user_network import user_model
+
     if name.startswith("timm:"):
         return timm_model(name, name.removeprefix("timm:"), "A timm network, fine-tuned")
     if name.startswith("probe:"):
@@ -29,7 +37,20 @@ def find_model(name: str) -> Model:
     models = all_models()
     if name.lower() not in models:
         raise PadlabError(
-            f"There is no model '{name}'. Choose {listing(models, 30)}, timm:NAME, probe:NAME, or "
-            "your own as FILE.py:FUNCTION."
+            f"There is no model '{name}'. Choose {listing([DEFAULT_DETECTOR, *models], 30)}, "
+            "timm:NAME, probe:NAME, or your own as FILE.py:FUNCTION."
         )
     return models[name.lower()]
+
+
+def _padlab_face() -> Model:
+    spec = padlab_face.card().spec
+    return Model(
+        name=DEFAULT_DETECTOR,
+        summary="the ready detector, adapted to your captures",
+        licence="HaGRID's share-alike terms",
+        trainer="adapt",
+        preparation=lambda _: Preparation(views=spec.views),
+        build=None,
+        notice=spec.notice,
+    )

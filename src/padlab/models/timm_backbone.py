@@ -12,18 +12,12 @@ from padlab.errors import PadlabError
 from padlab.imaging.crops import View
 from padlab.imaging.finders import Modality
 from padlab.imaging.preparation import Preparation
-from padlab.models.model import Backbone, BuildOptions, Model
-from padlab.models.pins import PINS
+from padlab.models.backbone import Backbone
+from padlab.models.model import BuildOptions, Model
+from padlab.pins import CLIP_NOTICE, PINS
 
 CONTEXT_SCALE: dict[Modality, float] = {"face": 2.7, "finger": 1.0}
 """A face's surroundings help; a fingertip's signal is its ridges."""
-
-
-_CLIP_NOTICE = (
-    "OpenAI's model card for CLIP calls any deployed use out of scope, commercial or not, and "
-    "surveillance and facial recognition always so. It asks for testing on the task itself. For "
-    "other weights, train with --model dino or --model probe:TIMM_NAME."
-)
 
 
 def timm_config(name: str) -> Any:
@@ -51,7 +45,7 @@ def weights_file(name: str) -> Path:
 
 
 def notice_of(name: str) -> str | None:
-    return _CLIP_NOTICE if timm_config(name).tag == "openai" else None
+    return CLIP_NOTICE if timm_config(name).tag == "openai" else None
 
 
 def create_network(name: str, *, pretrained: bool, **settings: Any) -> Any:

@@ -6,7 +6,8 @@ import torch
 from torch import Tensor, nn
 
 from padlab.errors import PadlabError
-from padlab.models.model import Backbone, BuildOptions, Model
+from padlab.models.backbone import Backbone
+from padlab.models.model import BuildOptions, Model
 from padlab.models.timm_backbone import one_view
 from padlab.models.user_code import load_function, short_name
 

@@ -22,7 +22,7 @@ def threshold_text(audit: Audit) -> str:
         no_curve = " and no curve" * (audit.overall.curve is None)
         return f"The table's own decisions are counted, so there is no threshold{no_curve}."
     source = {
-        "given": "as given",
+        "given": "the detector's own" if audit.rule.is_padlabs else "as given",
         "dev": f"the {audit.rule.operating_point} point of dev",
         "test": f"the {audit.rule.operating_point} point, chosen on the test set",
     }[audit.threshold_source]

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import polars as pl
 
-from padlab.detector.checks import ALL_CHECKS, NEED_FACE_FINDER, Check
-from padlab.errors import listing
+from padlab.detector.checking.checks import CHECKS, possible_checks
+from padlab.errors import Code, listing
 from padlab.progress import say
 from padlab.runs.plan import RunPlan
 from padlab.tables.columns import DIGEST
@@ -27,7 +27,7 @@ def with_checks(
     failed = [cache.failed_checks(row) for row in rows.iter_rows(named=True)]
     common = common_failures(rows, failed)
     finds_faces = plan.finder is not None and plan.finder.kind == "yunet"
-    possible = [check for check in ALL_CHECKS if finds_faces or check not in NEED_FACE_FINDER]
+    possible = possible_checks(finds_faces=finds_faces, is_padlab_face=plan.model.adapts)
     checks = tuple(check for check in possible if check not in common)
     declined = pl.Series(
         [next((c for c in own if c in checks), None) for own in failed], dtype=pl.String
@@ -50,7 +50,7 @@ def with_checks(
     return replace(plan, checks=checks), rows.filter(declined.is_null())
 
 
-def common_failures(rows: pl.DataFrame, failed: Sequence[Sequence[Check]]) -> list[Check]:
+def common_failures(rows: pl.DataFrame, failed: Sequence[Sequence[Code]]) -> list[Code]:
     """The checks that a real share of either class fails. `failed` has each row's."""
     table = rows.select(
         live=is_bona_fide(rows),
@@ -58,10 +58,10 @@ def common_failures(rows: pl.DataFrame, failed: Sequence[Sequence[Check]]) -> li
         failed=pl.Series(list(map(list, failed)), dtype=pl.List(pl.String)),
     )
     classes = (table.filter("live"), _BONA_FIDE_SHARE), (table.filter(live=False), _ATTACK_SHARE)
-    return [c for c in ALL_CHECKS if any(_is_common(c, own, share) for own, share in classes)]
+    return [c for c in CHECKS if any(_is_common(c, own, share) for own, share in classes)]
 
 
-def _is_common(check: Check, rows: pl.DataFrame, share: float) -> bool:
+def _is_common(check: Code, rows: pl.DataFrame, share: float) -> bool:
     """One or two odd pictures or videos do not make it so, unless they are most of the class."""
     failing = rows.filter(pl.col("failed").list.contains(check))
     several = failing["capture"].n_unique() >= _FEWEST

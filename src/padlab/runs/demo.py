@@ -1,8 +1,9 @@
-"""A run on generated finger photos, with one camera held out."""
+"""A run on generated finger photos with one camera held out, and its calibration to that camera."""
 
 from pathlib import Path
 
 from padlab.data.synthetic import write_finger_set
+from padlab.detector.calibration.calibrate import Calibration, calibrate
 from padlab.files import locked_folder, staged_folder
 from padlab.progress import say
 from padlab.runs.folder import RunFolder
@@ -10,9 +11,10 @@ from padlab.runs.run import Run
 from padlab.runs.train import train
 
 _SUBJECTS = 90
+_NEW_CAMERA = "camera-3"
 
 
-def run_demo(out: Path, *, seed: int = 0, overwrite: bool = False) -> Run:
+def run_demo(out: Path, *, seed: int = 0, overwrite: bool = False) -> tuple[Run, Calibration]:
     photos = out / f"synthetic-fingers-{seed}"
     RunFolder(out).require_free(overwrite=overwrite)
     say(f"The demo uses synthetic finger photos, in {photos}")
@@ -20,14 +22,17 @@ def run_demo(out: Path, *, seed: int = 0, overwrite: bool = False) -> Run:
         if not photos.exists():
             with staged_folder(photos) as scratch:
                 write_finger_set(scratch, subjects=_SUBJECTS, every_camera=False, seed=seed)
-    return train(
+    run = train(
         photos,
         out=out,
         model="dino",
         modality="finger",
         roi="none",
-        hold_out={"device": "camera-3"},
+        hold_out={"device": _NEW_CAMERA},
         by=["skin_tone", "lighting"],
         seed=seed,
         overwrite=overwrite,
     )
+    say(f"Calibrating to {_NEW_CAMERA}")
+    where = {"device": _NEW_CAMERA}
+    return run, calibrate(out, photos, out=out / "calibrated", where=where, overwrite=True)

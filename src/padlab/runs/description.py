@@ -22,7 +22,7 @@ def training_section(plan: RunPlan, trained: Trained, exported: Exported) -> Sec
     threshold = exported.detector.spec.threshold
     model = (
         f"Model: {plan.model.name} ({plan.model.summary}), seed {plan.settings.seed}. The "
-        f"threshold is the {threshold.operating_point} point of {threshold.chosen_on}."
+        f"threshold is {threshold.origin}."
     )
     spec = exported.detector.spec
     about = [str(sentences) for sentences in (spec.taught, spec.notice) if sentences]

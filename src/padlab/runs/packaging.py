@@ -4,10 +4,11 @@ import polars as pl
 
 from padlab.data.splitting.folds import site_column
 from padlab.data.splitting.splits import fitted_rows
-from padlab.detector.folder import FittedRole, StoredDetector
-from padlab.detector.spec import DetectorSpec, Taught, Threshold
+from padlab.detector.checking.limits import CheckLimits
+from padlab.detector.ready import padlab_face
+from padlab.detector.spec import FIXED, DetectorSpec, FittedRole, StoredDetector, Taught, Threshold
+from padlab.detector.thresholds import point_of
 from padlab.export.precision import Exported, Exporter
-from padlab.metrics.thresholds import OperatingPoint
 from padlab.runs.plan import RunPlan
 from padlab.tables.columns import DIGEST
 from padlab.tables.labels import BONA_FIDE, attack_counts
@@ -15,20 +16,28 @@ from padlab.training.job import Trained
 
 
 def package(plan: RunPlan, trained: Trained) -> Exported:
-    point = OperatingPoint.parse(plan.settings.operating_point)
+    point = point_of(plan.settings.operating_point)
+    start = padlab_face.card().spec if plan.model.adapts else None
+    threshold = Threshold(value=0.5, operating_point=str(point), chosen_on="nothing yet")
+    if start and point is None:
+        kept = {"operating_point": FIXED, "chosen_on": f"padlab-face's {start.threshold.chosen_on}"}
+        threshold = start.threshold.model_copy(update=kept)
+    taught = taught_by(fitted_rows(plan.samples.table), trained.simulated_attacks)
     spec = DetectorSpec(
         **dict(plan.preparation),
         model=plan.model.name,
         modality=plan.settings.modality,
         finder=plan.finder.kind if plan.finder else None,
-        threshold=Threshold(value=0.5, operating_point=str(point), chosen_on="nothing yet"),
+        threshold=threshold,
         groups=plan.groups,
         checks=plan.checks,
         synthetic=plan.samples.synthetic,
-        taught=_taught(fitted_rows(plan.samples.table), trained),
+        taught=start.taught + taught if start and start.taught else taught,
+        limits=start.limits if start else CheckLimits(),
         notice=None if plan.settings.random_weights else plan.model.notice,
     )
-    stored = StoredDetector(spec, trained.graph, plan.finder, _fitted(plan.samples.table))
+    graph = trained.graph or b""
+    stored = StoredDetector(spec, graph, plan.finder, _fitted(plan.samples.table))
     per_group = plan.settings.group_thresholds
     exporter = Exporter(
         stored,
@@ -47,12 +56,12 @@ def _fitted(table: pl.DataFrame) -> dict[str, FittedRole]:
     return {digest: role for role in roles for digest in table.filter(split=role)[DIGEST]}
 
 
-def _taught(rows: pl.DataFrame, trained: Trained) -> Taught:
+def taught_by(rows: pl.DataFrame, simulated_attacks: tuple[str, ...]) -> Taught:
     sites = site_column(rows)
     return Taught(
         bona_fide=rows.filter(label=BONA_FIDE).height,
         real_attacks=attack_counts(rows),
-        simulated_attacks=trained.simulated_attacks,
+        simulated_attacks=simulated_attacks,
         people=rows["subject"].drop_nulls().n_unique() or None,
         devices=rows[sites].drop_nulls().n_unique() if sites else None,
     )

@@ -12,9 +12,9 @@ from padlab.data.samples import Samples
 from padlab.data.splitting.folds import dev_rows
 from padlab.data.splitting.splits import Split, SplitRule, fitted_rows, split_samples
 from padlab.data.splitting.units import UNIT
-from padlab.detector.checks import Check
-from padlab.detector.spec import WITHOUT_ATTACKS, Groups
-from padlab.errors import PadlabError, listing
+from padlab.detector.spec import FIXED, WITHOUT_ATTACKS, Groups
+from padlab.detector.thresholds import point_of
+from padlab.errors import Code, PadlabError, listing
 from padlab.imaging.finders import StoredFinder
 from padlab.imaging.preparation import Preparation
 from padlab.metrics.requirements import parse_requirements
@@ -25,8 +25,8 @@ from padlab.models.user_code import load_function
 from padlab.runs.finder_notes import with_finder_notes
 from padlab.runs.groups import choose_enhancement, find_groups, with_groups
 from padlab.runs.settings import RunSettings
+from padlab.runs.starting_point import holds_out_attack_type, with_starting_point, without_shipped
 from padlab.tables.columns import ROOT
-from padlab.tables.header import column_name
 from padlab.tables.labels import ATTACK, BONA_FIDE, attack_counts, is_bona_fide
 from padlab.tables.read import Table
 from padlab.training.probe.simulation.attacks import simulated_attacks
@@ -42,14 +42,16 @@ class RunPlan:
     finder: StoredFinder | None
     groups: Groups | None
     unseen_attack_types: tuple[str, ...]
-    checks: tuple[Check, ...] = ()
+    checks: tuple[Code, ...] = ()
     """The detector's capture checks, which are known once the rows are cropped."""
 
 
 def make_plan(settings: RunSettings, given: Samples | Split) -> RunPlan:
-    """A split that is given is taken as it is."""
-    model = checked_model(settings)
+    """A split that is given, as a study's is, is taken as it is."""
     samples = given.samples if isinstance(given, Split) else given
+    if not isinstance(given, Split):
+        settings, samples = with_starting_point(settings, samples)
+    model = checked_model(settings)
     parse_by(Table(samples.table.drop(ROOT), samples.name), settings.by)
     groups = find_groups(samples.table, settings)
     enhancement = choose_enhancement(settings, groups)
@@ -58,7 +60,10 @@ def make_plan(settings: RunSettings, given: Samples | Split) -> RunPlan:
         rule = SplitRule(
             settings.hold_out, settings.no_test, shares=settings.shares, seed=settings.seed
         )
-        given = checked_split(split_samples(identified(samples), rule))
+        samples = (
+            without_shipped(identified(samples), rule) if model.adapts else identified(samples)
+        )
+        given = checked_split(split_samples(samples, rule))
     samples = with_finder_notes(samples_for(model, given), settings.roi, settings.finder)
     settings, unseen = settings_for(model, settings, given), _unseen_attack_types(given)
     samples = with_groups(samples, groups, settings)
@@ -93,13 +98,19 @@ def settings_for(model: Model, settings: RunSettings, split: Split) -> RunSettin
     fitted = fitted_rows(table)
     _require_teachable(fitted, "train and dev", model, settings, _unseen_attack_types(split))
     live_only = bool(is_bona_fide(fitted).all())
-    if live_only and "operating_point" not in settings.model_fields_set:
-        settings = settings.model_copy(update={"operating_point": WITHOUT_ATTACKS})
-    require_enough(table, OperatingPoint.parse(settings.operating_point), live_only=live_only)
+    if "operating_point" not in settings.model_fields_set:
+        # A few captures of one camera would give a worse threshold than padlab-face has.
+        keeps_threshold = model.adapts and not settings.group_thresholds
+        point = FIXED if keeps_threshold else WITHOUT_ATTACKS if live_only else "eer"
+        settings = settings.model_copy(update={"operating_point": point})
+    require_enough(table, point_of(settings.operating_point), live_only=live_only)
     return settings
 
 
-def require_enough(table: pl.DataFrame, point: OperatingPoint, *, live_only: bool = False) -> None:
+def require_enough(
+    table: pl.DataFrame, point: OperatingPoint | None, *, live_only: bool = False
+) -> None:
+    """`point` is None where the threshold is fixed."""
     mend = (
         "Train, dev and test each need both classes, from people of their own. Rows that share a "
         f"subject, video or picture stay together, and these form {table[UNIT].n_unique():,} such "
@@ -111,6 +122,8 @@ def require_enough(table: pl.DataFrame, point: OperatingPoint, *, live_only: boo
         for label, word in classes.items():
             if not (rows["label"] == label).any():
                 raise PadlabError(f"There are no {word} captures in the {name} split. {mend}")
+    if point is None:
+        return
     if live_only and point.kind != "bpcer":
         raise PadlabError(
             f"The operating point {point} needs real attacks, and train and dev have none. Omit "
@@ -126,12 +139,13 @@ def _require_teachable(
     live = is_bona_fide(rows)
     if not live.any():
         raise PadlabError(f"There are no bona fide captures in {name}. Training needs them.")
-    if not live.all() or (model.trainer == "probe" and simulated_attacks(settings, unseen)):
+    simulates = model.trainer == "probe" and simulated_attacks(settings, unseen)
+    if not live.all() or model.adapts or simulates:
         return
     if settings.modality != "face":
         mend = "Nothing shows that simulated attacks work for fingers, so add real ones."
     elif model.trainer != "probe":
-        mend = f"{model.name} needs both classes. To train on live faces alone, use --model clip."
+        mend = f"{model.name} needs both classes. To train on live faces alone, drop --model."
     elif settings.augment is False:
         mend = "To train on live faces alone, against simulated attacks, drop --no-augment."
     else:
@@ -144,8 +158,7 @@ def _require_teachable(
 def _unseen_attack_types(split: Split) -> tuple[str, ...]:
     """Those that a hold-out, or a published protocol, keeps for the test."""
     table = split.samples.table
-    by_type = any(column_name(typed.partition("=")[0]) == "attack_type" for typed in split.hold_out)
-    if not (by_type or split.samples.official_protocol):
+    if not (holds_out_attack_type(split.hold_out) or split.samples.official_protocol):
         return ()
     seen = attack_counts(fitted_rows(table))
     return tuple(kind for kind in attack_counts(table.filter(split="test")) if kind not in seen)

@@ -3,8 +3,9 @@
 import json
 import platform
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import asdict
-from importlib.metadata import version
+from importlib.metadata import PackageNotFoundError, version
 from typing import TYPE_CHECKING
 
 from padlab.data.samples import Samples
@@ -33,13 +34,21 @@ def write_record(
         "format": _FORMAT,
         "settings": settings.model_dump(mode="json"),
         "seed": settings.seed,
-        "versions": {"python": platform.python_version()} | {p: version(p) for p in _PACKAGES},
+        "versions": {"python": platform.python_version()} | _installed(),
         "downloads": {source: asdict(pin) for source, pin in (downloads or {}).items()},
         "synthetic": samples.synthetic,
         "notes": [*samples.notes, *notes],
         "epochs": [asdict(epoch) for epoch in epochs],
     }
     write_json(folder.record, record)
+
+
+def _installed() -> dict[str, str]:
+    versions = {}
+    for package in _PACKAGES:
+        with suppress(PackageNotFoundError):
+            versions[package] = version(package)
+    return versions
 
 
 def read_settings(folder: RunFolder) -> RunSettings:

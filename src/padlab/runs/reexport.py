@@ -12,7 +12,7 @@ from padlab.data.captures import require_files, with_digests
 from padlab.data.samples import Samples, file_of
 from padlab.data.splitting.splits import fitted_rows
 from padlab.detector.folder import check_detector_output, read_detector, write_detector
-from padlab.detector.heads import LinearHead
+from padlab.detector.heads import LinearHead, head_of, with_head
 from padlab.errors import PadlabError, listing
 from padlab.export import Precision
 from padlab.export.precision import Exported, Exporter, Settled
@@ -22,6 +22,7 @@ from padlab.runs.record import read_settings
 from padlab.tables.columns import BOX_COLUMNS, DIGEST, FOLD, FRAME, PROCESSED_AS, ROOT, ROW, visible
 from padlab.tables.read import read_table
 from padlab.training.job import Trained
+from padlab.training.probe.adaptation import ready_form
 
 _SOURCE = "export.json"
 
@@ -29,7 +30,8 @@ _SOURCE = "export.json"
 class _Source(BaseModel):
     """What an export needs beside the fp32 graph, and what shows that nothing has changed."""
 
-    graph: str
+    graph: str | None
+    """None for a run that started from padlab-face, which keeps no graph of its own."""
     rows: str
     captures: list[str]
     fold_heads: list[tuple[list[float], float]]
@@ -43,7 +45,7 @@ def keep_for_export(
 ) -> None:
     rows = fitted_rows(table)
     source = _Source(
-        graph=bytes_digest(trained.graph),
+        graph=bytes_digest(trained.graph) if trained.graph else None,
         rows=_fingerprint(fitted_rows(visible(table))),
         captures=rows[DIGEST].to_list(),
         fold_heads=[(head.weight.tolist(), head.bias) for head in trained.fold_heads],
@@ -68,7 +70,10 @@ def export_run(run: Path, precision: Precision, out: Path, *, overwrite: bool = 
     stored = replace(own, classifier=graph)
     exporter = Exporter(stored, _unchanged_rows(folder, source), heads, per_group=source.per_group)
     same = own.spec.precision == ("int8" if precision == "auto" else precision)
-    if source.fitted_on_detector and same:
+    if source.graph is None and (head := head_of(own.classifier)):
+        form = ready_form(precision)
+        exported = exporter.export_settled(replace(form, graph=with_head(form.graph, head)))
+    elif source.fitted_on_detector and same:
         note = f"The head was fitted on the run's own {own.spec.precision} form, which is kept."
         exported = exporter.export_settled(Settled(own.spec.precision, own.classifier, (note,)))
     else:
@@ -87,12 +92,12 @@ def _read_source(folder: RunFolder) -> tuple[_Source, bytes]:
     mend = "Restore the run folder, or train again."
     try:
         source = _Source.model_validate_json((folder.model / _SOURCE).read_bytes())
-        graph = folder.graph.read_bytes()
+        graph = folder.graph.read_bytes() if source.graph else b""
     except FileNotFoundError as error:
         raise PadlabError(f"{error.filename} is missing. {mend}") from None
     except ValidationError:
         raise PadlabError(f"{folder.model / _SOURCE} is damaged. {mend}") from None
-    if bytes_digest(graph) != source.graph:
+    if source.graph and bytes_digest(graph) != source.graph:
         raise PadlabError(f"{folder.graph} is not the graph that the run trained. {mend}")
     return source, graph
 

@@ -14,9 +14,9 @@ from padlab.data.sources import load_samples
 from padlab.detector.detector import Detector
 from padlab.errors import PadlabError
 from padlab.export import Precision
-from padlab.extras import require_extra
 from padlab.runs.folder import RunFolder
 from padlab.runs.record import read_settings
+from padlab.runs.reexport import export_run
 from padlab.runs.settings import RunSettings
 from padlab.runs.testing import stored_audit
 from padlab.tables.columns import visible
@@ -62,8 +62,5 @@ class Run:
         self, out: str | os.PathLike[str], *, precision: Precision = "auto", overwrite: bool = False
     ) -> Detector:
         """Write the model again in another precision, with a threshold of its own."""
-        require_extra("train", "export")
-        from padlab.runs.reexport import export_run
-
         export_run(self.path, precision, Path(out), overwrite=overwrite)
         return Detector.load(out)

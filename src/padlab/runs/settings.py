@@ -17,6 +17,7 @@ class RunSettings(TrainingSettings):
     data: DataSource = DataSource()
     hold_out: Conditions = ()
     no_test: bool = False
+    from_scratch: bool = False
     shares: tuple[PositiveFloat, PositiveFloat, PositiveFloat] = DEFAULT_SHARES
 
     enhance: Literal["none", "clahe", "by-group"] = "none"

@@ -4,7 +4,9 @@ from pathlib import Path
 
 import polars as pl
 
-from padlab.detector.folder import FittedRole, read_detector
+from padlab.detector.folder import read_detector
+from padlab.detector.ready import padlab_face
+from padlab.detector.spec import FittedRole
 from padlab.errors import PadlabError
 from padlab.runs.folder import RunFolder
 from padlab.runs.plan import RunPlan
@@ -17,7 +19,8 @@ _BARRED: dict[FittedRole, tuple[str, ...]] = {"dev": ("test",), "train": ("dev",
 
 def inherited_captures(plan: RunPlan) -> dict[str, FittedRole]:
     """By digest. Refuses a starting run that has seen what this run is judged on."""
-    inherited: dict[str, FittedRole] = {}
+    shipped = padlab_face.card().captures if plan.model.adapts else []
+    inherited: dict[str, FittedRole] = dict.fromkeys(shipped, "train")
     for option, path in plan.settings.model_options.items():
         if option in plan.model.starting_runs:
             run = RunFolder(Path(path))

@@ -37,6 +37,7 @@ def test_and_report(
     *,
     by: Sequence[str],
     title: str,
+    caveat: str | None = None,
     require: Sequence[str] = (),
     sections: Sequence[Section] = (),
     fold_heads: Sequence[LinearHead] = (),
@@ -57,12 +58,14 @@ def test_and_report(
         scores, fitted = score(detector, rows, "Scoring test"), fitted_roles(detector, rows)
         write_table(scores.with_columns([fitted] if fitted.count() else []), folder.scores("test"))
     result = _audit_of_scores(folder, by, require).with_people_warning(samples.people_warning)
+    result = result.with_caveat(caveat)
 
     sections, cut = [_split_section(samples), *sections], None
     if detector.spec.modality == "face":
         if rows.height:
             cut = cut_summary(detector, rows, (), stand_in)
         else:
+            detector = detector.scoring_borderline()
             detector.classifier = dev_classifier or detector.classifier
             cut = cut_summary(detector, dev_rows(table), fold_heads, stand_in)
         sections.insert(0, context_section(result.overall, cut, "test" if rows.height else "dev"))
@@ -74,7 +77,10 @@ def test_and_report(
         title=title,
         warnings=[SYNTHETIC] if samples.synthetic else [],
         sections=sections,
-        extra_keys={"context_cut": {"scale": CUT_SCALE, "overall": cut.to_dict()} if cut else None},
+        extra_keys={
+            "context_cut": {"scale": CUT_SCALE, "overall": cut.to_dict()} if cut else None,
+            "training_warning": caveat,
+        },
     )
 
 
@@ -88,19 +94,19 @@ def _with_split_units(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def stored_audit(folder: RunFolder, by: Sequence[str], require: Sequence[str]) -> Audit:
-    """The figures are worked out again. Only the split knew whether it kept people apart."""
+    """The figures are worked out again. Only the warnings about the training are read back."""
     path = folder.path / AUDIT_NAME
     try:
-        warning = json.loads(path.read_bytes()).get("people_warning") if path.exists() else None
+        stored = json.loads(path.read_bytes()) if path.exists() else {}
+        warning, caveat = stored.get("people_warning"), stored.get("training_warning")
     except (ValueError, AttributeError):
         raise PadlabError(f"{path} is damaged. Restore it, or train again.") from None
     files = [folder.scores("test"), folder.scores("dev"), *sorted(folder.detector.iterdir())]
     origin = Origin.of(
         f"padlab.Run.load({str(folder.path)!r}).audit", [f for f in files if f.is_file()]
     )
-    return replace(_audit_of_scores(folder, by, require), origin=origin).with_people_warning(
-        warning
-    )
+    audit = replace(_audit_of_scores(folder, by, require), origin=origin)
+    return audit.with_people_warning(warning).with_caveat(caveat)
 
 
 def _audit_of_scores(folder: RunFolder, by: Sequence[str], require: Sequence[str]) -> Audit:

@@ -5,21 +5,21 @@ import shutil
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
-import torch
-from torch import Tensor, nn
 
 from padlab import hub
+from padlab.cores import process_count
 from padlab.data.samples import DataSource, Samples
 from padlab.data.sources import SampleSource, input_files, load_samples
 from padlab.data.splitting.splits import Split, fitted_rows
-from padlab.detector.folder import FittedRole, write_detector
+from padlab.detector.folder import write_detector
+from padlab.detector.spec import FittedRole
+from padlab.detector.thresholds import point_of
 from padlab.errors import PadlabError, as_options
 from padlab.files import locked_folder, write_file
-from padlab.metrics.thresholds import OperatingPoint
-from padlab.models.model import Backbone, BuildOptions
+from padlab.models.model import BuildOptions
 from padlab.models.user_code import is_importable, name_function
 from padlab.progress import say
 from padlab.runs.capture_checks import with_checks
@@ -31,23 +31,27 @@ from padlab.runs.record import write_record
 from padlab.runs.reexport import keep_for_export
 from padlab.runs.run import Run
 from padlab.runs.settings import RunSettings
+from padlab.runs.starting_point import one_camera_warning
 from padlab.runs.starting_runs import inherited_captures, merged_roles
 from padlab.runs.testing import test_and_report
 from padlab.tables.labels import is_bona_fide
 from padlab.tables.write import write_table
 from padlab.training.cache import CropCache
-from padlab.training.finetune.sharing import take_role
 from padlab.training.job import Job
-from padlab.training.processes import process_count
 from padlab.training.trainers import trainer_of
+
+if TYPE_CHECKING:
+    from torch import Tensor, nn
+
+    from padlab.models.backbone import Backbone
 
 
 def train(
     samples: SampleSource,
     *,
     out: str | os.PathLike[str],
-    model: str | Callable[[], nn.Module] | None = None,
-    loss: str | Callable[[Tensor, Tensor], Tensor] | None = None,
+    model: "str | Callable[[], nn.Module] | None" = None,
+    loss: "str | Callable[[Tensor, Tensor], Tensor] | None" = None,
     no_augment: bool = False,
     no_capture_checks: bool = False,
     cache: str | os.PathLike[str] | None = None,
@@ -56,7 +60,8 @@ def train(
 ) -> Run:
     """Train a detector, test it, and write its report into the folder `out`.
 
-    Under torchrun it returns in the main process only. The others help to train, and then exit.
+    A face run with no `model` adapts padlab-face, which needs no PyTorch. Under torchrun it
+    returns in the main process only. The others help to train, and then exit.
 
     Args:
         samples: What `load_samples` takes or gives.
@@ -67,10 +72,13 @@ def train(
         no_capture_checks: Make a detector that judges dark, blurred and other unfit captures too.
         cache: A folder of crops and features to share between runs.
         options: The other options of `padlab run`, such as `hold_out={"device": "b"}`,
-            `by=["tone"]`, `modality`, `roi`, `no_test`, `operating_point`, `epochs`, `size`,
-            `seed` and `precision`, and those of `load_samples`.
+            `by=["tone"]`, `modality`, `roi`, `no_test`, `from_scratch`, `operating_point`,
+            `epochs`, `size`, `seed` and `precision`, and those of `load_samples`.
     """
-    take_role()
+    if process_count() > 1:
+        from padlab.training.finetune.sharing import take_role
+
+        take_role()
     reading = {name: options.pop(name) for name in DataSource.model_fields if name in options}
     named = {"model": _named(model), "loss": _named(loss), "augment": False if no_augment else None}
     named["capture_checks"] = False if no_capture_checks else None
@@ -94,7 +102,9 @@ def train(
 def _named(code: str | Callable[..., Any] | None) -> str | None:
     if not callable(code):
         return code
-    if isinstance(code, nn.Module) and any(True for _ in code.parameters()):
+    from torch.nn import Module
+
+    if isinstance(code, Module) and any(True for _ in code.parameters()):
         raise PadlabError(
             "Give model a function that builds the network, so that the seed decides its start. "
             "A loss cannot have parameters."
@@ -131,7 +141,7 @@ def run(
 def _fill(
     folder: RunFolder,
     plan: RunPlan,
-    backbone: Backbone | None,
+    backbone: "Backbone | None",
     cache: Path,
     inherited: dict[str, FittedRole],
     downloads: dict[str, hub.Pin],
@@ -140,7 +150,8 @@ def _fill(
     folder.clear()
     write_table(plan.samples.table, folder.samples)
     trained = trainer_of(plan.model).train(job)
-    write_file(folder.graph, trained.graph)
+    if trained.graph:
+        write_file(folder.graph, trained.graph)
     exported = package(plan, trained)
     keep_for_export(folder, plan.samples.table, trained, exported)
     fitted = merged_roles(inherited, dict(exported.detector.fitted))
@@ -152,6 +163,7 @@ def _fill(
         by=plan.settings.by,
         require=plan.settings.require,
         title=run_title(plan),
+        caveat=one_camera_warning(plan.settings, plan.samples.table),
         sections=[training_section(plan, trained, exported)],
         fold_heads=trained.fold_heads,
         dev_classifier=trained.settled.classifier if trained.settled else None,
@@ -162,15 +174,19 @@ def _fill(
     shutil.rmtree(folder.checkpoints, ignore_errors=True)
 
 
-def build_backbone(plan: RunPlan) -> Backbone | None:
+def build_backbone(plan: RunPlan) -> "Backbone | None":
+    if plan.model.build is None:
+        return None
+    import torch
+
     settings = plan.settings
     torch.manual_seed(settings.seed)
     options = BuildOptions(plan.preparation, not settings.random_weights, settings.model_options)
-    return plan.model.build(options) if plan.model.build else None
+    return plan.model.build(options)
 
 
 def make_job(
-    plan: RunPlan, backbone: Backbone | None, out: Path, cache_folder: Path
+    plan: RunPlan, backbone: "Backbone | None", out: Path, cache_folder: Path
 ) -> tuple[RunPlan, Job]:
     """Crop the rows to fit on. The plan gains its checks, and notes on the unfit rows."""
     for note in plan.samples.notes:
@@ -189,9 +205,7 @@ def make_job(
     plan, judged = with_checks(plan, usable, cache)
     if judged.height < rows.height:
         live_only = bool(is_bona_fide(rows).all())
-        require_enough(
-            judged, OperatingPoint.parse(plan.settings.operating_point), live_only=live_only
-        )
+        require_enough(judged, point_of(plan.settings.operating_point), live_only=live_only)
     if plan.model.build:
         cache.enhance(usable, plan.preparation.views, plan.preparation.enhancement)
     train, dev = usable.filter(split="train"), usable.filter(split="dev")

@@ -138,6 +138,8 @@ def _guarded_routes(
             synthetic=spec.synthetic,
             taught=spec.taught,
             notice=spec.notice,
+            caution=spec.caution,
+            checks=list(spec.checks),
             group_column=spec.groups.column if spec.groups else None,
             groups=list(spec.groups.values) if spec.groups else [],
             max_bytes=settings.max_bytes,

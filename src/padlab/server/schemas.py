@@ -76,7 +76,9 @@ class Description(BaseModel):
     threshold: float
     synthetic: bool = Field(description="Whether it was trained on generated captures.")
     taught: Taught | None = Field(description="What it was fitted on, where that is known.")
-    notice: str | None
+    notice: str | None = Field(description="The terms of its weights.")
+    caution: str | None = Field(description="A weakness that its users should be told.")
+    checks: list[Code] = Field(description="The capture checks that are turned on.")
     group_column: str | None
     groups: list[str] = Field(description="If there are any, each check needs one as its group.")
     max_bytes: int

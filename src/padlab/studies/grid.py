@@ -196,6 +196,11 @@ def _for_this_model(merged: Settings, own: Settings, notes: dict[str, None]) -> 
     """A setting for all cells holds for the models that take it. A model's own must be taken."""
     settings = RunSettings.model_validate(merged)
     model = find_model(settings.model)
+    if model.adapts:
+        raise PadlabError(
+            "A study trains from scratch, so it cannot start from padlab-face. Name the model "
+            'clip, or test padlab-face as it is with detector = "padlab-face".'
+        )
     if idle := [key for key in idle_settings(model, settings) if key not in own]:
         notes[f"{model.name} takes no {listing(idle)}, so it is trained without."] = None
     return RunSettings.model_validate({k: v for k, v in merged.items() if k not in idle})

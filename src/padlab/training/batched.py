@@ -14,7 +14,7 @@ from padlab.detector.classifier import Outputs
 from padlab.detector.heads import LinearHead
 from padlab.export.to_onnx import FromPixels
 from padlab.imaging.preparation import GraphInputs
-from padlab.models.model import Backbone
+from padlab.models.backbone import Backbone
 from padlab.training.hardware import host_pixels
 
 _SCORED_TOGETHER = 32

@@ -14,8 +14,10 @@ import padlab
 from padlab.cores import parallel_map
 from padlab.data.captures import FileRows, decode_rows, map_files
 from padlab.data.samples import Row, box_of, frame_of
-from padlab.detector.checks import ALL_CHECKS, Check, failed_checks
-from padlab.errors import CaptureError
+from padlab.detector.checking.checks import CHECKS
+from padlab.detector.checking.limits import CheckLimits
+from padlab.detector.checking.shot import Shot
+from padlab.errors import CaptureError, Code
 from padlab.imaging.boxes import OUTSIDE, Box, judged_boxes
 from padlab.imaging.crops import View, crop_view, window
 from padlab.imaging.decode import Pixels
@@ -28,7 +30,7 @@ from padlab.training.records import Record, RecordFile, short_digest
 
 CROPS_SUFFIX = ".crops"
 _REGION = np.dtype(
-    [("box", "<f8", 4), ("problem", "S120"), ("size", "<i4", 2), ("failed", "?", len(ALL_CHECKS))]
+    [("box", "<f8", 4), ("problem", "S120"), ("size", "<i4", 2), ("failed", "?", len(CHECKS))]
 )
 
 
@@ -38,10 +40,10 @@ class _Region:
     problem: str | None = None
     size: tuple[int, int] = (0, 0)
     """Of the picture: its width and height."""
-    failed: tuple[Check, ...] = ()
+    failed: tuple[Code, ...] = ()
 
     def packed(self) -> np.ndarray:
-        failed = [check in self.failed for check in ALL_CHECKS]
+        failed = [check in self.failed for check in CHECKS]
         return np.array((self.box or np.nan, self.problem or "", self.size, failed), _REGION)
 
     @classmethod
@@ -51,7 +53,7 @@ class _Region:
             None if np.isnan(box[0]) else Box(*box.tolist()),
             problem.decode() or None,
             tuple(size.tolist()),
-            tuple(check for check, fails in zip(ALL_CHECKS, failed, strict=True) if fails),
+            tuple(check for check, fails in zip(CHECKS, failed, strict=True) if fails),
         )
 
 
@@ -115,7 +117,7 @@ class CropCache:
         assert record is not None
         return record
 
-    def failed_checks(self, row: Row) -> tuple[Check, ...]:
+    def failed_checks(self, row: Row) -> tuple[Code, ...]:
         """The capture checks that a row's region fails."""
         region = self._stored_region(row)
         return region.failed if region else ()
@@ -160,8 +162,8 @@ class CropCache:
         region = replace(region, size=(picture.shape[1], picture.shape[0]))
         if not region.problem:
             faces = finder if isinstance(finder, FaceFinder) else None
-            failed = failed_checks(picture, region.box, faces, given=given is not None)
-            region = replace(region, failed=tuple(failed))
+            shot = Shot(picture, region.box, CheckLimits(), faces, given is not None)
+            region = replace(region, failed=tuple(c for c in CHECKS if CHECKS[c].fails(shot)))
         self._regions.add(_key(row), region.packed())
         return region
 

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from numpy.typing import NDArray
 
-from padlab.training.processes import process_count
+from padlab.cores import process_count
 
 _SHARED_MEMORY_FOR_ACTIVATIONS = 900 * 2**20
 

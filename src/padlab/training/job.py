@@ -3,6 +3,7 @@
 import dataclasses
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import polars as pl
 
@@ -10,21 +11,18 @@ from padlab.data.samples import Row
 from padlab.detector.heads import LinearHead
 from padlab.detector.stand_in import StandIn
 from padlab.export.precision import Settled
-from padlab.export.to_onnx import export_checked
 from padlab.imaging.decode import Pixels
 from padlab.imaging.preparation import Preparation
-from padlab.models.model import Backbone, Model, Recipe
-from padlab.progress import say
-from padlab.training.batched import BatchedClassifier
+from padlab.models.model import Model, Recipe
 from padlab.training.cache import CropCache
-from padlab.training.hardware import best_gpu
 from padlab.training.records import Record
 from padlab.training.settings import TrainingSettings
 
+if TYPE_CHECKING:
+    from padlab.models.backbone import Backbone
+
 CHECKPOINTS = "checkpoints"
 """The folder, within a job's, that a finished run no longer needs."""
-
-_CHECKED_CAPTURES = 8
 
 
 @dataclass(frozen=True)
@@ -33,7 +31,7 @@ class Job:
 
     settings: TrainingSettings
     model: Model
-    backbone: Backbone | None
+    backbone: "Backbone | None"
     preparation: Preparation
     train: pl.DataFrame
     dev: pl.DataFrame
@@ -67,8 +65,8 @@ class Epoch:
 
 @dataclass(frozen=True)
 class Trained:
-    graph: bytes
-    """In fp32, with its head."""
+    graph: bytes | None
+    """In fp32, with its head. None for padlab-face, whose graph can be built again at any time."""
     fold_heads: tuple[LinearHead, ...] = ()
     """For each fold, the head that was fitted without it."""
     epochs: tuple[Epoch, ...] = ()
@@ -79,15 +77,3 @@ class Trained:
     """The form that the heads were fitted on, where that was chosen first."""
     stand_in: StandIn | None = None
     """The same network on a GPU, where there is one."""
-
-
-def gpu_stand_in(backbone: Backbone, head: LinearHead) -> StandIn | None:
-    gpu = best_gpu()
-    return StandIn(BatchedClassifier(backbone, head, gpu)) if gpu else None
-
-
-def export_graph(job: Job, backbone: Backbone, head: LinearHead) -> bytes:
-    say("Exporting to ONNX")
-    rows = job.train.gather_every(max(1, job.train.height // _CHECKED_CAPTURES))
-    examples = [[crop.read() for crop in job.enhanced_crops(row)] for row in rows.to_dicts()]
-    return export_checked(backbone, head, examples)

@@ -17,6 +17,7 @@ from typing import Any
 from torch import distributed
 from torch.distributed.rendezvous import rendezvous
 
+from padlab.cores import process_count
 from padlab.errors import PadlabError
 from padlab.progress import say
 
@@ -27,11 +28,6 @@ _handed_out = itertools.count()
 
 class CommonError(PadlabError):
     """One that all processes meet at the same step, so they are still fit for the next training."""
-
-
-def process_count() -> int:
-    # Schedulers set WORLD_SIZE for jobs of their own; LOCAL_RANK shows a launcher like torchrun.
-    return int(os.environ.get("WORLD_SIZE", "1")) if "LOCAL_RANK" in os.environ else 1
 
 
 def is_main() -> bool:

@@ -5,10 +5,11 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from padlab.detector.ready import DEFAULT_DETECTOR
 from padlab.export import Precision
 from padlab.imaging.finders import Modality, StoredFinder, choose_finder
 
-_DEFAULT_MODELS = {"face": "clip", "finger": "dino"}
+_DEFAULT_MODELS = {"face": DEFAULT_DETECTOR, "finger": "dino"}
 
 
 class TrainingSettings(BaseModel):

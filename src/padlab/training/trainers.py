@@ -1,13 +1,10 @@
 """The ways of fitting a model, and the settings that each takes."""
 
-from collections.abc import Callable
+import importlib
 from dataclasses import dataclass
 
 from padlab.models.model import Model
-from padlab.training import lbp
-from padlab.training.finetune import trainer as finetune
 from padlab.training.job import Job, Trained
-from padlab.training.probe import trainer as probe
 from padlab.training.settings import TrainingSettings
 
 _RECIPE = ("epochs", "learning_rate", "weight_decay", "batch_size", "optimiser", "schedule")
@@ -16,17 +13,23 @@ _OPTIONAL = (*_RECIPE, "augment", "loss")
 
 @dataclass(frozen=True)
 class Trainer:
-    train: Callable[[Job], Trained]
+    module: str
+    """It is imported only to train, since most trainers need PyTorch."""
     takes: tuple[str, ...]
     refits_cheaply: bool
     """Whether it can give a head for each fold, so that out-of-group predictions serve as dev."""
 
+    def train(self, job: Job) -> Trained:
+        trained: Trained = importlib.import_module(f"padlab.training.{self.module}").train(job)
+        return trained
+
 
 def trainer_of(model: Model) -> Trainer:
     return {
-        "finetune": Trainer(finetune.train, _OPTIONAL, refits_cheaply=False),
-        "probe": Trainer(probe.train, ("augment",), refits_cheaply=True),
-        "lbp": Trainer(lbp.train, _RECIPE[:3], refits_cheaply=True),
+        "adapt": Trainer("probe.adaptation", ("augment",), refits_cheaply=True),
+        "finetune": Trainer("finetune.trainer", _OPTIONAL, refits_cheaply=False),
+        "probe": Trainer("probe.trainer", ("augment",), refits_cheaply=True),
+        "lbp": Trainer("lbp", _RECIPE[:3], refits_cheaply=True),
     }[model.trainer]
 
 

@@ -12,9 +12,9 @@ from PIL import Image
 from warmth import write_warmth
 
 from padlab import Detector
-from padlab.detector.folder import StoredDetector, read_detector, write_detector
+from padlab.detector.folder import read_detector, write_detector
 from padlab.detector.heads import LinearHead, head_of, with_head
-from padlab.detector.spec import DetectorSpec, Threshold
+from padlab.detector.spec import DetectorSpec, StoredDetector, Threshold
 from padlab.imaging.crops import View
 
 WARMTH = LinearHead(np.array([0.02, 0, -0.02], np.float32), 0.0)

@@ -7,8 +7,10 @@ from sklearn.linear_model import LogisticRegression
 
 from padlab.data.splitting.folds import best_folds
 from padlab.detector.calibration.fitting import ScoredCaptures, adapted
+from padlab.detector.classifier import Outputs
 from padlab.detector.heads import LinearHead
-from padlab.metrics.thresholds import OperatingPoint, choose_threshold
+from padlab.metrics.thresholds import OperatingPoint
+from padlab.metrics.weighted_thresholds import Weighted, weighted_threshold
 from padlab.tables.columns import DIGEST, with_optional_columns
 from padlab.tables.labels import is_bona_fide
 
@@ -19,16 +21,15 @@ def captures_of(bona_fide, embeddings=None, **columns):
     table = pl.DataFrame({"path": names, DIGEST: names, "label": labels, **columns})
     embeddings = np.zeros((len(names), 1)) if embeddings is None else embeddings
     table = with_optional_columns(table)
-    return ScoredCaptures(table, [[embedding] for embedding in embeddings])
+    return ScoredCaptures(table, [[Outputs(0.0, embedding)] for embedding in embeddings])
 
 
 @pytest.mark.parametrize(("count", "target"), [(20, 0.05), (39, 0.05), (50, 0.1), (100, 0.01)])
 def test_the_bpcer_target_holds_on_new_captures(count, target):
     # With uniform scores, a threshold is its own true BPCER.
     samples = np.random.default_rng(0).uniform(size=(4000, count))
-    true_bpcer = np.mean(
-        [choose_threshold(s, {}, OperatingPoint("bpcer", target), expected=True) for s in samples]
-    )
+    point, weights = OperatingPoint("bpcer", target), np.ones(count)
+    true_bpcer = np.mean([weighted_threshold(Weighted.of(s, weights), {}, point) for s in samples])
     assert target - 1 / (count + 1) < true_bpcer < target + 0.002
 
 

@@ -14,8 +14,8 @@ from warmth import png, score_of, write_warmth
 import padlab
 from padlab.detector.calibration.lowering import evidence_against
 from padlab.detector.calibration.outliers import robust_threshold
-from padlab.detector.folder import StoredDetector, read_detector, write_detector
-from padlab.detector.spec import Threshold
+from padlab.detector.folder import read_detector, write_detector
+from padlab.detector.spec import StoredDetector, Threshold
 from padlab.metrics.thresholds import OperatingPoint
 from padlab.tables.columns import DIGEST, with_optional_columns
 

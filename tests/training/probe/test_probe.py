@@ -10,17 +10,18 @@ from sklearn.linear_model import Ridge
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.class_weight import compute_sample_weight
 
+from padlab.detector.discriminant import ClassSums, fit_discriminant
 from padlab.detector.heads import LinearHead
 from padlab.errors import PadlabError
-from padlab.export.quantisation.int8 import Form
+from padlab.models.backbone import Backbone
 from padlab.models.cost import measure
-from padlab.models.model import Backbone, BuildOptions
+from padlab.models.model import BuildOptions
 from padlab.models.registry import find_model
+from padlab.quantisation.int8 import Form
 from padlab.tables.columns import FOLD
-from padlab.training.job import export_graph
+from padlab.training.networks import export_graph
 from padlab.training.probe import examples, forms
 from padlab.training.probe import trainer as probe
-from padlab.training.probe.discriminant import ClassSums, fit_discriminant
 from padlab.training.probe.on_device import DeviceEmbedder
 
 

@@ -1,16 +1,11 @@
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Context, Option
 
 import padlab
 from padlab.cli import options
-from padlab.cli.console import as_typed
-from padlab.progress import printable
-
-if TYPE_CHECKING:
-    from padlab.detector.calibration.calibrate import Calibration
 
 
 @options.reads_samples
@@ -28,25 +23,7 @@ def calibrate(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Adapt a detector to a new camera, from a few dozen of its captures."""
+    from padlab.cli.summary import calibration_summary
+
     result = padlab.calibrate(detector, data, **options.typed_options(context, "as_json"))
-    print(json.dumps(result.to_dict(), indent=2) if as_json else printable(_in_words(result, out)))
-
-
-def _in_words(result: "Calibration", out: Path) -> str:
-    from padlab.report.wording import in_words
-
-    before, after, threshold = result.before, result.after, result.threshold
-    rates = {"BPCER": (before.bpcer, after.bpcer)}
-    rates |= {f"APCER ({kind})": (rate, after.apcer[kind]) for kind, rate in before.apcer.items()}
-    lines = [f"Each capture is judged by a calibration made without it, in {result.folds} folds."]
-    for name, (old, new) in rates.items():
-        if old.total:
-            lines += [name, f"  before  {in_words(old)}", f"  after   {in_words(new)}"]
-    lines += [
-        *(f"Warning: {warning}" for warning in result.warnings),
-        f"Threshold: {threshold.value:.4g} (was {result.old_threshold:.4g}), the "
-        f"{threshold.operating_point} point of {threshold.chosen_on}",
-        f"Detector:  {out}",
-        f"Next:      padlab score {as_typed(out)} NEW_CAPTURES",
-    ]
-    return "\n".join(lines)
+    print(json.dumps(result.to_dict(), indent=2) if as_json else calibration_summary(result))

@@ -13,11 +13,13 @@ def demo(
     seed: options.Seed = 0,
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Train and audit a detector on synthetic finger photos, with one camera held out."""
+    """Train on synthetic finger photos, test on a new camera, and calibrate to that camera."""
     require_extra("train", "demo")
-    from padlab.cli.summary import print_run_summary
+    from padlab.cli.summary import calibration_summary, print_run_summary
     from padlab.runs.demo import run_demo
 
-    run = run_demo(out, seed=seed, overwrite=overwrite)
+    run, calibration = run_demo(out, seed=seed, overwrite=overwrite)
     photo = min(run.settings.data.paths[0].rglob("*.jpg"))
-    print_run_summary(run.audit, out, try_on=as_typed(photo))
+    print_run_summary(run.audit, out)
+    print("\nThat threshold came from other cameras. Calibrating to the new camera moves it:")
+    print(calibration_summary(calibration, try_on=as_typed(photo)))

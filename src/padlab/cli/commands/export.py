@@ -7,7 +7,6 @@ import padlab
 from padlab.cli import options
 from padlab.cli.console import as_typed
 from padlab.export import Precision
-from padlab.extras import require_extra
 from padlab.progress import printable
 
 
@@ -20,13 +19,11 @@ def export(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Export a run's model again, in another precision and with its own threshold."""
-    require_extra("train", "export")
     spec = padlab.Run.load(run).export(out, precision=precision, overwrite=overwrite).spec
     threshold = spec.threshold
     lines = [
         f"Precision: {spec.precision}",
-        f"Threshold: {threshold.value:.4f}, the {threshold.operating_point} point of "
-        f"{threshold.chosen_on}",
+        f"Threshold: {threshold.value:.4f}, which is {threshold.origin}",
         f"Detector:  {out}",
         "The run's scores and report describe its own detector. To test this one:",
         f"  padlab score {as_typed(out)} TEST_MANIFEST --out scores.csv",

@@ -1,10 +1,20 @@
-from padlab.extras import require_extra
+from padlab.extras import missing_module
 from padlab.terminal import terminal_table
 
 
 def models() -> None:
-    """List the models, with their parameters, GMAC and their weights' licence."""
-    require_extra("train", "models")
+    """List the ready detectors and the models to train, with their sizes and terms."""
+    from padlab.detector.ready import DEFAULT_DETECTOR, READY, padlab_face
+
+    print(terminal_table([("Ready detector", "What it is"), *READY.items()]))
+    print(f"\n{DEFAULT_DETECTOR}: {padlab_face.card().spec.notice}\n")
+    if missing_module("train"):
+        print('To list and train the other models, run in a checkout: pip install ".[train]"')
+    else:
+        _print_trainable()
+
+
+def _print_trainable() -> None:
     from padlab.models.cost import measure
     from padlab.models.registry import all_models
 
@@ -15,9 +25,8 @@ def models() -> None:
         figures = (f"{cost.parameters / 1e6:.1f} M", f"{cost.gmac:.2f}") if cost else ("-", "-")
         rows.append((name, *figures, model.licence, model.summary))
     print(terminal_table(rows, right=(1, 2)))
-    print(
-        "\nGMAC is for one face at the model's own size. The default is clip, or dino for fingers."
-    )
+    print("\nGMAC is for one face at the model's own size.")
+    print("A run with --from-scratch trains clip, and a finger run trains dino.")
     print("timm:NAME fine-tunes any timm network, and probe:NAME trains a frozen one as clip is.")
     for notice in {model.notice for model in found.values()} - {None}:
         names = " and ".join(name for name, model in found.items() if model.notice == notice)

@@ -5,10 +5,10 @@ from typer import Context, Option
 
 import padlab
 from padlab.cli import audit_options, options
+from padlab.cli.console import as_typed
 from padlab.cli.options import Repeated, repeatable
 from padlab.errors import PadlabError
 from padlab.export import Precision
-from padlab.extras import require_extra
 from padlab.progress import printable
 
 
@@ -22,7 +22,7 @@ def run(
         str | None,
         Option(
             help="A name from `padlab models`, timm:NAME, probe:NAME or FILE.py:FUNCTION. "
-            "[default: clip, or dino for fingers]"
+            "[default: padlab-face, or dino for fingers]"
         ),
     ] = None,
     roi: options.Roi = "auto",
@@ -30,6 +30,9 @@ def run(
         Repeated, repeatable("COLUMN=VALUE", "Make this value the test set.")
     ] = None,
     no_test: Annotated[bool, Option("--no-test", help="Final fit: set no test aside.")] = False,
+    from_scratch: Annotated[
+        bool, Option("--from-scratch", help="Do not start from padlab-face and its data.")
+    ] = False,
     by: options.By = None,
     operating_point: options.OperatingPoint = None,
     require: audit_options.Require = None,
@@ -74,8 +77,7 @@ def run(
     date: audit_options.Date = None,
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Train a detector on labelled captures, or live faces alone. Test it and report."""
-    require_extra("train", "run")
+    """Adapt padlab-face to your captures, or train another detector. Test it and report."""
     from padlab.cli.summary import print_run_summary
 
     audit_options.check_document(context, data, titles_out=False)
@@ -87,6 +89,7 @@ def run(
         typed["group_contrasts"][group] = {"clip_limit": clip_limit, "gamma": gamma}
     audit = padlab.train(data, **typed).audit
     print_run_summary(audit, out)
+    print(printable(f"Next:     padlab score {as_typed(out / 'detector')} YOUR_PHOTO.jpg"))
     if document := audit_options.write_document(context, audit, title or f"Audit of {out.name}"):
         print(printable(f"Document: {document}"))
     audit_options.exit_with(audit.verdict)

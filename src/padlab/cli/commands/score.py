@@ -33,6 +33,7 @@ def score(
         bool, Option("--per-frame", help="Give a row for each sampled frame of a video.")
     ] = False,
     provider: Provider = "cpu",
+    skip_check: options.SkipCheck = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Judge images and videos with a detector."""
@@ -43,7 +44,9 @@ def score(
     if out:
         require_csv_name(out)
         check_file(out, overwrite=overwrite, inputs=input_files(samples.source))
-    loaded = padlab.Detector.load(detector, roi=roi, provider=provider)
+    loaded = padlab.Detector.load(
+        detector, roi=roi, provider=provider, skip_checks=skip_check or ()
+    )
     scores = loaded.score(samples, group=group, per_frame=per_frame)
     if out:
         write_table(scores, out)
@@ -63,7 +66,7 @@ def _print_rows(scores: "pl.DataFrame") -> None:
 def _say_summary(scores: "pl.DataFrame", spec: "DetectorSpec", out: Path | None) -> None:
     from padlab.tables.columns import FITTED, PROCESSED_AS
 
-    for sentences in filter(None, (spec.taught, spec.notice)):
+    for sentences in filter(None, (spec.taught, spec.caution)):
         say(f"About the detector: {sentences}")
     if spec.synthetic:
         say("This detector was trained on synthetic captures. Do not rely on it for real ones.")

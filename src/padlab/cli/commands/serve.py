@@ -1,4 +1,5 @@
 from contextlib import suppress
+from pathlib import Path
 from typing import Annotated
 
 from typer import Context, Option
@@ -12,7 +13,7 @@ from padlab.progress import say
 
 def serve(
     context: Context,
-    detector: options.DetectorFolder,
+    detector: options.DetectorFolder = Path("padlab-face"),
     host: Annotated[str, Option(help="Any address but loopback needs a token.")] = "127.0.0.1",
     port: Annotated[int, Option(min=0, max=65535, help="0 takes any free port.")] = 8000,
     token: Annotated[
@@ -29,6 +30,7 @@ def serve(
     max_megapixels: Annotated[float, Option(min=0.001, max=1000, help="The largest image.")] = 52,
     max_seconds: Annotated[float, Option(min=0.1, max=600, help="The longest video.")] = 20,
     provider: Provider = "cpu",
+    skip_check: options.SkipCheck = None,
 ) -> None:
     """Serve a detector over HTTP, with a camera page."""
     require_extra("serve", "serve")
@@ -36,8 +38,10 @@ def serve(
     from padlab.server.listening import address_of, http_server, listen
     from padlab.server.settings import ServiceSettings
 
-    settings = ServiceSettings(**options.typed_options(context, "roi", "provider"))
-    loaded = padlab.Detector.load(detector, roi=roi, threads=settings.threads, provider=provider)
+    settings = ServiceSettings(**options.typed_options(context, "roi", "provider", "skip_check"))
+    loaded = padlab.Detector.load(
+        detector, roi=roi, threads=settings.threads, provider=provider, skip_checks=skip_check or ()
+    )
     server = http_server(create_app(loaded, settings))
     with listen(settings) as listener, suppress(KeyboardInterrupt):
         address = address_of(listener)

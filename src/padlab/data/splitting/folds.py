@@ -15,8 +15,8 @@ from padlab.tables.labels import is_bona_fide
 
 MOST_FOLDS = 5
 _MOST_SITE_FOLDS = 10
-_LARGEST_SITE_SHARE = 0.8
-"""A head fitted without a site that holds more of the rows would be unlike the final one."""
+_LEAST_SHARE_LEFT, _ENOUGH_ROWS_LEFT = 0.2, 40
+"""Without its largest site, a head needs either this share of the rows or this many of them."""
 _FEW_UNITS = 50
 
 
@@ -42,8 +42,9 @@ def _site_folds(rows: pl.DataFrame, column: str, seed: int) -> Codes | None:
     folds = ranks.to_series().to_numpy().astype(np.int64)
     if folds.max() >= _MOST_SITE_FOLDS:
         folds = stratified_group_split(folds, class_strata(rows), [1.0] * _MOST_SITE_FOLDS, seed)
-    balanced = np.bincount(folds).max() <= _LARGEST_SITE_SHARE * folds.size
-    return folds if balanced and _fewest_in_a_class(rows, folds) >= 2 else None
+    left = folds.size - np.bincount(folds).max()
+    enough = left >= min(_LEAST_SHARE_LEFT * folds.size, _ENOUGH_ROWS_LEFT)
+    return folds if enough and _fewest_in_a_class(rows, folds) >= 2 else None
 
 
 def _fewest_in_a_class(table: pl.DataFrame, parts: Codes) -> int:

@@ -25,8 +25,6 @@ from padlab.detector.calibration.lowering import baseline_of, evidence_against
 from padlab.detector.calibration.outliers import Outlier
 from padlab.detector.detector import Detector, Roi
 from padlab.detector.folder import (
-    FittedRole,
-    StoredDetector,
     check_detector_output,
     detector_folder,
     read_detector,
@@ -34,7 +32,7 @@ from padlab.detector.folder import (
 )
 from padlab.detector.heads import LinearHead, head_of, with_head
 from padlab.detector.scoring import check_rows
-from padlab.detector.spec import WITHOUT_ATTACKS, Threshold
+from padlab.detector.spec import WITHOUT_ATTACKS, FittedRole, StoredDetector, Threshold
 from padlab.errors import PadlabError, listing
 from padlab.metrics.rates import Scores
 from padlab.metrics.thresholds import OperatingPoint
@@ -114,14 +112,14 @@ def calibrate(
     point = OperatingPoint.parse(operating_point or ("eer" if has_attacks else WITHOUT_ATTACKS))
     _require_enough(table, point, refit_head, left_out)
 
-    judge = Detector(stored, roi=roi)
+    judge = Detector(stored, roi=roi).scoring_borderline()
     results = check_rows(judge, table, "Scoring", lambda _, result: result, embed=refit_head)
     answered = np.array([result.score is not None for result in results])
     if reasons := Counter(result.reason for result in results if result.reason):
         mostly = reasons.most_common(1)[0][0]
         left_out.append(f"Captures with no decision: {reasons.total():,} (mostly: {mostly}).")
     scored = table.with_columns(score=pl.Series([r.score for r in results], dtype=pl.Float64))
-    captures = ScoredCaptures(scored, [result.embeddings for result in results]).where(answered)
+    captures = ScoredCaptures(scored, [result.outputs for result in results]).where(answered)
     _require_enough(captures.table, point, refit_head, left_out)
 
     fitted = fit(captures, point, start, _source(captures.table, refit_head, samples.synthetic))

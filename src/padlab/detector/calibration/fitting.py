@@ -12,6 +12,7 @@ from scipy.special import expit
 
 from padlab.data.splitting.folds import best_folds
 from padlab.detector.calibration.outliers import Outlier, robust_threshold
+from padlab.detector.classifier import Outputs
 from padlab.detector.heads import LinearHead
 from padlab.detector.spec import Threshold
 from padlab.metrics.rates import Mask, Scores
@@ -27,8 +28,8 @@ class ScoredCaptures:
     """A score table of captures that all got a decision."""
 
     table: pl.DataFrame
-    regions: Sequence[Sequence[NDArray[np.float32]]]
-    """For each row, the embeddings of its regions, the largest first."""
+    regions: Sequence[Sequence[Outputs]]
+    """For each row, the classifier's outputs for its regions, the largest first."""
 
     def scores(self, head: LinearHead | None = None) -> Scores:
         own = self.table["score"].to_numpy()
@@ -67,7 +68,7 @@ def adapted(start: LinearHead, captures: ScoredCaptures) -> LinearHead:
 
     A few dozen captures of one room cannot replace what the head learnt elsewhere.
     """
-    embeddings = np.array([regions[0] for regions in captures.regions], np.float32)
+    embeddings = np.array([regions[0].embedding for regions in captures.regions], np.float32)
     bona_fide = is_bona_fide(captures.table)
     centre = embeddings.mean(axis=0, dtype=np.float64)
     spread = math.sqrt(((embeddings - centre) ** 2).sum(axis=1).mean()) or 1.0

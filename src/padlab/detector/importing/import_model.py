@@ -6,10 +6,10 @@ from typing import Literal
 
 from padlab.detector.captures import Channels
 from padlab.detector.detector import Detector, Roi
-from padlab.detector.folder import StoredDetector, check_detector_output, write_detector
+from padlab.detector.folder import check_detector_output, write_detector
 from padlab.detector.importing.checked import PROBES, imported_graph
 from padlab.detector.importing.conventions import InputConvention, OutputConvention
-from padlab.detector.spec import DetectorSpec, Threshold
+from padlab.detector.spec import FIXED, DetectorSpec, StoredDetector, Threshold
 from padlab.errors import PadlabError, as_options
 from padlab.imaging.crops import Resampling, View
 from padlab.imaging.finders import Modality, choose_finder
@@ -76,7 +76,7 @@ def import_model(
             finder=found_by.kind if found_by else None,
             threshold=Threshold(
                 value=threshold,
-                operating_point="fixed",
+                operating_point=FIXED,
                 chosen_on="no captures: it was set on import",
             ),
         )

@@ -11,8 +11,9 @@ from torch.nn import functional
 
 from padlab.errors import PadlabError, listing
 from padlab.models.architectures.baselines import MOBILENET, RESNET, SWIN
+from padlab.models.backbone import Backbone
 from padlab.models.colour import COLOUR_SPACES
-from padlab.models.model import FINGER_RECIPE, Backbone, BuildOptions, Model
+from padlab.models.model import FINGER_RECIPE, BuildOptions, Model
 from padlab.models.timm_backbone import Normalise, create_network, one_view, weights_file
 from padlab.models.weights import run_weights
 from padlab.models.window_attention import WINDOW, WindowAttention

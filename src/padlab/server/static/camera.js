@@ -145,10 +145,10 @@ async function connect() {
     if (element("sign-in").hidden) setTimeout(connect, RETRY_MS);
     return;
   }
-  const { modality, model, notice, synthetic, groups, group_column } = service.detector;
+  const { modality, model, caution, synthetic, groups, group_column } = service.detector;
   element("subject").textContent = modality;
   element("detector").textContent = `Detector: ${model}.`;
-  element("notice").textContent = notice;
+  element("caution").textContent = caution;
   element("synthetic").hidden = !synthetic;
   element("grouping").hidden = !groups.length;
   element("group-column").textContent = group_column;

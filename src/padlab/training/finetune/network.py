@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from padlab.detector.heads import LinearHead
 from padlab.export.to_onnx import to_unit_range
-from padlab.models.model import Backbone
+from padlab.models.backbone import Backbone
 from padlab.training.hardware import bf16_pays, channels_last_pays, fused_attention_pays
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import polars as pl
 from pydantic import BaseModel
 
+from padlab.cores import process_count
 from padlab.errors import PadlabError
 from padlab.files import staged_file
 from padlab.imaging.preparation import Preparation
@@ -30,8 +31,6 @@ class _Task(BaseModel):
 
 def take_role() -> None:
     """Return in the main process. Any other joins in its trainings until it ends, then exits."""
-    if processes.process_count() == 1:
-        return
     processes.shared_store()
     if processes.is_main():
         return
@@ -43,7 +42,7 @@ def take_role() -> None:
 
 def fit_together(job: Job) -> tuple[Loop, Progress]:
     """The main process's side."""
-    count = processes.process_count()
+    count = process_count()
     if count == 1:
         loop = Loop(job)
         return loop, loop.fit()

@@ -9,7 +9,8 @@ from padlab.training.finetune.loop import Loop
 from padlab.training.finetune.network import Network
 from padlab.training.finetune.sharing import fit_together
 from padlab.training.hardware import bf16_pays
-from padlab.training.job import Job, Trained, export_graph, gpu_stand_in
+from padlab.training.job import Job, Trained
+from padlab.training.networks import export_graph, gpu_stand_in
 
 
 def train(job: Job) -> Trained:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import TypeAlias
 
 import numpy as np
 import polars as pl
@@ -12,6 +13,7 @@ import padlab
 from padlab.data.samples import Row, frame_of
 from padlab.data.splitting.folds import site_column
 from padlab.data.splitting.units import UNIT
+from padlab.errors import listing
 from padlab.imaging.boxes import Box
 from padlab.imaging.crops import CUT_SCALE, View, crop_view
 from padlab.imaging.preparation import GraphInputs, view_input
@@ -24,18 +26,63 @@ from padlab.training.probe.simulation.attacks import (
     SimulatedAttack,
     simulated_attacks,
 )
-from padlab.training.probe.simulation.media import as_light, photographed, through_another_camera
+from padlab.training.probe.simulation.media import (
+    as_light,
+    in_poor_conditions,
+    photographed,
+    through_another_camera,
+)
 from padlab.training.probe.simulation.scene import Scene
 from padlab.training.records import Record, short_digest
 
 _MOST_VARIED_CAPTURES = 2000
 """Variants teach what to ignore, which takes no more captures on a larger set."""
-_WANTED_ATTACKS, _FEWEST_ATTACKS_EACH = 1300, 3
-_CAMERA_SHARE, _CUT_ATTACK_SHARE = 0.5, 1 / 3
+_FEWEST_ATTACKS_EACH = 3
+_CUT_ATTACK_SHARE = 1 / 3
 """Of the captures. Each variant costs a pass through the backbone."""
+_WANTED_VARIED_ATTACKS = 400
 _CUT_WEIGHT = 0.25
 """Of a face without its surroundings, which an attacker can hide."""
 _SCENE_DETAIL = 1.5
+
+_Change: TypeAlias = Callable[[Scene, Scene, Generator], Scene]
+"""Makes a variant from a capture's scene and another person's."""
+
+
+def _another_camera(own: Scene, _: Scene, rng: Generator) -> Scene:
+    mirrored = own.mirrored()
+    return mirrored.showing(through_another_camera(mirrored.light, rng))
+
+
+def _poor_conditions(own: Scene, _: Scene, rng: Generator) -> Scene:
+    return own.showing(in_poor_conditions(own.light, own.face.width, rng))
+
+
+@dataclass(frozen=True)
+class Mix:
+    """Which variants a head learns from, and how much they count."""
+
+    changes: tuple[tuple[_Change, float], ...] = ((_another_camera, 1.0),)
+    """With their weights. Both classes get them and keep their class, so that none tells one."""
+    changed_share: float = 0.5
+    """The share of the captures that get those changes."""
+    most_draws: int = 1
+    """How often each change is drawn for a real attack, where real attacks are few."""
+    simulated_weight: float = 1.0
+    """Of all the attacks that are simulated on a capture, against the capture itself."""
+    wanted_attacks: int = 1300
+    """Few live captures each get more simulated attacks, until there are this many."""
+
+
+FROM_SCRATCH = Mix()
+PADLAB_FACE = Mix(
+    changes=((_another_camera, 1.0), (_poor_conditions, 0.5)),
+    changed_share=1.0,
+    most_draws=4,
+    simulated_weight=0.05,
+    wanted_attacks=0,
+)
+"""It has real attacks to learn from. At a higher weight, simulations teach their own look."""
 
 
 @dataclass(frozen=True)
@@ -58,8 +105,8 @@ def pixels_key(digests: Iterable[bytes]) -> bytes:
 class Examples:
     """Each goes through the detector's own crops, as a capture of its own would."""
 
-    def __init__(self, job: Job) -> None:
-        self._job, self._views = job, job.preparation.views
+    def __init__(self, job: Job, mix: Mix = FROM_SCRATCH) -> None:
+        self._job, self._views, self._mix = job, job.preparation.views, mix
         self._enhancement = job.preparation.enhancement
         self._cuts = job.settings.modality == "face" and job.settings.roi == "auto"
         self._cut_views = [View(scale=CUT_SCALE, size=view.size) for view in self._views]
@@ -74,8 +121,10 @@ class Examples:
         self._varied_share = min(1, _MOST_VARIED_CAPTURES / job.train.height) * job.recipe.augment
         live = int(is_bona_fide(job.train).sum())
         self._attacks_each = min(
-            len(self.attacks), max(_WANTED_ATTACKS // live, _FEWEST_ATTACKS_EACH)
+            len(self.attacks), max(mix.wanted_attacks // live, _FEWEST_ATTACKS_EACH)
         )
+        real_attacks = max(job.train.height - live, 1)
+        self._attack_draws = min(mix.most_draws, max(_WANTED_VARIED_ATTACKS // real_attacks, 1))
         self.rows = _with_weights(job.train).with_columns(
             _varied=pl.Series(
                 [
@@ -91,6 +140,25 @@ class Examples:
         if self._cuts:
             job.cache.enhance(self.rows, self._cut_views, self._enhancement)
 
+    @property
+    def attack_families(self) -> tuple[str, ...]:
+        return tuple(sorted({attack.families[0] for attack in self.attacks}))
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """Sentences for the report on what was simulated."""
+        job = self._job
+        if not job.recipe.augment:
+            return ()
+        attacks = ", and from attacks simulated on the bona fide ones" if self.attacks else ""
+        note = (
+            "The head also learnt from the training captures with simulated changes of camera"
+            f"{attacks}. None of those variants is in any rate."
+        )
+        if (unseen := job.unseen_attack_types) and job.settings.modality == "face":
+            note += f" No simulated attack resembles {listing(unseen)}, which is held out."
+        return (note,)
+
     def of(self, row: Row) -> list[Example]:
         live, fold = row["label"] == BONA_FIDE, int(row[FOLD] or 0)
 
@@ -99,14 +167,20 @@ class Examples:
             key = pixels_key(crop.digest for crop in crops)
             return Example(partial(_read, crops), key, live, weight * row["_weight"], fold)
 
-        def variant(attack: SimulatedAttack | None, weight: float, *, cut: bool = False) -> Example:
+        def variant(
+            change: _Change, seed: int, weight: float, *, attack: bool = False, cut: bool = False
+        ) -> Example:
             other = self._others[capture_key(row)] if attack else row
-            kind = attack.make.__name__ if attack else "camera"
             how = (padlab.__version__, self._job.settings.seed, self._job.preparation)
-            recipe = repr((how, kind, cut, row[PROCESSED_AS], capture_key(row), capture_key(other)))
-            make = partial(self._simulated, row, other, attack, cut)
+            what = (change.__name__, seed, cut, row[PROCESSED_AS])
+            recipe = repr((how, what, capture_key(row), capture_key(other)))
+            make = partial(self._simulated, row, other, change, seed, cut)
             weight *= row["_weight"] / self._varied_share
             return Example(make, short_digest(recipe.encode()), live and not attack, weight, fold)
+
+        def simulated(attack: SimulatedAttack, weight: float, *, cut: bool = False) -> Example:
+            seed, weight = 3 + SIMULATED_ATTACKS.index(attack), weight * self._mix.simulated_weight
+            return variant(attack.make, seed, weight, attack=True, cut=cut)
 
         examples = [real(self._views, 1)]
         if self._cuts:
@@ -114,13 +188,15 @@ class Examples:
         if not row["_varied"]:
             return examples
         rng = self._rng(row, 1)
-        if rng.random() < _CAMERA_SHARE:
-            examples.append(variant(None, 1))
+        if rng.random() < self._mix.changed_share:
+            draws = 1 if live else self._attack_draws
+            for number, (change, weight) in enumerate(self._mix.changes * draws):
+                examples.append(variant(change, 2 + 100 * number, weight / draws))
         if live and self.attacks:
             drawn = [self.attacks[n] for n in rng.permutation(len(self.attacks)).tolist()]
-            examples += [variant(a, 1 / self._attacks_each) for a in drawn[: self._attacks_each]]
+            examples += [simulated(a, 1 / self._attacks_each) for a in drawn[: self._attacks_each]]
             if self._cuts and rng.random() < _CUT_ATTACK_SHARE:
-                examples.append(variant(drawn[0], _CUT_WEIGHT / _CUT_ATTACK_SHARE, cut=True))
+                examples.append(simulated(drawn[0], _CUT_WEIGHT / _CUT_ATTACK_SHARE, cut=True))
         return examples
 
     def _rng(self, row: Row, purpose: int = 0) -> Generator:
@@ -129,14 +205,10 @@ class Examples:
         return np.random.default_rng(seeds)
 
     def _simulated(
-        self, row: Row, other: Row, attack: SimulatedAttack | None, cut: bool
+        self, row: Row, other: Row, change: _Change, seed: int, cut: bool
     ) -> GraphInputs:
-        rng = self._rng(row, 3 + SIMULATED_ATTACKS.index(attack) if attack else 2)
-        if attack:
-            scene = attack.make(self._scene(row), self._scene(other), rng)
-        else:
-            scene = self._scene(row).mirrored()
-            scene = scene.showing(through_another_camera(scene.light, rng))
+        rng, own = self._rng(row, seed), self._scene(row)
+        scene = change(own, own if other is row else self._scene(other), rng)
         picture, face = photographed(scene.light, rng), scene.face if self._cuts else None
         crops = [
             crop_view(picture, face, view) for view in (self._cut_views if cut else self._views)

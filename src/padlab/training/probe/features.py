@@ -1,6 +1,7 @@
 """Embeddings, each computed once and kept in the cache, so that a killed run can go on."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeAlias
 
@@ -17,6 +18,9 @@ from padlab.training.records import RecordFile, short_digest
 
 Embeddings: TypeAlias = NDArray[np.float32]
 Compute: TypeAlias = Callable[[Sequence[Example]], Iterable[Embeddings]]
+
+_EXTRAS = 2
+"""The outputs `ceiling` and `covered` are stored after each embedding."""
 
 
 class FeatureStore:
@@ -40,24 +44,27 @@ class FeatureStore:
 
 
 class RememberingClassifier(Classifier):
-    """A frozen graph under a head that is fitted later. It computes no stored embedding again."""
+    """A frozen graph under a head that is fitted later. It computes no stored output again."""
 
     def __init__(self, graph: bytes, folder: Path) -> None:
         super().__init__(graph)
         self.head = LinearHead(np.zeros(self.width or 0, np.float32), 0.0)
         network = with_head(graph, self.head) + onnxruntime.__version__.encode()
-        self._store = FeatureStore(folder, bytes_digest(network), len(self.head.weight))
+        self._store = FeatureStore(folder, bytes_digest(network), len(self.head.weight) + _EXTRAS)
 
     def embed(self, examples: Sequence[Example]) -> Embeddings:
         def compute(missing: Sequence[Example]) -> Iterator[Embeddings]:
             return self.map(lambda example: self._computed(example.inputs()), missing)
 
-        return self._store.embed(examples, compute)
+        return self._store.embed(examples, compute)[:, :-_EXTRAS]
 
     def run(self, inputs: GraphInputs) -> Outputs:
         stored = self._store.get(inputs)
-        embedding = self._computed(inputs) if stored is None else stored
-        return Outputs(float(self.head.logits(embedding)), embedding)
+        values = self._computed(inputs) if stored is None else stored
+        outputs = Outputs(0.0, values[:-_EXTRAS], *values[-_EXTRAS:].tolist())
+        return replace(outputs, logit=self.head.logit(outputs))
 
     def _computed(self, inputs: GraphInputs) -> Embeddings:
-        return np.asarray(super().run(inputs).embedding)
+        outputs = super().run(inputs)
+        extras = np.array([outputs.ceiling, outputs.covered], np.float32)
+        return np.append(np.asarray(outputs.embedding), extras)

@@ -10,15 +10,15 @@ import numpy as np
 
 from padlab.data.samples import Row
 from padlab.detector.classifier import Classifier
+from padlab.detector.discriminant import ClassSums, fit_discriminant
 from padlab.errors import PadlabError
 from padlab.export import Precision
 from padlab.export.precision import cost_in_words, quantiser_faults, spread_rows
-from padlab.export.quantisation.dq import dq_graph
-from padlab.export.quantisation.int8 import OBSERVED_CAPTURES, int8_forms
 from padlab.imaging.preparation import GraphInputs
 from padlab.metrics.rates import Codes
 from padlab.progress import say
-from padlab.training.probe.discriminant import ClassSums, fit_discriminant
+from padlab.quantisation.dq import dq_graph
+from padlab.quantisation.int8 import OBSERVED_CAPTURES, int8_forms
 from padlab.training.probe.examples import Example, Examples
 from padlab.training.probe.features import Embeddings, RememberingClassifier
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import torch
 
-from padlab.models.model import Backbone
+from padlab.models.backbone import Backbone
 from padlab.training.batched import BatchedBackbone
 from padlab.training.hardware import bf16_pays
 from padlab.training.probe.examples import Example

@@ -45,6 +45,22 @@ def through_another_camera(light: Light, rng: Generator) -> Light:
     return np.asarray(light + noise, np.float32)
 
 
+def in_poor_conditions(light: Light, face_width: float, rng: Generator) -> Light:
+    """With one fault that a real user's capture often has, and that is no sign of an attack."""
+    match rng.choice(["blur", "smoothed skin", "dim light", "bright light", "coloured light"]):
+        case "blur":
+            return blurred(light, rng.uniform(0.004, 0.016) * face_width)
+        case "smoothed skin":
+            reach = rng.uniform(0.015, 0.04) * face_width
+            return cv2.bilateralFilter(light, 9, rng.uniform(0.06, 0.2), reach)
+        case "dim light":
+            return light * rng.uniform(0.35, 0.7)
+        case "bright light":
+            return light * rng.uniform(1.25, 1.8)
+    warmth = rng.uniform(0.1, 0.3) * rng.choice([-1, 1])
+    return light * tint(rng, 0.03, (warmth, 0, -warmth))
+
+
 def on_screen(light: Light, rng: Generator) -> Light:
     """Brighter, bluer and harder than the scene, under curved moiré fringes."""
     down, across = _places(light)

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg
 
-from padlab.export.quantisation.graph import Floats
-from padlab.export.quantisation.observation import InputStatistics
+from padlab.quantisation.graph import Floats
+from padlab.quantisation.observation import InputStatistics
 
 LARGEST_PAIR = 128
 """Without VNNI, x86 adds each two neighbouring products of a byte and a weight in 16 bits, and
@@ -24,9 +24,12 @@ class Rounded:
 
 
 def round_layer(
-    weight: Floats, bias: Floats, statistics: InputStatistics, finest: Floats | float
+    weight: Floats, bias: Floats, statistics: InputStatistics | None, finest: Floats | float
 ) -> Rounded:
-    """`finest` is the least scale that may be used."""
+    """`finest` is the least scale that may be used.
+
+    Without statistics, each weight goes to its nearest step and the bias stays as it is.
+    """
     ordered = np.moveaxis(weight, 1, -1)  # as the kernels read them: channels last
     rows = ordered.reshape(len(weight), -1)
     scale = np.maximum(np.abs(rows).max(axis=1) / 127, finest)
@@ -34,9 +37,11 @@ def round_layer(
         sums = rows[:, :-1:2] + rows[:, 1::2]
         scale = np.maximum(scale, np.abs(sums).max(axis=1) / LARGEST_PAIR)
     scale = np.where(scale > 1e-30, scale, 1e-30).astype(np.float32)
-    steps = _round(np.ascontiguousarray((rows / scale[:, None]).T), statistics.covariance).T
-    means = statistics.mean.repeat(len(rows) // len(statistics.mean), axis=0)
-    bias = bias + ((rows - steps * scale[:, None]) * means).sum(axis=1)
+    covariance = statistics.covariance if statistics else None
+    steps = _round(np.ascontiguousarray((rows / scale[:, None]).T), covariance).T
+    if statistics:
+        means = statistics.mean.repeat(len(rows) // len(statistics.mean), axis=0)
+        bias = bias + ((rows - steps * scale[:, None]) * means).sum(axis=1)
     return Rounded(np.moveaxis(steps.reshape(ordered.shape), -1, 1).astype(np.int8), scale, bias)
 
 

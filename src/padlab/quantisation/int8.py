@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from padlab.export.quantisation.balance import balance
-from padlab.export.quantisation.class_token import keep_class_token
-from padlab.export.quantisation.fusion import (
+from padlab.imaging.preparation import GraphInputs
+from padlab.quantisation.balance import balance
+from padlab.quantisation.class_token import keep_class_token
+from padlab.quantisation.fusion import (
     ATTENTION,
     CONV,
     fuse,
@@ -15,12 +16,11 @@ from padlab.export.quantisation.fusion import (
     parameters,
     shared_key,
 )
-from padlab.export.quantisation.graph import Graph, Node
-from padlab.export.quantisation.lowering import lower, ranged_tensors
-from padlab.export.quantisation.observation import Observed, observe
-from padlab.export.quantisation.rounding import Rounded, round_layer
-from padlab.export.quantisation.stem import read_bytes
-from padlab.imaging.preparation import GraphInputs
+from padlab.quantisation.graph import Graph, Node
+from padlab.quantisation.lowering import lower, ranged_tensors
+from padlab.quantisation.observation import Observed, observe
+from padlab.quantisation.rounding import Rounded, round_layer
+from padlab.quantisation.stem import read_bytes
 
 OBSERVED_CAPTURES = 64
 _SHARES_IN_FLOAT = (0, 0.2, 0.5, 1)
@@ -44,7 +44,7 @@ def int8_forms(fp32: bytes, captures: Sequence[GraphInputs]) -> Iterator[Form]:
         return
     if any(layer.op == ATTENTION for layer in every):
         captures = captures[::3]  # each brings hundreds of tokens, and no range is fixed
-    gaining = _gaining(graph)
+    gaining = integer_layers(graph)
     balance(graph, captures, gaining)
     for layer in gaining:
         read_bytes(graph, layer)
@@ -60,7 +60,7 @@ def int8_forms(fp32: bytes, captures: Sequence[GraphInputs]) -> Iterator[Form]:
         yield Form(description, lower(graph, observed, rounded, integer))
 
 
-def _gaining(graph: Graph) -> list[Node]:
+def integer_layers(graph: Graph) -> list[Node]:
     """The layers that are worth computing in integers.
 
     A trunk of depthwise convolutions is not: it gains a quarter at most, and rounding its inputs

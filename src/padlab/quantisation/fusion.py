@@ -9,8 +9,7 @@ import math
 
 import numpy as np
 
-from padlab.detector.heads import HEAD_NODE
-from padlab.export.quantisation.graph import CONTRIB, Floats, Graph, Node
+from padlab.quantisation.graph import CONTRIB, HEAD_NODE, Floats, Graph, Node
 
 LINEAR, ATTENTION, CONV = "Linear", "SelfAttention", "Conv"
 

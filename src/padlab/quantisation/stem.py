@@ -8,8 +8,8 @@ import math
 
 import numpy as np
 
-from padlab.export.quantisation.fusion import CONV, parameters, set_parameters
-from padlab.export.quantisation.graph import Floats, Graph, Node
+from padlab.quantisation.fusion import CONV, parameters, set_parameters
+from padlab.quantisation.graph import Floats, Graph, Node
 
 _PIXELS = 4
 _TO_PLANES, _TO_PIXELS = [0, 3, 1, 2], [0, 2, 3, 1]

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from padlab.export.quantisation.fusion import (
+from padlab.quantisation.fusion import (
     ATTENTION,
     CONV,
     LINEAR,
@@ -19,9 +19,9 @@ from padlab.export.quantisation.fusion import (
     parameters,
     shared_key,
 )
-from padlab.export.quantisation.graph import CONTRIB, Graph, Node
-from padlab.export.quantisation.observation import Observed
-from padlab.export.quantisation.rounding import Rounded
+from padlab.quantisation.graph import CONTRIB, Graph, Node
+from padlab.quantisation.observation import Observed
+from padlab.quantisation.rounding import Rounded
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from padlab.export.quantisation.fusion import LINEAR
-from padlab.export.quantisation.graph import Graph, Node
+from padlab.quantisation.fusion import LINEAR
+from padlab.quantisation.graph import Graph, Node
 
 _BY_TOKEN = (LINEAR, "LayerNormalization", "Gelu", "Sigmoid", "Add", "Mul")
 

@@ -8,7 +8,7 @@ import onnx
 from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 
-from padlab.detector.heads import HEAD_NODE
+from padlab.quantisation.graph import HEAD_NODE
 
 _LAYERS = ("Conv", "Gemm", "MatMul")
 # The paper compresses "the most memory-consuming sections". Smaller tensors hold 3% of

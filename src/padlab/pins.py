@@ -2,6 +2,12 @@
 
 from padlab.hub import Pin
 
+CLIP_NOTICE = (
+    "OpenAI's model card for CLIP calls any deployed use out of scope, commercial or not, and "
+    "surveillance and facial recognition always so. It asks for testing on the task itself. For "
+    "other weights, train with --model dino or --model probe:TIMM_NAME."
+)
+
 PINS = {
     "timm/deit_small_patch16_224.fb_in1k": Pin(
         "1e747b4a8d0df2cfbd3c450e8c97685d867448ab0c2ddbfb34b6885f5cb23e5b",

@@ -1,11 +1,10 @@
 """Minivision's Silent-Face-Anti-Spoofing, as a detector that needs no training."""
 
-from padlab.detector.checks import ALL_CHECKS
-from padlab.detector.folder import StoredDetector
+from padlab.detector.checking.checks import possible_checks
 from padlab.detector.importing.conventions import InputConvention, OutputConvention
 from padlab.detector.importing.foreign import load_foreign
 from padlab.detector.importing.wrapping import averaged, wrapped_graph
-from padlab.detector.spec import DetectorSpec, Threshold
+from padlab.detector.spec import FIXED, DetectorSpec, StoredDetector, Threshold
 from padlab.hub import fetch_url
 from padlab.imaging.crops import View
 from padlab.imaging.finders import choose_finder
@@ -21,9 +20,9 @@ _NETWORKS = {  # file: its SHA-256, and its crop as a multiple of the box
 _SIZE, _CLASSES, _BONA_FIDE = 80, 3, 1
 _NOTICE = (
     "This is Silent-Face-Anti-Spoofing by Minivision, exported to ONNX by yakhyo, both under "
-    "Apache-2.0. It accepts many prints and masks. A detector from `padlab run` does better, even "
-    "one trained on live faces alone."
+    "Apache-2.0."
 )
+_CAUTION = "Silent-Face accepts many prints and masks. padlab-face does much better."
 
 
 def silent_face() -> StoredDetector:
@@ -46,9 +45,10 @@ def silent_face() -> StoredDetector:
         precision="as imported",
         finder=finder.kind,
         threshold=Threshold(
-            value=0.5, operating_point="fixed", chosen_on="no captures: it is the usual cut"
+            value=0.5, operating_point=FIXED, chosen_on="no captures: it is the usual cut"
         ),
-        checks=ALL_CHECKS,  # it is made for upright faces from a colour camera
+        checks=possible_checks(finds_faces=True),
         notice=_NOTICE,
+        caution=_CAUTION,
     )
     return StoredDetector(spec, averaged(graphs), finder)

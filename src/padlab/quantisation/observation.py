@@ -7,9 +7,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from padlab.cores import usable_cores
-from padlab.export.quantisation.fusion import CONV, in_float, layers, parameters, shared_key
-from padlab.export.quantisation.graph import Floats, Graph, Node
 from padlab.imaging.preparation import GraphInputs
+from padlab.quantisation.fusion import CONV, in_float, layers, parameters, shared_key
+from padlab.quantisation.graph import Floats, Graph, Node
 from padlab.sessions import open_session
 
 _MOST_ROWS = 256

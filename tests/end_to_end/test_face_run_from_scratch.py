@@ -1,4 +1,4 @@
-"""The path that a user gets with no options: the face finder, a frozen backbone, and int8."""
+"""A face run from scratch: the face finder, a frozen backbone, and int8."""
 
 import json
 
@@ -17,9 +17,11 @@ def faces(tmp_path):
     return write_rows(tmp_path / "faces.csv", rooted)
 
 
-def test_a_default_run_gives_the_detector_that_it_reports_on(faces, tmp_path, tiny_transformers):
+def test_a_run_from_scratch_gives_the_detector_that_it_reports_on(
+    faces, tmp_path, tiny_transformers
+):
     out = tmp_path / "run"
-    succeed("run", faces, "--hold-out", "device=cam-e", "--out", out)
+    succeed("run", faces, "--hold-out", "device=cam-e", "--from-scratch", "--out", out)
 
     detector = padlab.Detector.load(out / "detector")
     assert (detector.spec.finder, detector.spec.precision) == ("yunet", "int8")

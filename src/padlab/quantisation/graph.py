@@ -13,6 +13,8 @@ from onnx import helper, numpy_helper
 Floats: TypeAlias = NDArray[np.floating[Any]]
 CONTRIB = "com.microsoft"
 """The domain of ONNX Runtime's own operators."""
+HEAD_NODE = "padlab.head"
+"""The name of a detector's linear head, which is never quantised."""
 
 
 @dataclass(eq=False)

@@ -11,7 +11,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from padlab.export.quantisation.fusion import (
+from padlab.imaging.preparation import GraphInputs
+from padlab.quantisation.fusion import (
     ATTENTION,
     CONV,
     LINEAR,
@@ -21,9 +22,8 @@ from padlab.export.quantisation.fusion import (
     set_parameters,
     shared_key,
 )
-from padlab.export.quantisation.graph import Floats, Graph, Node
-from padlab.export.quantisation.observation import watch
-from padlab.imaging.preparation import GraphInputs
+from padlab.quantisation.graph import Floats, Graph, Node
+from padlab.quantisation.observation import watch
 
 _LEAST_SHARE = 0.25
 """Of the median range. A channel that is quiet on these captures may not be on others."""
@@ -47,22 +47,43 @@ class _Channels:
     variance: Floats
 
 
-def balance(graph: Graph, captures: Sequence[GraphInputs], worth: Sequence[Node]) -> None:
-    """Balance the inputs of the layers in `worth`, leaving the graph's outputs as they were."""
-    shared: dict[str, list[_Stream]] = defaultdict(list)
-    for stream in _streams(graph, worth):
-        shared[" ".join(sorted(map(shared_key, stream.readers)))].append(stream)
+def balance(graph: Graph, captures: Sequence[GraphInputs], worth: Sequence[Node]) -> list[Floats]:
+    """Balance the inputs of the layers in `worth`, leaving the graph's outputs as they were.
+
+    Returns the centre and the scale of each input's channels, as the two rows of an array.
+    """
+    shared, balances = _shared_streams(graph, worth), []
     for key, channels in _measure(graph, shared, captures).items():
         first = shared[key][0]
         shifts = first.sources[0].op not in (CONV, "Mul")
         centre = (channels.low + channels.high) / 2 * shifts
         scale = _best_scale(channels, centre, [parameters(graph, r)[0] for r in first.readers])
-        for stream in shared[key]:
-            for source in stream.sources:
-                _rescale_source(graph, source, centre, scale)
-            for reader in stream.readers:
-                _rescale_reader(graph, reader, centre, scale)
+        balances.append(np.array([centre, scale], np.float32))
+        _rescale(graph, shared[key], *balances[-1])
     graph.prune()
+    return balances
+
+
+def balance_again(graph: Graph, balances: Sequence[Floats], worth: Sequence[Node]) -> None:
+    """Repeat what `balance` did to the same graph, with no captures."""
+    for streams, own in zip(_shared_streams(graph, worth).values(), balances, strict=True):
+        _rescale(graph, streams, *own)
+        graph.prune()  # The old weights of a large network would otherwise double its memory.
+
+
+def _shared_streams(graph: Graph, worth: Sequence[Node]) -> dict[str, list[_Stream]]:
+    shared: dict[str, list[_Stream]] = defaultdict(list)
+    for stream in _streams(graph, worth):
+        shared[" ".join(sorted(map(shared_key, stream.readers)))].append(stream)
+    return shared
+
+
+def _rescale(graph: Graph, streams: Sequence[_Stream], centre: Floats, scale: Floats) -> None:
+    for stream in streams:
+        for source in stream.sources:
+            _rescale_source(graph, source, centre, scale)
+        for reader in stream.readers:
+            _rescale_reader(graph, reader, centre, scale)
 
 
 def _streams(graph: Graph, worth: Sequence[Node]) -> Iterator[_Stream]:

@@ -1,0 +1,1 @@
+"""Capture checks: what makes a picture unfit to judge, and what the user can change."""

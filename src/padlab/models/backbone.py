@@ -1,0 +1,12 @@
+"""What a trainer needs of a network."""
+
+from torch import nn
+
+
+class Backbone(nn.Module):
+    """Maps one batch per view, each N × 3 × H × W RGB from 0 to 1, to N × `width` embeddings.
+
+    Colour conversion and normalisation happen inside, so they travel in the exported graph.
+    """
+
+    width: int
