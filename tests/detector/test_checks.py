@@ -206,7 +206,7 @@ def test_a_deployer_can_turn_one_check_off(fingers, tmp_path):
     grey.save(tmp_path / "grey.png")
     command = ("score", fingers, tmp_path / "grey.png", "--roi", "none")
     assert succeed(*command).out.startswith("no_decision")
-    assert succeed(*command, "--skip-check", "no_colour").out.startswith("bona_fide")
+    assert succeed(*command, "--skip-check", "no_colour").out.split()[1] == "0.5000"
     with pytest.raises(PadlabError, match=r"no capture check 'colour'. Choose too_dark"):
         Detector.load(fingers, skip_checks="colour")
 

@@ -38,7 +38,7 @@ def test_tiny_and_broken_files_get_no_decision_and_the_batch_goes_on(tiny_run, t
     detector = Detector(replace(read_detector(tiny_run), finder=choose_finder("face")), threads=2)
     scores = detector.score(tmp_path).sort("path")
     assert (scores["decision"] == "no_decision").to_list() == [True] * 4 + [False]
-    assert scores["code"].to_list()[:4] == ["no_face", *["unreadable"] * 3]
+    assert scores["code"].to_list()[:4] == ["blank", *["unreadable"] * 3]
     assert all("unreadable" in reason for reason in scores["reason"][1:4])
 
 

@@ -47,6 +47,7 @@ def test_samples_have_every_optional_column_and_show_only_their_own(manifest):
 def test_a_run_loads_again_with_the_audit_that_it_wrote(run):
     loaded = padlab.Run.load(run.path)
     stored = json.loads((run.path / "audit.json").read_text())
+    assert stored.pop("training_warning") in loaded.audit.caveats
     assert loaded.audit.to_dict() | {"context_cut": None} == stored
     assert loaded.detector.spec == run.detector.spec
     assert loaded.settings.hold_out == ("device=b",)

@@ -30,9 +30,10 @@ def test_the_command_lists_every_model():
     assert lines["resnet18"].split()[1:4] == ["11.2", "M", "1.81"]
 
 
-def test_without_torch_the_command_names_the_extra(monkeypatch):
+def test_without_torch_the_command_names_the_extra(manifest, tmp_path, monkeypatch):
     monkeypatch.setattr("padlab.extras.find_spec", lambda _: None)
-    assert "padlab[train]" in refusal("models")
+    assert "padlab[train]" in refusal("run", manifest, "--model", "dino", "--out", tmp_path)
+    assert ".[train]" in succeed("models").out
 
 
 @pytest.mark.parametrize(

@@ -10,10 +10,10 @@ from helpers import read_rows, refusal, succeed, write_rows
 from padlab.detector.detector import Detector
 from padlab.detector.folder import read_detector
 from padlab.detector.heads import LinearHead, with_head
+from padlab.detector.spec import Threshold
 from padlab.errors import PadlabError
 from padlab.export import precision
 from padlab.export.agreement import agreement, decide
-from padlab.metrics.thresholds import OperatingPoint
 from padlab.quantisation.int8 import Form
 from padlab.runs.reexport import export_run
 from padlab.tables.columns import with_optional_columns
@@ -105,10 +105,12 @@ def test_the_limits_are_half_a_percent_of_decisions_and_half_a_point_of_eer():
     scores = np.linspace(0.1, 0.9, 400)
     table = with_optional_columns(pl.DataFrame({"label": labels, "split": "dev", "decision": ""}))
 
+    wanted = Threshold(value=0.5, operating_point="eer", chosen_on="")
+
     def swapped(pairs):
         changed = scores.copy()
         changed[200 - pairs : 200 + pairs] = changed[200 - pairs : 200 + pairs][::-1]
-        return decide(table.with_columns(score=changed), OperatingPoint(), per_group=False)
+        return decide(table.with_columns(score=changed), wanted, per_group=False)
 
     one, two = (agreement(swapped(0), swapped(pairs)) for pairs in (1, 2))
     assert (one.changed, two.changed) == ({"dev": (2, 400)}, {"dev": (4, 400)})

@@ -94,7 +94,7 @@ def test_a_held_out_type_is_neither_real_nor_simulated(frame, tmp_path):
     ("options", "said"),
     [
         ("--modality finger", "Nothing shows that simulated attacks work for fingers"),
-        ("--model lbp", "use --model clip"),
+        ("--model lbp", "drop --model"),
         ("--no-augment", "drop --no-augment"),
         ("--operating-point eer", "needs real attacks"),
     ],
@@ -106,8 +106,8 @@ def test_what_cannot_work_without_attacks_is_refused(frame, tmp_path, options, s
     )
 
 
-def test_the_default_is_clip_for_faces_and_dino_for_fingers():
-    assert (RunSettings().model, RunSettings(modality="finger").model) == ("clip", "dino")
+def test_the_default_is_padlab_face_for_faces_and_dino_for_fingers():
+    assert (RunSettings().model, RunSettings(modality="finger").model) == ("padlab-face", "dino")
 
 
 def folds_by(frame, column):

@@ -19,7 +19,7 @@ SMALL = {"random_weights": True, "size": 32, "roi": "none", "precision": "fp32"}
 
 @pytest.fixture
 def gpu(monkeypatch):
-    for module in ("padlab.training.job", "padlab.training.probe.trainer"):
+    for module in ("padlab.training.networks", "padlab.training.probe.trainer"):
         monkeypatch.setattr(f"{module}.best_gpu", lambda: CPU)
 
 

@@ -7,6 +7,8 @@ import pytest
 from helpers import SHARED, TINY, needs_shared, read_rows, refusal, succeed, write_rows
 
 import padlab
+from padlab.detector.folder import read_detector
+from padlab.detector.heads import head_of
 from padlab.detector.ready import padlab_face as shipped
 from padlab.runs.settings import RunSettings
 from padlab.runs.starting_point import with_starting_point
@@ -92,3 +94,13 @@ def test_an_adapted_run_exports_in_fp32(adapted, tmp_path):
     assert (exported.spec.precision, exported.spec.threshold.value) == ("fp32", 0.5)
     for row in adapted.scores().to_dicts():
         assert exported.check(SHARED / "faces" / row["path"]).decision == row["decision"]
+
+
+def test_live_captures_alone_do_not_raise_the_scores_of_the_shipped_attacks(padlab_face, tmp_path):
+    rows = [r for r in read_rows(SHARED / "sites.csv") if r["site"] == "phones"]
+    live = [r | {"source_root": SHARED} for r in rows if r["label"] == "bona_fide"][::10]
+    padlab.train(write_rows(tmp_path / "live.csv", live), out=tmp_path / "run", no_test=True)
+    evidence, head = shipped.evidence(), head_of(read_detector(tmp_path / "run").classifier)
+    attack = evidence.attacks.first / evidence.attacks.weight
+    assert head.weight != pytest.approx(evidence.head().weight)
+    assert head.logits(attack) <= evidence.head().logits(attack) + 1e-3

@@ -13,7 +13,7 @@ from scipy.special import softmax
 
 import padlab
 from padlab import hub
-from padlab.detector.importing import silent_face
+from padlab.detector.ready import silent_face
 from padlab.files import bytes_digest
 from padlab.imaging.decode import decode_image
 

@@ -22,6 +22,7 @@ from padlab.tables.columns import FOLD
 from padlab.training.networks import export_graph
 from padlab.training.probe import examples, forms
 from padlab.training.probe import trainer as probe
+from padlab.training.probe.heads import shrinkage_for
 from padlab.training.probe.on_device import DeviceEmbedder
 
 
@@ -78,9 +79,9 @@ def test_without_shrinkage_the_head_gives_the_log_odds_of_a_linear_discriminant(
 
 def test_frames_that_name_nobody_do_not_pass_for_many_people():
     frames = pl.DataFrame({"path": [str(number) for number in range(800)], "subject": None})
-    four_people = probe.shrinkage_for(frames.with_columns(subject=pl.row_index() % 4))
-    assert probe.shrinkage_for(frames) == four_people == 5
-    assert probe.shrinkage_for(frames.with_columns(subject="path")) == 0.5
+    four_people = shrinkage_for(frames.with_columns(subject=pl.row_index() % 4))
+    assert shrinkage_for(frames) == four_people == 5
+    assert shrinkage_for(frames.with_columns(subject="path")) == 0.5
 
 
 def test_two_views_embed_as_the_weighted_mean_of_each_alone():

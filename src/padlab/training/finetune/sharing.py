@@ -31,6 +31,8 @@ class _Task(BaseModel):
 
 def take_role() -> None:
     """Return in the main process. Any other joins in its trainings until it ends, then exits."""
+    if process_count() == 1:
+        return
     processes.shared_store()
     if processes.is_main():
         return

@@ -1,9 +1,15 @@
 """Adding a user's captures to the class sums that padlab-face ships. It needs no PyTorch."""
 
-from padlab.detector.heads import with_head
+from collections.abc import Sequence
+
+import numpy as np
+
+from padlab.detector.discriminant import Evidence
+from padlab.detector.heads import LinearHead, with_head
 from padlab.detector.ready import padlab_face
 from padlab.export import Precision
 from padlab.export.precision import Settled
+from padlab.tables.labels import is_bona_fide
 from padlab.training.job import Job, Trained
 from padlab.training.probe.examples import PADLAB_FACE, Examples
 from padlab.training.probe.features import RememberingClassifier
@@ -13,7 +19,11 @@ from padlab.training.probe.heads import fit_heads
 def train(job: Job) -> Trained:
     examples, form = Examples(job, PADLAB_FACE), ready_form(job.settings.precision)
     classifier = RememberingClassifier(form.graph, job.cache.folder)
-    head, *fold_heads = fit_heads(examples, classifier.embed, start=padlab_face.evidence())
+    shipped = padlab_face.evidence()
+    heads = fit_heads(examples, classifier.embed, start=shipped)
+    head, *fold_heads = (
+        _no_kinder_to_attacks(heads, shipped) if is_bona_fide(job.train).all() else heads
+    )
     classifier.head = head
     return Trained(
         None,
@@ -22,6 +32,16 @@ def train(job: Job) -> Trained:
         simulated_attacks=examples.attack_families,
         settled=Settled(form.precision, with_head(form.graph, head), form.notes, classifier),
     )
+
+
+def _no_kinder_to_attacks(heads: Sequence[LinearHead], shipped: Evidence) -> list[LinearHead]:
+    """Live captures alone say nothing of attacks, so they may not raise the attacks' mean score."""
+    attack = (shipped.attacks.first / shipped.attacks.weight).astype(np.float32)
+    before = float(shipped.head().logits(attack))
+    rises = (max(float(head.logits(attack)) - before, 0) for head in heads)
+    return [
+        LinearHead(head.weight, head.bias - rise) for head, rise in zip(heads, rises, strict=True)
+    ]
 
 
 def ready_form(precision: Precision) -> Settled:
