@@ -20,13 +20,13 @@ import numpy as np
 
 from padlab import Detector, load_samples
 from padlab.data.samples import file_of
-from padlab.detector.checking.screening import before_scoring
-from padlab.detector.checking.shot import Shot
-from padlab.errors import CaptureError
-from padlab.imaging.boxes import Box
-from padlab.imaging.crops import CUT_SCALE, cut, window
-from padlab.imaging.decode import Pixels, decode_image
-from padlab.imaging.faces import FaceFinder
+from padlab.runtime.checking.screening import before_scoring
+from padlab.runtime.checking.shot import Shot
+from padlab.runtime.imaging.boxes import Box
+from padlab.runtime.imaging.crops import CUT_SCALE, cut, window
+from padlab.runtime.imaging.decode import Pixels, decode_image
+from padlab.runtime.imaging.faces import FaceFinder
+from padlab.support.errors import CaptureError
 
 Capture = tuple[Pixels, Box]
 _TIMED = 40
@@ -101,7 +101,7 @@ CHANGES: dict[str, Callable[[Pixels, Box], Capture]] = {
 
 
 def cost(detector: Detector, files: list[Path]) -> str:
-    faces = detector.finder if isinstance(detector.finder, FaceFinder) else None
+    faces = detector.locator.finder if isinstance(detector.locator.finder, FaceFinder) else None
     whole, checks = [], []
     for file in files[:: max(1, len(files) // _TIMED)]:
         content = file.read_bytes()

@@ -19,18 +19,18 @@ import padlab
 from padlab.data.file_facts import identified
 from padlab.data.splitting.folds import dev_rows
 from padlab.data.splitting.splits import SplitRule, split_samples
-from padlab.detector.folder import read_detector
-from padlab.detector.scoring import check_rows
-from padlab.detector.spec import WITHOUT_ATTACKS
-from padlab.detector.thresholds import fix_threshold
-from padlab.imaging.crops import CUT_SCALE
 from padlab.metrics.rates import Rate, percent
 from padlab.metrics.thresholds import OperatingPoint
 from padlab.runs.folder import RunFolder
 from padlab.runs.plan import make_plan
 from padlab.runs.settings import RunSettings
 from padlab.runs.train import make_job
-from padlab.terminal import terminal_table
+from padlab.runtime.folder import read_detector
+from padlab.runtime.imaging.crops import CUT_SCALE
+from padlab.runtime.spec import WITHOUT_ATTACKS
+from padlab.scoring.rows import check_rows
+from padlab.scoring.thresholds import fix_threshold
+from padlab.support.terminal import terminal_table
 from padlab.training.probe.examples import Examples
 from padlab.training.probe.features import RememberingClassifier
 from padlab.training.probe.heads import fit_heads

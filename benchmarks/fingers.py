@@ -17,10 +17,10 @@ from padlab.data.synthetic.cameras import CAMERAS
 from padlab.data.synthetic.fields import blur, field
 from padlab.data.synthetic.scene import draw_scene
 from padlab.data.synthetic.skin import SKIN_TONES, draw_finger
-from padlab.finders.survey import FoundBoxes, count_misses
-from padlab.imaging.boxes import judged_boxes
-from padlab.imaging.decode import decode_image
-from padlab.imaging.finders import choose_finder
+from padlab.runtime.imaging.boxes import judged_boxes
+from padlab.runtime.imaging.decode import decode_image
+from padlab.runtime.modalities import FINGER
+from padlab.training.fingertips.survey import FoundBoxes, count_misses
 
 SIZE = 384
 SCENES = [
@@ -41,7 +41,7 @@ def clutter(rng):
 
 
 def main(photos):
-    rng, finder, seconds = np.random.default_rng(0), choose_finder("finger").open(), []
+    rng, finder, seconds = np.random.default_rng(0), FINGER.finder().open(), []
 
     def finding(scene, *given):
         photo = decode_image(CAMERAS[rng.integers(3)].photograph(rng, scene))

@@ -19,11 +19,11 @@ import torch
 from finetune import write_manifest
 from timing import judge, processor, seconds_for
 
-from padlab.cores import usable_cores
 from padlab.models.backbone import Backbone
 from padlab.runs.plan import make_plan
 from padlab.runs.settings import RunSettings
 from padlab.runs.train import build_backbone, make_job
+from padlab.support.cores import usable_cores
 from padlab.training.finetune.batches import CropLoader, split_evenly
 from padlab.training.finetune.checkpoints import Progress
 from padlab.training.finetune.loop import Loop

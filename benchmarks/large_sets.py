@@ -15,7 +15,7 @@ from pathlib import Path
 
 from timing import judge, measure, processor
 
-from padlab.cores import process_map
+from padlab.support.cores import process_map
 
 SIDE, FRAMES, VIDEOS_EACH = 160, 15, 20
 PLAN = """

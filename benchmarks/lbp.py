@@ -14,10 +14,10 @@ from scipy.ndimage import map_coordinates
 from skimage.feature import local_binary_pattern
 
 from padlab.data.folders import list_captures
-from padlab.imaging.crops import resize
-from padlab.imaging.decode import decode_image
-from padlab.imaging.lbp import Lbp, uniform_codes
-from padlab.imaging.video import spread
+from padlab.runtime.imaging.crops import resize
+from padlab.runtime.imaging.decode import decode_image
+from padlab.runtime.imaging.lbp import Lbp, uniform_codes
+from padlab.runtime.imaging.video import spread
 
 
 def tied(grey, points, radius):

@@ -17,11 +17,11 @@ from timing import judge
 
 import padlab
 from padlab.data.samples import file_of
-from padlab.errors import CaptureError
-from padlab.imaging.decode import decode_image
 from padlab.metrics.rates import Rate
-from padlab.progress import track
-from padlab.terminal import terminal_table
+from padlab.runtime.imaging.decode import decode_image
+from padlab.support.errors import CaptureError
+from padlab.support.progress import track
+from padlab.support.terminal import terminal_table
 
 COVERED = [
     *(f"webcam-4/{number:03}.jpg" for number in (41, 44, 59)),

@@ -18,6 +18,8 @@ from itertools import islice
 from pathlib import Path
 from unittest.mock import patch
 
+from padlab.runtime.modalities import FACE
+
 import padlab  # isort: skip (it turns off ONNX Runtime's telemetry)
 
 import numpy as np
@@ -26,15 +28,15 @@ from speed import THREADS, build
 from timing import lowest_deciles, processor
 
 from padlab.data.samples import file_of
-from padlab.detector.classifier import Classifier
-from padlab.detector.heads import HEAD_NODE, LinearHead
 from padlab.export.to_onnx import export_checked
-from padlab.imaging.boxes import judged_boxes
-from padlab.imaging.decode import decode_image
-from padlab.imaging.finders import choose_finder
+from padlab.graphs.graph import HEAD_NODE
+from padlab.graphs.heads import LinearHead
+from padlab.graphs.quantisation import fusion, int8, lowering, rounding
 from padlab.models.registry import find_model
-from padlab.quantisation import fusion, int8, lowering, rounding
-from padlab.terminal import terminal_table
+from padlab.runtime.classifier import Classifier
+from padlab.runtime.imaging.boxes import judged_boxes
+from padlab.runtime.imaging.decode import decode_image
+from padlab.support.terminal import terminal_table
 
 MODELS = ("clip", "dino", "resnet18", "colfig")
 TRANSFORMERS, CONVOLUTIONAL = MODELS[:2], MODELS[2:]
@@ -62,7 +64,7 @@ PASSES = {
 
 def faces_of(sites):
     rows = padlab.load_samples(sites).table.sample(fraction=1, shuffle=True, seed=0)
-    find = choose_finder("face").open().find
+    find = FACE.finder().open().find
     for row in rows.iter_rows(named=True):
         image = decode_image(file_of(row))
         yield from ((image, box, row["label"]) for box in judged_boxes(find(image))[:1])
@@ -132,7 +134,7 @@ def kept(path, make):
 
 
 def compare(model, faces, work):
-    preparation = find_model(model).preparation("face")
+    preparation = find_model(model).preparation(FACE)
     crops = [preparation.crops(image, box) for image, box, _ in faces]
     inputs = [preparation.inputs(views, None) for views in crops]
     calibration, judged = inputs[:-JUDGED], inputs[-JUDGED:]

@@ -17,7 +17,7 @@ from pathlib import Path
 import polars as pl
 from timing import processor
 
-from padlab.detector.runtime_versions import is_supported
+from padlab.runtime.versions import is_supported
 
 
 def scores(detector, data, *first_on_path):

@@ -25,7 +25,7 @@ import psutil
 
 from padlab import Detector
 from padlab.data.folders import list_captures
-from padlab.imaging.video import is_video_name, spread
+from padlab.runtime.imaging.video import is_video_name, spread
 from padlab.server.settings import ServiceSettings
 
 LEAST_SHARE = 0.8

@@ -16,6 +16,8 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from padlab.runtime.modalities import FACE
+
 import padlab  # isort: skip (it turns off ONNX Runtime's telemetry)
 
 import numpy as np
@@ -24,21 +26,20 @@ import torch
 from timing import judge, lowest_deciles, medians, processor
 
 from padlab.data.folders import list_captures
-from padlab.detector.classifier import Classifier
-from padlab.detector.folder import read_detector, write_detector
-from padlab.detector.heads import LinearHead
-from padlab.detector.spec import DetectorSpec, StoredDetector, Threshold
 from padlab.export.to_onnx import export_checked, to_unit_range
-from padlab.imaging.boxes import judged_boxes
-from padlab.imaging.decode import Pixels, decode_image
-from padlab.imaging.finders import choose_finder
+from padlab.graphs.graph import Graph
+from padlab.graphs.heads import LinearHead
+from padlab.graphs.quantisation.int8 import OBSERVED_CAPTURES, int8_forms
 from padlab.models.backbone import Backbone
 from padlab.models.cost import measure
 from padlab.models.model import BuildOptions
 from padlab.models.registry import find_model
-from padlab.quantisation.graph import Graph
-from padlab.quantisation.int8 import OBSERVED_CAPTURES, int8_forms
-from padlab.sessions import open_session
+from padlab.runtime.classifier import Classifier
+from padlab.runtime.folder import read_detector, write_detector
+from padlab.runtime.imaging.boxes import judged_boxes
+from padlab.runtime.imaging.decode import Pixels, decode_image
+from padlab.runtime.spec import DetectorSpec, StoredDetector, Threshold
+from padlab.support.sessions import open_session
 
 THREADS = 2
 LEAST_SPEED_UP = {
@@ -55,7 +56,7 @@ LEAST_SHARE = {"clip": 0.7}
 def build(name: str) -> Backbone:
     torch.manual_seed(0)
     model = find_model(name)
-    backbone = model.build(BuildOptions(model.preparation("face"))).eval().requires_grad_(False)
+    backbone = model.build(BuildOptions(model.preparation(FACE))).eval().requires_grad_(False)
     for parameter in backbone.parameters():  # ColFig's streams start alike, and would be merged
         parameter *= 1 + 1e-3 * torch.randn_like(parameter)
     return backbone
@@ -65,8 +66,8 @@ def prepare(name: str, frames: list[Path], work: Path) -> None:
     """Writes the fp32 graph and an int8 detector."""
     if (work / name).exists():
         return
-    backbone, preparation = build(name), find_model(name).preparation("face")
-    finder = choose_finder("face")
+    backbone, preparation = build(name), find_model(name).preparation(FACE)
+    finder = FACE.finder()
     find, crops = finder.open().find, []
     for path in frames[:: max(1, len(frames) // OBSERVED_CAPTURES)]:
         image = decode_image(path)
@@ -146,7 +147,7 @@ def folder(detector: padlab.Detector, faces: Path, frames: list[Path]) -> None:
     for path in frames:
         image = decode_image(path)
         started = time.perf_counter()
-        boxes = judged_boxes(detector.finder.find(image))
+        boxes = judged_boxes(detector.locator.finder.find(image))
         own += time.perf_counter() - started
         for box in boxes:
             inputs = detector.spec.inputs(detector.spec.crops(image, box), None)

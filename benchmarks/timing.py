@@ -11,7 +11,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
-from padlab.cores import usable_cores
+from padlab.support.cores import usable_cores
 
 
 def processor() -> str:

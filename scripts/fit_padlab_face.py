@@ -19,22 +19,23 @@ from safetensors.numpy import save
 from scipy.special import expit, logit
 
 import padlab
-from padlab.detector.checking.checks import possible_checks
-from padlab.detector.checking.limits import CheckLimits
-from padlab.detector.ready import DEFAULT_DETECTOR, STRICT_DETECTOR, clip, padlab_face
-from padlab.detector.ready.face_graph import face_graph
-from padlab.detector.scoring import check_rows
-from padlab.detector.spec import CLASSIFIER_FILE, DetectorSpec, StoredDetector, Threshold
-from padlab.detector.thresholds import fix_threshold
 from padlab.export.precision import spread_rows
-from padlab.files import bytes_digest, write_file
+from padlab.graphs.quantisation import repeatable
 from padlab.metrics.thresholds import OperatingPoint
-from padlab.pins import CLIP_NOTICE
-from padlab.quantisation import repeatable
+from padlab.ready import clip, padlab_face
+from padlab.ready.face_graph import face_graph
+from padlab.ready.names import DEFAULT_DETECTOR, STRICT_DETECTOR
 from padlab.runs.packaging import taught_by
 from padlab.runs.plan import make_plan
 from padlab.runs.settings import RunSettings
 from padlab.runs.train import make_job
+from padlab.runtime.checking.checks import possible_checks
+from padlab.runtime.checking.limits import CheckLimits
+from padlab.runtime.spec import CLASSIFIER_FILE, DetectorSpec, StoredDetector, Threshold
+from padlab.scoring.rows import check_rows
+from padlab.scoring.thresholds import fix_threshold
+from padlab.support.files import bytes_digest, write_file
+from padlab.support.pins import CLIP_NOTICE
 from padlab.tables.columns import DIGEST, FOLD
 from padlab.training.probe.examples import PADLAB_FACE, Examples
 from padlab.training.probe.features import RememberingClassifier

@@ -2,7 +2,7 @@
 
 from warmth import flat
 
-from padlab.imaging.boxes import Box
+from padlab.runtime.imaging.boxes import Box
 
 LARGE, SMALL = Box(10, 20, 60, 60), Box(110, 30, 20, 20)
 

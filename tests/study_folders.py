@@ -2,12 +2,13 @@
 
 import polars as pl
 
+from padlab.data.checks.counts import Size
 from padlab.data.samples import DataSource
-from padlab.detector.spec import DetectorSpec, Threshold
-from padlab.imaging.crops import View
 from padlab.runs.settings import RunSettings
+from padlab.runtime.imaging.crops import View
+from padlab.runtime.spec import DetectorSpec, Threshold
 from padlab.studies.folder import CellRecord, StudyFolder
-from padlab.studies.plan import Cell, Side, SplitFacts, StudyPlan
+from padlab.studies.plan import Cell, SplitFacts, StudyPlan
 
 
 def spec_at(threshold):
@@ -25,7 +26,7 @@ SPEC = spec_at(0.5)
 
 def facts(**given):
     usual = {"trained_on": None, "seen_groups": (), "seen_attack_types": (), "notes": ()}
-    return SplitFacts(sides={"test": Side(bona_fide=1, attacks=1, subjects=100)}, **usual | given)
+    return SplitFacts(sides={"test": Size(bona_fide=1, attacks=1, subjects=100)}, **usual | given)
 
 
 def write_cells(out, scores, splits, *, threshold=0.5, **plan):

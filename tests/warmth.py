@@ -6,10 +6,10 @@ import numpy as np
 import onnx.parser
 from PIL import Image
 
-from padlab.detector.checking.limits import CheckLimits
-from padlab.detector.folder import write_detector
-from padlab.detector.spec import DetectorSpec, Groups, StoredDetector, Threshold
-from padlab.imaging.crops import View
+from padlab.runtime.checking.limits import CheckLimits
+from padlab.runtime.folder import write_detector
+from padlab.runtime.imaging.crops import View
+from padlab.runtime.spec import DetectorSpec, Groups, StoredDetector, Threshold
 
 _GRAPH = """
 <ir_version: 8, opset_import: ["" : 13]>

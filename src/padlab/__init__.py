@@ -10,40 +10,50 @@ os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 
 if TYPE_CHECKING:
     from padlab import metrics as metrics
-    from padlab.auditing.audit import audit as audit
+    from padlab.adapting.calibration.calibrate import calibrate as calibrate
+    from padlab.adapting.importing.import_model import import_model as import_model
     from padlab.auditing.compare import Candidate as Candidate
-    from padlab.auditing.compare import compare as compare
-    from padlab.auditing.result import Audit as Audit
+    from padlab.data.datasets.known import register_data_set as register_data_set
+    from padlab.data.datasets.layout import DataSet as DataSet
     from padlab.data.samples import Samples as Samples
     from padlab.data.sources import load_samples as load_samples
-    from padlab.detector.calibration.calibrate import calibrate as calibrate
-    from padlab.detector.detector import Detector as Detector
-    from padlab.detector.importing.import_model import import_model as import_model
-    from padlab.detector.results import Region as Region
-    from padlab.detector.results import Result as Result
-    from padlab.errors import PadlabError as PadlabError
-    from padlab.explaining.explain import explain as explain
+    from padlab.diagnosis.explain import explain as explain
     from padlab.metrics.sample_size import plan as plan
+    from padlab.models.registry import register_model as register_model
+    from padlab.report.results import Audit as Audit
+    from padlab.report.results import audit as audit
+    from padlab.report.results import compare as compare
     from padlab.runs.run import Run as Run
     from padlab.runs.train import train as train
+    from padlab.runtime.checking.checks import Check as Check
+    from padlab.runtime.checking.checks import register_check as register_check
+    from padlab.runtime.results import Region as Region
+    from padlab.runtime.results import Result as Result
+    from padlab.scoring.detector import Detector as Detector
+    from padlab.support.errors import PadlabError as PadlabError
 
 # Loaded on first use, so that a command pays only for the libraries it needs.
 _HOMES = {
-    "Audit": "padlab.auditing.result",
+    "Audit": "padlab.report.results",
     "Candidate": "padlab.auditing.compare",
-    "Detector": "padlab.detector.detector",
-    "PadlabError": "padlab.errors",
-    "Region": "padlab.detector.results",
-    "Result": "padlab.detector.results",
+    "Check": "padlab.runtime.checking.checks",
+    "DataSet": "padlab.data.datasets.layout",
+    "Detector": "padlab.scoring.detector",
+    "PadlabError": "padlab.support.errors",
+    "Region": "padlab.runtime.results",
+    "Result": "padlab.runtime.results",
     "Run": "padlab.runs.run",
     "Samples": "padlab.data.samples",
-    "audit": "padlab.auditing.audit",
-    "calibrate": "padlab.detector.calibration.calibrate",
-    "compare": "padlab.auditing.compare",
-    "explain": "padlab.explaining.explain",
-    "import_model": "padlab.detector.importing.import_model",
+    "audit": "padlab.report.results",
+    "calibrate": "padlab.adapting.calibration.calibrate",
+    "compare": "padlab.report.results",
+    "explain": "padlab.diagnosis.explain",
+    "import_model": "padlab.adapting.importing.import_model",
     "load_samples": "padlab.data.sources",
     "plan": "padlab.metrics.sample_size",
+    "register_check": "padlab.runtime.checking.checks",
+    "register_data_set": "padlab.data.datasets.known",
+    "register_model": "padlab.models.registry",
     "train": "padlab.runs.train",
 }
 

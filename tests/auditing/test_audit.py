@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from score_frames import as_json, counted, counts, leaves, random_scores, saved, stacked
 
 import padlab
-from padlab.detector.results import Result
+from padlab.runtime.results import Result
+from padlab.support.errors import CaptureError
 
 TEST, DEV = random_scores(0), random_scores(1, prefix="d")
 
@@ -118,9 +119,9 @@ def test_upside_down_scores_are_named_and_not_flipped():
 
 
 def test_without_a_threshold_the_curves_figures_come_first(tmp_path):
-    first, second, *_ = succeed("audit", saved(TEST, tmp_path / "s.csv")).out.split("\n- ")[1:]
-    assert first.startswith("Over all thresholds")
-    assert second.startswith("At a threshold chosen on the test set")
+    said = succeed("audit", saved(TEST, tmp_path / "s.csv")).out
+    assert said.startswith("Warning: The threshold was chosen on the test set")
+    assert said.index("\nEER") < said.index("\nBPCER")
 
 
 def test_bona_fide_alone_give_bpcer():
@@ -171,7 +172,11 @@ def test_a_video_can_be_the_mean_of_its_answered_frames():
 @given(st.lists(st.lists(st.sampled_from([None, 0.1, 0.5, 0.6]), min_size=1), min_size=1))
 def test_a_video_is_judged_as_a_detector_judges_a_clip(videos):
     def frame(score):
-        return Result.undecided("no face", 0.5) if score is None else Result.decided(score, 0.5)
+        return (
+            Result.declined(CaptureError("no face", "no_face", "Try again."), 0.5)
+            if score is None
+            else Result.decided(score, 0.5)
+        )
 
     clips = [Result.of_clip(dict(enumerate(map(frame, v))), 0.5).decision for v in videos]
     rows = [("live", str(number), score) for number, v in enumerate(videos) for score in v]

@@ -53,18 +53,12 @@ def test_no_sentence_or_row_hides_what_a_detector_left_unanswered(tmp_path):
     shy = saved(BIASED.with_columns(pl.when(right).then("score")), tmp_path / "shy.csv")
     frank = saved(BIASED, tmp_path / "frank.csv")
     said = " ".join(succeed("compare", frank, shy, "--threshold", "0", "--by", "tone").out.split())
-    assert (
-        "On the attacks that both answered, pooled APCER is 0% for both frank and shy, a tie"
-        in said
-    )
-    assert "frank accepts 7.92% (19/240) and shy accepts 0% (0/240)" in said
-    assert "That of shy leaves out the 46.7% (56/120) of bona fide and 7.92% (19/240) of" in said
-    assert "not accepted is 86.7 points for shy against 86.7 for frank" in said
+    assert "attacks let in is 0% for shy against 0% for frank" in said
+    assert "APNRR 0% (0/240) 7.9% (19/240)" in said
+    assert "declining the hard ones improves them" in said
     assert "Bona fide not accepted 46.7% (56/120) 46.7% (56/120)" in said
     lead = " ".join(succeed("audit", shy).out.split("\n- ")[1].split())
-    assert "the EER is 0%" in lead
-    assert "too few subjects to show that target met" in lead
-    assert "leave out the 46.7% (56/120) of bona fide" in lead
+    assert "The EER, the AUC and the shares of attacks let in leave out the captures" in lead
 
 
 def test_only_captures_that_every_detector_may_be_tested_on_count():

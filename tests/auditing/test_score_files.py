@@ -101,6 +101,6 @@ def test_a_guessed_encoding_is_named_and_a_stated_one_is_used(write):
     assert set(found["groups"]["site"]["values"]) == {"Åsa".encode("cp1252").decode(taken), "Lund"}
     stated = as_json(*command, "--encoding", "cp1252")
     assert (set(stated["groups"]["site"]["values"]), stated["warnings"]) == ({"Åsa", "Lund"}, [])
-    assert "is not known" in refusal(*command, "--encoding", "rot13")
+    assert "Unknown encoding 'rot13'" in refusal(*command, "--encoding", "rot13")
     write(rows)
     assert "Åsa" in as_json(*command, "--encoding", "cp1250")["groups"]["site"]["values"]

@@ -123,7 +123,7 @@ def test_a_comparison_judges_each_detector(tmp_path):
     assert [d["verdict"] for d in figures["detectors"].values()] == ["met", "not_met"]
     failed = [r for r in figures["requirements"] if r["verdict"] != "met"]
     assert [(r["detector"], r["scope"]) for r in failed] == [("lax", "attack_type=mask")]
-    assert "The attack type that lax lets in most is mask" in command("compare", *paths).out
+    assert "The worst type is mask" in " ".join(command("compare", *paths).out.split())
 
 
 def test_a_malformed_requirement_is_a_mistake(tmp_path):

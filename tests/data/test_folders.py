@@ -1,7 +1,7 @@
 import pytest
 
 from padlab.data.sources import load_samples
-from padlab.errors import PadlabError
+from padlab.support.errors import PadlabError
 
 
 def read(root, names, **options):

@@ -11,7 +11,7 @@ from sklearn.metrics import roc_curve
 
 from padlab.data.checks.shortcuts import find_shortcuts
 from padlab.data.file_facts import identified
-from padlab.errors import PadlabError
+from padlab.support.errors import PadlabError
 from padlab.tables.columns import with_optional_columns
 
 

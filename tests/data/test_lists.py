@@ -7,7 +7,7 @@ from PIL import Image
 
 from padlab.data.samples import box_of
 from padlab.data.sources import load_samples
-from padlab.errors import PadlabError
+from padlab.support.errors import PadlabError
 
 
 def write(root, files):

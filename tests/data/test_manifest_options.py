@@ -4,7 +4,7 @@ import pytest
 from helpers import write_rows
 
 from padlab.data.sources import load_samples
-from padlab.errors import PadlabError
+from padlab.support.errors import PadlabError
 
 
 @pytest.fixture

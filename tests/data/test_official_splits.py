@@ -10,7 +10,7 @@ from padlab.data.checks.findings import checked_split
 from padlab.data.manifest import save_manifest
 from padlab.data.sources import load_samples
 from padlab.data.splitting.splits import SplitRule, split_samples
-from padlab.errors import PadlabError
+from padlab.support.errors import PadlabError
 
 
 @pytest.fixture

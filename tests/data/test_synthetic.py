@@ -8,7 +8,7 @@ from PIL import Image
 
 from padlab.data.synthetic import write_finger_set
 from padlab.data.synthetic.cameras import CAMERAS
-from padlab.errors import PadlabError
+from padlab.support.errors import PadlabError
 
 
 def contents(manifest):

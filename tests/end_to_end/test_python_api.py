@@ -1,7 +1,10 @@
 """padlab as a researcher meets it in a notebook."""
 
+import inspect
 import json
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -12,8 +15,10 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 import padlab
-from padlab.detector.folder import read_detector
-from padlab.detector.heads import head_of
+from padlab.data.samples import DataSource
+from padlab.graphs.heads import head_of
+from padlab.runs.settings import RunSettings
+from padlab.runtime.folder import read_detector
 
 LBP = {"model": "lbp", "roi": "none", "size": 32}
 
@@ -115,7 +120,7 @@ def test_calibrating_from_python(run, manifest, tmp_path):
 @pytest.mark.parametrize(
     ("options", "said"),
     [
-        ({"hold_out": {"device": "c"}}, r'hold_out=\{"device": "c"\}: no row has that value'),
+        ({"hold_out": {"device": "c"}}, "hold_out device=c: no row has that value"),
         ({"hold_out": {"device": "b"}, "no_test": True}, "hold_out makes .* no_test=True makes"),
         ({"by": ["colour"]}, "^by names the column 'colour'"),
         ({"epochs": 0}, "^epochs 0: "),
@@ -133,3 +138,27 @@ def test_an_error_names_the_keyword(manifest, tmp_path, options, said):
 def test_a_users_own_dashes_are_left_alone(manifest):
     with pytest.raises(padlab.PadlabError, match=r"^where names the column 'a --b'"):
         padlab.load_samples(manifest, where={"a --b": "x"})
+
+
+def test_the_signatures_show_every_setting():
+    reading = set(DataSource.model_fields) - {"paths"}
+    settings = set(RunSettings.model_fields) - {"data"}
+    assert reading | settings <= set(inspect.signature(padlab.train).parameters)
+    for function in (padlab.load_samples, padlab.calibrate, padlab.explain, padlab.Detector.score):
+        assert reading <= set(inspect.signature(function).parameters)
+
+
+def test_a_file_name_that_looks_like_an_option_is_reported_as_it_is():
+    with pytest.raises(padlab.PadlabError, match=r"^scores --old-run\.csv does not exist"):
+        padlab.audit("scores --old-run.csv")
+
+
+@pytest.mark.parametrize("level", ["INFO", "WARNING"])
+def test_a_caller_can_silence_the_library(tiny_run, manifest, level):
+    program = (
+        f"import logging, sys, padlab; logging.getLogger('padlab').setLevel('{level}')\n"
+        "padlab.Detector.load(sys.argv[1]).score(sys.argv[2])"
+    )
+    words = [sys.executable, "-c", program, tiny_run, manifest]
+    said = subprocess.run(words, capture_output=True, text=True, check=True).stderr
+    assert ("Scoring" in said, said == "") == (level == "INFO", level == "WARNING")

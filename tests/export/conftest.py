@@ -5,8 +5,8 @@ import torch
 from helpers import picture
 from torch import nn
 
-from padlab.detector.heads import LinearHead
 from padlab.export.to_onnx import export_checked
+from padlab.graphs.heads import LinearHead
 from padlab.models.backbone import Backbone
 
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from onnx import helper, numpy_helper
 
-from padlab.quantisation.dq import dq_graph, quantise
+from padlab.graphs.quantisation.dq import dq_graph, quantise
 
 
 def test_a_tensor_worked_by_hand():

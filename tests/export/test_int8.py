@@ -11,16 +11,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from onnx import numpy_helper
 
-from padlab.detector.classifier import Classifier
-from padlab.detector.heads import HEAD_NODE, LinearHead, with_head
-from padlab.quantisation import rounding
-from padlab.quantisation.balance import balance
-from padlab.quantisation.class_token import keep_class_token
-from padlab.quantisation.fusion import fuse, in_float, layers
-from padlab.quantisation.graph import Graph
-from padlab.quantisation.int8 import int8_forms
-from padlab.quantisation.observation import InputStatistics
-from padlab.quantisation.stem import read_bytes
+from padlab.graphs.graph import Graph
+from padlab.graphs.heads import HEAD_NODE, LinearHead, with_head
+from padlab.graphs.quantisation import rounding
+from padlab.graphs.quantisation.balance import balance
+from padlab.graphs.quantisation.class_token import keep_class_token
+from padlab.graphs.quantisation.fusion import fuse, in_float, layers
+from padlab.graphs.quantisation.int8 import int8_forms
+from padlab.graphs.quantisation.observation import InputStatistics
+from padlab.graphs.quantisation.stem import read_bytes
+from padlab.runtime.classifier import Classifier
 
 INTEGER = ("QLinearConv", "QAttention", "DynamicQuantizeMatMul")
 

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from padlab.detector.thresholds import fix_threshold
 from padlab.metrics.thresholds import OperatingPoint, choose_threshold
 from padlab.metrics.weighted_thresholds import Weighted, weighted_threshold
+from padlab.scoring.thresholds import fix_threshold
 from padlab.tables.columns import with_optional_columns
 
 weighted_scores = st.lists(

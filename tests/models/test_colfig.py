@@ -9,7 +9,6 @@ from safetensors.torch import save_file
 from skimage.color import rgb2hsv
 from timm.models.swin_transformer import WindowAttention as SwinAttention
 
-from padlab.errors import PadlabError
 from padlab.export.to_onnx import to_unit_range
 from padlab.models.architectures.baselines import MOBILENET, RESNET, SWIN
 from padlab.models.architectures.colfig import ColFig, NestedResidual, Stream
@@ -19,11 +18,13 @@ from padlab.models.model import BuildOptions
 from padlab.models.timm_backbone import one_view
 from padlab.models.weights import WEIGHTS
 from padlab.models.window_attention import WindowAttention
+from padlab.runtime.modalities import FINGER
+from padlab.support.errors import PadlabError
 from padlab.training.finetune.network import Network
 
 
 def build_options(size=224, pretrained=False, **options):
-    return BuildOptions(one_view("finger", size), pretrained, options)
+    return BuildOptions(one_view(FINGER, size), pretrained, options)
 
 
 @pytest.fixture(scope="module")

@@ -3,6 +3,7 @@ import torch
 
 from padlab.models.model import BuildOptions
 from padlab.models.registry import find_model
+from padlab.runtime.modalities import FACE
 
 
 def test_clip_with_silu_gives_the_class_token_of_timms_own_network(monkeypatch):
@@ -15,7 +16,7 @@ def test_clip_with_silu_gives_the_class_token_of_timms_own_network(monkeypatch):
 
     monkeypatch.setattr("padlab.models.timm_backbone.create_network", create)
     clip = find_model("clip")
-    ours, images = clip.build(BuildOptions(clip.prepared("face", 32))), torch.rand(2, 3, 32, 32)
+    ours, images = clip.build(BuildOptions(clip.prepared(FACE, 32))), torch.rand(2, 3, 32, 32)
     theirs = create("vit_base_patch16_clip_quickgelu_224.openai", img_size=32)
     theirs.blocks = theirs.blocks[:5]
     assert isinstance(ours.network.blocks[0].mlp.act, torch.nn.SiLU)

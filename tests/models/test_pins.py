@@ -6,9 +6,9 @@ import timm
 from safetensors.torch import save_file
 
 import padlab
-from padlab.hub import Pin
 from padlab.models.timm_backbone import weights_file
-from padlab.pins import PINS
+from padlab.support.hub import Pin
+from padlab.support.pins import PINS
 
 COMMIT, REPOSITORY = "c" * 40, "timm/test_resnet.r160_in1k"
 
@@ -21,7 +21,7 @@ def published(monkeypatch, tmp_path):
     save_file(timm.create_model("test_resnet").state_dict(), file)
     monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *_, **__: None)
     monkeypatch.setattr(
-        "huggingface_hub.hf_hub_download", lambda *_, revision: asked.append(revision) or file
+        "huggingface_hub.hf_hub_download", lambda *_, revision, **__: asked.append(revision) or file
     )
     return file, asked
 
@@ -39,4 +39,13 @@ def test_pinned_weights_come_from_their_commit_and_must_have_their_hash(publishe
     monkeypatch.setitem(PINS, REPOSITORY, Pin("0" * 64, COMMIT))
     with pytest.raises(padlab.PadlabError, match="not the expected file"):
         weights_file("test_resnet")
-    assert published[1] == [COMMIT]
+    assert published[1] == [COMMIT, COMMIT]
+
+
+def test_a_damaged_file_in_the_cache_is_downloaded_again(published, monkeypatch, tmp_path):
+    intact, damaged = published[0], tmp_path / "damaged"
+    damaged.write_bytes(intact.read_bytes()[:100])
+    monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *_, **__: str(damaged))
+    pin = Pin(hashlib.sha256(intact.read_bytes()).hexdigest(), COMMIT)
+    monkeypatch.setitem(PINS, REPOSITORY, pin)
+    assert weights_file("test_resnet") == intact

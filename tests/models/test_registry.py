@@ -6,12 +6,13 @@ import torchvision
 from helpers import read_rows, refusal, succeed
 from safetensors.torch import load_file
 
-from padlab.imaging.decode import decode_image
 from padlab.models.cost import measure
 from padlab.models.model import BuildOptions
 from padlab.models.registry import all_models, find_model
 from padlab.models.timm_backbone import one_view
 from padlab.models.weights import WEIGHTS
+from padlab.runtime.imaging.decode import decode_image
+from padlab.runtime.modalities import FACE
 from padlab.training.finetune.network import Network
 
 FINE_TUNED = [name for name, model in all_models().items() if model.trainer == "finetune"]
@@ -31,7 +32,7 @@ def test_the_command_lists_every_model():
 
 
 def test_without_torch_the_command_names_the_extra(manifest, tmp_path, monkeypatch):
-    monkeypatch.setattr("padlab.extras.find_spec", lambda _: None)
+    monkeypatch.setattr("padlab.support.extras.find_spec", lambda _: None)
     assert "padlab[train]" in refusal("run", manifest, "--model", "dino", "--out", tmp_path)
     assert ".[train]" in succeed("models").out
 
@@ -68,7 +69,7 @@ def test_missing_weights_are_never_a_random_start(name, manifest, tmp_path, monk
 def test_vit_tiny_starts_from_the_seed_alone():
     def first_weights(seed):
         torch.manual_seed(seed)
-        return next(find_model("vit-tiny").build(BuildOptions(one_view("face", 32))).parameters())
+        return next(find_model("vit-tiny").build(BuildOptions(one_view(FACE, 32))).parameters())
 
     assert torch.equal(first_weights(0), first_weights(0))
     assert not torch.equal(first_weights(0), first_weights(1))
@@ -84,7 +85,7 @@ def test_the_detector_scores_as_the_kept_weights_do(name, manifest, tmp_path, mo
     size = 128 if name == "efficientnet-b7" else 64
     tiny = ("--random-weights", "--size", size, "--roi", "none", "--epochs", 1)
     succeed("run", manifest, "--out", tmp_path, "--model", name, "--precision", "fp32", *tiny)
-    preparation = one_view("face", size)
+    preparation = one_view(FACE, size)
     network = Network(find_model(name).build(BuildOptions(preparation, pretrained=False))).eval()
     network.load_state_dict(load_file(tmp_path / WEIGHTS))
     rows = read_rows(tmp_path / "scores-test.csv")

@@ -44,10 +44,9 @@ def compiled(folder, *tables):
 
 
 @needs_latex
-@pytest.mark.parametrize("compact", [False, True])
-def test_awkward_text_compiles_and_stays_text(tmp_path, compact):
+def test_awkward_text_compiles_and_stays_text(tmp_path):
     rows = [(text, f"{text}\n{text}", "") for text in AWKWARD]
-    tables = [latex_table(text, (text, "b", "c"), rows, compact=compact) for text in AWKWARD]
+    tables = [latex_table(text, (text, "b", "c"), rows) for text in AWKWARD]
     text = "".join(compiled(tmp_path, *tables))
     for kept in (r"50% & $5 #1 {a} \input{x}", "[first] *second* <b>|", "--by", "[U+5C0F]"):
         assert kept in text
@@ -75,10 +74,3 @@ def test_every_symbol_of_the_reports_has_a_glyph():
     text = "".join(file.read_text("utf-8") for file in files)
     assert "†" in text
     assert not re.findall(r"U\+\w+", latex.latex_text("".join(c for c in text if not c.isascii())))
-
-
-def test_the_compact_form_has_the_figures_alone():
-    rows = [("lot (1/2)", "10.7% (245/2287)\n9.1% to 12.5%", "8.0 ± 1.5")]
-    full, compact = (latex_table("Rates", "abc", rows, compact=c) for c in (False, True))
-    assert "245/2287" in full and r"9.1\% to 12.5\%" in full
-    assert r"lot (1/2) & 10.7\% & 8.0 $\pm$ 1.5 \\" in compact

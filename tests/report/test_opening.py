@@ -41,7 +41,7 @@ def test_the_three_answers():
 def test_a_tie_is_a_tie():
     types = (attacks(2, 10, "mask"), attacks(4, 20, "print"), attacks(0, 20, "replay"))
     rates, groups, _ = said(live(1, 10, "a"), live(2, 20, "b"), *types)
-    assert "The worst types, in a tie, are mask and print, at 20 in 100." in rates
+    assert "The worst types, in a tie, are mask and print, at 2 of 10." in rates
     assert "a tie" in groups
     assert "worst for a and b alike" in said(live(1, 9, "a"), live(1, 9, "b"), live(0, 9, "c"))[1]
 
@@ -51,7 +51,8 @@ def test_a_tie_is_a_tie():
     [
         (0, 40, "0 in 100"),
         (40, 40, "100 in 100"),
-        (1, 8, "13 in 100"),
+        (0, 1, "0 of 1"),
+        (3, 24, "13 in 100"),
         (3, 1000, "3 in 1,000"),
         (1, 50_000, "2 in 100,000"),
         (999, 1000, "999 in 1,000"),
@@ -66,20 +67,26 @@ def test_a_threshold_is_rounded_but_never_to_a_whole_number_that_it_is_not():
     assert list(map(rounded, typed)) == ["0.5886", "0.99997", "-3.2e-07", "50", "12345.7", "0"]
 
 
-def test_an_established_failure_outranks_a_gap_between_a_few_people():
+def test_a_gap_between_a_few_people_is_called_inconclusive():
     audit = audited(live(3, 3, "a"), live(2, 5, "b"), attacks(28, 41, "makeup"))
-    findings = audit_page(audit, "").findings
-    assert "68.3%" in findings[0]
-    assert "inconclusive" not in findings[1]
+    assert (
+        "100% for a against 40.0% for b. That is inconclusive" in audit_page(audit, "").findings[0]
+    )
 
 
-def test_terms_are_explained_once_and_a_table_keeps_one_precision():
+def test_a_group_with_a_verdicts_name_does_not_stand_out_as_one(tmp_path):
+    page = audited(live(3, 30, "not met"), live(2, 30, "met"), attacks(0, 41, "print")).save(
+        tmp_path
+    )
+    assert not re.search('<td[^>]* class="(bad|good)"', page.read_text("utf-8"))
+
+
+def test_terms_are_explained_first_and_a_table_keeps_one_precision():
     page = audit_page(padlab.audit(random_scores(subjects=90), threshold=0, by=["tone"]), "")
     tables = [block for block in page.blocks if isinstance(block, TextTable)]
-    text = " ".join([*page.findings, *(table.caption for table in tables)])
+    text = " ".join(page.sections[0].blocks)
     for term in ("APCER", "BPCER", "EER", "AUC", "ACER", "BPNRR"):
-        assert len(re.findall(rf"\b{term} is the ", text)) == 1
-    assert "APCER is the share" in next(f for f in page.findings if "APCER" in f)
+        assert re.search(rf"\b{term} (is |are )?the ", text)
     for table in tables:
         cells = " ".join(cell for row in table.rows for cell in row[1:])
         assert len({len(digits) for digits in re.findall(r"\.(\d+)%", cells)}) <= 1, table.name

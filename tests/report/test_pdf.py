@@ -5,7 +5,8 @@ from fontTools.pens.ttGlyphPen import TTGlyphPen
 from pypdf import PdfReader
 
 from padlab.report import fonts
-from padlab.report.page import Answer, Figure, Page, Section, TextTable, displayed, write_page
+from padlab.report.html import write_page
+from padlab.report.page import Answer, Figure, Page, Section, TextTable, displayed
 from padlab.report.pdf import Cover, page_pdf
 from padlab.report.plotting import new_axes
 

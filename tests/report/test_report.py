@@ -9,7 +9,6 @@ from score_frames import as_json, counted, random_scores, saved, stacked
 
 from padlab.metrics.rates import percent_range
 from padlab.report.latex import latex_text
-from padlab.report.wording import points_range
 
 MARKUP = "<img src=x>&[b]$\\frac{_}%$ 中文\x1b[31m"
 FORMULA = "=1+1"
@@ -104,7 +103,7 @@ def test_a_failed_report_leaves_nothing(tmp_path, monkeypatch):
     def full_disk(_):
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr("padlab.report.plotting.as_svg", full_disk)
+    monkeypatch.setattr("padlab.report.html.as_svg", full_disk)
     scores = saved(random_scores(), tmp_path / "scores.csv")
     assert "No space" in refusal("audit", scores, "--out", tmp_path / "out")
     assert list(tmp_path.iterdir()) == [scores]
@@ -117,8 +116,8 @@ def test_a_failed_report_leaves_nothing(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("table", "words"),
     [
-        (counted("attack", 1, 3, g="a"), "There are no bona fide"),
-        (counted("bona_fide", 0, 0, silent=3, g="a"), "3 got no decision"),
+        (counted("attack", 1, 3, g="a"), "Was tested on no real people"),
+        (counted("bona_fide", 0, 0, silent=3, g="a"), "3 of 3 who get no decision"),
         (stacked(counted("bona_fide", 0, 1, g="a"), counted("attack", 1, 1)), "shared attacks"),
     ],
 )
@@ -153,5 +152,3 @@ def test_both_ends_of_an_interval_have_the_same_decimals():
     assert percent_range(0.0003, 0.1234) == "0.03% to 12.34%"
     assert percent_range(0.1234, 0.5) == "12.3% to 50.0%"
     assert percent_range(0, 0.3085001) == "0% to 30.9%"
-    assert points_range(-0.0, 0.1234) == "0.00 to 12.34"
-    assert points_range(0.05, 0.1234, signed=True) == "+5.00 to +12.34"

@@ -1,22 +1,17 @@
 import json
 import shutil
-from dataclasses import replace
 
 import numpy as np
-import polars as pl
 import pytest
 from helpers import read_rows, refusal, succeed, write_rows
 
-from padlab.detector.detector import Detector
-from padlab.detector.folder import read_detector
-from padlab.detector.heads import LinearHead, with_head
-from padlab.detector.spec import Threshold
-from padlab.errors import PadlabError
 from padlab.export import precision
-from padlab.export.agreement import agreement, decide
-from padlab.quantisation.int8 import Form
+from padlab.graphs.heads import LinearHead, with_head
+from padlab.graphs.quantisation.int8 import Form
 from padlab.runs.reexport import export_run
-from padlab.tables.columns import with_optional_columns
+from padlab.runtime.folder import read_detector
+from padlab.scoring.detector import Detector
+from padlab.support.errors import PadlabError
 
 
 @pytest.fixture
@@ -39,7 +34,7 @@ def test_an_export_is_smaller_and_has_its_own_threshold(run, tmp_path, asked, go
     for path in capture_in(run, "test"):
         path.unlink()
     outcome = succeed("export", run, "--precision", asked, "--out", tmp_path / "small")
-    assert all(words in outcome.err for words in (" MB", " ms", "decisions changed"))
+    assert all(words in outcome.err for words in (" MB", "as well as fp32"))
     assert {path.suffix for path in (tmp_path / "small").iterdir()} == {".json", ".onnx"}
     stored = read_detector(tmp_path / "small")
     assert stored.spec.precision == got
@@ -63,7 +58,7 @@ def test_an_export_with_fold_heads_repeats_the_runs_own_scores(manifest, tmp_pat
     assert packaged.detector.spec.threshold == read_detector(run).spec.threshold
     assert set(packaged.detector.spec.threshold.by_group) == {"dark", "light"}
     assert packaged.detector.spec.precision == "fp32"
-    assert "no layer for int8" in packaged.notes[0]
+    assert "no layer to quantise" in packaged.notes[0]
 
 
 def offer(monkeypatch, run, *descriptions):
@@ -75,12 +70,12 @@ def offer(monkeypatch, run, *descriptions):
     monkeypatch.setattr(precision, "int8_forms", lambda *_: iter(forms))
 
 
-def test_a_form_that_changes_decisions_is_passed_over(run, tmp_path, monkeypatch):
+def test_a_form_that_loses_the_signal_is_passed_over(run, tmp_path, monkeypatch):
     offer(monkeypatch, run, "blind", "exact")
     notes = " ".join(export_run(run, "auto", tmp_path / "out").notes)
-    assert "int8 (exact)" in notes
+    assert "int8 (exact;" in notes
     assert "Passed over: blind" in notes
-    assert f"0 of {len(capture_in(run, 'train'))} train decisions" in notes
+    assert "100% as well" in notes
 
 
 def test_where_no_form_will_do_auto_stays_fp32_and_int8_is_refused(run, tmp_path, monkeypatch):
@@ -100,23 +95,20 @@ def test_a_fault_in_the_quantiser_is_reported_as_such(run, tmp_path, monkeypatch
     assert not (tmp_path / "out").exists()
 
 
-def test_the_limits_are_half_a_percent_of_decisions_and_half_a_point_of_eer():
-    labels = ["attack"] * 200 + ["bona_fide"] * 200
-    scores = np.linspace(0.1, 0.9, 400)
-    table = with_optional_columns(pl.DataFrame({"label": labels, "split": "dev", "decision": ""}))
+@pytest.mark.parametrize("classes", [1, 2])
+@pytest.mark.parametrize(("noise", "holds"), [(0.25, True), (0.4, False)])
+def test_a_form_may_lose_a_twentieth_of_the_separation(classes, noise, holds):
+    rng, is_live = np.random.default_rng(0), np.arange(40_000) % classes == 0
+    before = rng.normal(4 * is_live)
+    after = 3 * (before + rng.normal(0, noise, len(before))) - 7
+    expected = pytest.approx((1 + noise**2) ** -0.5, abs=0.005)
+    assert precision.kept_separation(before, after, is_live) == (expected, holds)
 
-    wanted = Threshold(value=0.5, operating_point="eer", chosen_on="")
 
-    def swapped(pairs):
-        changed = scores.copy()
-        changed[200 - pairs : 200 + pairs] = changed[200 - pairs : 200 + pairs][::-1]
-        return decide(table.with_columns(score=changed), wanted, per_group=False)
-
-    one, two = (agreement(swapped(0), swapped(pairs)) for pairs in (1, 2))
-    assert (one.changed, two.changed) == ({"dev": (2, 400)}, {"dev": (4, 400)})
-    assert one.keeps_decisions
-    assert not replace(two, eer_after=0).keeps_decisions
-    assert not replace(one, eer_after=0.0051).keeps_decisions
+def test_a_form_that_gives_no_score_or_turns_the_scores_round_is_refused():
+    before, is_live = np.array([-3.0, -2, 2, 3]), np.arange(4) > 1
+    for after in (-before, np.where(before == 3, np.nan, before)):
+        assert not precision.kept_separation(before, after, is_live)[1]
 
 
 @pytest.mark.parametrize("split", ["train", "dev"])

@@ -8,11 +8,12 @@ from fastapi.testclient import TestClient
 from helpers import refusal, succeed, write_rows
 
 import padlab
-from padlab.detector.classifier import Classifier
 from padlab.runs.plan import make_plan
 from padlab.runs.settings import RunSettings
+from padlab.runtime.classifier import Classifier
 from padlab.server.app import create_app
 from padlab.server.settings import ServiceSettings
+from padlab.support.pins import PINS
 
 FROZEN = {"model": "probe:test_vit", "random_weights": True, "size": 32, "roi": "none"}
 
@@ -93,7 +94,7 @@ def test_a_held_out_type_is_neither_real_nor_simulated(frame, tmp_path):
 @pytest.mark.parametrize(
     ("options", "said"),
     [
-        ("--modality finger", "Nothing shows that simulated attacks work for fingers"),
+        ("--modality finger", "simulates no attacks on a finger"),
         ("--model lbp", "drop --model"),
         ("--no-augment", "drop --no-augment"),
         ("--operating-point eer", "needs real attacks"),
@@ -133,7 +134,8 @@ def test_clips_terms_are_said_once_on_downloading(monkeypatch, capsys, tmp_path)
     monkeypatch.setattr(
         "huggingface_hub.hf_hub_download", lambda *a, **_: cached.append(a[1]) or a[1]
     )
-    monkeypatch.setattr("padlab.hub._checked", lambda path, *_: path)
+    pin = PINS["timm/vit_base_patch16_clip_224.openai"]
+    monkeypatch.setattr("padlab.support.hub.file_digest", lambda _: pin.sha256)
     files = [weights_file("vit_base_patch16_clip_quickgelu_224.openai").name for _ in range(2)]
     assert files == ["open_clip_model.safetensors"] * 2
     assert capsys.readouterr().err.count("any deployed use out of scope") == 1

@@ -14,10 +14,10 @@ from skimage.exposure import adjust_gamma
 import padlab
 from padlab.data.datasets.known import read_known_set
 from padlab.data.samples import DataSource
-from padlab.errors import PadlabError
-from padlab.imaging.enhance import Contrast, Enhancement
 from padlab.runs.groups import choose_enhancement, find_groups, with_groups
 from padlab.runs.settings import RunSettings
+from padlab.runtime.imaging.enhance import Contrast, Enhancement
+from padlab.support.errors import PadlabError
 
 LBP = ("--model", "lbp", "--size", "48", "--roi", "none")
 

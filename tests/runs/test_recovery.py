@@ -80,7 +80,7 @@ def moments(manifest, tmp_path_factory):
             shutil.copytree(folder / "whole", folder / stage)
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("padlab.cores.usable_cores", lambda: 1)  # no writes under a copy
+        patch.setattr("padlab.support.cores.usable_cores", lambda: 1)  # no writes under a copy
         before_each_output(patch, copy)
         succeed("run", manifest, "--out", folder / "whole", *SHORT)
     return folder

@@ -5,7 +5,7 @@ from helpers import refusal
 from pypdf import PdfReader
 
 import padlab
-from padlab.files import file_digest
+from padlab.support.files import file_digest
 
 QUICK = ("--model", "lbp", "--roi", "none", "--by", "tone")
 

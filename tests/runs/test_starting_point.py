@@ -7,11 +7,11 @@ import pytest
 from helpers import SHARED, TINY, needs_shared, read_rows, refusal, succeed, write_rows
 
 import padlab
-from padlab.detector.folder import read_detector
-from padlab.detector.heads import head_of
-from padlab.detector.ready import padlab_face as shipped
+from padlab.graphs.heads import head_of
+from padlab.ready import padlab_face as shipped
 from padlab.runs.settings import RunSettings
 from padlab.runs.starting_point import with_starting_point
+from padlab.runtime.folder import read_detector
 
 
 def of_sites(path, *sites, step=1):

@@ -5,8 +5,8 @@ from dataclasses import replace
 import pytest
 from helpers import read_rows, refusal, succeed, tiny, write_captures, write_rows
 
-from padlab.detector.folder import read_detector
 from padlab.models.registry import find_model
+from padlab.runtime.folder import read_detector
 
 FROM_RUN = (*tiny("--epochs", "1"), "--model-option")
 

@@ -5,8 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from padlab import PadlabError, hub
-from padlab.files import bytes_digest
+from padlab import PadlabError
+from padlab.support import hub
+from padlab.support.files import bytes_digest
 
 CONTENT = b"a graph"
 HASH = bytes_digest(CONTENT)

@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from padlab import Detector, PadlabError
-from padlab.detector.folder import read_detector, write_detector
-from padlab.detector.spec import FORMAT
+from padlab.runtime.folder import read_detector, write_detector
+from padlab.runtime.spec import FORMAT
 
 
 @pytest.fixture

@@ -2,9 +2,9 @@ import errno
 
 import pytest
 
-from padlab.errors import PadlabError
-from padlab.files import locked_folder, staged_file, staged_folder
-from padlab.progress import printable
+from padlab.support.errors import PadlabError
+from padlab.support.files import locked_folder, staged_file, staged_folder
+from padlab.support.progress import printable
 
 
 @pytest.mark.parametrize("stage", [staged_file, staged_folder])

@@ -11,10 +11,10 @@ from helpers import SHARED, read_rows, write_rows
 from PIL import Image
 
 WITHOUT_EXTRAS = """
-import sys
-for name in ("torch", "torchvision", "timm", "accelerate", "onnxscript", "onnx_ir", "fastapi"):
-    sys.modules[name] = None
-sys.modules.update(sklearn=None, av=None, pillow_heif=None)
+from importlib.machinery import PathFinder
+absent = "torch torchvision timm accelerate onnxscript onnx_ir fastapi sklearn av pillow_heif"
+find = PathFinder.find_spec
+PathFinder.find_spec = lambda name, *rest: None if name in absent.split() else find(name, *rest)
 from padlab.cli.app import main
 main()
 """

@@ -9,6 +9,7 @@ from helpers import read_rows, succeed
 import padlab
 
 STORED = sorted((Path(__file__).parents[1] / "fixtures").glob("format-*"))
+ONLY_IN_A_RUNS_FILE = {"context_cut": None, "training_warning": None}
 
 
 @pytest.fixture(autouse=True, params=STORED, ids=lambda folder: folder.name)
@@ -57,7 +58,7 @@ def test_the_stored_audit_follows_from_the_stored_scores():
         group_column="tone",
         group_thresholds=old["group_thresholds"]["values"],
     )
-    assert_holds({"context_cut": None, **new.to_dict()}, old)
+    assert_holds({**ONLY_IN_A_RUNS_FILE, **new.to_dict()}, old)
 
 
 def test_a_run_folder_exports_again(tmp_path):
@@ -68,5 +69,5 @@ def test_a_run_folder_exports_again(tmp_path):
 def test_a_run_folder_loads_with_its_stored_audit():
     run = padlab.Run.load("run")
     old = json.loads(Path("run/audit.json").read_text())
-    assert_holds({"context_cut": None, **run.audit.to_dict()}, old)
+    assert_holds({**ONLY_IN_A_RUNS_FILE, **run.audit.to_dict()}, old)
     assert_same_scores(run.detector, "run/scores-test.csv")

@@ -48,7 +48,7 @@ def test_every_still_of_a_burst_is_held_to_the_limits(start):
 
 
 def test_a_box_stands_in_for_the_finder(start, detector):
-    detector.finder, picture = FixedFinder(), two_faces(30, -30)
+    detector.locator.finder, picture = FixedFinder(), two_faces(30, -30)
     client, address = start(), "/v1/check?box=110, 30, 20, 20"
     assert client.post("/v1/check", content=png(picture)).json()["decision"] == "bona_fide"
     for request in (
@@ -64,7 +64,7 @@ def test_a_box_stands_in_for_the_finder(start, detector):
 def test_a_box_is_honoured_or_refused(start, detector):
     client, photo = start(), png(flat(9))
     assert "whole images" in client.post("/v1/check?box=1,1,9,9", content=photo).json()["detail"]
-    detector.finder = FixedFinder()
+    detector.locator.finder = FixedFinder()
     for box in ("", "1,2,3", "a,b,c,d", "0.3,0.3,0.4,0.4", "1,1,-5,5", "1,1,nan,5", "inf,1,5,5"):
         answer = client.post("/v1/check", params={"box": box}, content=photo)
         assert answer.status_code == 422 and "in pixels" in answer.json()["detail"]
@@ -73,7 +73,7 @@ def test_a_box_is_honoured_or_refused(start, detector):
 
 
 def test_each_face_has_its_own_score_and_no_face_has_a_code(start, detector):
-    detector.finder, client = FixedFinder(SMALL, LARGE), start()
+    detector.locator.finder, client = FixedFinder(SMALL, LARGE), start()
     answer = client.post("/v1/check", content=png(two_faces(30, -30))).json()
     assert answer["boxes"] == [LARGE._asdict()]
     assert answer["regions"] == [

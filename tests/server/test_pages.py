@@ -3,7 +3,6 @@
 import io
 import re
 import shutil
-from typing import get_args
 
 import numpy as np
 import pillow_heif
@@ -15,8 +14,9 @@ from playwright.sync_api import expect, sync_playwright
 from warmth import flat, png, score_of, write_warmth
 
 from padlab import Detector
-from padlab.detector.results import Result
-from padlab.errors import Code
+from padlab.runtime.checking.checks import CHECKS
+from padlab.runtime.results import Result
+from padlab.support.errors import CaptureError
 
 CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
 pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="Chromium is not installed")
@@ -75,7 +75,7 @@ def has_no_verdict(page):
 @pytest.fixture
 def live(start, detector, page, monkeypatch):
     """The camera is on, and the service calls every frame live."""
-    detector.finder, check, client = FixedFinder(), detector.check, start()
+    detector.locator.finder, check, client = FixedFinder(), detector.check, start()
     monkeypatch.setattr(detector, "check", lambda *_, **k: check(png(two_faces(30, 0)), **k))
     page.goto(str(client.base_url))
     page.get_by_text("Start camera").click()
@@ -84,7 +84,7 @@ def live(start, detector, page, monkeypatch):
 
 
 def test_the_live_verdict_follows_the_camera(start, detector, page):
-    detector.finder = FixedFinder()
+    detector.locator.finder = FixedFinder()
     page.goto(str(start().base_url))
     expect(page.locator("header")).to_contain_text("checks whether the camera sees a live face")
     page.get_by_text("Start camera").click()
@@ -168,7 +168,7 @@ def test_each_fault_of_the_camera_gets_a_next_step_and_not_the_browsers_words(st
 
 
 def test_photos_videos_and_bad_files_are_shown(start, detector, page):
-    detector.finder = FixedFinder()
+    detector.locator.finder = FixedFinder()
     page.goto(str(start(max_seconds=1, max_megabytes=0.1).base_url))
     for name, content, words, has_picture in (
         ("a.png", png(flat(12)), ("Live",), True),
@@ -187,9 +187,9 @@ def test_photos_videos_and_bad_files_are_shown(start, detector, page):
 def test_each_code_has_its_own_guidance(start, detector, page, monkeypatch):
     page.goto(str(start().base_url))
     said = set()
-    codes = set(get_args(Code)) - {"bad_box"}  # the page sends no box
+    codes = {*CHECKS, "no_finger", "unreadable"}
     for code in sorted(codes):
-        result = Result.undecided("raw words", 0.5, code)
+        result = Result.declined(CaptureError("raw words", code, "Try again."), 0.5)
         monkeypatch.setattr(detector, "check", lambda *_, result=result, **__: result)
         with page.expect_response("**/v1/check*"):
             upload(page, "a.png", png(flat(0)))
@@ -199,7 +199,7 @@ def test_each_code_has_its_own_guidance(start, detector, page, monkeypatch):
 
 
 def test_each_face_has_its_own_colour_and_the_bar_has_a_label(start, detector, page):
-    detector.finder = FixedFinder(LARGE, SMALL)
+    detector.locator.finder = FixedFinder(LARGE, SMALL)
     page.goto(str(start().base_url))
     upload(page, "a.png", png(two_faces(12, -30)))
     says(page, "Live", "looks not live, and was not counted")
@@ -213,7 +213,7 @@ def test_each_face_has_its_own_colour_and_the_bar_has_a_label(start, detector, p
 @pytest.mark.parametrize("form", ["HEIF", "TIFF", "WEBP", "JPEG"])
 def test_a_rotated_photo_is_shown_upright_with_its_box_on_the_face(start, detector, page, form):
     pillow_heif.register_heif_opener()
-    detector.finder, file, exif = FixedFinder(), io.BytesIO(), Image.Exif()
+    detector.locator.finder, file, exif = FixedFinder(), io.BytesIO(), Image.Exif()
     exif[0x0112] = 6
     Image.fromarray(np.rot90(two_faces(60, 0))).save(file, form, exif=exif.tobytes(), quality=95)
     page.goto(str(start().base_url))

@@ -7,7 +7,6 @@ from torch import nn
 from padlab.models import registry
 from padlab.models.backbone import Backbone
 from padlab.runs import testing
-from padlab.studies import estimates
 
 
 class StandIn(Backbone):
@@ -40,6 +39,4 @@ def stand_ins():
         patch.setattr(registry, "all_models", lambda: tiny)
         # A cell's own page takes longer than its training, and the run's tests cover it.
         patch.setattr(testing, "write_audit", lambda *arguments, **options: None)
-        estimates._cost.cache_clear()
         yield started_from
-    estimates._cost.cache_clear()

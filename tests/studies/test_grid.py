@@ -5,10 +5,10 @@ import pytest
 from helpers import read_rows, write_captures, write_rows
 
 from padlab.data.samples import DataSource
-from padlab.errors import PadlabError
-from padlab.keywords import command_line
 from padlab.studies.grid import Choices, build_grid
 from padlab.studies.study_file import parse_study, read_study
+from padlab.support.errors import PadlabError
+from padlab.support.options import command_line
 
 
 def grid_of(study, manifest, **choices):

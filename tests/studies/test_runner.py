@@ -4,8 +4,8 @@ import shutil
 import pytest
 from helpers import read_rows, refusal, succeed, write_rows
 
-from padlab.files import locked_folder
-from padlab.studies import estimates, runner
+from padlab.studies import runner
+from padlab.support.files import locked_folder
 
 STUDY = """
 group = "tone"
@@ -134,14 +134,5 @@ def test_a_dry_run_lists_the_cells_and_writes_nothing(study, manifest, tmp_path)
     network = ("--set", "model=timm:test_resnet", "--model", "again")
     lines = succeed("study", study, manifest, "--out", tmp_path / "o", "--dry-run", *network).out
     assert [line.split()[0] for line in lines.splitlines() if "to do" in line] == CELLS[::2]
-    assert "2 of 2 cells to run: about" in lines
-    assert not (tmp_path / "o").exists()
-
-
-def test_a_study_too_large_for_the_disk_is_refused_at_the_start(
-    study, manifest, finished, tmp_path, monkeypatch
-):
-    used = sum(path.stat().st_size for path in finished.rglob("*") if path.is_file())
-    monkeypatch.setattr(estimates, "free_bytes", lambda path: used)
-    assert "The study needs about" in refusal("study", study, manifest, "--out", tmp_path / "o")
+    assert "2 of 2 cells to run." in lines
     assert not (tmp_path / "o").exists()

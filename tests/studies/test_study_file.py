@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 import padlab.studies
-from padlab.errors import PadlabError
 from padlab.studies.study_file import BUILT_IN, parse_study, read_study
+from padlab.support.errors import PadlabError
 
 PAPERS = Path(padlab.studies.__file__).with_name("papers")
 LBP = "[models.lbp]\n"
@@ -16,13 +16,13 @@ LBP = "[models.lbp]\n"
 @pytest.mark.parametrize(
     ("text", "said"),
     [
-        ("", "'models': Field required"),
+        ("", "models: Field required"),
         ("[models.lbp\n", "line 1"),
-        ("sedes = [1]\n" + LBP, "'sedes' is not a key"),
+        ("sedes = [1]\n" + LBP, "sedes: There is no such key"),
         ("seeds = [-1]\n" + LBP, "seeds.0"),
-        ("seeds = []\n" + LBP, "'seeds'"),
+        ("seeds = []\n" + LBP, "seeds: "),
         (LBP + "epoch = 3", "[models.lbp]: there is no setting 'epoch'"),
-        (LBP + "epochs = 0", "[models.lbp]: 'epochs'"),
+        (LBP + "epochs = 0", "[models.lbp] has a wrong setting (epochs"),
         (LBP + "[settings]\nseed = 3", "Use `seeds`"),
         (LBP + "[variants.a]\nhold_out = ['a=b']", "under [splits]"),
         ('[models."../up"]', "lower-case letters"),
@@ -60,8 +60,8 @@ def test_a_file_is_read_as_editors_save_it(tmp_path, encoding):
     assert read_study(str(tmp_path / "s.toml")).title == "Caméras"
 
 
-def test_no_encoding_is_guessed(tmp_path):
-    (tmp_path / "s.toml").write_bytes('title = "Caméras"\n[models.lbp]'.encode("cp1252"))
+def test_a_file_that_is_no_text_is_refused(tmp_path):
+    (tmp_path / "s.toml").write_bytes(bytes(range(256)) * 4)
     with pytest.raises(PadlabError, match="Save it as UTF-8"):
         read_study(str(tmp_path / "s.toml"))
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from table_forms import FORMS, text
 
 from padlab.data.sources import load_samples
-from padlab.errors import PadlabError
+from padlab.support.errors import PadlabError
 from padlab.tables.columns import ROW
 from padlab.tables.labels import LabelWords, parse_labels
 from padlab.tables.read import read_table
@@ -185,14 +185,12 @@ def test_a_mangled_manifest_is_read_or_refused_cleanly(tmp_path_factory, suffix,
         assert table[ROW].is_sorted()
 
 
-def test_an_accent_beyond_the_judged_bytes_is_never_misread(tmp_path, monkeypatch):
-    monkeypatch.setattr("padlab.tables.text._JUDGED_BYTES", 1000)
-    file, text = tmp_path / "late.csv", "path,subject\n" + "a.jpg,Anna\n" * 200 + "b.jpg,Åsa\n"
+def test_an_accent_in_the_last_of_many_rows_is_noticed(tmp_path):
+    file, text = tmp_path / "late.csv", "path,subject\n" + "a.jpg,Anna\n" * 30_000 + "b.jpg,Åsa\n"
 
     def last_name(saved_as, **options):
         file.write_bytes(text.encode(saved_as))
         return read_table(file, expect=["path"], **options).frame["subject"][-1]
 
     assert last_name("utf-8") == last_name("cp1252", encoding="cp1252") == "Åsa"
-    with pytest.raises(PadlabError, match="state its encoding"):
-        last_name("cp1252")
+    assert "state its encoding" in read_table(file, expect=["path"]).notes[0]

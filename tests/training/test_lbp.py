@@ -9,9 +9,9 @@ from skimage.feature import local_binary_pattern
 from sklearn.metrics import roc_auc_score
 
 import padlab
-from padlab.imaging.crops import resize
-from padlab.imaging.decode import decode_image
-from padlab.imaging.lbp import Lbp, uniform_codes
+from padlab.runtime.imaging.crops import resize
+from padlab.runtime.imaging.decode import decode_image
+from padlab.runtime.imaging.lbp import Lbp, uniform_codes
 
 LBP = ("--model", "lbp", "--size", "48", "--roi", "none")
 

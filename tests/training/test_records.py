@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from padlab.errors import PadlabError
+from padlab.support.errors import PadlabError
 from padlab.training.records import RecordFile, short_digest
 
 KIND = ("<i4", (3,))

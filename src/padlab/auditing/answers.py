@@ -4,11 +4,13 @@ from collections.abc import Callable, Sequence
 
 import polars as pl
 
-from padlab.errors import PadlabError, listing
+from padlab.support.errors import PadlabError, listing
+from padlab.support.options import option
 from padlab.tables.decisions import decision_score, is_failure, is_non_response
 from padlab.tables.header import column_name
+from padlab.tables.names import name_key
 from padlab.tables.read import Table
-from padlab.tables.values import NO_VALUE, name_key, parse_numbers
+from padlab.tables.values import NO_VALUE, parse_numbers
 
 NO_CODES = "none"
 """As a failure code: every number is a score."""
@@ -82,19 +84,21 @@ def _require_plain_decisions(table: Table) -> None:
         table.refuse(
             pl.col("decision").is_in(unknown),
             "decision",
-            "is not a decision. Write pass or fail, or name a word that means no answer with "
-            "--failure-code.",
+            (
+                "is not a decision. Write pass or fail, or name a word that means no answer with "
+                f"{option('failure_code')}."
+            ),
         )
 
 
 def _refuse_likely_codes(table: Table, scores: pl.Series) -> None:
     if codes := _likely_codes(scores.drop_nans()):
         shown = [f"{code:g}" for code in codes]
-        options = " ".join(f"--failure-code {code}" for code in shown)
+        options = " ".join(f"{option('failure_code')} {code}" for code in shown)
         raise PadlabError(
             f"{table.name}: the score {listing(shown)} lies apart from all the others, as a code "
             f"for failure would. If it is one, pass {options} to count those rows as "
-            f"non-responses. If it is a score, pass --failure-code {NO_CODES}."
+            f"non-responses. If it is a score, pass {option('failure_code')} {NO_CODES}."
         )
 
 
@@ -138,6 +142,6 @@ def decisions_as_scores(table: Table, column: str, mend: str | None = None) -> p
         cells.is_not_null() & scores.is_null(),
         column,
         "is not a decision. Write pass or fail (or bona_fide, attack, no_decision). "
-        + (mend or f"For numbers, use --column score={column}."),
+        + (mend or f"For numbers, use {option('columns')} score={column}."),
     )
     return scores.cast(pl.Float64).fill_null(_NAN)

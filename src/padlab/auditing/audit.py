@@ -16,26 +16,25 @@ from padlab.auditing.groups import (
     summarise_groups,
 )
 from padlab.auditing.merging import Merges
-from padlab.auditing.origin import records_origin
 from padlab.auditing.people import OnePersonPer, with_stated_people
 from padlab.auditing.requirements import Obstacle
-from padlab.auditing.result import Audit, ThresholdSource, Videos
+from padlab.auditing.result import AuditFigures, ThresholdSource, Videos
 from padlab.auditing.rows import Rows, VideoScore, code_attack_types, per_video
 from padlab.auditing.rules import DecisionRule, parse_point
 from padlab.auditing.score_tables import Reading, TwoLists, sign_of
 from padlab.auditing.selection import UNSCORED, Selection, narrowed, select_rows
 from padlab.auditing.summary import Summary
-from padlab.errors import PadlabError
 from padlab.metrics.requirements import Requirement, parse_requirements
 from padlab.metrics.thresholds import choose_threshold
 from padlab.metrics.verdicts import DEFAULT_MARGIN
+from padlab.support.errors import PadlabError
+from padlab.support.options import option
 from padlab.tables.columns import is_synthetic, visible_columns
 from padlab.tables.labels import LabelWords
 from padlab.tables.read import Table, TableSource
 from padlab.tables.values import OneOrMore, Where, as_conditions, as_names
 
 
-@records_origin
 def audit(
     scores: TableSource,
     *,
@@ -61,7 +60,7 @@ def audit(
     group_column: str | None = None,
     on_dev: bool = False,
     video_score: VideoScore = "median",
-) -> Audit:
+) -> AuditFigures:
     """Audit a score table, given as a path or a data frame.
 
     The threshold is `threshold` or the operating point of `dev`. With neither, the table's own
@@ -74,7 +73,10 @@ def audit(
     """
     required = parse_requirements(as_names(require))
     if threshold is not None and operating_point is not None:
-        raise PadlabError("--threshold and --operating-point both set the threshold. Give one.")
+        raise PadlabError(
+            f"{option('threshold')} and {option('operating_point')} both set the threshold. Give "
+            "one."
+        )
     point, by_group = parse_point(operating_point), group_thresholds or {}
     rule = DecisionRule(sign_of(higher_is), threshold, point, by_group, group_column, video_score)
     words = LabelWords(as_names(bona_fide_label), as_names(attack_label))
@@ -86,7 +88,9 @@ def audit(
     selection = with_stated_people(selection, one_person_per)
     selection, rule = with_rule(selection, rule, dev_given=dev is not None)
     if point and selection.decisions_only:
-        raise PadlabError(f"{selection.test.name} holds pass or fail. Omit --operating-point.")
+        raise PadlabError(
+            f"{selection.test.name} holds pass or fail. Omit {option('operating_point')}."
+        )
     return audit_selection(selection, rule, by, margin, required, as_names(merge))
 
 
@@ -97,9 +101,11 @@ def audit_selection(
     margin: float,
     required: Sequence[Requirement] = (),
     merge: Sequence[str] = (),
-) -> Audit:
+) -> AuditFigures:
     if not 0 < margin < 1:
-        raise PadlabError(f"--margin is a fraction, such as 0.01 for one point; got {margin:g}.")
+        raise PadlabError(
+            f"{option('margin')} is a fraction, such as 0.01 for one point; got {margin:g}."
+        )
     named = parse_by(selection.test, by)
     merges = Merges.parse(merge, selection.test, named)
     groupings = {name: merges.columns(columns) for name, columns in named.items()}
@@ -147,7 +153,7 @@ def audit_selection(
         *cautions.missing_subjects(selection.test),
         *selection.notes,
     ]
-    return Audit(
+    return AuditFigures(
         threshold=None if source == "decisions" else rule.sign * threshold + 0.0,
         threshold_source=source,
         rule=rule,
@@ -212,8 +218,8 @@ def _threshold(
         raise PadlabError(
             f"{(selection.dev or selection.test).name} has no scored "
             f"{'bona fide' if lacks_bona_fide else 'attacks'}{' in dev' if dev else ''}, so the "
-            f"operating point {point} cannot be found. Give --threshold, or a --dev table "
-            "with both classes."
+            f"operating point {point} cannot be found. Give {option('threshold')}, or a "
+            f"{option('dev')} table with both classes."
         )
     return choose_threshold(bona_fide, attacks, point), "dev" if dev else "test"
 

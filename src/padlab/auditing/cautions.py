@@ -8,10 +8,10 @@ from padlab.auditing.columns import shared_subjects, stand_in
 from padlab.auditing.rules import DecisionRule
 from padlab.auditing.selection import Selection
 from padlab.auditing.summary import Summary
-from padlab.errors import PadlabError, listing
 from padlab.metrics.thresholds import OperatingPoint
+from padlab.support.errors import PadlabError, listing
+from padlab.tables.names import value_key
 from padlab.tables.read import Table
-from padlab.tables.values import value_key
 
 SYNTHETIC = "These captures are synthetic. The figures say nothing about real people or attacks."
 NO_TEST = (

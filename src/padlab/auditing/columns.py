@@ -7,19 +7,14 @@ import numpy as np
 import polars as pl
 
 from padlab.auditing.repeats import RECORDING_COLUMNS
-from padlab.errors import PadlabError
 from padlab.metrics.rates import Codes
+from padlab.support.errors import PadlabError
+from padlab.support.options import option
 from padlab.tables.columns import SPLIT_UNIT, is_given
 from padlab.tables.header import column_name
+from padlab.tables.names import merge_spellings, name_key, value_key
 from padlab.tables.read import Table
-from padlab.tables.values import (
-    NO_VALUE,
-    as_names,
-    find_column,
-    merge_spellings,
-    value_key,
-    without_placeholders,
-)
+from padlab.tables.values import NO_VALUE, as_names, find_column, without_placeholders
 
 UNKNOWN = "unknown"
 MOST_GROUPS = 100
@@ -46,7 +41,9 @@ def parse_by(table: Table, by: Sequence[str] | str) -> dict[str, list[str]]:
     for typed in as_names(by):
         whole = column_name(typed) in table.frame.columns
         parts = [typed] if whole else typed.split("+")
-        columns = list(dict.fromkeys(find_column(table.frame, part, "--by") for part in parts))
+        columns = list(
+            dict.fromkeys(find_column(table.frame, part, option("by")) for part in parts)
+        )
         groupings["+".join(columns)] = columns
     return groupings
 
@@ -126,17 +123,13 @@ def stand_in(frame: pl.DataFrame) -> str | None:
 
 def shared_subjects(first: pl.Series, second: pl.Series) -> int:
     """How many people two columns both name, however each spells them."""
-    ours, theirs = (set(_one_spelling(names.unique().drop_nulls())) for names in (first, second))
+    ours, theirs = (set(map(name_key, names.unique().drop_nulls())) for names in (first, second))
     return len(ours & theirs)
-
-
-def _one_spelling(names: pl.Series) -> pl.Series:
-    return names.str.normalize("NFC").str.to_lowercase().str.replace_all(r"\s+", " ")
 
 
 def _identities(values: pl.Series) -> Codes:
     names = values.unique().drop_nulls()
-    people = _one_spelling(names).rank("dense").cast(pl.Int32) - 1
+    people = pl.Series(map(name_key, names), dtype=pl.String).rank("dense").cast(pl.Int32) - 1
     return np.append(people.to_numpy(), np.int32(-1)).take(_positions(values, names, pl.Int32()))
 
 

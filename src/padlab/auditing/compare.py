@@ -16,20 +16,20 @@ from padlab.auditing.columns import code_units
 from padlab.auditing.deciding import with_rule
 from padlab.auditing.groups import NOT_ACCEPTED, attack_hypothesis, with_not_accepted
 from padlab.auditing.matching import match_rows
-from padlab.auditing.origin import records_origin
 from padlab.auditing.people import OnePersonPer, with_stated_people
-from padlab.auditing.result import Audit
+from padlab.auditing.result import AuditFigures
 from padlab.auditing.rows import OWN_THRESHOLD, code_attack_types
 from padlab.auditing.rules import DecisionRule, parse_point
 from padlab.auditing.score_tables import Reading, sign_of
 from padlab.auditing.selection import narrowed, select_rows
 from padlab.auditing.side_by_side import McNemar, SideBySide, said_once
-from padlab.errors import PadlabError, listing
 from padlab.metrics.differences import difference, mcnemar
 from padlab.metrics.intervals import ErrorCounts
 from padlab.metrics.rates import Mask, Scores
 from padlab.metrics.requirements import parse_requirements
 from padlab.metrics.verdicts import DEFAULT_MARGIN, Comparison, Hypothesis, holm, judge
+from padlab.support.errors import PadlabError, listing
+from padlab.support.options import option
 from padlab.tables.columns import ROW
 from padlab.tables.header import column_name
 from padlab.tables.labels import LabelWords
@@ -52,7 +52,6 @@ class Candidate:
     """Names in this table alone, beside those that `compare` is given for all."""
 
 
-@records_origin
 def compare(
     detectors: Sequence[Candidate | TableSource],
     *,
@@ -80,7 +79,7 @@ def compare(
     candidates, required = _named(detectors), parse_requirements(as_names(require))
     baseline = baseline or next(iter(candidates))
     if baseline not in candidates:
-        raise PadlabError(f"--baseline '{baseline}' is not one of {listing(candidates)}.")
+        raise PadlabError(f"{option('baseline')} '{baseline}' is not one of {listing(candidates)}.")
     point = parse_point(operating_point)
     words = LabelWords(as_names(bona_fide_label), as_names(attack_label))
     reading = Reading(columns or {}, words, labels, key, as_names(failure_code), encoding)
@@ -100,7 +99,9 @@ def compare(
     if point and all(
         rules[n].threshold is not None or s.decisions_only for n, s in selections.items()
     ):
-        raise PadlabError("Every detector has its decisions, so --operating-point would set none.")
+        raise PadlabError(
+            f"Every detector has its decisions, so {option('operating_point')} would set none."
+        )
     audits = {
         name: audit_selection(s, rules[name], by, margin, required, as_names(merge))
         for name, s in selections.items()
@@ -142,7 +143,7 @@ def _named(detectors: Sequence[Candidate | TableSource]) -> dict[str, Candidate]
     ]
     name, uses = Counter(candidate.name for candidate in candidates).most_common(1)[0]
     if uses > 1:
-        raise PadlabError(f"Two detectors are named '{name}'. Give each its own --name.")
+        raise PadlabError(f"Two detectors are named '{name}'. Give each its own {option('name')}.")
     return {candidate.name: candidate for candidate in candidates}
 
 
@@ -159,7 +160,9 @@ def _readings(candidates: Mapping[str, Candidate], shared: Reading) -> dict[str,
         found |= set(present)
         readings[name] = replace(shared, columns={**in_labels, **present, **(c.columns or {})})
     if missing := [theirs for own, theirs in wanted.items() if own not in found]:
-        raise PadlabError(f"--column names '{missing[0]}', which no table has. Check its spelling.")
+        raise PadlabError(
+            f"{option('columns')} names '{missing[0]}', which no table has. Check its spelling."
+        )
     return readings
 
 
@@ -170,7 +173,7 @@ class _Outcomes:
     """Wrong, or not answered."""
 
     @classmethod
-    def of(cls, table: Table, audit: Audit) -> "_Outcomes":
+    def of(cls, table: Table, audit: AuditFigures) -> "_Outcomes":
         shared = pl.lit(0.5 if audit.threshold is None else audit.rule.sign * audit.threshold)
         has_own = OWN_THRESHOLD in table.frame.columns
         accepted = pl.col("score") >= (pl.coalesce(OWN_THRESHOLD, shared) if has_own else shared)

@@ -60,6 +60,7 @@ def _association(groups: Coded, other: Coded, sizes: Codes, column: str) -> Conf
         return None
     counts = counts[np.ix_(rows, columns)]
     total, in_group, with_value = counts.sum(), counts.sum(axis=1)[:, None], counts.sum(axis=0)
+    # Importing scipy.stats for its test would take longer than a whole audit.
     expected = in_group * with_value / total
     # Less what chance alone gives, or a small table with many values would always look tied.
     excess = ((counts - expected) ** 2 / expected).sum() - (rows.size - 1) * (columns.size - 1)

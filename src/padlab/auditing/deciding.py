@@ -9,12 +9,14 @@ from padlab.auditing.answers import decisions_as_scores
 from padlab.auditing.rows import OWN_THRESHOLD, Rows
 from padlab.auditing.rules import DecisionRule
 from padlab.auditing.selection import Selection
-from padlab.errors import PadlabError
 from padlab.metrics.thresholds import choose_threshold
+from padlab.support.errors import PadlabError
+from padlab.support.options import option
 from padlab.tables.columns import PROCESSED_AS, is_given
 from padlab.tables.decisions import decision_score
+from padlab.tables.names import value_key
 from padlab.tables.read import Table
-from padlab.tables.values import find_column, value_key
+from padlab.tables.values import find_column
 
 
 def with_rule(
@@ -53,7 +55,10 @@ def _has_decisions(table: Table) -> bool:
 def _by_own_decisions(selection: Selection) -> Selection:
     """The scores stay for the curves, unless some decisions come without one."""
     test, scores = selection.test, selection.test.frame["score"].to_numpy()
-    mend = "Or set the decisions aside with --threshold, --dev or --operating-point."
+    mend = (
+        f"Or set the decisions aside with {option('threshold')}, {option('dev')} or "
+        f"{option('operating_point')}."
+    )
     decided = decisions_as_scores(test, "decision", mend).to_numpy()
     if (np.isnan(scores) & ~np.isnan(decided)).any():
         test = test.with_columns(pl.Series("score", decided))
@@ -100,9 +105,10 @@ def own_groups(table: Table, rule: DecisionRule) -> pl.Series:
         return frame[PROCESSED_AS]
     if rule.group_column == PROCESSED_AS and not is_given(frame, PROCESSED_AS):
         raise PadlabError(
-            "Thresholds by group need the column that names each row's group. Give --group-column."
+            "Thresholds by group need the column that names each row's group. Give "
+            f"{option('group_column')}."
         )
-    column = find_column(frame, rule.group_column or "", "--group-column")
+    column = find_column(frame, rule.group_column or "", option("group_column"))
     return frame[PROCESSED_AS].fill_null(frame[column])
 
 

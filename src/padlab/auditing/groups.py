@@ -14,7 +14,7 @@ from padlab.metrics.differences import difference, on_common_mix
 from padlab.metrics.intervals import ALPHA, ErrorCounts, merged
 from padlab.metrics.thresholds import OperatingPoint, choose_threshold
 from padlab.metrics.verdicts import Comparison, Hypothesis, judge
-from padlab.tables.values import value_key
+from padlab.tables.names import value_key
 
 NOT_ACCEPTED = "bona_fide_not_accepted"
 REST = "all the rest"

@@ -8,7 +8,8 @@ from padlab.auditing.repeats import RECORDING_COLUMNS
 from padlab.auditing.rows import OWN_THRESHOLD
 from padlab.auditing.score_tables import with_unique_key
 from padlab.auditing.selection import UNSCORED, Selection, with_unscored
-from padlab.errors import PadlabError, listing
+from padlab.support.errors import PadlabError, listing
+from padlab.support.options import option
 from padlab.tables.columns import DATASET, FRAME, PROCESSED_AS, RESULTS, ROW, visible_columns
 from padlab.tables.read import Table
 from padlab.tables.values import find_column
@@ -32,11 +33,11 @@ def match_rows(selections: Sequence[Selection], key: str | None) -> tuple[list[T
     if by_position:
         if len({table.frame.height for table in tables}) > 1:
             raise PadlabError(
-                f"{listing(table.name for table in tables)} differ in length and share no column "
-                "'path'. Name the column that identifies a capture with --key."
+                f"{listing(table.name for table in tables)} differ in length and share no "
+                f"column 'path'. Name the column that identifies a capture with {option('key')}."
             )
     else:
-        keys = [find_column(tables[0].frame, key, "--key")] if key else ["path"]
+        keys = [find_column(tables[0].frame, key, option("key"))] if key else ["path"]
         keys += [column for column in (DATASET, FRAME) if column in common - set(keys)]
         if any(table.frame.n_unique(keys) < table.frame.height for table in tables):
             keys += [c for c in ("video", *RECORDING_COLUMNS) if c in common - set(keys)]
@@ -46,8 +47,10 @@ def match_rows(selections: Sequence[Selection], key: str | None) -> tuple[list[T
         table.refuse(
             table.frame["label"] != described.get("label", table.frame["label"]),
             "label",
-            f"is not what {tables[0].name} says of the same capture. Mend the label, or match rows "
-            "on another --key.",
+            (
+                f"is not what {tables[0].name} says of the same capture. Mend the label, or match "
+                f"rows on another {option('key')}."
+            ),
         )
         for column in table.frame.drop(_OWN_COLUMNS, strict=False):
             described[column.name] = described.get(column.name, column).fill_null(column)
@@ -67,7 +70,7 @@ def _on_key(selections: Sequence[Selection], keys: list[str]) -> list[Table]:
         raise PadlabError(
             f"{listing(table.name for table in tables)} have no test capture in common: their "
             f"first values of '{keys[0]}' are {firsts}. Score the same captures, or name another "
-            "--key."
+            f"{option('key')}."
         )
     # What one detector was fitted on, or fixes its threshold on, tests none of them.
     slashed = pl.col(keys[0]).str.replace_all("\\", "/", literal=True)

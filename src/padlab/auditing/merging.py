@@ -5,9 +5,11 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from padlab.errors import PadlabError
+from padlab.support.errors import PadlabError
+from padlab.support.options import option
+from padlab.tables.names import value_key
 from padlab.tables.read import Table
-from padlab.tables.values import find_column, rows_with, value_key
+from padlab.tables.values import find_column, rows_with
 
 _PREFIX = "_merged_"
 """The column itself is kept, since it may also tell recordings or thresholds apart."""
@@ -28,17 +30,22 @@ class Merges:
             parts = [part for part in listed.split(",") if part.strip()]
             if len(parts) < 2:
                 raise PadlabError(
-                    f"--merge takes a column and two or more of its values, such as "
+                    f"{option('merge')} takes a column and two or more of its values, such as "
                     f"'age=60s,70s'; got '{item}'."
                 )
-            column = find_column(table.frame, typed_column, "--merge")
+            column = find_column(table.frame, typed_column, option("merge"))
             if not any(column in columns for columns in groupings.values()):
-                raise PadlabError(f"--merge joins groups of '{column}'. Name that in --by too.")
+                raise PadlabError(
+                    f"{option('merge')} joins groups of '{column}'. Name that in {option('by')} "
+                    "too."
+                )
             own = names.setdefault(column, {})
             values = [_spelling(table, column, part) for part in parts]
             for value in values:
                 if value_key(value) in own:
-                    raise PadlabError(f"--merge names '{value}' twice. Put it in one group.")
+                    raise PadlabError(
+                        f"{option('merge')} names '{value}' twice. Put it in one group."
+                    )
                 own[value_key(value)] = " or ".join(values)
         return cls(names)
 
@@ -56,5 +63,5 @@ class Merges:
 
 
 def _spelling(table: Table, column: str, typed: str) -> str:
-    rows = rows_with(table.frame, f"{column}={typed}", "--merge")[1]
+    rows = rows_with(table.frame, f"{column}={typed}", option("merge"))[1]
     return str(table.frame[column].filter(rows)[0])

@@ -7,7 +7,8 @@ import polars as pl
 
 from padlab.auditing.columns import recordings
 from padlab.auditing.selection import Selection
-from padlab.errors import PadlabError
+from padlab.support.errors import PadlabError
+from padlab.support.options import option
 from padlab.tables.read import Table
 
 OnePersonPer: TypeAlias = Literal["row", "video"]
@@ -18,21 +19,23 @@ def with_stated_people(selection: Selection, per: OnePersonPer | None) -> Select
     if per is None:
         return selection
     if per not in ("row", "video"):
-        raise PadlabError(f"--one-person-per takes row or video; got '{per}'.")
+        raise PadlabError(f"{option('one_person_per')} takes row or video; got '{per}'.")
     test, dev = selection.test, selection.dev
     unnamed = test.frame.filter(pl.col("subject").is_null())
     if unnamed.is_empty():
-        raise PadlabError(f"Every row of {test.name} names its subject. Drop --one-person-per.")
+        raise PadlabError(
+            f"Every row of {test.name} names its subject. Drop {option('one_person_per')}."
+        )
     videos = recordings(unnamed).drop_nulls()
     if per == "video" and videos.is_empty():
         raise PadlabError(
-            f"--one-person-per video needs the column 'video' in {test.name}. Name yours with "
-            "--column video=YOUR_NAME."
+            f"{option('one_person_per', 'video')} needs the column 'video' in {test.name}. Name "
+            f"yours with {option('columns', 'video')}=YOUR_NAME."
         )
     if per == "row" and videos.is_duplicated().any():
         raise PadlabError(
             f"{test.name} has several rows of one video, so its rows are not each a person. Name "
-            "the subject's column, or pass --one-person-per video."
+            f"the subject's column, or pass {option('one_person_per', 'video')}."
         )
     return replace(selection, test=_named(test, "test"), dev=dev and _named(dev, "dev"))
 

@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+from padlab.support.options import option
 from padlab.tables.columns import BOX_COLUMNS, DATASET, FRAME, ROOT, is_given, visible_columns
 from padlab.tables.read import Table
 
@@ -35,9 +36,12 @@ def without_repeats(table: Table, key: str | None, *, strict: bool) -> Table:
         table.refuse(
             named & ~pl.struct(columns).is_first_distinct(),
             name,
-            "is repeated, and its rows differ. Keep one row for each capture. If the rows are "
-            f"frames, add a column 'frame' or pass --column video={name}; if they only share a "
-            "name, name the column that parts them with --column dataset=YOUR_NAME.",
+            (
+                "is repeated, and its rows differ. Keep one row for each capture. If the rows are "
+                f"frames, add a column 'frame' or pass {option('columns', {'video': name})}; "
+                "if they only share a name, name the column that parts them with "
+                f"{option('columns', {'dataset': 'YOUR_NAME'})}."
+            ),
         )
         # A bare file name may recur in each class's folder. A whole path does not.
         place = [column for column in columns if column not in ("label", "attack_type")]

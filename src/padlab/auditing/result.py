@@ -1,28 +1,22 @@
-"""An audit's figures, and the ways to show and keep them."""
+"""An audit's figures."""
 
-import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Literal, Self, TypeAlias
 
 import polars as pl
 
 from padlab.auditing import cautions
 from padlab.auditing.all_figures import all_figures
 from padlab.auditing.groups import Grouping
-from padlab.auditing.origin import Origin
 from padlab.auditing.requirements import Judgement, Obstacle, judge_requirements
 from padlab.auditing.rows import VideoScore
 from padlab.auditing.rules import DecisionRule
 from padlab.auditing.summary import Summary
-from padlab.errors import PadlabError, listing
 from padlab.metrics.rates import percent
 from padlab.metrics.requirements import Outcome, Requirement, all_of
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from padlab.support.errors import listing
 
 ThresholdSource: TypeAlias = Literal["given", "dev", "test", "decisions"]
 
@@ -42,7 +36,7 @@ class Videos:
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Audit:
+class AuditFigures:
     threshold: float | None
     """On the scale of the user's scores. None where the table's own decisions are counted."""
     threshold_source: ThresholdSource
@@ -66,9 +60,8 @@ class Audit:
     unscored_types: Sequence[str] = ()
     """The attack types of which the table of scores lacks some captures."""
     shared_rows: Sequence[Mapping[str, object]] = ()
-    origin: Origin = field(default_factory=Origin)
 
-    def with_people_warning(self, warning: str | None) -> "Audit":
+    def with_people_warning(self, warning: str | None) -> Self:
         if warning is None:
             return self
         return replace(
@@ -79,7 +72,7 @@ class Audit:
             optimism="people_not_apart",
         )
 
-    def with_caveat(self, caveat: str | None) -> "Audit":
+    def with_caveat(self, caveat: str | None) -> Self:
         if caveat is None:
             return self
         return replace(self, warnings=[*self.warnings, caveat], caveats=[*self.caveats, caveat])
@@ -126,7 +119,7 @@ class Audit:
         }
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Audit) and self.to_dict() == other.to_dict()
+        return isinstance(other, AuditFigures) and self.to_dict() == other.to_dict()
 
     def __repr__(self) -> str:
         overall = self.overall
@@ -137,52 +130,6 @@ class Audit:
         parts += [f"see warnings ({len(self.warnings)})"] if self.warnings else []
         return f"<Audit on {'dev' if self.on_dev else 'test'}: {', '.join(parts)}>"
 
-    def _repr_html_(self) -> str:
-        from padlab.report.notebook import audit_html
-
-        return audit_html(self)
-
     def to_frame(self) -> pl.DataFrame:
         """Every figure with its counts and interval, one a row."""
         return all_figures(self.to_dict())
-
-    def plot_det(
-        self, ax: "Axes | None" = None, *, label: str | None = None, by: str | None = None
-    ) -> "Axes":
-        """Add the DET curve to `ax`, or with `by` one for each group. A dot marks the threshold."""
-        from padlab.report.notebook import draw_summaries
-
-        if by is None:
-            return draw_summaries({label or "all captures": self.overall}, ax)
-        if by not in self.groups:
-            raise PadlabError(f"This audit has no groups by '{by}'. Audit again with that in --by.")
-        values = self.groups[by].values.items()
-        return draw_summaries({f"{label}, {n}" if label else n: s for n, s in values}, ax)
-
-    def save(
-        self, out: str | os.PathLike[str], *, title: str = "Audit", overwrite: bool = False
-    ) -> Path:
-        """Write audit.json and the report into a folder. Returns the report's path."""
-        from padlab.report.audit_page import write_audit
-        from padlab.report.output import write_output
-
-        return write_output(Path(out), partial(write_audit, self, title=title), overwrite=overwrite)
-
-    def save_pdf(
-        self,
-        path: str | os.PathLike[str],
-        *,
-        title: str = "Audit",
-        laboratory: str | None = None,
-        client: str | None = None,
-        date: str | None = None,
-        overwrite: bool = False,
-    ) -> Path:
-        """Write a document to sign and hand over. The date is today's by default."""
-        from padlab.report.audit_page import audit_page
-        from padlab.report.document import write_document
-
-        details = {"Laboratory": laboratory, "Client": client, "Date": date}
-        return write_document(
-            audit_page(self, title), self.origin, details, Path(path), overwrite=overwrite
-        )

@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from padlab.auditing.rows import VideoScore
-from padlab.errors import PadlabError
 from padlab.metrics.thresholds import OperatingPoint
+from padlab.support.errors import PadlabError
+from padlab.support.options import option
 
 
 @dataclass(frozen=True)
@@ -29,10 +30,13 @@ class DecisionRule:
             if not math.isfinite(value):
                 raise PadlabError(f"A threshold must be a finite number; got {value}.")
         if self.video_score not in ("median", "mean"):
-            raise PadlabError(f"--video-score takes median or mean; got '{self.video_score}'.")
+            raise PadlabError(
+                f"{option('video_score')} takes median or mean; got '{self.video_score}'."
+            )
         if self.group_column and not self.group_thresholds:
             raise PadlabError(
-                "--group-column goes with --group-threshold. For rates by group, use --by."
+                f"{option('group_column')} goes with {option('group_thresholds')}. For rates by "
+                f"group, use {option('by')}."
             )
 
     @property

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from padlab.auditing.answers import NO_CODES, with_answers
-from padlab.errors import PadlabError
+from padlab.support.errors import PadlabError
+from padlab.support.options import option
 from padlab.tables.columns import (
     FITTED,
     FOLD,
@@ -92,7 +93,7 @@ class Labels:
 
 def sign_of(higher_is: str) -> float:
     if column_name(higher_is) not in (BONA_FIDE, ATTACK):
-        raise PadlabError(f"--higher-is takes bona_fide or attack; got '{higher_is}'.")
+        raise PadlabError(f"{option('higher_is')} takes bona_fide or attack; got '{higher_is}'.")
     return -1.0 if column_name(higher_is) == ATTACK else 1.0
 
 
@@ -101,7 +102,7 @@ def read_labels(reading: Reading) -> Labels | None:
         return None
     table = with_path_labels(reading.table(reading.labels, for_scores=False), reading.words)
     table = parse_labels(table, reading.words)
-    key = find_column(table.frame, reading.key or "path", "--key")
+    key = find_column(table.frame, reading.key or "path", option("key"))
     table = table.with_frame(_named_people(table.frame.drop(_DETECTORS_COLUMNS, strict=False)))
     return Labels(with_unique_key(parse_splits(table), [key]), key)
 
@@ -133,14 +134,20 @@ def _named_people(frame: pl.DataFrame) -> pl.DataFrame:
 
 def _stacked(lists: TwoLists, reading: Reading) -> Table:
     if reading.labels is not None:
-        raise PadlabError("--attack-scores and --labels both give the labels. Drop one of them.")
+        raise PadlabError(
+            f"{option('attack_scores')} and {option('labels')} both give the labels. Drop one of "
+            "them."
+        )
     tables = []
     for source, label in ((lists.bona_fide, BONA_FIDE), (lists.attacks, ATTACK)):
         table = reading.table(source, for_scores=True)
         if "label" in table.frame.columns:
             found = table.frame["label"].drop_nulls().unique()
             other = [word for word in found if reading.words.label_of(word) not in (None, label)]
-            problem = f"is in the list of {label} scores. Drop --attack-scores, or mend the list."
+            problem = (
+                f"is in the list of {label} scores. Drop {option('attack_scores')}, or mend the "
+                "list."
+            )
             table.refuse(pl.col("label").is_in(other), "label", problem)
         tables.append(table.with_columns(pl.lit(label).alias("label")))
     frame = pl.concat([table.frame for table in tables], how="diagonal_relaxed")
@@ -158,10 +165,10 @@ def _with_own_labels(table: Table, words: LabelWords) -> Table:
     if "label" not in table.frame.columns:
         numbered = [name for name in table.frame.columns if name.startswith("column_")]
         raise PadlabError(
-            f"{table.name} has no column 'label'. Name yours with --column "
-            f"label={numbered[0] if numbered else 'YOUR_NAME'}, or join a manifest with --labels "
-            "FILE --key COLUMN. If it lists the bona fide alone, give the attacks' list with "
-            "--attack-scores."
+            f"{table.name} has no column 'label'. Name yours with {option('columns')} "
+            f"label={numbered[0] if numbered else 'YOUR_NAME'}, or join a manifest with "
+            f"{option('labels')} FILE {option('key')} COLUMN. If it lists the bona fide alone, "
+            f"give the attacks' list with {option('attack_scores')}."
         )
     return parse_labels(table, words)
 
@@ -195,7 +202,10 @@ def with_unique_key(table: Table, key: list[str]) -> Table:
     table.refuse(
         ~pl.struct(key).is_first_distinct(),
         key[0],
-        "is repeated, so rows cannot be matched. Remove the repeat, or choose another --key.",
+        (
+            "is repeated, so rows cannot be matched. Remove the repeat, or choose another "
+            f"{option('key')}."
+        ),
     )
     return table
 
@@ -211,7 +221,7 @@ def _join(scores: Table, labels: Labels, words: LabelWords) -> Table:
     if joined.is_empty():
         raise PadlabError(
             f"No {labels.key} of {scores.name} is in {labels.table.name}: the first has "
-            f"'{frame[labels.key][0]}', and the second '{known[labels.key].first()!s}'. Write them "
-            "the same way, or choose another --key."
+            f"'{frame[labels.key][0]}', and the second '{known[labels.key].first()!s}'. Write "
+            f"them the same way, or choose another {option('key')}."
         )
     return with_checked_types(scores.with_frame(joined), words)

@@ -8,8 +8,16 @@ import polars as pl
 
 from padlab.auditing.columns import shared_subjects
 from padlab.auditing.repeats import also_tested, capture_columns, without_repeats
-from padlab.auditing.score_tables import Labels, Reading, TwoLists, read_labels, read_scores
-from padlab.errors import PadlabError
+from padlab.auditing.score_tables import (
+    Labels,
+    Reading,
+    ScoreTable,
+    TwoLists,
+    read_labels,
+    read_scores,
+)
+from padlab.support.errors import PadlabError
+from padlab.support.options import option
 from padlab.tables.columns import FITTED, FOLD, FRAME, ROW, with_optional_columns
 from padlab.tables.read import Table, TableSource
 from padlab.tables.values import find_column, rows_where
@@ -32,7 +40,7 @@ class Selection:
     decisions_only: bool
     left_out: dict[str, int]
     """Counts of rows by the reason: see `cautions.LEFT_OUT`."""
-    trained_subjects: int
+    trained_subjects: int = 0
     """Test subjects who also have training rows in the table."""
     untested: Sequence[pl.DataFrame] = ()
     """The rows that the detector has for another purpose than the test."""
@@ -42,6 +50,13 @@ class Selection:
     """Rows that are still in dev though they are test rows."""
     shared_rows: Sequence[Mapping[str, object]] = ()
     """Every dev row that is a test row, whether or not it was left in dev."""
+
+    def keeping(self, test: Table, dev: Table | None, reason: str) -> "Selection":
+        """With these rows, and the others counted as left out for the reason."""
+        counts = {reason: self.test.frame.height - test.frame.height}
+        if self.dev and dev:
+            counts[f"dev_{reason}"] = self.dev.frame.height - dev.frame.height
+        return replace(self, test=test, dev=dev, left_out=self.left_out | counts)
 
 
 def select_rows(
@@ -55,81 +70,74 @@ def select_rows(
     labels = read_labels(reading)
     with ThreadPoolExecutor(1) as beside:
         later = None if dev is None else beside.submit(read_scores, dev, reading, labels, sign)
-        given = read_scores(scores, reading, labels, sign)
-    whole, left_out = given.table, {"unlabelled": given.unlabelled}
-    on_dev = on_dev or (_has(whole, "dev") and not _has(whole, "test"))
-    tables, dev_rows = [whole], None
-    if later is not None:
-        given_dev = later.result()
-        if given.decisions_only or given_dev.decisions_only:
-            name = (given if given.decisions_only else given_dev).table.name
-            raise PadlabError(f"{name} holds pass or fail, so it has no threshold. Omit --dev.")
-        tables.append(given_dev.table)
-        left_out["dev_unlabelled"] = given_dev.unlabelled
-        dev_rows = _dev_rows(given_dev.table)
-    elif on_dev or _has(whole, "dev"):
-        dev_rows = _dev_rows(whole)
+        given = [read_scores(scores, reading, labels, sign), *([later.result()] if later else [])]
+    key = reading.key and find_column(given[0].table.frame, reading.key, option("key"))
+    selection = _without_fitted(_by_split(given, labels, on_dev=on_dev), given[0].table)
+    selection = _each_capture_once(selection, key, strict=not reading.is_padlabs)
+    if labels is None:
+        return selection
+    lacking = _unscored(labels, [g.table for g in given], "dev" if selection.on_dev else "test")
+    return replace(selection, test=with_unscored(selection.test, lacking))
 
+
+def _by_split(given: Sequence[ScoreTable], labels: Labels | None, *, on_dev: bool) -> Selection:
+    """`given` holds the scores, and then any dev table."""
+    whole, *others = tables = [own.table for own in given]
+    if others and (worded := [own.table.name for own in given if own.decisions_only]):
+        raise PadlabError(
+            f"{worded[0]} holds pass or fail, so it has no threshold. Omit {option('dev')}."
+        )
+    on_dev = on_dev or (_has(whole, "dev") and not _has(whole, "test"))
     test = _dev_rows(whole) if on_dev else whole.filter(_TESTED)
-    left_out["other_splits"] = whole.frame.height - test.frame.height
     if test.frame.is_empty():
         raise PadlabError(
             f"{whole.name} has no row whose split is test, and training rows test nothing. Score "
             "the test set, or mend the column 'split'."
         )
-    unfitted = test.filter(_NOT_TRAINED if on_dev else _NOT_FITTED)
-    left_out["fitted"] = test.frame.height - unfitted.frame.height
-    if unfitted.frame.is_empty():
+    counts = zip(("unlabelled", "dev_unlabelled"), (own.unlabelled for own in given), strict=False)
+    return Selection(
+        test=test,
+        dev=_dev_rows(tables[-1]) if others or on_dev or _has(whole, "dev") else None,
+        on_dev=on_dev,
+        decisions_only=given[0].decisions_only,
+        left_out=dict(counts) | {"other_splits": whole.frame.height - test.frame.height},
+        untested=[whole.frame.filter(~(_TESTED & _NOT_FITTED)), *(own.frame for own in others)],
+        labels=labels,
+        notes=[note for own in (*given, labels) if own for note in own.table.notes],
+    )
+
+
+def _without_fitted(selection: Selection, whole: Table) -> Selection:
+    test = selection.test.filter(_NOT_TRAINED if selection.on_dev else _NOT_FITTED)
+    dev = selection.dev and selection.dev.filter(_NOT_TRAINED)
+    if test.frame.is_empty():
         raise PadlabError(
             f"The detector was fitted on every capture in {whole.name} (see its column 'fitted'), "
             "so none of them tests it. Score captures that it has not seen."
         )
-    if dev_rows is not None:
-        before, dev_rows = dev_rows.frame.height, dev_rows.filter(_NOT_TRAINED)
-        left_out["dev_fitted"] = before - dev_rows.frame.height
-        if dev_rows.frame.is_empty():
-            raise PadlabError(
-                f"{dev_rows.name} has only training rows for dev, and they would give a "
-                "misleading threshold. Pass --dev with other captures."
-            )
-    trained = 0 if on_dev else _trained_subjects(whole, unfitted)
-    untested = [whole.frame.filter(~(_TESTED & _NOT_FITTED)), *(t.frame for t in tables[1:])]
+    if dev and dev.frame.is_empty():
+        raise PadlabError(
+            f"{dev.name} has only training rows for dev, and they would give a misleading "
+            f"threshold. Pass {option('dev')} with other captures."
+        )
+    trained = 0 if selection.on_dev else _trained_subjects(whole, test)
+    return replace(selection.keeping(test, dev, "fitted"), trained_subjects=trained)
 
-    key, strict = (
-        reading.key and find_column(whole.frame, reading.key, "--key"),
-        not reading.is_padlabs,
-    )
-    test = without_repeats(unfitted, key, strict=strict)
-    left_out["repeated"] = unfitted.frame.height - test.frame.height
-    if dev_rows is not None:
-        before, dev_rows = dev_rows.frame.height, without_repeats(dev_rows, key, strict=strict)
-        left_out["dev_repeated"] = before - dev_rows.frame.height
+
+def _each_capture_once(selection: Selection, key: str | None, *, strict: bool) -> Selection:
+    test = without_repeats(selection.test, key, strict=strict)
+    dev = selection.dev and without_repeats(selection.dev, key, strict=strict)
+    selection = selection.keeping(test, dev, "repeated")
+    if dev is None or selection.on_dev:
+        return selection
+    tested = also_tested(dev, test, key)
+    selection = replace(selection, shared_rows=_listed(dev.frame.filter(tested), key))
+    count = int(tested.sum())
+    if not strict or count <= _TOLERATED_OVERLAP * min(len(tested), test.frame.height):
+        return replace(selection, tested_in_dev=count)
     # They leave dev and stay in the test, or listing a hard capture in dev would excuse it.
-    in_dev, shared = 0, []
-    if dev_rows is not None and not on_dev:
-        tested = also_tested(dev_rows, test, key)
-        in_dev, shared = int(tested.sum()), _listed(dev_rows.frame.filter(tested), key)
-        if strict and in_dev > _TOLERATED_OVERLAP * min(len(tested), test.frame.height):
-            left_out["dev_tested"], in_dev = in_dev, 0
-            dev_rows = None if tested.all() else dev_rows.filter(~pl.lit(tested))
-    if labels is not None:
-        test = with_unscored(test, _unscored(labels, tables, "dev" if on_dev else "test"))
-    notes = [
-        note for table in (*tables, *([labels.table] if labels else [])) for note in table.notes
-    ]
-    return Selection(
-        test,
-        dev_rows,
-        on_dev,
-        given.decisions_only,
-        left_out,
-        trained,
-        untested,
-        labels,
-        notes,
-        in_dev,
-        shared,
-    )
+    dev = None if tested.all() else dev.filter(~pl.lit(tested))
+    return replace(selection, dev=dev, left_out=selection.left_out | {"dev_tested": count})
 
 
 def _listed(rows: pl.DataFrame, key: str | None) -> list[dict[str, object]]:
@@ -155,7 +163,7 @@ def narrowed(selection: Selection, where: Sequence[str]) -> Selection:
     test = selection.test
     if selection.labels:  # with a column of its own, a vendor could choose its test
         for condition in where:
-            find_column(selection.labels.table.frame, condition.partition("=")[0], "--where")
+            find_column(selection.labels.table.frame, condition.partition("=")[0], option("where"))
     kept = rows_where(test.frame, where, test.name)
     left_out = selection.left_out | {"where": test.frame.height - kept.height}
     return replace(selection, test=test.with_frame(kept), left_out=left_out)

@@ -1,24 +1,17 @@
 """The result of comparing detectors."""
 
 import math
-import os
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import partial
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass
+from typing import Any
 
 import polars as pl
 
-from padlab.auditing.origin import Origin
-from padlab.auditing.result import Audit
-from padlab.errors import listing
+from padlab.auditing.result import AuditFigures
 from padlab.metrics.fairness import gap_reduction
 from padlab.metrics.requirements import Outcome, all_of
 from padlab.metrics.verdicts import Comparison
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from padlab.support.errors import listing
 
 
 @dataclass(frozen=True)
@@ -38,14 +31,13 @@ class McNemar:
 
 @dataclass(frozen=True, repr=False)
 class SideBySide:
-    audits: Mapping[str, Audit]
+    audits: Mapping[str, AuditFigures]
     """Each on the same captures."""
     baseline: str
     captures: int
     comparisons: list[Comparison]
     mcnemar: list[McNemar]
     warnings: Sequence[str]
-    origin: Origin = field(default_factory=Origin)
 
     @property
     def caveats(self) -> list[str]:
@@ -96,50 +88,11 @@ class SideBySide:
     def __repr__(self) -> str:
         return f"<Comparison of {listing(self.audits)} on {self.captures:,} captures>"
 
-    def _repr_html_(self) -> str:
-        from padlab.report.notebook import comparison_html
-
-        return comparison_html(self)
-
     def to_frame(self) -> pl.DataFrame:
         """The audits' frames, with a column for the detector."""
         return pl.concat(
             audit.to_frame().select(pl.lit(name).alias("detector"), pl.all())
             for name, audit in self.audits.items()
-        )
-
-    def plot_det(self, ax: "Axes | None" = None) -> "Axes":
-        from padlab.report.notebook import draw_summaries
-
-        return draw_summaries({name: audit.overall for name, audit in self.audits.items()}, ax)
-
-    def save(
-        self, out: str | os.PathLike[str], *, title: str | None = None, overwrite: bool = False
-    ) -> Path:
-        """Write comparison.json and the report into a folder. Returns the report's path."""
-        from padlab.report.comparison_page import write_comparison
-        from padlab.report.output import write_output
-
-        write = partial(write_comparison, self, title=title)
-        return write_output(Path(out), write, overwrite=overwrite)
-
-    def save_pdf(
-        self,
-        path: str | os.PathLike[str],
-        *,
-        title: str | None = None,
-        laboratory: str | None = None,
-        client: str | None = None,
-        date: str | None = None,
-        overwrite: bool = False,
-    ) -> Path:
-        """Write a document to sign and hand over. The date is today's by default."""
-        from padlab.report.comparison_page import comparison_page
-        from padlab.report.document import write_document
-
-        details = {"Laboratory": laboratory, "Client": client, "Date": date}
-        return write_document(
-            comparison_page(self, title), self.origin, details, Path(path), overwrite=overwrite
         )
 
 

@@ -4,6 +4,7 @@ import importlib
 import pkgutil
 import sys
 from collections import Counter
+from importlib.metadata import entry_points
 from typing import Annotated, Any
 
 import typer
@@ -13,9 +14,9 @@ import padlab
 from padlab.cli import commands
 from padlab.cli.commands import roi
 from padlab.cli.console import allow_any_text, as_typed
-from padlab.errors import PadlabError
-from padlab.keywords import command_line
-from padlab.progress import say
+from padlab.support.errors import PadlabError
+from padlab.support.options import command_line
+from padlab.support.progress import log
 
 
 def _show_version(asked: bool) -> None:
@@ -62,13 +63,18 @@ def build_app() -> typer.Typer:
 def main(arguments: list[str] | None = None) -> None:
     """A mistake, or a fault of the disk, exits 2 with one message."""
     allow_any_text()
+    log.propagate = False  # The command prints its own messages, whatever else has set up logging.
+    for plugin in entry_points(group="padlab.plugins"):
+        plugin.load()
     try:
         with command_line():
             build_app()(args=arguments, prog_name="padlab")
     except PadlabError as error:
-        say(f"Error: {error}")
+        log.error(f"Error: {error}")
         sys.exit(2)
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
-        say(f"Error: {place}{error.strerror or error}. Mend that, and run the same command again.")
+        log.error(
+            f"Error: {place}{error.strerror or error}. Mend that, and run the same command again."
+        )
         sys.exit(2)

@@ -8,47 +8,70 @@ from typing import Annotated, Any, Literal
 
 from typer import Context, Exit, Option
 
+from padlab.cli import options
 from padlab.cli.options import Repeated, repeatable
-from padlab.errors import PadlabError
-from padlab.progress import printable
+from padlab.support.errors import PadlabError
+from padlab.support.progress import printable
 
 _STATUSES = {"not_met": 3, "not_shown": 4}
 _NO_REPORT = "For the report with plots and every rate, add --out DIR."
 
-Margin = Annotated[
-    float, Option(help="Rates this close are equivalent: 0.01 is one percentage point.")
-]
-Labels = Annotated[
-    Path | None, Option(metavar="FILE", help="A manifest with the labels that the scores lack.")
-]
-Key = Annotated[
-    str | None,
-    Option(metavar="COLUMN", help="The column that identifies a capture. [default: path]"),
-]
-Where = Annotated[Repeated, repeatable("COLUMN=VALUE", "Test only these rows.")]
-FailureCode = Annotated[
-    Repeated, repeatable("VALUE", "A score or word that means no answer, such as -1000; or none.")
-]
-OnePersonPer = Annotated[
-    Literal["row", "video"] | None,
-    Option(help="With no subject column: state that each is a different person."),
-]
 Require = Annotated[
     Repeated,
     repeatable("RATE=LIMIT", "At most, as in apcer=0.05. Exits 3 if not met, 4 if not shown."),
 ]
-Merge = Annotated[Repeated, repeatable("COLUMN=A,B", "Make one group of these values of a --by.")]
-Pdf = Annotated[Path | None, Option(metavar="FILE", help="Write a document to sign and hand over.")]
-Title = Annotated[str | None, Option(help="The title of the report.")]
-Laboratory = Annotated[str | None, Option(help="Who tested, for --pdf.")]
-Client = Annotated[str | None, Option(help="For whom, for --pdf.")]
-Date = Annotated[str | None, Option(help="The date on --pdf. [default: today]")]
-Out = Annotated[Path | None, Option(metavar="DIR", help="A folder for the report.")]
 AsJson = Annotated[bool, Option("--json", help="Print the figures as JSON, and nothing else.")]
+DOCUMENT = {
+    "pdf": Annotated[Path | None, Option(metavar="FILE", help="Write a document to sign.")],
+    "title": Annotated[str | None, Option(help="The title of the report.")],
+    "laboratory": Annotated[str | None, Option(help="Who tested, for --pdf.")],
+    "client": Annotated[str | None, Option(help="For whom, for --pdf.")],
+    "date": Annotated[str | None, Option(help="The date on --pdf. [default: today]")],
+}
+OUTPUTS = {
+    "out": Annotated[Path | None, Option(metavar="DIR", help="A folder for the report.")],
+    **DOCUMENT,
+    "as_json": AsJson,
+    "overwrite": options.Overwrite,
+}
+_FIGURES = {
+    "operating_point": options.OperatingPoint,
+    "by": options.By,
+    "merge": Annotated[Repeated, repeatable("COLUMN=A,B", "Make these values of a --by one.")],
+    "require": Require,
+    "margin": Annotated[
+        float | None, Option(help="Rates this close are equivalent. [default: 0.01, one point]")
+    ],
+    "labels": Annotated[
+        Path | None, Option(metavar="FILE", help="A manifest with the labels that the scores lack.")
+    ],
+    "key": Annotated[
+        str | None, Option(metavar="COLUMN", help="What identifies a capture. [default: path]")
+    ],
+    "column": options.Columns,
+    "bona_fide_label": options.BonaFideLabel,
+    "attack_label": options.AttackLabel,
+    "failure_code": Annotated[
+        Repeated, repeatable("VALUE", "A score or word for no answer, such as -1000; or none.")
+    ],
+    "where": Annotated[Repeated, repeatable("COLUMN=VALUE", "Test only these rows.")],
+    "one_person_per": Annotated[
+        Literal["row", "video"] | None,
+        Option(help="With no subject column: state that each is a different person."),
+    ],
+    "encoding": options.Encoding,
+}
+audits = options.taking(_FIGURES | OUTPUTS)
 
 
-DOCUMENT = ("pdf", "title", "laboratory", "client", "date")
-"""The options that are the document's, and not the audit's."""
+def check_outputs(context: Context, inputs: Iterable[Path | None]) -> None:
+    from padlab.report.output import check_report_output
+
+    given = context.params
+    inputs = [*inputs, given["labels"] and Path(given["labels"])]
+    if given["out"]:
+        check_report_output(Path(given["out"]), inputs, overwrite=given["overwrite"])
+    check_document(context, inputs, titles_out=bool(given["out"]))
 
 
 def check_document(context: Context, inputs: Iterable[Path | None], *, titles_out: bool) -> None:
@@ -59,7 +82,7 @@ def check_document(context: Context, inputs: Iterable[Path | None], *, titles_ou
     if given["pdf"]:
         check_document_output(Path(given["pdf"]), inputs, overwrite=given["overwrite"])
         return
-    for name in DOCUMENT[1 + titles_out :]:
+    for name in list(DOCUMENT)[1 + titles_out :]:
         if given[name] is not None:
             raise PadlabError(f"--{name} is printed on the document. Add --pdf FILE.")
 
@@ -70,7 +93,7 @@ def write_document(context: Context, result: Any, title: str | None) -> Path | N
         return None
     result = replace(result, origin=replace(result.origin, command=context.meta["typed"]))
     details = {name: given[name] for name in ("laboratory", "client", "date", "overwrite")}
-    path: Path = result.save_pdf(given["pdf"], title=title, **details)
+    path: Path = result.save_pdf(given["pdf"], title=given["title"] or title, **details)
     return path
 
 
@@ -79,6 +102,7 @@ def finish(
 ) -> None:
     """Write and print what the options ask for, and exit with the verdict."""
     out, overwrite = context.params["out"], context.params["overwrite"]
+    title = context.params["title"] or title
     report = result.save(out, title=title, overwrite=overwrite) if out else None
     document = write_document(context, result, title)
     if context.params["as_json"]:

@@ -1,14 +1,14 @@
 """Options that several commands share."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from typer import Argument, Context, Option
 
-from padlab.errors import PadlabError
-from padlab.keywords import RENAMED
+from padlab.support.errors import PadlabError
+from padlab.support.options import RENAMED
 
 Repeated = list[str] | None
 
@@ -17,7 +17,7 @@ def repeatable(metavar: str, meaning: str) -> Any:
     return Option(metavar=metavar, help=f"{meaning} Repeatable.")
 
 
-Modality = Annotated[Literal["face", "finger"], Option(help="What the captures show.")]
+Modality = Annotated[str, Option(help="What the captures show: face or finger.")]
 Finder = Annotated[Path | None, Option(help="A finder from `padlab roi train`.")]
 RandomWeights = Annotated[bool, Option("--random-weights", help="Use no pretrained weights.")]
 Data = Annotated[
@@ -107,21 +107,28 @@ def typed_options(context: Context, *apart_from: str) -> dict[str, Any]:
     return keywords
 
 
-def reads_samples(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the options that say how samples are read."""
-    own = inspect.signature(command).parameters
-    added = [
-        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=option)
-        for name, option in _READING.items()
-        if name not in own
-    ]
+def taking(shared: Mapping[str, Any]) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Give a command options that it shares with others. It finds their values in its context."""
 
-    def with_options(**given: Any) -> None:
-        command(**{name: given[name] for name in own})
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        own = inspect.signature(command).parameters
+        added = [
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=option)
+            for name, option in shared.items()
+            if name not in own
+        ]
 
-    with_options.__name__, with_options.__doc__ = command.__name__, command.__doc__
-    with_options.__dict__["__signature__"] = inspect.Signature([*own.values(), *added])
-    return with_options
+        def with_options(**given: Any) -> None:
+            command(**{name: given[name] for name in own})
+
+        with_options.__name__, with_options.__doc__ = command.__name__, command.__doc__
+        with_options.__dict__["__signature__"] = inspect.Signature([*own.values(), *added])
+        return with_options
+
+    return decorate
+
+
+reads_samples = taking(_READING)
 
 
 def reading(context: Context) -> dict[str, Any]:

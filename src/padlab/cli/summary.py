@@ -2,13 +2,14 @@
 
 from pathlib import Path
 
-from padlab.auditing.result import Audit
+from padlab.adapting.calibration.calibrate import Calibration
 from padlab.cli.console import as_typed
-from padlab.detector.calibration.calibrate import Calibration
-from padlab.progress import printable
+from padlab.report.results import Audit
+from padlab.report.tables import threshold_text
 from padlab.report.terminal import print_answers, print_summary
 from padlab.report.wording import in_words, sources
 from padlab.runs.folder import RunFolder
+from padlab.support.progress import printable
 
 
 def print_run_summary(audit: Audit, out: Path) -> None:
@@ -24,6 +25,8 @@ def print_run_summary(audit: Audit, out: Path) -> None:
     if (bpcer := audit.overall.bpcer).rests_on_few:
         people = sources(bpcer, audit.overall.stand_in)
         print(f"The intervals are wide because the bona fide come from {people}.")
+    if audit.threshold is not None:
+        print(printable(threshold_text(audit)))
     print(printable(f"\nReport:   {folder.report}\nDetector: {folder.detector}"))
 
 

@@ -9,13 +9,13 @@ from typing import TypeAlias
 
 import polars as pl
 
-from padlab.cores import Done, parallel_map
 from padlab.data.samples import Row, Samples, file_of, frame_of
-from padlab.errors import CaptureError
-from padlab.files import bytes_digest, file_digest
-from padlab.imaging.decode import Pixels, decode_image
-from padlab.imaging.video import VIDEO_SUFFIXES, read_frames, sample_indices
-from padlab.progress import track
+from padlab.runtime.imaging.decode import Pixels, decode_image
+from padlab.runtime.imaging.video import VIDEO_SUFFIXES, read_frames, sample_indices
+from padlab.support.cores import Done, parallel_map
+from padlab.support.errors import CaptureError
+from padlab.support.files import bytes_digest, file_digest
+from padlab.support.progress import track
 from padlab.tables.columns import DIGEST, FRAME, ROOT
 from padlab.tables.read import Table
 

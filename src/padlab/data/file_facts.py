@@ -7,15 +7,15 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from padlab.cores import parallel_map, process_map
 from padlab.data.captures import capture_digest, is_video_row, require_files, with_frames
 from padlab.data.copies.groups import with_content_groups
 from padlab.data.copies.signatures import SIDE, SIGNATURE, Signatures, signatures_of
 from padlab.data.samples import Samples
-from padlab.errors import CaptureError
-from padlab.imaging.decode import Pixels, decode_preview, thumbnail_of
-from padlab.imaging.video import read_frames
-from padlab.progress import track
+from padlab.runtime.imaging.decode import Pixels, decode_preview, thumbnail_of
+from padlab.runtime.imaging.video import read_frames
+from padlab.support.cores import parallel_map, process_map
+from padlab.support.errors import CaptureError
+from padlab.support.progress import track
 from padlab.tables.columns import DIGEST, FRAME, ROOT
 from padlab.tables.read import Table
 

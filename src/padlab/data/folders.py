@@ -10,9 +10,10 @@ from pathlib import Path, PurePosixPath
 import polars as pl
 
 from padlab.data.samples import Samples
-from padlab.errors import PadlabError, listing
-from padlab.imaging.decode import IMAGE_SUFFIXES
-from padlab.imaging.video import VIDEO_SUFFIXES
+from padlab.runtime.imaging.decode import IMAGE_SUFFIXES
+from padlab.runtime.imaging.video import VIDEO_SUFFIXES
+from padlab.support.errors import PadlabError, listing
+from padlab.support.options import option
 from padlab.tables.columns import ROOT, ROW
 from padlab.tables.header import column_name
 from padlab.tables.labels import (
@@ -26,8 +27,8 @@ from padlab.tables.labels import (
     parse_splits,
     split_of,
 )
+from padlab.tables.names import merge_spellings, value_key
 from padlab.tables.read import Table
-from padlab.tables.values import merge_spellings, value_key
 
 # Listed so that they are counted as unreadable, and do not go missing without a word.
 _UNREAD_SUFFIXES = (".avif", ".jp2", ".jxl", ".pgm", ".ppm", ".wsq", ".wmv", ".mpg", ".mpeg")
@@ -128,8 +129,8 @@ def _row(
         match = matcher.fullmatch(path)
         if match is None:
             raise PadlabError(
-                f"{root / path} does not fit --path-pattern '{pattern}'. The pattern covers the "
-                f"whole path below {root}; ** stands for any number of folders."
+                f"{root / path} does not fit {option('path_pattern')} '{pattern}'. The pattern "
+                f"covers the whole path below {root}; ** stands for any number of folders."
             )
         named = match.groupdict()
     folders = path.split("/")[:-1]
@@ -152,9 +153,9 @@ def _folder_label(root: Path, path: str, folders: list[str], words: LabelWords) 
         return labels.pop()
     problem = "both a bona fide and an attack folder" if labels else "no class folder"
     raise PadlabError(
-        f"{root / path} is in {problem}. Put each capture under live, real or bona_fide, or "
-        "under spoof, fake, attack, print or replay; or name your own class folders with "
-        "--bona-fide-label and --attack-label, once for each."
+        f"{root / path} is in {problem}. Put each capture under live, real or bona_fide, or under "
+        "spoof, fake, attack, print or replay; or name your own class folders with "
+        f"{option('bona_fide_label')} and {option('attack_label')}, once for each."
     )
 
 
@@ -169,8 +170,8 @@ def _compile(pattern: str) -> re.Pattern[str]:
             name = column_name(token[1:-1])
             if not name.isidentifier() or f"<{name}>" in expression or name in ("path", ROOT):
                 raise PadlabError(
-                    f"--path-pattern: {token} cannot be a column. Use each name once, made of "
-                    "letters, digits and underscores."
+                    f"{option('path_pattern')}: {token} cannot be a column. Use each name once, "
+                    "made of letters, digits and underscores."
                 )
             expression += f"(?P<{name}>[^/]+?)"
         elif token == "**/":

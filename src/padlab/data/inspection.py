@@ -10,11 +10,11 @@ from padlab.data.file_facts import unreadable_files, with_file_facts
 from padlab.data.manifest import save_manifest
 from padlab.data.samples import Samples
 from padlab.data.sources import input_files
-from padlab.errors import PadlabError
-from padlab.outputs import check_file
+from padlab.support.errors import PadlabError
+from padlab.support.outputs import check_file
+from padlab.support.terminal import terminal_table
 from padlab.tables.columns import is_given
 from padlab.tables.write import require_csv_name, write_table
-from padlab.terminal import terminal_table
 
 
 def inspection(

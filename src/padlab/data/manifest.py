@@ -10,8 +10,8 @@ from padlab.data.captures import is_video_row
 from padlab.data.datasets.known import with_known_subjects
 from padlab.data.names import with_one_name_each
 from padlab.data.samples import DataSource, Samples
-from padlab.errors import PadlabError
-from padlab.files import bytes_digest
+from padlab.support.errors import PadlabError
+from padlab.support.files import bytes_digest
 from padlab.tables.columns import (
     BOX_COLUMNS,
     FRAME,
@@ -21,10 +21,11 @@ from padlab.tables.columns import (
     with_optional_columns,
 )
 from padlab.tables.labels import USUAL_WORDS, parse_labels, parse_splits
+from padlab.tables.names import merge_spellings
 from padlab.tables.other_names import with_own_names
 from padlab.tables.path_labels import with_path_labels
 from padlab.tables.read import Table, TableSource, read_table
-from padlab.tables.values import merge_spellings, parse_numbers, without_placeholders
+from padlab.tables.values import parse_numbers, without_placeholders
 from padlab.tables.write import write_table
 
 MANIFEST_NAME = "manifest.csv"

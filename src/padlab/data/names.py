@@ -1,20 +1,14 @@
 """Subjects whose names may be one person's: 007 and 7, or p1 in two of the user's sets."""
 
-import re
 from typing import Literal, TypeAlias
 
 import polars as pl
 
-from padlab.errors import PadlabError, listing
-from padlab.tables.values import name_key
+from padlab.support.errors import PadlabError, listing
+from padlab.support.options import option
+from padlab.tables.names import loose_key
 
 MatchingNames: TypeAlias = Literal["same-person", "different-people"]
-
-
-def _bare(name: str) -> str:
-    """Without leading zeros, punctuation, or the `.0` that a spreadsheet adds."""
-    parts = re.findall(r"[0-9]+|[^\W0-9_]+", name_key(name).removesuffix(".0"))
-    return " ".join(part.lstrip("0") or "0" for part in parts) or name
 
 
 def one_name_each(
@@ -26,7 +20,7 @@ def one_name_each(
     """
     rows = pl.DataFrame({"name": subjects, "owner": subjects if sets is None else sets})
     rows = rows.drop_nulls().unique().sort("name")
-    rows = rows.with_columns(bare=pl.Series(map(_bare, rows["name"]), dtype=pl.String))
+    rows = rows.with_columns(bare=pl.Series(map(loose_key, rows["name"]), dtype=pl.String))
     matching = rows.filter(pl.n_unique("owner").over("bare") > 1)
     if matching.is_empty() or answer == "different-people":
         return None
@@ -36,7 +30,8 @@ def one_name_each(
         doubt = "may be one person" if sets is None else "are named in more than one set"
         raise PadlabError(
             f"In {place}, the subjects {names} {doubt}, and one person must not be on both sides "
-            "of a split. Pass --matching-names same-person or --matching-names different-people."
+            f"of a split. Pass {option('matching_names', 'same-person')} or "
+            f"{option('matching_names', 'different-people')}."
         )
     first = matching.select("name", first=pl.col("name").min().over("bare")).unique("name")
     return subjects.replace(first["name"], first["first"])

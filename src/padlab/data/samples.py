@@ -9,9 +9,9 @@ import polars as pl
 from pydantic import BaseModel, ConfigDict, Field
 
 from padlab.data.names import MatchingNames
-from padlab.errors import listing
-from padlab.imaging.boxes import Box
-from padlab.imaging.video import DEFAULT_FRAMES, is_video_name
+from padlab.runtime.imaging.boxes import Box
+from padlab.runtime.imaging.video import DEFAULT_FRAMES, is_video_name
+from padlab.support.errors import listing
 from padlab.tables.columns import (
     BOX_COLUMNS,
     FRAME,

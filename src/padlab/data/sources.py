@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TypeAlias, Unpack
 
 from padlab.data.datasets.frame_folders import sample_frame_folders
 from padlab.data.datasets.known import DATA_SETS, read_known_set
@@ -13,9 +13,12 @@ from padlab.data.datasets.together import join_sets, side_by_side
 from padlab.data.folders import list_captures, list_files, read_class_folders, without_class_folders
 from padlab.data.manifest import MANIFEST_NAME, read_manifest
 from padlab.data.names import with_one_name_each
+from padlab.data.reading import Reading
 from padlab.data.samples import DataSource, Samples
 from padlab.data.yolo import YOLO_SUFFIXES, read_yolo_export
-from padlab.errors import PadlabError, as_options, listing
+from padlab.support.errors import PadlabError, listing
+from padlab.support.options import option, with_keywords
+from padlab.support.validation import as_options
 from padlab.tables.labels import USUAL_WORDS
 from padlab.tables.read import TABLE_SUFFIXES, TableSource
 from padlab.tables.values import rows_where
@@ -23,7 +26,10 @@ from padlab.tables.values import rows_where
 SampleSource: TypeAlias = Samples | TableSource | Sequence[str | os.PathLike[str]]
 
 
-def load_samples(data: SampleSource, *, labelled: bool = True, **reading: Any) -> Samples:
+@with_keywords
+def load_samples(
+    data: SampleSource, *, labelled: bool = True, **reading: Unpack[Reading]
+) -> Samples:
     """List captures without decoding any.
 
     Args:
@@ -40,9 +46,8 @@ def load_samples(data: SampleSource, *, labelled: bool = True, **reading: Any) -
         return data
     data = [data] if isinstance(data, str | os.PathLike) else data
     with as_options():
-        source = DataSource(
-            paths=tuple(map(Path, data)) if isinstance(data, Sequence) else (), **reading
-        )
+        paths = tuple(map(Path, data)) if isinstance(data, Sequence) else ()
+        source = DataSource.model_validate({"paths": paths, **reading})
     _refuse_idle_options(source)
     if not isinstance(data, Sequence):
         samples = _read_table(data, source, labelled)
@@ -67,13 +72,17 @@ def input_files(source: DataSource) -> list[Path]:
 def _refuse_idle_options(source: DataSource) -> None:
     if source.path_pattern and all(path.is_file() for path in source.paths):
         raise PadlabError(
-            "--path-pattern reads a folder, and this is a manifest. Give the folder, or add the "
-            "columns to the manifest."
+            f"{option('path_pattern')} reads a folder, and this is a manifest. Give the folder, "
+            "or add the columns to the manifest."
         )
     if source.columns and source.paths and all(path.is_dir() for path in input_files(source)):
-        raise PadlabError("--column renames a manifest's column, and this is a folder. Drop it.")
+        raise PadlabError(
+            f"{option('columns')} renames a manifest's column, and this is a folder. Drop it."
+        )
     if source.encoding and source.paths and all(path.is_dir() for path in input_files(source)):
-        raise PadlabError("--encoding is that of a manifest, and this is a folder. Drop it.")
+        raise PadlabError(
+            f"{option('encoding')} is that of a manifest, and this is a folder. Drop it."
+        )
 
 
 def _drops_split(source: DataSource) -> bool:
@@ -145,9 +154,9 @@ def _with_chosen_split(samples: Samples, source: DataSource) -> Samples:
 
 def _no_protocols(name: str, source: DataSource) -> PadlabError:
     return PadlabError(
-        f"--protocol {source.protocol} needs the folder of a known data set "
+        f"{option('protocol')} {source.protocol} needs the folder of a known data set "
         f"({listing((known.title for known in DATA_SETS), 20)}), and {name} is not read as one. "
-        "Drop --protocol, or choose a test set with --hold-out."
+        f"Drop {option('protocol')}, or choose a test set with {option('hold_out')}."
     )
 
 

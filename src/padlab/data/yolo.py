@@ -6,14 +6,14 @@ import polars as pl
 import yaml
 
 from padlab.data.samples import Samples
-from padlab.errors import CaptureError, PadlabError
-from padlab.imaging.boxes import Box
-from padlab.imaging.decode import image_header
-from padlab.progress import track
+from padlab.runtime.imaging.boxes import Box
+from padlab.runtime.imaging.decode import image_header
+from padlab.support.errors import CaptureError, PadlabError
+from padlab.support.progress import track
 from padlab.tables.columns import BOX_COLUMNS, ROOT, ROW
-from padlab.tables.formats import read_text
 from padlab.tables.labels import LabelWords, parse_labels, parse_splits, split_of
 from padlab.tables.read import Table
+from padlab.tables.text import read_text
 
 YOLO_SUFFIXES = (".yaml", ".yml")
 

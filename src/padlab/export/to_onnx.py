@@ -11,12 +11,13 @@ from onnx_ir.passes import common as passes
 from onnxscript import optimizer
 from torch import Tensor, nn
 
-from padlab.detector.classifier import EMBEDDING, Classifier
-from padlab.detector.heads import LinearHead, with_head
-from padlab.errors import PadlabError
-from padlab.imaging.decode import Pixels
-from padlab.imaging.preparation import view_input
+from padlab.graphs.heads import LinearHead, with_head
 from padlab.models.backbone import Backbone
+from padlab.runtime.classifier import EMBEDDING, Classifier
+from padlab.runtime.imaging.decode import Pixels
+from padlab.runtime.imaging.preparation import view_input
+from padlab.support.errors import PadlabError
+from padlab.support.options import option
 
 _TOLERANCE = 1e-3
 
@@ -60,7 +61,7 @@ def export_checked(
         if not (close and abs(got.logit - expected) <= 10 * _TOLERANCE * max(1, abs(expected))):
             raise PadlabError(
                 f"The exported graph disagrees with PyTorch (logit {got.logit:.5f} against "
-                f"{expected:.5f}), so no detector was written. Try another --model."
+                f"{expected:.5f}), so no detector was written. Try another {option('model')}."
             )
     return graph
 

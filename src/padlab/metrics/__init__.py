@@ -8,10 +8,10 @@ APCER nor BPCER: `padlab.audit` counts those, and gives intervals.
 import numpy as np
 from numpy.typing import ArrayLike
 
-from padlab.errors import PadlabError
 from padlab.metrics.curves import Curve, error_curve
 from padlab.metrics.rates import Scores, answered
 from padlab.metrics.thresholds import OperatingPoint, choose_threshold
+from padlab.support.errors import PadlabError
 
 __all__ = ["apcer", "auc", "bpcer", "eer", "hter", "threshold_at"]
 

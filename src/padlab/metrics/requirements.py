@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-from padlab.errors import PadlabError
 from padlab.metrics.intervals import (
     BoundedRate,
     ErrorCounts,
@@ -15,6 +14,8 @@ from padlab.metrics.intervals import (
 )
 from padlab.metrics.thresholds import OperatingPoint
 from padlab.metrics.verdicts import POWER_Z, rounded_up
+from padlab.support.errors import PadlabError
+from padlab.support.options import option
 
 Outcome: TypeAlias = Literal["met", "not_met", "not_shown"]
 
@@ -32,7 +33,7 @@ class Requirement:
         return f"{self.metric.upper()} at most {100 * self.limit:g}%"
 
 
-def parse_requirements(typed: str | Iterable[str], option: str = "--require") -> list[Requirement]:
+def parse_requirements(typed: str | Iterable[str], keyword: str = "require") -> list[Requirement]:
     """From texts such as apcer=0.05 or bpcer=10%."""
     found: dict[str, Requirement] = {}
     for item in [typed] if isinstance(typed, str) else typed:
@@ -42,11 +43,11 @@ def parse_requirements(typed: str | Iterable[str], option: str = "--require") ->
             point = OperatingPoint()
         if point.kind == "eer":
             raise PadlabError(
-                f"{option} takes 'apcer=0.05' or 'bpcer=10%', one at a time and with a rate above "
-                f"0 and below 1; got '{item}'."
+                f"{option(keyword)} takes 'apcer=0.05' or 'bpcer=10%', one at a time and with a "
+                f"rate above 0 and below 1; got '{item}'."
             )
         if point.kind in found:
-            raise PadlabError(f"{option} names {point.kind} twice. Give it one rate.")
+            raise PadlabError(f"{option(keyword)} names {point.kind} twice. Give it one rate.")
         found[point.kind] = Requirement(point.kind, point.target)
     return list(found.values())
 

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from padlab.errors import PadlabError
 from padlab.metrics.intervals import ALPHA, Z, clopper_pearson_high, upper_bound
 from padlab.metrics.requirements import (
     MOST_SUBJECTS,
@@ -17,6 +16,8 @@ from padlab.metrics.requirements import (
     fewest_subjects,
     parse_requirements,
 )
+from padlab.support.errors import PadlabError
+from padlab.support.options import option
 
 _SIMULATED_TESTS = 10_000
 _MOST_CAPTURES = 1000
@@ -91,7 +92,7 @@ def plan(
     a person gives of each kind, and `correlation` how alike two of them are in being wrong.
     """
     requirements = parse_requirements(require)
-    expected = {rate.metric: rate.limit for rate in parse_requirements(expect, "--expect")}
+    expected = {rate.metric: rate.limit for rate in parse_requirements(expect, "expect")}
     scopes = {"apcer": attack_types, "bpcer": groups}
     _check_rates(requirements, expected, scopes)
     _check_design(power, captures, correlation)
@@ -107,7 +108,7 @@ def plan(
         if found is None:
             raise PadlabError(
                 f"To show {requirement} at a true {100 * rate:g}% takes over {MOST_SUBJECTS:,} "
-                "people. Give a looser --require, or a lower --expect."
+                f"people. Give a looser {option('require')}, or a lower {option('expect')}."
             )
         subjects, reached = found
         count = scopes[requirement.metric]
@@ -120,32 +121,39 @@ def _check_rates(
 ) -> None:
     limits: dict[str, float] = {r.metric: r.limit for r in requirements}
     if not limits:
-        raise PadlabError("Say what the test must show, as in --require bpcer=0.05.")
-    for metric, option in (("apcer", "--attack-types"), ("bpcer", "--groups")):
+        raise PadlabError(
+            f"Say what the test must show, as in {option('require', {'bpcer': '0.05'})}."
+        )
+    for metric, count in (("apcer", option("attack_types")), ("bpcer", option("groups"))):
         if scopes[metric] < 1:
-            raise PadlabError(f"{option} must be at least 1; got {scopes[metric]}.")
+            raise PadlabError(f"{count} must be at least 1; got {scopes[metric]}.")
         if metric not in limits and (metric in expected or scopes[metric] > 1):
-            unused = "--expect" if metric in expected else option
-            raise PadlabError(f"{unused} concerns {metric}, which --require does not name.")
+            unused = option("expect") if metric in expected else count
+            raise PadlabError(
+                f"{unused} concerns {metric}, which {option('require')} does not name."
+            )
         if metric in expected and expected[metric] >= limits[metric]:
             raise PadlabError(
                 f"No test can show {metric} to be within {limits[metric]:g} if it truly is "
-                f"{expected[metric]:g}. --expect must be below the limit."
+                f"{expected[metric]:g}. {option('expect')} must be below the limit."
             )
 
 
 def _check_design(power: float, captures: int, correlation: float | None) -> None:
     if not 0.5 <= power <= 0.99:
-        raise PadlabError(f"--power is a chance from 0.5 to 0.99; got {power:g}.")
+        raise PadlabError(f"{option('power')} is a chance from 0.5 to 0.99; got {power:g}.")
     if not 1 <= captures <= _MOST_CAPTURES:
-        raise PadlabError(f"--captures must be from 1 to {_MOST_CAPTURES:,}; got {captures}.")
+        raise PadlabError(
+            f"{option('captures')} must be from 1 to {_MOST_CAPTURES:,}; got {captures}."
+        )
     if (captures > 1) != (correlation is not None):
         raise PadlabError(
-            "--captures above 1 and --correlation go together: what a person's further captures "
-            "add depends on how alike they are. If unsure give 1, where they add nothing."
+            f"{option('captures')} above 1 and {option('correlation')} go together: what a "
+            "person's further captures add depends on how alike they are. If unsure give 1, "
+            "where they add nothing."
         )
     if correlation is not None and not 0 <= correlation <= 1:
-        raise PadlabError(f"--correlation must be from 0 to 1; got {correlation:g}.")
+        raise PadlabError(f"{option('correlation')} must be from 0 to 1; got {correlation:g}.")
 
 
 def _exact_size(limit: float, rate: float, power: float) -> tuple[int, float] | None:

@@ -7,9 +7,9 @@ from typing import Literal
 
 import numpy as np
 
-from padlab.errors import PadlabError
 from padlab.metrics.curves import error_curve
 from padlab.metrics.rates import Scores, answered
+from padlab.support.errors import PadlabError
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class OperatingPoint:
             if count < needed:
                 raise PadlabError(
                     f"The operating point {self} needs at least {needed:,} {name} captures in "
-                    f"dev, which has {count:,}. Add captures, or choose a looser operating point."
+                    f"dev, which has {count:,}. Add captures, or do without that operating point."
                 )
 
 

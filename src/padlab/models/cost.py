@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import torch
 from torch.utils.flop_counter import FlopCounterMode
 
-from padlab.errors import PadlabError
-from padlab.imaging.finders import Modality
 from padlab.models.model import BuildOptions
 from padlab.models.registry import find_model
+from padlab.runtime.modalities import modality_named
+from padlab.support.errors import PadlabError
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Cost:
 
 def measure(
     name: str,
-    modality: Modality = "face",
+    modality: str = "face",
     options: Mapping[str, str] | None = None,
     size: int | None = None,
 ) -> Cost:
@@ -32,7 +32,7 @@ def measure(
         raise PadlabError(f"The model '{model.name}' is not a network, so it has no GMAC.")
     model.require_options(options or {})
     shaping = model.shaping_options(options or {})
-    preparation = model.prepared(modality, size)
+    preparation = model.prepared(modality_named(modality), size)
     # A user's function may load weights, which needs a real device.
     with torch.device("cpu" if model.is_users else "meta"), torch.no_grad():
         backbone = model.build(BuildOptions(preparation, False, shaping))

@@ -4,9 +4,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
-from padlab.errors import PadlabError, listing
-from padlab.imaging.finders import Modality
-from padlab.imaging.preparation import Preparation
+from padlab.runtime.imaging.preparation import Preparation
+from padlab.runtime.modalities import Modality
+from padlab.support.errors import PadlabError, listing
 
 if TYPE_CHECKING:
     from padlab.models.backbone import Backbone

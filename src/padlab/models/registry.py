@@ -2,22 +2,42 @@
 
 import importlib
 import pkgutil
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, TypeVar
 
-from padlab.detector.ready import DEFAULT_DETECTOR, padlab_face
-from padlab.errors import PadlabError, listing
-from padlab.extras import require_extra
-from padlab.imaging.preparation import Preparation
 from padlab.models import architectures
 from padlab.models.model import Model
+from padlab.models.user_code import name_function
+from padlab.ready import padlab_face
+from padlab.ready.names import DEFAULT_DETECTOR
+from padlab.runtime.imaging.preparation import Preparation
+from padlab.support.errors import PadlabError, listing
+from padlab.support.extras import require_extra
+
+_Builder = TypeVar("_Builder", bound=Callable[[], Any])
+_registered: dict[str, Callable[[], Any]] = {}
+
+
+def register_model(build: _Builder) -> _Builder:
+    """A decorator that makes a network known by its function's name, as in timm.
+
+    The function returns a torch.nn.Module from N × 3 × H × W RGB in 0 to 1 to N embeddings.
+    """
+    _registered[build.__name__.lower()] = build
+    return build
 
 
 def all_models() -> dict[str, Model]:
     """Those that are trained from scratch."""
+    from padlab.models.user_network import user_model
+
+    own = {n: replace(user_model(name_function(f)), name=n) for n, f in _registered.items()}
     modules = (
         importlib.import_module(f"{architectures.__name__}.{found.name}")
         for found in pkgutil.iter_modules(architectures.__path__)
     )
-    return {model.name: model for module in modules for model in module.MODELS}
+    return {model.name: model for module in modules for model in module.MODELS} | own
 
 
 def find_model(name: str) -> Model:

@@ -7,17 +7,14 @@ import timm
 import torch
 from torch import Tensor, nn
 
-from padlab import hub
-from padlab.errors import PadlabError
-from padlab.imaging.crops import View
-from padlab.imaging.finders import Modality
-from padlab.imaging.preparation import Preparation
 from padlab.models.backbone import Backbone
 from padlab.models.model import BuildOptions, Model
-from padlab.pins import CLIP_NOTICE, PINS
-
-CONTEXT_SCALE: dict[Modality, float] = {"face": 2.7, "finger": 1.0}
-"""A face's surroundings help; a fingertip's signal is its ridges."""
+from padlab.runtime.imaging.crops import View
+from padlab.runtime.imaging.preparation import Preparation
+from padlab.runtime.modalities import Modality
+from padlab.support import hub
+from padlab.support.errors import PadlabError
+from padlab.support.pins import CLIP_NOTICE, PINS
 
 
 def timm_config(name: str) -> Any:
@@ -84,7 +81,7 @@ class TimmBackbone(Backbone):
 
 
 def one_view(modality: Modality, size: int = 224) -> Preparation:
-    return Preparation(views=(View(scale=CONTEXT_SCALE[modality], size=size),))
+    return Preparation(views=(View(scale=modality.context_scale, size=size),))
 
 
 def timm_model(name: str, timm_name: str, summary: str) -> Model:

@@ -11,8 +11,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from padlab.errors import PadlabError
-from padlab.files import file_digest
+from padlab.support.errors import PadlabError
+from padlab.support.files import file_digest
 
 _given: dict[str, Callable[..., Any]] = {}
 """Functions that were passed in Python, by the names that settings know them under."""

@@ -5,7 +5,7 @@ from pathlib import Path
 from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
-from padlab.errors import PadlabError
+from padlab.support.errors import PadlabError
 
 WEIGHTS = Path("model", "weights.safetensors")
 """Within a run folder. Its tensors are named `backbone.*` and `head.*`."""

@@ -6,18 +6,19 @@ from pathlib import Path
 from padlab.auditing.all_figures import all_figures
 from padlab.auditing.columns import UNKNOWN
 from padlab.auditing.groups import Grouping
-from padlab.auditing.result import Audit, Videos
+from padlab.auditing.result import AuditFigures, Videos
 from padlab.auditing.summary import Summary
-from padlab.files import write_json
 from padlab.metrics.curves import Curve
 from padlab.report import opening, plots, tables
-from padlab.report.findings import audit_findings, group_comparisons
-from padlab.report.method import method_section
-from padlab.report.page import Block, Figure, Page, Section, TextTable, write_page
+from padlab.report.findings import audit_findings
+from padlab.report.html import write_page
+from padlab.report.method import TERMS, method_section
+from padlab.report.page import Block, Figure, Page, Section, TextTable
 from padlab.report.plotting import COLOURS
 from padlab.report.requirement_text import requirements_section
-from padlab.report.terms import explained
+from padlab.report.tables import group_comparisons
 from padlab.report.wording import interval_name, margin_text, sources
+from padlab.support.files import write_json
 from padlab.tables.write import write_table
 
 AUDIT_NAME = "audit.json"
@@ -33,7 +34,7 @@ _TYPES_PER_TABLE = 5
 
 
 def write_audit(
-    audit: Audit,
+    audit: AuditFigures,
     folder: Path,
     *,
     title: str,
@@ -48,7 +49,7 @@ def write_audit(
 
 
 def audit_page(
-    audit: Audit, title: str, warnings: Sequence[str] = (), sections: Sequence[Section] = ()
+    audit: AuditFigures, title: str, warnings: Sequence[str] = (), sections: Sequence[Section] = ()
 ) -> Page:
     """`warnings` open the page beside the audit's caveats, and `sections` follow its results."""
     results = [_section(*_at_threshold(audit)), _section(*_over_thresholds(audit))]
@@ -60,9 +61,9 @@ def audit_page(
     alone = {"": audit}
     shared = _section("Rows in both dev and test", [tables.shared_rows_table(audit)])
     method = method_section(audit.margin, verdicts=bool(audit.groups), groups=bool(audit.groups))
-    every = [requirements_section(alone), *results, *sections, shared, method]
+    every = [TERMS, requirements_section(alone), *results, *sections, shared, method]
     first = list(dict.fromkeys(filter(None, [audit.people_warning, *warnings, *audit.caveats])))
-    page = Page(
+    return Page(
         title,
         [section for section in every if section.blocks],
         first,
@@ -71,20 +72,19 @@ def audit_page(
         [opening.small_table(alone), opening.picture(alone)],
         audit.notes,
     )
-    return explained(page)
 
 
 def _section(title: str, blocks: Iterable[Block]) -> Section:
     return Section(title, [b for b in blocks if not isinstance(b, TextTable) or b.rows])
 
 
-def _sets(audit: Audit) -> dict[str, Summary]:
+def _sets(audit: AuditFigures) -> dict[str, Summary]:
     if audit.on_dev:
         return {"Dev": audit.overall}
     return {"Test": audit.overall} | ({"Dev": audit.dev} if audit.dev else {})
 
 
-def _at_threshold(audit: Audit) -> tuple[str, list[Block]]:
+def _at_threshold(audit: AuditFigures) -> tuple[str, list[Block]]:
     overall = audit.overall
     classes = {"bona fide": overall.bpnrr, "attacks": overall.apnrr}
     sizes = [
@@ -101,12 +101,12 @@ def _at_threshold(audit: Audit) -> tuple[str, list[Block]]:
         thresholds = [audit.threshold, *audit.rule.group_thresholds.values()]
         plot = plots.histogram(overall.presentations, thresholds, audit.rule.sign)
         blocks.append(Figure("scores", "Scores of the two classes.", plot))
-    blocks.append(tables.confusion_matrices("confusion", {"All captures": overall}))
+    blocks.append(tables.confusion_matrices("", {"All captures": overall}))
     on_test = audit.threshold_source == "test"
     return "At a threshold chosen on the test set" if on_test else "At the threshold", blocks
 
 
-def _over_thresholds(audit: Audit) -> tuple[str, list[Block]]:
+def _over_thresholds(audit: AuditFigures) -> tuple[str, list[Block]]:
     overall, title = audit.overall, "Over all thresholds"
     if overall.curve is None:
         return title, []
@@ -124,7 +124,7 @@ def _over_thresholds(audit: Audit) -> tuple[str, list[Block]]:
     ]
 
 
-def _by_group(audit: Audit, column: str, grouping: Grouping) -> Iterator[Block]:
+def _by_group(audit: AuditFigures, column: str, grouping: Grouping) -> Iterator[Block]:
     values = grouping.values
     if audit.threshold_source == "test":
         yield "The rates at the threshold use one that was chosen on the test set."
@@ -137,14 +137,14 @@ def _by_group(audit: Audit, column: str, grouping: Grouping) -> Iterator[Block]:
         ("bona-fide", "Bona fide, with 95% intervals.", _BONA_FIDE),
         ("attacks", "Attacks. Groups may have different mixes of types.", _ATTACKS),
         *(
-            ("attack-types", "Each attack type.", tuple(kinds[start : start + _TYPES_PER_TABLE]))
+            ("", "Each attack type.", tuple(kinds[start : start + _TYPES_PER_TABLE]))
             for start in range(0, len(kinds), _TYPES_PER_TABLE)
         ),
-        ("combined", "Both classes together.", _COMBINED),
-        ("targets", "On each group's own curve.", _TARGETS),
+        ("", "Both classes together.", _COMBINED),
+        ("", "On each group's own curve.", _TARGETS),
     ]
     for name, caption, measures in parts:
-        yield tables.groups_table(f"{name}-by-{column}", caption, column, values, measures)
+        yield tables.groups_table(name and f"{name}-by-{column}", caption, column, values, measures)
     yield tables.gaps_table(column, grouping)
     tests, margin = group_comparisons(grouping), margin_text(audit.margin)
     for name, sides in (
@@ -155,7 +155,7 @@ def _by_group(audit: Audit, column: str, grouping: Grouping) -> Iterator[Block]:
         own = [test for test in tests if test.against_rest == (name == "rest")]
         yield tables.comparisons_table(f"{name}-by-{column}", caption, own)
     yield tables.what_if_table(column, grouping)
-    yield tables.confusion_matrices(f"confusion-by-{column}", values)
+    yield tables.confusion_matrices("", values)
 
 
 def _forest(overall: Summary, column: str, grouping: Grouping) -> Figure:
@@ -189,4 +189,4 @@ def _per_video(videos: Videos) -> Iterator[Block]:
     )
     measures = ("Bona fide not accepted", "BPCER", "APCER (worst type)", "APCER (pooled)", "EER")
     for column, values in videos.groups.items():
-        yield tables.groups_table(f"per-video-by-{column}", "Videos.", column, values, measures)
+        yield tables.groups_table("", "Videos.", column, values, measures)

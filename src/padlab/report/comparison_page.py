@@ -4,16 +4,16 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from padlab.auditing.side_by_side import SideBySide
-from padlab.files import write_json
 from padlab.report import opening, plots, tables
-from padlab.report.comparison_findings import comparison_findings
 from padlab.report.comparison_tables import gaps_table, mcnemar_table, paired_table
-from padlab.report.findings import group_comparisons
-from padlab.report.method import method_section
-from padlab.report.page import Block, Figure, Page, Section, TextTable, write_page
+from padlab.report.findings import comparison_findings
+from padlab.report.html import write_page
+from padlab.report.method import TERMS, method_section
+from padlab.report.page import Block, Figure, Page, Section, TextTable
 from padlab.report.requirement_text import requirements_section
-from padlab.report.terms import explained
+from padlab.report.tables import group_comparisons
 from padlab.report.wording import cell, decimals, joined
+from padlab.support.files import write_json
 
 
 def write_comparison(result: SideBySide, folder: Path, *, title: str | None) -> Path:
@@ -24,6 +24,7 @@ def write_comparison(result: SideBySide, folder: Path, *, title: str | None) -> 
 def comparison_page(result: SideBySide, title: str | None) -> Page:
     audits, first = result.audits, result.audits[result.baseline]
     sections = [
+        TERMS,
         requirements_section(audits),
         Section("Side by side", list(_side_by_side(result))),
         Section("Differences", [paired_table(result), mcnemar_table(result)]),
@@ -31,7 +32,7 @@ def comparison_page(result: SideBySide, title: str | None) -> Page:
         Section("Rows in both dev and test", list(_shared_rows(result))),
         method_section(first.margin, verdicts=True, groups=bool(first.groups)),
     ]
-    page = Page(
+    return Page(
         title or " against ".join(audits),
         [section for section in sections if section.blocks],
         result.caveats,
@@ -40,7 +41,6 @@ def comparison_page(result: SideBySide, title: str | None) -> Page:
         [opening.small_table(audits), opening.picture(audits)],
         result.notes,
     )
-    return explained(page)
 
 
 def _shared_rows(result: SideBySide) -> Iterator[Block]:
@@ -78,7 +78,7 @@ def _by_group(result: SideBySide, column: str) -> Iterator[Block]:
     groups = groupings[result.baseline].values
     yield tables.subjects_table(column, groups)
     measures = {"not_accepted": "Bona fide not accepted.", "apcer_pooled": "APCER, pooled."}
-    digits = decimals((s for g in groupings.values() for s in g.values.values()), each_type=False)
+    digits = decimals(s for g in groupings.values() for s in g.values.values())
     for measure, caption in measures.items():
         rows = [
             (

@@ -1,9 +1,8 @@
 """The differences between detectors as tables of text."""
 
 from padlab.auditing.side_by_side import SideBySide
-from padlab.report.findings import distinct
 from padlab.report.page import TextTable
-from padlab.report.tables import comparisons_table
+from padlab.report.tables import comparisons_table, distinct
 from padlab.report.wording import GAPS, change_text, decimals_for, margin_text, p_text, points
 
 

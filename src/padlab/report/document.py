@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-import padlab
-from padlab.auditing.origin import Origin
-from padlab.files import write_file
+from padlab.report.origin import Origin
 from padlab.report.output import check_document_output
 from padlab.report.page import Block, Page, Section, TextTable
 from padlab.report.pdf import Cover, page_pdf
+from padlab.support.files import write_file
+from padlab.support.version import padlab_version
 
 _STATEMENT = (
     "This report describes the captures that were tested. It is no certificate, and claims no "
@@ -23,7 +23,7 @@ def write_document(
 ) -> Path:
     check_document_output(path, (given.path for given in origin.inputs), overwrite=overwrite)
     details = {**details, "Date": details["Date"] or datetime.date.today().isoformat()}
-    version = f"padlab {padlab.__version__}"
+    version = f"padlab {padlab_version()}"
     hashes = [
         (f"{given.name}\n{given.digest() or 'no file, so no hash'}",) for given in origin.inputs
     ]

@@ -10,7 +10,7 @@ import matplotlib
 import typst
 from fontTools.ttLib import TTFont
 
-from padlab.errors import listing
+from padlab.support.errors import listing
 
 _BUNDLED = Path(matplotlib.get_data_path()) / "fonts" / "ttf"
 # It draws a box for every character, and would hide that one is missing.

@@ -6,7 +6,7 @@ import textwrap
 import unicodedata
 from collections.abc import Iterator, Sequence
 
-from padlab.progress import printable
+from padlab.support.progress import printable
 
 _SYMBOLS = (
     {special: "\\" + special for special in "&%$#_{}"}
@@ -24,8 +24,6 @@ _ACCENTED = re.compile("[A-Za-z][\u0300-\u0304\u0306-\u0308\u030a-\u030c\u0327]"
 _LAST_WITH_ACCENTS = 0x17F
 """LaTeX knows the accented letters up to the end of Latin Extended-A."""
 _LIGATURE = re.compile(r"([-'])(?=\1)")
-_COUNTS = re.compile(r"(?<=%) \([\d,]+/[\d,]+\)")
-
 _LINES_PER_PAGE = 36
 _WRAPPED_AT = 48
 
@@ -52,18 +50,8 @@ def _has_glyph(letter: str) -> bool:
     return ord(letter) <= _LAST_WITH_ACCENTS and bool(_ACCENTED.fullmatch(decomposed))
 
 
-def latex_table(
-    caption: str, header: Sequence[str], rows: Sequence[Sequence[str]], *, compact: bool = False
-) -> str:
-    """Shrunk if it is wider than the text, and in several floats if it is longer than a page.
-
-    The compact form has smaller type, and each figure without its counts and second line.
-    """
-    if compact:
-        bare = [[_COUNTS.sub("", cell.partition("\n")[0]) for cell in row] for row in rows]
-        if bare != [list(row) for row in rows]:
-            caption = f"{caption.removesuffix('.')}. This short form omits intervals and counts."
-        rows = bare
+def latex_table(caption: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    """Shrunk if it is wider than the text, and in several floats if it is longer than a page."""
     widths = [max((_widest(row[n]) for row in rows), default=0) for n in range(len(header))]
     wrapped = [width > _WRAPPED_AT for width in widths]
 
@@ -76,7 +64,7 @@ def latex_table(
             r"\begin{table}[htbp]",
             r"\centering",
             rf"\caption{{{'Continued.' if number else latex_text(caption)}}}\smallskip",
-            r"\footnotesize\setlength{\tabcolsep}{3pt}" if compact else r"\small",
+            r"\small",
             r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
             rf"\begin{{tabular}}{{{'l' * len(header)}}}",
             r"\toprule",

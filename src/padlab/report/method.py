@@ -1,9 +1,9 @@
 """How the figures were worked out, for a reader who has only the report."""
 
-import padlab
 from padlab.metrics.intervals import FEW_SUBJECTS
 from padlab.report.page import Section
 from padlab.report.wording import margin_text
+from padlab.support.version import padlab_version
 
 _RATES = (
     "Rates follow ISO/IEC 30107-3. APCER is the share of attacks accepted, for each attack type; "
@@ -37,9 +37,25 @@ _GROUPS = (
     "gap. FDR, the inequity rate and GARBE weigh BPCER and APCER equally."
 )
 
+TERMS = Section(
+    "Terms",
+    [
+        "Bona fide captures are those of real people. APCER is the share of attacks let in, and "
+        "BPCER the share of real people's captures rejected. APNRR and BPNRR are the shares of "
+        "each that got no decision. ACER is the mean of APCER and BPCER, and pooled means all "
+        "attack types together. Dev is the set of captures that is kept apart from the test, on "
+        "which a threshold can be chosen.",
+        "EER is the error rate at the threshold where both kinds of error are equal, and AUC the "
+        "chance that a live capture scores better than an attack. DET and ROC curves show the "
+        "errors at every threshold. An adjusted p below 0.05 means that chance is an unlikely "
+        "cause, even allowing for the number of comparisons. FDR, the inequity rate and GARBE "
+        "each sum up how unevenly errors fall on the groups.",
+    ],
+)
+
 
 def method_section(margin: float, *, verdicts: bool, groups: bool) -> Section:
     blocks = [_RATES, _INTERVALS]
     blocks += [_VERDICTS.format(margin=margin_text(margin))] if verdicts else []
     blocks += [_GROUPS] if groups else []
-    return Section("Method", [*blocks, f"Made with padlab {padlab.__version__}."])
+    return Section("Method", [*blocks, f"Made with padlab {padlab_version()}."])

@@ -4,23 +4,22 @@ from collections.abc import Mapping, Sequence
 
 from matplotlib.axes import Axes
 
-from padlab.auditing.result import Audit
+from padlab.auditing.result import AuditFigures
 from padlab.auditing.side_by_side import SideBySide
 from padlab.auditing.summary import Summary
-from padlab.errors import PadlabError
 from padlab.report import tables
-from padlab.report.comparison_findings import comparison_findings
 from padlab.report.comparison_tables import paired_table
-from padlab.report.findings import audit_findings
+from padlab.report.findings import audit_findings, comparison_findings
 from padlab.report.opening import answers
 from padlab.report.page import TextTable, html_templates
 from padlab.report.plots import draw_det
 from padlab.report.plotting import styled
+from padlab.support.errors import PadlabError
 
 _BY_GROUP = ("Bona fide not accepted", "APCER (worst type)", "EER")
 
 
-def audit_html(audit: Audit) -> str:
+def audit_html(audit: AuditFigures) -> str:
     by_group = [
         tables.groups_table("", f"By {column}", column, grouping.values, _BY_GROUP)
         for column, grouping in audit.groups.items()
@@ -45,7 +44,7 @@ def _rates(summaries: Mapping[str, Summary], threshold: str) -> TextTable:
 
 
 def _html(
-    audits: Mapping[str, Audit],
+    audits: Mapping[str, AuditFigures],
     warnings: Sequence[str],
     findings: Sequence[str],
     shown: Sequence[TextTable],

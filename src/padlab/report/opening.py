@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from padlab.auditing.columns import UNKNOWN
 from padlab.auditing.groups import NOT_ACCEPTED, Grouping
-from padlab.auditing.result import Audit
+from padlab.auditing.result import AuditFigures
 from padlab.auditing.summary import Summary
 from padlab.metrics.intervals import BoundedRate
 from padlab.metrics.rates import Rate
@@ -33,7 +33,7 @@ _NO_GROUPS = ("", "Not measured, since no groups were named (--by).")
 _NO_LIMITS = ("", "Not judged, since no limits were set (--require).")
 
 
-def answers(audits: Mapping[str, Audit]) -> list[Answer]:
+def answers(audits: Mapping[str, AuditFigures]) -> list[Answer]:
     def each(sentences: Mapping[str, Sequence[str]]) -> list[tuple[str, str]]:
         return [(f"{name}:" * bool(name), " ".join(own)) for name, own in sentences.items()]
 
@@ -63,8 +63,8 @@ def _how_good(summary: Summary) -> Iterator[str]:
     if not refused.total:
         yield "Was tested on no real people."
     else:
-        silent = f", {in_hundred(summary.bpnrr)} by giving no decision" * bool(summary.bpnrr.errors)
-        yield f"Turns away {in_hundred(refused)} real people{silent}."
+        silent = f", which includes {in_hundred(summary.bpnrr)} who get no decision"
+        yield f"Turns away {in_hundred(refused)} real people{silent * bool(summary.bpnrr.errors)}."
     if not attacks.total:
         yield "Gave no decision on any attack." if summary.apcer else "Was tested on no attacks."
         return
@@ -89,7 +89,7 @@ def _tested_on(summary: Summary) -> str:
     return f"This rests on {counted(live.total, 'live capture')}{whom}, and {attacks}."
 
 
-def _ungrouped(audit: Audit) -> list[tuple[str, str]]:
+def _ungrouped(audit: AuditFigures) -> list[tuple[str, str]]:
     everyone = audit.overall.not_accepted.total
     shares = [
         f"the {column} of {in_hundred(Rate(unknown.not_accepted.total, everyone))}"
@@ -148,9 +148,9 @@ def _certainty(grouping: Grouping, worst: Sequence[str]) -> str:
     return "though too few people to be sure"
 
 
-def small_table(audits: Mapping[str, Audit]) -> TextTable:
+def small_table(audits: Mapping[str, AuditFigures]) -> TextTable:
     summaries, first = [audit.overall for audit in audits.values()], next(iter(audits.values()))
-    digits = decimals(summaries, each_type=False)
+    digits = decimals(summaries)
 
     def worst_type(summary: Summary) -> str:
         worst = highest(summary.apcer)
@@ -176,10 +176,10 @@ def small_table(audits: Mapping[str, Audit]) -> TextTable:
         "the range in which the true rate probably lies."
     )
     header = ("Measure", *(name or ("Dev" if first.on_dev else "Test") for name in audits))
-    return TextTable("summary", caption, header, rows)
+    return TextTable("", caption, header, rows)
 
 
-def picture(audits: Mapping[str, Audit]) -> Figure:
+def picture(audits: Mapping[str, AuditFigures]) -> Figure:
     from padlab.report.plots import Panel, forest_plot
 
     first = next(iter(audits.values()))

@@ -1,14 +1,18 @@
 """The folder that `--out` names."""
 
+import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from padlab.errors import PadlabError
-from padlab.files import staged_folder
-from padlab.outputs import check_file, check_folder
-from padlab.report.page import PAGE_NAME, listed_files
+from padlab.report.page import PAGE_NAME
+from padlab.support.errors import PadlabError
+from padlab.support.files import staged_folder
+from padlab.support.outputs import check_file, check_folder
 
+_LISTED_FILE = re.compile(
+    r'<meta name="padlab-file" content="((?:plots|tables)/[\w-]+(?:\.compact)?\.\w+)">'
+)
 _WRITTEN = (PAGE_NAME, "audit.json", "comparison.json", "plots", "tables")
 
 
@@ -43,3 +47,9 @@ def _move_in(staged: Path, out: Path) -> None:
     for file in sorted(files, key=lambda file: file.name == PAGE_NAME):
         (out / file).parent.mkdir(exist_ok=True)
         (staged / file).replace(out / file)
+
+
+def listed_files(folder: Path) -> set[str]:
+    """A page lists its own files, so that stale ones can go and nobody else's do."""
+    path = folder / PAGE_NAME
+    return set(_LISTED_FILE.findall(path.read_text("utf-8", "replace") if path.is_file() else ""))

@@ -1,32 +1,38 @@
 """An offline HTML page made of sentences, tables and plots."""
 
-import base64
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
-from padlab.files import write_file
-from padlab.progress import printable
+from padlab.support.progress import printable
 
 if TYPE_CHECKING:
     from jinja2 import Environment
     from matplotlib.figure import Figure as Plot
 
 PAGE_NAME = "report.html"
-TONES = {"differs": "bad", "not met": "bad", "not shown": "open", "met": "good"}
-"""The verdicts that stand out in a table's cell."""
 _RIGHT_TO_LEFT_END = re.compile(r"(?<=[\u0590-\u08ff])(?=[,;:.] | \()")
-_LISTED_FILE = re.compile(
-    r'<meta name="padlab-file" content="((?:plots|tables)/[\w-]+(?:\.compact)?\.\w+)">'
-)
+
+
+class Bad(str):
+    """A cell whose verdict stands out. A user's group that is called "not met" is no such cell."""
+
+    tone = "bad"
+
+
+class Good(str):
+    tone = "good"
+
+
+class Open(str):
+    tone = "open"
 
 
 @dataclass(frozen=True)
 class TextTable:
     name: str
-    """Names the files that the table is also saved as."""
+    """Names the files that the table is also saved as. One with no name is only shown."""
     caption: str
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
@@ -92,55 +98,6 @@ class Page:
     @property
     def blocks(self) -> list[Block]:
         return [*self.opening, *(block for section in self.sections for block in section.blocks)]
-
-
-def write_page(page: Page, folder: Path) -> Path:
-    """Write report.html into a folder, beside plots/ and tables/, and return its path."""
-    from padlab.report.pdf import plot_pdf
-    from padlab.report.plotting import as_svg
-    from padlab.report.table_files import write_csv, write_latex
-
-    files: list[str] = []
-    images = {}
-    for block in page.blocks:
-        if isinstance(block, Figure):
-            svg, stem = as_svg(block.plot), _free_stem("plots", block.name, files)
-            images[id(block.plot)] = "data:image/svg+xml;base64," + base64.b64encode(svg).decode()
-            write_file(folder / f"{stem}.svg", svg)
-            write_file(folder / f"{stem}.pdf", plot_pdf(svg))
-            files += [f"{stem}.svg", f"{stem}.pdf"]
-        elif not isinstance(block, str):
-            table = block.as_table() if isinstance(block, Matrices) else block
-            stem = _free_stem("tables", table.name, files)
-            write_csv(table.header, table.rows, folder / f"{stem}.csv")
-            for name, compact in ((f"{stem}.tex", False), (f"{stem}.compact.tex", True)):
-                write_latex(table.caption, table.header, table.rows, folder / name, compact=compact)
-            files += [f"{stem}.csv", f"{stem}.tex", f"{stem}.compact.tex"]
-    templates = html_templates()
-    templates.filters["data_url"] = lambda plot: images[id(plot)]
-    templates.globals["tones"] = TONES
-    html = templates.get_template("page.html").render(page=page, files=files)
-    path = folder / PAGE_NAME
-    for stale in listed_files(folder) - set(files):
-        (folder / stale).unlink(missing_ok=True)
-    write_file(path, html)
-    return path
-
-
-def listed_files(folder: Path) -> set[str]:
-    """A page lists its own files, so that stale ones can go and nobody else's do."""
-    path = folder / PAGE_NAME
-    return set(_LISTED_FILE.findall(path.read_text("utf-8", "replace") if path.is_file() else ""))
-
-
-def _free_stem(folder: str, name: str, files: Sequence[str]) -> str:
-    """A file name that is safe everywhere, whatever a user called the column or the detector."""
-    plain = re.sub(r"\W+", "-", name.lower()).strip("-")[:50] or "unnamed"
-    taken, stem, number = {file.rpartition(".")[0] for file in files}, f"{folder}/{plain}", 1
-    while stem in taken:
-        number += 1
-        stem = f"{folder}/{plain}-{number}"
-    return stem
 
 
 def displayed(text: str) -> str:

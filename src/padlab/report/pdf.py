@@ -9,10 +9,10 @@ from typing import Any
 
 import typst
 
-from padlab.progress import say
 from padlab.report.fonts import typefaces_for
-from padlab.report.page import TONES, Block, Figure, Matrices, Page, displayed
+from padlab.report.page import Block, Figure, Matrices, Page, displayed
 from padlab.report.plotting import as_svg
+from padlab.support.progress import log
 
 _PLOT = b"""#set page(width: auto, height: auto, margin: 0pt)
 #image(bytes(json(bytes(sys.inputs.content))), format: "svg")"""
@@ -46,7 +46,6 @@ def page_pdf(page: Page, cover: Cover) -> bytes:
             {"title": section.title, "blocks": [_block(block) for block in section.blocks]}
             for section in page.sections
         ],
-        "tones": TONES,
         **asdict(cover),
     }
     return _compile((files("padlab.report") / "templates" / "page.typ").read_bytes(), content)
@@ -59,7 +58,8 @@ def _block(block: Block) -> dict[str, Any]:
         svg, width = as_svg(block.plot).decode(), block.plot.get_figwidth()
         return {"svg": svg, "inches": width, "caption": block.caption}
     table = block.as_table() if isinstance(block, Matrices) else block
-    return asdict(table)
+    tones = [getattr(cell, "tone", None) for row in table.rows for cell in row]
+    return asdict(table) | {"tones": tones}
 
 
 def _compile(template: bytes, content: Any) -> bytes:
@@ -87,4 +87,4 @@ def _each_text(value: Any, change: Callable[[str], str]) -> Any:
 
 @cache
 def _say_once(warning: str) -> None:
-    say(f"Warning: {warning}")
+    log.warning(f"Warning: {warning}")

@@ -3,7 +3,7 @@
 import textwrap
 
 from padlab.metrics.sample_size import CollectionPlan, SampleSize
-from padlab.terminal import terminal_table
+from padlab.support.terminal import terminal_table
 
 
 def plan_text(plan: CollectionPlan) -> str:

@@ -88,7 +88,7 @@ def histogram(shown: Presentations, thresholds: Sequence[float], sign: float) ->
     """On the scale of the user's scores. Each class adds up to 100%."""
     plot, axes = new_axes(4.8, 4.2)
     classes = {"bona fide": sign * shown.bona_fide.scores, "attack": sign * shown.attacks.scores}
-    edges = np.histogram_bin_edges(_extent(np.concatenate(list(classes.values()))), bins=40)
+    edges = np.histogram_bin_edges(_extent(np.concatenate([*classes.values(), thresholds])), 40)
     for (name, scores), colour in zip(classes.items(), COLOURS, strict=False):
         if scores.size:
             shares = 100 * np.histogram(scores, edges)[0] / scores.size

@@ -3,12 +3,16 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from padlab.auditing.requirements import Judgement, Obstacle
-from padlab.auditing.result import Audit
+from padlab.auditing.result import AuditFigures
 from padlab.metrics.requirements import Outcome, Requirement
-from padlab.report.page import Section, TextTable
+from padlab.report.page import Bad, Good, Open, Section, TextTable
 from padlab.report.wording import cell, counted, decimals, joined, sources
 
-OUTCOMES: dict[Outcome, str] = {"not_met": "not met", "not_shown": "not shown", "met": "met"}
+OUTCOMES: dict[Outcome, str] = {
+    "not_met": Bad("not met"),
+    "not_shown": Open("not shown"),
+    "met": Good("met"),
+}
 _REASONS: dict[Obstacle | None, str] = {
     "no_captures": "there are no such captures",
     "no_answers": "no capture got a decision",
@@ -30,11 +34,11 @@ _RULE = (
 )
 
 
-def verdict_text(audit: Audit) -> str:
+def verdict_text(audit: AuditFigures) -> str:
     return " ".join(_sentence(audit, required) for required in audit.required)
 
 
-def _sentence(audit: Audit, required: Requirement) -> str:
+def _sentence(audit: AuditFigures, required: Requirement) -> str:
     own = [j for j in audit.requirements if j.requirement == required]
     meaning = "attacks let in" if required.metric == "apcer" else "real people turned away"
     limit = f"The limit of {100 * required.limit:g}% of {meaning} ({required.metric.upper()})"
@@ -89,18 +93,18 @@ def _scopes(judgements: Sequence[Judgement]) -> str:
     return ", nor ".join(parts + [f"for {joined(named, most)}"] * bool(named))
 
 
-def requirements_section(audits: Mapping[str, Audit]) -> Section:
+def requirements_section(audits: Mapping[str, AuditFigures]) -> Section:
     """Empty where nothing is required."""
     tables = [_table(name, audit) for name, audit in audits.items() if audit.required]
     return Section("Requirements", [_RULE, *tables] if tables else [])
 
 
-def _table(name: str, audit: Audit) -> TextTable:
+def _table(name: str, audit: AuditFigures) -> TextTable:
     digits, order = decimals([audit.overall]), list(OUTCOMES)
     rows = [
         (
             f"{j.requirement}\n{_scope_name(j)}",
-            OUTCOMES[j.verdict] + _remedy(j),
+            type(OUTCOMES[j.verdict])(OUTCOMES[j.verdict] + _remedy(j)),
             cell(j.rate, digits),
             sources(j.rate, audit.overall.stand_in),
         )

@@ -1,9 +1,10 @@
 """An audit's figures as tables of text."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import replace
 
-from padlab.auditing.groups import Grouping
-from padlab.auditing.result import Audit
+from padlab.auditing.groups import NOT_ACCEPTED, Grouping
+from padlab.auditing.result import AuditFigures
 from padlab.auditing.summary import Summary
 from padlab.metrics.intervals import BoundedRate, Estimate
 from padlab.metrics.rates import percent
@@ -17,7 +18,7 @@ _MOST_SHARED_ROWS = 50
 UNSUPPORTED = "† Too few subjects to show this target met, so the rate has no upper bound."
 
 
-def threshold_text(audit: Audit) -> str:
+def threshold_text(audit: AuditFigures) -> str:
     if audit.threshold is None:
         no_curve = " and no curve" * (audit.overall.curve is None)
         return f"The table's own decisions are counted, so there is no threshold{no_curve}."
@@ -53,33 +54,31 @@ def rate_cells(summary: Summary, digits: int) -> dict[str, str]:
             figures |= {f"APNRR, {kind}": rate for kind, rate in summary.apnrr_by_type.items()}
     if summary.acer:
         figures |= {"ACER (worst type)": summary.acer, "ACER (pooled)": summary.acer_pooled}
-    cells = {name: cell(figure, digits) for name, figure in figures.items()}
-    if accuracy := summary.accuracy:
-        total = summary.misclassified.total
-        counts = f" ({total - summary.misclassified.errors}/{total})\n"
-        cells["Accuracy"] = cell(accuracy, digits).replace("\n", counts)
-    return cells
+    if (wrong := summary.misclassified).total:
+        right = wrong.total - wrong.errors
+        figures["Accuracy"] = replace(wrong, errors=right, low=1 - wrong.high, high=1 - wrong.low)
+    return {name: cell(figure, digits) for name, figure in figures.items()}
+
+
+def _targets(summary: Summary) -> dict[str, AtTarget]:
+    if (figures := summary.threshold_free) is None:
+        return {}
+    kinds = {
+        "BPCER at APCER {:.0%} (worst type)": figures.bpcer_at_apcer,
+        "BPCER at APCER {:.0%} (pooled)": figures.bpcer_at_pooled_apcer,
+        "APCER (worst type) at BPCER {:.0%}": figures.apcer_at_bpcer,
+        "APCER (pooled) at BPCER {:.0%}": figures.pooled_apcer_at_bpcer,
+    }
+    return {name.format(target): at for name, own in kinds.items() for target, at in own.items()}
 
 
 def curve_cells(summary: Summary, digits: int) -> dict[str, str]:
     """The figures that need no threshold, by name."""
-    figures = summary.threshold_free
-    if figures is None:
-        return {}
-
-    def at(name: str, found: Mapping[float, AtTarget]) -> dict[str, str]:
-        return {
-            name.format(target): cell(point.rate, digits).replace(
-                "\n", "\n" if point.supported else " †\n"
-            )
-            for target, point in found.items()
-        }
-
-    cells = {"EER": cell(figures.eer, digits), "AUC": area(figures.auc)}
-    cells |= at("BPCER at APCER {:.0%} (worst type)", figures.bpcer_at_apcer)
-    cells |= at("BPCER at APCER {:.0%} (pooled)", figures.bpcer_at_pooled_apcer)
-    cells |= at("APCER (worst type) at BPCER {:.0%}", figures.apcer_at_bpcer)
-    return cells | at("APCER (pooled) at BPCER {:.0%}", figures.pooled_apcer_at_bpcer)
+    cells = {"EER": cell(summary.eer, digits), "AUC": area(summary.auc)} if summary.eer else {}
+    return cells | {
+        name: cell(at.rate, digits, " †" * (not at.supported))
+        for name, at in _targets(summary).items()
+    }
 
 
 def all_cells(summary: Summary, digits: int) -> dict[str, str]:
@@ -98,7 +97,7 @@ def measures_table(
     measures = dict.fromkeys(m for found in sorted(cells, key=len, reverse=True) for m in found)
     rows = [(measure, *(found.get(measure, NOTHING) for found in cells)) for measure in measures]
     return TextTable(
-        name, _with_footnote(caption, rows, columns.values()), ("Measure", *columns), rows
+        name, _footnoted(caption, measures, columns.values()), ("Measure", *columns), rows
     )
 
 
@@ -106,7 +105,7 @@ def groups_table(
     name: str, caption: str, column: str, values: Mapping[str, Summary], measures: Sequence[str]
 ) -> TextTable:
     """A row for each group, and a column for each of the measures that any group has."""
-    digits = decimals(values.values(), each_type=any(m.startswith("APCER, ") for m in measures))
+    digits = decimals(values.values())
     cells = {group: all_cells(s, digits) for group, s in values.items()}
     present = [m for m in measures if any(m in found for found in cells.values())]
     rows = [
@@ -114,13 +113,14 @@ def groups_table(
         for group, found in cells.items()
         if any(measure in found for measure in present)
     ]
-    return TextTable(name, _with_footnote(caption, rows, values.values()), (column, *present), rows)
+    return TextTable(name, _footnoted(caption, present, values.values()), (column, *present), rows)
 
 
-def _with_footnote(caption: str, rows: Sequence[Sequence[str]], shown: Iterable[Summary]) -> str:
+def _footnoted(caption: str, measures: Collection[str], shown: Collection[Summary]) -> str:
     if unit := next((summary.stand_in for summary in shown if summary.stand_in), None):
         caption = f"{caption} Where rows name no subject, intervals are over {unit}s.".lstrip()
-    return caption + f" {UNSUPPORTED}" * any("†" in text for row in rows for text in row[1:])
+    marked = (name for s in shown for name, at in _targets(s).items() if not at.supported)
+    return caption + f" {UNSUPPORTED}" * any(name in measures for name in marked)
 
 
 def _group_label(name: str, summary: Summary) -> str:
@@ -135,9 +135,7 @@ def subjects_table(column: str, values: Mapping[str, Summary]) -> TextTable:
 
     rows = [(_group_label(n, s), whom(s.bpnrr, s), whom(s.apnrr, s)) for n, s in values.items()]
     header = (column, "Bona fide", "Attacks")
-    return TextTable(
-        f"subjects-by-{column}", "The captures, and whom they come from.", header, rows
-    )
+    return TextTable("", "The captures, and whom they come from.", header, rows)
 
 
 def comparisons_table(name: str, caption: str, comparisons: Sequence[Comparison]) -> TextTable:
@@ -182,11 +180,11 @@ def gaps_table(column: str, grouping: Grouping) -> TextTable:
         "How far the groups lie apart in this sample; these figures are not tested. Accuracy and "
         "ACER also move with each group's mix of classes and attack types."
     )
-    return TextTable(f"gaps-by-{column}", caption, ("Measure", "Value"), rows)
+    return TextTable("", caption, ("Measure", "Value"), rows)
 
 
 def what_if_table(column: str, grouping: Grouping) -> TextTable:
-    digits = decimals((own.summary for own in grouping.what_if.values()), each_type=False)
+    digits = decimals(own.summary for own in grouping.what_if.values())
     rows = [
         (
             _group_label(name, own.summary),
@@ -204,10 +202,10 @@ def what_if_table(column: str, grouping: Grouping) -> TextTable:
     if (gaps := grouping.what_if_gaps) and gaps["acer"] is not None:
         caption += f" The ACER gap would be {points(gaps['acer'])} points."
     header = (column, "Threshold", "BPCER", "APCER (pooled)", "ACER (worst type)")
-    return TextTable(f"what-if-by-{column}", caption, header, rows)
+    return TextTable("", caption, header, rows)
 
 
-def shared_rows_table(audit: Audit, name: str = "") -> TextTable:
+def shared_rows_table(audit: AuditFigures, name: str = "") -> TextTable:
     shown = audit.shared_rows[:_MOST_SHARED_ROWS]
     rows = [
         (str(r["capture"] or f"row {r['dev_row']}"), str(r["subject"] or NOTHING)) for r in shown
@@ -236,3 +234,12 @@ def confusion_matrices(name: str, values: Mapping[str, Summary]) -> Matrices:
         columns,
         counts,
     )
+
+
+def distinct(comparisons: Sequence[Comparison], *, abstains: bool) -> list[Comparison]:
+    """Without non-responses, the share not accepted only repeats the BPCER."""
+    return [c for c in comparisons if abstains or c.metric != NOT_ACCEPTED]
+
+
+def group_comparisons(grouping: Grouping) -> list[Comparison]:
+    return distinct(grouping.tests, abstains=any(s.bpnrr.errors for s in grouping.known.values()))

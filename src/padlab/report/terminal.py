@@ -5,31 +5,30 @@ import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 
-from padlab.auditing.result import Audit
+from padlab.auditing.result import AuditFigures
 from padlab.auditing.side_by_side import SideBySide
 from padlab.auditing.summary import Summary
-from padlab.progress import printable
 from padlab.report import comparison_tables, tables
-from padlab.report.comparison_findings import comparison_findings
-from padlab.report.findings import audit_findings
+from padlab.report.findings import audit_findings, comparison_findings
 from padlab.report.opening import answers
 from padlab.report.page import TextTable
-from padlab.report.terms import Explainer
 from padlab.report.wording import decimals, interval_name
-from padlab.terminal import terminal_table
+from padlab.support.progress import printable
+from padlab.support.terminal import terminal_table
 
 _BY_GROUP = ("Bona fide not accepted", "APCER (pooled)", "EER")
 
 
-def print_summary(audit: Audit) -> None:
+def print_summary(audit: AuditFigures) -> None:
     """The headline rates, in a few lines."""
     curves_first = audit.threshold_source == "test"
     cells = _headline(audit.overall, decimals([audit.overall]), curves_first=curves_first)
     rows = [(measure, *cell.split("\n")) for measure, cell in cells.items()]
     print(terminal_table([("", "", interval_name(audit.overall.stand_in)), *rows]))
+    print("APCER is the share of attacks let in, and BPCER the share of real people rejected.")
 
 
-def print_answers(audits: Mapping[str, Audit]) -> None:
+def print_answers(audits: Mapping[str, AuditFigures]) -> None:
     for answer in answers(audits):
         print(answer.question)
         _print_sentences(
@@ -40,15 +39,15 @@ def print_answers(audits: Mapping[str, Audit]) -> None:
 
 
 def _print_opening(
-    audits: Mapping[str, Audit], result: Audit | SideBySide, findings: Sequence[str]
+    audits: Mapping[str, AuditFigures], result: AuditFigures | SideBySide, findings: Sequence[str]
 ) -> None:
     _print_sentences(result.caveats, "Warning: ")
     print_answers(audits)
     _print_sentences(result.notes, "Warning: ")
-    _print_sentences(map(Explainer().text, findings), "- ")
+    _print_sentences(findings, "- ")
 
 
-def print_audit(audit: Audit) -> None:
+def print_audit(audit: AuditFigures) -> None:
     _print_opening({"": audit}, audit, audit_findings(audit))
     _print_sentences([tables.threshold_text(audit)], "")
     print_summary(audit)

@@ -7,8 +7,11 @@ from padlab.auditing.summary import Summary
 from padlab.metrics.intervals import BoundedRate, Estimate
 from padlab.metrics.rates import Rate, percent, percent_range
 from padlab.metrics.verdicts import Comparison
+from padlab.report.page import Bad
 
 NOTHING = "–"
+_FEWEST_TO_SCALE = 20
+"""One capture with no error would otherwise read as "0 in 100"."""
 METRICS = {
     "bpcer": "BPCER",
     "apcer": "APCER",
@@ -29,13 +32,13 @@ def interval(figure: BoundedRate | Estimate, digits: int | None = None) -> str:
     return percent_range(figure.low, figure.high, digits)
 
 
-def cell(figure: BoundedRate | Estimate | None, digits: int | None = None) -> str:
-    """The figure, with its interval on a second line."""
+def cell(figure: BoundedRate | Estimate | None, digits: int | None = None, mark: str = "") -> str:
+    """The figure and any footnote's mark, with its interval on a second line."""
     if isinstance(figure, Estimate):
-        return f"{percent(figure.value, digits)}\n{interval(figure, digits)}"
+        return f"{percent(figure.value, digits)}{mark}\n{interval(figure, digits)}"
     if figure is None or not figure.total:
         return NOTHING
-    return f"{figure.text(digits)}\n{interval(figure, digits)}"
+    return f"{figure.text(digits)}{mark}\n{interval(figure, digits)}"
 
 
 def decimals_for(shares: Iterable[float | None]) -> int:
@@ -43,19 +46,14 @@ def decimals_for(shares: Iterable[float | None]) -> int:
     return 2 if any(share and abs(share) < 0.005 for share in shares) else 1
 
 
-def decimals(summaries: Iterable[Summary], *, each_type: bool = True) -> int:
-    rates = []
-    for summary in summaries:
-        rates += [
-            summary.bpcer,
-            summary.apcer_pooled,
-            *(summary.apcer.values() if each_type else ()),
-        ]
-    return decimals_for(rate.rate for rate in rates)
+def decimals(summaries: Iterable[Summary]) -> int:
+    return decimals_for(r.rate for s in summaries for r in (s.bpcer, s.apcer_pooled))
 
 
 def in_hundred(rate: Rate) -> str:
     """Such as "19 in 100". A finer scale keeps a few errors, or a few successes, in sight."""
+    if rate.total < _FEWEST_TO_SCALE:
+        return f"{rate.errors} of {rate.total}"
     share, scale = rate.errors / rate.total, 100
     while 0 < min(share, 1 - share) * scale < 0.95:
         scale *= 10
@@ -114,20 +112,8 @@ def points(share: float | None, *, signed: bool = False, digits: int | None = No
     """In percentage points."""
     if share is None:
         return NOTHING
-    digits = digits or _digits(share)
+    digits = digits or (1 if abs(share) >= 0.1 else 2)
     return f"{100 * share:{'+' if signed else ''}z.{digits}f}".replace("-", "\N{MINUS SIGN}")
-
-
-def points_range(
-    low: float, high: float, *, signed: bool = False, digits: int | None = None
-) -> str:
-    """Both ends to the same number of decimals."""
-    digits = digits or max(_digits(low), _digits(high))
-    return " to ".join(points(end, signed=signed, digits=digits) for end in (low, high))
-
-
-def _digits(share: float) -> int:
-    return 1 if abs(share) >= 0.1 else 2
 
 
 def change_text(reduction: float) -> str:
@@ -142,7 +128,8 @@ def margin_text(margin: float) -> str:
 
 def difference_interval(comparison: Comparison, digits: int | None = None) -> str:
     found = comparison.difference
-    return points_range(found.low, found.high, signed=True, digits=digits)
+    digits = digits or (1 if min(abs(found.low), abs(found.high)) >= 0.1 else 2)
+    return " to ".join(points(end, signed=True, digits=digits) for end in (found.low, found.high))
 
 
 def p_text(p: float) -> str:
@@ -155,7 +142,7 @@ def p_text(p: float) -> str:
 
 def verdict_text(comparison: Comparison) -> str:
     if comparison.verdict == "differs":
-        return "differs"
+        return Bad("differs")
     if comparison.verdict == "withheld":
         return "withheld\nno subjects"
     if comparison.verdict == "equivalent":

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import polars as pl
 
-from padlab.detector.checking.checks import CHECKS, possible_checks
-from padlab.errors import Code, listing
-from padlab.progress import say
 from padlab.runs.plan import RunPlan
+from padlab.runtime.checking.checks import CHECKS, possible_checks
+from padlab.support.errors import Code, listing
+from padlab.support.progress import log
 from padlab.tables.columns import DIGEST
 from padlab.tables.labels import is_bona_fide
 from padlab.training.cache import CropCache
@@ -45,7 +45,7 @@ def with_checks(
             "no decision, so they do not set its threshold."
         )
     for note in notes:
-        say(note)
+        log.info(note)
         plan = replace(plan, samples=plan.samples.noted(note))
     return replace(plan, checks=checks), rows.filter(declined.is_null())
 

@@ -5,39 +5,36 @@ from collections.abc import Sequence
 import polars as pl
 
 from padlab.auditing.summary import Summary
-from padlab.detector.detector import Detector
-from padlab.detector.heads import LinearHead
-from padlab.detector.scoring import score_rows
-from padlab.detector.stand_in import StandIn
-from padlab.detector.thresholds import audit_as_deployed
-from padlab.imaging.crops import CUT_SCALE
+from padlab.graphs.heads import LinearHead
 from padlab.report import tables
 from padlab.report.page import Section
+from padlab.runtime.imaging.crops import CUT_SCALE
+from padlab.runtime.judge import Judge
+from padlab.scoring.rows import score_rows
+from padlab.scoring.thresholds import audit_as_deployed
 from padlab.tables.columns import BOX_COLUMNS, FOLD, is_given
 
 _TITLE = "With the context cut away"
 
 
 def cut_summary(
-    detector: Detector,
+    detector: Judge,
     rows: pl.DataFrame,
     fold_heads: Sequence[LinearHead],
-    stand_in: StandIn | None,
 ) -> Summary | None:
     """None where there is no box to cut to."""
-    if detector.finder is None and not is_given(rows, BOX_COLUMNS[0]):
+    if detector.locator.finder is None and not is_given(rows, BOX_COLUMNS[0]):
         return None
     step = "Scoring without context"
-    score = stand_in.score if stand_in else score_rows
-    scores = score(detector, rows, step, fold_heads=fold_heads, cut_to=CUT_SCALE)
+    scores = score_rows(detector, rows, step, fold_heads=fold_heads, cut_to=CUT_SCALE)
     return audit_as_deployed(detector.spec, scores.drop("split", FOLD)).overall
 
 
 def context_section(whole: Summary, cut: Summary | None, split: str) -> Section:
     if cut is None:
         reason = (
-            "Not measured: this run judged whole images (--roi none) and its samples have no face "
-            "boxes to cut to."
+            "Not measured: this run judged whole images (--roi none) and its "
+            "samples have no face boxes to cut to."
         )
         return Section(_TITLE, [reason])
     method = (
@@ -47,7 +44,7 @@ def context_section(whole: Summary, cut: Summary | None, split: str) -> Section:
     )
     columns = {"As captured": whole, "Context cut away": cut}
     caption = "Rates with and without the surroundings, with 95% intervals."
-    return Section(_TITLE, [method, tables.measures_table("context", caption, columns, _cells)])
+    return Section(_TITLE, [method, tables.measures_table("", caption, columns, _cells)])
 
 
 def _cells(summary: Summary, digits: int) -> dict[str, str]:

@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
+from padlab.adapting.calibration.calibrate import Calibration, calibrate
 from padlab.data.synthetic import write_finger_set
-from padlab.detector.calibration.calibrate import Calibration, calibrate
-from padlab.files import locked_folder, staged_folder
-from padlab.progress import say
 from padlab.runs.folder import RunFolder
 from padlab.runs.run import Run
 from padlab.runs.train import train
+from padlab.support.files import locked_folder, staged_folder
+from padlab.support.progress import log
 
 _SUBJECTS = 90
 _NEW_CAMERA = "camera-3"
@@ -17,7 +17,7 @@ _NEW_CAMERA = "camera-3"
 def run_demo(out: Path, *, seed: int = 0, overwrite: bool = False) -> tuple[Run, Calibration]:
     photos = out / f"synthetic-fingers-{seed}"
     RunFolder(out).require_free(overwrite=overwrite)
-    say(f"The demo uses synthetic finger photos, in {photos}")
+    log.info(f"The demo uses synthetic finger photos, in {photos}")
     with locked_folder(out):
         if not photos.exists():
             with staged_folder(photos) as scratch:
@@ -33,6 +33,6 @@ def run_demo(out: Path, *, seed: int = 0, overwrite: bool = False) -> tuple[Run,
         seed=seed,
         overwrite=overwrite,
     )
-    say(f"Calibrating to {_NEW_CAMERA}")
+    log.info(f"Calibrating to {_NEW_CAMERA}")
     where = {"device": _NEW_CAMERA}
     return run, calibrate(out, photos, out=out / "calibrated", where=where, overwrite=True)

@@ -1,6 +1,6 @@
 """What a run's report says of the run itself."""
 
-from padlab.export.precision import Exported
+from padlab.export.deployed import Exported
 from padlab.report.page import Figure, Section
 from padlab.report.plotting import new_axes
 from padlab.runs.plan import RunPlan

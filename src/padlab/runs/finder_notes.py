@@ -5,8 +5,9 @@ from pathlib import Path
 import polars as pl
 
 from padlab.data.samples import Samples
-from padlab.errors import PadlabError, listing
-from padlab.imaging.fingertips.folder import read_finder
+from padlab.runtime.imaging.fingertips.folder import read_finder
+from padlab.support.errors import PadlabError, listing
+from padlab.support.options import option
 from padlab.tables.columns import BOX_COLUMNS, DIGEST
 
 
@@ -21,7 +22,9 @@ def with_finder_notes(samples: Samples, roi: str, trained: Path | None) -> Sampl
         )
         return samples.changed(table, note) if given and roi == "auto" else samples
     if roi != "auto":
-        raise PadlabError("--roi none uses no finder. Drop it, or drop --finder.")
+        raise PadlabError(
+            f"{option('roi', 'none')} uses no finder. Drop it, or drop {option('finder')}."
+        )
     notes = ["Fingertips are found by the trained finder, not by the given boxes."] if given else []
     notes.append(_overlap_note(table, trained))
     return samples.changed(table.drop(BOX_COLUMNS), *notes)
@@ -47,5 +50,5 @@ def _overlap_note(table: pl.DataFrame, trained: Path) -> str:
     return (
         f"{finder} was fitted on the files, videos or subjects of {seen.height:,} of "
         f"{tested.height:,} {name} captures{named}, so it may miss fewer of them than of new "
-        "people. Give `padlab roi train` the same data, --hold-out and --seed as this run."
+        f"people. Give `padlab roi train` the same data, --hold-out and --seed as this run."
     )

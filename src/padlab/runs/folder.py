@@ -6,9 +6,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from padlab.errors import PadlabError
-from padlab.files import remove_with_leftovers, staged_folder
-from padlab.outputs import check_folder
+from padlab.support.errors import PadlabError
+from padlab.support.files import remove_with_leftovers, staged_folder
+from padlab.support.options import option
+from padlab.support.outputs import check_folder
 
 _OUTPUTS = (
     "run.json",  # first, since it marks the run as finished
@@ -74,13 +75,15 @@ class RunFolder:
         check_folder(self.path, _OUTPUTS, overwrite=True, inputs=inputs)
         if self.finished and not overwrite:
             raise PadlabError(
-                f"{self.path} holds a finished run. Choose another --out, or pass --overwrite."
+                f"{self.path} holds a finished run. Choose another {option('out')}, or pass "
+                f"{option('overwrite', True)}."
             )
         if not (self.finished or (self.path / _STARTED).exists()):
             for name in (*_OUTPUTS, self.checkpoints.name, self.cache.name):
                 if (self.path / name).exists():
                     raise PadlabError(
-                        f"{self.path / name} exists, and no run wrote it. Choose another --out."
+                        f"{self.path / name} exists, and no run wrote it. Choose another "
+                        f"{option('out')}."
                     )
 
     def claim(self) -> None:

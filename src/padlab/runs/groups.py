@@ -6,14 +6,16 @@ import polars as pl
 from padlab.data.checks.shortcuts import one_per_capture, shortcut_by_value
 from padlab.data.samples import Samples
 from padlab.data.splitting.folds import dev_rows
-from padlab.detector.spec import Groups
-from padlab.errors import PadlabError, listing
-from padlab.imaging.enhance import Contrast, Enhancement
 from padlab.metrics.thresholds import OperatingPoint
 from padlab.runs.settings import RunSettings
+from padlab.runtime.imaging.enhance import Contrast, Enhancement
+from padlab.runtime.spec import Groups
+from padlab.support.errors import PadlabError, listing
+from padlab.support.options import option
 from padlab.tables.columns import PROCESSED_AS
 from padlab.tables.labels import BONA_FIDE, attack_counts
-from padlab.tables.values import find_column, value_key
+from padlab.tables.names import value_key
+from padlab.tables.values import find_column
 
 _PAPER_CONTRASTS = {"AF": Contrast(clip_limit=2.5, gamma=1.3)}
 _EVERYONE_ELSE = "*"
@@ -22,15 +24,17 @@ _EVERYONE_ELSE = "*"
 def find_groups(table: pl.DataFrame, settings: RunSettings) -> Groups | None:
     if not settings.uses_groups:
         return None
-    column = find_column(table, settings.group_column, "--group-column")
+    column = find_column(table, settings.group_column, option("group_column"))
     values = table[column].drop_nulls().unique().sort().to_list()
     if not values:
-        raise PadlabError(f"--group-column '{column}' is empty in every row. Name another column.")
+        raise PadlabError(
+            f"{option('group_column')} '{column}' is empty in every row. Name another column."
+        )
     classes = table.select(pl.col(column).alias("group"), "label").drop_nulls().unique()
     if classes.height == len(values) and classes["label"].n_unique() > 1:
         raise PadlabError(
-            f"No value of --group-column '{column}' has both bona fide captures and attacks, so "
-            "the group would tell the detector the answer. Name another column."
+            f"No value of {option('group_column')} '{column}' has both bona fide captures and "
+            "attacks, so the group would tell the detector the answer. Name another column."
         )
     return Groups(column=column, values=tuple(values))
 
@@ -42,7 +46,10 @@ def choose_enhancement(settings: RunSettings, groups: Groups | None) -> Enhancem
         return Enhancement(contrast=usual, by_group=_group_contrasts(given, groups))
     if given or (settings.group_contrasts and settings.enhance == "none"):
         needed = "by-group" if given else "clahe"
-        raise PadlabError(f"--group-contrast has no effect without --enhance {needed}. Add that.")
+        raise PadlabError(
+            f"{option('group_contrasts')} has no effect without {option('enhance')} {needed}. Add "
+            "that."
+        )
     return Enhancement(contrast=usual) if settings.enhance == "clahe" else None
 
 
@@ -51,7 +58,7 @@ def _group_contrasts(given: dict[str, Contrast], groups: Groups) -> dict[str, Co
     for group in given:
         if value_key(group) not in spelled:
             raise PadlabError(
-                f"--group-contrast names '{group}', but '{groups.column}' has "
+                f"{option('group_contrasts')} names '{group}', but '{groups.column}' has "
                 f"{listing(groups.values)}."
             )
     contrasts = {
@@ -61,8 +68,9 @@ def _group_contrasts(given: dict[str, Contrast], groups: Groups) -> dict[str, Co
     }
     if not contrasts:
         raise PadlabError(
-            f"--enhance by-group has settings for AF only, and '{groups.column}' has "
-            f"{listing(groups.values)}. Give yours with --group-contrast GROUP=CLIP,GAMMA."
+            f"{option('enhance', 'by-group')} has settings for AF only, and '{groups.column}' has "
+            f"{listing(groups.values)}. Give yours with "
+            f"{option('group_contrasts', {'GROUP': 'CLIP,GAMMA'})}."
         )
     return contrasts
 
@@ -128,11 +136,13 @@ def _threshold_notes(dev: pl.DataFrame, groups: Groups, point: OperatingPoint) -
         try:
             point.require_support(own.filter(label=BONA_FIDE).height, attack_counts(own))
         except PadlabError as error:
-            raise PadlabError(f"--group-thresholds, {groups.column} {group}: {error}") from None
+            raise PadlabError(
+                f"{option('group_thresholds')}, {groups.column} {group}: {error}"
+            ) from None
     if len(without) == len(groups.values):
         raise PadlabError(
-            f"--group-thresholds: no value of '{groups.column}' has both bona fide captures and "
-            "attacks in dev. Add subjects, or drop the option."
+            f"{option('group_thresholds')}: no value of '{groups.column}' has both bona fide "
+            "captures and attacks in dev. Add subjects, or drop the option."
         )
     note = (
         f"Dev lacks a class for {groups.column} {listing(without)}: the overall threshold applies."

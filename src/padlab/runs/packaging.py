@@ -4,12 +4,12 @@ import polars as pl
 
 from padlab.data.splitting.folds import site_column
 from padlab.data.splitting.splits import fitted_rows
-from padlab.detector.checking.limits import CheckLimits
-from padlab.detector.ready import padlab_face
-from padlab.detector.spec import FIXED, DetectorSpec, FittedRole, StoredDetector, Taught, Threshold
-from padlab.detector.thresholds import point_of
-from padlab.export.precision import Exported, Exporter
+from padlab.export.deployed import Exported, export
+from padlab.ready import padlab_face
 from padlab.runs.plan import RunPlan
+from padlab.runtime.checking.limits import CheckLimits
+from padlab.runtime.spec import FIXED, DetectorSpec, FittedRole, StoredDetector, Taught, Threshold
+from padlab.scoring.thresholds import point_of
 from padlab.tables.columns import DIGEST
 from padlab.tables.labels import BONA_FIDE, attack_counts
 from padlab.training.job import Trained
@@ -38,17 +38,8 @@ def package(plan: RunPlan, trained: Trained) -> Exported:
     )
     graph = trained.graph or b""
     stored = StoredDetector(spec, graph, plan.finder, _fitted(plan.samples.table))
-    per_group = plan.settings.group_thresholds
-    exporter = Exporter(
-        stored,
-        plan.samples.table,
-        trained.fold_heads,
-        per_group=per_group,
-        stand_in=trained.stand_in,
-    )
-    if trained.settled:
-        return exporter.export_settled(trained.settled)
-    return exporter.export(plan.settings.precision)
+    form, per_group = trained.form or plan.settings.precision, plan.settings.group_thresholds
+    return export(stored, form, plan.samples.table, trained.fold_heads, per_group=per_group)
 
 
 def _fitted(table: pl.DataFrame) -> dict[str, FittedRole]:

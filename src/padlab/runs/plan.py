@@ -12,11 +12,6 @@ from padlab.data.samples import Samples
 from padlab.data.splitting.folds import dev_rows
 from padlab.data.splitting.splits import Split, SplitRule, fitted_rows, split_samples
 from padlab.data.splitting.units import UNIT
-from padlab.detector.spec import FIXED, WITHOUT_ATTACKS, Groups
-from padlab.detector.thresholds import point_of
-from padlab.errors import Code, PadlabError, listing
-from padlab.imaging.finders import StoredFinder
-from padlab.imaging.preparation import Preparation
 from padlab.metrics.requirements import parse_requirements
 from padlab.metrics.thresholds import OperatingPoint
 from padlab.models.model import Model
@@ -26,6 +21,12 @@ from padlab.runs.finder_notes import with_finder_notes
 from padlab.runs.groups import choose_enhancement, find_groups, with_groups
 from padlab.runs.settings import RunSettings
 from padlab.runs.starting_point import holds_out_attack_type, with_starting_point, without_shipped
+from padlab.runtime.imaging.finders import StoredFinder
+from padlab.runtime.imaging.preparation import Preparation
+from padlab.runtime.spec import FIXED, WITHOUT_ATTACKS, Groups
+from padlab.scoring.thresholds import point_of
+from padlab.support.errors import Code, PadlabError, listing
+from padlab.support.options import option
 from padlab.tables.columns import ROOT
 from padlab.tables.labels import ATTACK, BONA_FIDE, attack_counts, is_bona_fide
 from padlab.tables.read import Table
@@ -78,10 +79,9 @@ def checked_model(settings: RunSettings) -> Model:
     model = find_model(settings.model)
     model.require_options(settings.model_options)
     if idle := idle_settings(model, settings):
-        option = f"--{idle[0]}".replace("_", "-")
         raise PadlabError(
-            f"{option} has no effect on {model.name} ({model.summary}). Drop it, or choose another "
-            "--model."
+            f"{option(idle[0])} has no effect on {model.name} ({model.summary}). Drop it, or "
+            f"choose another {option('model')}."
         )
     if settings.loss:
         load_function(settings.loss)
@@ -112,9 +112,9 @@ def require_enough(
 ) -> None:
     """`point` is None where the threshold is fixed."""
     mend = (
-        "Train, dev and test each need both classes, from people of their own. Rows that share a "
-        f"subject, video or picture stay together, and these form {table[UNIT].n_unique():,} such "
-        "sets. Add subjects, or give a split column."
+        "Train, dev and any test each need captures of people of their own, so a run takes at "
+        "least two people, or three with a test. Rows that share a subject, video or picture stay "
+        f"together, and these form {table[UNIT].n_unique():,} such sets. Add subjects."
     )
     dev = dev_rows(table)
     classes = {BONA_FIDE: "bona fide"} | ({} if live_only else {ATTACK: "attack"})
@@ -127,7 +127,7 @@ def require_enough(
     if live_only and point.kind != "bpcer":
         raise PadlabError(
             f"The operating point {point} needs real attacks, and train and dev have none. Omit "
-            f"--operating-point, or give a BPCER such as {WITHOUT_ATTACKS}."
+            f"{option('operating_point')}, or give a BPCER such as {WITHOUT_ATTACKS}."
         )
     point.require_support(dev.filter(label=BONA_FIDE).height, attack_counts(dev))
 
@@ -142,12 +142,18 @@ def _require_teachable(
     simulates = model.trainer == "probe" and simulated_attacks(settings, unseen)
     if not live.all() or model.adapts or simulates:
         return
-    if settings.modality != "face":
-        mend = "Nothing shows that simulated attacks work for fingers, so add real ones."
+    if not settings.kind.has_simulated_attacks:
+        mend = f"padlab simulates no attacks on a {settings.modality}, so add real ones."
     elif model.trainer != "probe":
-        mend = f"{model.name} needs both classes. To train on live faces alone, drop --model."
+        mend = (
+            f"{model.name} needs both classes. To train on live faces alone, drop "
+            f"{option('model')}."
+        )
     elif settings.augment is False:
-        mend = "To train on live faces alone, against simulated attacks, drop --no-augment."
+        mend = (
+            "To train on live faces alone, against simulated attacks, drop "
+            f"{option('no_augment', True)}."
+        )
     else:
         mend = (
             f"Any simulated one could resemble {listing(unseen)}, which is held out. Add attacks."
@@ -173,7 +179,7 @@ def _require_auditable(samples: Samples, by: tuple[str, ...]) -> None:
 
 
 def _preparation(model: Model, settings: RunSettings) -> Preparation:
-    own = model.prepared(settings.modality, settings.size)
+    own = model.prepared(settings.kind, settings.size)
     if settings.roi == "auto":
         boxes = tuple(view.model_copy(update={"shape": "box"}) for view in own.views)
         return own.model_copy(update={"views": boxes}) if settings.stretch else own

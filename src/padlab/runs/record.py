@@ -9,11 +9,11 @@ from importlib.metadata import PackageNotFoundError, version
 from typing import TYPE_CHECKING
 
 from padlab.data.samples import Samples
-from padlab.errors import PadlabError
-from padlab.files import write_json
-from padlab.hub import Pin
 from padlab.runs.folder import RunFolder
 from padlab.runs.settings import RunSettings
+from padlab.support.errors import PadlabError
+from padlab.support.files import write_json
+from padlab.support.hub import Pin
 
 if TYPE_CHECKING:
     from padlab.training.job import Epoch

@@ -6,19 +6,23 @@ from typing import get_args
 
 import numpy as np
 import polars as pl
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from padlab.data.captures import require_files, with_digests
 from padlab.data.samples import Samples, file_of
 from padlab.data.splitting.splits import fitted_rows
-from padlab.detector.folder import check_detector_output, read_detector, write_detector
-from padlab.detector.heads import LinearHead, head_of, with_head
-from padlab.errors import PadlabError, listing
 from padlab.export import Precision
-from padlab.export.precision import Exported, Exporter, Settled
-from padlab.files import bytes_digest, write_file
+from padlab.export.deployed import Exported, export
+from padlab.export.precision import ChosenForm
+from padlab.graphs.heads import LinearHead, head_of, with_head
+from padlab.ready import padlab_face
 from padlab.runs.folder import RunFolder
 from padlab.runs.record import read_settings
+from padlab.runtime.folder import check_detector_output, read_detector, write_detector
+from padlab.runtime.spec import StoredDetector
+from padlab.support.errors import PadlabError, listing
+from padlab.support.files import bytes_digest, write_file
+from padlab.support.validation import validating
 from padlab.tables.columns import BOX_COLUMNS, DIGEST, FOLD, FRAME, PROCESSED_AS, ROOT, ROW, visible
 from padlab.tables.read import read_table
 from padlab.training.job import Trained
@@ -50,9 +54,23 @@ def keep_for_export(
         captures=rows[DIGEST].to_list(),
         fold_heads=[(head.weight.tolist(), head.bias) for head in trained.fold_heads],
         per_group=bool(exported.detector.spec.threshold.by_group),
-        fitted_on_detector=trained.settled is not None,
+        fitted_on_detector=trained.form is not None,
     )
     write_file(folder.model / _SOURCE, source.model_dump_json())
+
+
+def export_detector(
+    source: Path, precision: Precision, out: Path, *, overwrite: bool
+) -> StoredDetector:
+    """Of a run, or of padlab-face by its name."""
+    if source.exists() or str(source) not in padlab_face.card().thresholds:
+        return export_run(source, precision, out, overwrite=overwrite).detector
+    check_detector_output(out, overwrite=overwrite)
+    form, ready = ready_form(precision), padlab_face.padlab_face(str(source))
+    spec = ready.spec.model_copy(update={"precision": form.precision})
+    stored = replace(ready, spec=spec, classifier=form.graph)
+    write_detector(stored, out)
+    return stored
 
 
 def export_run(run: Path, precision: Precision, out: Path, *, overwrite: bool = False) -> Exported:
@@ -67,17 +85,17 @@ def export_run(run: Path, precision: Precision, out: Path, *, overwrite: bool = 
     source, graph = _read_source(folder)
     heads = [LinearHead(np.array(weight, np.float32), bias) for weight, bias in source.fold_heads]
     own = read_detector(folder.detector)
-    stored = replace(own, classifier=graph)
-    exporter = Exporter(stored, _unchanged_rows(folder, source), heads, per_group=source.per_group)
+    rows = _unchanged_rows(folder, source)
     same = own.spec.precision == ("int8" if precision == "auto" else precision)
+    form: ChosenForm | Precision = precision
     if source.graph is None and (head := head_of(own.classifier)):
-        form = ready_form(precision)
-        exported = exporter.export_settled(replace(form, graph=with_head(form.graph, head)))
+        ready = ready_form(precision)
+        form = replace(ready, graph=with_head(ready.graph, head))
     elif source.fitted_on_detector and same:
         note = f"The head was fitted on the run's own {own.spec.precision} form, which is kept."
-        exported = exporter.export_settled(Settled(own.spec.precision, own.classifier, (note,)))
-    else:
-        exported = exporter.export(precision)
+        form = ChosenForm(own.spec.precision, own.classifier, (note,))
+    stored = replace(own, classifier=graph)
+    exported = export(stored, form, rows, heads, per_group=source.per_group)
     write_detector(exported.detector, out)
     return exported
 
@@ -91,12 +109,11 @@ def _fingerprint(rows: pl.DataFrame) -> str:
 def _read_source(folder: RunFolder) -> tuple[_Source, bytes]:
     mend = "Restore the run folder, or train again."
     try:
-        source = _Source.model_validate_json((folder.model / _SOURCE).read_bytes())
+        with validating(f"{folder.model / _SOURCE} is damaged", mend):
+            source = _Source.model_validate_json((folder.model / _SOURCE).read_bytes())
         graph = folder.graph.read_bytes() if source.graph else b""
     except FileNotFoundError as error:
         raise PadlabError(f"{error.filename} is missing. {mend}") from None
-    except ValidationError:
-        raise PadlabError(f"{folder.model / _SOURCE} is damaged. {mend}") from None
     if source.graph and bytes_digest(graph) != source.graph:
         raise PadlabError(f"{folder.graph} is not the graph that the run trained. {mend}")
     return source, graph

@@ -8,17 +8,17 @@ from typing import Literal
 
 import polars as pl
 
-from padlab.auditing.result import Audit
 from padlab.data.samples import Samples
 from padlab.data.sources import load_samples
-from padlab.detector.detector import Detector
-from padlab.errors import PadlabError
 from padlab.export import Precision
+from padlab.report.results import Audit
 from padlab.runs.folder import RunFolder
 from padlab.runs.record import read_settings
 from padlab.runs.reexport import export_run
 from padlab.runs.settings import RunSettings
 from padlab.runs.testing import stored_audit
+from padlab.scoring.detector import Detector
+from padlab.support.errors import PadlabError
 from padlab.tables.columns import visible
 from padlab.tables.read import read_table
 from padlab.tables.values import parse_numbers

@@ -1,12 +1,16 @@
 """Everything that decides a run's result."""
 
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Literal
 
 from pydantic import PositiveFloat
 
+from padlab.data.reading import Reading
 from padlab.data.samples import DataSource
 from padlab.data.splitting.splits import DEFAULT_SHARES
-from padlab.imaging.enhance import Contrast
+from padlab.export import Precision
+from padlab.runtime.imaging.enhance import Contrast
 from padlab.tables.values import Conditions, Names
 from padlab.training.settings import TrainingSettings
 
@@ -34,3 +38,36 @@ class RunSettings(TrainingSettings):
     @property
     def uses_groups(self) -> bool:
         return self.enhance == "by-group" or self.group_thresholds
+
+
+class RunOptions(Reading, total=False):
+    """The settings as keywords of `padlab.train`. `padlab run --help` explains each."""
+
+    modality: str
+    roi: Literal["auto", "none"]
+    finder: str | Path | None
+    hold_out: Mapping[str, str | Sequence[str]] | Sequence[str]
+    no_test: bool
+    from_scratch: bool
+    shares: tuple[float, float, float]
+    seed: int
+    by: str | Sequence[str]
+    require: str | Sequence[str]
+    operating_point: str
+    precision: Precision
+    model_options: Mapping[str, str]
+    size: int | None
+    stretch: bool
+    random_weights: bool
+    epochs: int | None
+    batch_size: int | None
+    optimiser: Literal["adam", "adamw"] | None
+    learning_rate: float | None
+    weight_decay: float | None
+    schedule: Literal["cosine", "constant"] | None
+    augment: bool | None
+    capture_checks: bool
+    enhance: Literal["none", "clahe", "by-group"]
+    group_column: str
+    group_contrasts: Mapping[str, Mapping[str, float]]
+    group_thresholds: bool

@@ -8,9 +8,13 @@ from padlab.data.samples import Samples
 from padlab.data.splitting.folds import site_column
 from padlab.data.splitting.splits import SplitRule, fitted_rows
 from padlab.data.splitting.units import find_units
-from padlab.detector.ready import DEFAULT_DETECTOR, padlab_face
-from padlab.errors import PadlabError
+from padlab.ready import padlab_face
+from padlab.ready.names import DEFAULT_DETECTOR
 from padlab.runs.settings import RunSettings
+from padlab.runtime.modalities import FACE
+from padlab.support.errors import PadlabError
+from padlab.support.extras import require_extra
+from padlab.support.options import option
 from padlab.tables.columns import DIGEST, is_given
 from padlab.tables.header import column_name
 from padlab.tables.values import rows_with
@@ -26,17 +30,18 @@ def with_starting_point(settings: RunSettings, samples: Samples) -> tuple[RunSet
     """A face run with no --model becomes one of `clip` where it may not start from padlab-face."""
     if settings.model.lower() != DEFAULT_DETECTOR:
         note = "The run starts from scratch: none of padlab-face's data is in it."
-        return settings, samples.noted(note) if settings.modality == "face" else samples
+        return settings, samples.noted(note) if settings.kind is FACE else samples
     reason = _reason_for_scratch(settings, samples)
     if reason is None:
         note = "The run starts from padlab-face, and adds the training captures to its data."
         return settings, samples.noted(note)
     if "model" in settings.model_fields_set:
         raise PadlabError(
-            f"This run cannot start from padlab-face, because {reason}. Use --model "
+            f"This run cannot start from padlab-face, because {reason}. Use {option('model')} "
             f"{_SCRATCH_MODEL}, which is the same network without padlab-face's data."
         )
     note = f"The run starts from scratch, without padlab-face's data, because {reason}."
+    require_extra("train", "run", f"{note} ")
     return settings.model_copy(update={"model": _SCRATCH_MODEL}), samples.noted(note)
 
 
@@ -46,7 +51,7 @@ def _reason_for_scratch(settings: RunSettings, samples: Samples) -> str | None:
     own_crops |= settings.stretch or settings.roi == "none" or settings.enhance != "none"
     reasons = {
         "that was asked for": settings.from_scratch,
-        "it is not for faces": settings.modality != "face",
+        "it is not for faces": settings.kind is not FACE,
         "it follows a published protocol, which allows no other data": keeps_protocol,
         "it holds out an attack type, which that data could show": holds_out_attack_type(
             settings.hold_out
@@ -67,13 +72,13 @@ def without_shipped(samples: Samples, rule: SplitRule) -> Samples:
         return samples
     units = pl.Series(find_units(table)[0])
     others = ~units.is_in(units.filter(shipped).to_list())
-    wanted = [rows_with(table, typed, "--hold-out")[1] for typed in rule.hold_out]
+    wanted = [rows_with(table, typed, option("hold_out"))[1] for typed in rule.hold_out]
     wanted += [table["split"].eq_missing("test")] if is_given(table, "split") else []
     if not others.any() or any(rows.any() and not (rows & others).any() for rows in wanted):
         which = "captures to test on" if others.any() else "captures"
         raise PadlabError(
-            f"padlab-face was fitted on all the {which} in {samples.name}, or on other captures of "
-            "the same people. Give other captures, or pass --from-scratch."
+            f"padlab-face was fitted on all the {which} in {samples.name}, or on other captures "
+            f"of the same people. Give other captures, or pass {option('from_scratch', True)}."
         )
     note = (
         f"{(~others).sum():,} rows are left out, because padlab-face was fitted on them or on "

@@ -4,12 +4,13 @@ from pathlib import Path
 
 import polars as pl
 
-from padlab.detector.folder import read_detector
-from padlab.detector.ready import padlab_face
-from padlab.detector.spec import FittedRole
-from padlab.errors import PadlabError
+from padlab.ready import padlab_face
 from padlab.runs.folder import RunFolder
 from padlab.runs.plan import RunPlan
+from padlab.runtime.folder import read_detector
+from padlab.runtime.spec import FittedRole
+from padlab.support.errors import PadlabError
+from padlab.support.options import option
 from padlab.tables.columns import DIGEST, ROOT, with_optional_columns
 from padlab.tables.read import read_table
 
@@ -21,13 +22,13 @@ def inherited_captures(plan: RunPlan) -> dict[str, FittedRole]:
     """By digest. Refuses a starting run that has seen what this run is judged on."""
     shipped = padlab_face.card().captures if plan.model.adapts else []
     inherited: dict[str, FittedRole] = dict.fromkeys(shipped, "train")
-    for option, path in plan.settings.model_options.items():
-        if option in plan.model.starting_runs:
+    for part, path in plan.settings.model_options.items():
+        if part in plan.model.starting_runs:
             run = RunFolder(Path(path))
             if not run.finished:
-                raise PadlabError(f"{run.path} is not a finished run. Give {option}= one that is.")
+                raise PadlabError(f"{run.path} is not a finished run. Give {part}= one that is.")
             fitted = dict(read_detector(run.detector).fitted)
-            _refuse_leak(plan.samples.table, run, fitted, option)
+            _refuse_leak(plan.samples.table, run, fitted, part)
             inherited = merged_roles(inherited, fitted)
     return inherited
 
@@ -39,7 +40,7 @@ def merged_roles(
 
 
 def _refuse_leak(
-    table: pl.DataFrame, run: RunFolder, fitted: dict[str, FittedRole], option: str
+    table: pl.DataFrame, run: RunFolder, fitted: dict[str, FittedRole], part: str
 ) -> None:
     theirs = with_optional_columns(read_table(run.samples, expect=("path",)).frame)
     for role, splits in _BARRED.items():
@@ -53,7 +54,8 @@ def _refuse_leak(
         if seen.height:
             first = seen.row(0, named=True)
             raise PadlabError(
-                f"{option}={run.path} had {first['path']}, or its subject, in {role}, and this run "
-                f"has it in {first['split']} ({seen.height:,} rows in all), which would flatter "
-                "the result. Give both runs the same data, --hold-out and --seed."
+                f"{part}={run.path} had {first['path']}, or its subject, in {role}, and this "
+                f"run has it in {first['split']} ({seen.height:,} rows in all), which would "
+                f"flatter the result. Give both runs the same data, {option('hold_out')} and "
+                f"{option('seed')}."
             )

@@ -2,31 +2,30 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import replace
 
 import polars as pl
 
 from padlab.auditing.cautions import SYNTHETIC
-from padlab.auditing.origin import Origin
-from padlab.auditing.result import Audit
+from padlab.auditing.result import AuditFigures
+from padlab.data.checks.counts import split_sizes
 from padlab.data.samples import Samples
 from padlab.data.splitting.folds import dev_rows
 from padlab.data.splitting.units import UNIT
-from padlab.detector.classifier import Classifier
-from padlab.detector.detector import Detector
-from padlab.detector.folder import SPEC_FILE, read_spec
-from padlab.detector.heads import LinearHead
-from padlab.detector.scoring import fitted_roles, score_rows
-from padlab.detector.stand_in import StandIn
-from padlab.detector.thresholds import audit_as_deployed
-from padlab.errors import PadlabError
-from padlab.imaging.crops import CUT_SCALE
+from padlab.graphs.heads import LinearHead
 from padlab.report.audit_page import AUDIT_NAME, write_audit
+from padlab.report.origin import Origin
 from padlab.report.page import Section, TextTable
+from padlab.report.results import Audit
 from padlab.runs.context import context_section, cut_summary
 from padlab.runs.folder import RunFolder
+from padlab.runtime.classifier import Classifier
+from padlab.runtime.folder import SPEC_FILE, read_spec
+from padlab.runtime.imaging.crops import CUT_SCALE
+from padlab.scoring.detector import Detector
+from padlab.scoring.rows import fitted_roles, score_rows
+from padlab.scoring.thresholds import audit_as_deployed
+from padlab.support.errors import PadlabError
 from padlab.tables.columns import SPLIT_UNIT
-from padlab.tables.labels import BONA_FIDE
 from padlab.tables.write import write_table
 
 
@@ -42,7 +41,6 @@ def test_and_report(
     sections: Sequence[Section] = (),
     fold_heads: Sequence[LinearHead] = (),
     dev_classifier: Classifier | None = None,
-    stand_in: StandIn | None = None,
 ) -> None:
     """The detector is read back from its folder. With no test rows, the figures are dev's.
 
@@ -54,23 +52,20 @@ def test_and_report(
     table = _with_split_units(samples.table)
     rows = table.filter(split="test")
     if rows.height:
-        score = stand_in.score if stand_in else score_rows
-        scores, fitted = score(detector, rows, "Scoring test"), fitted_roles(detector, rows)
+        scores, fitted = score_rows(detector, rows, "Scoring test"), fitted_roles(detector, rows)
         write_table(scores.with_columns([fitted] if fitted.count() else []), folder.scores("test"))
     result = _audit_of_scores(folder, by, require).with_people_warning(samples.people_warning)
     result = result.with_caveat(caveat)
 
     sections, cut = [_split_section(samples), *sections], None
-    if detector.spec.modality == "face":
+    if detector.modality.has_surroundings:
         if rows.height:
-            cut = cut_summary(detector, rows, (), stand_in)
+            cut = cut_summary(detector, rows, ())
         else:
             detector = detector.scoring_borderline()
             detector.classifier = dev_classifier or detector.classifier
-            cut = cut_summary(detector, dev_rows(table), fold_heads, stand_in)
+            cut = cut_summary(detector, dev_rows(table), fold_heads)
         sections.insert(0, context_section(result.overall, cut, "test" if rows.height else "dev"))
-    if stand_in and stand_in.notes:
-        sections.append(Section("Scoring", [*stand_in.notes]))
     write_audit(
         result,
         folder.path,
@@ -105,11 +100,11 @@ def stored_audit(folder: RunFolder, by: Sequence[str], require: Sequence[str]) -
     origin = Origin.of(
         f"padlab.Run.load({str(folder.path)!r}).audit", [f for f in files if f.is_file()]
     )
-    audit = replace(_audit_of_scores(folder, by, require), origin=origin)
+    audit = Audit.of(_audit_of_scores(folder, by, require), origin)
     return audit.with_people_warning(warning).with_caveat(caveat)
 
 
-def _audit_of_scores(folder: RunFolder, by: Sequence[str], require: Sequence[str]) -> Audit:
+def _audit_of_scores(folder: RunFolder, by: Sequence[str], require: Sequence[str]) -> AuditFigures:
     """From the folder's score tables, at its detector's thresholds."""
     test, dev = folder.scores("test"), folder.scores("dev")
     spec = read_spec(folder.detector / SPEC_FILE)
@@ -120,13 +115,7 @@ def _audit_of_scores(folder: RunFolder, by: Sequence[str], require: Sequence[str
 
 
 def _split_section(samples: Samples) -> Section:
-    table = samples.table
-    rows = []
-    for split in ("train", "dev", "test", "unused"):
-        part = table.filter(pl.col("split") == split)
-        if part.height:
-            live = part.filter(label=BONA_FIDE).height
-            people = part["subject"].drop_nulls().n_unique()
-            rows.append((split, f"{live:,}", f"{part.height - live:,}", str(people or "unknown")))
-    counts = TextTable("split", "Captures", ("Split", "Bona fide", "Attacks", "Subjects"), rows)
+    sizes = split_sizes(samples.table).items()
+    rows = [(split, *size.cells) for split, size in sizes if size.captures]
+    counts = TextTable("", "Captures", ("Split", "Bona fide", "Attacks", "Subjects"), rows)
     return Section("Data and split", [*samples.notes, counts])

@@ -5,23 +5,15 @@ import shutil
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import polars as pl
 
-from padlab import hub
-from padlab.cores import process_count
 from padlab.data.samples import DataSource, Samples
 from padlab.data.sources import SampleSource, input_files, load_samples
 from padlab.data.splitting.splits import Split, fitted_rows
-from padlab.detector.folder import write_detector
-from padlab.detector.spec import FittedRole
-from padlab.detector.thresholds import point_of
-from padlab.errors import PadlabError, as_options
-from padlab.files import locked_folder, write_file
 from padlab.models.model import BuildOptions
 from padlab.models.user_code import is_importable, name_function
-from padlab.progress import say
 from padlab.runs.capture_checks import with_checks
 from padlab.runs.description import run_title, training_section
 from padlab.runs.folder import RunFolder
@@ -30,10 +22,20 @@ from padlab.runs.plan import RunPlan, make_plan, require_enough
 from padlab.runs.record import write_record
 from padlab.runs.reexport import keep_for_export
 from padlab.runs.run import Run
-from padlab.runs.settings import RunSettings
+from padlab.runs.settings import RunOptions, RunSettings
 from padlab.runs.starting_point import one_camera_warning
 from padlab.runs.starting_runs import inherited_captures, merged_roles
 from padlab.runs.testing import test_and_report
+from padlab.runtime.folder import write_detector
+from padlab.runtime.spec import FittedRole
+from padlab.scoring.thresholds import point_of
+from padlab.support import hub
+from padlab.support.cores import process_count
+from padlab.support.errors import PadlabError
+from padlab.support.files import locked_folder, write_file
+from padlab.support.options import option, with_keywords
+from padlab.support.progress import log
+from padlab.support.validation import as_options
 from padlab.tables.labels import is_bona_fide
 from padlab.tables.write import write_table
 from padlab.training.cache import CropCache
@@ -46,6 +48,7 @@ if TYPE_CHECKING:
     from padlab.models.backbone import Backbone
 
 
+@with_keywords
 def train(
     samples: SampleSource,
     *,
@@ -56,7 +59,7 @@ def train(
     no_capture_checks: bool = False,
     cache: str | os.PathLike[str] | None = None,
     overwrite: bool = False,
-    **options: Any,
+    **options: Unpack[RunOptions],
 ) -> Run:
     """Train a detector, test it, and write its report into the folder `out`.
 
@@ -79,17 +82,18 @@ def train(
         from padlab.training.finetune.sharing import take_role
 
         take_role()
-    reading = {name: options.pop(name) for name in DataSource.model_fields if name in options}
+    given: dict[str, Any] = dict(options)
+    reading = {name: given.pop(name) for name in DataSource.model_fields if name in given}
     named = {"model": _named(model), "loss": _named(loss), "augment": False if no_augment else None}
     named["capture_checks"] = False if no_capture_checks else None
     with as_options():
         settings = RunSettings.model_validate(
-            options | {k: v for k, v in named.items() if v is not None}
+            given | {k: v for k, v in named.items() if v is not None}
         )
     if "group_column" in options and not settings.uses_groups:
         raise PadlabError(
-            "--group-column goes with --enhance by-group or --group-thresholds. For rates by "
-            "group, use --by."
+            f"{option('group_column')} goes with {option('enhance', 'by-group')} or "
+            f"{option('group_thresholds')}. For rates by group, use {option('by')}."
         )
     RunFolder(Path(out)).require_free(overwrite=overwrite)
     loaded = load_samples(samples, **reading)
@@ -166,11 +170,9 @@ def _fill(
         caveat=one_camera_warning(plan.settings, plan.samples.table),
         sections=[training_section(plan, trained, exported)],
         fold_heads=trained.fold_heads,
-        dev_classifier=trained.settled.classifier if trained.settled else None,
-        stand_in=trained.stand_in,
+        dev_classifier=trained.form.classifier if trained.form else None,
     )
-    notes = [*trained.notes, *(trained.stand_in.notes if trained.stand_in else ())]
-    write_record(folder, plan.settings, plan.samples, notes, trained.epochs, downloads)
+    write_record(folder, plan.settings, plan.samples, trained.notes, trained.epochs, downloads)
     shutil.rmtree(folder.checkpoints, ignore_errors=True)
 
 
@@ -190,8 +192,8 @@ def make_job(
 ) -> tuple[RunPlan, Job]:
     """Crop the rows to fit on. The plan gains its checks, and notes on the unfit rows."""
     for note in plan.samples.notes:
-        say(note)
-    cache = CropCache(cache_folder, plan.finder)
+        log.info(note)
+    cache = CropCache(cache_folder, plan.settings.kind, plan.finder)
     rows = fitted_rows(plan.samples.table)
     problems = pl.Series("problem", cache.fill(rows, plan.preparation.views), pl.String)
     usable = rows.filter(problems.is_null())
@@ -200,7 +202,7 @@ def make_job(
             f"{rows.height - usable.height:,} of {rows.height:,} train and dev captures give "
             f"nothing to train on (mostly: {problems.drop_nulls().mode().sort()[0]})."
         )
-        say(f"{note} If the captures are already cropped, pass --roi none.")
+        log.info(f"{note} If the captures are already cropped, pass --roi none.")
         plan = replace(plan, samples=plan.samples.noted(note))
     plan, judged = with_checks(plan, usable, cache)
     if judged.height < rows.height:

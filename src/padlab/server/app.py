@@ -14,16 +14,17 @@ from fastapi_offline import FastAPIOffline
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.requests import ClientDisconnect
 
-import padlab
-from padlab.detector.detector import Detector
-from padlab.errors import PadlabError, listing
-from padlab.imaging.boxes import Box, given_box
+from padlab.runtime.imaging.boxes import Box, given_box
+from padlab.scoring.detector import Detector
 from padlab.server.access import access_rule
 from padlab.server.checker import Checker
 from padlab.server.metrics import Metrics
 from padlab.server.schemas import Description, Refusal, Verdict
 from padlab.server.settings import ServiceSettings
 from padlab.server.uploads import Uploads
+from padlab.support.errors import PadlabError, listing
+from padlab.support.validation import first_fault
+from padlab.support.version import padlab_version
 
 _STATIC = Path(__file__).with_name("static")
 _PAGE_POLICY = "default-src 'self'; img-src data:; frame-ancestors 'none'"
@@ -65,7 +66,7 @@ def create_app(detector: Detector, settings: ServiceSettings) -> FastAPI:
 
     app = FastAPIOffline(
         title="padlab",
-        version=padlab.__version__,
+        version=padlab_version(),
         description="Presentation attack detection. Captures are neither stored nor logged.",
         redoc_url=None,
         swagger_ui_parameters={"validatorUrl": None},
@@ -171,7 +172,7 @@ def _known_group(detector: Detector, typed: str | None) -> str | None:
 def _parsed_box(detector: Detector, typed: str | None) -> Box | None:
     if typed is None:
         return None
-    if detector.finder is None:
+    if detector.locator.finder is None:
         raise HTTPException(422, "box: this detector judges whole images. Leave the box out.")
     try:
         return given_box([float(number) for number in typed.strip("()[] ").split(",")])
@@ -192,8 +193,7 @@ def _answer_refusals(app: FastAPI, metrics: Metrics) -> None:
     @app.exception_handler(RequestValidationError)
     async def refuse_parameter(_: Request, error: RequestValidationError) -> Response:
         metrics.refused(422)
-        first = error.errors()[0]
-        return JSONResponse({"detail": f"{first['loc'][-1]}: {first['msg']}."}, 422)
+        return JSONResponse({"detail": f"{first_fault(error.errors())}."}, 422)
 
     @app.exception_handler(ClientDisconnect)
     async def let_go(_: Request, __: ClientDisconnect) -> Response:

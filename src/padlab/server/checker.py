@@ -7,21 +7,21 @@ from contextlib import contextmanager
 
 from fastapi import HTTPException
 
-from padlab.detector.detector import Detector
-from padlab.detector.results import Result
-from padlab.errors import CaptureError, OversizeError
-from padlab.imaging.boxes import Box
-from padlab.imaging.decode import image_header
-from padlab.imaging.video import is_video, read_timeline
+from padlab.runtime.imaging.boxes import Box
+from padlab.runtime.imaging.decode import image_header
+from padlab.runtime.imaging.video import is_video, read_timeline
+from padlab.runtime.judge import Judge
+from padlab.runtime.results import Result
 from padlab.server.preview import preview_of
 from padlab.server.schemas import Preview
 from padlab.server.settings import ServiceSettings
+from padlab.support.errors import CaptureError, OversizeError
 
 
 class Checker:
     """Used from the event loop alone, so its count needs no lock."""
 
-    def __init__(self, detector: Detector, settings: ServiceSettings) -> None:
+    def __init__(self, detector: Judge, settings: ServiceSettings) -> None:
         self._detector, self._settings = detector, settings
         self._workers = ThreadPoolExecutor(settings.workers, "padlab-check")
         # Its own threads, so that a refusal never waits behind the queue.

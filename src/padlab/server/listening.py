@@ -6,8 +6,8 @@ from typing import cast
 import uvicorn
 from fastapi import FastAPI
 
-from padlab.errors import PadlabError
 from padlab.server.settings import ServiceSettings
+from padlab.support.errors import PadlabError
 
 
 def listen(settings: ServiceSettings) -> socket.socket:

@@ -7,7 +7,7 @@ from typing import get_args
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
-from padlab.detector.results import Decision, Result
+from padlab.runtime.results import Decision, Result
 
 _RECENT = 1000
 _REFUSALS = (400, 401, 403, 408, 413, 422, 503)

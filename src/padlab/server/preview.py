@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from padlab.detector.results import Result
-from padlab.errors import CaptureError
-from padlab.imaging.data_urls import jpeg_url
-from padlab.imaging.decode import Pixels, decode_image
-from padlab.imaging.video import is_video, read_frames
+from padlab.runtime.imaging.data_urls import jpeg_url
+from padlab.runtime.imaging.decode import Pixels, decode_image
+from padlab.runtime.imaging.video import is_video, read_frames
+from padlab.runtime.results import Result
 from padlab.server.schemas import Preview
+from padlab.support.errors import CaptureError
 
 _LONGEST_SIDE = 1024
 

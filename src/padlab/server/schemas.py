@@ -4,10 +4,9 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from padlab.detector.results import Decision, Result
-from padlab.detector.spec import Taught
-from padlab.errors import Code
-from padlab.imaging.finders import Modality
+from padlab.runtime.results import Decision, Result
+from padlab.runtime.spec import Taught
+from padlab.support.errors import Code
 
 _HASH = "The detector's hash: the SHA-256 of its detector.json."
 
@@ -72,7 +71,7 @@ class Verdict(Judgement):
 class Description(BaseModel):
     detector: str | None = Field(description=_HASH)
     model: str
-    modality: Modality
+    modality: str
     threshold: float
     synthetic: bool = Field(description="Whether it was trained on generated captures.")
     taught: Taught | None = Field(description="What it was fitted on, where that is known.")

@@ -4,9 +4,9 @@ import ipaddress
 from dataclasses import dataclass, field
 from functools import partial
 
-from padlab.cores import usable_cores
-from padlab.errors import PadlabError
-from padlab.imaging.video import DEFAULT_FRAMES, LIMITS, VideoLimits
+from padlab.runtime.imaging.video import DEFAULT_FRAMES, LIMITS, VideoLimits
+from padlab.support.cores import usable_cores
+from padlab.support.errors import PadlabError
 
 MOST_STILLS = 64
 """In one burst."""

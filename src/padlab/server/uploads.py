@@ -8,7 +8,7 @@ from fastapi import HTTPException, Request
 from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 
-from padlab.imaging.video import is_video
+from padlab.runtime.imaging.video import is_video
 from padlab.server.settings import MOST_STILLS, ServiceSettings
 
 _HOW = (

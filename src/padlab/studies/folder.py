@@ -7,11 +7,12 @@ from typing import Literal, TypeAlias
 
 from pydantic import BaseModel, ValidationError
 
-from padlab.errors import PadlabError
-from padlab.files import LOCK_NAME, write_file
-from padlab.outputs import check_folder
 from padlab.runs.folder import RunFolder
 from padlab.studies.plan import Cell, StudyPlan
+from padlab.support.errors import PadlabError
+from padlab.support.files import LOCK_NAME, write_file
+from padlab.support.outputs import check_folder
+from padlab.support.validation import validating
 
 State: TypeAlias = Literal["to do", "failed", "finished", "changed"]
 
@@ -57,10 +58,8 @@ class StudyFolder:
     def read_plan(self) -> StudyPlan:
         if not self._plan.is_file():
             raise PadlabError(f"{self.path} holds no study. Give --out the folder of one.")
-        try:
+        with validating(f"{self._plan} is damaged", "Run the study's command again."):
             return StudyPlan.model_validate_json(self._plan.read_bytes())
-        except ValidationError:
-            raise PadlabError(f"{self._plan} is damaged. Run the study's command again.") from None
 
     def record(self, cell: Cell) -> CellRecord | None:
         try:

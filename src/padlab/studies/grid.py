@@ -6,18 +6,18 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from padlab.data.checks.counts import split_sizes
 from padlab.data.checks.findings import checked_split
 from padlab.data.datasets.known import recognise
 from padlab.data.file_facts import identified
 from padlab.data.samples import DataSource, Samples
 from padlab.data.sources import load_samples
 from padlab.data.splitting.splits import Split, fitted_rows
-from padlab.errors import PadlabError, listing
 from padlab.models.registry import find_model
 from padlab.runs.plan import checked_model, settings_for
 from padlab.runs.settings import RunSettings
 from padlab.studies.identity import cell_identity, data_digest
-from padlab.studies.plan import Cell, Side, SplitFacts, StudyPlan, cell_name
+from padlab.studies.plan import Cell, SplitFacts, StudyPlan, cell_name
 from padlab.studies.splits import MadeSplit, make_splits, spell_borrowed
 from padlab.studies.study_file import (
     DEPENDENCY,
@@ -28,8 +28,10 @@ from padlab.studies.study_file import (
     check_settings,
 )
 from padlab.studies.untrained import require_unseen
-from padlab.tables.labels import ATTACK, BONA_FIDE, attack_counts
-from padlab.tables.values import find_column, value_key
+from padlab.support.errors import PadlabError, listing
+from padlab.tables.labels import attack_counts
+from padlab.tables.names import value_key
+from padlab.tables.values import find_column
 from padlab.training.trainers import idle_settings
 
 MOST_CELLS = 10_000
@@ -252,17 +254,9 @@ def _runnable(made: MadeSplit, cells: Iterable[Cell]) -> MadeSplit:
 
 def _facts(made: MadeSplit, group: str | None) -> SplitFacts:
     table = made.split.samples.table
-    sides = {}
-    for side in ("train", "dev", "test", "unused"):
-        rows = table.filter(split=side)
-        sides[side] = Side(
-            bona_fide=rows.filter(label=BONA_FIDE).height,
-            attacks=rows.filter(label=ATTACK).height,
-            subjects=rows["subject"].drop_nulls().n_unique(),
-        )
     seen = fitted_rows(table)
     return SplitFacts(
-        sides=sides,
+        sides=split_sizes(table),
         trained_on=made.trained_on,
         seen_groups=tuple(seen[group].drop_nulls().unique().sort()) if group else (),
         seen_attack_types=tuple(attack_counts(seen)),

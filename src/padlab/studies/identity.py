@@ -6,13 +6,13 @@ from pathlib import Path
 
 import polars as pl
 
-import padlab
-from padlab.detector.folder import SPEC_FILE
-from padlab.files import bytes_digest, file_digest
 from padlab.models.registry import find_model
 from padlab.models.user_code import short_name, source_digest
 from padlab.runs.settings import RunSettings
+from padlab.runtime.folder import SPEC_FILE
 from padlab.studies.plan import Cell
+from padlab.support.files import bytes_digest, file_digest
+from padlab.support.version import padlab_version
 from padlab.tables.columns import DIGEST, ROOT, visible
 
 
@@ -39,7 +39,7 @@ def cell_identity(
     for option, value in named.items():
         if value and Path(value).exists():
             identity[f"the files of {option}"] = _files_digest(Path(value))
-    return {"padlab": padlab.__version__, "the data or its split": data, **identity}
+    return {"padlab": padlab_version(), "the data or its split": data, **identity}
 
 
 def _files_digest(path: Path) -> str:

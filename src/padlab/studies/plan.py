@@ -1,16 +1,15 @@
 """The cells of a study: what is run, and what the report needs to know of it."""
 
-import re
 from pathlib import Path
 
-from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic import BaseModel, ConfigDict
 
+from padlab.data.checks.counts import Size
 from padlab.runs.settings import RunSettings
 from padlab.studies.study_file import ReportKind
 
 EACH_HELD_OUT = "without-"
 """Starts the name of each split that `each = "hold-out"` makes."""
-_HELD_OUT_NOTE = re.compile(r"The test set is (.+), which train and dev never see\.", re.DOTALL)
 
 
 class _Record(BaseModel):
@@ -47,18 +46,8 @@ class Cell(_Record):
         return cell_name(self.split, self.model, self.variant, self.seed)
 
 
-class Side(_Record):
-    bona_fide: int
-    attacks: int
-    subjects: int
-
-    @property
-    def captures(self) -> int:
-        return self.bona_fide + self.attacks
-
-
 class SplitFacts(_Record):
-    sides: dict[str, Side]
+    sides: dict[str, Size]
     trained_on: str | None
     seen_groups: tuple[str, ...]
     seen_attack_types: tuple[str, ...]
@@ -68,15 +57,6 @@ class SplitFacts(_Record):
     """COLUMN=VALUE conditions."""
     fold_of: str | None = None
     """The table under [splits] whose `folds` it is one of."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_format_1(cls, stored: object) -> object:
-        """Format 1 recorded what was held out only in a note."""
-        if isinstance(stored, dict) and "held_out" not in stored:
-            for found in filter(None, map(_HELD_OUT_NOTE.match, stored.get("notes", ()))):
-                return stored | {"held_out": re.split(r" or (?=[^= ]+=)", found[1])}
-        return stored
 
 
 class StudyPlan(_Record):

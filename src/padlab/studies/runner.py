@@ -4,40 +4,42 @@ import gc
 import traceback
 from pathlib import Path
 
-from padlab.errors import PadlabError
-from padlab.files import locked_folder, write_file
-from padlab.progress import say
+from padlab.models.cost import Cost, measure
+from padlab.models.registry import find_model
 from padlab.runs.train import run
-from padlab.studies.estimates import cost_of, require_room
 from padlab.studies.folder import CellRecord, StudyFolder
 from padlab.studies.grid import Grid
 from padlab.studies.plan import Cell, StudyPlan
 from padlab.studies.study_file import DEPENDENCY
 from padlab.studies.untrained import copy_and_test, export_and_test
+from padlab.support.errors import PadlabError
+from padlab.support.files import locked_folder, write_file
+from padlab.support.progress import log
 
 
 def run_cells(grid: Grid, out: Path, *, overwrite: bool = False) -> None:
     """A cell that fails is recorded, and the rest go on. `overwrite` replaces changed cells."""
     plan, folder = grid.plan, StudyFolder(out)
     folder.require_own()
-    if not overwrite:
-        _refuse_changed(plan, folder)
-    require_room(left_to_do(plan, folder), plan, folder)
     with locked_folder(folder.cells):
         if not overwrite:
             _refuse_changed(plan, folder)
         folder.write_plan(plan)
-        left = left_to_do(plan, folder)
+        left = [cell for cell in plan.cells if folder.state(cell) != "finished"]
         if len(left) < len(plan.cells):
-            say(f"Keeping {len(plan.cells) - len(left)} finished of {len(plan.cells)} cells.")
+            log.info(f"Keeping {len(plan.cells) - len(left)} finished of {len(plan.cells)} cells.")
         for number, cell in enumerate(left, start=1):
-            say(f"Cell {number}/{len(left)}: {cell.name}")
+            log.info(f"Cell {number}/{len(left)}: {cell.name}")
             _attempt(cell, grid, folder)
             gc.collect()  # networks hold cycles, and the next cell needs their memory
 
 
-def left_to_do(plan: StudyPlan, folder: StudyFolder) -> list[Cell]:
-    return [cell for cell in plan.cells if folder.state(cell) != "finished"]
+def _cost(cell: Cell) -> Cost:
+    """That of an existing detector is not known, and counts as none."""
+    settings = cell.settings
+    if cell.detector or find_model(settings.model).build is None:
+        return Cost(0, 0.0)
+    return measure(settings.model, settings.modality, settings.model_options, settings.size)
 
 
 def _refuse_changed(plan: StudyPlan, folder: StudyFolder) -> None:
@@ -51,11 +53,11 @@ def _refuse_changed(plan: StudyPlan, folder: StudyFolder) -> None:
 
 
 def _attempt(cell: Cell, grid: Grid, folder: StudyFolder) -> None:
-    cost = cost_of(cell)
+    cost = _cost(cell)
     record = CellRecord(identity=cell.identity, parameters=cost.parameters, gmac=cost.gmac)
-    log = folder.run(cell.name).path / "failure.txt"
+    trace = folder.run(cell.name).path / "failure.txt"
     folder.clear_if_changed(cell)
-    log.unlink(missing_ok=True)
+    trace.unlink(missing_ok=True)
     folder.write_record(cell, record)
     try:
         _run_cell(cell, grid, folder)
@@ -63,8 +65,8 @@ def _attempt(cell: Cell, grid: Grid, folder: StudyFolder) -> None:
         reason = (
             str(error) if isinstance(error, PadlabError) else f"{type(error).__name__}: {error}"
         )
-        say(f"{cell.name} failed: {reason}")
-        write_file(log, traceback.format_exc())
+        log.warning(f"{cell.name} failed: {reason}")
+        write_file(trace, traceback.format_exc())
         folder.write_record(cell, record.model_copy(update={"failure": reason}))
 
 

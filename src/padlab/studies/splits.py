@@ -8,10 +8,10 @@ import polars as pl
 
 from padlab.data.samples import Samples
 from padlab.data.splitting.splits import Split, SplitRule, split_samples
-from padlab.errors import PadlabError, listing
-from padlab.files import bytes_digest
 from padlab.studies.plan import EACH_HELD_OUT
 from padlab.studies.study_file import SplitEntry
+from padlab.support.errors import PadlabError, listing
+from padlab.support.files import bytes_digest
 from padlab.tables.columns import is_given
 from padlab.tables.labels import ATTACK, BONA_FIDE
 from padlab.tables.values import rows_with

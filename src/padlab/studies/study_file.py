@@ -1,16 +1,17 @@
 """A study as its TOML file describes it."""
 
-import codecs
 import graphlib
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeAlias
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from padlab.data.splitting.splits import DEFAULT_SHARES
-from padlab.errors import PadlabError, listing
 from padlab.runs.settings import RunSettings
+from padlab.support.errors import PadlabError, listing
+from padlab.support.validation import validating
+from padlab.tables.text import read_text
 
 BUILT_IN = {
     "face-fairness": "face",
@@ -129,29 +130,18 @@ class Study(_Table):
 def read_study(name: str) -> Study:
     """`name` is a built-in study or the path of a TOML file."""
     if name in BUILT_IN:
-        return parse_study(_text_of(_PAPERS / BUILT_IN[name] / "study.toml"), name)
+        return parse_study(read_text(_PAPERS / BUILT_IN[name] / "study.toml"), name)
     if not Path(name).is_file():
         raise PadlabError(f"There is no study '{name}'. Give {listing(BUILT_IN)} or a TOML file.")
     if Path(name).stat().st_size > _LARGEST_FILE:
         raise PadlabError(f"{name} is over 1 MB, so it is no study file. Give the TOML file first.")
-    return parse_study(_text_of(Path(name)), name)
-
-
-def _text_of(path: Path) -> str:
-    """TOML is UTF-8, but PowerShell writes UTF-16 with a byte order mark."""
-    content = path.read_bytes()
-    is_wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        return content.decode("utf-16" if is_wide else "utf-8-sig")
-    except UnicodeDecodeError:
-        raise PadlabError(f"{path} is not UTF-8. Save it as UTF-8.") from None
+    return parse_study(read_text(Path(name)), name)
 
 
 def parse_study(text: str, name: str) -> Study:
     try:
-        study = Study.model_validate(tomllib.loads(text))
-    except ValidationError as error:
-        raise PadlabError(f"{name}: {first_fault(error)}") from None
+        with validating(f"{name} is no valid study"):
+            study = Study.model_validate(tomllib.loads(text))
     except (ValueError, RecursionError) as error:
         raise PadlabError(f"{name} is not TOML: {error}.") from None
     tables = {
@@ -173,20 +163,8 @@ def check_settings(settings: Settings, place: str) -> None:
         if key not in RunSettings.model_fields:
             known = [field for field in RunSettings.model_fields if field not in _SET_ELSEWHERE]
             raise PadlabError(f"{place}: there is no setting '{key}'. Use {listing(known, 40)}.")
-    try:
+    with validating(f"{place} has a wrong setting"):
         RunSettings.model_validate(settings)
-    except ValidationError as error:
-        raise PadlabError(f"{place}: {first_fault(error)}") from None
-
-
-def first_fault(error: ValidationError) -> str:
-    fault = error.errors()[0]
-    place = ".".join(str(part) for part in fault["loc"] if part != "[key]")
-    if fault["type"] == "extra_forbidden":
-        return f"'{place}' is not a key of a study file. Check its spelling and its table."
-    if fault["type"] == "string_pattern_mismatch":
-        return f"'{place}': write a name in lower-case letters, digits, - and _."
-    return f"'{place}': {fault['msg']}."
 
 
 def _check_dependencies(study: Study, name: str) -> None:

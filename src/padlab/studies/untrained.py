@@ -6,15 +6,16 @@ import polars as pl
 
 from padlab.data.samples import Samples
 from padlab.data.splitting.splits import Split
-from padlab.detector.folder import read_detector, write_detector
-from padlab.errors import PadlabError
+from padlab.ready.catalogue import find_detector
 from padlab.report.page import Section
 from padlab.runs.folder import RunFolder
 from padlab.runs.record import write_record
 from padlab.runs.reexport import export_run
 from padlab.runs.run import Run
 from padlab.runs.testing import test_and_report
+from padlab.runtime.folder import write_detector
 from padlab.studies.plan import Cell
+from padlab.support.errors import PadlabError
 from padlab.tables.columns import DIGEST
 from padlab.tables.write import write_table
 
@@ -27,7 +28,7 @@ def export_and_test(cell: Cell, source: RunFolder, folder: RunFolder) -> None:
 
 
 def require_unseen(detector: Path, split: Split) -> None:
-    fitted = list(read_detector(detector).fitted)
+    fitted = list(find_detector(detector).fitted)
     seen = split.samples.table.filter(pl.col(DIGEST).is_in(fitted), split="test")
     if seen.height:
         raise PadlabError(
@@ -37,7 +38,7 @@ def require_unseen(detector: Path, split: Split) -> None:
 
 
 def copy_and_test(cell: Cell, detector: Path, split: Split, folder: RunFolder) -> None:
-    stored = read_detector(detector)
+    stored = find_detector(detector)
     folder.clear()
     write_detector(stored, folder.detector)
     write_table(split.samples.table, folder.samples)

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from padlab.auditing.cautions import SYNTHETIC, upside_down
-from padlab.errors import listing
-from padlab.files import locked_folder, write_json
 from padlab.metrics.intervals import FEW_SUBJECTS
-from padlab.report.page import Block, Page, Section, TextTable, write_page
+from padlab.report.html import write_page
+from padlab.report.page import Block, Page, Section, TextTable
 from padlab.studies.folder import State, StudyFolder
 from padlab.studies.papers.cross_dataset.report import cross_dataset_report
 from padlab.studies.papers.face.report import face_report
@@ -18,7 +17,9 @@ from padlab.studies.plan import Cell, StudyPlan
 from padlab.studies.reports.general import general_report
 from padlab.studies.reports.results import Body, Results
 from padlab.studies.study_file import ReportKind
-from padlab.terminal import terminal_table
+from padlab.support.errors import listing
+from padlab.support.files import locked_folder, write_json
+from padlab.support.terminal import terminal_table
 
 _BODIES: dict[ReportKind, Callable[[Results], Body]] = {
     "general": general_report,
@@ -124,7 +125,7 @@ def _warnings(results: Results, cells: list[_Status]) -> list[str]:
 
 def _data_section(plan: StudyPlan) -> Section:
     rows = [
-        (name, word, f"{side.bona_fide:,}", f"{side.attacks:,}", str(side.subjects or "unknown"))
+        (name, word, *side.cells)
         for name, facts in plan.splits.items()
         for word, side in facts.sides.items()
         if side.captures

@@ -13,10 +13,10 @@ from typing import Any
 
 import polars as pl
 
-from padlab.errors import PadlabError, listing
+from padlab.support.errors import PadlabError, listing
 from padlab.tables import lists
 from padlab.tables.header import SEARCHED_ROWS, column_name, header_likeness
-from padlab.tables.text import as_utf8
+from padlab.tables.text import UNICODE, decoded
 
 MAX_TABLE_BYTES = 4 * 2**30
 MAX_SHEET_BYTES = 2**30
@@ -39,13 +39,12 @@ class RawTable:
     """No cell can need trimming, or be quoted or guarded. A scan of the file shows that quickly."""
 
 
-def read_text(path: Path) -> str:
-    """For a data set's own lists, whose names are ASCII."""
-    return as_utf8(path)[0].decode()
-
-
 def read_delimited(path: Path, expect: Collection[str], encoding: str | None) -> RawTable:
-    text, notes = as_utf8(path, encoding)
+    content, found = decoded(path, encoding)
+    guess = f"{path} is not UTF-8, and was read as {found}. If names look wrong, state its "
+    notes = () if encoding or found in UNICODE else (f"{guess}encoding with --encoding.",)
+    text = content.encode()
+    del content
     if b"\r" in text:
         text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     top = text[: 2**16].split(b"\n")[:SEARCHED_ROWS]

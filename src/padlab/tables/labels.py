@@ -8,10 +8,12 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from padlab.errors import PadlabError, listing
+from padlab.support.errors import PadlabError, listing
+from padlab.support.options import option
 from padlab.tables.header import column_name
+from padlab.tables.names import value_key
 from padlab.tables.read import Table
-from padlab.tables.values import NO_VALUE, value_key
+from padlab.tables.values import NO_VALUE
 
 BONA_FIDE = "bona_fide"
 ATTACK = "attack"
@@ -59,7 +61,10 @@ class LabelWords:
 
     def __post_init__(self) -> None:
         if both := [word for word in self.attacks if _among(word, self.bona_fide)]:
-            raise PadlabError(f"'{both[0]}' is both a --bona-fide-label and an --attack-label.")
+            raise PadlabError(
+                f"'{both[0]}' is both a {option('bona_fide_label')} and an "
+                f"{option('attack_label')}."
+            )
 
     def is_named_live(self, word: str) -> bool:
         return _among(word, self.bona_fide)
@@ -123,13 +128,17 @@ def _advice(unknown: list[str], words: list[str], named: LabelWords) -> str:
     if named.bona_fide and unknown:
         return (
             f"is not a known label. Mend it, or name each of {listing(unknown)} with "
-            "--attack-label (it is then an attack type) or with --bona-fide-label."
+            f"{option('attack_label')} (it is then an attack type) or with "
+            f"{option('bona_fide_label')}."
         )
     if words and any({word.casefold() for word in words} <= pair for pair in _AMBIGUOUS_PAIRS):
-        return "could mean either class. Say which value is bona fide with --bona-fide-label."
+        return (
+            "could mean either class. Say which value is bona fide with "
+            f"{option('bona_fide_label')}."
+        )
     return (
         "is not a known label. Write bona_fide or attack (or live, real, spoof, fake), or name "
-        "your own words with --bona-fide-label and --attack-label."
+        f"your own words with {option('bona_fide_label')} and {option('attack_label')}."
     )
 
 

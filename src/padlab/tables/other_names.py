@@ -2,7 +2,8 @@
 
 import polars as pl
 
-from padlab.errors import PadlabError, listing
+from padlab.support.errors import PadlabError, listing
+from padlab.support.options import option
 from padlab.tables.decisions import decision_score
 from padlab.tables.header import OTHER_NAMES, stands_for
 from padlab.tables.labels import split_of
@@ -23,7 +24,7 @@ def with_own_names(table: Table) -> Table:
         if len(found) > 1 and any(frame[c].n_unique() != frame.n_unique(found) for c in found):
             raise PadlabError(
                 f"In {table.name}, each of {listing(found)} could be the {own}. Say which with "
-                f"--column {own}={found[0]}."
+                f"{option('columns')} {own}={found[0]}."
             )
         if found:
             frame = frame.rename({found[0]: own})

@@ -4,6 +4,7 @@ from itertools import takewhile
 
 import polars as pl
 
+from padlab.support.options import option
 from padlab.tables.labels import LabelWords, split_of
 from padlab.tables.read import Table
 
@@ -35,8 +36,11 @@ def with_path_labels(table: Table, named: LabelWords) -> Table:
     table.refuse(
         labels.is_null(),
         "path",
-        "is in no class folder, or in one of each class, and there is no column 'label'. Add one, "
-        "or name the folders with --bona-fide-label and --attack-label.",
+        (
+            "is in no class folder, or in one of each class, and there is no column 'label'. Add "
+            f"one, or name the folders with {option('bona_fide_label')} and "
+            f"{option('attack_label')}."
+        ),
     )
     splits = {name: next(filter(None, map(split_of, own)), None) for name, own in parts.items()}
     if "split" not in table.frame.columns and all(splits.values()) and len({*splits.values()}) > 1:

@@ -8,7 +8,8 @@ from typing import Any, TypeAlias
 
 import polars as pl
 
-from padlab.errors import PadlabError, listing
+from padlab.support.errors import PadlabError, listing
+from padlab.support.options import option
 from padlab.tables import formats
 from padlab.tables.columns import ROW, visible_columns
 from padlab.tables.formulas import unguarded
@@ -42,7 +43,7 @@ class Table:
                 raise PadlabError(
                     f"{self.name} has no column '{column}'; it has "
                     f"{listing(visible_columns(self.frame), 20)}. Rename the column, or pass "
-                    f"--column {column}=YOUR_NAME."
+                    f"{option('columns')} {column}=YOUR_NAME."
                 )
 
     def refuse(self, faulty: pl.Expr | pl.Series, column: str, problem: str) -> None:
@@ -70,7 +71,7 @@ def read_table(
     ours = {column_name(theirs): column_name(own) for own, theirs in (columns or {}).items()}
     if len(set(ours.values())) < len(columns or {}):
         pairs = listing(f"{own}={theirs}" for own, theirs in (columns or {}).items())
-        raise PadlabError(f"--column uses a column twice: {pairs}. Map each one once.")
+        raise PadlabError(f"{option('columns')} uses a column twice: {pairs}. Map each one once.")
     if isinstance(source, str | os.PathLike):
         name = os.fspath(source)
         (header, series, first_row), notes = _read_file(Path(source), [*expect, *ours], encoding)
@@ -81,7 +82,8 @@ def read_table(
     missing = [theirs for theirs in ours if theirs not in names]
     if missing:
         raise PadlabError(
-            f"--column names '{missing[0]}', but {name} has {listing(filter(None, names), 20)}."
+            f"{option('columns')} names '{missing[0]}', but {name} has "
+            f"{listing(filter(None, names), 20)}."
         )
     # A column that a mapped one replaces is kept under another name.
     displaced = {own: f"original_{own}" for theirs, own in ours.items() if theirs in names}

@@ -1,16 +1,16 @@
 """Cells as numbers and as group values."""
 
-import re
-import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Annotated, TypeAlias
 
 import polars as pl
 from pydantic import BeforeValidator
 
-from padlab.errors import PadlabError, listing
+from padlab.support.errors import PadlabError, listing
+from padlab.support.options import option
 from padlab.tables.columns import visible_columns
 from padlab.tables.header import column_name, stands_for
+from padlab.tables.names import key_of
 from padlab.tables.read import Table
 
 _GROUPED = r"^[+-]?[1-9][0-9]{0,2}(MARK[0-9]{3})+"
@@ -18,7 +18,6 @@ _GROUPED = r"^[+-]?[1-9][0-9]{0,2}(MARK[0-9]{3})+"
 
 NO_VALUE = ("N/A", "n/a", "N/a", "#N/A", "-", "--", "\N{EN DASH}", "\N{EM DASH}", "?", "??")
 """What people type in a cell that they cannot fill. `NA` may be North America or Namibia."""
-_IDENTIFIERS = ("subject", "video")
 
 
 def parse_numbers(table: Table, column: str) -> pl.Series:
@@ -61,59 +60,36 @@ def _with_decimal_points(table: Table, column: str) -> pl.Series:
     return pl.select(plain.str.replace(",", ".")).to_series().alias(column)
 
 
-def name_key(name: str) -> str:
-    """For the names of people and videos, where `1-1` and `1_1` may be two."""
-    return " ".join(unicodedata.normalize("NFC", name).casefold().split())
-
-
-def value_key(value: str) -> str:
-    """Spellings with the same key are the same value. A hyphen at either end is a sign."""
-    key = re.sub(r"(?<=\w)['`\u00b4\u2018\u2019\u02bc](?=\w)", "", name_key(value))
-    key = re.sub(r"(?<=[^\W_])(?:[ _]+|[-\u2010-\u2014]| [-\u2010-\u2014] )(?=[^\W_])", " ", key)
-    return re.sub(r"(?<=[^\W\d]) (?=[^\W\d])", "", key)
-
-
 def without_placeholders(frame: pl.DataFrame, columns: Iterable[str]) -> pl.DataFrame:
     names = [name for name in columns if frame[name].cast(pl.String).is_in(NO_VALUE).any()]
     return frame.with_columns(pl.when(~pl.col(name).is_in(NO_VALUE)).then(name) for name in names)
 
 
-def merge_spellings(frame: pl.DataFrame, columns: Iterable[str]) -> pl.DataFrame:
-    """Write each value one way, the commonest, where rows spell it differently."""
-    for column in columns:
-        key = name_key if column in _IDENTIFIERS else value_key
-        counts = frame[column].drop_nulls().alias("value").value_counts()
-        spellings = counts.sort("count", "value", descending=True)["value"].to_list()
-        usual = {key(value): value for value in reversed(spellings)}
-        if len(usual) < len(spellings):
-            merged = {value: usual[key(value)] for value in spellings}
-            frame = frame.with_columns(pl.col(column).replace(merged))
-    return frame
-
-
-def find_column(frame: pl.DataFrame, typed: str, option: str) -> str:
+def find_column(frame: pl.DataFrame, typed: str, named_in: str) -> str:
     """The column that a user named in an option."""
     for name in (column_name(typed), stands_for(column_name(typed))):
         if name and name in visible_columns(frame):
             return name
     raise PadlabError(
-        f"{option} names the column '{typed}', but the columns are "
+        f"{named_in} names the column '{typed}', but the columns are "
         f"{listing(visible_columns(frame), 20)}."
     )
 
 
-def rows_with(frame: pl.DataFrame, condition: str, option: str) -> tuple[str, pl.Series]:
+def rows_with(frame: pl.DataFrame, condition: str, named_in: str) -> tuple[str, pl.Series]:
     """The column of a typed COLUMN=VALUE, and the rows that have the value."""
     typed_column, equals, typed_value = condition.partition("=")
     if not equals:
-        raise PadlabError(f"{option} takes COLUMN=VALUE, such as device=pixel; got '{condition}'.")
-    column = find_column(frame, typed_column, option)
+        raise PadlabError(
+            f"{named_in} takes COLUMN=VALUE, such as device=pixel; got '{condition}'."
+        )
+    column = find_column(frame, typed_column, named_in)
     values = frame[column].drop_nulls().unique().sort().to_list()
-    key = name_key if column in _IDENTIFIERS else value_key
+    key = key_of(column)
     matches = [value for value in values if key(str(value)) == key(typed_value)]
     if not matches:
         raise PadlabError(
-            f"{option} {condition}: no row has that value. '{column}' has {listing(values)}."
+            f"{named_in} {condition}: no row has that value. '{column}' has {listing(values)}."
         )
     return column, frame[column].is_in(matches).fill_null(False)
 
@@ -122,7 +98,7 @@ def rows_where(frame: pl.DataFrame, where: Sequence[str], name: str) -> pl.DataF
     """The rows that have, in each column of `--where`, one of the values given for it."""
     wanted: dict[str, pl.Series] = {}
     for condition in where:
-        column, rows = rows_with(frame, condition, "--where")
+        column, rows = rows_with(frame, condition, option("where"))
         wanted[column] = wanted[column] | rows if column in wanted else rows
     kept = frame.filter(*wanted.values()) if wanted else frame
     if wanted and kept.is_empty():

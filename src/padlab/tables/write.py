@@ -4,8 +4,8 @@ from pathlib import Path
 
 import polars as pl
 
-from padlab.errors import PadlabError
-from padlab.files import staged_file
+from padlab.support.errors import PadlabError
+from padlab.support.files import staged_file
 from padlab.tables.columns import visible
 from padlab.tables.formulas import guarded
 

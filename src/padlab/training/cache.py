@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,28 +10,26 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-import padlab
-from padlab.cores import parallel_map
 from padlab.data.captures import FileRows, decode_rows, map_files
 from padlab.data.samples import Row, box_of, frame_of
-from padlab.detector.checking.checks import CHECKS
-from padlab.detector.checking.limits import CheckLimits
-from padlab.detector.checking.shot import Shot
-from padlab.errors import CaptureError, Code
-from padlab.imaging.boxes import OUTSIDE, Box, judged_boxes
-from padlab.imaging.crops import View, crop_view, window
-from padlab.imaging.decode import Pixels
-from padlab.imaging.enhance import Contrast, Enhancement
-from padlab.imaging.faces import FaceFinder
-from padlab.imaging.finders import Finder, StoredFinder
-from padlab.progress import track
+from padlab.runtime.checking.checks import CHECKS
+from padlab.runtime.checking.limits import CheckLimits
+from padlab.runtime.imaging.boxes import Box
+from padlab.runtime.imaging.crops import View, crop_view, window
+from padlab.runtime.imaging.decode import Pixels
+from padlab.runtime.imaging.enhance import Contrast, Enhancement
+from padlab.runtime.imaging.finders import StoredFinder
+from padlab.runtime.locating import Locator
+from padlab.runtime.modalities import Modality
+from padlab.support.cores import parallel_map
+from padlab.support.errors import CaptureError, Code
+from padlab.support.progress import track
+from padlab.support.version import padlab_version
 from padlab.tables.columns import DIGEST, PROCESSED_AS
 from padlab.training.records import Record, RecordFile, short_digest
 
 CROPS_SUFFIX = ".crops"
-_REGION = np.dtype(
-    [("box", "<f8", 4), ("problem", "S120"), ("size", "<i4", 2), ("failed", "?", len(CHECKS))]
-)
+_REGION = np.dtype([("box", "<f8", 4), ("problem", "S120"), ("size", "<i4", 2), ("failed", "S250")])
 
 
 @dataclass(frozen=True)
@@ -43,7 +41,7 @@ class _Region:
     failed: tuple[Code, ...] = ()
 
     def packed(self) -> np.ndarray:
-        failed = [check in self.failed for check in CHECKS]
+        failed = " ".join(self.failed)
         return np.array((self.box or np.nan, self.problem or "", self.size, failed), _REGION)
 
     @classmethod
@@ -53,7 +51,7 @@ class _Region:
             None if np.isnan(box[0]) else Box(*box.tolist()),
             problem.decode() or None,
             tuple(size.tolist()),
-            tuple(check for check, fails in zip(CHECKS, failed, strict=True) if fails),
+            tuple(failed.decode().split()),
         )
 
 
@@ -68,21 +66,21 @@ class CropCache:
     Each view has one file, and one more for its enhanced crops.
     """
 
-    def __init__(self, folder: Path, finder: StoredFinder | None) -> None:
+    def __init__(self, folder: Path, modality: Modality, finder: StoredFinder | None) -> None:
         self.root = folder
-        self._finder = finder
+        self._modality, self._finder = modality, finder
         fingerprint = finder.fingerprint if finder else "whole"
-        self.folder = folder / f"{padlab.__version__}-{fingerprint}"
+        self.folder = folder / f"{padlab_version()}-{fingerprint}"
         for own in (self.root, self.folder):
             own.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self._regions = RecordFile(self.folder / "regions", _REGION)
+        self._regions = RecordFile(self.folder / f"regions-{_checks_name()}", _REGION)
         self._crops = functools.cache(partial(_open_crops, self.folder))
 
     def fill(self, rows: pl.DataFrame, views: Sequence[View]) -> list[str | None]:
         """Make the crops that are not there yet. Returns why each row has none, or None."""
-        finder = self._finder.open() if self._finder else None
+        locator = Locator(self._modality, self._finder, CheckLimits())
         files = {view: self._crops(view, False) for view in views}
-        fill_file = partial(self._fill_file, files=files, finder=finder)
+        fill_file = partial(self._fill_file, files=files, locator=locator)
         problems = map_files(lambda of_file: fill_file(of_file).items(), rows, "Cropping")
         for file in (self._regions, *files.values()):
             file.flush()
@@ -132,7 +130,7 @@ class CropCache:
         return Box(*(length * view.size / side for length in (x - left, y - top, width, height)))
 
     def _fill_file(
-        self, rows: FileRows, files: dict[View, RecordFile], finder: Finder | None
+        self, rows: FileRows, files: dict[View, RecordFile], locator: Locator
     ) -> dict[int, str | None]:
         problems, todo = {}, []
         for position, row in rows:
@@ -145,31 +143,31 @@ class CropCache:
             if isinstance(picture, CaptureError):
                 problems[position] = str(picture)  # not stored: the next read may succeed
                 continue
-            region = self._stored_region(row) or self._find_region(row, picture, finder)
+            region = self._stored_region(row) or self._find_region(row, picture, locator)
             problems[position] = region.problem
             for view, file in () if region.problem else files.items():
                 file.add(_key(row), crop_view(picture, region.box, view))
         return problems
 
-    def _find_region(self, row: Row, picture: Pixels, finder: Finder | None) -> _Region:
-        region = _Region()
-        given = box_of(row)
-        if finder and given and not given.touches(picture.shape[1], picture.shape[0]):
-            region = _Region(problem=OUTSIDE)
-        elif finder:
-            box = given or next(iter(judged_boxes(finder.find(picture))), None)
-            region = _Region(box, None if box else finder.missing)
-        region = replace(region, size=(picture.shape[1], picture.shape[0]))
-        if not region.problem:
-            faces = finder if isinstance(finder, FaceFinder) else None
-            shot = Shot(picture, region.box, CheckLimits(), faces, given is not None)
-            region = replace(region, failed=tuple(c for c in CHECKS if CHECKS[c].fails(shot)))
+    def _find_region(self, row: Row, picture: Pixels, locator: Locator) -> _Region:
+        size = picture.shape[1], picture.shape[0]
+        try:
+            shots = locator.locate(picture, box_of(row)).shots
+            failed = tuple(code for code, check in CHECKS.items() if any(map(check.fails, shots)))
+            region = _Region(shots[0].box, None, size, failed)
+        except CaptureError as error:
+            region = _Region(problem=str(error), size=size)
         self._regions.add(_key(row), region.packed())
         return region
 
     def _stored_region(self, row: Row) -> _Region | None:
         record = self._regions.find(_key(row))
         return _Region.unpacked(record.read()) if record else None
+
+
+def _checks_name() -> str:
+    """A region's record says which checks it fails, so it holds only for the same checks."""
+    return short_digest(" ".join(CHECKS).encode()).hex()[:8]
 
 
 def _open_crops(folder: Path, view: View, enhanced: bool) -> RecordFile:

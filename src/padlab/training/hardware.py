@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from numpy.typing import NDArray
 
-from padlab.cores import process_count
+from padlab.support.cores import process_count
 
 _SHARED_MEMORY_FOR_ACTIVATIONS = 900 * 2**20
 

@@ -8,12 +8,11 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from padlab.data.samples import Row
-from padlab.detector.heads import LinearHead
-from padlab.detector.stand_in import StandIn
-from padlab.export.precision import Settled
-from padlab.imaging.decode import Pixels
-from padlab.imaging.preparation import Preparation
+from padlab.export.precision import ChosenForm
+from padlab.graphs.heads import LinearHead
 from padlab.models.model import Model, Recipe
+from padlab.runtime.imaging.decode import Pixels
+from padlab.runtime.imaging.preparation import Preparation
 from padlab.training.cache import CropCache
 from padlab.training.records import Record
 from padlab.training.settings import TrainingSettings
@@ -73,7 +72,5 @@ class Trained:
     notes: tuple[str, ...] = ()
     """Plain sentences for the report."""
     simulated_attacks: tuple[str, ...] = ()
-    settled: Settled | None = None
+    form: ChosenForm | None = None
     """The form that the heads were fitted on, where that was chosen first."""
-    stand_in: StandIn | None = None
-    """The same network on a GPU, where there is one."""

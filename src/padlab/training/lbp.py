@@ -12,10 +12,10 @@ from onnx import TensorProto, helper
 from sklearn.linear_model import SGDClassifier
 from sklearn.preprocessing import StandardScaler
 
-from padlab.detector.classifier import EMBEDDING
-from padlab.detector.heads import LinearHead, with_head
-from padlab.imaging.preparation import view_input
-from padlab.progress import track
+from padlab.graphs.heads import LinearHead, with_head
+from padlab.runtime.classifier import EMBEDDING
+from padlab.runtime.imaging.preparation import view_input
+from padlab.support.progress import track
 from padlab.tables.columns import FOLD, PROCESSED_AS, is_given
 from padlab.tables.labels import is_bona_fide
 from padlab.training.job import Epoch, Job, Trained

@@ -17,9 +17,9 @@ from typing import Any
 from torch import distributed
 from torch.distributed.rendezvous import rendezvous
 
-from padlab.cores import process_count
-from padlab.errors import PadlabError
-from padlab.progress import say
+from padlab.support.cores import process_count
+from padlab.support.errors import PadlabError
+from padlab.support.progress import log
 
 _FAILED, _OVER = "failed", "over"
 _SECONDS_BETWEEN_LOOKS = 0.1
@@ -73,7 +73,7 @@ def in_step() -> Iterator[None]:
             # torchrun ends everything at the first exit, so let the one that failed speak first.
             time.sleep(2)
         elif isinstance(error, PadlabError | OSError):
-            say(f"Error: process {os.environ['RANK']}: {error}")
+            log.error(f"Error: process {os.environ['RANK']}: {error}")
         else:
             traceback.print_exc()
             raise SystemExit(1) from None

@@ -12,7 +12,7 @@ import numpy as np
 from filelock import FileLock
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from padlab.errors import PadlabError
+from padlab.support.errors import PadlabError
 
 _KEY = 16
 _ENTRY = 2 * _KEY

@@ -1,15 +1,17 @@
 """The settings that decide how a model is fitted."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from padlab.detector.ready import DEFAULT_DETECTOR
 from padlab.export import Precision
-from padlab.imaging.finders import Modality, StoredFinder, choose_finder
+from padlab.runtime.imaging.finders import StoredFinder
+from padlab.runtime.modalities import FACE, Modality, modality_named
 
-_DEFAULT_MODELS = {"face": DEFAULT_DETECTOR, "finger": "dino"}
+
+def _default_model(given: dict[str, Any]) -> str:
+    return modality_named(given.get("modality", FACE.name)).default_model
 
 
 class TrainingSettings(BaseModel):
@@ -17,12 +19,12 @@ class TrainingSettings(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    modality: Modality = "face"
+    modality: str = "face"
     roi: Literal["auto", "none"] = "auto"
     finder: Path | None = None
     seed: int = Field(default=0, ge=0, lt=2**32)
 
-    model: str = Field(default_factory=lambda given: _DEFAULT_MODELS[given.get("modality", "face")])
+    model: str = Field(default_factory=_default_model)
     model_options: dict[str, str] = {}
     size: int | None = Field(default=None, ge=16, le=4096)
     stretch: bool = False
@@ -37,5 +39,9 @@ class TrainingSettings(BaseModel):
     augment: bool | None = None
     precision: Precision = "auto"
 
+    @property
+    def kind(self) -> Modality:
+        return modality_named(self.modality)
+
     def stored_finder(self) -> StoredFinder | None:
-        return choose_finder(self.modality, self.finder) if self.roi == "auto" else None
+        return self.kind.finder(self.finder) if self.roi == "auto" else None

@@ -19,8 +19,8 @@ from padlab.data.sources import load_samples
 from padlab.data.splitting.splits import SplitRule, split_samples
 from padlab.data.splitting.units import UNIT
 from padlab.data.synthetic.finger_set import write_finger_set
-from padlab.errors import PadlabError
-from padlab.imaging.decode import thumbnail_of
+from padlab.runtime.imaging.decode import thumbnail_of
+from padlab.support.errors import PadlabError
 
 LABELS = ("live", "spoof")
 

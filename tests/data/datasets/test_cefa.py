@@ -6,8 +6,8 @@ from helpers import SHARED, TINY, needs_shared, refusal, succeed, write_rows
 
 from padlab.data.checks.findings import examine
 from padlab.data.datasets.known import read_known_set, recognise
-from padlab.errors import PadlabError
-from padlab.imaging.video import spread
+from padlab.runtime.imaging.video import spread
+from padlab.support.errors import PadlabError
 
 
 def listed(name):

@@ -9,7 +9,7 @@ from cefa_tree import cefa_videos
 from dataset_trees import casia_names, msu_names, oulu_names, read, replay_names, touch
 
 from padlab.data.datasets.known import read_known_set
-from padlab.errors import PadlabError
+from padlab.support.errors import PadlabError
 
 PIECES = [*"0123456789_-/. aRé٣K", "", "__", "_1", "HR_", "real", "attack", "\n", "{}", "9" * 30]
 

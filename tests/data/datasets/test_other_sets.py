@@ -20,7 +20,7 @@ from PIL import Image
 
 from padlab.data.checks.findings import examine
 from padlab.data.samples import box_of
-from padlab.errors import PadlabError
+from padlab.support.errors import PadlabError
 
 
 @pytest.fixture(scope="module")
@@ -219,7 +219,7 @@ def test_celeba_spoof_labels_come_from_its_lists_and_boxes_are_rescaled(tmp_path
     write_celeba_lists(tmp_path, "protocol1", dict(list(entries.items())[1:3]))
     assert read(tmp_path, protocol="1").table["attack_type"].to_list() == ["3d_mask", "a4"]
     (tmp_path / "metas/intra_test/test_label.json").write_text('{"Data/test/7/live/1.png": [0]}')
-    with pytest.raises(PadlabError, match=r"test_label\.json, entry Data/test/7/live/1\.png"):
+    with pytest.raises(PadlabError, match=r"test_label\.json is damaged \(Data/test/7/live/1\.png"):
         read(tmp_path)
 
 

@@ -6,7 +6,7 @@ from helpers import read_rows, refusal, succeed, write_captures, write_rows
 
 from padlab.data.checks.findings import examine
 from padlab.data.samples import file_of
-from padlab.errors import PadlabError
+from padlab.support.errors import PadlabError
 
 
 @pytest.fixture(scope="module")

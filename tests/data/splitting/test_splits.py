@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from padlab.data.samples import Samples
 from padlab.data.splitting.splits import SplitRule, split_samples
-from padlab.errors import PadlabError
+from padlab.support.errors import PadlabError
 
 
 def people(count, devices="ab", kinds=(None, "print", "replay"), prefix="s"):

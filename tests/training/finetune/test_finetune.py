@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from safetensors import safe_open
 from torch.overrides import TorchFunctionMode
 
-from padlab.errors import PadlabError
+from padlab.support.errors import PadlabError
 from padlab.training.finetune import loop as loop_module
 from padlab.training.finetune.batches import CropLoader, passes_of, split_evenly
 from padlab.training.finetune.checkpoints import Checkpoints, Progress

@@ -10,14 +10,15 @@ from sklearn.linear_model import Ridge
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.class_weight import compute_sample_weight
 
-from padlab.detector.discriminant import ClassSums, fit_discriminant
-from padlab.detector.heads import LinearHead
-from padlab.errors import PadlabError
+from padlab.graphs.discriminant import ClassSums, fit_discriminant
+from padlab.graphs.heads import LinearHead
+from padlab.graphs.quantisation.int8 import Form
 from padlab.models.backbone import Backbone
 from padlab.models.cost import measure
 from padlab.models.model import BuildOptions
 from padlab.models.registry import find_model
-from padlab.quantisation.int8 import Form
+from padlab.runtime.modalities import FACE
+from padlab.support.errors import PadlabError
 from padlab.tables.columns import FOLD
 from padlab.training.networks import export_graph
 from padlab.training.probe import examples, forms
@@ -86,7 +87,7 @@ def test_frames_that_name_nobody_do_not_pass_for_many_people():
 
 def test_two_views_embed_as_the_weighted_mean_of_each_alone():
     model = find_model("dino")
-    own = model.preparation("face")
+    own = model.preparation(FACE)
     views = tuple(view.model_copy(update={"size": 28}) for view in own.views)
     backbone = model.build(BuildOptions(own.model_copy(update={"views": views}), False)).eval()
     wide, tight = torch.rand(2, 3, 3, 28, 28, generator=torch.Generator().manual_seed(0))
@@ -165,12 +166,13 @@ def test_a_form_that_loses_the_signal_is_passed_over(job, monkeypatch):
 
     def choose(precision, *offered):
         graphs = {"exact": exact, "blind": blind}
-        monkeypatch.setattr(forms, "int8_forms", lambda *_: (Form(n, graphs[n]) for n in offered))
-        return forms.choose_form(exact, precision, examples.Examples(job), job.cache.folder)
+        offer = [Form(name, graphs[name]) for name in offered]
+        monkeypatch.setattr("padlab.export.precision.int8_forms", lambda *_: offer)
+        return forms.frozen_form(exact, precision, examples.Examples(job), job.cache.folder)
 
     chosen = choose("auto", "blind", "exact")
-    assert "int8 (exact)" in chosen.notes[0]
-    assert "Passed over: int8 (blind)" in chosen.notes[-1]
+    assert "int8 (exact;" in chosen.notes[0]
+    assert "Passed over: blind" in chosen.notes[-1]
     assert choose("auto", "blind").precision == "fp32"
     with pytest.raises(PadlabError, match="No int8 form keeps"):
         choose("int8", "blind")
@@ -179,6 +181,6 @@ def test_a_form_that_loses_the_signal_is_passed_over(job, monkeypatch):
 @pytest.mark.parametrize("name", ["probe:test_vit", "probe:test_vit2", "probe:test_resnet"])
 def test_any_timm_network_can_be_probed(name):
     model = find_model(name)
-    backbone = model.build(BuildOptions(model.prepared("face", 32), False)).eval()
+    backbone = model.build(BuildOptions(model.prepared(FACE, 32), False)).eval()
     assert model.trainer == "probe"
     assert backbone(torch.rand(2, 3, 32, 32)).shape == (2, backbone.width)

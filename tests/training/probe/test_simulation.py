@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from padlab.imaging.boxes import Box
+from padlab.data.synthetic.media import photographed
+from padlab.runtime.imaging.boxes import Box
 from padlab.training.probe.simulation.attacks import SIMULATED_ATTACKS, simulated_attacks
-from padlab.training.probe.simulation.media import photographed
 from padlab.training.probe.simulation.scene import Scene
 from padlab.training.settings import TrainingSettings
 

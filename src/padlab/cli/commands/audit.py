@@ -7,9 +7,10 @@ from typer import Argument, Context, Option
 import padlab
 from padlab.cli import audit_options, options
 from padlab.cli.options import Repeated, repeatable
-from padlab.errors import PadlabError
+from padlab.support.errors import PadlabError
 
 
+@audit_options.audits
 def audit(
     context: Context,
     scores: Annotated[Path, Argument(help="A score table, from padlab or from anyone else.")],
@@ -25,14 +26,9 @@ def audit(
     group_column: Annotated[
         str | None, Option(metavar="COLUMN", help="The column whose values have own thresholds.")
     ] = None,
-    operating_point: options.OperatingPoint = None,
-    by: options.By = None,
-    merge: audit_options.Merge = None,
-    require: audit_options.Require = None,
     higher_is: Annotated[
         Literal["bona_fide", "attack"], Option(help="What a higher score means.")
     ] = "bona_fide",
-    margin: audit_options.Margin = 0.01,
     video_score: Annotated[
         Literal["median", "mean"], Option(help="How a video's frames give its score.")
     ] = "median",
@@ -40,44 +36,22 @@ def audit(
         Path | None,
         Option(metavar="FILE", help="The attacks' list; SCORES is the bona fide."),
     ] = None,
-    labels: audit_options.Labels = None,
-    key: audit_options.Key = None,
-    column: options.Columns = None,
-    bona_fide_label: options.BonaFideLabel = None,
-    attack_label: options.AttackLabel = None,
-    failure_code: audit_options.FailureCode = None,
-    where: audit_options.Where = None,
-    one_person_per: audit_options.OnePersonPer = None,
-    encoding: options.Encoding = None,
-    out: audit_options.Out = None,
-    pdf: audit_options.Pdf = None,
-    title: audit_options.Title = None,
-    laboratory: audit_options.Laboratory = None,
-    client: audit_options.Client = None,
-    date: audit_options.Date = None,
-    as_json: audit_options.AsJson = False,
-    overwrite: options.Overwrite = False,
 ) -> None:
     """Say how good a detector is, for whom, and how sure that is."""
-    from padlab.report.output import check_report_output
     from padlab.report.terminal import print_audit
 
     if threshold is not None and dev:
         raise PadlabError("--threshold and --dev both set the threshold. Give one of them.")
-    inputs = [scores, dev, labels, attack_scores]
-    if out:
-        check_report_output(out, inputs, overwrite=overwrite)
-    audit_options.check_document(context, inputs, titles_out=bool(out))
-    own = ("group_threshold", "out", "as_json", "overwrite", *audit_options.DOCUMENT)
-    typed = options.typed_options(context, *own)
+    audit_options.check_outputs(context, [scores, dev, attack_scores])
+    typed = options.typed_options(context, "group_threshold", *audit_options.OUTPUTS)
     result = padlab.audit(
         scores, group_thresholds=_group_thresholds(group_threshold or []), **typed
     )
-    audit_options.finish(context, result, print_audit, title or f"Audit of {scores.name}")
+    audit_options.finish(context, result, print_audit, f"Audit of {scores.name}")
 
 
 def _group_thresholds(typed: list[str]) -> dict[str, float]:
-    from padlab.tables.values import value_key
+    from padlab.tables.names import value_key
 
     thresholds: dict[str, float] = {}
     for item in typed:

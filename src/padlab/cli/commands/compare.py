@@ -5,11 +5,12 @@ from typer import Argument, Context, Option
 
 import padlab
 from padlab.cli import audit_options, options
-from padlab.errors import PadlabError
+from padlab.support.errors import PadlabError
 
 _EACH = "Once for each table, in order; - skips a table."
 
 
+@audit_options.audits
 def compare(
     context: Context,
     scores: Annotated[list[Path], Argument(help="Two or more score tables of the same captures.")],
@@ -27,32 +28,9 @@ def compare(
     baseline: Annotated[
         str | None, Option(metavar="NAME", help="What gaps are set against. [default: the first]")
     ] = None,
-    operating_point: options.OperatingPoint = None,
-    by: options.By = None,
-    merge: audit_options.Merge = None,
-    require: audit_options.Require = None,
-    margin: audit_options.Margin = 0.01,
-    labels: audit_options.Labels = None,
-    key: audit_options.Key = None,
-    column: options.Columns = None,
-    bona_fide_label: options.BonaFideLabel = None,
-    attack_label: options.AttackLabel = None,
-    failure_code: audit_options.FailureCode = None,
-    where: audit_options.Where = None,
-    one_person_per: audit_options.OnePersonPer = None,
-    encoding: options.Encoding = None,
-    out: audit_options.Out = None,
-    pdf: audit_options.Pdf = None,
-    title: audit_options.Title = None,
-    laboratory: audit_options.Laboratory = None,
-    client: audit_options.Client = None,
-    date: audit_options.Date = None,
-    as_json: audit_options.AsJson = False,
-    overwrite: options.Overwrite = False,
 ) -> None:
     """Set detectors side by side on the same captures."""
     from padlab.auditing.compare import Candidate, names_for
-    from padlab.report.output import check_report_output
     from padlab.report.terminal import print_comparison
 
     count = len(scores)
@@ -60,7 +38,7 @@ def compare(
     thresholds = _for_each(threshold, count, "--threshold", or_one=True)
     directions = _for_each(higher_is, count, "--higher-is", or_one=True)
     names = _for_each(name, count, "--name")
-    shared_columns, own_columns = _columns(column or [], count)
+    shared_columns, own_columns = _columns(context.params["column"] or [], count)
     candidates = []
     for n, default_name in enumerate(names_for(scores)):
         if devs[n] and thresholds[n]:
@@ -69,28 +47,11 @@ def compare(
         candidates.append(
             Candidate(names[n] or default_name, scores[n], *rule, columns=own_columns[n])
         )
-    if out:
-        check_report_output(out, [*scores, *devs, labels], overwrite=overwrite)
-    audit_options.check_document(context, [*scores, *devs, labels], titles_out=bool(out))
-    result = padlab.compare(
-        candidates,
-        operating_point=operating_point,
-        by=by or (),
-        merge=merge,
-        require=require,
-        baseline=baseline,
-        margin=margin,
-        labels=labels,
-        key=key,
-        columns=shared_columns,
-        bona_fide_label=bona_fide_label,
-        attack_label=attack_label,
-        failure_code=failure_code,
-        where=where,
-        one_person_per=one_person_per,
-        encoding=encoding,
-    )
-    audit_options.finish(context, result, print_comparison, title)
+    audit_options.check_outputs(context, [*scores, *devs])
+    own = ("dev", "threshold", "higher_is", "name", "column", *audit_options.OUTPUTS)
+    typed = options.typed_options(context, *own)
+    result = padlab.compare(candidates, columns=shared_columns, **typed)
+    audit_options.finish(context, result, print_comparison, None)
 
 
 def _for_each(

@@ -5,7 +5,7 @@ from typer import Option
 
 from padlab.cli import options
 from padlab.cli.console import as_typed
-from padlab.extras import require_extra
+from padlab.support.extras import require_extra
 
 
 def demo(

@@ -6,7 +6,7 @@ from typer import Context, Option
 import padlab
 from padlab.cli import options
 from padlab.cli.options import Repeated, repeatable
-from padlab.progress import printable
+from padlab.support.progress import printable
 
 
 @options.reads_samples

@@ -3,29 +3,30 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-import padlab
 from padlab.cli import options
 from padlab.cli.console import as_typed
 from padlab.export import Precision
-from padlab.progress import printable
+from padlab.support.progress import printable
 
 
 def export(
-    run: Annotated[Path, Argument(help="The folder of a finished run.")],
+    run: Annotated[Path, Argument(help="The folder of a finished run, or padlab-face.")],
     out: Annotated[Path, Option(help="The detector folder to write.")],
     precision: Annotated[
-        Precision, Option(help="auto takes the first form that keeps the decisions.")
+        Precision, Option(help="auto takes the first form that keeps the accuracy.")
     ] = "auto",
     overwrite: options.Overwrite = False,
 ) -> None:
     """Export a run's model again, in another precision and with its own threshold."""
-    spec = padlab.Run.load(run).export(out, precision=precision, overwrite=overwrite).spec
+    from padlab.runs.reexport import export_detector
+
+    spec = export_detector(run, precision, out, overwrite=overwrite).spec
     threshold = spec.threshold
     lines = [
         f"Precision: {spec.precision}",
         f"Threshold: {threshold.value:.4f}, which is {threshold.origin}",
         f"Detector:  {out}",
-        "The run's scores and report describe its own detector. To test this one:",
+        "No earlier score or report describes this very form. To test it:",
         f"  padlab score {as_typed(out)} TEST_MANIFEST --out scores.csv",
     ]
     print(printable("\n".join(lines)))

@@ -6,7 +6,7 @@ from typer import Argument, Context, Option
 import padlab
 from padlab.cli import options
 from padlab.cli.console import as_typed
-from padlab.progress import printable
+from padlab.support.progress import printable
 
 
 def import_model(

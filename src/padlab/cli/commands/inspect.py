@@ -5,7 +5,7 @@ from typer import Context, Option
 
 import padlab
 from padlab.cli import options
-from padlab.progress import printable
+from padlab.support.progress import printable
 
 
 @options.reads_samples

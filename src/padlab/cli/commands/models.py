@@ -1,10 +1,11 @@
-from padlab.extras import missing_module
-from padlab.terminal import terminal_table
+from padlab.support.extras import missing_module
+from padlab.support.terminal import terminal_table
 
 
 def models() -> None:
     """List the ready detectors and the models to train, with their sizes and terms."""
-    from padlab.detector.ready import DEFAULT_DETECTOR, READY, padlab_face
+    from padlab.ready import padlab_face
+    from padlab.ready.names import DEFAULT_DETECTOR, READY
 
     print(terminal_table([("Ready detector", "What it is"), *READY.items()]))
     print(f"\n{DEFAULT_DETECTOR}: {padlab_face.card().spec.notice}\n")

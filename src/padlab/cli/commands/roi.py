@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any
 
 from typer import Argument, Context, Option
 
@@ -7,9 +7,9 @@ import padlab
 from padlab.cli import options
 from padlab.cli.console import as_typed
 from padlab.cli.options import Repeated, repeatable
-from padlab.errors import as_options
-from padlab.extras import require_extra
-from padlab.progress import printable, say
+from padlab.support.extras import require_extra
+from padlab.support.progress import log, printable
+from padlab.support.validation import as_options
 
 Boxes = Annotated[
     Path | None,
@@ -25,7 +25,7 @@ def show(
         "roi.png"
     ),
     modality: Annotated[
-        Literal["face", "finger"] | None,
+        str | None,
         Option(help="What the captures show. Default: face, or finger with --finder."),
     ] = None,
     finder: options.Finder = None,
@@ -36,9 +36,9 @@ def show(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Draw the boxes that the finder gives on a contact sheet, and count its misses."""
-    from padlab.finders.show import show_finder
+    from padlab.training.fingertips.show import show_finder
 
-    reading = options.reading(context) | {"frames": frames}
+    reading: dict[str, Any] = options.reading(context) | {"frames": frames}
     samples = padlab.load_samples(inputs, labelled=False, **reading)
     typed = options.typed_options(context, *reading, "column", "out", "finder", "boxes")
     print(printable("\n".join(show_finder(samples, out, finder=finder, boxes=boxes, **typed))))
@@ -65,8 +65,8 @@ def train(
 ) -> None:
     """Train a Faster R-CNN fingertip finder on the training subjects' boxes."""
     require_extra("train", "roi train")
-    from padlab.finders.survey import MissCounts
-    from padlab.finders.train import FinderSettings, train_finder
+    from padlab.training.fingertips.survey import MissCounts
+    from padlab.training.fingertips.train import FinderSettings, train_finder
 
     reading = options.reading(context)
     samples = padlab.load_samples(data, labelled=not no_labels, **reading)
@@ -80,5 +80,5 @@ def train(
         print(f"{held_out.captures:,} held-out {'synthetic ' * record.synthetic}photos: {held_out}")
     else:
         print("No dev or test photo has an annotation, so the finder is untested.")
-    say(f"Next: padlab run DATA --modality finger --finder {as_typed(out)} --out DIR")
-    say("Give it the same data, --hold-out and --seed, so that it tests on other subjects.")
+    log.info(f"Next: padlab run DATA --modality finger --finder {as_typed(out)} --out DIR")
+    log.info("Give it the same data, --hold-out and --seed, so that it tests on other subjects.")

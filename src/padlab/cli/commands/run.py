@@ -7,12 +7,13 @@ import padlab
 from padlab.cli import audit_options, options
 from padlab.cli.console import as_typed
 from padlab.cli.options import Repeated, repeatable
-from padlab.errors import PadlabError
 from padlab.export import Precision
-from padlab.progress import printable
+from padlab.support.errors import PadlabError
+from padlab.support.progress import printable
 
 
 @options.reads_samples
+@options.taking(audit_options.DOCUMENT)
 def run(
     context: Context,
     data: options.Data,
@@ -38,7 +39,7 @@ def run(
     require: audit_options.Require = None,
     epochs: Annotated[int | None, Option(help="For models that are fine-tuned.")] = None,
     seed: options.Seed = 0,
-    precision: Annotated[Precision, Option(help="auto: int8 if it keeps the decisions.")] = "auto",
+    precision: Annotated[Precision, Option(help="auto: int8 if it keeps the accuracy.")] = "auto",
     finder: options.Finder = None,
     enhance: Annotated[
         Literal["none", "clahe", "by-group"], Option(help="CLAHE and gamma before the model.")
@@ -70,11 +71,6 @@ def run(
     ] = False,
     random_weights: options.RandomWeights = False,
     cache: Annotated[Path | None, Option(help="A crop cache to share between runs.")] = None,
-    pdf: audit_options.Pdf = None,
-    title: audit_options.Title = None,
-    laboratory: audit_options.Laboratory = None,
-    client: audit_options.Client = None,
-    date: audit_options.Date = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Adapt padlab-face to your captures, or train another detector. Test it and report."""
@@ -90,6 +86,6 @@ def run(
     audit = padlab.train(data, **typed).audit
     print_run_summary(audit, out)
     print(printable(f"Next:     padlab score {as_typed(out / 'detector')} YOUR_PHOTO.jpg"))
-    if document := audit_options.write_document(context, audit, title or f"Audit of {out.name}"):
+    if document := audit_options.write_document(context, audit, f"Audit of {out.name}"):
         print(printable(f"Document: {document}"))
     audit_options.exit_with(audit.verdict)

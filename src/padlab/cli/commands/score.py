@@ -1,18 +1,19 @@
+from decimal import ROUND_DOWN, ROUND_HALF_EVEN, Decimal
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Context, Option
 
 import padlab
 from padlab.cli import options
 from padlab.cli.console import as_typed
-from padlab.outputs import check_file
-from padlab.progress import printable, say
+from padlab.support.outputs import check_file
+from padlab.support.progress import log, printable
 
 if TYPE_CHECKING:
     import polars as pl
 
-    from padlab.detector.spec import DetectorSpec
+    from padlab.runtime.spec import DetectorSpec
 
 Provider = Annotated[
     str, Option(metavar="NAME", help="Where the classifier runs: cpu, auto, or such as cuda.")
@@ -58,28 +59,38 @@ def score(
 def _print_rows(scores: "pl.DataFrame") -> None:
     for row in scores.iter_rows(named=True):
         frame = f" (frame {row['frame']})" if row.get("frame") else ""
-        outcome = row["reason"] or f"{row['score']:.4f}"
+        outcome = f"{row['reason']} ({row['code']})" if row["reason"] else _shown(row)
         line = f"{row['decision']:<12} {outcome}  {row['path']}{frame}"
         print(printable(line).replace("\n", "\\n"))
+
+
+def _shown(row: dict[str, Any]) -> str:
+    """To four decimals, and rounded down for an attack, which must never read as 1.0000."""
+    rounding = ROUND_DOWN if row["decision"] == "attack" else ROUND_HALF_EVEN
+    return str(Decimal(row["score"]).quantize(Decimal("0.0001"), rounding))
 
 
 def _say_summary(scores: "pl.DataFrame", spec: "DetectorSpec", out: Path | None) -> None:
     from padlab.tables.columns import FITTED, PROCESSED_AS
 
     for sentences in filter(None, (spec.taught, spec.caution)):
-        say(f"About the detector: {sentences}")
+        log.info(f"About the detector: {sentences}")
     if spec.synthetic:
-        say("This detector was trained on synthetic captures. Do not rely on it for real ones.")
+        log.info(
+            "This detector was trained on synthetic captures. Do not rely on it for real ones."
+        )
     if fitted := scores.height - scores[FITTED].null_count():
-        say(f"The detector was fitted on {fitted:,} of these captures, so they do not test it.")
+        log.info(
+            f"The detector was fitted on {fitted:,} of these captures, so they do not test it."
+        )
     if out is None:
         return
     counts = scores["decision"].value_counts().sort("decision").rows()
-    say(f"Wrote {out}: {', '.join(f'{count:,} {decision}' for decision, count in counts)}.")
+    log.info(f"Wrote {out}: {', '.join(f'{count:,} {decision}' for decision, count in counts)}.")
     labelled = "label" in scores.columns and not scores["label"].has_nulls()
     if labelled and fitted < scores.height:
         words = ["padlab", "audit", str(out), "--threshold", repr(spec.threshold.value)]
         words += ["--group-column", PROCESSED_AS] if spec.threshold.by_group else []
         for group, threshold in spec.threshold.by_group.items():
             words += ["--group-threshold", f"{group}={threshold!r}"]
-        say(f"Next: {as_typed(*words)}")
+        log.info(f"Next: {as_typed(*words)}")

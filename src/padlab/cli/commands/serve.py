@@ -7,8 +7,8 @@ from typer import Context, Option
 import padlab
 from padlab.cli import options
 from padlab.cli.commands.score import Provider
-from padlab.extras import require_extra
-from padlab.progress import say
+from padlab.support.extras import require_extra
+from padlab.support.progress import log
 
 
 def serve(
@@ -45,5 +45,5 @@ def serve(
     server = http_server(create_app(loaded, settings))
     with listen(settings) as listener, suppress(KeyboardInterrupt):
         address = address_of(listener)
-        say(f"Camera page: {address}/\nAPI:         {address}/docs\nPress Ctrl+C to stop.")
+        log.info(f"Camera page: {address}/\nAPI:         {address}/docs\nPress Ctrl+C to stop.")
         server.run([listener])

@@ -7,9 +7,9 @@ from typer import Argument, Context, Option
 
 from padlab.cli import options
 from padlab.cli.options import Repeated, repeatable
-from padlab.errors import PadlabError
-from padlab.extras import require_extra
-from padlab.progress import printable
+from padlab.support.errors import PadlabError
+from padlab.support.extras import require_extra
+from padlab.support.progress import printable
 
 
 @options.reads_samples
@@ -49,7 +49,7 @@ def study(
         Option("--set", metavar="SETTING=VALUE", help="Change it in every cell. Repeatable."),
     ] = None,
     dry_run: Annotated[
-        bool, Option("--dry-run", help="List the cells with their time and disk, and stop.")
+        bool, Option("--dry-run", help="List the splits and the cells, and stop.")
     ] = False,
     report_only: Annotated[
         bool, Option("--report-only", help="Write the report from the cells finished so far.")

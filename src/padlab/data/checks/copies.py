@@ -3,7 +3,7 @@
 import polars as pl
 
 from padlab.data.copies.groups import COPY, FOLLOWS, PLACE, RECORDING
-from padlab.errors import listing
+from padlab.support.errors import listing
 from padlab.tables.columns import DIGEST
 
 # A recording can run on into the next person's, so parting it here and there proves nothing.

@@ -3,15 +3,16 @@
 from dataclasses import dataclass
 
 import polars as pl
+from pydantic import BaseModel
 
-from padlab.imaging.video import VIDEO_SUFFIXES
+from padlab.data.captures import is_video_row
 from padlab.tables.columns import (
     attribute_columns,
     is_given,
 )
 from padlab.tables.labels import ATTACK, BONA_FIDE
 
-_SPLITS = ("train", "dev", "test", "unused")
+SPLITS = ("train", "dev", "test", "unused")
 _MOST_VALUES = 20
 
 
@@ -22,11 +23,34 @@ class Counts:
     """Each row's name and counts. None is not known."""
 
 
+class Size(BaseModel, frozen=True, extra="forbid"):
+    """Of one side of a split."""
+
+    bona_fide: int
+    attacks: int
+    subjects: int
+
+    @classmethod
+    def of(cls, rows: pl.DataFrame) -> "Size":
+        live, attacks = (rows.filter(label=label).height for label in (BONA_FIDE, ATTACK))
+        return cls(bona_fide=live, attacks=attacks, subjects=_distinct(rows["subject"]))
+
+    @property
+    def captures(self) -> int:
+        return self.bona_fide + self.attacks
+
+    @property
+    def cells(self) -> tuple[str, str, str]:
+        return f"{self.bona_fide:,}", f"{self.attacks:,}", str(self.subjects or "unknown")
+
+
+def split_sizes(table: pl.DataFrame) -> dict[str, Size]:
+    return {split: Size.of(table.filter(split=split)) for split in SPLITS}
+
+
 def split_counts(table: pl.DataFrame) -> Counts:
     """A video file is one row here: its frames are sampled when a run starts."""
-    suffix = pl.col("path").str.extract(r"(\.[^./]+)$").str.to_lowercase()
-    video_file = pl.when(suffix.is_in(list(VIDEO_SUFFIXES))).then("path")
-    table = table.with_columns(video=pl.coalesce("video", video_file))
+    table = table.with_columns(video=pl.coalesce("video", pl.when(is_video_row()).then("path")))
     parts = {split: table.filter(split=split) for split in _splits(table)} | {"all": table}
     rows = [(name, _sizes(part)) for name, part in parts.items()]
     return Counts(("split", "bona fide", "attacks", "videos", "subjects"), rows)
@@ -39,15 +63,17 @@ def attribute_counts(table: pl.DataFrame) -> list[Counts]:
 
 
 def _sizes(part: pl.DataFrame) -> list[int | None]:
-    return [
-        *(int((part["label"] == label).sum()) for label in (BONA_FIDE, ATTACK)),
-        *(part[column].drop_nulls().n_unique() or None for column in ("video", "subject")),
-    ]
+    size = Size.of(part)
+    return [size.bona_fide, size.attacks, _distinct(part["video"]) or None, size.subjects or None]
+
+
+def _distinct(values: pl.Series) -> int:
+    return values.drop_nulls().n_unique()
 
 
 def _splits(table: pl.DataFrame) -> list[str]:
     present = set(table["split"].unique())
-    return [split for split in _SPLITS if split in present]
+    return [split for split in SPLITS if split in present]
 
 
 def _by_value(table: pl.DataFrame, column: str) -> Counts:

@@ -8,7 +8,8 @@ from padlab.data.checks.copies import parted_copies, repeated_copies
 from padlab.data.checks.shortcuts import find_shortcuts
 from padlab.data.file_facts import PROBLEM, unreadable_files
 from padlab.data.splitting.splits import Split
-from padlab.errors import PadlabError, listing
+from padlab.support.errors import PadlabError, listing
+from padlab.support.options import option
 from padlab.tables.columns import DIGEST, FRAME, ROOT
 from padlab.tables.labels import ATTACK, BONA_FIDE
 
@@ -117,8 +118,9 @@ def checked_split(split: Split) -> Split:
     found = examine(samples.table)
     if found.leaks and not samples.official_protocol:
         raise PadlabError(
-            f"{samples.name}: {found.leaks[0]} Figures from this split would flatter the detector. "
-            "Move each to one side, or pass --protocol none to let padlab make the split."
+            f"{samples.name}: {found.leaks[0]} Figures from this split would flatter the "
+            f"detector. Move each to one side, or pass {option('protocol', 'none')} to let padlab "
+            "make the split."
         )
     leaks = [
         f"The official split leaks, which flatters the figures. {leak}" for leak in found.leaks

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
-from scipy.special import chdtrc, kolmogorov
+import scipy
 
 from padlab.data.file_facts import FILE_BYTES, FILE_TYPE, HEIGHT, PROBLEM, WIDTH
 from padlab.tables.columns import ROOT
@@ -90,10 +90,10 @@ def shortcut_by_value(rows: pl.DataFrame, value: pl.Expr) -> Shortcut | None:
     if counts.height < 2 or not observed.sum(axis=0).all():
         return None
     shares = observed / observed.sum(axis=0)
-    expected = np.outer(observed.sum(axis=1), observed.sum(axis=0)) / observed.sum()
-    p = chdtrc(counts.height - 1, ((observed - expected) ** 2 / expected).sum())
     accuracy = float(shares.max(axis=1).sum() / 2)
-    if accuracy < _LEAST_ACCURACY or p > _SIGNIFICANCE:
+    if accuracy < _LEAST_ACCURACY:
+        return None
+    if scipy.stats.chi2_contingency(observed, correction=False).pvalue > _SIGNIFICANCE:
         return None
     clearest = int(abs(shares[:, 0] - shares[:, 1]).argmax())
     return Shortcut(accuracy, counts["value"][clearest], *shares[clearest])
@@ -105,17 +105,17 @@ def _shortcut_by_cut(
     """Guess one class up to a cut and the other above it: the Kolmogorov-Smirnov statistic."""
     cases = _cases(rows, number).sort("value")
     live, attacks = (cases.filter(live=side)["value"].to_numpy() for side in (True, False))
-    if not (live.size and attacks.size):
+    if min(live.size, attacks.size) < 2:
         return None
     cuts = np.union1d(live, attacks)
-    shares = np.array(
-        [np.searchsorted(side, cuts, "right") / side.size for side in (live, attacks)]
-    )
-    gaps = abs(shares[0] - shares[1])
-    best = gaps.argmax()
-    p = kolmogorov(gaps[best] / np.sqrt(1 / live.size + 1 / attacks.size))
-    accuracy = float(1 + gaps[best]) / 2
-    if accuracy < least or p > _SIGNIFICANCE:
+    shares = np.array([np.searchsorted(own, cuts, "right") / own.size for own in (live, attacks)])
+    best = abs(shares[0] - shares[1]).argmax()
+    accuracy = float(1 + np.ptp(shares[:, best])) / 2
+    # The test comes last, since scipy.stats takes over a second to import.
+    if (
+        accuracy < least
+        or scipy.stats.ks_2samp(live, attacks, method="asymp").pvalue > _SIGNIFICANCE
+    ):
         return None
     return Shortcut(accuracy, example.format(cuts[best]), *shares[:, best])
 

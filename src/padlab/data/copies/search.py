@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from padlab.cores import parallel_map
 from padlab.data.copies.signatures import Signatures, has_detail, search_keys
+from padlab.support.cores import parallel_map
 
 Positions: TypeAlias = NDArray[np.intp]
 Matcher: TypeAlias = Callable[[Signatures, Signatures], NDArray[np.bool_]]

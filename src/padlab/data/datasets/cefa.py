@@ -12,7 +12,7 @@ from padlab.data.datasets.layout import (
     split_by_number,
 )
 from padlab.data.samples import Samples
-from padlab.errors import PadlabError
+from padlab.support.errors import PadlabError
 
 ZERO_SHOT = "zero-shot"
 TEST_PART = "test_part"

@@ -7,7 +7,7 @@ import polars as pl
 from padlab.data.datasets import cefa
 from padlab.data.datasets.layout import DataSet, Found, classes, find_list, list_lines, spelled
 from padlab.data.samples import Samples
-from padlab.errors import PadlabError
+from padlab.support.errors import PadlabError
 from padlab.tables.labels import ATTACK, BONA_FIDE
 
 _PROTOCOLS = {f"4@{digit}": ethnicity for digit, ethnicity in cefa.ETHNICITIES.items()}

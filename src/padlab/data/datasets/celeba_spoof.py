@@ -5,13 +5,14 @@ from pathlib import Path
 from typing import Annotated
 
 import polars as pl
-from pydantic import Field, TypeAdapter, ValidationError
+from pydantic import Field, TypeAdapter
 
 from padlab.data.datasets.layout import DataSet, Found
 from padlab.data.samples import Samples
-from padlab.errors import CaptureError, PadlabError
-from padlab.imaging.decode import image_header
-from padlab.progress import track
+from padlab.runtime.imaging.decode import image_header
+from padlab.support.errors import CaptureError, PadlabError
+from padlab.support.progress import track
+from padlab.support.validation import validating
 from padlab.tables.columns import BOX_COLUMNS
 from padlab.tables.labels import ATTACK, BONA_FIDE
 
@@ -65,12 +66,8 @@ def _labels(folder: Path, split: str) -> pl.DataFrame:
     path = folder / f"{split}_label.json"
     if not path.is_file():
         raise PadlabError(f"{path} is missing. Unpack all of CelebA-Spoof's metas folder.")
-    try:
+    with validating(f"{path} is damaged", "Restore the data set's list."):
         entries = _LIST.validate_json(path.read_bytes())
-    except ValidationError as error:
-        first = error.errors()[0]
-        entry = f", entry {first['loc'][0]}" if first["loc"] else ""
-        raise PadlabError(f"{path}{entry}: {first['msg']}. Restore the data set's list.") from None
     rows = []
     for name, numbers in entries.items():
         spoof = numbers[_SPOOF_INDEX]

@@ -2,8 +2,8 @@
 
 import polars as pl
 
+from padlab.data.captures import is_video_row
 from padlab.data.samples import Samples
-from padlab.imaging.video import VIDEO_SUFFIXES
 from padlab.tables.columns import is_given
 
 
@@ -12,9 +12,8 @@ def sample_frame_folders(samples: Samples, count: int) -> Samples:
     table = samples.table
     if not is_given(table, "video"):
         return samples
-    suffix = pl.col("path").str.extract(r"(\.[^./]+)$").str.to_lowercase()
     frames = table.with_row_index("_position").filter(
-        pl.col("video").is_not_null(), ~suffix.is_in(list(VIDEO_SUFFIXES))
+        pl.col("video").is_not_null(), ~is_video_row()
     )
     # By number, since 10.jpg sorts before 2.jpg. One name may stand for videos in several folders.
     number = pl.col("path").str.extract(r"([0-9]{1,18})[^0-9/]*\.[^./]+$").cast(int)

@@ -21,16 +21,22 @@ from padlab.data.datasets import (
 from padlab.data.datasets.layout import NO_PROTOCOL, OFFICIAL, DataSet, Found
 from padlab.data.folders import list_captures
 from padlab.data.samples import Samples
-from padlab.errors import PadlabError, listing
+from padlab.support.errors import PadlabError, listing
+from padlab.support.options import option
 from padlab.tables.columns import DATASET, ROOT, is_given
 
-DATA_SETS = tuple(
+DATA_SETS = [
     module.DATA_SET
     for module in (
         *(cefa, cefa_challenge, oulu_npu, replay_attack, casia_fasd),
         *(msu_mfsd, celeba_spoof, nuaa, lcc_fasd),
     )
-)
+]
+
+
+def register_data_set(data_set: DataSet) -> None:
+    """Let every command recognise a data set by its file names, in place of any with its key."""
+    DATA_SETS[:] = [*(known for known in DATA_SETS if known.key != data_set.key), data_set]
 
 
 def recognise(path: Path) -> str | None:
@@ -61,7 +67,7 @@ def read_known_set(root: Path, paths: list[str], protocol: str | None) -> Sample
         name = data_set.title if chosen == OFFICIAL else f"{data_set.title}, protocol {chosen}"
         return replace(samples, official_protocol=name)
     if protocol:
-        raise PadlabError(f"{root}: {samples.notes[0]} Put it back, or drop --protocol.")
+        raise PadlabError(f"{root}: {samples.notes[0]} Put it back, or drop {option('protocol')}.")
     return samples.changed(table, "So the official split is not used, and padlab makes its own.")
 
 
@@ -135,7 +141,7 @@ def _stray_notes(data_set: DataSet, found: Found, files: pl.DataFrame) -> list[s
         raise PadlabError(
             f"{found.root} holds {data_set.title} ({found.names['path'][0]}) among more captures "
             f"that are no part of it ({files['path'][0]}). Give each set's own folder, or read "
-            "all as class folders with --path-pattern '**/{label}/*'."
+            f"all as class folders with {option('path_pattern')} '**/{{label}}/*'."
         )
     if files.is_empty():
         return []

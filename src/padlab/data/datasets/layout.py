@@ -8,8 +8,8 @@ from pathlib import Path
 import polars as pl
 
 from padlab.data.samples import Samples
-from padlab.tables.formats import read_text
 from padlab.tables.labels import ATTACK, BONA_FIDE
+from padlab.tables.text import read_text
 
 OFFICIAL = "official"
 """Every set's default protocol: all its captures, in its own train, dev and test."""

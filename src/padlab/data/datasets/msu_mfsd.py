@@ -13,7 +13,7 @@ from padlab.data.datasets.layout import (
     list_lines,
 )
 from padlab.data.samples import Samples
-from padlab.errors import PadlabError
+from padlab.support.errors import PadlabError
 
 _CAMERA = r"(?:android|laptop)_SD"
 _SUBJECT = pl.col("name").str.extract("(?i)client([0-9]{3})")

@@ -14,7 +14,7 @@ from padlab.data.datasets.layout import (
     spelled,
 )
 from padlab.data.samples import Samples
-from padlab.errors import PadlabError
+from padlab.support.errors import PadlabError
 
 
 def _read(found: Found, protocol: str) -> Samples:

@@ -11,9 +11,9 @@ from padlab.data.captures import is_video_row
 from padlab.data.datasets.known import DATA_SETS
 from padlab.data.names import MatchingNames, one_name_each
 from padlab.data.samples import Samples, file_of
-from padlab.errors import PadlabError, listing
+from padlab.support.errors import PadlabError, listing
 from padlab.tables.columns import DATASET, ROOT, is_given
-from padlab.tables.values import merge_spellings, value_key
+from padlab.tables.names import merge_spellings, value_key
 
 
 def join_sets(

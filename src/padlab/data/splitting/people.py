@@ -4,7 +4,7 @@ import polars as pl
 
 from padlab.data.copies.groups import COPY
 from padlab.data.folders import source_folder
-from padlab.errors import listing
+from padlab.support.errors import listing
 from padlab.tables.labels import split_of
 
 

@@ -14,8 +14,9 @@ from padlab.data.splitting.folds import with_folds
 from padlab.data.splitting.people import kept_apart_note, people_warning
 from padlab.data.splitting.stratified import class_strata, stratified_group_split
 from padlab.data.splitting.units import UNIT, find_units
-from padlab.errors import PadlabError
 from padlab.metrics.rates import Mask
+from padlab.support.errors import PadlabError
+from padlab.support.options import option
 from padlab.tables.columns import FOLD, is_given
 from padlab.tables.labels import is_bona_fide
 from padlab.tables.values import rows_with
@@ -63,7 +64,10 @@ class Split:
 def split_samples(samples: Samples, rule: SplitRule) -> Split:
     """A split that comes with the samples is kept, and only completed or altered as asked."""
     if rule.hold_out and rule.no_test:
-        raise PadlabError("--hold-out makes a test set and --no-test makes none. Drop one of them.")
+        raise PadlabError(
+            f"{option('hold_out')} makes a test set and {option('no_test', True)} makes none. "
+            "Drop one of them."
+        )
     units, by_folder = find_units(samples.table)
     table = samples.table.drop([SCENE] if by_folder else [], strict=False).with_columns(
         pl.Series(UNIT, units),
@@ -137,7 +141,7 @@ def _draw_test(table: pl.DataFrame, sides: _Sides, pool: Mask, rule: SplitRule) 
 def _hold_out(table: pl.DataFrame, sides: _Sides, rule: SplitRule) -> str:
     """Subjects are split first, so no tested person is trained on under another value."""
     usable, was_test, named = sides != "unused", sides == "test", " or ".join(rule.hold_out)
-    matches = [rows_with(table, typed, "--hold-out")[1].to_numpy() for typed in rule.hold_out]
+    matches = [rows_with(table, typed, option("hold_out"))[1].to_numpy() for typed in rule.hold_out]
     held, units = np.logical_or.reduce(matches) & usable, table[UNIT].to_numpy()
     # A held-out attack type needs bona fide beside it: those of the test subjects.
     bona_fide = is_bona_fide(table) & usable

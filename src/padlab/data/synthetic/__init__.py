@@ -1,4 +1,4 @@
-"""Generated finger photos, for the demo and for tests. They show nothing about real attacks."""
+"""Simulated prints, screens and finger photos. They show nothing about real attacks."""
 
 from padlab.data.synthetic.finger_set import write_finger_set
 

@@ -4,7 +4,8 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from padlab.data.synthetic.fields import Field, blur, clouds, field, in_colour, ramp
+from padlab.data.synthetic.fields import Field, clouds, field, in_colour, ramp
+from padlab.data.synthetic.media import blurred
 
 
 def wall(rng: Generator, size: int) -> Field:
@@ -62,4 +63,4 @@ def draw_background(rng: Generator, size: int, lighting: str) -> Field:
     places, half = _PLACES[lighting], size // 2
     picture = places[rng.integers(len(places))](rng, half)
     picture *= in_colour(1 + ramp(half, rng.uniform(0, 2 * np.pi)) * (rng.uniform(0, 0.3) / half))
-    return field(cv2.resize(blur(picture, half * rng.uniform(0.003, 0.014)), (size, size)))
+    return field(cv2.resize(blurred(picture, half * rng.uniform(0.003, 0.014)), (size, size)))

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.random import Generator
 from PIL import Image
 
-from padlab.data.synthetic.fields import Field, blur, grid, in_colour, recolour
+from padlab.data.synthetic.fields import Field, grid, in_colour, recolour
+from padlab.data.synthetic.media import blurred
 
 
 @dataclass(frozen=True)
@@ -27,10 +28,10 @@ class Camera:
         size = len(scene)
         x, y = grid(size, size)
         falloff = 1 - self.vignette * 2 * ((x / size - 0.5) ** 2 + (y / size - 0.5) ** 2)
-        picture: Field = blur(scene, self.softness * rng.uniform(0.8, 1.4)) * in_colour(falloff)
+        picture: Field = blurred(scene, self.softness * rng.uniform(0.8, 1.4)) * in_colour(falloff)
         noise = rng.standard_normal((size, size), dtype=np.float32)
         picture += in_colour(noise * (self.noise * rng.uniform(0.6, 1.4)))
-        picture += self.sharpening * (picture - blur(picture, 1.2))
+        picture += self.sharpening * (picture - blurred(picture, 1.2))
         picture = recolour(picture, saturation=self.saturation, gains=self.white_balance)
         levels = np.rint(np.clip(picture, 0, 1) * 255).astype(np.uint8)
         curve = np.rint(np.linspace(0, 1, 256) ** self.gamma * 255).astype(np.uint8)

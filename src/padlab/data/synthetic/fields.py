@@ -32,10 +32,6 @@ def clouds(rng: Generator, height: int, width: int, cells: tuple[int, int]) -> F
     return field(cv2.resize(coarse, (width, height), interpolation=cv2.INTER_CUBIC))
 
 
-def blur(picture: Field, sigma: float) -> Field:
-    return field(cv2.GaussianBlur(picture, (0, 0), sigma))
-
-
 def in_colour(plane: Field, colour: ArrayLike = (1, 1, 1)) -> Field:
     """A plane times a colour. Broadcasting over a last axis of three is many times slower."""
     return field(cv2.merge([plane * part for part in field(colour)]))

@@ -11,9 +11,9 @@ from padlab.data.synthetic.cameras import CAMERAS
 from padlab.data.synthetic.recapture import RECAPTURES
 from padlab.data.synthetic.scene import draw_scene
 from padlab.data.synthetic.skin import SKIN_TONES, draw_finger
-from padlab.errors import PadlabError
-from padlab.files import write_file
-from padlab.progress import track
+from padlab.support.errors import PadlabError
+from padlab.support.files import write_file
+from padlab.support.progress import track
 from padlab.tables.columns import BOX_COLUMNS
 from padlab.tables.write import write_table
 

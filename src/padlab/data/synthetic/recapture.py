@@ -1,9 +1,13 @@
-"""What printing a photo, or showing it on a screen, does to it. `strength` runs from 0 to 1."""
+"""Prints and screens from as close as a finger is held, where their dots and pixels show.
+
+`media` has them at a face's distance. `strength` runs from 0 to 1.
+"""
 
 import numpy as np
 from numpy.random import Generator
 
-from padlab.data.synthetic.fields import Field, blur, clouds, in_colour, ramp, recolour
+from padlab.data.synthetic.fields import Field, clouds, in_colour, ramp, recolour
+from padlab.data.synthetic.media import blurred
 
 
 def printed(rng: Generator, scene: Field, strength: float) -> Field:
@@ -16,7 +20,7 @@ def printed(rng: Generator, scene: Field, strength: float) -> Field:
     grain = clouds(rng, size, size, (size // 3 + 1, size // 3 + 1))
     bands = clouds(rng, size, size, (40, 1))
     paper = 1 + strength * (0.035 * dots + 0.025 * grain + 0.012 * bands)
-    return blur(inked, 0.4 + 0.9 * strength) * in_colour(paper)
+    return blurred(inked, 0.4 + 0.9 * strength) * in_colour(paper)
 
 
 def displayed(rng: Generator, scene: Field, strength: float) -> Field:
@@ -32,7 +36,7 @@ def displayed(rng: Generator, scene: Field, strength: float) -> Field:
     )
     glass = in_colour(0.035 * strength * np.maximum(clouds(rng, size, size, (3, 3)), 0))
     pattern = 1 + strength * (moire + in_colour(0.04 * pixels))
-    return blur(shown, 0.4 + 0.5 * strength) * pattern + glass
+    return blurred(shown, 0.4 + 0.5 * strength) * pattern + glass
 
 
 RECAPTURES = {"print": printed, "screen": displayed}

@@ -5,9 +5,10 @@ import numpy as np
 from numpy.random import Generator
 
 from padlab.data.synthetic.backgrounds import draw_background
-from padlab.data.synthetic.fields import Field, blur, field, in_colour, recolour
+from padlab.data.synthetic.fields import Field, field, in_colour, recolour
+from padlab.data.synthetic.media import blurred
 from padlab.data.synthetic.skin import TIP, WIDTH, Finger
-from padlab.imaging.boxes import Box
+from padlab.runtime.imaging.boxes import Box
 
 
 def draw_scene(
@@ -16,7 +17,7 @@ def draw_scene(
     """The scene, and the box around the finger's top joint."""
     pose, box = _pose(rng, finger, size)
     skin = field(cv2.warpAffine(_lit(rng, finger, lighting), pose, (size, size)))
-    cover = blur(field(cv2.warpAffine(finger.cover, pose, (size, size))), size / 450)
+    cover = blurred(field(cv2.warpAffine(finger.cover, pose, (size, size))), size / 450)
     behind = (1 - cover) * (1 - _shadow(rng, cover))
     if background is None:
         background = draw_background(rng, size, lighting)
@@ -55,5 +56,5 @@ def _shadow(rng: Generator, cover: Field) -> Field:
     small = cv2.resize(cover, (48, 48), interpolation=cv2.INTER_AREA)
     shift = np.column_stack([np.eye(2), rng.uniform(-7, 7, 2)])
     cast = field(cv2.warpAffine(small, shift, (48, 48), borderMode=cv2.BORDER_REPLICATE))
-    soft = blur(cast, rng.uniform(0.8, 3)) * max(0.0, rng.uniform(-0.2, 0.4))
+    soft = blurred(cast, rng.uniform(0.8, 3)) * max(0.0, rng.uniform(-0.2, 0.4))
     return field(cv2.resize(soft, cover.shape))

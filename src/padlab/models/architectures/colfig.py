@@ -9,7 +9,6 @@ from timm.models.resnet import BasicBlock
 from torch import Tensor, nn
 from torch.nn import functional
 
-from padlab.errors import PadlabError, listing
 from padlab.models.architectures.baselines import MOBILENET, RESNET, SWIN
 from padlab.models.backbone import Backbone
 from padlab.models.colour import COLOUR_SPACES
@@ -17,6 +16,8 @@ from padlab.models.model import FINGER_RECIPE, BuildOptions, Model
 from padlab.models.timm_backbone import Normalise, create_network, one_view, weights_file
 from padlab.models.weights import run_weights
 from padlab.models.window_attention import WINDOW, WindowAttention
+from padlab.support.errors import PadlabError, listing
+from padlab.support.options import option
 
 _STRIDE, _HEADS = 32, 24
 _STREAM_WIDTH, _MIXED_WIDTH, _RESIDUAL_WIDTH = 768, 256, 512
@@ -120,11 +121,11 @@ _DONORS = {  # option: the model, its ImageNet weights, and the part that is tak
 }
 
 
-def _start(part: nn.Module, option: str, options: BuildOptions) -> None:
+def _start(part: nn.Module, part_name: str, options: BuildOptions) -> None:
     """Load a part from the run that an option names, or else from ImageNet weights."""
-    model, imagenet, prefix = _DONORS[option]
-    if option in options.options:
-        source = Path(options.options[option])
+    model, imagenet, prefix = _DONORS[part_name]
+    if part_name in options.options:
+        source = Path(options.options[part_name])
         weights = run_weights(source, f"backbone.network.{prefix}")
     elif options.pretrained:
         source = weights_file(imagenet)
@@ -136,7 +137,9 @@ def _start(part: nn.Module, option: str, options: BuildOptions) -> None:
         weights[table] = _for_full_window(weights[table])
     wanted = part.state_dict()
     if any(name not in weights or weights[name].shape != wanted[name].shape for name in wanted):
-        raise PadlabError(f"{source} holds no {model}. Give {option}= a run of --model {model}.")
+        raise PadlabError(
+            f"{source} holds no {model}. Give {part_name}= a run of {option('model')} {model}."
+        )
     part.load_state_dict({name: weights[name] for name in wanted})
 
 

@@ -3,11 +3,11 @@
 import torch
 from torch import Tensor
 
-from padlab.imaging.crops import CUT_SCALE, View
-from padlab.imaging.finders import Modality
-from padlab.imaging.preparation import Preparation
 from padlab.models.model import BuildOptions, Model
-from padlab.models.timm_backbone import CONTEXT_SCALE, TimmBackbone, one_view
+from padlab.models.timm_backbone import TimmBackbone, one_view
+from padlab.runtime.imaging.crops import CUT_SCALE, View
+from padlab.runtime.imaging.preparation import Preparation
+from padlab.runtime.modalities import Modality
 
 _WEIGHTS = "vit_small_patch14_dinov2.lvd142m"
 _BLOCKS = 10
@@ -33,9 +33,9 @@ class Dino(TimmBackbone):
 
 
 def _wide_and_tight(modality: Modality) -> Preparation:
-    if modality != "face":
+    if not modality.has_surroundings:
         return one_view(modality)
-    scales = (CONTEXT_SCALE[modality], CUT_SCALE)
+    scales = (modality.context_scale, CUT_SCALE)
     return Preparation(views=tuple(View(scale=scale, size=168) for scale in scales))
 
 

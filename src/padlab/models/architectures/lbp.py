@@ -1,10 +1,10 @@
 """The classical baseline: multi-scale LBP histograms under a linear classifier."""
 
-from padlab.imaging.crops import View
-from padlab.imaging.finders import Modality
-from padlab.imaging.lbp import Lbp
-from padlab.imaging.preparation import Preparation
 from padlab.models.model import Model, Recipe
+from padlab.runtime.imaging.crops import View
+from padlab.runtime.imaging.lbp import Lbp
+from padlab.runtime.imaging.preparation import Preparation
+from padlab.runtime.modalities import Modality
 
 
 def _preparation(modality: Modality) -> Preparation:

@@ -17,9 +17,8 @@
 
 #let small(words) = text(0.88em, grey, words)
 
-#let cell(words) = {
+#let cell(words, tone: none) = {
   let (first, ..rest) = words.split("\n")
-  let tone = report.tones.at(first, default: none)
   if tone == none { first } else { text(tones.at(tone), weight: "bold", first) }
   if rest != () { linebreak(); small(rest.join(" ")) }
 }
@@ -34,7 +33,7 @@
     inset: (x: 0.6em, y: 0.45em),
     stroke: (x, y) => (bottom: if y == 0 { 0.6pt } else { 0.3pt + luma(200) }),
     table.header(..item.header.map(words => strong(cell(words)))),
-    ..item.rows.flatten().map(cell),
+    ..item.rows.flatten().zip(item.tones).map(((words, tone)) => cell(words, tone: tone)),
   )
 })
 

@@ -9,12 +9,12 @@ from padlab.auditing.rows import Rows, per_video
 from padlab.auditing.score_tables import Reading
 from padlab.auditing.selection import select_rows
 from padlab.auditing.summary import CurveFigures
-from padlab.detector.spec import DetectorSpec
-from padlab.detector.thresholds import audit_as_deployed
 from padlab.metrics.intervals import Estimate
+from padlab.runtime.spec import DetectorSpec
+from padlab.scoring.thresholds import audit_as_deployed
 from padlab.tables.header import column_name
 from padlab.tables.labels import ATTACK
-from padlab.tables.values import value_key
+from padlab.tables.names import value_key
 
 FPR = 0.01
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 
-from padlab.errors import listing
 from padlab.metrics.rates import percent
 from padlab.report.page import TextTable
 from padlab.report.wording import NOTHING
 from padlab.studies.reports.figure_grid import Entrant, FigureGrid
+from padlab.support.errors import listing
 
 NON_RESPONSES = "A capture with no decision counts as an error, whichever its class."
 HEADLINE = {

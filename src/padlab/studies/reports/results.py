@@ -8,13 +8,13 @@ import polars as pl
 
 from padlab.auditing.audit import audit
 from padlab.auditing.compare import Candidate
-from padlab.auditing.result import Audit
+from padlab.auditing.result import AuditFigures
 from padlab.data.datasets.layout import EVERY_ROW
-from padlab.detector.folder import SPEC_FILE, read_spec
-from padlab.detector.spec import DetectorSpec
-from padlab.detector.thresholds import audit_as_deployed
 from padlab.report.page import Section, TextTable
 from padlab.runs.folder import RunFolder
+from padlab.runtime.folder import SPEC_FILE, read_spec
+from padlab.runtime.spec import DetectorSpec
+from padlab.scoring.thresholds import audit_as_deployed
 from padlab.studies.folder import CellRecord, StudyFolder
 from padlab.studies.plan import Cell, StudyPlan
 from padlab.tables.columns import visible
@@ -37,7 +37,7 @@ class Finished:
         return visible(table.frame)
 
     @cached_property
-    def overall(self) -> Audit:
+    def overall(self) -> AuditFigures:
         """The whole test set, by group, at the detector's own thresholds."""
         return self.audit(by=[self.group] if self.group else [])
 
@@ -62,7 +62,7 @@ class Finished:
 
     def audit(
         self, rows: pl.Expr = EVERY_ROW, *, by: Sequence[str] = (), threshold: float | None = None
-    ) -> Audit:
+    ) -> AuditFigures:
         """At the thresholds that the detector fixed on dev, unless one is given."""
         if threshold is None:
             return audit_as_deployed(self.spec, self.scores.filter(rows), by=by)
@@ -82,7 +82,7 @@ class Results:
             for cell in plan.cells
             if folder.state(cell) == "finished" and (record := folder.record(cell))
         ]
-        return cls(plan, finished)
+        return cls(plan if plan.format > 1 else _with_held_out(plan, finished), finished)
 
     def by_variant(self) -> dict[str, list[Finished]]:
         variants: dict[str, list[Finished]] = {}
@@ -145,3 +145,15 @@ def first_seeds(cells: Sequence[Finished]) -> list[Finished]:
     for done in cells:
         first.setdefault((done.cell.split, done.cell.model), done)
     return list(first.values())
+
+
+def _with_held_out(plan: StudyPlan, finished: Sequence[Finished]) -> StudyPlan:
+    """Format 1 did not record what a split held out. It is the groups that only the test has."""
+    splits = dict(plan.splits)
+    for done in finished:
+        facts = splits[done.cell.split]
+        if plan.group and not facts.trained_on:
+            unseen = set(done.scores[plan.group].drop_nulls()) - set(facts.seen_groups)
+            held_out = tuple(f"{plan.group}={value}" for value in sorted(unseen))
+            splits[done.cell.split] = facts.model_copy(update={"held_out": held_out})
+    return plan.model_copy(update={"splits": splits})

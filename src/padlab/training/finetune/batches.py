@@ -12,7 +12,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from padlab.cores import parallel_map, usable_cores
+from padlab.support.cores import parallel_map, usable_cores
 from padlab.tables.labels import is_bona_fide
 from padlab.training.finetune.augmentation import augmented, draw_augmentations
 from padlab.training.hardware import host_pixels, pinned

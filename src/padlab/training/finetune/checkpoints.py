@@ -12,8 +12,8 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
-from padlab.errors import PadlabError
-from padlab.files import staged_file
+from padlab.support.errors import PadlabError
+from padlab.support.files import staged_file
 from padlab.training.job import Epoch
 
 _MOMENTS = ("exp_avg", "exp_avg_sq")

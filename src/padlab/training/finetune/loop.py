@@ -13,9 +13,10 @@ from accelerate import Accelerator, InitProcessGroupKwargs
 from accelerate.utils import broadcast
 from torch import Tensor, nn
 
-import padlab
 from padlab.models.model import Recipe
-from padlab.progress import say, track
+from padlab.support.options import option
+from padlab.support.progress import log, track
+from padlab.support.version import padlab_version
 from padlab.training.finetune.batches import (
     FEWEST_IN_PASS,
     Batch,
@@ -77,15 +78,15 @@ class Loop:
     def fit(self) -> Progress:
         """Train from the last checkpoint on. The best epoch's weights end up in a checkpoint."""
         if self.process == 0 and self.checkpoints.discard_others():
-            say("The settings or the data have changed, so training starts again.")
+            log.info("The settings or the data have changed, so training starts again.")
         progress = self.checkpoints.restore(self.network, self.optimiser)
         self.accelerator.wait_for_everyone()  # before the main process replaces the checkpoint
         if progress != Progress():
             steps = f" and {progress.steps:,} steps" if progress.steps else ""
-            say(f"Resuming after {len(progress.epochs)} of {self.recipe.epochs} epochs{steps}")
+            log.info(f"Resuming after {len(progress.epochs)} of {self.recipe.epochs} epochs{steps}")
         while len(progress.epochs) < self.recipe.epochs:
             epoch = Epoch(self.learn(progress), self._dev_loss(len(progress.epochs)))
-            say(f"Train loss {epoch.train_loss:.4f}, dev loss {epoch.dev_loss:.4f}")
+            log.info(f"Train loss {epoch.train_loss:.4f}, dev loss {epoch.dev_loss:.4f}")
             progress = Progress(epochs=[*progress.epochs, epoch])
             self._save(progress)
         return progress
@@ -137,6 +138,7 @@ class Loop:
     def _dev_loss(self, epoch: int) -> float:
         count = min(max(len(self.train) // 4, _FEWEST_TO_SETTLE), _MOST_TO_SETTLE)
         settling = split_evenly(self._shuffled(epoch)[:count], self.recipe.batch_size)
+        torch.manual_seed(hash((self.job.settings.seed, epoch)))  # Dropout is on while it measures.
         self.network.settle_statistics(batch.views for batch in self.train.stream(settling))
         self.network.eval()
         parts = split_evenly(np.arange(len(self.dev)), self.pass_size, 1)
@@ -155,8 +157,8 @@ class Loop:
         total = float(self.accelerator.reduce(loss, "sum"))
         if not math.isfinite(total):
             raise CommonError(
-                f"Training diverged: the {kind} loss is {total} in epoch {epoch + 1}. "
-                f"Pass a --learning-rate below {self.recipe.learning_rate:g}."
+                f"Training diverged: the {kind} loss is {total} in epoch {epoch + 1}. Pass a "
+                f"{option('learning_rate')} below {self.recipe.learning_rate:g}."
             )
         return total
 
@@ -184,7 +186,7 @@ class Loop:
         how = (self.recipe, settings.seed, settings.model, sorted(settings.model_options.items()))
         where = (self.device.type, bf16_pays(self.device), self.processes, self.pass_size)
         sizes = (len(self.train), len(self.dev))
-        versions = (padlab.__version__, torch.__version__)
+        versions = (padlab_version(), torch.__version__)
         digest = hashlib.sha256(repr((how, where, sizes, versions)).encode())
         if self.job.model.is_users or settings.loss:
             digest.update(self._behaviour().encode())

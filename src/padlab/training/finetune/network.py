@@ -5,9 +5,10 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.optim.swa_utils import update_bn
 
-from padlab.detector.heads import LinearHead
 from padlab.export.to_onnx import to_unit_range
+from padlab.graphs.heads import LinearHead
 from padlab.models.backbone import Backbone
 from padlab.training.hardware import bf16_pays, channels_last_pays, fused_attention_pays
 
@@ -69,12 +70,4 @@ class Network(nn.Module):
         The running averages trail the weights and describe augmented captures. After a short
         training they still hold much of ImageNet, which suits no HSV image.
         """
-        norms = [m for m in self.modules() if isinstance(m, nn.BatchNorm1d | nn.BatchNorm2d)]
-        if not norms:
-            return
-        self.eval()
-        with torch.no_grad():
-            for count, views in enumerate(batches, start=1):
-                for norm in norms:
-                    norm.train().momentum = 1 / count  # a plain mean over the batches
-                self(views)
+        update_bn(([views] for views in batches), self)

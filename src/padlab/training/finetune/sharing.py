@@ -7,12 +7,13 @@ from pathlib import Path
 import polars as pl
 from pydantic import BaseModel
 
-from padlab.cores import process_count
-from padlab.errors import PadlabError
-from padlab.files import staged_file
-from padlab.imaging.preparation import Preparation
 from padlab.models.model import BuildOptions
 from padlab.models.registry import find_model
+from padlab.runtime.imaging.preparation import Preparation
+from padlab.support.cores import process_count
+from padlab.support.errors import PadlabError
+from padlab.support.files import staged_file
+from padlab.support.options import option
 from padlab.training import processes
 from padlab.training.cache import CropCache
 from padlab.training.finetune.batches import FEWEST_IN_PASS
@@ -50,7 +51,7 @@ def fit_together(job: Job) -> tuple[Loop, Progress]:
         return loop, loop.fit()
     if min(job.recipe.batch_size, job.train.height) < FEWEST_IN_PASS * count:
         raise PadlabError(
-            f"{count} processes need a --batch-size, and a train split, of at least "
+            f"{count} processes need a {option('batch_size')}, and a train split, of at least "
             f"{FEWEST_IN_PASS * count}. Raise it, or start fewer processes."
         )
     for split, rows in (("train", job.train), ("dev", job.dev)):
@@ -76,12 +77,14 @@ def _job_of(task: _Task) -> Job:
     """Its weights are random, since DDP copies in those of the main process."""
     settings, folder = task.settings, task.folder
     if not _rows_file(folder, "train").exists():
-        raise PadlabError(f"{folder} is not here. Choose an --out that all machines share.")
+        raise PadlabError(
+            f"{folder} is not here. Choose an {option('out')} that all machines share."
+        )
     train, dev = (pl.read_parquet(_rows_file(folder, s), glob=False) for s in ("train", "dev"))
     model = find_model(settings.model)
     assert model.build is not None
     backbone = model.build(
         BuildOptions(task.preparation, False, model.shaping_options(settings.model_options))
     )
-    cache = CropCache(task.cache, settings.stored_finder())
+    cache = CropCache(task.cache, settings.kind, settings.stored_finder())
     return Job(settings, model, backbone, task.preparation, train, dev, cache, folder)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from padlab.detector.heads import LinearHead
+from padlab.graphs.heads import LinearHead
 from padlab.models.weights import WEIGHTS
 from padlab.training.finetune.checkpoints import Progress, write_tensors
 from padlab.training.finetune.loop import Loop
@@ -10,7 +10,7 @@ from padlab.training.finetune.network import Network
 from padlab.training.finetune.sharing import fit_together
 from padlab.training.hardware import bf16_pays
 from padlab.training.job import Job, Trained
-from padlab.training.networks import export_graph, gpu_stand_in
+from padlab.training.networks import export_graph
 
 
 def train(job: Job) -> Trained:
@@ -21,8 +21,7 @@ def train(job: Job) -> Trained:
     write_tensors(job.folder / WEIGHTS, network.state_dict())
     head = network.log_odds()
     graph = export_graph(job, network.backbone, head)
-    stand_in = gpu_stand_in(network.backbone, head)
-    return Trained(graph, epochs=tuple(progress.epochs), notes=notes, stand_in=stand_in)
+    return Trained(graph, epochs=tuple(progress.epochs), notes=notes)
 
 
 def fit(job: Job) -> tuple[Network, Progress, tuple[str, ...]]:

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from padlab.detector.discriminant import Evidence
-from padlab.detector.heads import LinearHead, with_head
-from padlab.detector.ready import padlab_face
 from padlab.export import Precision
-from padlab.export.precision import Settled
+from padlab.export.precision import ChosenForm
+from padlab.graphs.discriminant import Evidence
+from padlab.graphs.heads import LinearHead, with_head
+from padlab.ready import padlab_face
 from padlab.tables.labels import is_bona_fide
 from padlab.training.job import Job, Trained
 from padlab.training.probe.examples import PADLAB_FACE, Examples
@@ -30,7 +30,7 @@ def train(job: Job) -> Trained:
         tuple(fold_heads),
         notes=examples.notes,
         simulated_attacks=examples.attack_families,
-        settled=Settled(form.precision, with_head(form.graph, head), form.notes, classifier),
+        form=ChosenForm(form.precision, with_head(form.graph, head), form.notes, classifier),
     )
 
 
@@ -44,8 +44,8 @@ def _no_kinder_to_attacks(heads: Sequence[LinearHead], shipped: Evidence) -> lis
     ]
 
 
-def ready_form(precision: Precision) -> Settled:
+def ready_form(precision: Precision) -> ChosenForm:
     """padlab-face's own graph, which needs no export and no check of its precision."""
     name = "int8" if precision == "auto" else precision
     note = f"The detector uses padlab-face's network, in {name}."
-    return Settled(name, padlab_face.graph(name), (note,))
+    return ChosenForm(name, padlab_face.graph(name), (note,))

@@ -9,14 +9,20 @@ import numpy as np
 import polars as pl
 from numpy.random import Generator
 
-import padlab
 from padlab.data.samples import Row, frame_of
 from padlab.data.splitting.folds import site_column
 from padlab.data.splitting.units import UNIT
-from padlab.errors import listing
-from padlab.imaging.boxes import Box
-from padlab.imaging.crops import CUT_SCALE, View, crop_view
-from padlab.imaging.preparation import GraphInputs, view_input
+from padlab.data.synthetic.media import (
+    as_light,
+    in_poor_conditions,
+    photographed,
+    through_another_camera,
+)
+from padlab.runtime.imaging.boxes import Box
+from padlab.runtime.imaging.crops import CUT_SCALE, View, crop_view
+from padlab.runtime.imaging.preparation import GraphInputs, view_input
+from padlab.support.errors import listing
+from padlab.support.version import padlab_version
 from padlab.tables.columns import DIGEST, FOLD, FRAME, PROCESSED_AS
 from padlab.tables.labels import BONA_FIDE, is_bona_fide
 from padlab.training.cache import capture_key
@@ -25,12 +31,6 @@ from padlab.training.probe.simulation.attacks import (
     SIMULATED_ATTACKS,
     SimulatedAttack,
     simulated_attacks,
-)
-from padlab.training.probe.simulation.media import (
-    as_light,
-    in_poor_conditions,
-    photographed,
-    through_another_camera,
 )
 from padlab.training.probe.simulation.scene import Scene
 from padlab.training.records import Record, short_digest
@@ -108,7 +108,7 @@ class Examples:
     def __init__(self, job: Job, mix: Mix = FROM_SCRATCH) -> None:
         self._job, self._views, self._mix = job, job.preparation.views, mix
         self._enhancement = job.preparation.enhancement
-        self._cuts = job.settings.modality == "face" and job.settings.roi == "auto"
+        self._cuts = job.settings.kind.has_surroundings and job.settings.roi == "auto"
         self._cut_views = [View(scale=CUT_SCALE, size=view.size) for view in self._views]
         wide = self._views[0]
         # A face is cut from its scene again, and any other scene is taken whole.
@@ -155,7 +155,7 @@ class Examples:
             "The head also learnt from the training captures with simulated changes of camera"
             f"{attacks}. None of those variants is in any rate."
         )
-        if (unseen := job.unseen_attack_types) and job.settings.modality == "face":
+        if (unseen := job.unseen_attack_types) and job.settings.kind.has_simulated_attacks:
             note += f" No simulated attack resembles {listing(unseen)}, which is held out."
         return (note,)
 
@@ -171,7 +171,7 @@ class Examples:
             change: _Change, seed: int, weight: float, *, attack: bool = False, cut: bool = False
         ) -> Example:
             other = self._others[capture_key(row)] if attack else row
-            how = (padlab.__version__, self._job.settings.seed, self._job.preparation)
+            how = (padlab_version(), self._job.settings.seed, self._job.preparation)
             what = (change.__name__, seed, cut, row[PROCESSED_AS])
             recipe = repr((how, what, capture_key(row), capture_key(other)))
             make = partial(self._simulated, row, other, change, seed, cut)

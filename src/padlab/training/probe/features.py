@@ -9,10 +9,10 @@ import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
-from padlab.detector.classifier import Classifier, Outputs
-from padlab.detector.heads import LinearHead, with_head
-from padlab.files import bytes_digest
-from padlab.imaging.preparation import GraphInputs
+from padlab.graphs.heads import LinearHead, with_head
+from padlab.runtime.classifier import Classifier, Outputs
+from padlab.runtime.imaging.preparation import GraphInputs
+from padlab.support.files import bytes_digest
 from padlab.training.probe.examples import Example, pixels_key
 from padlab.training.records import RecordFile, short_digest
 

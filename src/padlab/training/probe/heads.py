@@ -10,11 +10,11 @@ from typing import TypeAlias
 import numpy as np
 import polars as pl
 
-from padlab.cores import parallel_map
-from padlab.detector.discriminant import ClassSums, Evidence
-from padlab.detector.heads import LinearHead
-from padlab.errors import PadlabError
-from padlab.progress import track
+from padlab.graphs.discriminant import ClassSums, Evidence
+from padlab.graphs.heads import LinearHead
+from padlab.support.cores import parallel_map
+from padlab.support.errors import PadlabError
+from padlab.support.progress import track
 from padlab.tables.columns import FOLD
 from padlab.training.probe.examples import Example, Examples
 from padlab.training.probe.features import Embeddings

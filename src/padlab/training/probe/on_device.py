@@ -1,14 +1,18 @@
 """Embeddings from PyTorch, for a machine with a GPU."""
 
 import hashlib
+import threading
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 
+from padlab.export.to_onnx import FromPixels
 from padlab.models.backbone import Backbone
-from padlab.training.batched import BatchedBackbone
-from padlab.training.hardware import bf16_pays
+from padlab.runtime.imaging.preparation import GraphInputs
+from padlab.training.hardware import bf16_pays, host_pixels
 from padlab.training.probe.examples import Example
 from padlab.training.probe.features import Embeddings, FeatureStore
 
@@ -31,3 +35,34 @@ class DeviceEmbedder:
 
     def _compute(self, examples: Sequence[Example]) -> Embeddings:
         return self._backbone.embed([example.inputs() for example in examples])
+
+
+class BatchedBackbone:
+    """Safe to share between threads, which then fill their batches while the device works."""
+
+    def __init__(self, backbone: Backbone, device: torch.device, size: int, *, bf16: bool) -> None:
+        self.size, self._device, self._bf16 = size, device, bf16
+        self._module = FromPixels(backbone).to(device).eval()
+        self._launching = threading.Lock()
+
+    def embed(self, captures: Sequence[GraphInputs]) -> NDArray[np.float32]:
+        starts = range(0, len(captures), self.size)
+        batches = [self._launch(captures[start : start + self.size]) for start in starts]
+        return torch.cat(batches).cpu().numpy()
+
+    def _launch(self, captures: Sequence[GraphInputs]) -> torch.Tensor:
+        # Kernels are chosen by shape, so a short batch would round differently.
+        full = [*captures, *[captures[0]] * (self.size - len(captures))]
+        views, on_cuda = [], self._device.type == "cuda"
+        for name, first in full[0].items():
+            views.append(host_pixels(self.size, first.shape[1], self._device))
+            np.concatenate([inputs[name] for inputs in full], out=views[-1].numpy())
+        with (
+            self._launching,
+            torch.no_grad(),
+            torch.autocast(self._device.type, torch.bfloat16, self._bf16),
+            torch.backends.cudnn.flags(enabled=True, allow_tf32=False),
+        ):
+            moved = (view.to(self._device, non_blocking=on_cuda) for view in views)
+            embeddings: torch.Tensor = self._module(*moved)[: len(captures)].float()
+        return embeddings

@@ -80,10 +80,7 @@ def answers(panel: Panel, group: str, seen: Sequence[str]) -> list[str]:
     none = ["Inconclusive: no transformer has finished."]
     questions = {
         "RQ1": ("Do transformers show less bias than the CNN?", first or none),
-        "RQ2": (
-            "Can a high-performing transformer still treat groups unequally?",
-            [*(second or none), *_accuracy_against_gap(panel.shown, group)],
-        ),
+        "RQ2": ("Can a high-performing transformer still treat groups unequally?", second or none),
         "RQ3": (
             "Are the gaps between groups significant, and is a reduction validated?",
             [*third, _validated(transformers, reduced)],
@@ -147,21 +144,6 @@ def _accurate_and_uneven(done: Finished, seeds: Sequence[Finished], group: str) 
     if lowest < HIGH_ACCURACY:
         return f"{done.cell.label}: inconclusive, since {percent(lowest)} accuracy is not high."
     return f"{done.cell.label}: {_groups_differ(seeds, group)}, at {percent(lowest)} accuracy."
-
-
-def _accuracy_against_gap(shown: Sequence[Finished], group: str) -> list[str]:
-    known = {
-        done.cell.label: (accuracy.value, gap)
-        for done in shown
-        if (accuracy := done.overall.overall.accuracy)
-        and (gap := done.overall.groups[group].gaps["accuracy"]) is not None
-    }
-    if len(set(known.values())) < 2:
-        return []
-    best, least = max(a for a, _ in known.values()), min(g for _, g in known.values())
-    accurate = " and ".join(label for label, (a, _) in known.items() if a == best)
-    even = " and ".join(label for label, (_, g) in known.items() if g == least)
-    return [f"In this sample, accuracy is highest for {accurate}, and its gap smallest for {even}."]
 
 
 def _validated(transformers: Sequence[Finished], reduced: Sequence[Sequence[Reduction]]) -> str:

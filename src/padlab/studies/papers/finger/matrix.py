@@ -64,4 +64,4 @@ def at_targets(summary: Summary) -> list[str]:
 
 
 def _at_target(at: AtTarget) -> str:
-    return cell(at.rate.estimate).replace("\n", "\n" if at.supported else f" {UNSUPPORTED}\n")
+    return cell(at.rate.estimate, mark=f" {UNSUPPORTED}" * (not at.supported))

@@ -39,19 +39,18 @@ def finger_report(results: Results) -> Body:
     plan = results.plan
     exported = {cell.export for cell in plan.cells}
     variants = results.by_variant()
-    sections, findings = [Section("How to read this", [_METHOD])], []
+    sections, findings = [Section("How to read this", [_METHOD])], list[str]()
     for variant, cells in variants.items():
         panel = Panel("", variant if len(variants) > 1 else "", cells)
         compared = [
             d for d in panel.shown if not (d.cell.first_split_only or d.cell.model in exported)
         ]
         trials = trials_of(compared, plan)
-        ablated = ablation(panel, plan)
-        findings += [*_findings(panel, trials), *ablated.findings]
+        findings += _findings(panel, trials)
         blocks = {
             "Within a device": list(_within(panel, [t for t in trials if t.within])),
             "Across devices": list(_across(panel, trials)),
-            "Ablation": ablated.blocks,
+            "Ablation": ablation(panel, plan),
             "Size and cost": _cost(panel, compared),
         }
         sections += [Section(panel.titled(title), of) for title, of in blocks.items() if of]

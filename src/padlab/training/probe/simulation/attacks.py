@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from padlab.training.probe.simulation.media import (
+from padlab.data.synthetic.media import (
     Light,
     blurred,
     in_ink,
@@ -136,7 +136,7 @@ SIMULATED_ATTACKS = (
 
 def simulated_attacks(settings: TrainingSettings, unseen: Collection[str]) -> list[SimulatedAttack]:
     """Those that suit the run, and that resemble none of the attack types that must stay unseen."""
-    if settings.modality != "face" or settings.augment is False:
+    if not settings.kind.has_simulated_attacks or settings.augment is False:
         return []
     barred = {family for attack_type in unseen for family in families_of(attack_type)}
     return [

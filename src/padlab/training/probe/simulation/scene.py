@@ -7,8 +7,8 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from padlab.imaging.boxes import Box
-from padlab.training.probe.simulation.media import Light, blurred
+from padlab.data.synthetic.media import Light, blurred
+from padlab.runtime.imaging.boxes import Box
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""Making a detector from another one: calibration and importing."""

@@ -1,0 +1,86 @@
+"""A new threshold, and on request a new head, from calibration captures."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from scipy.optimize import minimize
+from scipy.special import expit
+
+from padlab.data.splitting.folds import best_folds
+from padlab.graphs.heads import LinearHead
+from padlab.metrics.rates import Mask, Scores
+from padlab.metrics.thresholds import OperatingPoint
+from padlab.runtime.classifier import Outputs
+from padlab.runtime.spec import Threshold
+from padlab.scoring.thresholds import fix_threshold
+from padlab.tables.labels import is_bona_fide
+
+_TYPICAL_MOVE = 2.0
+"""How far the refit expects a capture's log odds to move, as a standard deviation."""
+
+
+@dataclass(frozen=True)
+class ScoredCaptures:
+    """A score table of captures that all got a decision."""
+
+    table: pl.DataFrame
+    regions: Sequence[Sequence[Outputs]]
+    """For each row, the classifier's outputs for its regions, the largest first."""
+
+    def scores(self, head: LinearHead | None = None) -> Scores:
+        own = self.table["score"].to_numpy()
+        return np.array([head.score(regions) for regions in self.regions]) if head else own
+
+    def where(self, keep: Mask) -> "ScoredCaptures":
+        kept = [self.regions[position] for position in np.flatnonzero(keep).tolist()]
+        return ScoredCaptures(self.table.filter(keep), kept)
+
+
+@dataclass(frozen=True)
+class Fitted:
+    threshold: Threshold
+    head: LinearHead | None
+
+
+def fit(
+    captures: ScoredCaptures, point: OperatingPoint, start: LinearHead | None, chosen_on: str = ""
+) -> Fitted:
+    """`start` is the detector's head, if that is to be refitted."""
+    if start is None:
+        return Fitted(fix_threshold(captures.table, point, chosen_on), head=None)
+    # A head flatters the captures that it was fitted on, so the threshold is not set on those.
+    scores = np.empty(captures.table.height)
+    for held_out in best_folds(captures.table).held_out():
+        head = adapted(start, captures.where(~held_out))
+        scores[held_out] = captures.where(held_out).scores(head)
+    table = captures.table.with_columns(score=scores)
+    return Fitted(fix_threshold(table, point, chosen_on), head=adapted(start, captures))
+
+
+def adapted(start: LinearHead, captures: ScoredCaptures) -> LinearHead:
+    """Logistic regression drawn towards `start` rather than zero.
+
+    A few dozen captures of one room cannot replace what the head learnt elsewhere.
+    """
+    embeddings = np.array([regions[0].embedding for regions in captures.regions], np.float32)
+    bona_fide = is_bona_fide(captures.table)
+    centre = embeddings.mean(axis=0, dtype=np.float64)
+    spread = math.sqrt(((embeddings - centre) ** 2).sum(axis=1).mean()) or 1.0
+    inputs = np.column_stack([(embeddings - centre) / spread, np.ones(len(embeddings))])
+    logits, signs = start.logits(embeddings), np.where(bona_fide, 1.0, -1.0)
+    weights = len(signs) / 2 / np.where(bona_fide, bona_fide.sum(), (~bona_fide).sum())
+
+    def loss(change: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
+        margins = signs * (logits + inputs @ change)
+        value = weights @ np.logaddexp(0, -margins) + change @ change / (2 * _TYPICAL_MOVE**2)
+        return value, change / _TYPICAL_MOVE**2 - (weights * signs * expit(-margins)) @ inputs
+
+    change = minimize(loss, np.zeros(inputs.shape[1]), jac=True, method="L-BFGS-B").x
+    weight = change[:-1] / spread
+    return LinearHead(
+        (start.weight + weight).astype(np.float32), float(start.bias + change[-1] - weight @ centre)
+    )

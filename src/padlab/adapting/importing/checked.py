@@ -1,0 +1,91 @@
+"""Importing a model, checked against the foreign graph itself."""
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import expit, softmax
+
+from padlab.graphs.foreign.conventions import InputConvention, OutputConvention
+from padlab.graphs.foreign.loading import ForeignModel, load_foreign
+from padlab.graphs.foreign.wrapping import wrapped_graph
+from padlab.runtime.classifier import Classifier, probability
+from padlab.runtime.imaging.decode import Pixels
+from padlab.runtime.imaging.preparation import view_input
+from padlab.support.errors import PadlabError
+from padlab.support.options import option
+
+PROBES = 16
+_TOLERANCE = 2e-3  # room for half precision
+
+
+def imported_graph(
+    path: Path, inputs: InputConvention, outputs: OutputConvention
+) -> tuple[bytes, float]:
+    """A detector's graph, and the most that its score differed from the foreign model's."""
+    foreign = load_foreign(path, inputs, outputs.name)
+    probes = _probes(inputs.size)
+    values = np.array([foreign.values(probe) for probe in probes])
+    # Each place of a map, as in DeepPixBiS, is one value. The score is their mean.
+    is_map = values.ndim > 2
+    values = values.reshape(-1, 1) if is_map else values
+    outputs.require_classes(values.shape[1])
+    _refuse_wrong_kind(foreign, values, outputs)
+    graph = wrapped_graph(foreign, outputs, values.shape[1], is_map=is_map)
+    try:
+        classifier = Classifier(graph)
+        logits = [classifier.run({view_input(0): probe[None]}).logit for probe in probes]
+    except Exception as error:  # ONNX Runtime's errors share no narrower base
+        raise PadlabError(f"{path} does not run once wrapped: {error}") from None
+    scores = np.array([probability(logit) for logit in logits])
+    expected = _scores(values, outputs).reshape(PROBES, -1).mean(axis=1)
+    difference = float(np.abs(scores - expected).max())
+    if not difference <= _TOLERANCE:
+        raise PadlabError(
+            f"The wrapped graph's scores differ from those of {path} by {difference:.3g}, so no "
+            "detector was written. Export the model in evaluation mode, with no random step."
+        )
+    return graph, difference
+
+
+def _probes(size: int) -> list[Pixels]:
+    """Seeded colour noise, from smooth to fine."""
+    rng = np.random.default_rng(0)
+    sides = np.geomspace(2, size, PROBES).astype(int)
+    patches = [rng.integers(0, 256, (side, side, 3), np.uint8) for side in sides]
+    return [np.asarray(cv2.resize(patch, (size, size)), np.uint8) for patch in patches]
+
+
+def _scores(values: NDArray[np.float64], outputs: OutputConvention) -> NDArray[np.float64]:
+    if outputs.kind == "logits":
+        values = expit(values) if values.shape[1] == 1 else softmax(values, axis=1)
+    if outputs.bona_fide_class is not None:
+        return values[:, outputs.bona_fide_class]
+    return values[:, 0] if outputs.higher_is == "bona_fide" else 1 - values[:, 0]
+
+
+def _refuse_wrong_kind(
+    foreign: ForeignModel, values: NDArray[np.float64], outputs: OutputConvention
+) -> None:
+    if not np.isfinite(values).all():
+        raise PadlabError(
+            f"{foreign.path} gives values that are not numbers. Check {option('value_range')} and "
+            f"{option('normalise')}."
+        )
+    single = values.shape[1] == 1
+    bounded = bool(((values >= 0) & (values <= 1 + 1e-6)).all())
+    sums_to_one = bounded and np.allclose(values.sum(axis=1), 1, atol=_TOLERANCE)
+    if outputs.kind == "probabilities" and not (bounded if single else sums_to_one):
+        rule = "lie between 0 and 1" if single else "lie between 0 and 1 and sum to 1"
+        raise PadlabError(
+            f"Probabilities {rule}, and the outputs of {foreign.path} do not. If they are logits, "
+            f"pass {option('outputs', 'logits')}."
+        )
+    nodes = foreign.model.graph.node
+    squashed = any(n.op_type in ("Sigmoid", "Softmax") for n in nodes if foreign.output in n.output)
+    if outputs.kind == "logits" and (squashed or (sums_to_one and not single)):
+        raise PadlabError(
+            f"{foreign.path} gives probabilities already. Pass "
+            f"{option('outputs', 'probabilities')}."
+        )

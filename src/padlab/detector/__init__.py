@@ -1,1 +1,0 @@
-"""The detector folder, scoring with it, calibrating it, and importing one."""

@@ -1,0 +1,78 @@
+"""The explanation as one HTML file that loads nothing."""
+
+import base64
+import hashlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from padlab.data.samples import Samples
+from padlab.diagnosis.cases import Case
+from padlab.diagnosis.mistakes import ACCEPTED, KIND, KINDS, REJECTED, UNDECIDED
+from padlab.diagnosis.occlusion import GRID
+from padlab.report.page import html_templates
+from padlab.scoring.detector import Detector
+from padlab.tables.columns import FITTED
+from padlab.tables.labels import ATTACK, BONA_FIDE
+
+_NO_VALUE = "(none)"
+
+
+@dataclass(frozen=True)
+class Filter:
+    column: str
+    counts: dict[str | None, list[str]]
+    """For each value, each kind of mistake as "3 of 40"."""
+
+
+def render_page(
+    detector: Detector,
+    samples: Samples,
+    scores: pl.DataFrame,
+    cases: Sequence[Case],
+    columns: Sequence[str],
+) -> str:
+    templates = html_templates()
+    script = templates.get_template("explain.js").render()
+    return templates.get_template("explain.html").render(
+        detector=detector,
+        samples=samples,
+        warnings=list(_warnings(detector, samples, scores)),
+        kinds=KINDS,
+        overall=_counts(scores),
+        mistakes=scores[KIND].count(),
+        cases=cases,
+        sections={kind: [case for case in cases if case.row[KIND] == kind] for kind in KINDS},
+        filters=[_filter(scores, column) for column in columns],
+        no_value=_NO_VALUE,
+        grid=GRID,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    )
+
+
+def _filter(scores: pl.DataFrame, column: str) -> Filter:
+    groups = scores.sort(column, nulls_last=True).partition_by(column, as_dict=True)
+    return Filter(column, {value: _counts(own) for (value,), own in groups.items()})
+
+
+def _counts(scores: pl.DataFrame) -> list[str]:
+    totals = {
+        ACCEPTED: scores.filter(label=ATTACK).height,
+        REJECTED: scores.filter(label=BONA_FIDE).height,
+        UNDECIDED: scores.height,
+    }
+    return [
+        f"{(scores[KIND] == kind).sum():,} of {total:,}" if total else "–"
+        for kind, total in totals.items()
+    ]
+
+
+def _warnings(detector: Detector, samples: Samples, scores: pl.DataFrame) -> Iterator[str]:
+    yield "This page holds pictures of people. Keep it as private as the captures themselves."
+    if samples.synthetic:
+        yield "These captures are synthetic."
+    if detector.spec.synthetic:
+        yield "This detector was trained on synthetic captures."
+    if fitted := scores[FITTED].count():
+        yield f"The detector was fitted on {fitted:,} of these captures, so they do not test it."

@@ -1,0 +1,71 @@
+"""A detector in its chosen form, with the threshold fixed on that form's own scores of dev."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import polars as pl
+
+from padlab.data.splitting.folds import dev_rows
+from padlab.data.splitting.splits import fitted_rows
+from padlab.export import Precision
+from padlab.export.precision import ChosenForm, choose_form, spread_rows
+from padlab.graphs.heads import LinearHead
+from padlab.graphs.quantisation.int8 import OBSERVED_CAPTURES
+from padlab.metrics.rates import Scores
+from padlab.runtime.judge import Judge
+from padlab.runtime.spec import StoredDetector
+from padlab.scoring.rows import graph_inputs, score_rows
+from padlab.scoring.thresholds import decided_at, fix_threshold, log_odds, point_of
+from padlab.support.progress import log
+from padlab.tables.columns import FOLD, is_given
+from padlab.tables.labels import is_bona_fide
+
+_COMPARED_OF_A_CLASS = 200
+
+
+@dataclass(frozen=True)
+class Exported:
+    detector: StoredDetector
+    dev_scores: pl.DataFrame
+    notes: tuple[str, ...]
+
+
+def export(
+    stored: StoredDetector,
+    form: ChosenForm | Precision,
+    table: pl.DataFrame,
+    fold_heads: Sequence[LinearHead],
+    *,
+    per_group: bool,
+) -> Exported:
+    """`stored` holds the fp32 graph, unless the form is chosen already. No test row is read."""
+    form = _choose(stored, form, fitted_rows(table)) if isinstance(form, str) else form
+    log.info("\n".join(form.notes))
+    stored = replace(stored, classifier=form.graph)
+    judge = Judge(stored, classifier=form.classifier).scoring_borderline()
+    dev = dev_rows(table).with_columns(split=pl.lit("dev"))
+    scores = score_rows(judge, dev, "Scoring dev", fold_heads=fold_heads)
+    threshold = stored.spec.threshold
+    if point := point_of(threshold.operating_point):
+        source = "{} out-of-group predictions" if is_given(dev, FOLD) else "{} dev captures"
+        threshold = fix_threshold(scores, point, source, per_group=per_group)
+    spec = stored.spec.model_copy(update={"threshold": threshold, "precision": form.precision})
+    return Exported(replace(stored, spec=spec), decided_at(scores, threshold), form.notes)
+
+
+def _choose(stored: StoredDetector, precision: Precision, fitted: pl.DataFrame) -> ChosenForm:
+    """The forms are compared on dev, and on train too where dev is small."""
+    dev_first = spread_rows(fitted, fitted.height).sort("split", maintain_order=True)
+    sample = dev_first.filter(pl.int_range(pl.len()).over("label") < _COMPARED_OF_A_CLASS)
+
+    def log_odds_of(graph: bytes) -> Scores:
+        judge = Judge(replace(stored, classifier=graph)).scoring_borderline()
+        return score_rows(judge, sample).select(log_odds(pl.col("score"))).to_series().to_numpy()
+
+    return choose_form(
+        stored.classifier,
+        precision,
+        lambda: graph_inputs(Judge(stored), spread_rows(fitted, OBSERVED_CAPTURES)),
+        log_odds_of,
+        is_bona_fide(sample),
+    )

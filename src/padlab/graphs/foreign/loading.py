@@ -1,0 +1,155 @@
+"""A foreign graph, run as its own users run it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+import onnxruntime
+from numpy.typing import NDArray
+
+from padlab.graphs.foreign.conventions import InputConvention
+from padlab.runtime.imaging.decode import Pixels
+from padlab.support.errors import PadlabError, listing
+from padlab.support.graph_safety import is_self_contained
+from padlab.support.options import option
+from padlab.support.sessions import open_session
+
+_TYPES = {
+    "tensor(float)": np.float32,
+    "tensor(float16)": np.float16,
+    "tensor(double)": np.float64,
+    "tensor(uint8)": np.uint8,
+}
+
+
+@dataclass(frozen=True)
+class ForeignModel:
+    path: Path
+    model: onnx.ModelProto
+    session: onnxruntime.InferenceSession
+    convention: InputConvention
+    input: str
+    output: str
+    dtype: np.dtype[Any]
+    channels_first: bool
+
+    def values(self, crop: Pixels) -> NDArray[np.float64]:
+        """The model's class scores, or its map, for a crop that NumPy prepared."""
+        mean, std = np.array(self.convention.mean_and_std(), np.float32)
+        pixels = crop[..., ::-1] if self.convention.channels == "bgr" else crop
+        scaled = (pixels.astype(np.float32) / self.convention.divisor - mean) / std
+        batch = (scaled.transpose(2, 0, 1) if self.channels_first else scaled)[None]
+        try:
+            [values] = self.session.run([self.output], {self.input: batch.astype(self.dtype)})
+        except Exception as error:  # ONNX Runtime's errors share no narrower base
+            raise PadlabError(
+                f"{self.path} fails on an image of {crop.shape[0]} pixels a side. Check "
+                f"{option('size')} and {option('layout')}. ONNX Runtime says: {error}"
+            ) from None
+        if values.squeeze().ndim > 2:
+            raise PadlabError(
+                f"The output '{self.output}' of {self.path} has the shape {values.shape}, which "
+                f"is neither class scores nor one map. Choose another with {option('output')}."
+            )
+        return np.atleast_1d(np.asarray(values, np.float64).squeeze())
+
+
+def load_foreign(path: Path, convention: InputConvention, output: str | None) -> ForeignModel:
+    model, graph = _read_whole(path)
+    try:
+        session = open_session(graph)
+    except Exception as error:
+        raise PadlabError(f"ONNX Runtime cannot load {path}: {error}") from None
+    inputs = session.get_inputs()
+    if len(inputs) != 1:
+        raise PadlabError(
+            f"{path} takes {len(inputs)} inputs ({listing(item.name for item in inputs)}). Export "
+            "it with one, the image."
+        )
+    return ForeignModel(
+        path,
+        model,
+        session,
+        convention,
+        input=inputs[0].name,
+        output=_chosen_output(path, session, output),
+        dtype=_input_type(path, inputs[0].type, convention),
+        channels_first=_channels_first(path, inputs[0].shape, convention),
+    )
+
+
+def _read_whole(path: Path) -> tuple[onnx.ModelProto, bytes]:
+    """With weights that lie beside the file taken in. onnx refuses any outside its folder."""
+    if not path.is_file():
+        raise PadlabError(f"{path} is not a file. Give a model in ONNX format.")
+    try:
+        model = onnx.load_model_from_string(path.read_bytes())
+    except Exception:
+        raise PadlabError(f"{path} is not an ONNX model. Export it to ONNX first.") from None
+    try:
+        onnx.load_external_data_for_model(model, str(path.absolute().parent))
+        graph = model.SerializeToString()
+    except Exception as error:
+        raise PadlabError(
+            f"{path} keeps weights in other files, which must be in its folder and total under "
+            f"2 GB: {error}"
+        ) from None
+    if not is_self_contained(graph):
+        raise PadlabError(f"{path} keeps weights in other files. Export it as one file.")
+    return model, graph
+
+
+def _chosen_output(path: Path, session: onnxruntime.InferenceSession, name: str | None) -> str:
+    types = {item.name: item.type for item in session.get_outputs()}
+    if name is None and len(types) == 1:
+        [name] = types
+    if name is None or name not in types:
+        raise PadlabError(
+            f"{path} has the outputs {listing(types)}. Name the class scores with "
+            f"{option('output')}."
+        )
+    if types[name] not in _TYPES or _TYPES[types[name]] is np.uint8:
+        raise PadlabError(
+            f"The output '{name}' of {path} is a {types[name]}. Logits and probabilities are "
+            f"floating-point numbers: choose another with {option('output')}, or export the model "
+            "with them."
+        )
+    return name
+
+
+def _input_type(path: Path, stated: str, convention: InputConvention) -> np.dtype[Any]:
+    if stated not in _TYPES:
+        raise PadlabError(f"{path} takes a {stated}. Export it to take floats or uint8.")
+    untouched = convention.divisor == 1 and convention.mean_and_std() == ([0] * 3, [1] * 3)
+    if _TYPES[stated] is np.uint8 and not untouched:
+        raise PadlabError(
+            f"{path} takes uint8, so it needs {option('value_range')} 0-255 and "
+            f"{option('normalise', 'none')}."
+        )
+    return np.dtype(_TYPES[stated])
+
+
+def _channels_first(path: Path, shape: list[int | str | None], convention: InputConvention) -> bool:
+    size = convention.size
+    layouts = {"nchw": [1, 3, size, size], "nhwc": [1, size, size, 3]}
+    if convention.layout:
+        layouts = {convention.layout: layouts[convention.layout]}
+    fixed = {i: length for i, length in enumerate(shape) if isinstance(length, int)}
+    fitting = [
+        name
+        for name, wanted in layouts.items()
+        if len(shape) in (0, 4) and all(wanted[i] == length for i, length in fixed.items())
+    ]
+    if not fitting:
+        raise PadlabError(
+            f"{path} takes an input of shape {shape}, and {option('size')} {size} gives "
+            f"{' or '.join(map(str, layouts.values()))}. Mend {option('size')}, or export the "
+            "model for one square colour image."
+        )
+    if len(fitting) > 1:
+        raise PadlabError(
+            f"{path} does not say where its channels go. Pass {option('layout', 'nchw')} or nhwc."
+        )
+    return fitting == ["nchw"]

@@ -1,0 +1,64 @@
+"""A page as report.html, beside the files of its plots and tables."""
+
+import base64
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import polars as pl
+
+from padlab.report.latex import latex_table
+from padlab.report.output import listed_files
+from padlab.report.page import PAGE_NAME, Figure, Matrices, Page, TextTable, html_templates
+from padlab.report.pdf import plot_pdf
+from padlab.report.plotting import as_svg
+from padlab.support.files import write_file
+from padlab.tables.write import write_table
+
+
+def write_page(page: Page, folder: Path) -> Path:
+    """Write report.html into a folder, beside plots/ and tables/, and return its path."""
+
+    files: list[str] = []
+    images = {}
+    for block in page.blocks:
+        if isinstance(block, Figure):
+            svg, stem = as_svg(block.plot), _free_stem("plots", block.name, files)
+            images[id(block.plot)] = "data:image/svg+xml;base64," + base64.b64encode(svg).decode()
+            write_file(folder / f"{stem}.svg", svg)
+            write_file(folder / f"{stem}.pdf", plot_pdf(svg))
+            files += [f"{stem}.svg", f"{stem}.pdf"]
+        elif not isinstance(block, str) and block.name:
+            table = block.as_table() if isinstance(block, Matrices) else block
+            stem = _free_stem("tables", table.name, files)
+            _write_csv(table, folder / f"{stem}.csv")
+            write_file(folder / f"{stem}.tex", latex_table(table.caption, table.header, table.rows))
+            files += [f"{stem}.csv", f"{stem}.tex"]
+    templates = html_templates()
+    templates.filters["data_url"] = lambda plot: images[id(plot)]
+    html = templates.get_template("page.html").render(page=page, files=files)
+    path = folder / PAGE_NAME
+    for stale in listed_files(folder) - set(files):
+        (folder / stale).unlink(missing_ok=True)
+    write_file(path, html)
+    return path
+
+
+def _free_stem(folder: str, name: str, files: Sequence[str]) -> str:
+    """A file name that is safe everywhere, whatever a user called the column or the detector."""
+    plain = re.sub(r"\W+", "-", name.lower()).strip("-")[:50] or "unnamed"
+    taken, stem, number = {file.rpartition(".")[0] for file in files}, f"{folder}/{plain}", 1
+    while stem in taken:
+        number += 1
+        stem = f"{folder}/{plain}-{number}"
+    return stem
+
+
+def _write_csv(table: TextTable, path: Path) -> None:
+    names: list[str] = []
+    for typed in table.header:
+        # write_table leaves out names that start with an underscore.
+        name = " " * typed.startswith("_") + typed
+        names.append(f"{name} ({len(names) + 1})" if name in names else name)
+    cells = [[cell.replace("\n", "; ") or None for cell in row] for row in table.rows]
+    write_table(pl.DataFrame(cells, dict.fromkeys(names, pl.String), orient="row"), path)

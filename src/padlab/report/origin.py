@@ -1,0 +1,81 @@
+"""The files and the call that a result came from, for a document that must name them."""
+
+import inspect
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, fields, is_dataclass
+from pathlib import Path
+from typing import Any
+
+from padlab.support.errors import PadlabError
+from padlab.support.files import file_digest
+
+_TABLES = ("scores", "attack_scores", "dev", "labels")
+
+
+@dataclass(frozen=True)
+class Input:
+    """It is hashed only when asked, since few audits become documents."""
+
+    name: str
+    path: Path | None = None
+    """None for a data frame or a pipe."""
+    state: tuple[int, int] | None = None
+
+    @classmethod
+    def of(cls, source: object) -> "Input":
+        if not isinstance(source, str | os.PathLike):
+            return cls("a data frame")
+        path = Path(source).expanduser().absolute()
+        return cls(str(source), path, _state(path)) if path.is_file() else cls(str(source))
+
+    def digest(self) -> str | None:
+        if self.path is None:
+            return None
+        if not self.path.is_file() or _state(self.path) != self.state:
+            raise PadlabError(f"{self.name} has changed since it was audited. Audit it again.")
+        return file_digest(self.path)
+
+
+def _state(path: Path) -> tuple[int, int]:
+    found = path.stat()
+    return found.st_size, found.st_mtime_ns
+
+
+@dataclass(frozen=True)
+class Origin:
+    command: str = ""
+    inputs: tuple[Input, ...] = ()
+
+    @classmethod
+    def of(cls, command: str, sources: Iterable[object]) -> "Origin":
+        return cls(command, tuple(dict.fromkeys(map(Input.of, sources))))
+
+
+def origin_of_call(function: Callable[..., Any], *arguments: Any, **keywords: Any) -> Origin:
+    given = inspect.signature(function).bind(*arguments, **keywords).arguments
+    return Origin.of(f"padlab.{function.__name__}({_keywords(given)})", _tables(given))
+
+
+def _own_fields(value: Any) -> dict[str, Any]:
+    return {field.name: getattr(value, field.name) for field in fields(value)}
+
+
+def _tables(given: Mapping[str, Any]) -> Iterator[object]:
+    for detector in given.get("detectors", ()):
+        yield from _tables(_own_fields(detector) if is_dataclass(detector) else {"dev": detector})
+    yield from (given[name] for name in _TABLES if given.get(name) is not None)
+
+
+def _keywords(given: Mapping[str, Any]) -> str:
+    return ", ".join(f"{name}={_code(value)}" for name, value in given.items() if value is not None)
+
+
+def _code(value: Any) -> str:
+    if is_dataclass(value):
+        return f"{type(value).__name__}({_keywords(_own_fields(value))})"
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(_code, value))}]"
+    if hasattr(value, "columns"):
+        return "<data frame>"
+    return repr(str(value) if isinstance(value, os.PathLike) else value)

@@ -1,0 +1,205 @@
+"""Each capture check, with its code, its advice and its measure."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from typing import Literal
+
+from padlab.runtime.checking import measures
+from padlab.runtime.checking.shot import Shot
+from padlab.support.errors import CaptureError, Code, PadlabError, listing
+
+
+def _never(_: Shot) -> bool:
+    return False
+
+
+@dataclass(frozen=True)
+class Check:
+    """A reason to give a capture no decision.
+
+    Attributes:
+        code: The name that programs see in `Result.code`.
+        problem: What is wrong, such as "the picture is too dark".
+        advice: A sentence that tells the person what to do.
+        fails: Given a `Shot`, with its `image`, `box` and `pixels`, whether it cannot be judged.
+    """
+
+    code: Code
+    problem: str
+    advice: str
+    fails: Callable[[Shot], bool] = _never
+    nearly_fails: Callable[[Shot], bool] = _never
+    """Whether the capture is borderline, so that a low score may be its fault and no attack's."""
+    needs: Literal["nothing", "face finder", "padlab-face"] = "nothing"
+
+    def error(self) -> CaptureError:
+        return CaptureError(self.problem, self.code, self.advice)
+
+
+def _is_dark(shot: Shot) -> bool:
+    limits = shot.limits
+    darkest = limits.dark_portrait if shot.faces else limits.dark_picture
+    return shot.highlights < darkest or measures.highlights(shot.region) < limits.dark_region
+
+
+def _is_overexposed(shot: Shot) -> bool:
+    """Dark skin clips last, so in a burnt-out picture its shine is evidence enough."""
+    limits, level = shot.limits, shot.limits.clipped_level
+    if shot.box is None:
+        return measures.clipped(shot.middle, level) > limits.clipped_picture
+    return measures.clipped(shot.middle, level) > limits.clipped_region or (
+        measures.clipped(shot.picture, level) > limits.clipped_picture
+        and measures.shine(shot.middle, level) > limits.clipped_shine
+    )
+
+
+def _is_nearly_overexposed(shot: Shot) -> bool:
+    limits, level = shot.limits, shot.limits.clipped_level
+    return (
+        measures.shine(shot.middle, level) > limits.nearly_clipped_shine
+        or measures.clipped(shot.picture, level) > limits.nearly_clipped_picture
+    )
+
+
+def _is_small(shot: Shot) -> bool:
+    limits = shot.limits
+    return min(shot.sides) < (limits.narrowest_region if shot.box else limits.narrowest_picture)
+
+
+def _is_blank(shot: Shot) -> bool:
+    """One flat colour, a speck, or a whole picture that is a drawing in a few colours."""
+    limits = shot.limits
+    if min(shot.sides) < limits.speck:
+        return True
+    if shot.box is not None:
+        return measures.colour_range(shot.region[16:-16, 16:-16]) <= limits.flat_range
+    is_flat = measures.colour_range(shot.picture) <= limits.flat_range
+    return is_flat or measures.repeated_share(shot.picture) > limits.drawn_share
+
+
+def _is_grey(shot: Shot) -> bool:
+    return measures.chroma(shot.picture) <= shot.limits.least_chroma * shot.highlights
+
+
+def _is_negative(shot: Shot) -> bool:
+    limits = shot.limits
+    cyan, warm = measures.cyan_and_warm(shot.middle, limits.tint)
+    if cyan <= max(limits.cyan_share, limits.cyan_to_warm * warm):
+        return False
+    return not (shot.faces and limits.confirm_negative) or (
+        shot.confidence(~shot.face) > shot.upright
+    )
+
+
+def _is_turned(shot: Shot) -> bool:
+    limits = shot.limits
+    if not shot.faces or shot.turned <= max(shot.upright + limits.clear_lead, limits.likely_face):
+        return False
+    leaning = (measures.tilted(shot.face, degrees) for degrees in (limits.tilt, -limits.tilt))
+    return shot.turned > max(map(shot.confidence, leaning))
+
+
+def _shows_no_face(shot: Shot) -> bool:
+    checked = shot.faces is not None and shot.box is not None and shot.box_is_given
+    return checked and max(shot.upright, shot.turned) < shot.limits.no_face
+
+
+def _nearly_fills(shot: Shot) -> bool:
+    (width, height), area = shot.sides, shot.image.shape[0] * shot.image.shape[1]
+    return shot.box is not None and width * height > shot.limits.nearly_filling * area
+
+
+# A cause comes before its effects: a dark picture is also flat, and has little colour.
+BUILT_IN = (
+    Check(
+        "too_dark",
+        "the picture is too dark",
+        "Move to a brighter place, or turn on a light.",
+        _is_dark,
+        lambda shot: shot.highlights < shot.limits.nearly_dark,
+    ),
+    Check(
+        "too_bright",
+        "the picture is overexposed",
+        "Move out of the direct light.",
+        _is_overexposed,
+        _is_nearly_overexposed,
+    ),
+    Check("too_small", "the face or finger is too small", "Move closer to the camera.", _is_small),
+    Check(
+        "blank",
+        "the picture shows nothing to judge",
+        "Uncover the camera, and try again.",
+        _is_blank,
+    ),
+    Check(
+        "no_colour", "the picture has no colour", "Use a colour camera, with no filter.", _is_grey
+    ),
+    Check(
+        "false_colour",
+        "the colours are not those of skin",
+        "Turn off any filter, and move away from coloured light.",
+        _is_negative,
+    ),
+    Check(
+        "upside_down",
+        "the face is upside down or on its side",
+        "Hold the camera upright.",
+        _is_turned,
+        needs="face finder",
+    ),
+    Check(
+        "no_face",
+        "no face found in the given box",
+        "Look at the camera, with the whole face in view.",
+        _shows_no_face,
+        needs="face finder",
+    ),
+    Check(
+        "too_close",
+        "the face fills too much of the picture",
+        "Move back, until your shoulders are in view.",
+        nearly_fails=_nearly_fills,
+        needs="padlab-face",
+    ),
+    Check(
+        "too_blurred",
+        "the picture is too blurred",
+        "Hold still, let the camera focus, and turn off any beauty filter.",
+        lambda shot: measures.sharpness(shot.region) < shot.limits.least_sharpness,
+        lambda shot: measures.skin_texture(shot.pixels) < shot.limits.nearly_smooth,
+    ),
+    # The last two are measured on the classifier's output and on a clip's frames: see `screening`.
+    Check(
+        "face_covered",
+        "the mouth and nose are covered",
+        "Uncover your mouth and nose. A headscarf, hat or glasses can stay on.",
+        needs="padlab-face",
+    ),
+    Check("still_picture", "the picture does not change", "Record a new clip with a live camera."),
+)
+CHECKS = {check.code: check for check in BUILT_IN}
+FOR_ANY_DETECTOR: tuple[Code, ...] = ("blank",)
+"""Those that hold whatever a detector was trained on."""
+
+
+def register_check(check: Check) -> None:
+    """Give a check to each detector that is trained from now on, and to `add_checks`."""
+    if CHECKS.setdefault(check.code, check) in BUILT_IN:
+        raise PadlabError(f"padlab has a capture check '{check.code}'. Choose another code.")
+    CHECKS[check.code] = check
+
+
+def checks_named(codes: Collection[Code]) -> tuple[Check, ...]:
+    """In the order in which they are applied."""
+    if unknown := [code for code in codes if code not in CHECKS]:
+        raise PadlabError(
+            f"There is no capture check '{unknown[0]}'. Choose {listing(CHECKS, len(CHECKS))}, or "
+            "register it first."
+        )
+    return tuple(check for code, check in CHECKS.items() if code in codes)
+
+
+def possible_checks(*, finds_faces: bool, is_padlab_face: bool = False) -> tuple[Code, ...]:
+    has = {"nothing": True, "face finder": finds_faces, "padlab-face": is_padlab_face}
+    return tuple(code for code, check in CHECKS.items() if has[check.needs])

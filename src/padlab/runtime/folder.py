@@ -1,0 +1,117 @@
+"""The detector folder: self-contained, hashed, and free of code."""
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+
+from pydantic import BaseModel, TypeAdapter
+
+from padlab.runtime.checking.limits import FORMAT_2_LIMITS
+from padlab.runtime.imaging.finders import StoredFinder
+from padlab.runtime.spec import CLASSIFIER_FILE, FORMAT, DetectorSpec, FittedRole, StoredDetector
+from padlab.support.errors import PadlabError
+from padlab.support.files import bytes_digest, staged_folder, write_json
+from padlab.support.graph_safety import is_self_contained
+from padlab.support.outputs import check_folder
+from padlab.support.validation import validating
+
+SPEC_FILE = "detector.json"
+_FINDER, _FITTED = "finder.onnx", "fitted.json"
+_COPY_AGAIN = "Copy the detector again."
+
+
+class _Versioned(BaseModel):
+    format: int
+
+
+def write_detector(detector: StoredDetector, folder: Path) -> None:
+    """Write the folder whole, replacing a detector that is there and nothing else."""
+    check_detector_output(folder, overwrite=True)
+    files = {
+        CLASSIFIER_FILE: detector.classifier,
+        _FITTED: json.dumps(dict(detector.fitted), sort_keys=True, indent=0).encode(),
+    }
+    if detector.finder and detector.finder.graph:
+        files[_FINDER] = detector.finder.graph
+    spec = detector.spec.model_dump(mode="json")
+    spec["files"] = {name: bytes_digest(content) for name, content in files.items()}
+    with staged_folder(folder) as scratch:
+        for name, content in files.items():
+            (scratch / name).write_bytes(content)
+        write_json(scratch / SPEC_FILE, spec | {"format": FORMAT})
+
+
+def check_detector_output(folder: Path, *, overwrite: bool, inputs: Iterable[Path] = ()) -> None:
+    files = (SPEC_FILE, CLASSIFIER_FILE, _FINDER, _FITTED)
+    check_folder(folder, files, overwrite=overwrite, inputs=inputs, replaced_as="a detector")
+
+
+def detector_folder(folder: Path) -> Path:
+    """A run folder stands for its detector."""
+    return folder / "detector" if (folder / "detector" / SPEC_FILE).is_file() else folder
+
+
+def read_detector(folder: Path) -> StoredDetector:
+    folder = detector_folder(folder)
+    spec = read_spec(folder / SPEC_FILE)
+    finder = None
+    if spec.finder:
+        graph = _read_hashed(folder, spec, _FINDER) if _FINDER in spec.files else None
+        finder = StoredFinder(spec.finder, graph)
+    with validating(f"{folder / _FITTED} is damaged", _COPY_AGAIN):
+        fitted = TypeAdapter(dict[str, FittedRole]).validate_json(
+            _read_hashed(folder, spec, _FITTED)
+        )
+    sha256 = bytes_digest(_read_inside(folder / SPEC_FILE))
+    return StoredDetector(spec, _read_hashed(folder, spec, CLASSIFIER_FILE), finder, fitted, sha256)
+
+
+def read_spec(path: Path) -> DetectorSpec:
+    if not path.is_file():
+        raise PadlabError(
+            f"{path.parent} is not a detector folder: it has no {SPEC_FILE}. `padlab run` writes "
+            "one as OUT/detector, and padlab-face is a ready one."
+        )
+    with validating(f"{path} is damaged", _COPY_AGAIN):
+        content = _read_inside(path)
+        version = _Versioned.model_validate_json(content).format
+        if version > FORMAT:
+            raise PadlabError(
+                f"{path} has format {version}, and this padlab reads up to format {FORMAT}. "
+                "Upgrade padlab."
+            )
+        spec = DetectorSpec.model_validate_json(content)
+    return spec if version >= 3 else _from_format_2(spec)
+
+
+def _from_format_2(spec: DetectorSpec) -> DetectorSpec:
+    """Formats 1 and 2 stored no limits, and kept attacks of no type under the name "None"."""
+    stored = spec.threshold.attack_scores
+    scores = {"attack" if kind == "None" else kind: own for kind, own in stored.items()}
+    threshold = spec.threshold.model_copy(update={"attack_scores": scores})
+    return spec.model_copy(update={"limits": FORMAT_2_LIMITS, "threshold": threshold})
+
+
+def _read_hashed(folder: Path, spec: DetectorSpec, name: str) -> bytes:
+    path = folder / name
+    if not path.is_file():
+        raise PadlabError(f"{path} is missing. Copy the whole detector folder again.")
+    content = _read_inside(path)
+    if bytes_digest(content) != spec.files.get(name):
+        raise PadlabError(
+            f"{path} is damaged: its hash is not the one in {SPEC_FILE}. Copy the detector again."
+        )
+    if path.suffix == ".onnx" and not is_self_contained(content):
+        raise PadlabError(
+            f"{path} takes weights from other files. Make the detector with `padlab import`, "
+            "which puts them in one."
+        )
+    return content
+
+
+def _read_inside(path: Path) -> bytes:
+    if path.resolve().parent != path.parent.resolve():
+        raise PadlabError(
+            f"{path} is a link out of the detector folder. Put the file itself there."
+        )
+    return path.read_bytes()

@@ -1,0 +1,189 @@
+"""Captures as upright 8-bit sRGB arrays."""
+
+import functools
+import io
+import os
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageOps, UnidentifiedImageError
+
+from padlab.support.errors import CaptureError, OversizeError
+
+Pixels: TypeAlias = NDArray[np.uint8]
+"""Height × width × RGB."""
+
+ImageSource: TypeAlias = str | os.PathLike[str] | bytes | Image.Image | Pixels
+
+Header: TypeAlias = tuple[int, int, str]
+"""Upright width, upright height and format."""
+
+IMAGE_SUFFIXES = frozenset(
+    {".jpg", ".jpeg", ".jfif", ".png", ".webp", ".bmp", ".tif", ".tiff", ".heic", ".heif"}
+)
+MAX_PIXELS = 150_000_000
+MAX_IMAGE_BYTES = 512 * 2**20
+
+# Pillow knows many more, some of which start other programs.
+_FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF")
+_HEIF_BRANDS = (b"hei", b"hev", b"mif", b"msf")
+
+# Pillow warns from 89 megapixels, which phones exceed. MAX_PIXELS is the limit here.
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+
+
+def decode_image(source: ImageSource, *, max_pixels: int = MAX_PIXELS) -> Pixels:
+    """The content decides the format, not the name. An array is taken to be RGB or grey."""
+    if isinstance(source, np.ndarray):
+        return _from_array(source)
+    with _as_capture_errors(max_pixels):
+        if isinstance(source, Image.Image):
+            return _to_pixels(source, max_pixels, owned=False)
+        with _open(source) as image:
+            return _to_pixels(image, max_pixels, owned=True)
+
+
+def decode_preview(file: Path, side: int) -> tuple[Header, NDArray[np.uint8]]:
+    """The header and a thumbnail. All of a JPEG is read, and only a small version is decoded."""
+    with _as_capture_errors(MAX_PIXELS), _open(file) as image:
+        if image.width * image.height > MAX_PIXELS:
+            raise OversizeError(_too_many_pixels(MAX_PIXELS))
+        return _header(image), thumbnail_of(image, side)
+
+
+def thumbnail_of(picture: Image.Image | Pixels, side: int) -> NDArray[np.uint8]:
+    """Grey and squeezed to a square, as stored and not upright."""
+    image = Image.fromarray(picture) if isinstance(picture, np.ndarray) else picture
+    reduced = image.draft("L", (3 * side // 2, 3 * side // 2))
+    plain = image.mode in ("L", "RGB")
+    whole = image if plain else Image.fromarray(_to_pixels(image, MAX_PIXELS, owned=True))
+    box = reduced[1] if reduced and plain else None
+    return np.asarray(whole.convert("L").resize((side, side), Image.Resampling.BILINEAR, box, 4.0))
+
+
+def image_header(source: str | os.PathLike[str] | bytes) -> Header:
+    with _as_capture_errors(MAX_PIXELS), _open(source) as image:
+        return _header(image)
+
+
+def _header(image: Image.Image) -> Header:
+    # PNG's own getexif decodes the picture, and TIFF's size is already upright.
+    turned = image.format != "TIFF" and Image.Image.getexif(image).get(0x0112) in (5, 6, 7, 8)
+    width, height = image.size[::-1] if turned else image.size
+    return width, height, "JPEG" if image.format == "MPO" else str(image.format)
+
+
+@contextmanager
+def _as_capture_errors(max_pixels: int) -> Iterator[None]:
+    try:
+        yield
+    except CaptureError:
+        raise
+    except FileNotFoundError:
+        raise CaptureError("file not found") from None
+    except UnidentifiedImageError:
+        raise CaptureError("unreadable image: not JPEG, PNG, WebP, BMP, TIFF or HEIC") from None
+    except Image.DecompressionBombError:
+        raise OversizeError(_too_many_pixels(max_pixels)) from None
+    except Exception as error:  # damaged files make the decoders raise all kinds
+        raise CaptureError(f"unreadable image: {' '.join(str(error).split())}") from error
+
+
+def _open(source: str | os.PathLike[str] | bytes) -> Image.Image:
+    size = len(source) if isinstance(source, bytes) else Path(source).stat().st_size
+    if size == 0:
+        raise CaptureError("unreadable image: the file is empty")
+    if size > MAX_IMAGE_BYTES:
+        raise OversizeError(f"image too large: over the limit of {MAX_IMAGE_BYTES >> 20} MiB")
+    file = io.BytesIO(source) if isinstance(source, bytes) else source
+    try:
+        return Image.open(file, formats=_FORMATS)
+    except UnidentifiedImageError:
+        if not is_heif(first_bytes(source)):
+            raise
+    _register_heif()
+    return Image.open(file, formats=["HEIF"])
+
+
+def first_bytes(source: str | os.PathLike[str] | bytes) -> bytes:
+    """Enough to tell a file's format."""
+    if isinstance(source, bytes):
+        return source[:12]
+    with Path(source).open("rb") as file:
+        return file.read(12)
+
+
+def is_heif(head: bytes) -> bool:
+    """It shares its container with MP4, and is told apart by its brand."""
+    return head[4:8] == b"ftyp" and head[8:].startswith(_HEIF_BRANDS)
+
+
+@functools.cache
+def _register_heif() -> None:
+    with needs_decoder("a HEIC image", "pillow-heif"):
+        import pillow_heif
+
+    pillow_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
+
+
+@contextmanager
+def needs_decoder(kind: str, package: str) -> Iterator[None]:
+    """Around the import of a decoder that users may uninstall, since its wheel holds GPL code."""
+    try:
+        yield
+    except ImportError as error:
+        raise CaptureError(
+            f"unreadable file: {kind} needs the package {package} (pip install {package})"
+        ) from error
+
+
+def _too_many_pixels(limit: int) -> str:
+    return f"image too large: over the limit of {limit / 1e6:g} megapixels"
+
+
+def _to_pixels(image: Image.Image, max_pixels: int, *, owned: bool) -> Pixels:
+    if image.width * image.height > max_pixels:
+        raise OversizeError(_too_many_pixels(max_pixels))
+    if owned:
+        ImageOps.exif_transpose(image, in_place=True)  # spares a copy of a large photo
+    else:
+        image = ImageOps.exif_transpose(image)
+    if image.mode == "F":
+        raise CaptureError("unreadable image: floating-point pixels have no fixed range")
+    if image.mode.startswith("I"):  # convert("RGB") would clip 16-bit grey to white
+        return _from_array(np.asarray(image).clip(0, 65535).astype(np.uint16))
+    if image.mode in ("P", "PA"):
+        image = image.convert("RGBA")
+    # Alpha is dropped, not blended, so that padlab judges the pixels that a matcher would get.
+    if image.mode not in ("RGB", "CMYK"):
+        image = image.convert("RGB")
+    return _from_array(np.asarray(_in_srgb(image)))
+
+
+def _in_srgb(image: Image.Image) -> Image.Image:
+    if embedded := image.info.get("icc_profile"):
+        from PIL import ImageCms
+
+        try:
+            profile = ImageCms.getOpenProfile(io.BytesIO(embedded))
+            if "sRGB" not in ImageCms.getProfileDescription(profile):
+                srgb = ImageCms.createProfile("sRGB")
+                image = ImageCms.profileToProfile(image, profile, srgb, outputMode="RGB") or image
+        except ImageCms.PyCMSError:
+            pass  # viewers, too, ignore a profile that is broken or made for another mode
+    return image if image.mode == "RGB" else image.convert("RGB")
+
+
+def _from_array(array: NDArray[np.uint8] | NDArray[np.uint16]) -> Pixels:
+    pixels = array[..., None] if array.ndim == 2 else array
+    if pixels.size == 0:
+        raise CaptureError("unreadable image: it has no pixels")
+    if pixels.dtype != np.uint8:
+        pixels = (pixels >> 8).astype(np.uint8)
+    colours = pixels.repeat(3, axis=2) if pixels.shape[2] == 1 else pixels[..., :3]
+    return np.ascontiguousarray(colours, dtype=np.uint8)

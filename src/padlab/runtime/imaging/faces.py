@@ -1,0 +1,134 @@
+"""Face finding with YuNet, on a reduced copy of the picture."""
+
+import math
+
+import cv2
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt
+
+from padlab.runtime.imaging.boxes import Box
+from padlab.runtime.imaging.decode import Pixels
+from padlab.support import hub
+from padlab.support.sessions import open_session
+
+_STRIDES = (8, 16, 32)
+
+
+class FaceSearch(BaseModel):
+    """The numbers that decide which faces are found. Each detector stores its own."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    least_confidence: float = 0.6
+    most_overlap: float = 0.3
+    areas: tuple[PositiveInt, ...] = Field(
+        default=(320 * 240, 1280 * 960, 2560 * 1920), min_length=1
+    )
+    """The sizes of the reduced copies, in pixels. Most captures need only the first."""
+    clear_width: float = 24
+    """In the reduced copy. Below it a box is rough, and a face half as wide would be missed."""
+    narrowest: float = 20
+    """In the picture itself. A smaller face holds nothing to judge."""
+    close_up_area: PositiveInt = 128 * 128
+    close_up_margin: int = Field(default=48, ge=0, le=1024)
+    dark: float = 128
+    """A copy with lower highlights and no face is brightened, by at most `most_gain`."""
+    most_gain: float = Field(default=8, ge=1)
+
+
+USUAL_SEARCH = FaceSearch()
+
+
+def yunet_graph() -> bytes:
+    """YuNet as a detector holds it."""
+    published = hub.fetch(
+        "opencv/face_detection_yunet",
+        "face_detection_yunet_2023mar.onnx",
+        hub.Pin("8f2383e4dd3cfbb4553ea8718107fc0423210dc964f9f4280604804ed2552fa4"),
+    )
+    return _of_any_size(published.read_bytes())
+
+
+class FaceFinder:
+    """Safe to share between threads. ONNX Runtime runs YuNet three times as fast as OpenCV."""
+
+    def __init__(self, graph: bytes, search: FaceSearch = USUAL_SEARCH) -> None:
+        self._limits = search
+        # Kept memory would stay at the size of the largest picture.
+        self._session = open_session(graph, keep_memory=False)
+
+    def find(self, image: Pixels) -> list[Box]:
+        """Boxes are cut to the picture."""
+        height, width = image.shape[:2]
+        if min(height, width) < self._limits.narrowest:
+            return []
+        close_up = self._limits.close_up_area, self._limits.close_up_margin
+        boxes = self._search(image) or self._find_at(image, *close_up)
+        inside = [Box(*(round(value, 1) for value in box.inside(width, height))) for box in boxes]
+        return inside if any(box.width >= self._limits.narrowest for box in inside) else []
+
+    def confidence(self, image: Pixels) -> float:
+        """Of the likeliest face in a small picture, whose sides are multiples of 32."""
+        planes = np.ascontiguousarray(image.transpose(2, 0, 1)[None, ::-1], np.float32)
+        names = [f"{head}_{stride}" for head in ("cls", "obj") for stride in _STRIDES]
+        outputs = np.concatenate(self._session.run(names, {"input": planes}), axis=1)
+        return math.sqrt(outputs.reshape(2, -1).prod(axis=0).max())
+
+    def _search(self, image: Pixels) -> list[Box]:
+        for area in self._limits.areas:
+            boxes, scale = self._find_at(image, area), _scale(image, area)
+            if scale == 1 or any(box.width * scale >= self._limits.clear_width for box in boxes):
+                break
+        return boxes
+
+    def _find_at(self, image: Pixels, area: int, margin: int = 0) -> list[Box]:
+        """A margin lets YuNet see a face that fills the picture, or that its edge cuts."""
+        height, width = image.shape[:2]
+        scale = _scale(image, area)
+        size = (max(1, round(width * scale)), max(1, round(height * scale)))
+        small = np.asarray(cv2.resize(image, size, interpolation=cv2.INTER_AREA), np.uint8)
+        boxes = self._detect(small, margin)
+        if not boxes and (bright := np.percentile(small[::4, ::4], 99)) < self._limits.dark:
+            gain = 255 / max(float(bright), 255 / self._limits.most_gain)
+            boxes = self._detect(np.asarray(cv2.convertScaleAbs(small, alpha=gain)), margin)
+        return [Box(*(value / scale for value in box)) for box in boxes]
+
+    def _detect(self, image: Pixels, margin: int) -> list[Box]:
+        height, width = image.shape[:2]
+        rows, columns = (math.ceil((side + 2 * margin) / 32) * 32 for side in (height, width))
+        planes = np.zeros((1, 3, rows, columns), np.float32)
+        bgr = image.transpose(2, 0, 1)[::-1]
+        planes[0, :, margin : margin + height, margin : margin + width] = bgr
+        names = [f"{head}_{stride}" for stride in _STRIDES for head in ("cls", "obj", "bbox")]
+        outputs = dict(zip(names, self._session.run(names, {"input": planes}), strict=True))
+        boxes, confidences = [], []
+        for stride in _STRIDES:
+            confidence = np.sqrt(outputs[f"cls_{stride}"] * outputs[f"obj_{stride}"]).ravel()
+            for cell in np.flatnonzero(confidence >= self._limits.least_confidence).tolist():
+                right, down, *log_sides = outputs[f"bbox_{stride}"][0, cell].tolist()
+                row, column = divmod(cell, columns // stride)
+                across, tall = (math.exp(side) * stride for side in log_sides)
+                x, y = (column + right) * stride - margin, (row + down) * stride - margin
+                boxes.append(Box(x - across / 2, y - tall / 2, across, tall))
+                confidences.append(float(confidence[cell]))
+        return [
+            boxes[i] for i in cv2.dnn.NMSBoxes(boxes, confidences, 0, self._limits.most_overlap)
+        ]
+
+
+def _of_any_size(graph: bytes) -> bytes:
+    """The published file declares 640 × 640, though the network is wholly convolutional."""
+    import onnx  # slow to import, and scoring never gets here
+
+    model = onnx.load_model_from_string(graph)
+    rows, columns = model.graph.input[0].type.tensor_type.shape.dim[2:]
+    rows.dim_param, columns.dim_param = "rows", "columns"
+    del model.graph.value_info[:]
+    for output in model.graph.output:
+        output.type.tensor_type.ClearField("shape")
+    serialised: bytes = model.SerializeToString()
+    return serialised
+
+
+def _scale(image: Pixels, area: int) -> float:
+    return min(1.0, math.sqrt(area / (image.shape[0] * image.shape[1])))

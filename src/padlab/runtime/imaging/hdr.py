@@ -1,0 +1,47 @@
+"""HDR video as a standard display shows it. Many phones record HDR by default.
+
+The curves are ITU-R BT.2100's. Reference white, 203 cd/m² by BT.2408, becomes the display's white.
+"""
+
+import functools
+
+import numpy as np
+from numpy.typing import NDArray
+
+from padlab.runtime.imaging.decode import Pixels
+
+PQ, HLG = 16, 18
+"""Transfer characteristics, as ITU-T H.273 numbers them."""
+
+_WHITE, _HLG_PEAK, _HLG_GAMMA, _DISPLAY_GAMMA = 203, 1000, 1.2, 2.4
+_KNEE = 0.6
+"""Of white. Brighter light is compressed and not clipped, since skin is often lit beyond white."""
+_LUMINANCE = np.array([[0.2627, 0.6780, 0.0593]], np.float32)
+_TO_BT709 = np.array(
+    [[1.6605, -0.5876, -0.0728], [-0.1246, 1.1329, -0.0083], [-0.0182, -0.1006, 1.1187]], np.float32
+)
+
+
+def tone_mapped(signal: NDArray[np.uint16], transfer: int) -> Pixels:
+    """From 16-bit RGB with BT.2020's primaries."""
+    light = _light_of_signal(transfer)[signal]
+    if transfer == HLG:
+        light *= (light @ _LUMINANCE.T) ** (_HLG_GAMMA - 1)
+        light *= _HLG_PEAK / _WHITE
+    light = np.maximum(light @ _TO_BT709.T, 0)
+    beyond = np.maximum(light - _KNEE, 0)
+    light = np.minimum(light, _KNEE) + beyond / (1 + beyond / (1 - _KNEE))
+    return np.asarray(np.rint(255 * light ** (1 / _DISPLAY_GAMMA)), np.uint8)
+
+
+@functools.cache
+def _light_of_signal(transfer: int) -> NDArray[np.float32]:
+    """For PQ the display's light, as a share of white. For HLG the scene's, up to 1."""
+    signal = np.linspace(0, 1, 2**16)
+    if transfer == HLG:
+        upper = (np.exp((signal - 0.55991073) / 0.17883277) + 0.28466892) / 12
+        return np.where(signal <= 0.5, signal**2 / 3, upper).astype(np.float32)
+    root = signal ** (1 / 78.84375)
+    ratio = np.maximum(root - 0.8359375, 0) / (18.8515625 - 18.6875 * root)
+    light: NDArray[np.float32] = (10_000 / _WHITE * ratio ** (16384 / 2610)).astype(np.float32)
+    return light

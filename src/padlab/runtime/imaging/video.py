@@ -1,0 +1,272 @@
+"""Upright frames, sampled from a video at even steps of time."""
+
+import io
+import os
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path, PurePath
+from typing import TYPE_CHECKING, TypeAlias
+
+import numpy as np
+
+from padlab.runtime.imaging.decode import Pixels, first_bytes, is_heif, needs_decoder
+from padlab.runtime.imaging.hdr import HLG, PQ, tone_mapped
+from padlab.support.errors import CaptureError, OversizeError
+
+if TYPE_CHECKING:
+    from av import VideoFrame
+    from av.container import InputContainer
+
+VideoSource: TypeAlias = str | os.PathLike[str] | bytes
+
+VIDEO_SUFFIXES = frozenset({".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm"})
+DEFAULT_FRAMES = 15
+
+_AVIF_BRANDS = (b"avif", b"avis")
+_QUICKTIME_ATOMS = (b"moov", b"mdat", b"wide", b"free", b"skip")
+
+
+@dataclass(frozen=True)
+class VideoLimits:
+    seconds: float = 600
+    size: int = 4_000_000_000
+    """In bytes."""
+    pixels: int = 36_000_000
+    """In one frame. 8K has 33 million."""
+
+    @property
+    def frames(self) -> int:
+        """Slow motion's 240 a second. Timestamps alone would not bound the work."""
+        return round(240 * self.seconds)
+
+
+LIMITS = VideoLimits()
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """What a video's packets say, without decoding any."""
+
+    length: int
+    """In frames."""
+    stamps: Sequence[int]
+    """When each frame is shown, in order. Empty where the format does not say."""
+    keyframes: Sequence[tuple[int, int]]
+    """The stamp and the packet number of each place where decoding can start."""
+    times: Sequence[int] = ()
+    """When each frame starts, and then when the last ends. Empty where that is not known."""
+
+    def sample(self, count: int) -> list[int]:
+        """The frames on show in the middles of equal parts of the video's time.
+
+        Each stands for as much time as the next, so where two parts would show the same frame,
+        there are fewer parts.
+        """
+        if not self.times:
+            return spread(self.length, count)
+        start, span, count = self.times[0], self.times[-1] - self.times[0], min(count, self.length)
+        while True:
+            moments = (start + (2 * part + 1) * span // (2 * count) for part in range(count))
+            shown = sorted({bisect_right(self.times, moment) - 1 for moment in moments})
+            if len(shown) == count:
+                return shown
+            count = len(shown)
+
+    def first_packet(self, index: int) -> int:
+        """Where decoding must start to give this frame."""
+        if not self.stamps:
+            return 0
+        before = bisect_right(self.keyframes, self.stamps[index], key=lambda key: key[0])
+        return self.keyframes[before - 1][1] if before else 0
+
+
+def is_video_name(path: str | os.PathLike[str]) -> bool:
+    return PurePath(path).suffix.lower() in VIDEO_SUFFIXES
+
+
+def is_video(source: VideoSource) -> bool:
+    """By content, since uploads have no name and files can have the wrong one."""
+    try:
+        # Opening a pipe would wait for ever.
+        head = first_bytes(source) if isinstance(source, bytes) or Path(source).is_file() else b""
+    except OSError:
+        return False  # the image decoder gives the reason
+    if head[4:8] == b"ftyp":
+        return not (is_heif(head) or head[8:] in _AVIF_BRANDS)
+    is_avi = head[:4] == b"RIFF" and head[8:] == b"AVI "
+    return is_avi or head[:4] == b"\x1a\x45\xdf\xa3" or head[4:8] in _QUICKTIME_ATOMS
+
+
+def spread(total: int, count: int) -> list[int]:
+    """The middles of `count` equal parts of `total` positions; all of them if there are fewer."""
+    count = min(count, total)
+    return [(2 * part + 1) * total // (2 * count) for part in range(count)]
+
+
+def sample_indices(source: VideoSource, count: int) -> list[int]:
+    return read_timeline(source).sample(count)
+
+
+def sample_frames(
+    source: VideoSource, count: int, limits: VideoLimits = LIMITS
+) -> Iterator[tuple[int, Pixels]]:
+    timeline = read_timeline(source, limits)
+    return _decode(source, timeline, timeline.sample(count), limits)
+
+
+def read_frames(source: VideoSource, indices: Sequence[int]) -> Iterator[tuple[int, Pixels]]:
+    """The frames at these indices, in order."""
+    timeline = read_timeline(source)
+    wanted = sorted(set(indices))
+    present = [index for index in wanted if index < timeline.length]
+    yield from _decode(source, timeline, present, LIMITS)
+    if len(present) < len(wanted):
+        raise CaptureError(f"unreadable video: it ends before frame {wanted[len(present)]}")
+
+
+def read_timeline(source: VideoSource, limits: VideoLimits = LIMITS) -> Timeline:
+    """Count packets: a browser's WebM has no frame count, and an edit list can hide frames."""
+    stamps: list[int | None] = []
+    keyframes, spans = [], []
+    with _opened(source, limits) as container:
+        picture = container.streams.video[0]
+        # AVI stores no order of display, so its stamps are FFmpeg's guesses.
+        guessed = container.format.name == "avi"
+        first, last, number = np.inf, -np.inf, 0
+        for packet in container.demux():
+            if packet.is_corrupt:
+                raise CaptureError("unreadable video: it is cut short or damaged")
+            stamp = packet.dts if packet.pts is None else packet.pts
+            if stamp is not None and packet.time_base and not packet.is_discard:
+                first = min(first, float(stamp * packet.time_base))
+                last = max(last, float((stamp + (packet.duration or 0)) * packet.time_base))
+            if packet.stream.index != picture.index or not packet.size:
+                continue
+            if packet.is_keyframe and packet.pts is not None:
+                keyframes.append((packet.pts, number))
+            if not packet.is_discard:
+                stamps.append(packet.pts)
+                if (start := packet.dts if guessed else stamp) is not None:
+                    spans.append((start, packet.duration or 0))
+            number += 1
+            if number > limits.frames:
+                raise OversizeError(f"video too long: the limit is {limits.frames:,} frames")
+            _refuse_length(last - first, limits)
+        if not stamps:
+            raise CaptureError("unreadable video: it has no frames")
+        if last + 1 < 0.9 * _stated_seconds(container):
+            raise CaptureError("unreadable video: it is cut short or damaged")
+        known = sorted({stamp for stamp in stamps if stamp is not None})
+        trusted = len(known) == len(stamps) and not guessed
+    times = _times(spans) if len(spans) == len(stamps) else ()
+    return Timeline(len(stamps), known if trusted else (), sorted(keyframes), times)
+
+
+def _times(spans: Sequence[tuple[int, int]]) -> Sequence[int]:
+    """From each frame's start and stated duration. A browser's WebM states none."""
+    starts = sorted(start for start, _ in spans)
+    if starts[0] == starts[-1]:
+        return ()
+    return [*starts, starts[-1] + max(max(spans)[1] or starts[-1] - starts[-2], 1)]
+
+
+def _decode(
+    source: VideoSource, timeline: Timeline, indices: Sequence[int], limits: VideoLimits
+) -> Iterator[tuple[int, Pixels]]:
+    """Packets that lead to no wanted frame are passed over, so a long clip costs little more."""
+    waiting = list(reversed(indices))
+    if not waiting:
+        return
+    with _opened(source, limits) as container:
+        picture = container.streams.video[0]
+        # A stream can change its frame size after the header was checked.
+        picture.codec_context.options = {"max_pixels": str(_padded(limits.pixels))}
+        number, shown, passing = -1, -1, False
+        for packet in container.demux(picture):
+            number += bool(packet.size)
+            if packet.size and number < timeline.first_packet(waiting[-1]):
+                passing = True
+                continue
+            if passing:
+                picture.codec_context.flush_buffers()
+                passing = False
+            for frame in picture.codec_context.decode(packet):
+                shown += 1
+                if timeline.stamps and frame.pts is not None:
+                    shown = bisect_right(timeline.stamps, frame.pts) - 1
+                while waiting and waiting[-1] <= shown:
+                    yield waiting.pop(), _upright(frame, float(picture.sample_aspect_ratio or 1))
+                if not waiting:
+                    return
+    raise CaptureError(f"unreadable video: it ends before frame {waiting[-1]}")
+
+
+def _upright(frame: "VideoFrame", pixel_aspect: float) -> Pixels:
+    """As a player shows it: with square pixels, turned and mirrored as the file says."""
+    width = max(round(frame.width * min(max(pixel_aspect, 0.5), 2)), 1)
+    if frame.color_trc in (HLG, PQ):
+        # PyAV 17 gives wrong colours in the packed 16-bit format.
+        signal = np.asarray(frame.to_ndarray(format="gbrp16le", width=width), np.uint16)
+        pixels = tone_mapped(signal, frame.color_trc)
+    else:
+        pixels = np.asarray(frame.to_ndarray(format="rgb24", width=width), np.uint8)
+    matrix = frame.side_data.get("DISPLAYMATRIX")
+    if matrix is not None:
+        # A stored point (x, y) is shown at (a x + c y, b x + d y).
+        a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
+        if abs(b) > abs(a):
+            pixels, a, d = pixels.swapaxes(0, 1), c, b
+        pixels = pixels[:: -1 if d < 0 else 1, :: -1 if a < 0 else 1]
+    return np.ascontiguousarray(pixels)
+
+
+@contextmanager
+def _opened(source: VideoSource, limits: VideoLimits) -> Iterator["InputContainer"]:
+    with needs_decoder("a video", "av"):
+        import av
+
+    # An absolute path cannot be taken for an address.
+    file = io.BytesIO(source) if isinstance(source, bytes) else str(Path(source).absolute())
+    options = {
+        # Playlist formats would make the decoder open other files or addresses.
+        "format_whitelist": "mov,mp4,avi,matroska,webm",
+        # Opening decodes a few frames, before their size can be checked here.
+        "max_pixels": str(_padded(limits.pixels)),
+    }
+    try:
+        size = len(source) if isinstance(source, bytes) else Path(source).stat().st_size
+        if size == 0:
+            raise CaptureError("unreadable video: the file is empty")
+        if size > limits.size:
+            raise OversizeError(f"video too large: the limit is {limits.size / 1e6:,g} MB")
+        with av.open(file, mode="r", options=options, metadata_errors="replace") as container:
+            if not container.streams.video:
+                raise CaptureError("unreadable video: it has no picture stream")
+            codec = container.streams.video[0].codec_context
+            if codec is None:
+                raise CaptureError("unreadable video: its codec is not known")
+            most = f"the limit of {limits.pixels / 1e6:g} megapixels"
+            if codec.width * codec.height > limits.pixels:
+                raise OversizeError(f"video too large: {codec.width}×{codec.height} is past {most}")
+            if not codec.width:  # some decoders forget a size that they refused
+                raise CaptureError(f"unreadable video: its frames are damaged, or past {most}")
+            _refuse_length(_stated_seconds(container), limits)
+            yield container
+    except (av.FFmpegError, OSError) as error:
+        raise CaptureError(f"unreadable video: {error.strerror}") from error
+
+
+def _padded(pixels: int) -> int:
+    """Decoders count the padding to whole blocks."""
+    return round(1.25 * pixels) + 128 * 128
+
+
+def _stated_seconds(container: "InputContainer") -> float:
+    return (container.duration or 0) / 1e6
+
+
+def _refuse_length(seconds: float, limits: VideoLimits) -> None:
+    if seconds > limits.seconds:
+        raise OversizeError(f"video too long: the limit is {limits.seconds:g} seconds")

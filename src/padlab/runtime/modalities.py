@@ -1,0 +1,65 @@
+"""The kinds of body part that a detector can judge, and all in which they differ."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from padlab.runtime.checking.checks import CHECKS, Check
+from padlab.runtime.imaging.faces import yunet_graph
+from padlab.runtime.imaging.finders import StoredFinder
+from padlab.runtime.imaging.fingertips.folder import read_finder
+from padlab.support.errors import PadlabError, listing
+from padlab.support.options import option
+
+
+@dataclass(frozen=True)
+class Modality:
+    name: str
+    default_finder: Callable[[], StoredFinder]
+    not_found: Check
+    """What a capture is told where the finder finds nothing."""
+    default_model: str
+    context_scale: float = 1.0
+    """How many times its box a network sees."""
+    has_simulated_attacks: bool = False
+    has_trainable_finder: bool = False
+
+    @property
+    def has_surroundings(self) -> bool:
+        return self.context_scale > 1
+
+    def finder(self, trained: Path | None = None) -> StoredFinder:
+        """The default finder, or the one that the user trained."""
+        if trained is None:
+            return self.default_finder()
+        if not self.has_trainable_finder:
+            raise PadlabError(
+                f"{option('finder')} finds fingertips. Pass {option('modality', 'finger')}, or "
+                f"drop {option('finder')}."
+            )
+        return StoredFinder("faster-rcnn", read_finder(trained)[0])
+
+
+# A face's surroundings show bezels and hands. A fingertip's evidence is in its ridges.
+FACE = Modality(
+    "face",
+    lambda: StoredFinder("yunet", yunet_graph()),
+    Check("no_face", "no face found", CHECKS["no_face"].advice),
+    default_model="padlab-face",
+    context_scale=2.7,
+    has_simulated_attacks=True,
+)
+FINGER = Modality(
+    "finger",
+    lambda: StoredFinder("outline", None),
+    Check("no_finger", "no finger found", "Hold one fingertip in front of a plain background."),
+    default_model="dino",
+    has_trainable_finder=True,
+)
+MODALITIES = {modality.name: modality for modality in (FACE, FINGER)}
+
+
+def modality_named(name: str) -> Modality:
+    if name not in MODALITIES:
+        raise PadlabError(f"There is no modality '{name}'. Choose {listing(MODALITIES)}.")
+    return MODALITIES[name]

@@ -1,0 +1,1 @@
+"""A detector over a table of samples, and the thresholds that its scores give."""

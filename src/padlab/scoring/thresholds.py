@@ -1,0 +1,116 @@
+"""Fixing a detector's threshold on scores, and judging scores by it."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from padlab.auditing.audit import audit_selection
+from padlab.auditing.deciding import with_rule
+from padlab.auditing.result import AuditFigures
+from padlab.auditing.rules import DecisionRule
+from padlab.auditing.score_tables import Reading
+from padlab.auditing.selection import select_rows
+from padlab.data.splitting.folds import site_column
+from padlab.metrics.requirements import parse_requirements
+from padlab.metrics.thresholds import OperatingPoint
+from padlab.metrics.verdicts import DEFAULT_MARGIN
+from padlab.metrics.weighted_thresholds import Weighted, weighted_threshold
+from padlab.runtime.spec import FIXED, DetectorSpec, Threshold
+from padlab.runtime.versions import RUNNING
+from padlab.tables.columns import FOLD, PROCESSED_AS, is_given
+from padlab.tables.labels import ATTACK, BONA_FIDE
+from padlab.tables.read import TableSource
+
+_WEIGHT = "_threshold_weight"
+_FULL_SITE = 20
+"""A site with fewer captures of a class counts for less, so that one capture decides little."""
+
+
+def point_of(name: str) -> OperatingPoint | None:
+    """None where the threshold is fixed, and so is chosen on no scores."""
+    return None if name == FIXED else OperatingPoint.parse(name)
+
+
+def fix_threshold(
+    scores: pl.DataFrame, point: OperatingPoint, chosen_on: str, *, per_group: bool = False
+) -> Threshold:
+    """`chosen_on` says what the scores are, with {} for their number."""
+
+    def of(rows: pl.DataFrame) -> float:
+        def weighted(own: pl.DataFrame) -> Weighted:
+            return Weighted.of(own["score"].to_numpy(), own[_WEIGHT].to_numpy())
+
+        rows = rows.with_columns(_site_weights(rows).alias(_WEIGHT))
+        typed = rows.filter(label=ATTACK).partition_by("attack_type", as_dict=True)
+        attacks = {kind: weighted(own) for (kind,), own in typed.items()}
+        return weighted_threshold(weighted(rows.filter(label=BONA_FIDE)), attacks, point)
+
+    scores = scores.drop_nulls("score").with_columns(pl.col("attack_type").fill_null(ATTACK))
+    groups = scores.sort(PROCESSED_AS).partition_by(PROCESSED_AS, as_dict=True) if per_group else {}
+    return Threshold(
+        value=of(scores),
+        operating_point=str(point),
+        chosen_on=chosen_on.format(f"{scores.height:,}"),
+        runtime=RUNNING,
+        by_group={g: of(own) for (g,), own in groups.items() if own["label"].n_unique() == 2},
+        attack_scores=_attack_quantiles(scores),
+    )
+
+
+def _site_weights(rows: pl.DataFrame) -> pl.Expr:
+    """Among out-of-group predictions, each site counts alike within a class.
+
+    A dev set that was drawn or given counts as it is, as the published protocols ask.
+    """
+    column = site_column(rows) if is_given(rows, FOLD) else None
+    if column is None:
+        return pl.repeat(1.0, pl.len())
+    return 1 / pl.len().over("label", column).clip(_FULL_SITE)
+
+
+def _attack_quantiles(scores: pl.DataFrame, most: int = 50) -> dict[str, tuple[float, ...]]:
+    count = pl.min_horizontal(pl.len(), most)
+    places = (2 * pl.int_range(count) + 1) * pl.len() // (2 * count)
+    typed = scores.filter(label=ATTACK).group_by("attack_type")
+    rows = typed.agg(pl.col("score").sort().gather(places)).rows()
+    return {kind: tuple(own) for kind, own in sorted(rows)}
+
+
+def own_threshold(threshold: Threshold) -> pl.Expr:
+    if not threshold.by_group:
+        return pl.lit(threshold.value)
+    return pl.col(PROCESSED_AS).replace_strict(threshold.by_group, default=threshold.value)
+
+
+def log_odds(probability: pl.Expr) -> pl.Expr:
+    inside = probability.clip(1e-300, 1 - 1e-16)
+    return inside.log() - (1 - inside).log()
+
+
+def decided_at(scores: pl.DataFrame, threshold: Threshold) -> pl.DataFrame:
+    accepted = pl.col("score") >= own_threshold(threshold)
+    decision = pl.when(accepted).then(pl.lit(BONA_FIDE)).when(~accepted).then(pl.lit(ATTACK))
+    return scores.with_columns(decision=decision.otherwise("decision"))
+
+
+def audit_as_deployed(
+    spec: DetectorSpec,
+    scores: TableSource,
+    *,
+    dev: TableSource | None = None,
+    by: Sequence[str] = (),
+    require: Sequence[str] = (),
+) -> AuditFigures:
+    """At the detector's own thresholds. `dev` holds the scores that they were fixed on."""
+    threshold = spec.threshold
+    rule = DecisionRule(
+        sign=1.0,
+        threshold=threshold.value,
+        point=None if dev is None else point_of(threshold.operating_point),
+        group_thresholds=threshold.by_group,
+        group_column=spec.groups.column if spec.groups and threshold.by_group else None,
+        is_padlabs=True,
+    )
+    selection = select_rows(scores, dev, Reading(is_padlabs=True), rule.sign, on_dev=False)
+    selection, rule = with_rule(selection, rule, dev_given=dev is not None)
+    return audit_selection(selection, rule, by, DEFAULT_MARGIN, parse_requirements(require))

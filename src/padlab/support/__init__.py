@@ -1,0 +1,1 @@
+"""Errors, files, downloads, cores and progress: what every other package needs."""

@@ -1,0 +1,22 @@
+"""Optional parts of the install."""
+
+from importlib.util import find_spec
+
+from padlab.support.errors import PadlabError
+
+_MODULES = {
+    "train": ("torch", "torchvision", "timm", "accelerate", "onnxscript", "sklearn"),
+    "serve": ("fastapi", "fastapi_offline", "uvicorn", "prometheus_client", "python_multipart"),
+}
+
+
+def missing_module(extra: str) -> str | None:
+    return next((module for module in _MODULES[extra] if find_spec(module) is None), None)
+
+
+def require_extra(extra: str, command: str, why: str = "") -> None:
+    if missing := missing_module(extra):
+        raise PadlabError(
+            f"{why}`padlab {command}` needs the '{extra}' extra, padlab[{extra}] ({missing} is "
+            f'not installed). In a checkout of padlab, run: pip install ".[{extra}]"'
+        )

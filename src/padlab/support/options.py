@@ -1,0 +1,53 @@
+"""An option's name, as its caller spells it: a flag on the command line, a keyword in Python."""
+
+import inspect
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import ParamSpec, TypeVar, get_args
+
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
+
+RENAMED = {
+    "column": "columns",
+    "group_contrast": "group_contrasts",
+    "group_threshold": "group_thresholds",
+    "model_option": "model_options",
+    "range": "value_range",
+    "skip_check": "skip_checks",
+}
+"""The options whose keyword is not just the flag with underscores."""
+
+_FLAGS = {keyword: flag for flag, keyword in RENAMED.items()}
+_on_command_line = False
+
+
+@contextmanager
+def command_line() -> Iterator[None]:
+    global _on_command_line
+    _on_command_line = True
+    try:
+        yield
+    finally:
+        _on_command_line = False
+
+
+def option(keyword: str, value: str | bool | Mapping[str, str] | None = None) -> str:
+    """For a message. `option("roi", "none")` is `--roi none` or `roi="none"`."""
+    if not _on_command_line:
+        return keyword if value is None else f"{keyword}={value!r}".replace("'", '"')
+    flag = "--" + _FLAGS.get(keyword, keyword).replace("_", "-")
+    if isinstance(value, Mapping):
+        return " ".join(f"{flag} {name}={own}" for name, own in value.items())
+    return f"{flag} {value}" if isinstance(value, str) else flag
+
+
+def with_keywords(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
+    """Show `**options: Unpack[Some]` as the keywords themselves, to `help` and in notebooks."""
+    *own, rest = inspect.signature(function).parameters.values()
+    keywords = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=..., annotation=kind)
+        for name, kind in get_args(rest.annotation)[0].__annotations__.items()
+    ]
+    vars(function)["__signature__"] = inspect.signature(function).replace(parameters=own + keywords)
+    return function

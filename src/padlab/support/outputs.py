@@ -1,0 +1,63 @@
+"""Whether a path may be written."""
+
+from collections.abc import Collection, Iterable
+from pathlib import Path
+
+from padlab.support.errors import PadlabError
+from padlab.support.options import option
+
+_SYSTEM_FILES = (".DS_Store", "Thumbs.db")
+
+
+def check_file(path: Path, *, overwrite: bool, inputs: Iterable[Path] = ()) -> None:
+    if path.exists():
+        _refuse_inputs([path], inputs)
+    _refuse_in_use(path, path.exists() and not overwrite)
+
+
+def check_folder(
+    path: Path,
+    writes: Collection[str],
+    *,
+    overwrite: bool,
+    inputs: Iterable[Path] = (),
+    replaced_as: str | None = None,
+) -> None:
+    """`writes` names what will be put in the folder.
+
+    With `replaced_as`, such as "a detector", the folder is replaced whole, so it may hold no more.
+    """
+    if path.exists() and not path.is_dir():
+        raise PadlabError(
+            f"{path} is a file, and a folder is needed. Choose another {option('out')}."
+        )
+    _refuse_inputs([path] if replaced_as else [path / name for name in writes], inputs)
+    held = sorted(found.name for found in path.glob("*"))
+    foreign = [name for name in held if name not in (*writes, *_SYSTEM_FILES)]
+    if replaced_as and foreign:
+        raise PadlabError(
+            f"{path} holds {foreign[0]}, which is no part of {replaced_as}. Choose another "
+            f"{option('out')}."
+        )
+    _refuse_in_use(path, bool(held) and not overwrite)
+
+
+def _refuse_inputs(replaced: Iterable[Path], inputs: Iterable[Path]) -> None:
+    existing = [path for path in replaced if path.exists()]
+    for given in inputs if existing else ():
+        places = [place for place in (given, *given.resolve().parents) if place.exists()]
+        if any(place.samefile(path) for place in places for path in existing):
+            raise PadlabError(f"That would replace the input {given}. Choose another place.")
+
+
+def _refuse_in_use(path: Path, taken: bool) -> None:
+    for place in (path.resolve(), *path.resolve().parents):
+        if place.name == "detector" and (place.parent / "run.json").is_file():
+            raise PadlabError(
+                f"{place} is the detector that a run's scores and report describe. Choose another "
+                f"{option('out')}."
+            )
+    if taken:
+        raise PadlabError(
+            f"{path} already exists. Choose another name, or pass {option('overwrite', True)}."
+        )

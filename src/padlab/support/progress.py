@@ -1,0 +1,65 @@
+"""Progress on standard error, so that standard output holds only results."""
+
+import logging
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from datetime import timedelta
+from typing import TypeVar
+
+Item = TypeVar("Item")
+
+_LOG_EVERY_SECONDS = 15
+
+
+log = logging.getLogger("padlab")
+"""All that the library tells its caller. Progress has the level INFO."""
+
+
+class _StandardError(logging.Handler):
+    """Shows the messages unless the program has set up logging of its own."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if not (log.propagate and logging.getLogger().handlers):
+            print(printable(record.getMessage()), file=sys.stderr, flush=True)
+
+
+log.addHandler(_StandardError())
+log.setLevel(log.level or logging.INFO)
+
+
+def printable(text: str) -> str:
+    """Users' text with control characters spelled out, so that it cannot drive a terminal."""
+    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
+
+
+def track(items: Iterable[Item], description: str, total: int) -> Iterator[Item]:
+    """Yield the items while showing the time left: a bar on a terminal, plain lines in a log."""
+    shown = _bar if sys.stderr.isatty() and log.isEnabledFor(logging.INFO) else _log_lines
+    return shown(items, printable(description), total)
+
+
+def _bar(items: Iterable[Item], description: str, total: int) -> Iterator[Item]:
+    from rich import progress
+    from rich.console import Console
+
+    with progress.Progress(
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TimeRemainingColumn(elapsed_when_finished=True),
+        console=Console(stderr=True),
+    ) as bar:
+        yield from bar.track(items, total=total, description=description)
+
+
+def _log_lines(items: Iterable[Item], description: str, total: int) -> Iterator[Item]:
+    started = logged = time.monotonic()
+    for done, item in enumerate(items, start=1):
+        yield item
+        now = time.monotonic()
+        if now - logged >= _LOG_EVERY_SECONDS and done < total:
+            left = timedelta(seconds=round((now - started) / done * (total - done)))
+            log.info(f"{description}: {done:,}/{total:,}, {left} left")
+            logged = now
+    log.info(f"{description}: {total:,} done in {time.monotonic() - started:.0f} s")

@@ -1,0 +1,44 @@
+"""Pydantic's errors as messages that a user can act on."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from pydantic import ValidationError
+
+from padlab.support.errors import PadlabError
+from padlab.support.options import option
+
+_PLAINER = {
+    "extra_forbidden": "There is no such key",
+    "string_pattern_mismatch": "Write a name in lower-case letters, digits, - and _",
+}
+
+
+def first_fault(faults: Sequence[Mapping[str, Any]]) -> str:
+    """Where the first fault lies, and what is wrong there."""
+    place = ".".join(str(part) for part in faults[0]["loc"] if part != "[key]")
+    problem = _PLAINER.get(faults[0]["type"], faults[0]["msg"].removeprefix("Value error, "))
+    return f"{place}: {problem}" if place else problem
+
+
+@contextmanager
+def validating(problem: str, mend: str = "") -> Iterator[None]:
+    """Report content that fails validation in the block, as "problem (the fault). mend"."""
+    try:
+        yield
+    except ValidationError as error:
+        raise PadlabError(f"{problem} ({first_fault(error.errors())}). {mend}".strip()) from None
+
+
+@contextmanager
+def as_options() -> Iterator[None]:
+    """Report a setting that fails validation under its option's name."""
+    try:
+        yield
+    except ValidationError as error:
+        first = error.errors()[0]
+        name = option(str(first["loc"][0]))
+        if first["type"] == "extra_forbidden":
+            raise PadlabError(f"There is no option {name}. Check its spelling.") from None
+        raise PadlabError(f"{name} {first['input']!s}: {first['msg']}.") from None

@@ -1,0 +1,169 @@
+"""Fingertip boxes for the samples: from the manifest, a COCO JSON file or YOLO text files."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import TypeVar
+
+from pydantic import BaseModel, FiniteFloat
+
+from padlab.data.samples import Row, box_of, file_of, frame_of
+from padlab.data.yolo import read_yolo_boxes
+from padlab.runtime.imaging.boxes import Box
+from padlab.support.errors import PadlabError, listing
+from padlab.support.validation import validating
+from padlab.tables.columns import BOX_COLUMNS
+from padlab.tables.text import read_text
+
+Value = TypeVar("Value")
+_Parts = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Annotation:
+    boxes: tuple[Box, ...]
+    """Empty for a photo that shows no fingertip."""
+    drawn_on: tuple[float, float] | None = None
+    """The width and height that the boxes refer to, where the file says. YOLO's are 1 and 1."""
+
+    def in_pixels(self, name: str, width: int, height: int) -> list[Box]:
+        """The boxes on the upright photo, cut to its frame."""
+        their_width, their_height = self.drawn_on or (width, height)
+        across, down = width / their_width, height / their_height
+        if self.drawn_on != (1, 1) and not math.isclose(across, down, rel_tol=0.02):
+            raise PadlabError(
+                f"{name} is {width}×{height} when upright, but its boxes were drawn on "
+                f"{their_width:g}×{their_height:g}. Draw them with the EXIF orientation applied."
+            )
+        boxes = []
+        for x, y, box_width, box_height in self.boxes:
+            left, right = max(x * across, 0), min((x + box_width) * across, width)
+            top, bottom = max(y * down, 0), min((y + box_height) * down, height)
+            if min(right - left, bottom - top) < 1:
+                raise PadlabError(
+                    f"A box of {name} covers no pixel of the {width}×{height} photo. Mend it."
+                )
+            boxes.append(Box(left, top, right - left, bottom - top))
+        return boxes
+
+
+def read_annotations(rows: Sequence[Row], source: Path | None) -> list[Annotation | None]:
+    """Each row's annotation, or None where it has none. Without a source, the rows' own boxes."""
+    if source is None:
+        boxes = [box_of(row) for row in rows]
+        return [Annotation((box,)) if box else None for box in boxes]
+    if not source.exists():
+        raise PadlabError(f"{source} does not exist. Give a COCO JSON file or a YOLO folder.")
+    photos = [None if frame_of(row) is not None else file_of(row) for row in rows]
+    if source.is_dir():
+        return _read_yolo(source, photos)
+    return _matched(
+        source, _read_coco(source), [photo.parts if photo else None for photo in photos]
+    )
+
+
+def no_boxes(name: str, source: Path | None) -> PadlabError:
+    if source:
+        return PadlabError(f"{source} has no box for any photo of {name}. Check the file names.")
+    return PadlabError(
+        f"{name} has no boxes. Add the columns {', '.join(BOX_COLUMNS)}, or pass --boxes with a "
+        "COCO JSON file or a folder of YOLO text files."
+    )
+
+
+class _CocoImage(BaseModel):
+    id: int | str
+    file_name: str
+    width: FiniteFloat | None = None
+    height: FiniteFloat | None = None
+
+
+class _CocoBox(BaseModel):
+    image_id: int | str
+    category_id: int | str = 1
+    bbox: tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat]
+
+
+class _Coco(BaseModel):
+    images: list[_CocoImage]
+    annotations: list[_CocoBox]
+
+
+def _read_coco(path: Path) -> list[tuple[_Parts, Annotation]]:
+    with validating(f"{path} is not COCO JSON", "For YOLO, give the folder."):
+        coco = _Coco.model_validate_json(read_text(path))
+    boxes: dict[str, list[Box]] = {str(image.id): [] for image in coco.images}
+    if len(boxes) < len(coco.images):
+        raise PadlabError(f"{path} gives two images the same id. Give each its own.")
+    for number, annotation in enumerate(coco.annotations):
+        if str(annotation.image_id) not in boxes:
+            raise PadlabError(
+                f"{path}, annotations.{number}: no image has the id {annotation.image_id}. Mend it."
+            )
+        boxes[str(annotation.image_id)].append(Box(*annotation.bbox))
+    _require_one_class(path, (str(annotation.category_id) for annotation in coco.annotations))
+    return [
+        (
+            PurePosixPath(image.file_name.replace("\\", "/")).parts,
+            Annotation(
+                tuple(boxes[str(image.id)]),
+                (image.width, image.height) if image.width and image.height else None,
+            ),
+        )
+        for image in coco.images
+    ]
+
+
+def _read_yolo(folder: Path, photos: Sequence[Path | None]) -> list[Annotation | None]:
+    texts = [(_stem(path.relative_to(folder)), path) for path in sorted(folder.rglob("*.txt"))]
+    classes: set[str] = set()
+    annotations = [
+        _read_yolo_file(path, classes) if path else None
+        for path in _matched(folder, texts, [_stem(photo) if photo else None for photo in photos])
+    ]
+    _require_one_class(folder, classes)
+    return annotations
+
+
+def _stem(path: Path) -> _Parts:
+    """YOLO keeps a photo and its text at the same place under `images` and `labels`."""
+    return tuple(part for part in path.with_suffix("").parts if part not in ("images", "labels"))
+
+
+def _read_yolo_file(path: Path, classes: set[str]) -> Annotation:
+    boxes = read_yolo_boxes(path)
+    classes.update(kind for kind, _ in boxes)
+    return Annotation(tuple(box for _, box in boxes), (1, 1))
+
+
+def _require_one_class(source: Path, classes: Iterable[str]) -> None:
+    names = sorted(set(classes))
+    if len(names) > 1:
+        raise PadlabError(
+            f"{source} has boxes of the classes {listing(names)}. Keep only the fingertips, "
+            "as one class."
+        )
+
+
+def _matched(
+    source: Path, entries: Sequence[tuple[_Parts, Value]], photos: Sequence[_Parts | None]
+) -> list[Value | None]:
+    """Each photo's entry: the one whose name is the longest ending of the photo's path."""
+    values: dict[_Parts, Value] = {}
+    for name, value in entries:
+        if name in values:
+            raise PadlabError(f"{source} names '{'/'.join(name)}' twice. Keep one of them.")
+        values[name] = value
+    owners: dict[_Parts, _Parts] = {}
+    found: list[Value | None] = []
+    for photo in (photo or () for photo in photos):
+        endings = (photo[start:] for start in range(len(photo)))
+        ending = next((ending for ending in endings if ending in values), None)
+        if ending and owners.setdefault(ending, photo) != photo:
+            raise PadlabError(
+                f"In {source}, '{'/'.join(ending)}' could be {Path(*photo)} or "
+                f"{Path(*owners[ending])}. Include the photo's folders in the name."
+            )
+        found.append(values[ending] if ending else None)
+    return found

@@ -1,0 +1,68 @@
+"""From a Faster R-CNN to an ONNX graph that finds the same boxes."""
+
+import io
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from padlab.runtime.imaging.decode import Pixels
+from padlab.runtime.imaging.fingertips.by_network import BOXES, IMAGE, SCORES, NetworkFinder
+from padlab.support.errors import PadlabError
+from padlab.training.fingertips.network import as_input
+
+_PIXEL_TOLERANCE, _SCORE_TOLERANCE = 0.1, 1e-3
+
+
+class _FromPixels(nn.Module):
+    def __init__(self, network: Any) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, square: Tensor) -> tuple[Tensor, Tensor]:
+        (found,) = self.network([as_input(square)])
+        return found["boxes"], found["scores"]
+
+
+def export_finder(network: Any, squares: Sequence[Pixels]) -> bytes:
+    """The graph must agree with PyTorch on each of the squares."""
+    module, file = _FromPixels(network).cpu().eval(), io.BytesIO()
+    with warnings.catch_warnings(action="ignore"):
+        torch.onnx.export(
+            module,
+            (torch.tensor(squares[0]),),
+            file,  # type: ignore[arg-type]
+            input_names=[IMAGE],
+            output_names=[BOXES, SCORES],
+            dynamic_axes={BOXES: {0: "found"}, SCORES: {0: "found"}},
+            opset_version=17,
+            dynamo=False,  # the newer exporter cannot follow torchvision's detection models
+        )
+    require_agreement(network, file.getvalue(), squares)
+    return file.getvalue()
+
+
+def require_agreement(network: Any, graph: bytes, squares: Sequence[Pixels]) -> None:
+    module, finder = _FromPixels(network).eval(), NetworkFinder(graph)
+    for square in squares:
+        with torch.inference_mode():
+            corners, scores = module(torch.tensor(square))
+        ours = np.column_stack([corners / _PIXEL_TOLERANCE, scores / _SCORE_TOLERANCE])
+        their_corners, their_scores = finder.detect(square)
+        theirs = np.column_stack(
+            [their_corners / _PIXEL_TOLERANCE, their_scores / _SCORE_TOLERANCE]
+        )
+        if not (_found_in(ours, theirs) and _found_in(theirs, ours)):
+            raise PadlabError(
+                "The exported finder disagrees with PyTorch, so none was written. "
+                "Try another --backbone."
+            )
+
+
+def _found_in(detections: Any, others: Any) -> bool:
+    """Rows are corners and a score, in tolerances. Faint boxes may tie, so they are left out."""
+    counted = (detections[:, 4] >= 0.4 / _SCORE_TOLERANCE) | (np.arange(len(detections)) == 0)
+    return all((np.abs(others - row).max(axis=1) <= 1).any() for row in detections[counted])

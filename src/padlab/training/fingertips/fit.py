@@ -1,0 +1,104 @@
+"""The training loop of the fingertip finder."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+import torch
+from numpy.random import Generator
+from torch import Tensor
+from torchvision.transforms import v2
+
+from padlab.runtime.imaging.decode import Pixels
+from padlab.runtime.imaging.fingertips.by_network import PADDING
+from padlab.runtime.imaging.fingertips.cues import Floats, floats
+from padlab.support.errors import PadlabError
+from padlab.support.progress import track
+from padlab.training.fingertips.network import as_input
+from padlab.training.hardware import best_device
+
+_BATCH = 8
+_LEARNING_RATE, _BACKBONE_SHARE = 1.5e-3, 0.3
+_EMPTY_SHARE = 0.1
+"""Of the examples, those cut from beside the boxes: a set of finger photos shows no blank wall."""
+_RECOLOUR = v2.Compose(
+    [
+        v2.ColorJitter(brightness=(0.35, 1.3), contrast=0.3, saturation=0.5),
+        v2.RandomApply([v2.GaussianBlur(9, (0.5, 3.0))], 0.25),
+    ]
+)
+
+
+@dataclass(frozen=True)
+class BoxedPhoto:
+    photo: Pixels
+    """Shrunk until its longer side is the network's size."""
+    corners: Floats
+    """Left, top, right and bottom of each box."""
+
+
+def fit(network: Any, examples: Sequence[BoxedPhoto], *, size: int, epochs: int, seed: int) -> None:
+    device, rng = best_device(), np.random.default_rng(seed)
+    network.to(device).train()
+    body = dict.fromkeys(network.backbone.body.parameters())
+    heads = [parameter for parameter in network.parameters() if parameter not in body]
+    optimiser = torch.optim.AdamW([{"params": list(body)}, {"params": heads}])
+    order = np.concatenate([rng.permutation(len(examples)) for _ in range(epochs)])
+    steps = math.ceil(len(order) / _BATCH)
+    for step, batch in enumerate(track(np.array_split(order, steps), "Training the finder", steps)):
+        rate = _LEARNING_RATE * min(1, 20 * (step + 1) / steps, 1.5 * (1 - step / steps))
+        for group, share in zip(optimiser.param_groups, (_BACKBONE_SHARE, 1), strict=True):
+            group["lr"] = rate * share
+        varied = [vary(examples[position], size, rng) for position in batch]
+        images = [_RECOLOUR(as_input(torch.tensor(e.photo, device=device))) for e in varied]
+        losses = network(images, [_target(example, device) for example in varied])
+        loss = torch.stack(list(losses.values())).sum()
+        if not torch.isfinite(loss):
+            raise PadlabError("Training the finder diverged. Try another --seed or --backbone.")
+        optimiser.zero_grad()
+        loss.backward()
+        torch.nn.utils.clip_grad_norm_(network.parameters(), 5.0)
+        optimiser.step()
+
+
+def _target(example: BoxedPhoto, device: torch.device) -> dict[str, Tensor]:
+    labels = torch.ones(len(example.corners), dtype=torch.int64, device=device)
+    return {"boxes": torch.tensor(example.corners, device=device), "labels": labels}
+
+
+def vary(example: BoxedPhoto, size: int, rng: Generator) -> BoxedPhoto:
+    """The example mirrored, turned, zoomed and shifted on a square, with every box whole.
+
+    Turns are by right angles only, since any other would loosen the boxes.
+    """
+    photo, corners = example.photo, example.corners
+    if len(corners) and rng.random() < _EMPTY_SHARE:
+        photo, corners = _beside(photo, corners), corners[:0]
+    matrix = np.eye(2)[rng.permutation(2)] * rng.choice([-1, 1], 2)
+    frame = np.array([[0, 0], photo.shape[1::-1]])
+    kept = (corners.reshape(-1, 2) if len(corners) else frame) @ matrix.T
+    zoom = size / frame.max() * math.exp(rng.uniform(-0.45, 0.45))
+    zoom = min(zoom, size / np.ptp(kept, axis=0).max()) if len(corners) else zoom
+    # Slide the photo between the square's two ends, but never push a box out.
+    placed = frame @ matrix.T * zoom
+    slack = size - np.ptp(placed, axis=0)
+    shift = slack * rng.random(2) - placed.min(axis=0)
+    if len(corners):
+        shift = np.clip(shift, -kept.min(axis=0) * zoom, size - kept.max(axis=0) * zoom)
+    # OpenCV measures from the centres of pixels, and boxes from their corners.
+    warp = np.column_stack([matrix * zoom, shift + (matrix * zoom) @ (0.5, 0.5) - 0.5])
+    border = cv2.BORDER_CONSTANT if rng.random() < 0.5 else cv2.BORDER_REPLICATE
+    square = cv2.warpAffine(photo, warp, (size, size), borderMode=border, borderValue=[PADDING] * 3)
+    moved = np.sort(corners.reshape(-1, 2, 2) @ matrix.T * zoom + shift, axis=1)
+    return BoxedPhoto(np.asarray(square, np.uint8), floats(moved.reshape(-1, 4)))
+
+
+def _beside(photo: Pixels, corners: Floats) -> Pixels:
+    """The largest strip of the photo that no box touches, stretched to the photo's size."""
+    left, top = np.floor(corners[:, :2].min(axis=0)).astype(int)
+    right, bottom = np.ceil(corners[:, 2:].max(axis=0)).astype(int)
+    strips = (photo[:top], photo[bottom:], photo[:, :left], photo[:, right:], photo[:1, :1])
+    return np.asarray(cv2.resize(max(strips, key=np.size), photo.shape[1::-1]), np.uint8)

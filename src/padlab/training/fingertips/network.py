@@ -1,0 +1,66 @@
+"""Faster R-CNN on a timm backbone, sized for a close-up of one class of object."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torchvision.models.detection import FasterRCNN
+from torchvision.models.detection.faster_rcnn import FastRCNNPredictor, TwoMLPHead
+from torchvision.models.detection.rpn import AnchorGenerator
+from torchvision.ops import FeaturePyramidNetwork, MultiScaleRoIAlign
+
+from padlab.models.timm_backbone import create_network, timm_config
+from padlab.support.errors import PadlabError
+
+_CHANNELS, _POOLED, _HIDDEN = 64, 7, 256
+_ANCHOR_SHARES = (0.12, 0.22, 0.38, 0.62)
+
+
+class _Features(nn.Module):
+    """The backbone's last two stages, merged into one map at the finer stride."""
+
+    out_channels = _CHANNELS
+
+    def __init__(self, name: str, pretrained: bool) -> None:
+        super().__init__()
+        self.body = create_network(
+            name, pretrained=pretrained, features_only=True, out_indices=(-2, -1)
+        )
+        self.pyramid = FeaturePyramidNetwork(self.body.feature_info.channels(), _CHANNELS)
+
+    def forward(self, images: Tensor) -> Tensor:
+        fine, coarse = self.body(images)
+        merged: Tensor = self.pyramid({"fine": fine, "coarse": coarse})["fine"]
+        return merged
+
+
+def build_network(backbone: str, size: int, *, pretrained: bool) -> Any:
+    config = timm_config(backbone)
+    if config.fixed_input_size:
+        raise PadlabError(f"--backbone {backbone} takes one size only. Choose a convolutional one.")
+    anchors = tuple(round(share * size) for share in _ANCHOR_SHARES)
+    return FasterRCNN(
+        _Features(backbone, pretrained),
+        min_size=size,
+        max_size=size,
+        image_mean=config.mean,
+        image_std=config.std,
+        rpn_anchor_generator=AnchorGenerator((anchors,), ((0.55, 1.0, 1.8),)),
+        rpn_pre_nms_top_n_train=300,
+        rpn_post_nms_top_n_train=100,
+        rpn_pre_nms_top_n_test=200,
+        rpn_post_nms_top_n_test=40,
+        rpn_batch_size_per_image=64,
+        box_roi_pool=MultiScaleRoIAlign(["0"], _POOLED, sampling_ratio=1),
+        box_head=TwoMLPHead(_CHANNELS * _POOLED**2, _HIDDEN),
+        box_predictor=FastRCNNPredictor(_HIDDEN, 2),
+        box_batch_size_per_image=32,
+        box_score_thresh=0.0,  # the finder applies its own, and tracing needs boxes to follow
+        box_nms_thresh=0.2,
+        box_detections_per_img=10,
+    )
+
+
+def as_input(square: Tensor) -> Tensor:
+    """H × W × 3 bytes as the 3 × H × W floats that the network takes."""
+    return square.permute(2, 0, 1).to(torch.float32) / 255

@@ -1,0 +1,151 @@
+"""`padlab roi train`: from boxes on the training subjects' photos to a finder folder."""
+
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import torch
+from pydantic import BaseModel, ConfigDict, Field
+
+from padlab.data.captures import (
+    FileRows,
+    decode_rows,
+    map_files,
+)
+from padlab.data.file_facts import identified
+from padlab.data.samples import DataSource, Row, Samples, file_of
+from padlab.data.splitting.splits import DEFAULT_SHARES, SplitRule, split_samples
+from padlab.runtime.imaging.decode import Pixels, image_header
+from padlab.runtime.imaging.fingertips.by_network import NetworkFinder, letterbox
+from padlab.runtime.imaging.fingertips.cues import floats
+from padlab.runtime.imaging.fingertips.folder import FinderRecord, check_finder_output, write_finder
+from padlab.support.errors import CaptureError, PadlabError
+from padlab.support.files import bytes_digest
+from padlab.support.progress import log
+from padlab.tables.columns import DIGEST
+from padlab.tables.values import Conditions
+from padlab.training.fingertips.annotations import Annotation, no_boxes, read_annotations
+from padlab.training.fingertips.export import export_finder
+from padlab.training.fingertips.fit import BoxedPhoto, fit
+from padlab.training.fingertips.network import build_network
+from padlab.training.fingertips.survey import count_misses, survey
+
+_CHECKED_PHOTOS = 8
+
+
+class FinderSettings(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    data: DataSource = DataSource()
+    boxes: Path | None = None
+    labelled: bool = True
+    hold_out: Conditions = ()
+    seed: int = Field(default=0, ge=0, lt=2**32)
+    backbone: str
+    random_weights: bool = False
+    size: int = Field(ge=64, le=2048, multiple_of=32)
+    epochs: int = Field(ge=1)
+
+
+def train_finder(
+    samples: Samples, settings: FinderSettings, out: Path, *, overwrite: bool = False
+) -> FinderRecord:
+    """The record says how the exported finder does on the dev and test photos."""
+    check_finder_output(out, overwrite=overwrite)
+    samples = _split(samples, settings)
+    table = samples.table
+    annotations = read_annotations(table.to_dicts(), settings.boxes)
+    if not any(annotation and annotation.boxes for annotation in annotations):
+        raise no_boxes(samples.name, settings.boxes)
+    for note in samples.notes:
+        log.info(note)
+    if unannotated := annotations.count(None):
+        log.info(
+            f"{unannotated:,} of {table.height:,} captures have no annotation and are left out."
+        )
+    train, train_boxes = _annotated(table, annotations, ("train",))
+    held_out, held_out_boxes = _annotated(table, annotations, ("dev", "test"))
+
+    torch.manual_seed(settings.seed)
+    size = settings.size
+    network = build_network(settings.backbone, size, pretrained=not settings.random_weights)
+    _require_sound(held_out, held_out_boxes)
+    with tempfile.TemporaryFile() as scratch:
+        squares = np.memmap(scratch, np.uint8, "w+", shape=(train.height + 1, size, size, 3))
+        examples = _examples(train, train_boxes, squares)
+        fit(network, examples, size=size, epochs=settings.epochs, seed=settings.seed)
+        log.info("Exporting to ONNX")
+        checked = [letterbox(example.photo, size)[0] for example in examples[:_CHECKED_PHOTOS]]
+        graph = export_finder(network, checked)
+
+    result = count_misses(survey(NetworkFinder(graph), held_out, held_out_boxes))
+    record = FinderRecord(
+        sha256=bytes_digest(graph),
+        synthetic=samples.synthetic,
+        settings=settings.model_dump(mode="json"),
+        held_out=result._asdict(),
+        subjects=_distinct(train, "subject"),
+        videos=_distinct(train, "video"),
+        captures=_distinct(train, DIGEST),
+    )
+    check_finder_output(out, overwrite=overwrite)
+    write_finder(graph, record, out)
+    return record
+
+
+def _split(samples: Samples, settings: FinderSettings) -> Samples:
+    """With labels, the split that `padlab run` makes from the same data, hold-out and seed."""
+    if settings.hold_out and not settings.labelled:
+        raise PadlabError("--hold-out needs labels. Drop --no-labels, or give a split column.")
+    shares = DEFAULT_SHARES if settings.labelled else (0.8, 0.0, 0.2)
+    rule = SplitRule(settings.hold_out, shares=shares, seed=settings.seed)
+    return split_samples(identified(samples), rule).samples
+
+
+def _annotated(
+    table: pl.DataFrame, annotations: Sequence[Annotation | None], splits: Sequence[str]
+) -> tuple[pl.DataFrame, list[Annotation]]:
+    rows = enumerate(zip(table["split"], annotations, strict=True))
+    kept = {i: annotation for i, (split, annotation) in rows if annotation and split in splits}
+    return table[list(kept)], list(kept.values())
+
+
+def _require_sound(table: pl.DataFrame, annotations: Sequence[Annotation]) -> None:
+    """A faulty box must stop the command before training, not after it."""
+    for row, annotation in zip(table.iter_rows(named=True), annotations, strict=True):
+        with suppress(CaptureError):  # counted as unreadable later
+            annotation.in_pixels(row["path"], *image_header(file_of(row))[:2])
+
+
+def _examples(
+    table: pl.DataFrame, annotations: Sequence[Annotation], squares: np.memmap
+) -> list[BoxedPhoto]:
+    """The photos go into `squares`, on disk, so that memory does not grow with the set."""
+
+    def read(position: int, row: Row, picture: Pixels | CaptureError) -> BoxedPhoto | None:
+        if isinstance(picture, CaptureError):
+            log.info(f"Left out {row['path']}: {picture}")
+            return None
+        height, width = picture.shape[:2]
+        boxes = annotations[position].in_pixels(row["path"], width, height)
+        squares[position], scale = letterbox(picture, squares.shape[1])
+        corners = floats([(x, y, x + w, y + h) for x, y, w, h in boxes]).reshape(-1, 4)
+        rows, columns = (max(1, round(side * scale)) for side in (height, width))
+        return BoxedPhoto(squares[position, :rows, :columns], corners * scale)
+
+    def of_file(rows: FileRows) -> Iterator[tuple[int, BoxedPhoto | None]]:
+        return ((decoded[0], read(*decoded)) for decoded in decode_rows(rows))
+
+    examples = [photo for photo in map_files(of_file, table, "Reading photos") if photo]
+    if not any(len(example.corners) for example in examples):
+        raise PadlabError(
+            "No readable photo of a training subject has a box. Add boxes for more subjects."
+        )
+    return examples
+
+
+def _distinct(table: pl.DataFrame, column: str) -> list[str]:
+    return table[column].drop_nulls().unique().sort().to_list()

@@ -1,0 +1,121 @@
+import json
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+from helpers import read_rows, refusal, succeed
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+from torchvision.ops import box_convert, box_iou
+
+from padlab.data.captures import with_digests
+from padlab.data.sources import load_samples
+from padlab.data.splitting.splits import SplitRule, split_samples
+from padlab.runs.finder_notes import with_finder_notes
+from padlab.runtime.imaging.boxes import Box
+from padlab.support.errors import PadlabError
+from padlab.training.fingertips.export import require_agreement
+from padlab.training.fingertips.fit import BoxedPhoto, vary
+from padlab.training.fingertips.network import build_network
+from padlab.training.fingertips.survey import overlap
+from padlab.training.fingertips.train import FinderSettings, _split
+
+TINY_FINDER = ("--backbone", "test_efficientnet", "--random-weights", "--size", "64")
+
+
+@pytest.fixture(scope="module")
+def finder(finger_manifest, tmp_path_factory):
+    out = tmp_path_factory.mktemp("finders") / "tiny"
+    succeed("roi", "train", finger_manifest, "--out", out, "--epochs", 30, *TINY_FINDER)
+    return out
+
+
+def record_of(finder):
+    return json.loads((finder / "finder.json").read_text())
+
+
+def test_it_learns_to_find_the_fingertips_of_new_subjects(finder):
+    held_out = record_of(finder)["held_out"]
+    assert held_out["captures"] == 32 and held_out["matching"] >= 16
+
+
+def test_a_run_stores_the_finder_and_scores_without_torch(finder, finger_manifest, tmp_path):
+    out = tmp_path / "run"
+    options = ("--modality", "finger", "--finder", finder, "--model", "lbp", "--precision", "fp32")
+    succeed("run", finger_manifest, "--out", out, *options)
+    tested = read_rows(out / "scores-test.csv")
+    assert not {row["subject"] for row in tested} & set(record_of(finder)["subjects"])
+    assert "saw no test subject or capture" in (out / "report.html").read_text()
+    assert (out / "detector/finder.onnx").read_bytes() == (finder / "finder.onnx").read_bytes()
+
+    # A bare photo has no given box, so an equal score shows that the run used the finder too.
+    row = next(row for row in tested if row["score"])
+    code = (
+        "import sys; sys.modules['torch'] = None; import padlab;"
+        "print(padlab.Detector.load(sys.argv[1]).check(sys.argv[2]).score)"
+    )
+    command = [sys.executable, "-c", code, out, finger_manifest.parent / row["path"]]
+    assert float(subprocess.check_output(command)) == pytest.approx(float(row["score"]))
+
+
+@pytest.mark.parametrize("dropped", [[], ["subject"]])
+def test_testing_on_what_the_finder_saw_is_said(finder, finger_manifest, dropped):
+    samples = with_digests(load_samples(finger_manifest))
+    samples = split_samples(samples.changed(samples.table.drop(dropped)), SplitRule(seed=1)).samples
+    assert "was fitted on the files" in with_finder_notes(samples, "auto", finder).notes[-1]
+
+
+def test_the_export_check_catches_another_network(finder):
+    torch.manual_seed(0)
+    other = build_network("test_efficientnet", 64, pretrained=False)
+    square = np.random.default_rng(0).integers(0, 255, (64, 64, 3), np.uint8)
+    with pytest.raises(PadlabError, match="disagrees"):
+        require_agreement(other, (finder / "finder.onnx").read_bytes(), [square])
+
+
+def test_mistakes_are_refused(finder, manifest, finger_manifest, tmp_path):
+    assert "has no boxes" in refusal("roi", "train", manifest, "--out", tmp_path / "a")
+    assert "--overwrite" in refusal("roi", "train", finger_manifest, "--out", finder)
+    onto_data = ("--out", finger_manifest.parent, "--overwrite")
+    assert "no part of a finder" in refusal("roi", "train", finger_manifest, *onto_data)
+    run = ("run", finger_manifest, "--out", tmp_path / "run", "--model", "lbp", "--finder")
+    assert "--modality finger" in refusal(*run, finder)
+    assert "--roi none" in refusal(*run, finder, "--modality", "finger", "--roi", "none")
+    damaged = shutil.copytree(finder, tmp_path / "damaged")
+    (damaged / "finder.onnx").write_bytes(b"cut short")
+    assert "finder.onnx is damaged" in refusal(*run, damaged, "--modality", "finger")
+
+
+def test_unlabelled_photos_are_split_too(tmp_path):
+    for number in range(10):
+        Image.new("L", (8, 8), number).save(tmp_path / f"{number}.png")
+    samples = load_samples(tmp_path, labelled=False)
+    settings = FinderSettings(labelled=False, backbone="", size=64, epochs=1)
+    assert sorted(_split(samples, settings).table["split"]) == ["test"] * 2 + ["train"] * 8
+
+
+@given(st.integers(0, 10**6), st.integers(0, 30), st.integers(0, 20), st.integers(12, 28))
+def test_augmented_boxes_stay_on_their_object(seed, x, y, height):
+    photo = np.zeros((48, 64, 3), np.uint8)
+    photo[y : y + height, x : x + 20, 0] = 255
+    corners = np.float32([[x + 1, y + 1, x + 19, y + height - 1]])
+    photo[[y, y + height - 1]] = photo[:, [x, x + 19]] = 0  # so that a repeated border is black
+    varied = vary(BoxedPhoto(photo, corners), 64, np.random.default_rng(seed))
+    red = Image.fromarray(varied.photo[..., 0] > varied.photo[..., 1].astype(int) + 127).getbbox()
+    if len(varied.corners):
+        assert red == pytest.approx(varied.corners[0].tolist(), abs=1.2)
+    else:
+        assert red is None
+
+
+boxes = st.builds(Box, *[st.integers(0, 50)] * 2, *[st.integers(1, 50)] * 2)
+
+
+@given(boxes, boxes)
+def test_overlap_is_torchvisions(a, b):
+    corners = box_convert(torch.tensor([a, b], dtype=torch.float64), "xywh", "xyxy")
+    assert overlap(a, b) == pytest.approx(box_iou(corners, corners)[0, 1].item())
