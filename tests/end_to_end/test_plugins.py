@@ -4,12 +4,14 @@ import os
 import shutil
 import subprocess
 import sys
+from unittest import mock
 
 import pytest
 from helpers import read_rows
 from PIL import Image
 
 import padlab
+from padlab.runtime.checking.checks import CHECKS
 
 PLUGIN = """
 import polars as pl
@@ -24,7 +26,7 @@ def tiny_net():
 
 
 def read(found, protocol):
-    label = pl.col("kind").replace({"L": "bona_fide", "S": "attack"})
+    label = pl.col("kind").replace({"L": "live", "S": "print"})
     return found.samples(found.names.select("path", "subject", label=label))
 
 
@@ -69,13 +71,55 @@ def test_a_package_adds_a_model_a_reader_and_a_check(command, manifest, tmp_path
         source, kind = manifest.parent / row["path"], "S" if row["label"] == "attack" else "L"
         shutil.copy(source, tmp_path / f"acme/{row['subject']}_{kind}_{number}{source.suffix}")
     command("run acme --model tiny_net --roi none --size 32 --epochs 1 --precision fp32 --out run")
-    assert {row["dataset"] for row in read_rows(tmp_path / "run/samples.csv")} == {"acme"}
+    rows = read_rows(tmp_path / "run/samples.csv")
+    assert {(row["dataset"], row["label"], row["attack_type"]) for row in rows} == {
+        ("acme", "bona_fide", ""),
+        ("acme", "attack", "print"),
+    }
 
     Image.open(source).resize((400, 100)).save(tmp_path / "wide.png")
     assert "panorama. Crop it. (too_wide)" in command("score run wide.png")
     assert "no_decision" not in command("score run wide.png --skip-check too_wide")
 
     # A program without the package must not judge as if the check had been made.
-    with pytest.raises(padlab.PadlabError, match="no capture check 'too_wide'"):
+    with pytest.raises(padlab.PadlabError, match="needs the capture check 'too_wide'"):
         padlab.Detector.load(tmp_path / "run")
     assert padlab.Detector.load(tmp_path / "run", skip_checks="too_wide").spec.model == "tiny_net"
+
+
+def test_a_broken_package_stops_no_command(command, tmp_path):
+    (tmp_path / "acme_pad.py").write_text("import nothing_like_it")
+    assert command("--version").startswith("padlab ")
+
+
+@pytest.mark.parametrize("fails", [lambda _: None, lambda shot: shot.image > 0, lambda _: 1 / 0])
+def test_a_check_that_gives_no_yes_or_no_lets_nothing_through(tiny_run, manifest, fails):
+    with mock.patch.dict(CHECKS):
+        padlab.register_check(padlab.Check("mine", "it is odd", "Try again.", fails))
+        with pytest.raises(padlab.PadlabError, match="capture check 'mine'"):
+            padlab.Detector.load(tiny_run, add_checks="mine").score(manifest)
+
+
+def test_a_readers_unknown_label_is_refused(tmp_path):
+    def read(found, _):
+        return found.samples(found.names)
+
+    (tmp_path / "1_S.jpg").touch()
+    with mock.patch("padlab.data.datasets.known.DATA_SETS", []):
+        padlab.register_data_set(padlab.DataSet("a", "Acme", r"1_(?P<label>[LS])[.]jpg", read))
+        with pytest.raises(padlab.PadlabError, match=r"reader of Acme.*'S' is not a known label"):
+            padlab.load_samples(tmp_path)
+
+
+def test_nothing_built_in_is_replaced(manifest, tmp_path):
+    def lbp():
+        raise AssertionError
+
+    with pytest.raises(padlab.PadlabError, match="has a data set 'nuaa'"):
+        padlab.register_data_set(padlab.DataSet("nuaa", "Mine", "x", lbp))
+    with pytest.raises(padlab.PadlabError, match="has a capture check 'blank'"):
+        padlab.register_check(padlab.Check("blank", "", ""))
+    with mock.patch.dict("padlab.models.registry._registered"):
+        padlab.register_model(lbp)
+        with pytest.raises(padlab.PadlabError, match="has a model 'lbp'"):
+            padlab.train(manifest, out=tmp_path, model="lbp")

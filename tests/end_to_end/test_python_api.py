@@ -162,3 +162,9 @@ def test_a_caller_can_silence_the_library(tiny_run, manifest, level):
     words = [sys.executable, "-c", program, tiny_run, manifest]
     said = subprocess.run(words, capture_output=True, text=True, check=True).stderr
     assert ("Scoring" in said, said == "") == (level == "INFO", level == "WARNING")
+
+
+def test_limits_may_be_a_mapping(tiny_run):
+    scores = tiny_run / "scores-test.csv"
+    assert padlab.audit(scores, require={"bpcer": 0.1}) == padlab.audit(scores, require="bpcer=10%")
+    assert padlab.plan({"apcer": 0.05}) == padlab.plan("apcer=0.05")

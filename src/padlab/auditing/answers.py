@@ -94,11 +94,11 @@ def _require_plain_decisions(table: Table) -> None:
 def _refuse_likely_codes(table: Table, scores: pl.Series) -> None:
     if codes := _likely_codes(scores.drop_nans()):
         shown = [f"{code:g}" for code in codes]
-        options = " ".join(f"{option('failure_code')} {code}" for code in shown)
+        options = " ".join(option("failure_code", code) for code in shown)
         raise PadlabError(
             f"{table.name}: the score {listing(shown)} lies apart from all the others, as a code "
             f"for failure would. If it is one, pass {options} to count those rows as "
-            f"non-responses. If it is a score, pass {option('failure_code')} {NO_CODES}."
+            f"non-responses. If it is a score, pass {option('failure_code', NO_CODES)}."
         )
 
 
@@ -142,6 +142,6 @@ def decisions_as_scores(table: Table, column: str, mend: str | None = None) -> p
         cells.is_not_null() & scores.is_null(),
         column,
         "is not a decision. Write pass or fail (or bona_fide, attack, no_decision). "
-        + (mend or f"For numbers, use {option('columns')} score={column}."),
+        + (mend or f"For numbers, use {option('columns', {'score': column})}."),
     )
     return scores.cast(pl.Float64).fill_null(_NAN)

@@ -43,7 +43,7 @@ def audit(
     operating_point: str | None = None,
     by: Sequence[str] = (),
     merge: OneOrMore = None,
-    require: OneOrMore = None,
+    require: str | Where = None,
     higher_is: str = "bona_fide",
     margin: float = DEFAULT_MARGIN,
     labels: TableSource | None = None,
@@ -71,7 +71,7 @@ def audit(
     threshold for those values of `group_column`. `on_dev` says that the table is the dev set.
     `require` holds limits such as "apcer=0.05", and `merge` joins groups, as in "age=60s,70s".
     """
-    required = parse_requirements(as_names(require))
+    required = parse_requirements(as_conditions(require))
     if threshold is not None and operating_point is not None:
         raise PadlabError(
             f"{option('threshold')} and {option('operating_point')} both set the threshold. Give "

@@ -58,7 +58,7 @@ def compare(
     operating_point: str | None = None,
     by: Sequence[str] = (),
     merge: OneOrMore = None,
-    require: OneOrMore = None,
+    require: str | Where = None,
     baseline: str | None = None,
     margin: float = DEFAULT_MARGIN,
     labels: TableSource | None = None,
@@ -76,7 +76,7 @@ def compare(
     Rows are matched on the column `key`, or else on `path` and `frame`. A capture that one table
     lacks is a non-response of that detector.
     """
-    candidates, required = _named(detectors), parse_requirements(as_names(require))
+    candidates, required = _named(detectors), parse_requirements(as_conditions(require))
     baseline = baseline or next(iter(candidates))
     if baseline not in candidates:
         raise PadlabError(f"{option('baseline')} '{baseline}' is not one of {listing(candidates)}.")

@@ -30,7 +30,7 @@ def with_stated_people(selection: Selection, per: OnePersonPer | None) -> Select
     if per == "video" and videos.is_empty():
         raise PadlabError(
             f"{option('one_person_per', 'video')} needs the column 'video' in {test.name}. Name "
-            f"yours with {option('columns', 'video')}=YOUR_NAME."
+            f"yours with {option('columns', {'video': 'YOUR_NAME'})}."
         )
     if per == "row" and videos.is_duplicated().any():
         raise PadlabError(

@@ -8,14 +8,7 @@ import polars as pl
 from padlab.auditing.answers import NO_CODES, with_answers
 from padlab.support.errors import PadlabError
 from padlab.support.options import option
-from padlab.tables.columns import (
-    FITTED,
-    FOLD,
-    FRAME,
-    PROCESSED_AS,
-    RESULTS,
-    with_optional_columns,
-)
+from padlab.tables.columns import FITTED, FOLD, FRAME, PROCESSED_AS, RESULTS, with_optional_columns
 from padlab.tables.header import column_name
 from padlab.tables.labels import (
     ATTACK,
@@ -165,10 +158,10 @@ def _with_own_labels(table: Table, words: LabelWords) -> Table:
     if "label" not in table.frame.columns:
         numbered = [name for name in table.frame.columns if name.startswith("column_")]
         raise PadlabError(
-            f"{table.name} has no column 'label'. Name yours with {option('columns')} "
-            f"label={numbered[0] if numbered else 'YOUR_NAME'}, or join a manifest with "
-            f"{option('labels')} FILE {option('key')} COLUMN. If it lists the bona fide alone, "
-            f"give the attacks' list with {option('attack_scores')}."
+            f"{table.name} has no column 'label'. Name yours with "
+            f"{option('columns', {'label': numbered[0] if numbered else 'YOUR_NAME'})}, or join a "
+            f"manifest with {option('labels', 'FILE')} {option('key', 'COLUMN')}. If it lists the "
+            f"bona fide alone, give the attacks' list with {option('attack_scores')}."
         )
     return parse_labels(table, words)
 

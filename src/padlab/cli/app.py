@@ -65,7 +65,10 @@ def main(arguments: list[str] | None = None) -> None:
     allow_any_text()
     log.propagate = False  # The command prints its own messages, whatever else has set up logging.
     for plugin in entry_points(group="padlab.plugins"):
-        plugin.load()
+        try:
+            plugin.load()
+        except Exception as error:
+            log.warning(f"Warning: the plugin {plugin.value} failed to load ({error!r}).")
     try:
         with command_line():
             build_app()(args=arguments, prog_name="padlab")

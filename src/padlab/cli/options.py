@@ -40,8 +40,7 @@ Roi = Annotated[
 ]
 By = Annotated[Repeated, repeatable("COLUMN", "Report by this column, or A+B.")]
 OperatingPoint = Annotated[
-    str | None,
-    Option(metavar="OP", help="Choose the threshold at eer, apcer=0.05 or bpcer=0.01."),
+    str | None, Option(metavar="OP", help="Choose the threshold at eer, apcer=0.05 or bpcer=0.01.")
 ]
 Seed = Annotated[int, Option(min=0, max=2**32 - 1, help="Decides the split and the training.")]
 Columns = Annotated[

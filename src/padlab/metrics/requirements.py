@@ -1,7 +1,7 @@
 """Whether a rate is shown to be within a limit."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
@@ -36,6 +36,8 @@ class Requirement:
 def parse_requirements(typed: str | Iterable[str], keyword: str = "require") -> list[Requirement]:
     """From texts such as apcer=0.05 or bpcer=10%."""
     found: dict[str, Requirement] = {}
+    if isinstance(typed, Mapping):
+        typed = [f"{rate}={limit}" for rate, limit in typed.items()]
     for item in [typed] if isinstance(typed, str) else typed:
         try:
             point = OperatingPoint.parse(str(item).replace("<=", "="))

@@ -51,7 +51,8 @@ class OperatingPoint:
             if count < needed:
                 raise PadlabError(
                     f"The operating point {self} needs at least {needed:,} {name} captures in "
-                    f"dev, which has {count:,}. Add captures, or do without that operating point."
+                    f"dev, which has {count:,}. Add captures, or choose a looser operating "
+                    "point or none."
                 )
 
 

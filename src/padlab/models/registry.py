@@ -24,6 +24,8 @@ def register_model(build: _Builder) -> _Builder:
 
     The function returns a torch.nn.Module from N × 3 × H × W RGB in 0 to 1 to N embeddings.
     """
+    if not getattr(build, "__name__", "").isidentifier():
+        raise PadlabError("register_model takes a function with a name, which builds the network.")
     _registered[build.__name__.lower()] = build
     return build
 
@@ -37,7 +39,10 @@ def all_models() -> dict[str, Model]:
         importlib.import_module(f"{architectures.__name__}.{found.name}")
         for found in pkgutil.iter_modules(architectures.__path__)
     )
-    return {model.name: model for module in modules for model in module.MODELS} | own
+    built_in = {model.name: model for module in modules for model in module.MODELS}
+    if taken := own.keys() & built_in.keys():
+        raise PadlabError(f"padlab has a model '{min(taken)}'. Register yours under another name.")
+    return built_in | own
 
 
 def find_model(name: str) -> Model:

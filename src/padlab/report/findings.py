@@ -20,8 +20,11 @@ _SHARES = {NOT_ACCEPTED: "real people turned away", "apcer": "attacks let in"}
 def audit_findings(audit: AuditFigures) -> list[str]:
     sentences = list(_unseen_types(audit))
     for column, grouping in audit.groups.items():
-        wide = (c for c in grouping.tests if abs(c.difference.value) > c.margin)
-        sentences += [f"By {column}, {_gap(c)}" for c in _firmest_first(wide)[:_MOST_GAPS]]
+        tests = _firmest_first(grouping.tests)
+        widest = {c.metric: c for c in reversed(tests)}.values()
+        shown = [c for c in tests if c.verdict == "differs"][:_MOST_GAPS]
+        shown += [c for c in widest if c not in shown and abs(c.difference.value) > c.margin]
+        sentences += [f"By {column}, {_gap(c, mixed=len(audit.overall.apcer) > 1)}" for c in shown]
         sentences += _confounding(column, grouping)
     return sentences + _unanswered([audit])
 
@@ -44,9 +47,11 @@ def _firmest_first(tests: Iterable[Comparison]) -> list[Comparison]:
     return sorted(shown, key=lambda c: (c.verdict != "differs", -abs(c.difference.value)))
 
 
-def _gap(c: Comparison) -> str:
+def _gap(c: Comparison, *, mixed: bool = False) -> str:
+    """Groups with different mixes of attack types are compared on one mix."""
     sides = sorted([(c.difference.rate_a, c.a), (c.difference.rate_b, c.b)], reverse=True)
     rates = " against ".join(f"{percent(rate)} for {name}" for rate, name in sides)
+    rates += ", on one mix of the types that both have" * (mixed and c.metric == "apcer")
     verdict = {
         "differs": "That gap is too wide to be chance.",
         "equivalent": f"They are equivalent within {wording.margin_text(c.margin)}.",

@@ -36,10 +36,7 @@ def comparison_html(result: SideBySide) -> str:
 
 def _rates(summaries: Mapping[str, Summary], threshold: str) -> TextTable:
     return tables.measures_table(
-        "",
-        f"{threshold} Under each figure is its 95% interval.",
-        summaries,
-        tables.all_cells,
+        "", f"{threshold} Under each figure is its 95% interval.", summaries, tables.all_cells
     )
 
 

@@ -45,7 +45,7 @@ def with_checks(
             "no decision, so they do not set its threshold."
         )
     for note in notes:
-        log.info(note)
+        log.warning(note)
         plan = replace(plan, samples=plan.samples.noted(note))
     return replace(plan, checks=checks), rows.filter(declined.is_null())
 

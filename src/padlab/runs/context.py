@@ -18,9 +18,7 @@ _TITLE = "With the context cut away"
 
 
 def cut_summary(
-    detector: Judge,
-    rows: pl.DataFrame,
-    fold_heads: Sequence[LinearHead],
+    detector: Judge, rows: pl.DataFrame, fold_heads: Sequence[LinearHead]
 ) -> Summary | None:
     """None where there is no box to cut to."""
     if detector.locator.finder is None and not is_given(rows, BOX_COLUMNS[0]):

@@ -33,7 +33,7 @@ class RunSettings(TrainingSettings):
 
     operating_point: str = "eer"
     by: Names = ()
-    require: Names = ()
+    require: Conditions = ()
 
     @property
     def uses_groups(self) -> bool:
@@ -52,7 +52,7 @@ class RunOptions(Reading, total=False):
     shares: tuple[float, float, float]
     seed: int
     by: str | Sequence[str]
-    require: str | Sequence[str]
+    require: str | Sequence[str] | Mapping[str, float]
     operating_point: str
     precision: Precision
     model_options: Mapping[str, str]

@@ -192,7 +192,7 @@ def make_job(
 ) -> tuple[RunPlan, Job]:
     """Crop the rows to fit on. The plan gains its checks, and notes on the unfit rows."""
     for note in plan.samples.notes:
-        log.info(note)
+        log.warning(note)
     cache = CropCache(cache_folder, plan.settings.kind, plan.finder)
     rows = fitted_rows(plan.samples.table)
     problems = pl.Series("problem", cache.fill(rows, plan.preparation.views), pl.String)
@@ -202,7 +202,7 @@ def make_job(
             f"{rows.height - usable.height:,} of {rows.height:,} train and dev captures give "
             f"nothing to train on (mostly: {problems.drop_nulls().mode().sort()[0]})."
         )
-        log.info(f"{note} If the captures are already cropped, pass --roi none.")
+        log.warning(f"{note} If the captures are already cropped, pass {option('roi', 'none')}.")
         plan = replace(plan, samples=plan.samples.noted(note))
     plan, judged = with_checks(plan, usable, cache)
     if judged.height < rows.height:

@@ -9,7 +9,7 @@ from typing import Literal, Self, TypeAlias
 
 from padlab.runtime.captures import Capture, Channels, frames_of, in_rgb
 from padlab.runtime.checking import screening
-from padlab.runtime.checking.checks import checks_named
+from padlab.runtime.checking.checks import CHECKS
 from padlab.runtime.checking.measures import outline
 from padlab.runtime.classifier import Classifier, Outputs, probability
 from padlab.runtime.imaging.boxes import Box, given_box
@@ -63,7 +63,11 @@ class Judge:
         """`classifier` is the stored graph, where that is open already."""
         if roi not in ("auto", "none"):
             raise PadlabError(f"roi is 'auto' or 'none', not {roi!r}.")
-        checks_named(stored.spec.checks)
+        if unknown := [code for code in stored.spec.checks if code not in CHECKS]:
+            raise PadlabError(
+                f"The detector needs the capture check '{unknown[0]}'. Install or import the "
+                f"package that has it, or score with {option('skip_checks', unknown[0])}."
+            )
         self.spec = stored.spec
         self.fitted = stored.fitted
         self.modality = modality_named(self.spec.modality)

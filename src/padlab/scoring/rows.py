@@ -144,7 +144,7 @@ def samples_to_score(data: SampleSource, per_frame: bool, reading: Reading) -> S
     samples = load_samples(data, labelled=False, **reading)
     samples = with_frames(samples) if per_frame else samples
     for note in samples.notes:
-        log.info(note)
+        log.warning(note)
     return samples
 
 

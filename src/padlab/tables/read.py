@@ -43,7 +43,7 @@ class Table:
                 raise PadlabError(
                     f"{self.name} has no column '{column}'; it has "
                     f"{listing(visible_columns(self.frame), 20)}. Rename the column, or pass "
-                    f"{option('columns')} {column}=YOUR_NAME."
+                    f"{option('columns', {column: 'YOUR_NAME'})}."
                 )
 
     def refuse(self, faulty: pl.Expr | pl.Series, column: str, problem: str) -> None:

@@ -27,11 +27,7 @@ from padlab.graphs.heads import LinearHead, head_of, with_head
 from padlab.metrics.rates import Scores
 from padlab.metrics.thresholds import OperatingPoint
 from padlab.ready.catalogue import find_detector
-from padlab.runtime.folder import (
-    check_detector_output,
-    detector_folder,
-    write_detector,
-)
+from padlab.runtime.folder import check_detector_output, detector_folder, write_detector
 from padlab.runtime.judge import Roi
 from padlab.runtime.spec import WITHOUT_ATTACKS, FittedRole, StoredDetector, Threshold
 from padlab.scoring.detector import Detector
@@ -192,10 +188,7 @@ def _require_enough(
     table: pl.DataFrame, point: OperatingPoint, refit_head: bool, left_out: list[str]
 ) -> None:
     live, kinds = table.filter(label=BONA_FIDE).height, attack_counts(table)
-    goal, mend = (
-        f"The operating point {point}",
-        f"choose another {option('operating_point')}",
-    )
+    goal, mend = (f"The operating point {point}", f"choose another {option('operating_point')}")
     needs = [(goal, mend, *need) for need in point.needs(live, kinds) if point.kind != "eer"]
     if refit_head or point.kind != "bpcer":
         why = (

@@ -33,8 +33,7 @@ def audit(
         Literal["median", "mean"], Option(help="How a video's frames give its score.")
     ] = "median",
     attack_scores: Annotated[
-        Path | None,
-        Option(metavar="FILE", help="The attacks' list; SCORES is the bona fide."),
+        Path | None, Option(metavar="FILE", help="The attacks' list; SCORES is the bona fide.")
     ] = None,
 ) -> None:
     """Say how good a detector is, for whom, and how sure that is."""

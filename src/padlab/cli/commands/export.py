@@ -26,7 +26,7 @@ def export(
         f"Precision: {spec.precision}",
         f"Threshold: {threshold.value:.4f}, which is {threshold.origin}",
         f"Detector:  {out}",
-        "No earlier score or report describes this very form. To test it:",
+        "To test this detector:",
         f"  padlab score {as_typed(out)} TEST_MANIFEST --out scores.csv",
     ]
     print(printable("\n".join(lines)))

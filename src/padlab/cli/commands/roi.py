@@ -25,8 +25,7 @@ def show(
         "roi.png"
     ),
     modality: Annotated[
-        str | None,
-        Option(help="What the captures show. Default: face, or finger with --finder."),
+        str | None, Option(help="What the captures show. Default: face, or finger with --finder.")
     ] = None,
     finder: options.Finder = None,
     boxes: Boxes = None,

@@ -6,10 +6,7 @@ import polars as pl
 from pydantic import BaseModel
 
 from padlab.data.captures import is_video_row
-from padlab.tables.columns import (
-    attribute_columns,
-    is_given,
-)
+from padlab.tables.columns import attribute_columns, is_given
 from padlab.tables.labels import ATTACK, BONA_FIDE
 
 SPLITS = ("train", "dev", "test", "unused")

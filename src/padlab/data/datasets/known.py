@@ -23,7 +23,9 @@ from padlab.data.folders import list_captures
 from padlab.data.samples import Samples
 from padlab.support.errors import PadlabError, listing
 from padlab.support.options import option
-from padlab.tables.columns import DATASET, ROOT, is_given
+from padlab.tables.columns import DATASET, ROOT, ROW, is_given, with_optional_columns
+from padlab.tables.labels import parse_labels, parse_splits
+from padlab.tables.read import Table
 
 DATA_SETS = [
     module.DATA_SET
@@ -34,8 +36,17 @@ DATA_SETS = [
 ]
 
 
+_BUILT_IN = {known.key for known in DATA_SETS}
+
+
 def register_data_set(data_set: DataSet) -> None:
-    """Let every command recognise a data set by its file names, in place of any with its key."""
+    """Let every command recognise a data set by its file names."""
+    if data_set.key in _BUILT_IN:
+        raise PadlabError(f"padlab has a data set '{data_set.key}'. Choose another key.")
+    try:
+        pl.Series([""]).str.contains(_anchored(data_set.pattern))
+    except pl.exceptions.PolarsError as error:
+        raise PadlabError(f"The pattern of {data_set.title} is not valid: {error}") from None
     DATA_SETS[:] = [*(known for known in DATA_SETS if known.key != data_set.key), data_set]
 
 
@@ -55,10 +66,17 @@ def read_known_set(root: Path, paths: list[str], protocol: str | None) -> Sample
     notes = _stray_notes(data_set, found, files)
     chosen = _find_protocol(data_set, root, protocol)
     samples = data_set.read(found, chosen)
+    if not isinstance(samples, Samples) or "path" not in samples.table.columns:
+        raise PadlabError(
+            f"The reader of {data_set.title} must return found.samples(table), where the table "
+            "has the columns path and label."
+        )
     if samples.table.is_empty():
         raise PadlabError(f"{root} holds no labelled capture. {' '.join(samples.notes)}")
-    table = samples.table.sort("path").with_columns(
-        pl.lit(data_set.key).alias(DATASET), pl.lit(str(root.absolute())).alias(ROOT)
+    table = (
+        _in_own_words(samples.table, data_set)
+        .sort("path")
+        .with_columns(pl.lit(data_set.key).alias(DATASET), pl.lit(str(root.absolute())).alias(ROOT))
     )
     samples = samples.changed(table, *notes)
     if chosen == NO_PROTOCOL:
@@ -67,8 +85,16 @@ def read_known_set(root: Path, paths: list[str], protocol: str | None) -> Sample
         name = data_set.title if chosen == OFFICIAL else f"{data_set.title}, protocol {chosen}"
         return replace(samples, official_protocol=name)
     if protocol:
-        raise PadlabError(f"{root}: {samples.notes[0]} Put it back, or drop {option('protocol')}.")
-    return samples.changed(table, "So the official split is not used, and padlab makes its own.")
+        lacking = " ".join((*samples.notes, "There is no official split."))
+        raise PadlabError(f"{root}: {lacking} Put it back, or drop {option('protocol')}.")
+    return samples.noted("With no official split, a run makes its own.")
+
+
+def _in_own_words(rows: pl.DataFrame, data_set: DataSet) -> pl.DataFrame:
+    """A reader's labels and splits are checked as a manifest's are."""
+    numbered = rows.cast(pl.String).with_row_index(ROW, offset=1)
+    table = parse_splits(parse_labels(Table(numbered, f"The reader of {data_set.title}")))
+    return with_optional_columns(table.frame.drop(ROW))
 
 
 def with_known_subjects(samples: Samples) -> Samples:

@@ -36,6 +36,8 @@ class Found:
 
 @dataclass(frozen=True)
 class DataSet:
+    """How to recognise a data set by its file names, and how to read it."""
+
     key: str
     """Its value in the `dataset` column."""
     title: str

@@ -4,14 +4,7 @@ import re
 
 import polars as pl
 
-from padlab.data.datasets.layout import (
-    NO_PROTOCOL,
-    DataSet,
-    Found,
-    classes,
-    find_list,
-    list_lines,
-)
+from padlab.data.datasets.layout import NO_PROTOCOL, DataSet, Found, classes, find_list, list_lines
 from padlab.data.samples import Samples
 from padlab.support.errors import PadlabError
 

@@ -8,14 +8,7 @@ import numpy as np
 from padlab.graphs.graph import Graph, Node
 from padlab.graphs.quantisation.balance import balance
 from padlab.graphs.quantisation.class_token import keep_class_token
-from padlab.graphs.quantisation.fusion import (
-    ATTENTION,
-    CONV,
-    fuse,
-    layers,
-    parameters,
-    shared_key,
-)
+from padlab.graphs.quantisation.fusion import ATTENTION, CONV, fuse, layers, parameters, shared_key
 from padlab.graphs.quantisation.lowering import lower, ranged_tensors
 from padlab.graphs.quantisation.observation import Observed, observe
 from padlab.graphs.quantisation.rounding import Rounded, round_layer

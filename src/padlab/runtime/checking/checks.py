@@ -1,8 +1,10 @@
 """Each capture check, with its code, its advice and its measure."""
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
+
+import numpy as np
 
 from padlab.runtime.checking import measures
 from padlab.runtime.checking.shot import Shot
@@ -187,7 +189,18 @@ def register_check(check: Check) -> None:
     """Give a check to each detector that is trained from now on, and to `add_checks`."""
     if CHECKS.setdefault(check.code, check) in BUILT_IN:
         raise PadlabError(f"padlab has a capture check '{check.code}'. Choose another code.")
-    CHECKS[check.code] = check
+
+    def fails(shot: Shot) -> bool:
+        try:
+            answer = check.fails(shot)
+        except Exception as error:
+            raise PadlabError(f"The capture check '{check.code}' failed: {error!r}") from error
+        if not isinstance(answer, bool | np.bool_):
+            kind = type(answer).__name__
+            raise PadlabError(f"The capture check '{check.code}' gave {kind}, not True or False.")
+        return bool(answer)
+
+    CHECKS[check.code] = replace(check, fails=fails)
 
 
 def checks_named(codes: Collection[Code]) -> tuple[Check, ...]:

@@ -9,13 +9,7 @@ from padlab.metrics.intervals import Estimate
 from padlab.metrics.rates import percent, percent_range
 from padlab.metrics.verdicts import Comparison
 from padlab.report.page import Block, TextTable
-from padlab.report.wording import (
-    METRICS,
-    NOTHING,
-    difference_interval,
-    p_text,
-    points,
-)
+from padlab.report.wording import METRICS, NOTHING, difference_interval, p_text, points
 from padlab.studies.reports.results import Finished, Panel
 
 METRIC_NAMES = {name: METRICS[name] for name in ("bona_fide_not_accepted", "apcer")}

@@ -10,11 +10,7 @@ import polars as pl
 import torch
 from pydantic import BaseModel, ConfigDict, Field
 
-from padlab.data.captures import (
-    FileRows,
-    decode_rows,
-    map_files,
-)
+from padlab.data.captures import FileRows, decode_rows, map_files
 from padlab.data.file_facts import identified
 from padlab.data.samples import DataSource, Row, Samples, file_of
 from padlab.data.splitting.splits import DEFAULT_SHARES, SplitRule, split_samples

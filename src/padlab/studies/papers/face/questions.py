@@ -9,9 +9,7 @@ from padlab.auditing.groups import Grouping
 from padlab.metrics.intervals import ALPHA
 from padlab.metrics.rates import percent
 from padlab.metrics.verdicts import holm
-from padlab.report.wording import (
-    points,
-)
+from padlab.report.wording import points
 from padlab.studies.reports.gaps import MEASURES, GapChange, errors_by_group, gap_change
 from padlab.studies.reports.results import Finished, Panel
 

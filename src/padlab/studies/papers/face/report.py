@@ -144,13 +144,7 @@ def _zero_shot(panel: Panel, parts: Parts, quoted: bool) -> Block:
         for name, threshold in _THRESHOLDS.items():
             if s := parts.zero_shot(done, threshold):
                 rates = (cell(s.apcer_pooled), percent(s.apcer_max.rate), cell(s.bpcer))
-                figures = (
-                    cell(s.accuracy),
-                    area(s.auc),
-                    *rates,
-                    cell(s.acer_pooled),
-                    cell(s.eer),
-                )
+                figures = (cell(s.accuracy), area(s.auc), *rates, cell(s.acer_pooled), cell(s.eer))
                 quote = published.ZERO_SHOT.get(done.cell.model, NOTHING)
                 rows.append((done.cell.label, name, *figures, quote))
     if not rows:

@@ -2,10 +2,7 @@
 
 from padlab.data.datasets.layout import EVERY_ROW
 from padlab.report.page import Block, TextTable
-from padlab.report.wording import (
-    area,
-    cell,
-)
+from padlab.report.wording import area, cell
 from padlab.studies.papers.finger.matrix import TARGET_COLUMNS, at_targets
 from padlab.studies.plan import StudyPlan
 from padlab.studies.reports.results import Finished, Panel

@@ -5,10 +5,7 @@ from dataclasses import dataclass
 
 from padlab.auditing.summary import Summary
 from padlab.metrics.threshold_free import AtTarget
-from padlab.report.wording import (
-    NOTHING,
-    cell,
-)
+from padlab.report.wording import NOTHING, cell
 from padlab.studies.plan import StudyPlan
 from padlab.studies.reports.results import Finished
 from padlab.studies.splits import rows_of

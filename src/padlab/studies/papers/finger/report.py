@@ -6,10 +6,7 @@ from collections.abc import Iterator, Sequence
 from padlab.metrics.rates import percent
 from padlab.report.page import Block, Figure, Section, TextTable
 from padlab.report.plots import det_plot
-from padlab.report.wording import (
-    NOTHING,
-    cell,
-)
+from padlab.report.wording import NOTHING, cell
 from padlab.studies.papers.finger.ablation import ablation
 from padlab.studies.papers.finger.matrix import (
     TARGET_COLUMNS,
