@@ -5,6 +5,7 @@ import shlex
 import shutil
 import subprocess
 from pathlib import Path
+from unittest import mock
 
 import pytest
 import typer
@@ -12,6 +13,8 @@ from helpers import SHARED, TINY, padlab, read_rows, write_captures, write_rows
 from PIL import Image
 
 from padlab.cli.app import build_app
+from padlab.data.datasets.known import DATA_SETS
+from padlab.runtime.checking.checks import CHECKS
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -24,6 +27,14 @@ FROZEN = (
 
 # One line, or a line with its here-document.
 COMMAND = re.compile(r"^[^\n]*<<\s*'?(\w+)'?\n.*?^\1$|^[^\n]+$", re.MULTILINE | re.DOTALL)
+
+
+@pytest.fixture(autouse=True)
+def _forget_what_the_examples_register():
+    data_sets = list(DATA_SETS)
+    with mock.patch.dict(CHECKS), mock.patch.dict("padlab.models.registry._registered"):
+        yield
+    DATA_SETS[:] = data_sets
 
 
 def text_of(page):
