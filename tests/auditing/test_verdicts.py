@@ -111,7 +111,8 @@ def test_leaving_out_the_attacks_that_got_in_meets_nothing():
     kept = table.filter((pl.col("label") == "bona_fide") | (pl.col("score") < 0.5))
     found = judged(kept["path", "score"], labels=table.drop("score"), key="path")
     assert found["attack_type=print"] == "attacks_left_out"
-    assert judged(stacked(live(), attacks(silent=30)))["attack_type=print"] == "met"
+    declined = stacked(live(), attacks(silent=30)).with_columns(reason=pl.lit("no face found"))
+    assert judged(declined)["attack_type=print"] == "met"
 
 
 def test_a_comparison_judges_each_detector(tmp_path):

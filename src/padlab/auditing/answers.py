@@ -6,7 +6,7 @@ import polars as pl
 
 from padlab.support.errors import PadlabError, listing
 from padlab.support.options import option
-from padlab.tables.decisions import decision_score, is_failure, is_non_response
+from padlab.tables.decisions import decision_score, is_blank, is_failure, is_non_response
 from padlab.tables.header import column_name
 from padlab.tables.names import name_key
 from padlab.tables.read import Table
@@ -15,19 +15,21 @@ from padlab.tables.values import NO_VALUE, parse_numbers
 NO_CODES = "none"
 """As a failure code: every number is a score."""
 
+DECLINED = "_declined"
+"""True where the detector said that it would not answer, which a blank cell does not say."""
 _NAN = float("nan")
 _ALL_CLEAR = {"0", "ok", "none", "null", "nan", "no", "false", "success", "no_error", "200"}
 _FAR_CODES = (-99, -100, *(sign * n for n in (255, 999, 1000, 9999, 99999) for sign in (1, -1)))
 
 
 def _is_fault(word: str) -> bool:
-    return word not in NO_VALUE and column_name(word) not in _ALL_CLEAR
+    return word not in NO_VALUE and column_name(word).removesuffix(".0") not in _ALL_CLEAR
 
 
 _FAILURE_COLUMNS: dict[str, Callable[[str], bool]] = {
     "decision": is_non_response,
     "status": is_failure,
-    "error": is_failure,
+    "error": _is_fault,
     "error_code": _is_fault,
     "error_message": _is_fault,
 }
@@ -36,6 +38,7 @@ _FAILURE_COLUMNS: dict[str, Callable[[str], bool]] = {
 def with_answers(table: Table, codes: Sequence[str]) -> tuple[Table, bool]:
     """With `score` as numbers, NaN for a non-response; and whether they stand for pass or fail."""
     worded = _decision_column(table)
+    table = table.with_columns(_has_reason(table.frame, codes).alias(DECLINED))
     table = _silenced(table, _failed(table, codes))
     if worded:
         return table.with_columns(decisions_as_scores(table, worded).alias("score")), True
@@ -44,14 +47,36 @@ def with_answers(table: Table, codes: Sequence[str]) -> tuple[Table, bool]:
     if cells.dtype == pl.String:
         texts = cells.filter(cells.cast(pl.Float64, strict=False).is_null()).drop_nulls().unique()
         words = texts.filter(texts.str.contains("^[^0-9]+$|[A-Za-z]{3}"))
-        if silent := [w for w in words if is_non_response(w) or column_name(w).startswith("fail")]:
+        if silent := [w for w in words if _is_no_score(w)]:
             table = _silenced(table, cells.is_in(silent).fill_null(False))
     scores = parse_numbers(table, "score")
     if not codes:
         _refuse_likely_codes(table, scores)
     stated = pl.Series(codes, dtype=pl.String).cast(pl.Float64, strict=False).drop_nulls()
-    table = _silenced(table.with_columns(scores), scores.is_in(stated.to_list()))
+    coded = scores.is_in(stated.to_list())
+    table = _silenced(table.with_columns(scores, pl.col(DECLINED) | coded), coded)
     return table.with_columns(pl.col("score").fill_null(_NAN)), False
+
+
+def _has_reason(frame: pl.DataFrame, codes: Sequence[str]) -> pl.Series:
+    stated, found = {name_key(code) for code in codes}, pl.repeat(False, frame.height, eager=True)
+    tests = _FAILURE_COLUMNS | {"score": is_non_response, "code": _is_fault, "reason": _is_fault}
+    tests["error"] = is_failure  # A bare True could also mean that the answer was wrong.
+    for column in (column for column in tests if frame.schema.get(column) == pl.String):
+        cells = frame[column]
+        texts = cells
+        if column == "score":
+            texts = cells.filter(
+                cells.cast(pl.Float64, strict=False).is_null() | cells.is_in(codes)
+            )
+        words = [word for word in texts.drop_nulls().unique() if not is_blank(word)]
+        reasons = [word for word in words if tests[column](word) or name_key(word) in stated]
+        found |= cells.is_in(reasons).fill_null(False)
+    return found
+
+
+def _is_no_score(word: str) -> bool:
+    return is_non_response(word) or column_name(word).startswith("fail")
 
 
 def _silenced(table: Table, failed: pl.Series) -> Table:

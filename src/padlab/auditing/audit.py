@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from padlab.auditing import cautions
+from padlab.auditing.answers import DECLINED
 from padlab.auditing.columns import parse_by
 from padlab.auditing.confounding import find_confounders
 from padlab.auditing.deciding import decided_by_group, is_pass_or_fail, own_groups, with_rule
@@ -169,7 +170,7 @@ def audit_selection(
         caveats=caveats,
         required=required,
         optimism=_optimism(selection, source, in_both),
-        unscored_types=_unscored_types(selection.test) if unscored else (),
+        unexplained_types=_unexplained_types(selection.test) if required else (),
         shared_rows=selection.shared_rows,
     )
 
@@ -179,12 +180,16 @@ def _optimism(selection: Selection, source: ThresholdSource, in_both: int) -> Ob
         return "no_test"
     if source == "test" or (source == "dev" and selection.tested_in_dev):
         return "threshold_from_test"
-    return "seen_subjects" if selection.trained_subjects or (source == "dev" and in_both) else None
+    seen = selection.trained_subjects or selection.seen_captures or (source == "dev" and in_both)
+    return "seen_subjects" if seen else None
 
 
-def _unscored_types(table: Table) -> list[str]:
-    types = code_attack_types(table)
-    codes = set(types.codes[table.frame[UNSCORED].fill_null(False).to_numpy()])
+def _unexplained_types(table: Table) -> list[str]:
+    """The attack types with captures that have no answer, and no reason for that."""
+    types, frame = code_attack_types(table), table.frame
+    codes = set(
+        types.codes[(frame["score"].is_nan() & frame[DECLINED].ne_missing(True)).to_numpy()]
+    )
     return [name for code, name in enumerate(types.names) if code in codes]
 
 

@@ -113,6 +113,11 @@ def overlap(selection: Selection, in_both: int) -> Iterator[str]:
             f"Test subjects that the detector was also trained on: {selection.trained_subjects:,}. "
             "The rates may be optimistic for new people."
         )
+    if selection.seen_captures:
+        yield (
+            f"Test captures that the scores mark as train or dev: {selection.seen_captures:,}. "
+            "Only the labels say what the test is, so they count, and the rates may be optimistic."
+        )
     if same := selection.tested_in_dev:
         yield f"Test rows that are also in dev, with the same path and score: {same:,}."
     if in_both:

@@ -18,6 +18,8 @@ from padlab.tables.names import value_key
 from padlab.tables.read import Table
 from padlab.tables.values import find_column
 
+_ABOVE_EVERY_PROBABILITY = 1.000001
+
 
 def with_rule(
     selection: Selection, rule: DecisionRule, *, dev_given: bool
@@ -28,6 +30,8 @@ def with_rule(
         if rule.threshold is not None or rule.group_thresholds:
             raise PadlabError(f"{test.name} holds pass or fail, so it has no threshold to set.")
         return replace(selection, dev=None), rule
+    if rule.threshold is not None and not rule.is_padlabs:
+        _require_same_scale(test, rule.threshold, rule.sign)
     open_threshold = rule.threshold is None and not rule.group_thresholds
     if open_threshold and rule.point is None and not dev_given and _has_decisions(test):
         return _by_own_decisions(selection), replace(rule, own_decisions=True)
@@ -41,6 +45,24 @@ def with_rule(
         dev = dev and _with_own_thresholds(dev, rule)
         return replace(selection, test=_with_own_thresholds(test, rule), dev=dev), rule
     return selection, rule
+
+
+def _require_same_scale(table: Table, threshold: float, sign: float) -> None:
+    """A threshold of 50 on scores from 0 to 1 rejects everything, and so meets any APCER limit."""
+    answered = table.frame["score", "label"].drop_nans("score")
+    if answered.is_empty():
+        return
+    scores = sign * answered["score"].to_numpy()
+    low, high = scores.min(), scores.max()
+    if low >= 0 and high <= 1:
+        fits = 0 <= threshold <= _ABOVE_EVERY_PROBABILITY
+    else:  # One class alone may well lie on one side.
+        fits = low <= threshold <= high or answered["label"].n_unique() < 2
+    if not fits:
+        raise PadlabError(
+            f"The threshold {threshold:g} is outside the scores of {table.name}, which run from "
+            f"{low:g} to {high:g}. Give {option('threshold')} on their scale."
+        )
 
 
 def is_pass_or_fail(table: Table, sign: float) -> bool:

@@ -56,7 +56,7 @@ def judge_requirements(
     overall: Summary,
     groups: Mapping[str, Grouping],
     optimism: Obstacle | None,
-    unscored_types: Collection[str],
+    unexplained_types: Collection[str],
 ) -> Iterator[Judgement]:
     """`optimism` says why the figures flatter the detector, so that they can only fail it."""
     for requirement in required:
@@ -71,8 +71,8 @@ def judge_requirements(
             yield _untested(requirement, None, None)
         for kind, trials in overall.presentations.by_type.items():
             obstacle = optimism
-            # An attack that was declined did not get in. One that has no row may have.
-            if kind in unscored_types and trials.failures.rate().high > requirement.limit:
+            # A declined attack did not get in. One with no row, or a blank score, may have.
+            if kind in unexplained_types and trials.failures.rate().high > requirement.limit:
                 obstacle = obstacle or "attacks_left_out"
             yield _judged(requirement, "attack_type", kind, trials.errors, obstacle)
 
@@ -82,7 +82,10 @@ def _groups(
 ) -> Iterator[tuple[str | None, str | None, Summary]]:
     yield None, None, overall
     for column, grouping in groups.items():
-        yield from ((column, n, s) for n, s in grouping.known.items())
+        for name, summary in grouping.values.items():
+            # Leaving a group's name blank must not take its people out of every scope.
+            if name != UNKNOWN or (grouping.known and summary.not_accepted.total):
+                yield column, name, summary
 
 
 def _untested(requirement: Requirement, column: str | None, value: str | None) -> Judgement:

@@ -57,8 +57,8 @@ class AuditFigures:
     required: Sequence[Requirement] = ()
     optimism: Obstacle | None = None
     """Why no requirement can be met by these figures, if anything."""
-    unscored_types: Sequence[str] = ()
-    """The attack types of which the table of scores lacks some captures."""
+    unexplained_types: Sequence[str] = ()
+    """The attack types with captures that have no score, and no reason for that."""
     shared_rows: Sequence[Mapping[str, object]] = ()
 
     def with_people_warning(self, warning: str | None) -> Self:
@@ -85,7 +85,7 @@ class AuditFigures:
     @cached_property
     def requirements(self) -> list[Judgement]:
         """APCER's for each attack type, and BPCER's overall and for each group."""
-        figures = (self.overall, self.groups, self.optimism, self.unscored_types)
+        figures = (self.overall, self.groups, self.optimism, self.unexplained_types)
         return list(judge_requirements(self.required, *figures))
 
     @property

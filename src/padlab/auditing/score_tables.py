@@ -17,6 +17,7 @@ from padlab.tables.labels import (
     LabelWords,
     parse_labels,
     parse_splits,
+    split_of,
     with_checked_types,
 )
 from padlab.tables.other_names import with_own_names
@@ -26,6 +27,8 @@ from padlab.tables.values import find_column, without_placeholders
 
 _BOB_COLUMNS = {"subject": "claimed_id", "path": "test_label"}
 _FRAME_NAMES = ("frame_id", "frame_index", "frame_idx", "frame_number", "frame_no")
+SEEN = "_seen"
+"""True where a detector's own table says that it was fitted on a capture that the labels list."""
 _DETECTORS_COLUMNS = (*RESULTS, PROCESSED_AS, FOLD)
 
 
@@ -101,7 +104,12 @@ def read_labels(reading: Reading) -> Labels | None:
 
 
 def read_scores(
-    source: TableSource | TwoLists, reading: Reading, labels: Labels | None, sign: float
+    source: TableSource | TwoLists,
+    reading: Reading,
+    labels: Labels | None,
+    sign: float,
+    *,
+    is_dev: bool = False,
 ) -> ScoreTable:
     if isinstance(source, TwoLists):
         table = _stacked(source, reading)
@@ -113,12 +121,23 @@ def read_scores(
     if labels is None:
         labelled = parse_splits(_with_own_labels(table, reading.words))
     else:
-        labelled = _join(parse_splits(table), labels, reading.words)
+        labelled = _join(
+            parse_splits(table) if is_dev else _without_claims(table), labels, reading.words
+        )
     frame = labelled.frame
     if FRAME not in frame.columns and not reading.is_padlabs:
         frame = frame.rename(dict.fromkeys([n for n in _FRAME_NAMES if n in frame][:1], FRAME))
     whole = table.with_frame(with_optional_columns(_named_people(frame), FITTED))
     return ScoreTable(whole, worded, table.frame.height - whole.frame.height)
+
+
+def _without_claims(table: Table) -> Table:
+    """Beside labels, the detector's own columns take no row out of the test."""
+    frame = with_optional_columns(table.frame, FITTED)
+    fitting = [w for w in frame["split"].drop_nulls().unique() if split_of(w) in ("train", "dev")]
+    seen = frame["split"].is_in(fitting) | frame[FITTED].str.to_lowercase().is_in(["train", "dev"])
+    kept = table.frame.drop("split", FITTED, FOLD, strict=False)
+    return table.with_frame(kept.with_columns(seen.fill_null(False).alias(SEEN)))
 
 
 def _named_people(frame: pl.DataFrame) -> pl.DataFrame:

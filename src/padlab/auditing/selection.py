@@ -3,12 +3,14 @@
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import partial
 
 import polars as pl
 
 from padlab.auditing.columns import shared_subjects
 from padlab.auditing.repeats import also_tested, capture_columns, without_repeats
 from padlab.auditing.score_tables import (
+    SEEN,
     Labels,
     Reading,
     ScoreTable,
@@ -51,6 +53,12 @@ class Selection:
     shared_rows: Sequence[Mapping[str, object]] = ()
     """Every dev row that is a test row, whether or not it was left in dev."""
 
+    @property
+    def seen_captures(self) -> int:
+        """The test rows that the detector says it was fitted on."""
+        frame = self.test.frame
+        return int(frame[SEEN].sum()) if SEEN in frame.columns and not self.on_dev else 0
+
     def keeping(self, test: Table, dev: Table | None, reason: str) -> "Selection":
         """With these rows, and the others counted as left out for the reason."""
         counts = {reason: self.test.frame.height - test.frame.height}
@@ -68,8 +76,9 @@ def select_rows(
     on_dev: bool,
 ) -> Selection:
     labels = read_labels(reading)
+    read_dev = partial(read_scores, reading=reading, labels=labels, sign=sign, is_dev=True)
     with ThreadPoolExecutor(1) as beside:
-        later = None if dev is None else beside.submit(read_scores, dev, reading, labels, sign)
+        later = None if dev is None else beside.submit(read_dev, dev)
         given = [read_scores(scores, reading, labels, sign), *([later.result()] if later else [])]
     key = reading.key and find_column(given[0].table.frame, reading.key, option("key"))
     selection = _without_fitted(_by_split(given, labels, on_dev=on_dev), given[0].table)

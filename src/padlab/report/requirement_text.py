@@ -21,7 +21,7 @@ _REASONS: dict[Obstacle | None, str] = {
     "no_test": "there is no test set",
     "threshold_from_test": "test rows helped to choose the threshold",
     "seen_subjects": "the detector or its threshold has seen some of these people",
-    "attacks_left_out": "the scores lack attacks that may have got in",
+    "attacks_left_out": "some attacks have no score and no reason for that, and may have got in",
     "few_subjects": "the rate is too near the limit for any test to settle it",
 }
 _RULE = (

@@ -8,7 +8,7 @@ from padlab.tables.values import NO_VALUE
 
 _ACCEPTS = {"pass", "passed", "accept", "accepted", "approved", "alive"}
 _REJECTS = {"fail", "failed", "reject", "rejected", "declined", "denied", "not_live", "spoofed"}
-_SILENCES = {"no_decision", "nan", "na", "null", "none", "unknown", "undecided", "undetermined"}
+_SILENCES = {"no_decision", "unknown", "undecided", "undetermined"}
 _SILENCES |= {"inconclusive", "uncertain", "retry", "review", "manual_review", "abstain", "skipped"}
 _FAILURE = re.compile(
     r"(?<!no_)error|exception|timeout|timed_out|crash|unreadable|corrupt|invalid|unable|could_?not"
@@ -22,8 +22,13 @@ def is_failure(word: str) -> bool:
     return bool(_FAILURE.search(column_name(word)))
 
 
+def is_blank(word: str) -> bool:
+    """As programs and people write an empty cell."""
+    return word in NO_VALUE or column_name(word) in ("nan", "na", "null", "none")
+
+
 def is_non_response(word: str) -> bool:
-    return word in NO_VALUE or column_name(word) in _SILENCES or is_failure(word)
+    return is_blank(word) or column_name(word) in _SILENCES or is_failure(word)
 
 
 def decision_score(word: str) -> float | None:

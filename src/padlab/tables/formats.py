@@ -4,9 +4,10 @@ import contextlib
 import csv
 import io
 import itertools
+import json
 import re
 import zipfile
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,7 @@ MAX_TABLE_BYTES = 4 * 2**30
 MAX_SHEET_BYTES = 2**30
 MAX_COLUMNS = 1000
 
+_NOT_SPACE = re.compile(r"\S")
 _SEPARATORS = ",;\t|"
 _PADDING = b" \t\v\f\"'"
 # Rows may end in more separators than the header does. Text in these cells is an error.
@@ -133,8 +135,11 @@ def read_workbook(path: Path, expect: Collection[str]) -> RawTable:
         with zipfile.ZipFile(path) as archive:
             if sum(part.file_size for part in archive.infolist()) > MAX_SHEET_BYTES:
                 raise PadlabError(f"{path} unpacks to over 1 GiB. Save it as CSV or Parquet.")
+            parts = (name for name in archive.namelist() if "worksheets/" in name)
+            merges = any(b"mergeCell " in archive.read(name) for name in parts)
         with path.open("rb") as file:
-            sheets = openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets
+            # The quick reader does not know which cells are merged.
+            sheets = openpyxl.load_workbook(file, read_only=not merges, data_only=True).worksheets
             return _read_best_sheet(path, sheets, expect)
     except (PadlabError, PermissionError):
         raise
@@ -145,7 +150,8 @@ def read_workbook(path: Path, expect: Collection[str]) -> RawTable:
 def _read_best_sheet(path: Path, sheets: list[Any], expect: Collection[str]) -> RawTable:
     headers = []
     for sheet in sheets:
-        sheet.reset_dimensions()  # some programs write wrong ones, which would cut the table short
+        if sheet.parent.read_only:
+            sheet.reset_dimensions()  # Some programs write wrong ones, which cut the table short.
         top = [_row_text(row) for row in itertools.islice(sheet.iter_rows(), SEARCHED_ROWS)]
         likeness = [header_likeness(row, expect) for row in top] or [(0, 0)]
         headers.append((max(likeness)[0], likeness.index(max(likeness)), sheet))
@@ -157,6 +163,8 @@ def _read_best_sheet(path: Path, sheets: list[Any], expect: Collection[str]) -> 
             "Save the one you mean as a file of its own."
         )
     number, sheet = likely[0]
+    if not sheet.parent.read_only:
+        _fill_merged_cells(sheet, below=number + 1)
     rows = []
     for row in sheet.iter_rows(min_row=number + 1):
         rows.append(_row_text(row))
@@ -164,6 +172,15 @@ def _read_best_sheet(path: Path, sheets: list[Any], expect: Collection[str]) -> 
     columns = itertools.zip_longest(*rows)
     series = [pl.Series(str(n), cells, pl.String) for n, cells in enumerate(columns)]
     return RawTable(pl.DataFrame(series), number + 1)
+
+
+def _fill_merged_cells(sheet: Any, below: int) -> None:
+    """A cell that spans several rows holds for each of them."""
+    for span in [span for span in sheet.merged_cells.ranges if span.min_row > below]:
+        sheet.unmerge_cells(span.coord)
+        first = sheet.cell(span.min_row, span.min_col)
+        for row in range(span.min_row + 1, span.max_row + 1):
+            sheet.cell(row, span.min_col, first.value).number_format = first.number_format
 
 
 def _row_text(row: Any) -> list[str | None]:
@@ -188,6 +205,32 @@ def read_parquet(path: Path) -> pl.DataFrame:
             return pl.read_parquet(file)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         raise PadlabError(f"{path} is not a readable Parquet file. Save it again.") from error
+
+
+def read_json(path: Path, encoding: str | None) -> pl.DataFrame:
+    """A list of objects, or one object on each line. The key b within a becomes the column a_b."""
+    text, decoder, records = decoded(path, encoding)[0], json.JSONDecoder(parse_float=str), []
+    position = 0
+    try:
+        while start := _NOT_SPACE.search(text, position):
+            found, position = decoder.raw_decode(text, start.start())
+            records += found if isinstance(found, list) else [found]
+    except (ValueError, RecursionError) as error:
+        raise PadlabError(f"{path} is not valid JSON ({error}). Save it again.") from None
+    if not all(isinstance(record, dict) for record in records):
+        raise PadlabError(f"{path} must hold one JSON object for each row.")
+    rows = [dict(_flattened(record)) for record in records]
+    names = list(dict.fromkeys(name for row in rows for name in row))
+    _require_narrow(path, len(names))
+    return pl.DataFrame(pl.Series(n, [row.get(n) for row in rows], pl.String) for n in names)
+
+
+def _flattened(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str | None]]:
+    for key, value in record.items():
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{prefix}{key}_")
+        else:
+            yield prefix + key, None if value in (None, []) else str(value)
 
 
 def _require_narrow(path: Path, columns: int) -> None:

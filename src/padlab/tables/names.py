@@ -16,7 +16,8 @@ def value_key(value: str) -> str:
     """Spellings with the same key are the same value. A hyphen at either end is a sign."""
     key = re.sub(r"(?<=\w)['`\u00b4\u2018\u2019\u02bc](?=\w)", "", name_key(value))
     key = re.sub(r"(?<=[^\W_])(?:[ _]+|[-\u2010-\u2014]| [-\u2010-\u2014] )(?=[^\W_])", " ", key)
-    return re.sub(r"(?<=[^\W\d]) (?=[^\W\d])", "", key)
+    # Short words are codes, where a gap has a meaning: I-II is not III.
+    return re.sub(r"(?<=[^\W\d]{4}) (?=[^\W\d])|(?<=[^\W\d]) (?=[^\W\d]{4})", "", key)
 
 
 def loose_key(name: str) -> str:

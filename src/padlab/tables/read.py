@@ -16,7 +16,8 @@ from padlab.tables.formulas import unguarded
 from padlab.tables.header import column_name as column_name
 
 TableSource: TypeAlias = str | os.PathLike[str] | pl.DataFrame
-TABLE_SUFFIXES = frozenset({".csv", ".tsv", ".txt", ".xlsx", ".parquet"})
+_JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+TABLE_SUFFIXES = frozenset({".csv", ".tsv", ".txt", ".xlsx", ".parquet", *_JSON_SUFFIXES})
 
 
 @dataclass(frozen=True)
@@ -112,6 +113,8 @@ def _read_file(
         raise PadlabError(f"{path} is in a format that padlab does not read. Save it as .xlsx.")
     if suffix == ".parquet":
         return _from_frame(formats.read_parquet(path)), ()
+    if suffix in _JSON_SUFFIXES:
+        return _from_frame(formats.read_json(path, encoding)), ()
     if suffix == ".xlsx":
         grid = formats.read_workbook(path, expect)
     else:
