@@ -217,9 +217,9 @@ def _margins_out_of_fold(
 def _summary(table: pl.DataFrame, answered: NDArray[np.bool_], margins: Scores) -> Summary:
     """`margins` are the answered rows' scores less their thresholds, which differ by fold."""
     scores = np.full(table.height, np.nan)
-    scores[answered] = margins
+    scores[answered] = margins >= 0
     kept = ("label", "attack_type", "subject", "video")
-    overall = audit(table.select(kept).with_columns(score=scores), threshold=0.0).overall
+    overall = audit(table.select(kept).with_columns(score=scores), threshold=0.5).overall
     return replace(overall, threshold_free=None)
 
 
