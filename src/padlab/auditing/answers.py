@@ -1,6 +1,6 @@
 """What a detector answered for each row: a number, a decision, or nothing."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import polars as pl
 
@@ -59,20 +59,31 @@ def with_answers(table: Table, codes: Sequence[str]) -> tuple[Table, bool]:
 
 
 def _has_reason(frame: pl.DataFrame, codes: Sequence[str]) -> pl.Series:
-    stated, found = {name_key(code) for code in codes}, pl.repeat(False, frame.height, eager=True)
+    stated = {name_key(code) for code in codes}
     tests = _FAILURE_COLUMNS | {"score": is_non_response, "code": _is_fault, "reason": _is_fault}
     tests["error"] = is_failure  # A bare True could also mean that the answer was wrong.
-    for column in (column for column in tests if frame.schema.get(column) == pl.String):
-        cells = frame[column]
-        texts = cells
-        if column == "score":
-            texts = cells.filter(
-                cells.cast(pl.Float64, strict=False).is_null() | cells.is_in(codes)
-            )
-        words = [word for word in texts.drop_nulls().unique() if not is_blank(word)]
-        reasons = [word for word in words if tests[column](word) or name_key(word) in stated]
-        found |= cells.is_in(reasons).fill_null(False)
-    return found
+    if frame.schema.get("score") == pl.String:
+        score = pl.col("score")
+        is_word = score.cast(pl.Float64, strict=False).is_null() | score.is_in(codes)
+        frame = frame.with_columns(pl.when(is_word).then(score))
+    return _rows_saying(
+        frame,
+        [column for column in tests if frame.schema.get(column) == pl.String],
+        lambda column, word: (
+            not is_blank(word) and (tests[column](word) or name_key(word) in stated)
+        ),
+    )
+
+
+def _rows_saying(
+    frame: pl.DataFrame, columns: Iterable[str], counts: Callable[[str, str], bool]
+) -> pl.Series:
+    """The rows with a word that counts in any of the columns. `counts` gets the column and word."""
+    rows = pl.repeat(False, frame.height, eager=True)
+    for column in columns:
+        words = [word for word in frame[column].drop_nulls().unique() if counts(column, word)]
+        rows |= frame[column].is_in(words).fill_null(False)
+    return rows
 
 
 def _is_no_score(word: str) -> bool:
@@ -87,12 +98,11 @@ def _silenced(table: Table, failed: pl.Series) -> Table:
 def _failed(table: Table, codes: Sequence[str]) -> pl.Series:
     """A score beside a word for failure is a filler, such as 0, and must not pass for an answer."""
     frame, stated = table.frame, {name_key(code) for code in codes} - {NO_CODES}
-    failed = pl.repeat(False, frame.height, eager=True)
-    for column, means_failure in _FAILURE_COLUMNS.items():
-        if column in frame.columns:
-            words = frame[column].drop_nulls().unique()
-            found = [word for word in words if means_failure(word) or name_key(word) in stated]
-            failed |= frame[column].is_in(found).fill_null(False)
+    failed = _rows_saying(
+        frame,
+        [column for column in _FAILURE_COLUMNS if column in frame.columns],
+        lambda column, word: _FAILURE_COLUMNS[column](word) or name_key(word) in stated,
+    )
     if stated and frame.schema.get("score") == pl.String:
         failed |= frame["score"].str.to_lowercase().is_in(list(stated)).fill_null(False)
     return failed

@@ -132,7 +132,7 @@ def read_scores(
 
 
 def _without_claims(table: Table) -> Table:
-    """Beside labels, the detector's own columns take no row out of the test."""
+    """Where labels are given, the detector's own columns take no row out of the test."""
     frame = with_optional_columns(table.frame, FITTED)
     fitting = [w for w in frame["split"].drop_nulls().unique() if split_of(w) in ("train", "dev")]
     seen = frame["split"].is_in(fitting) | frame[FITTED].str.to_lowercase().is_in(["train", "dev"])

@@ -37,7 +37,7 @@ OUTPUTS = {
 _FIGURES = {
     "operating_point": options.OperatingPoint,
     "by": options.By,
-    "merge": Annotated[Repeated, repeatable("COLUMN=A,B", "Make these values of a --by one.")],
+    "merge": Annotated[Repeated, repeatable("COLUMN=A,B", "Join these values into one group.")],
     "require": Require,
     "margin": Annotated[
         float | None, Option(help="Rates this close are equivalent. [default: 0.01, one point]")

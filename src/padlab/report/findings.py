@@ -51,7 +51,7 @@ def _gap(c: Comparison, *, mixed: bool = False) -> str:
     """Groups with different mixes of attack types are compared on one mix."""
     sides = sorted([(c.difference.rate_a, c.a), (c.difference.rate_b, c.b)], reverse=True)
     rates = " against ".join(f"{percent(rate)} for {name}" for rate, name in sides)
-    rates += ", on one mix of the types that both have" * (mixed and c.metric == "apcer")
+    rates += ", with the attack types weighted alike in both" * (mixed and c.metric == "apcer")
     verdict = {
         "differs": "That gap is too wide to be chance.",
         "equivalent": f"They are equivalent within {wording.margin_text(c.margin)}.",

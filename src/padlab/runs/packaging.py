@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from padlab.data.checks.counts import Size
 from padlab.data.splitting.folds import site_column
 from padlab.data.splitting.splits import fitted_rows
 from padlab.export.deployed import Exported, export
@@ -11,7 +12,7 @@ from padlab.runtime.checking.limits import CheckLimits
 from padlab.runtime.spec import FIXED, DetectorSpec, FittedRole, StoredDetector, Taught, Threshold
 from padlab.scoring.thresholds import point_of
 from padlab.tables.columns import DIGEST
-from padlab.tables.labels import BONA_FIDE, attack_counts
+from padlab.tables.labels import attack_counts
 from padlab.training.job import Trained
 
 
@@ -48,11 +49,11 @@ def _fitted(table: pl.DataFrame) -> dict[str, FittedRole]:
 
 
 def taught_by(rows: pl.DataFrame, simulated_attacks: tuple[str, ...]) -> Taught:
-    sites = site_column(rows)
+    sites, size = site_column(rows), Size.of(rows)
     return Taught(
-        bona_fide=rows.filter(label=BONA_FIDE).height,
+        bona_fide=size.bona_fide,
         real_attacks=attack_counts(rows),
         simulated_attacks=simulated_attacks,
-        people=rows["subject"].drop_nulls().n_unique() or None,
+        people=size.subjects or None,
         devices=rows[sites].drop_nulls().n_unique() if sites else None,
     )

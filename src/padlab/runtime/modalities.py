@@ -1,4 +1,4 @@
-"""The kinds of body part that a detector can judge, and all in which they differ."""
+"""The kinds of body part that a detector can judge, and how they differ."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -54,9 +54,11 @@ def fetch(
     found = None
     if path is None:
         path = _from_hub(repository, filename, revision, local_name, notice)
-        if (found := file_digest(path)) != (sha256 or found):
+        found = file_digest(path)
+        if sha256 and found != sha256:
             log.warning(f"The cached {filename} is damaged, and is downloaded again.")
-            path, found = _from_hub(repository, filename, revision, local_name, None, True), None
+            path = _from_hub(repository, filename, revision, local_name, None, again=True)
+            found = None
         revision = path.parent.name  # the hub's cache names a snapshot after its commit
     return _checked(path, f"huggingface.co/{repository}/{filename}", sha256, revision, found)
 

@@ -21,7 +21,7 @@ def value_key(value: str) -> str:
 
 
 def loose_key(name: str) -> str:
-    """For names that only may be one person's, such as 007, 7 and 7.0. The user must say."""
+    """Equal for names such as 007 and 7. Only the user can say whether those are one person."""
     parts = re.findall(r"[0-9]+|[^\W0-9_]+", name_key(name).removesuffix(".0"))
     return " ".join(part.lstrip("0") or "0" for part in parts) or name
 

@@ -44,8 +44,8 @@ def instead_of_attack(
 ) -> Check | None:
     """A check that may explain the low scores of these regions. Each must have one of its own.
 
-    The classifier turns on a poor capture before a check fails. Such a capture then gets advice
-    in place of an accusation. It is never accepted.
+    A poor live capture can score low before it is poor enough to fail a check. It then gets
+    advice instead of being called an attack. It is never accepted.
     """
     found = None
     for shot, score in rejected:
