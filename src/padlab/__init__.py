@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from padlab.runtime.checking.checks import register_check as register_check
     from padlab.runtime.results import Region as Region
     from padlab.runtime.results import Result as Result
+    from padlab.scoring.by_function import score_with as score_with
     from padlab.scoring.detector import Detector as Detector
     from padlab.support.errors import PadlabError as PadlabError
 
@@ -54,6 +55,7 @@ _HOMES = {
     "register_check": "padlab.runtime.checking.checks",
     "register_data_set": "padlab.data.datasets.known",
     "register_model": "padlab.models.registry",
+    "score_with": "padlab.scoring.by_function",
     "train": "padlab.runs.train",
 }
 

@@ -227,7 +227,8 @@ def test_a_filler_score_beside_no_decision_is_a_non_response():
 def test_labels_with_no_attack_types_keep_those_of_the_scores():
     scores = TEST.drop("label").with_columns(pl.col("attack_type").fill_null("none"))
     found = audit(scores, labels=TEST.select("path", "label"), threshold=0)
-    assert found == audit(TEST, threshold=0)
+    del found["read_as"]
+    assert found.items() <= audit(TEST, threshold=0).items()
 
 
 def test_a_subject_in_both_sets_is_found_in_any_letter_case():
@@ -244,7 +245,8 @@ def test_bobs_csv_is_read(tmp_path):
         is_bonafide=pl.col("label").replace({"bona_fide": "True", "attack": "False"}),
     )
     found = as_json("audit", saved(theirs, tmp_path / "bob.csv"), "--threshold", "0")
-    assert found == audit(TEST, threshold=0)
+    assert found.pop("read_as")["is_bonafide"] == "label"
+    assert found.items() <= audit(TEST, threshold=0).items()
 
 
 def test_other_column_names_and_numbered_labels(tmp_path):
@@ -252,7 +254,9 @@ def test_other_column_names_and_numbered_labels(tmp_path):
     path = saved(theirs.rename({"label": "Class", "score": "liveness"}), tmp_path / "s.csv")
     arguments = ("audit", path, "--column", "label=class", "--column", "score=liveness")
     assert "--bona-fide-label" in refusal(*arguments)
-    assert as_json(*arguments, "--bona-fide-label", "0") == audit(TEST)
+    found = as_json(*arguments, "--bona-fide-label", "0")
+    assert found.pop("read_as")["Class"] == "label"
+    assert found.items() <= audit(TEST).items()
 
 
 def test_a_vendors_scores_are_joined_to_a_manifest(tmp_path):

@@ -92,7 +92,7 @@ def test_each_group_of_a_crossing_is_audited_as_it_would_be_alone():
 
 def test_what_if_thresholds_come_from_each_groups_dev_rows():
     test, dev = (
-        random_scores(seed, prefix=str(seed), shift=1.5).with_columns(-pl.col("score"))
+        random_scores(seed, prefix="ab"[seed], shift=1.5).with_columns(-pl.col("score"))
         for seed in (0, 1)
     )
     found = padlab.audit(test, dev=dev, by=["tone"], higher_is="attack").to_dict()["groups"]["tone"]

@@ -29,7 +29,7 @@ def test_merging_equals_editing_the_table():
 def test_merging_reaches_dev_crossings_and_videos():
     def tables(change):
         for seed in (0, 1):
-            table = random_scores(seed, prefix=str(seed))
+            table = random_scores(seed, prefix="ab"[seed])
             site = (pl.col("subject").rank("dense") % 3).cast(str)
             yield table.with_columns(site=change(site), video=pl.col("path").str.head(-6))
 

@@ -39,8 +39,8 @@ def judged(table, **options):
     ("table", "status", "words"),
     [
         (GOOD, 0, "Yes: met."),
-        (stacked(GOOD, attacks(20, 50, "wig")), 3, "(APCER) is not met for wig."),
-        (stacked(GOOD, live(0, 10, "olive")), 4, "about 26 more people for tone olive."),
+        (stacked(GOOD, attacks(20, 50, "wig")), 3, "Over the limit: wig at 40.0%"),
+        (stacked(GOOD, live(0, 10, "olive")), 4, "About 26 more people"),
     ],
 )
 def test_the_exit_status_is_the_verdict(tmp_path, table, status, words):

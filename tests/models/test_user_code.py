@@ -79,7 +79,7 @@ def test_mistakes_are_named(code, manifest, tmp_path, name, said):
 
 
 def loop_with(loss, manifest, folder):
-    from padlab.models.user_code import name_function
+    from padlab.support.user_code import name_function
 
     names = {"model": name_function(build), "loss": loss and name_function(loss)}
     return Loop(job_for(manifest, folder, folder / "cache", **names, **SETTINGS))

@@ -1,4 +1,5 @@
 import io
+from dataclasses import replace
 
 from fontTools.fontBuilder import FontBuilder
 from fontTools.pens.ttGlyphPen import TTGlyphPen
@@ -10,7 +11,7 @@ from padlab.report.page import Answer, Figure, Page, Section, TextTable, display
 from padlab.report.pdf import Cover, page_pdf
 from padlab.report.plotting import new_axes
 
-COVER = Cover([("Client", "Åsa Ёж")], "No certificate.", "footer")
+COVER = Cover("No certificate.", "footer")
 MARKUP = '#panic("x") *a* $b$ <c> @d // e'
 RARE = "\U00018b00"  # of the Khitan small script
 
@@ -28,7 +29,7 @@ def figure(label="x"):
 def test_users_text_is_never_markup():
     table = TextTable("t", MARKUP, ("a", "b"), [(MARKUP, "not met\n\x1b")])
     page = Page(MARKUP, [Section("More", [table])], answers=[Answer("Why?", [("", MARKUP)])])
-    first, appendix = texts(page_pdf(page, COVER))
+    first, appendix = texts(page_pdf(replace(page, details=[("Client", "Åsa Ёж")]), COVER))
     assert (first.count(MARKUP), appendix.count(MARKUP)) == (2, 2)
     assert "Åsa Ёж" in first
     assert "\\x1b" in appendix

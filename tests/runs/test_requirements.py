@@ -1,7 +1,9 @@
 import json
 
+import polars as pl
 from helpers import padlab as command
 from helpers import refusal
+from PIL import Image
 from pypdf import PdfReader
 
 import padlab
@@ -14,7 +16,7 @@ def test_a_run_is_judged_and_keeps_its_requirements(manifest, tmp_path):
     out, pdf = tmp_path / "run", tmp_path / "run" / "signed.pdf"
     outcome = command("run", manifest, "--out", out, *QUICK, "--require", "apcer=5%", "--pdf", pdf)
     assert outcome.code == 4
-    assert "Not shown." in outcome.out
+    assert "Not shown, so no pass." in outcome.out
     stored = json.loads((out / "audit.json").read_text())["requirements"]
     assert [r["scope"] for r in stored] == ["attack_type=print", "attack_type=replay"]
     assert padlab.Run.load(out).audit.to_dict()["requirements"] == stored
@@ -29,3 +31,27 @@ def test_a_mistake_is_refused_before_training(manifest, tmp_path):
     assert ".pdf" in refusal(*run, "--pdf", tmp_path)
     assert "Add --pdf" in refusal(*run, "--title", "Door")
     assert not (tmp_path / "run").exists()
+
+
+def test_captures_of_people_whom_the_run_saw_cannot_meet_a_limit(tiny_run, tmp_path):
+    samples = padlab.Run.load(tiny_run).samples.to_frame().filter(split="train", label="attack")
+    for number, row in enumerate(samples.iter_rows(named=True)):
+        Image.open(f"{row['source_root']}/{row['path']}").save(tmp_path / f"{number}.bmp")
+    again = samples.select(
+        "label", pl.col("subject").cast(int), path=pl.format(f"{tmp_path}/{{}}.bmp", pl.row_index())
+    )
+
+    def verdict(**options):
+        scores = padlab.Detector.load(tiny_run / "detector").score(again, **options)
+        limit = {"threshold": 1, "require": "apcer=0.5", "ignore_columns": "decision"}
+        joined = padlab.audit(scores.drop("label"), labels=again, **limit)
+        return {own.requirements[0].reason for own in (padlab.audit(scores, **limit), joined)}
+
+    assert verdict() == {"seen_subjects"}
+    assert verdict(matching_names="different-people") != {"seen_subjects"}
+
+
+def test_a_report_opens_with_the_training_the_shortcuts_and_each_site(tiny_run):
+    opening = (tiny_run / "report.html").read_text().partition("<nav>")[0]
+    assert opening.index("File size alone") < opening.index("What was trained, and on what?")
+    assert opening.index("How good is it?") < opening.index("Rates by device")

@@ -29,7 +29,7 @@ def tied(grey, points, radius):
 @pytest.mark.parametrize(("points", "radius"), Lbp().rings)
 def test_codes_agree_with_scikit_image_on_real_images(points, radius):
     for path in sorted(SHARED.glob("faces/*/*/050.jpg"))[::2]:
-        grey = cv2.cvtColor(resize(decode_image(path), 224), cv2.COLOR_RGB2GRAY)
+        grey = cv2.cvtColor(resize(decode_image(path), 224, 224), cv2.COLOR_RGB2GRAY)
         same = uniform_codes(grey, points, radius) == local_binary_pattern(
             grey, points, radius, "uniform"
         )

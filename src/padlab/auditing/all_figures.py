@@ -15,6 +15,7 @@ _SCHEMA = {
 def all_figures(audit: Mapping[str, Any]) -> pl.DataFrame:
     """From the contents of audit.json. `of` is the attack type or the target."""
     sets = {"dev" if audit["on_dev"] else "test": audit, "per_video": audit["per_video"]}
+    sets["per_transaction"] = audit["per_transaction"]
     summaries = []
     for name, figures in sets.items():
         if figures:

@@ -1,22 +1,35 @@
 """What a detector answered for each row: a number, a decision, or nothing."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from decimal import Decimal
+from functools import partial
 
 import polars as pl
 
 from padlab.support.errors import PadlabError, listing
 from padlab.support.options import option
-from padlab.tables.decisions import decision_score, is_blank, is_failure, is_non_response
+from padlab.tables.decisions import (
+    decision_of_truth,
+    decision_score,
+    is_blank,
+    is_failure,
+    is_non_response,
+)
 from padlab.tables.header import column_name
+from padlab.tables.labels import ATTACK, BONA_FIDE
 from padlab.tables.names import name_key
 from padlab.tables.read import Table
-from padlab.tables.values import NO_VALUE, parse_numbers
+from padlab.tables.values import NO_VALUE, find_column, parse_numbers
 
 NO_CODES = "none"
 """As a failure code: every number is a score."""
 
-DECLINED = "_declined"
-"""True where the detector said that it would not answer, which a blank cell does not say."""
+STATED_REASON = "_stated_reason"
+"""Why the detector would not answer, in its own word. A blank cell gives no reason."""
+IN_PERCENT = "_in_percent"
+"""Present where the scores were written as percentages. They are then read as fractions."""
+DECISIONS = (BONA_FIDE, ATTACK, "no_decision")
 _NAN = float("nan")
 _ALL_CLEAR = {"0", "ok", "none", "null", "nan", "no", "false", "success", "no_error", "200"}
 _FAR_CODES = (-99, -100, *(sign * n for n in (255, 999, 1000, 9999, 99999) for sign in (1, -1)))
@@ -26,7 +39,7 @@ def _is_fault(word: str) -> bool:
     return word not in NO_VALUE and column_name(word).removesuffix(".0") not in _ALL_CLEAR
 
 
-_FAILURE_COLUMNS: dict[str, Callable[[str], bool]] = {
+FAILURE_COLUMNS: dict[str, Callable[[str], bool]] = {
     "decision": is_non_response,
     "status": is_failure,
     "error": _is_fault,
@@ -35,11 +48,15 @@ _FAILURE_COLUMNS: dict[str, Callable[[str], bool]] = {
 }
 
 
-def with_answers(table: Table, codes: Sequence[str]) -> tuple[Table, bool]:
+def with_answers(
+    table: Table, codes: Sequence[str], decision_values: Mapping[str, str]
+) -> tuple[Table, bool]:
     """With `score` as numbers, NaN for a non-response; and whether they stand for pass or fail."""
+    table = _in_known_words(table, decision_values)
+    stated = _stated_failures(table, codes)
     worded = _decision_column(table)
-    table = table.with_columns(_has_reason(table.frame, codes).alias(DECLINED))
-    table = _silenced(table, _failed(table, codes))
+    table = table.with_columns(_reasons(table.frame, stated).alias(STATED_REASON))
+    table = _silenced(table, _first_saying(table.frame, FAILURE_COLUMNS, stated).is_not_null())
     if worded:
         return table.with_columns(decisions_as_scores(table, worded).alias("score")), True
     _require_plain_decisions(table)
@@ -49,41 +66,103 @@ def with_answers(table: Table, codes: Sequence[str]) -> tuple[Table, bool]:
         words = texts.filter(texts.str.contains("^[^0-9]+$|[A-Za-z]{3}"))
         if silent := [w for w in words if _is_no_score(w)]:
             table = _silenced(table, cells.is_in(silent).fill_null(False))
+        if texts.str.ends_with("%").any():
+            table = _with_fractions(table)
     scores = parse_numbers(table, "score")
-    if not codes:
-        _refuse_likely_codes(table, scores)
-    stated = pl.Series(codes, dtype=pl.String).cast(pl.Float64, strict=False).drop_nulls()
-    coded = scores.is_in(stated.to_list())
-    table = _silenced(table.with_columns(scores, pl.col(DECLINED) | coded), coded)
+    numbers = pl.Series(codes, dtype=pl.String).cast(pl.Float64, strict=False).drop_nulls()
+    coded = scores.is_in(numbers.to_list())
+    if NO_CODES not in codes:
+        _refuse_likely_codes(table, scores.filter(~coded))
+    if coded.any():
+        code = pl.when(coded).then(pl.format("score {}", "score").str.strip_suffix(".0"))
+        table = table.with_columns(scores).with_columns(pl.coalesce(STATED_REASON, code))
+    table = _silenced(table.with_columns(scores), coded)
     return table.with_columns(pl.col("score").fill_null(_NAN)), False
 
 
-def _has_reason(frame: pl.DataFrame, codes: Sequence[str]) -> pl.Series:
-    stated = {name_key(code) for code in codes}
-    tests = _FAILURE_COLUMNS | {"score": is_non_response, "code": _is_fault, "reason": _is_fault}
+def _in_known_words(table: Table, decision_values: Mapping[str, str]) -> Table:
+    """Put padlab's decisions in place of the user's own words, and of True and False."""
+    own = {name_key(word): column_name(meaning) for word, meaning in decision_values.items()}
+    if wrong := [meaning for meaning in own.values() if meaning not in DECISIONS]:
+        raise PadlabError(
+            f"{option('decision_values')} maps a word to {listing(DECISIONS)}; got '{wrong[0]}'."
+        )
+    column = "decision" if "decision" in table.frame.columns else "score"
+    if table.frame.schema.get(column) != pl.String:
+        return table
+    cells, header = table.frame[column], table.headers.get(column, column)
+    if column == "score" and cells.head(100).str.contains(r"\.[0-9]").any():
+        return table
+    meanings = {
+        word: meaning
+        for word in cells.drop_nulls().unique()
+        if (meaning := own.get(name_key(word)) or decision_of_truth(word, header))
+    }
+    return table.with_columns(cells.replace(meanings)) if meanings else table
+
+
+def _with_fractions(table: Table) -> Table:
+    cells = pl.col("score")
+    table.refuse(
+        ~cells.str.ends_with("%") & cells.str.contains("[1-9]"),
+        "score",
+        "has no percent sign, and other scores have one. Write them all the same way.",
+    )
+    table = table.with_columns(cells.str.replace(r"\s*%$", ""))
+    fractions = parse_numbers(table, "score").map_elements(from_percent, pl.Float64)
+    return table.with_columns(fractions, pl.lit(True).alias(IN_PERCENT))
+
+
+def from_percent(number: float) -> float:
+    """In decimal arithmetic, so that 80.1% is exactly the number 0.801."""
+    return float(Decimal(repr(number)).scaleb(-2))
+
+
+def _stated_failures(table: Table, codes: Sequence[str]) -> dict[str, set[str]]:
+    """The words that the user says mean no answer, by the column that they may stand in."""
+    stated: dict[str, set[str]] = defaultdict(set)
+    for code in codes:
+        column, equals, word = code.partition("=")
+        if equals:
+            stated[find_column(table.frame, column, option("failure_code"))].add(name_key(word))
+        elif code != NO_CODES:
+            is_number = pl.Series([code]).cast(pl.Float64, strict=False).count()
+            for column in ("code", *FAILURE_COLUMNS, *([] if is_number else ["score"])):
+                stated[column].add(name_key(code))
+    return stated
+
+
+def _reasons(frame: pl.DataFrame, stated: Mapping[str, set[str]]) -> pl.Series:
+    """The most telling word that each row has for a failure."""
+    tests = {"code": _is_fault, "reason": _is_fault} | dict(reversed(FAILURE_COLUMNS.items()))
     tests["error"] = is_failure  # A bare True could also mean that the answer was wrong.
+    tests["score"] = is_non_response
     if frame.schema.get("score") == pl.String:
         score = pl.col("score")
-        is_word = score.cast(pl.Float64, strict=False).is_null() | score.is_in(codes)
+        is_word = score.cast(pl.Float64, strict=False).is_null()
         frame = frame.with_columns(pl.when(is_word).then(score))
-    return _rows_saying(
-        frame,
-        [column for column in tests if frame.schema.get(column) == pl.String],
-        lambda column, word: (
-            not is_blank(word) and (tests[column](word) or name_key(word) in stated)
-        ),
-    )
+    spoken = {
+        column: partial(lambda test, word: not is_blank(word) and test(word), test)
+        for column, test in tests.items()
+    }
+    return _first_saying(frame, spoken, stated)
 
 
-def _rows_saying(
-    frame: pl.DataFrame, columns: Iterable[str], counts: Callable[[str, str], bool]
+def _first_saying(
+    frame: pl.DataFrame,
+    tests: Mapping[str, Callable[[str], bool]],
+    stated: Mapping[str, set[str]],
 ) -> pl.Series:
-    """The rows with a word that counts in any of the columns. `counts` gets the column and word."""
-    rows = pl.repeat(False, frame.height, eager=True)
-    for column in columns:
-        words = [word for word in frame[column].drop_nulls().unique() if counts(column, word)]
-        rows |= frame[column].is_in(words).fill_null(False)
-    return rows
+    """Each row's first word that its column's test accepts, or that the user stated."""
+    found = [pl.repeat(None, pl.len(), dtype=pl.String)]
+    for column in dict.fromkeys((*tests, *stated)):
+        if frame.schema.get(column) == pl.String:
+            test, own = tests.get(column, lambda _: False), stated.get(column, ())
+            words = [
+                w for w in frame[column].drop_nulls().unique() if test(w) or name_key(w) in own
+            ]
+            found += [pl.when(pl.col(column).is_in(words)).then(column)] * bool(words)
+    return frame.select(pl.coalesce(found)).to_series()
 
 
 def _is_no_score(word: str) -> bool:
@@ -91,21 +170,9 @@ def _is_no_score(word: str) -> bool:
 
 
 def _silenced(table: Table, failed: pl.Series) -> Table:
+    """A score beside a word for failure is a filler, such as 0, and must not pass for an answer."""
     answers = [c for c in ("score", "decision") if c in table.frame.columns and failed.any()]
     return table.with_columns(*(pl.when(~failed).then(c).alias(c) for c in answers))
-
-
-def _failed(table: Table, codes: Sequence[str]) -> pl.Series:
-    """A score beside a word for failure is a filler, such as 0, and must not pass for an answer."""
-    frame, stated = table.frame, {name_key(code) for code in codes} - {NO_CODES}
-    failed = _rows_saying(
-        frame,
-        [column for column in _FAILURE_COLUMNS if column in frame.columns],
-        lambda column, word: _FAILURE_COLUMNS[column](word) or name_key(word) in stated,
-    )
-    if stated and frame.schema.get("score") == pl.String:
-        failed |= frame["score"].str.to_lowercase().is_in(list(stated)).fill_null(False)
-    return failed
 
 
 def _require_plain_decisions(table: Table) -> None:
@@ -119,11 +186,13 @@ def _require_plain_decisions(table: Table) -> None:
         table.refuse(
             pl.col("decision").is_in(unknown),
             "decision",
-            (
-                "is not a decision. Write pass or fail, or name a word that means no answer with "
-                f"{option('failure_code')}."
-            ),
+            (f"is not a decision. {_say_what_it_means()}"),
         )
+
+
+def _say_what_it_means() -> str:
+    example = option("decision_values", {"WORD": "MEANING"})
+    return f"Write pass or fail, or pass {example} with bona_fide, attack or no_decision."
 
 
 def _refuse_likely_codes(table: Table, scores: pl.Series) -> None:
@@ -176,7 +245,7 @@ def decisions_as_scores(table: Table, column: str, mend: str | None = None) -> p
     table.refuse(
         cells.is_not_null() & scores.is_null(),
         column,
-        "is not a decision. Write pass or fail (or bona_fide, attack, no_decision). "
+        f"is not a decision. {_say_what_it_means()} "
         + (mend or f"For numbers, use {option('columns', {'score': column})}."),
     )
     return scores.cast(pl.Float64).fill_null(_NAN)

@@ -9,6 +9,7 @@ from padlab.auditing.rules import DecisionRule
 from padlab.auditing.selection import Selection
 from padlab.auditing.summary import Summary
 from padlab.metrics.thresholds import OperatingPoint
+from padlab.support.advice import Advised
 from padlab.support.errors import PadlabError, listing
 from padlab.tables.names import value_key
 from padlab.tables.read import Table
@@ -18,48 +19,52 @@ NO_TEST = (
     "There is no test set. The figures come from dev, which helped to make the detector, so they "
     "are optimistic. Score new captures to test this detector."
 )
-CHOSEN_ON_TEST = (
-    "The threshold was chosen on the test set itself, so the rates at it are optimistic. Give "
-    "--dev or --threshold for rates that can be quoted."
+CHOSEN_ON_TEST = Advised(
+    "The threshold was chosen on the test set itself, so the rates at it are optimistic.",
+    "Give --dev or --threshold for rates that can be quoted.",
 )
-ONE_THRESHOLD = (
+ONE_THRESHOLD = Advised(
     "The table's own decisions come from a threshold for each value of processed_as, and these "
-    "rates from one for all. For the detector as it is deployed, set no threshold."
+    "rates from one for all.",
+    "For the detector as it is deployed, set no threshold.",
 )
 LEFT_OUT = {
     "unlabelled": "Scored rows left out because the labels do not list them: {:,}.",
     "dev_unlabelled": "Dev rows left out because the labels do not list them: {:,}.",
-    "unscored": (
-        "Labelled captures that have no row of scores, and count as non-responses: {:,}. If the "
-        "detector was given only some of the captures, name those with --where."
-    ),
+    "unscored": "Labelled captures that have no row of scores, and count as non-responses: {:,}.",
     "repeated": "Rows left out because they repeat an earlier row: {:,}.",
     "dev_repeated": "Dev rows left out because they repeat an earlier row: {:,}.",
     "dev_tested": "Dev rows left out because they are test rows too, with the same scores: {:,}.",
-    "where": "Test rows left out by --where: {:,}.",
+    "where": "Test rows left out by the tester's filter: {:,}.",
+    "excluded": "Captures left out because the laboratory could not get them scored: {:,}.",
     "fitted": "Rows left out because the detector was fitted on them: {:,}.",
     "dev_fitted": "Dev rows left out because the detector was trained on them: {:,}.",
     "other_splits": "Rows left out because they belong to another split: {:,}.",
     "unmatched": "Rows left out because another detector has them as train or dev: {:,}.",
 }
+_LEFT_OUT_ADVICE = {
+    "unscored": "If the detector was given only some of the captures, name those with --where."
+}
 
 
 def upside_down(overall: Summary, dev: Summary | None, rule: DecisionRule) -> Iterator[str]:
     other = "attack" if rule.sign > 0 else "bona_fide"
-    mend = f"They were not flipped. If a higher score means {other}, pass --higher-is {other}; if "
+    mend = f"If a higher score means {other}, pass --higher-is {other}; if "
     mend = "Check the labels." if rule.is_padlabs else f"{mend}not, check the labels."
     for name, summary in (("test", overall), ("dev", dev)):
         if summary and summary.auc and summary.auc.value < 0.5 - 1e-9:
-            yield (
+            yield Advised(
                 f"The {name} scores look upside down: their AUC is {summary.auc.value:.3f}, worse "
-                f"than chance. {mend}"
+                "than chance. They were not flipped.",
+                mend,
             )
             return
     rates = (overall.apcer_pooled.rate, overall.bpcer.rate)
     if overall.auc is None and all(rate is not None and rate > 0.5 for rate in rates):
-        yield (
+        yield Advised(
             "The decisions look upside down: most attacks are accepted and most bona fide "
-            f"rejected. {mend}"
+            "rejected. They were not flipped.",
+            mend,
         )
 
 
@@ -85,19 +90,23 @@ def unused_thresholds(names: Iterable[str], groups: pl.Series) -> Iterator[str]:
 
 
 def left_out(counts: Mapping[str, int]) -> Iterator[str]:
-    return (LEFT_OUT[reason].format(n) for reason, n in counts.items() if n)
+    return (
+        Advised(LEFT_OUT[reason].format(n), _LEFT_OUT_ADVICE.get(reason, ""))
+        for reason, n in counts.items()
+        if n
+    )
 
 
 def missing_subjects(table: Table) -> Iterator[str]:
     frame = table.frame
     if unit := stand_in(frame):
         meaning = " (folders, videos or sets of copies)" * (unit == "split unit")
-        yield (
+        yield Advised(
             f"{frame['subject'].null_count():,} of {frame.height:,} rows name no subject. Their "
             f"intervals are over {unit}s{meaning}, and too narrow if these come from fewer people, "
-            "so every verdict that rests on them is withheld. Name the column with --column "
-            "subject=YOUR_NAME. If each row or each video is another person, audit with "
-            "--one-person-per row or --one-person-per video."
+            "so every verdict that rests on them is withheld.",
+            "Name the column with --column subject=YOUR_NAME. If each row or each video is another "
+            "person, audit with --one-person-per row or --one-person-per video.",
         )
 
 
@@ -111,6 +120,11 @@ def overlap(selection: Selection, in_both: int) -> Iterator[str]:
     if selection.trained_subjects:
         yield (
             f"Test subjects that the detector was also trained on: {selection.trained_subjects:,}. "
+            "The rates may be optimistic for new people."
+        )
+    if selection.seen_people:
+        yield (
+            f"Test captures of people whom the detector was fitted on: {selection.seen_people:,}. "
             "The rates may be optimistic for new people."
         )
     if selection.seen_captures:

@@ -11,28 +11,29 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from padlab.auditing.audit import audit_selection
 from padlab.auditing.columns import code_units
 from padlab.auditing.deciding import with_rule
+from padlab.auditing.figures import audit_selection
 from padlab.auditing.groups import NOT_ACCEPTED, attack_hypothesis, with_not_accepted
 from padlab.auditing.matching import match_rows
 from padlab.auditing.people import OnePersonPer, with_stated_people
 from padlab.auditing.result import AuditFigures
-from padlab.auditing.rows import OWN_THRESHOLD, code_attack_types
+from padlab.auditing.rows import code_attack_types, is_accepted
 from padlab.auditing.rules import DecisionRule, parse_point
 from padlab.auditing.score_tables import Reading, sign_of
-from padlab.auditing.selection import narrowed, select_rows
+from padlab.auditing.selection import narrowed, require_all_used, select_rows
 from padlab.auditing.side_by_side import McNemar, SideBySide, said_once
 from padlab.metrics.differences import difference, mcnemar
 from padlab.metrics.intervals import ErrorCounts
 from padlab.metrics.rates import Mask, Scores
-from padlab.metrics.requirements import parse_requirements
+from padlab.metrics.requirements import Rule, parse_requirements
 from padlab.metrics.verdicts import DEFAULT_MARGIN, Comparison, Hypothesis, holm, judge
 from padlab.support.errors import PadlabError, listing
 from padlab.support.options import option
 from padlab.tables.columns import ROW
 from padlab.tables.header import column_name
 from padlab.tables.labels import LabelWords
+from padlab.tables.names import MatchingNames
 from padlab.tables.read import Table, TableSource, read_table
 from padlab.tables.values import OneOrMore, Where, as_conditions, as_names
 
@@ -70,19 +71,35 @@ def compare(
     where: Where = None,
     one_person_per: OnePersonPer | None = None,
     encoding: str | None = None,
+    rule: Rule = "interval",
+    decision_values: Mapping[str, str] | None = None,
+    ignore_columns: OneOrMore = None,
+    exclude: OneOrMore = None,
+    matching_names: MatchingNames | None = None,
 ) -> SideBySide:
     """Compare detectors on the same captures. The baseline is the first by default.
 
     Rows are matched on the column `key`, or else on `path` and `frame`. A capture that one table
     lacks is a non-response of that detector.
     """
-    candidates, required = _named(detectors), parse_requirements(as_conditions(require))
+    candidates, required = _named(detectors), parse_requirements(as_conditions(require), rule=rule)
     baseline = baseline or next(iter(candidates))
     if baseline not in candidates:
         raise PadlabError(f"{option('baseline')} '{baseline}' is not one of {listing(candidates)}.")
     point = parse_point(operating_point)
     words = LabelWords(as_names(bona_fide_label), as_names(attack_label))
-    reading = Reading(columns or {}, words, labels, key, as_names(failure_code), encoding)
+    reading = Reading(
+        columns=columns or {},
+        words=words,
+        labels=labels,
+        key=key,
+        failure_codes=as_names(failure_code),
+        encoding=encoding,
+        decision_values=decision_values or {},
+        ignored=as_names(ignore_columns),
+        excluded=as_names(exclude),
+        matching_names=matching_names,
+    )
     readings = _readings(candidates, reading)
     rules, selections = {}, {}
     for name, c in candidates.items():
@@ -95,7 +112,10 @@ def compare(
         shared = replace(whole, test=table, left_out=whole.left_out | {"unmatched": unmatched})
         shared = with_stated_people(narrowed(shared, as_conditions(where)), one_person_per)
         dev_given = candidates[name].dev is not None
-        selections[name], rules[name] = with_rule(shared, rules[name], dev_given=dev_given)
+        selections[name], rules[name] = with_rule(
+            shared, rules[name], dev_given=dev_given, has_limits=bool(required)
+        )
+    require_all_used(selections.values(), reading)
     if point and all(
         rules[n].threshold is not None or s.decisions_only for n, s in selections.items()
     ):
@@ -174,9 +194,9 @@ class _Outcomes:
 
     @classmethod
     def of(cls, table: Table, audit: AuditFigures) -> "_Outcomes":
-        shared = pl.lit(0.5 if audit.threshold is None else audit.rule.sign * audit.threshold)
-        has_own = OWN_THRESHOLD in table.frame.columns
-        accepted = pl.col("score") >= (pl.coalesce(OWN_THRESHOLD, shared) if has_own else shared)
+        accepted = is_accepted(
+            0.5 if audit.threshold is None else audit.rule.sign * audit.threshold
+        )
         wrong = table.frame.select(accepted == (pl.col("label") == "attack")).to_series().to_numpy()
         answered = table.frame["score"].is_not_nan().to_numpy()
         return cls(answered, wrong | ~answered)

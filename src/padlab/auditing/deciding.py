@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from padlab.auditing.answers import decisions_as_scores
+from padlab.auditing.answers import IN_PERCENT, decisions_as_scores, from_percent
 from padlab.auditing.rows import OWN_THRESHOLD, Rows
 from padlab.auditing.rules import DecisionRule
 from padlab.auditing.selection import Selection
@@ -19,10 +19,14 @@ from padlab.tables.read import Table
 from padlab.tables.values import find_column
 
 _ABOVE_EVERY_PROBABILITY = 1.000001
+_CONFIDENCE = (
+    "The scores look like the detector's confidence in whichever class it chose, since all are "
+    "0.5 or more and no threshold gives its decisions. Only the decisions are counted."
+)
 
 
 def with_rule(
-    selection: Selection, rule: DecisionRule, *, dev_given: bool
+    selection: Selection, rule: DecisionRule, *, dev_given: bool, has_limits: bool = False
 ) -> tuple[Selection, DecisionRule]:
     """The rows as the rule will judge them, and the rule with what the tables add to it."""
     test, dev = selection.test, selection.dev
@@ -30,8 +34,15 @@ def with_rule(
         if rule.threshold is not None or rule.group_thresholds:
             raise PadlabError(f"{test.name} holds pass or fail, so it has no threshold to set.")
         return replace(selection, dev=None), rule
+    if IN_PERCENT in test.frame.columns:
+        rule = _in_fractions(rule)
+    if rule.point is None and not dev_given and _is_confidence(test, rule):
+        decided = _with_decisions_as_scores(selection)
+        return decided.noted(_CONFIDENCE), replace(rule, threshold=None)
     if rule.threshold is not None and not rule.is_padlabs:
         _require_same_scale(test, rule.threshold, rule.sign)
+        if _has_decisions(test) and not rule.group_thresholds:
+            selection = _with_threshold_compared(selection, rule, has_limits=has_limits)
     open_threshold = rule.threshold is None and not rule.group_thresholds
     if open_threshold and rule.point is None and not dev_given and _has_decisions(test):
         return _by_own_decisions(selection), replace(rule, own_decisions=True)
@@ -45,6 +56,46 @@ def with_rule(
         dev = dev and _with_own_thresholds(dev, rule)
         return replace(selection, test=_with_own_thresholds(test, rule), dev=dev), rule
     return selection, rule
+
+
+def _in_fractions(rule: DecisionRule) -> DecisionRule:
+    """For scores in percent, a threshold of 80 and one of 0.8 both mean 80%."""
+
+    def fraction(threshold: float) -> float:
+        return from_percent(threshold) if threshold > 1 else threshold
+
+    by_group = {name: fraction(own) for name, own in rule.group_thresholds.items()}
+    shared = rule.threshold and fraction(rule.threshold)
+    return replace(rule, threshold=shared, group_thresholds=by_group)
+
+
+def _is_confidence(table: Table, rule: DecisionRule) -> bool:
+    """Whether the scores are of the winning class. A threshold of 0.5 then changes no decision."""
+    if rule.threshold not in (None, 0.5) or rule.group_thresholds or not _has_decisions(table):
+        return False
+    scores = table.frame["score"].drop_nans()
+    return scores.is_between(0.5, 1).all() and _is_crossed(table) and not decided_by_group(table)
+
+
+def _with_threshold_compared(
+    selection: Selection, rule: DecisionRule, *, has_limits: bool
+) -> Selection:
+    """Another threshold than the detector's can be tried, but gives no verdict on the detector."""
+    test, threshold = selection.test, rule.sign * (rule.threshold or 0.0)
+    score = pl.col("score").fill_nan(None)
+    # A score that was rounded onto the threshold may have fallen on either side.
+    differs = (_decided(test, 1) & (score < threshold)) | (_decided(test, 0) & (score > threshold))
+    count = test.frame.select(differs.sum()).item()
+    if not count:
+        return selection
+    fact = f"The threshold gives another decision than the table's own in {count:,} rows."
+    if has_limits:
+        raise PadlabError(
+            f"{fact} A verdict needs to know which of the two the detector uses. For the decisions "
+            f"in {test.name}, omit {option('threshold')}. For the threshold, pass "
+            f"{option('ignore_columns', test.headers.get('decision', 'decision'))}."
+        )
+    return selection.noted(f"{fact} The figures are those of the threshold.")
 
 
 def _require_same_scale(table: Table, threshold: float, sign: float) -> None:
@@ -71,7 +122,45 @@ def is_pass_or_fail(table: Table, sign: float) -> bool:
 
 
 def _has_decisions(table: Table) -> bool:
+    """A column that only marks the non-responses holds no decisions."""
     return "decision" in table.frame.columns and is_given(table.frame, "decision")
+
+
+def _decided(table: Table, meaning: float) -> pl.Expr:
+    """The rows that the table accepts, for 1, or rejects, for 0."""
+    words = table.frame["decision"].drop_nulls().unique()
+    return pl.col("decision").is_in([word for word in words if decision_score(word) == meaning])
+
+
+def _crossing(table: Table) -> pl.Expr:
+    """True where a rejected row scores higher than an accepted one."""
+    accepted, rejected = (pl.col("score").filter(_decided(table, d)).drop_nans() for d in (1, 0))
+    return (accepted.min() < rejected.max()).fill_null(False).alias("crossed")
+
+
+def _is_crossed(table: Table) -> bool:
+    return bool(table.frame.select(_crossing(table)).item())
+
+
+def _with_decisions_as_scores(selection: Selection) -> Selection:
+    test = selection.test.with_columns(
+        decisions_as_scores(selection.test, "decision").alias("score")
+    )
+    return replace(selection, test=test, dev=None, decisions_only=True)
+
+
+def _require_one_threshold(table: Table) -> None:
+    """A column `result` may say whether a test case passed, and not whether a face did."""
+    if not _is_crossed(table) or decided_by_group(table):
+        return
+    decision, score = (table.headers.get(name, name) for name in ("decision", "score"))
+    raise PadlabError(
+        f"No threshold on '{score}' gives the decisions in '{decision}' of {table.name}, so one of "
+        f"them does not mean what it seems to. To count the decisions, pass "
+        f"{option('ignore_columns', score)}. To use the scores, pass "
+        f"{option('ignore_columns', decision)}. If a higher score means attack, pass "
+        f"{option('higher_is', 'attack')}."
+    )
 
 
 def _by_own_decisions(selection: Selection) -> Selection:
@@ -83,8 +172,8 @@ def _by_own_decisions(selection: Selection) -> Selection:
     )
     decided = decisions_as_scores(test, "decision", mend).to_numpy()
     if (np.isnan(scores) & ~np.isnan(decided)).any():
-        test = test.with_columns(pl.Series("score", decided))
-        return replace(selection, test=test, dev=None, decisions_only=True)
+        return _with_decisions_as_scores(selection)
+    _require_one_threshold(test)
     test = test.with_columns(
         pl.Series("score", np.where(np.isnan(decided), np.nan, scores)),
         pl.Series(OWN_THRESHOLD, np.where(decided == 1, -np.inf, np.inf)),
@@ -96,17 +185,11 @@ def decided_by_group(*tables: Table) -> bool:
     """Whether no one threshold gives the tables' decisions, but one for each group does."""
     if not all(is_given(t.frame, PROCESSED_AS) and _has_decisions(t) for t in tables):
         return False
-    rows = pl.concat(t.frame[PROCESSED_AS, "score", "decision"] for t in tables).drop_nans("score")
-    words = rows["decision"].drop_nulls().unique()
-    accepted, rejected = (
-        pl.col("score").filter(
-            pl.col("decision").is_in([w for w in words if decision_score(w) == d])
-        )
-        for d in (1, 0)
+    rows = tables[0].with_frame(
+        pl.concat(t.frame[PROCESSED_AS, "score", "decision"] for t in tables)
     )
-    crossed = (accepted.min() <= rejected.max()).fill_null(False).alias("crossed")
-    in_a_group = rows.group_by(PROCESSED_AS).agg(crossed)["crossed"].any()
-    return bool(rows.select(crossed).item()) and not in_a_group
+    in_a_group = rows.frame.group_by(PROCESSED_AS).agg(_crossing(rows))["crossed"].any()
+    return _is_crossed(rows) and not in_a_group
 
 
 def _group_points(dev: Table, rule: DecisionRule) -> dict[str, float]:

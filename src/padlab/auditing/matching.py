@@ -1,23 +1,34 @@
 """The same captures in several detectors' tables."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import product
 
 import polars as pl
 
+from padlab.auditing.answers import STATED_REASON
 from padlab.auditing.repeats import RECORDING_COLUMNS
 from padlab.auditing.rows import OWN_THRESHOLD
 from padlab.auditing.score_tables import with_unique_key
 from padlab.auditing.selection import UNSCORED, Selection, with_unscored
+from padlab.support.advice import Advised
 from padlab.support.errors import PadlabError, listing
 from padlab.support.options import option
-from padlab.tables.columns import DATASET, FRAME, PROCESSED_AS, RESULTS, ROW, visible_columns
+from padlab.tables.columns import (
+    DATASET,
+    FRAME,
+    PROCESSED_AS,
+    RESULTS,
+    ROW,
+    SECONDS,
+    visible_columns,
+)
 from padlab.tables.read import Table
 from padlab.tables.values import find_column
 
-_OWN_COLUMNS = (ROW, *RESULTS, PROCESSED_AS, OWN_THRESHOLD, UNSCORED)
-_BY_POSITION = (
-    "The tables share no column 'path', so rows were matched by their position. If their order "
-    "differs, name a column to match on with --key."
+_OWN_COLUMNS = (ROW, *RESULTS, PROCESSED_AS, OWN_THRESHOLD, UNSCORED, STATED_REASON, SECONDS)
+_BY_POSITION = Advised(
+    "The tables share no column 'path', so rows were matched by their position.",
+    "If their order differs, name a column to match on with --key.",
 )
 
 
@@ -36,6 +47,7 @@ def match_rows(selections: Sequence[Selection], key: str | None) -> tuple[list[T
                 f"{listing(table.name for table in tables)} differ in length and share no "
                 f"column 'path'. Name the column that identifies a capture with {option('key')}."
             )
+        _require_same_order(tables, common - set(_OWN_COLUMNS))
     else:
         keys = [find_column(tables[0].frame, key, option("key"))] if key else ["path"]
         keys += [column for column in (DATASET, FRAME) if column in common - set(keys)]
@@ -56,6 +68,20 @@ def match_rows(selections: Sequence[Selection], key: str | None) -> tuple[list[T
             described[column.name] = described.get(column.name, column).fill_null(column)
     matched = [table.with_columns(*described.values()) for table in tables]
     return matched, [_BY_POSITION] if by_position else []
+
+
+def _require_same_order(tables: Sequence[Table], columns: Iterable[str]) -> None:
+    """A column that holds the same values in another order shows that the rows were moved."""
+    first = tables[0]
+    for column, table in product(sorted(columns), tables[1:]):
+        ours, theirs = first.frame[column], table.frame[column]
+        if column == "subject" or ours.sort().equals(theirs.sort()):
+            table.refuse(
+                ours != theirs,
+                column,
+                f"is not what {first.name} has in that row, so the rows cannot be matched by their "
+                f"position. Name the column that identifies a capture with {option('key')}.",
+            )
 
 
 def _on_key(selections: Sequence[Selection], keys: list[str]) -> list[Table]:

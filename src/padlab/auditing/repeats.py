@@ -10,13 +10,13 @@ from padlab.tables.read import Table
 RECORDING_COLUMNS = ("label", "attack_type", "subject", DATASET, "device", "camera", "session")
 """Lists reuse names such as 1.avi. Rows that differ in one of these only share a name."""
 
-_NAMING_COLUMNS = ("path", "sample_id", "capture_id", "image_id")
+NAMING_COLUMNS = ("path", "sample_id", "capture_id", "image_id")
 
 
 def capture_columns(frame: pl.DataFrame, key: str | None = None) -> list[str]:
     """Those that tell captures apart, the name first. Empty where the rows have no names."""
     present = visible_columns(frame)
-    names = [name for name in (key, *_NAMING_COLUMNS) if name in present]
+    names = [name for name in (key, *NAMING_COLUMNS) if name in present]
     if is_given(frame, "video") and is_given(frame, FRAME):
         names.append("video")
     others = (FRAME, "video", ROOT, *BOX_COLUMNS, *RECORDING_COLUMNS)

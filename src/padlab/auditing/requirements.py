@@ -8,7 +8,7 @@ from padlab.auditing.columns import UNKNOWN
 from padlab.auditing.groups import Grouping
 from padlab.auditing.summary import Summary
 from padlab.metrics.intervals import NO_RATE, BoundedRate, ErrorCounts
-from padlab.metrics.requirements import Outcome, Requirement, outcome_of, subjects_to_settle
+from padlab.metrics.requirements import Outcome, Requirement, subjects_to_settle
 
 Obstacle: TypeAlias = Literal[
     "no_captures",
@@ -19,6 +19,7 @@ Obstacle: TypeAlias = Literal[
     "threshold_from_test",
     "seen_subjects",
     "attacks_left_out",
+    "unexplained_column",
     "few_subjects",
 ]
 """Why a requirement is not shown. More subjects alone mend only the last."""
@@ -43,6 +44,7 @@ class Judgement:
         return {
             "metric": self.requirement.metric,
             "limit": self.requirement.limit,
+            "rule": self.requirement.rule,
             "scope": self.scope,
             "verdict": self.verdict,
             "more_subjects": self.more_subjects,
@@ -72,7 +74,7 @@ def judge_requirements(
         for kind, trials in overall.presentations.by_type.items():
             obstacle = optimism
             # A declined attack did not get in. One with no row, or a blank score, may have.
-            if kind in unexplained_types and trials.failures.rate().high > requirement.limit:
+            if kind in unexplained_types and requirement.outcome(trials.failures.rate()) != "met":
                 obstacle = obstacle or "attacks_left_out"
             yield _judged(requirement, "attack_type", kind, trials.errors, obstacle)
 
@@ -103,14 +105,14 @@ def _judged(
     scope = (requirement, column, value, rate)
     if not rate.total:
         return Judgement(*scope, "not_shown", "no_answers" if counts.units.size else "no_captures")
-    if rate.stand_ins:
+    if rate.stand_ins and requirement.rule == "interval":
         # Rows with no subject are counted as right, so that the verdict does not rest on them.
         known = counts.units >= 0
         named = ErrorCounts(counts.units[known], counts.errors[known], counts.totals[known]).rate()
         if min(rate.low, named.low * named.total / rate.total) > limit:
             return Judgement(*scope, "not_met")
         return Judgement(*scope, "not_shown", "no_subjects")
-    outcome = outcome_of(rate, limit)
+    outcome = requirement.outcome(rate)
     if outcome == "not_met" or (outcome == "met" and not obstacle):
         return Judgement(*scope, outcome)
     more = subjects_to_settle(counts, limit) if outcome == "not_shown" else None

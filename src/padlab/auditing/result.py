@@ -1,7 +1,7 @@
 """An audit's figures."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, Self, TypeAlias
 
@@ -28,11 +28,37 @@ class Videos:
     groups: Mapping[str, Mapping[str, Summary]]
 
     def to_dict(self) -> dict[str, Any]:
-        groups = {
-            column: {"values": {name: summary.to_dict() for name, summary in values.items()}}
-            for column, values in self.groups.items()
-        }
-        return {"score": self.score, "overall": self.overall.to_dict(), "groups": groups}
+        return {"score": self.score, **_summaries(self.overall, self.groups)}
+
+
+@dataclass(frozen=True)
+class Transactions:
+    """Each transaction counts once, by its best attempt."""
+
+    overall: Summary
+    groups: Mapping[str, Grouping]
+    first_attempt: Summary | None
+
+    def to_dict(self) -> dict[str, Any]:
+        groups = {column: grouping.values for column, grouping in self.groups.items()}
+        first = self.first_attempt and self.first_attempt.to_dict()
+        return {"score": "best", **_summaries(self.overall, groups), "first_attempt": first}
+
+
+def _summaries(overall: Summary, groups: Mapping[str, Mapping[str, Summary]]) -> dict[str, Any]:
+    by_column = {
+        column: {"values": {name: summary.to_dict() for name, summary in values.items()}}
+        for column, values in groups.items()
+    }
+    return {"overall": overall.to_dict(), "groups": by_column}
+
+
+@dataclass(frozen=True)
+class NonResponses:
+    reason: str | None
+    """In the detector's own word. None where it gave no reason."""
+    bona_fide: int
+    attacks: int
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -60,6 +86,19 @@ class AuditFigures:
     unexplained_types: Sequence[str] = ()
     """The attack types with captures that have no score, and no reason for that."""
     shared_rows: Sequence[Mapping[str, object]] = ()
+    transactions: Transactions | None = None
+    read_as: Mapping[str, str] = field(default_factory=dict)
+    """Each column's role, by its header."""
+    non_responses: Sequence[NonResponses] = ()
+    excluded: Sequence[str] = ()
+    """The captures that the laboratory could not get scored, and left out."""
+
+    @property
+    def judged(self) -> Self:
+        """The figures that limits apply to: those of transactions, where the table has any."""
+        if self.transactions is None:
+            return self
+        return replace(self, overall=self.transactions.overall, groups=self.transactions.groups)
 
     def with_people_warning(self, warning: str | None) -> Self:
         if warning is None:
@@ -85,7 +124,7 @@ class AuditFigures:
     @cached_property
     def requirements(self) -> list[Judgement]:
         """APCER's for each attack type, and BPCER's overall and for each group."""
-        figures = (self.overall, self.groups, self.optimism, self.unexplained_types)
+        figures = (self.judged.overall, self.judged.groups, self.optimism, self.unexplained_types)
         return list(judge_requirements(self.required, *figures))
 
     @property
@@ -111,15 +150,25 @@ class AuditFigures:
             "warnings": list(self.warnings),
             "shared_rows": list(self.shared_rows),
             "verdict": self.verdict,
+            "rule": self.required[0].rule if self.required else None,
             "requirements": [judgement.to_dict() for judgement in self.requirements],
             "dev": self.dev.to_dict() if self.dev else None,
             "overall": self.overall.to_dict(),
             "groups": {column: grouping.to_dict() for column, grouping in self.groups.items()},
             "per_video": self.videos.to_dict() if self.videos else None,
+            "per_transaction": self.transactions.to_dict() if self.transactions else None,
+            "read_as": dict(self.read_as),
+            "non_responses": [asdict(own) for own in self.non_responses],
+            "excluded": list(self.excluded),
         }
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, AuditFigures) and self.to_dict() == other.to_dict()
+        """The same figures are equal, whatever their columns were called."""
+        headers = {"read_as": None}
+        return (
+            isinstance(other, AuditFigures)
+            and self.to_dict() | headers == other.to_dict() | headers
+        )
 
     def __repr__(self) -> str:
         overall = self.overall

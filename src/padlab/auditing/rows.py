@@ -7,6 +7,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 import polars as pl
 
+from padlab.auditing.answers import STATED_REASON
 from padlab.auditing.columns import (
     UNKNOWN,
     Coded,
@@ -19,7 +20,7 @@ from padlab.auditing.columns import (
 from padlab.auditing.repeats import RECORDING_COLUMNS
 from padlab.metrics.rates import Codes, Mask, Scores
 from padlab.metrics.trials import Presentations, Trials
-from padlab.tables.columns import SPLIT_UNIT, is_given
+from padlab.tables.columns import ATTEMPT, ROW, SPLIT_UNIT, TRANSACTION, is_given
 from padlab.tables.labels import ATTACK
 from padlab.tables.read import Table
 
@@ -105,6 +106,13 @@ class Rows:
             yield UNKNOWN, self.take(np.flatnonzero(ungrouped), with_groups=False), False
 
 
+def is_accepted(threshold: float) -> pl.Expr:
+    """At each row's own threshold, or else at this one. A non-response is not accepted."""
+    own = pl.selectors.by_name(OWN_THRESHOLD, require_all=False)
+    limit = pl.coalesce(own, pl.lit(threshold))
+    return pl.col("score").is_not_nan() & (pl.col("score") >= limit)
+
+
 def code_attack_types(table: Table) -> Coded:
     stated = code_values(table, "attack_type")
     untyped = (table.frame["label"] == ATTACK).to_numpy() & (stated.codes < 0)
@@ -126,7 +134,8 @@ def per_video(
     frame = table.frame
     if not is_given(frame, "video"):
         return None
-    keys = [c for c in ("video", SPLIT_UNIT, *RECORDING_COLUMNS) if c in frame.columns]
+    parting = ("video", SPLIT_UNIT, *RECORDING_COLUMNS, TRANSACTION, ATTEMPT)
+    keys = [column for column in parting if column in frame.columns]
     recording = pl.coalesce(pl.lit(recordings(frame)).cast(int), -pl.int_range(pl.len()))
     attributes = {c for columns in groupings.values() for c in columns} - {*keys, "score"}
     agreed = [pl.when(pl.col(c).n_unique() == 1).then(pl.col(c).first()) for c in attributes]
@@ -134,7 +143,10 @@ def per_video(
     middle = pl.col(OWN_THRESHOLD).filter(pl.col("score").is_not_nan()).quantile(0.5, "higher")
     own = [middle] if OWN_THRESHOLD in frame.columns else []
     score = _video_score(video_score).fill_null(float("nan")).alias("score")
-    videos = frame.group_by(*keys, recording.alias("_recording")).agg(score, *agreed, *own)
+    reason = pl.col(STATED_REASON).filter(pl.col("score").is_nan()).sort().first()
+    videos = frame.group_by(*keys, recording.alias("_recording")).agg(
+        score, reason, pl.col(ROW).min(), *agreed, *own
+    )
     number = pl.when(pl.col("video").is_not_null()).then(pl.col("_recording").cast(pl.String))
     return Table(videos.with_columns(video=number), table.name)
 

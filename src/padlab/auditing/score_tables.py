@@ -1,14 +1,24 @@
 """Anyone's score table in one form: `label`, `attack_type`, and `score`, high for bona fide."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import polars as pl
 
 from padlab.auditing.answers import NO_CODES, with_answers
+from padlab.auditing.unnamed_keys import with_shared_key
 from padlab.support.errors import PadlabError
 from padlab.support.options import option
-from padlab.tables.columns import FITTED, FOLD, FRAME, PROCESSED_AS, RESULTS, with_optional_columns
+from padlab.tables.columns import (
+    FITTED,
+    FITTED_PERSON,
+    FOLD,
+    FRAME,
+    PROCESSED_AS,
+    RESULTS,
+    TRANSACTION,
+    with_optional_columns,
+)
 from padlab.tables.header import column_name
 from padlab.tables.labels import (
     ATTACK,
@@ -20,6 +30,7 @@ from padlab.tables.labels import (
     split_of,
     with_checked_types,
 )
+from padlab.tables.names import MatchingNames
 from padlab.tables.other_names import with_own_names
 from padlab.tables.path_labels import with_path_labels
 from padlab.tables.read import Table, TableSource, read_table
@@ -29,6 +40,8 @@ _BOB_COLUMNS = {"subject": "claimed_id", "path": "test_label"}
 _FRAME_NAMES = ("frame_id", "frame_index", "frame_idx", "frame_number", "frame_no")
 SEEN = "_seen"
 """True where a detector's own table says that it was fitted on a capture that the labels list."""
+IGNORED = "_ignored_"
+"""Goes before the name of a column that the user has set aside."""
 _DETECTORS_COLUMNS = (*RESULTS, PROCESSED_AS, FOLD)
 
 
@@ -42,6 +55,12 @@ class Reading:
     key: str | None = None
     failure_codes: Sequence[str] = ()
     encoding: str | None = None
+    decision_values: Mapping[str, str] = field(default_factory=dict)
+    ignored: Sequence[str] = ()
+    """Columns that the user says have no bearing on the test."""
+    excluded: Sequence[str] = ()
+    """Captures that the laboratory failed to get scored, and leaves out."""
+    matching_names: MatchingNames | None = None
     is_padlabs: bool = False
     """padlab wrote the tables, so their columns and rows are taken as they are."""
 
@@ -61,6 +80,9 @@ class Reading:
         table = read_table(source, expect=expect, columns=columns, encoding=self.encoding)
         if table.frame.is_empty():
             raise PadlabError(f"{table.name} has no rows. Check the file.")
+        ignored = {column_name(name) for name in self.ignored}
+        names = [own for own, typed in table.headers.items() if {own, column_name(typed)} & ignored]
+        table = table.renamed({name: IGNORED + name for name in names})
         return table if self.is_padlabs else with_own_names(table)
 
 
@@ -93,30 +115,37 @@ def sign_of(higher_is: str) -> float:
     return -1.0 if column_name(higher_is) == ATTACK else 1.0
 
 
-def read_labels(reading: Reading) -> Labels | None:
+def read_labels(reading: Reading, scores: Table) -> Labels | None:
     if reading.labels is None:
         return None
-    table = with_path_labels(reading.table(reading.labels, for_scores=False), reading.words)
+    table = reading.table(reading.labels, for_scores=False)
+    if reading.key is None:
+        table = with_shared_key(table, scores, "label")
+    table = with_path_labels(table, reading.words)
     table = parse_labels(table, reading.words)
     key = find_column(table.frame, reading.key or "path", option("key"))
     table = table.with_frame(_named_people(table.frame.drop(_DETECTORS_COLUMNS, strict=False)))
     return Labels(with_unique_key(parse_splits(table), [key]), key)
 
 
+def read_rows(source: TableSource | TwoLists, reading: Reading) -> Table:
+    if isinstance(source, TwoLists):
+        return _stacked(source, reading)
+    return reading.table(source, for_scores=True)
+
+
 def read_scores(
-    source: TableSource | TwoLists,
+    table: Table,
     reading: Reading,
     labels: Labels | None,
     sign: float,
     *,
     is_dev: bool = False,
 ) -> ScoreTable:
-    if isinstance(source, TwoLists):
-        table = _stacked(source, reading)
-    else:
-        table = reading.table(source, for_scores=True)
+    if labels and reading.key is None:
+        table = with_shared_key(table, labels.table, "score")
     codes = [NO_CODES] if reading.is_padlabs else reading.failure_codes
-    table, worded = with_answers(table, codes)
+    table, worded = with_answers(table, codes, reading.decision_values)
     table = table if worded else table.with_columns(pl.col("score") * sign)
     if labels is None:
         labelled = parse_splits(_with_own_labels(table, reading.words))
@@ -124,10 +153,10 @@ def read_scores(
         labelled = _join(
             parse_splits(table) if is_dev else _without_claims(table), labels, reading.words
         )
-    frame = labelled.frame
-    if FRAME not in frame.columns and not reading.is_padlabs:
-        frame = frame.rename(dict.fromkeys([n for n in _FRAME_NAMES if n in frame][:1], FRAME))
-    whole = table.with_frame(with_optional_columns(_named_people(frame), FITTED))
+    if FRAME not in labelled.frame.columns and not reading.is_padlabs:
+        names = [name for name in _FRAME_NAMES if name in labelled.frame.columns]
+        labelled = labelled.renamed(dict.fromkeys(names[:1], FRAME))
+    whole = labelled.with_frame(with_optional_columns(_named_people(labelled.frame), FITTED))
     return ScoreTable(whole, worded, table.frame.height - whole.frame.height)
 
 
@@ -136,8 +165,10 @@ def _without_claims(table: Table) -> Table:
     frame = with_optional_columns(table.frame, FITTED)
     fitting = [w for w in frame["split"].drop_nulls().unique() if split_of(w) in ("train", "dev")]
     seen = frame["split"].is_in(fitting) | frame[FITTED].str.to_lowercase().is_in(["train", "dev"])
-    kept = table.frame.drop("split", FITTED, FOLD, strict=False)
-    return table.with_frame(kept.with_columns(seen.fill_null(False).alias(SEEN)))
+    seen |= frame[FITTED] == FITTED_PERSON
+    claims = [name for name in ("split", FITTED, FOLD) if name in table.frame.columns]
+    table = table.renamed({name: IGNORED + name for name in claims})
+    return table.with_columns(seen.fill_null(False).alias(SEEN))
 
 
 def _named_people(frame: pl.DataFrame) -> pl.DataFrame:
@@ -164,7 +195,12 @@ def _stacked(lists: TwoLists, reading: Reading) -> Table:
         tables.append(table.with_columns(pl.lit(label).alias("label")))
     frame = pl.concat([table.frame for table in tables], how="diagonal_relaxed")
     name = " with ".join(table.name for table in tables)
-    return Table(frame, name, tuple(note for table in tables for note in table.notes))
+    return Table(
+        frame,
+        name,
+        tuple(note for table in tables for note in table.notes),
+        {**tables[1].headers, **tables[0].headers},
+    )
 
 
 def _with_own_labels(table: Table, words: LabelWords) -> Table:
@@ -188,9 +224,8 @@ def _with_own_labels(table: Table, words: LabelWords) -> Table:
 def _from_bob(table: Table) -> Table:
     present = table.frame.columns
     renamed = {theirs: ours for ours, theirs in _BOB_COLUMNS.items() if ours not in present}
-    table = table.with_columns(
-        pl.col("is_bonafide").alias("label"),
-        *(pl.col(theirs).alias(ours) for theirs, ours in renamed.items() if theirs in present),
+    table = table.renamed(
+        {"is_bonafide": "label"} | {c: renamed[c] for c in renamed if c in present}
     )
     is_numbered = table.frame["label"][0] in ("0", "1")
     return parse_labels(table, LabelWords(["1" if is_numbered else "true"]))
@@ -203,7 +238,8 @@ def _from_bobs_columns(table: Table) -> Table:
         pl.when(live).then(pl.lit(BONA_FIDE)).otherwise(pl.lit(ATTACK)).alias("label"),
         pl.when(~live).then(pl.col("real_id").str.strip_prefix("attack/")).alias("attack_type"),
     )
-    return table.with_frame(table.frame.drop("real_id"))
+    headers = {"label" if own == "real_id" else own: typed for own, typed in table.headers.items()}
+    return replace(table, frame=table.frame.drop("real_id"), headers=headers)
 
 
 def with_unique_key(table: Table, key: list[str]) -> Table:
@@ -226,6 +262,13 @@ def _join(scores: Table, labels: Labels, words: LabelWords) -> Table:
     """Where both tables have a column, the labels' is believed unless it is empty."""
     frame = with_unique_key(scores, [labels.key]).frame
     known = labels.table.frame.select(c for c in labels.table.frame.columns if c[0] != "_")
+    if TRANSACTION not in known.columns and TRANSACTION in frame.columns:
+        scores.refuse(
+            pl.col(TRANSACTION).is_duplicated() & pl.col(TRANSACTION).is_not_null(),
+            TRANSACTION,
+            f"has several attempts, and only the labels may say what the test is. Add the column "
+            f"to {labels.table.name}, or pass {option('ignore_columns', TRANSACTION)}.",
+        )
     empty = {column.name for column in known if column.null_count() == known.height}
     known = known.drop((empty & set(frame.columns)) - {labels.key, "label"})
     frame = frame.drop(set(known.columns) - {labels.key}, strict=False)

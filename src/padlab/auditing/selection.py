@@ -1,26 +1,39 @@
 """Which rows test a detector, and which may choose its threshold."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import polars as pl
 
+from padlab.auditing.answers import NO_CODES
 from padlab.auditing.columns import shared_subjects
 from padlab.auditing.repeats import also_tested, capture_columns, without_repeats
 from padlab.auditing.score_tables import (
+    IGNORED,
     SEEN,
     Labels,
     Reading,
     ScoreTable,
     TwoLists,
     read_labels,
+    read_rows,
     read_scores,
 )
 from padlab.support.errors import PadlabError
 from padlab.support.options import option
-from padlab.tables.columns import FITTED, FOLD, FRAME, ROW, with_optional_columns
+from padlab.tables.columns import (
+    FITTED,
+    FITTED_PERSON,
+    FOLD,
+    FRAME,
+    LAB_FAILURE,
+    ROW,
+    with_optional_columns,
+)
+from padlab.tables.header import column_name
+from padlab.tables.names import with_one_name_each
 from padlab.tables.read import Table, TableSource
 from padlab.tables.values import find_column, rows_where
 
@@ -53,11 +66,28 @@ class Selection:
     shared_rows: Sequence[Mapping[str, object]] = ()
     """Every dev row that is a test row, whether or not it was left in dev."""
 
+    headers: Mapping[str, str] = field(default_factory=dict)
+    """By each header that the user typed in the scores or the labels, the column's name here."""
+    key: str | None = None
+    excluded: Sequence[str] = ()
+    filters: Sequence[str] = ()
+    """The columns by which the test was narrowed."""
+    scores_are_stated: bool = False
+    """No number can be a filler: padlab wrote the scores, or the user has said so."""
+
+    @property
+    def seen_people(self) -> int:
+        """The test rows whose subject the detector was fitted on."""
+        return 0 if self.on_dev else int((self.test.frame[FITTED] == FITTED_PERSON).sum())
+
     @property
     def seen_captures(self) -> int:
         """The test rows that the detector says it was fitted on."""
         frame = self.test.frame
         return int(frame[SEEN].sum()) if SEEN in frame.columns and not self.on_dev else 0
+
+    def noted(self, note: str) -> "Selection":
+        return replace(self, notes=[*self.notes, note])
 
     def keeping(self, test: Table, dev: Table | None, reason: str) -> "Selection":
         """With these rows, and the others counted as left out for the reason."""
@@ -75,18 +105,84 @@ def select_rows(
     *,
     on_dev: bool,
 ) -> Selection:
-    labels = read_labels(reading)
-    read_dev = partial(read_scores, reading=reading, labels=labels, sign=sign, is_dev=True)
     with ThreadPoolExecutor(1) as beside:
-        later = None if dev is None else beside.submit(read_dev, dev)
-        given = [read_scores(scores, reading, labels, sign), *([later.result()] if later else [])]
+        dev_rows = None if dev is None else beside.submit(read_rows, dev, reading)
+        rows = read_rows(scores, reading)
+        labels = read_labels(reading, rows)
+        read = partial(read_scores, reading=reading, labels=labels, sign=sign)
+        later = [beside.submit(lambda: read(dev_rows.result(), is_dev=True))] if dev_rows else []
+        given = [read(rows), *(own.result() for own in later)]
     key = reading.key and find_column(given[0].table.frame, reading.key, option("key"))
+    given, labels, notes = _with_one_name_each(given, labels, reading)
     selection = _without_fitted(_by_split(given, labels, on_dev=on_dev), given[0].table)
     selection = _each_capture_once(selection, key, strict=not reading.is_padlabs)
-    if labels is None:
+    if labels is not None:
+        lacking = _unscored(labels, [g.table for g in given], "dev" if selection.on_dev else "test")
+        selection = replace(selection, test=with_unscored(selection.test, lacking))
+    tables = [given[0].table, *([labels.table] if labels else [])]
+    selection = replace(
+        selection,
+        notes=[*selection.notes, *notes],
+        headers={typed: own for table in tables for own, typed in table.headers.items()},
+        key=key,
+        scores_are_stated=reading.is_padlabs or NO_CODES in reading.failure_codes,
+    )
+    return _without_excluded(selection, reading.excluded)
+
+
+def _with_one_name_each(
+    given: list[ScoreTable], labels: Labels | None, reading: Reading
+) -> tuple[list[ScoreTable], Labels | None, list[str]]:
+    """The labels count too, since a capture that has no score takes its subject from them."""
+    if reading.is_padlabs:
+        return given, labels, []
+    tables = [own.table for own in given]
+    tables += [labels.table] if labels and "subject" in labels.table.frame.columns else []
+    place = " and ".join(dict.fromkeys(table.name for table in tables))
+    frames, notes = with_one_name_each([t.frame for t in tables], reading.matching_names, place)
+    if labels and len(tables) > len(given):
+        labels = replace(labels, table=labels.table.with_frame(frames.pop()))
+    pairs = zip(given, frames, strict=True)
+    return [replace(own, table=own.table.with_frame(frame)) for own, frame in pairs], labels, notes
+
+
+def _without_excluded(selection: Selection, excluded: Sequence[str]) -> Selection:
+    """Only a capture that the laboratory failed on can be excluded, so no error can be."""
+    test = selection.test
+    if not excluded or "code" not in test.frame.columns:
         return selection
-    lacking = _unscored(labels, [g.table for g in given], "dev" if selection.on_dev else "test")
-    return replace(selection, test=with_unscored(selection.test, lacking))
+    name = pl.col(selection.key or "path")
+    gone = (name.is_in(list(excluded)) & (pl.col("code") == LAB_FAILURE)).fill_null(False)
+    names = test.frame.filter(gone).select(name).to_series().to_list()
+    left_out = selection.left_out | {"excluded": len(names)}
+    return replace(selection, test=test.filter(~gone), left_out=left_out, excluded=names)
+
+
+def require_all_used(selections: Collection[Selection], reading: Reading) -> None:
+    """Refuse a failure of the laboratory's that remains, and an option that applied to nothing."""
+    excluded = {name for selection in selections for name in selection.excluded}
+    if idle := [name for name in reading.excluded if name not in excluded]:
+        raise PadlabError(
+            f"{option('exclude')} names '{idle[0]}', which is no test capture with the code "
+            f"{LAB_FAILURE}. Only those can be excluded."
+        )
+    for selection in selections:
+        if "code" in selection.test.frame.columns:
+            selection.test.refuse(
+                pl.col("code") == LAB_FAILURE,
+                selection.key or "path",
+                "was not scored because the scoring function failed, which says nothing about the "
+                "detector. Score again to retry it, or leave it out by its name with "
+                f"{option('exclude')}.",
+            )
+    known = {
+        name
+        for selection in selections
+        for typed, own in selection.headers.items()
+        for name in (column_name(typed), own.removeprefix(IGNORED))
+    }
+    if idle := [name for name in reading.ignored if column_name(name) not in known]:
+        raise PadlabError(f"{option('ignore_columns')} names '{idle[0]}', which no table has.")
 
 
 def _by_split(given: Sequence[ScoreTable], labels: Labels | None, *, on_dev: bool) -> Selection:
@@ -175,7 +271,8 @@ def narrowed(selection: Selection, where: Sequence[str]) -> Selection:
             find_column(selection.labels.table.frame, condition.partition("=")[0], option("where"))
     kept = rows_where(test.frame, where, test.name)
     left_out = selection.left_out | {"where": test.frame.height - kept.height}
-    return replace(selection, test=test.with_frame(kept), left_out=left_out)
+    filters = [find_column(test.frame, own.partition("=")[0], option("where")) for own in where]
+    return replace(selection, test=test.with_frame(kept), left_out=left_out, filters=filters)
 
 
 def _trained_subjects(whole: Table, test: Table) -> int:

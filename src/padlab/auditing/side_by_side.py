@@ -11,6 +11,7 @@ from padlab.auditing.result import AuditFigures
 from padlab.metrics.fairness import gap_reduction
 from padlab.metrics.requirements import Outcome, all_of
 from padlab.metrics.verdicts import Comparison
+from padlab.support.advice import prefixed
 from padlab.support.errors import listing
 
 
@@ -100,4 +101,4 @@ def said_once(warnings: Mapping[str, Sequence[str]]) -> Iterator[str]:
     """Once where a warning holds for every detector, and otherwise by name."""
     for warning in dict.fromkeys(w for own in warnings.values() for w in own):
         names = [name for name, own in warnings.items() if warning in own]
-        yield warning if len(names) == len(warnings) else f"{listing(names)}: {warning}"
+        yield warning if len(names) == len(warnings) else prefixed(f"{listing(names)}: ", warning)

@@ -24,6 +24,10 @@ AsJson = Annotated[bool, Option("--json", help="Print the figures as JSON, and n
 DOCUMENT = {
     "pdf": Annotated[Path | None, Option(metavar="FILE", help="Write a document to sign.")],
     "title": Annotated[str | None, Option(help="The title of the report.")],
+    "details": Annotated[
+        Path | None,
+        Option(metavar="FILE.toml", help="The product, devices, conditions and so on, to print."),
+    ],
     "laboratory": Annotated[str | None, Option(help="Who tested, for --pdf.")],
     "client": Annotated[str | None, Option(help="For whom, for --pdf.")],
     "date": Annotated[str | None, Option(help="The date on --pdf. [default: today]")],
@@ -39,6 +43,12 @@ _FIGURES = {
     "by": options.By,
     "merge": Annotated[Repeated, repeatable("COLUMN=A,B", "Join these values into one group.")],
     "require": Require,
+    "rule": Annotated[
+        Literal["interval", "observed"] | None,
+        Option(
+            help="Judge limits by the 95% interval, or by the counted rate. [default: interval]"
+        ),
+    ],
     "margin": Annotated[
         float | None, Option(help="Rates this close are equivalent. [default: 0.01, one point]")
     ],
@@ -52,8 +62,19 @@ _FIGURES = {
     "bona_fide_label": options.BonaFideLabel,
     "attack_label": options.AttackLabel,
     "failure_code": Annotated[
-        Repeated, repeatable("VALUE", "A score or word for no answer, such as -1000; or none.")
+        Repeated,
+        repeatable("VALUE", "A score, a word or COLUMN=WORD that means no answer; or none."),
     ],
+    "decision_value": Annotated[
+        Repeated, repeatable("WORD=MEANING", "A word for bona_fide, attack or no_decision.")
+    ],
+    "ignore_column": Annotated[
+        Repeated, repeatable("COLUMN", "A column that has no bearing on the test.")
+    ],
+    "exclude": Annotated[
+        Repeated, repeatable("PATH", "Leave out a capture that your scoring function failed on.")
+    ],
+    "matching_names": options.MatchingNames,
     "where": Annotated[Repeated, repeatable("COLUMN=VALUE", "Test only these rows.")],
     "one_person_per": Annotated[
         Literal["row", "video"] | None,
@@ -75,14 +96,17 @@ def check_outputs(context: Context, inputs: Iterable[Path | None]) -> None:
 
 
 def check_document(context: Context, inputs: Iterable[Path | None], *, titles_out: bool) -> None:
-    """Before any work is done. `titles_out` says that --title also serves the report at --out."""
+    """Before any work is done. With `titles_out`, --title and --details also serve --out."""
+    from padlab.report.details import read_details
     from padlab.report.output import check_document_output
 
     given = context.params
+    if given["details"]:
+        read_details(given["details"])
     if given["pdf"]:
         check_document_output(Path(given["pdf"]), inputs, overwrite=given["overwrite"])
         return
-    for name in list(DOCUMENT)[1 + titles_out :]:
+    for name in list(DOCUMENT)[3 if titles_out else 1 :]:
         if given[name] is not None:
             raise PadlabError(f"--{name} is printed on the document. Add --pdf FILE.")
 
@@ -92,7 +116,9 @@ def write_document(context: Context, result: Any, title: str | None) -> Path | N
     if not given["pdf"]:
         return None
     result = replace(result, origin=replace(result.origin, command=context.meta["typed"]))
-    details = {name: given[name] for name in ("laboratory", "client", "date", "overwrite")}
+    details = {
+        name: given[name] for name in ("details", "laboratory", "client", "date", "overwrite")
+    }
     path: Path = result.save_pdf(given["pdf"], title=given["title"] or title, **details)
     return path
 
@@ -103,7 +129,11 @@ def finish(
     """Write and print what the options ask for, and exit with the verdict."""
     out, overwrite = context.params["out"], context.params["overwrite"]
     title = context.params["title"] or title
-    report = result.save(out, title=title, overwrite=overwrite) if out else None
+    report = (
+        result.save(out, title=title, details=context.params["details"], overwrite=overwrite)
+        if out
+        else None
+    )
     document = write_document(context, result, title)
     if context.params["as_json"]:
         print(json.dumps(result.to_dict(), indent=2, allow_nan=False))

@@ -1,14 +1,14 @@
 """Options that several commands share."""
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from typer import Argument, Context, Option
 
 from padlab.support.errors import PadlabError
-from padlab.support.options import RENAMED
+from padlab.support.options import RENAMED, option
 
 Repeated = list[str] | None
 
@@ -29,6 +29,14 @@ DetectorFolder = Annotated[
     Argument(
         metavar="DETECTOR",
         help="A detector folder, padlab-face, padlab-face-strict or silent-face.",
+    ),
+]
+AnyDetector = Annotated[
+    str,
+    Argument(
+        metavar="DETECTOR",
+        help="A detector folder, padlab-face, padlab-face-strict, silent-face, or a function of "
+        "yours as FILE.py:NAME.",
     ),
 ]
 SkipCheck = Annotated[
@@ -52,6 +60,14 @@ AttackLabel = Annotated[Repeated, repeatable("VALUE", "A label that is a type of
 Encoding = Annotated[
     str | None, Option(metavar="NAME", help="Of tables that are not UTF-8, such as cp1252.")
 ]
+MatchingNames = Annotated[
+    Literal["same-person", "different-people"] | None,
+    Option(
+        metavar="WHO",
+        help="Subjects such as 007 and 7, or of one name in two sets, are the same-person or "
+        "different-people.",
+    ),
+]
 Frames = Annotated[int | None, Option(min=1, help="Frames sampled from each video. [default: 15]")]
 
 _READING = {
@@ -69,26 +85,19 @@ _READING = {
     "bona_fide_label": BonaFideLabel,
     "attack_label": AttackLabel,
     "encoding": Encoding,
-    "matching_names": Annotated[
-        Literal["same-person", "different-people"] | None,
-        Option(
-            metavar="WHO",
-            help="Subjects such as 007 and 7, or of one name in two sets, are the same-person "
-            "or different-people.",
-        ),
-    ],
+    "matching_names": MatchingNames,
 }
-_PAIRS = ("column", "model_option", "group_contrast")
+_PAIRS = ("column", "decision_value", "model_option", "group_contrast")
 
 
-def pairs(typed: list[str] | None, option: str) -> dict[str, str]:
+def pairs(typed: list[str] | None, flag: str) -> dict[str, str]:
     parsed = {}
     for item in typed or []:
         name, equals, value = item.partition("=")
         if not (name.strip() and equals):
-            raise PadlabError(f"{option} takes NAME=VALUE; got '{item}'.")
+            raise PadlabError(f"{flag} takes NAME=VALUE; got '{item}'.")
         if name.strip() in parsed:
-            raise PadlabError(f"{option} names '{name.strip()}' twice. Give it one value.")
+            raise PadlabError(f"{flag} names '{name.strip()}' twice. Give it one value.")
         parsed[name.strip()] = value.strip()
     return parsed
 
@@ -106,14 +115,22 @@ def typed_options(context: Context, *apart_from: str) -> dict[str, Any]:
     return keywords
 
 
+def refuse_typed(context: Context, names: Iterable[str], detector: str) -> None:
+    """Refuse options that would have no effect on this kind of detector."""
+    typed = typed_options(context)
+    for keyword in (RENAMED.get(name, name) for name in names):
+        if keyword in typed:
+            raise PadlabError(f"{option(keyword)} has no effect on {detector}. Leave it out.")
+
+
 def taking(shared: Mapping[str, Any]) -> Callable[[Callable[..., None]], Callable[..., None]]:
     """Give a command options that it shares with others. It finds their values in its context."""
 
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
         own = inspect.signature(command).parameters
         added = [
-            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=option)
-            for name, option in shared.items()
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind)
+            for name, kind in shared.items()
             if name not in own
         ]
 

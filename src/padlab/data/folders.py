@@ -27,7 +27,7 @@ from padlab.tables.labels import (
     parse_splits,
     split_of,
 )
-from padlab.tables.names import merge_spellings, value_key
+from padlab.tables.names import value_key
 from padlab.tables.read import Table
 
 # Listed so that they are counted as unreadable, and do not go missing without a word.
@@ -80,10 +80,9 @@ def read_class_folders(
         )
     table = Table(frame.with_row_index(ROW, offset=1), str(root))
     frame = parse_splits(parse_labels(table, words)).frame
-    frame = merge_spellings(frame, [name for name in frame.columns if name not in ("path", ROW)])
-    frame = _with_own_videos(frame)
     frame = frame.with_columns(pl.lit(str(root.absolute())).alias(ROOT))
-    return Samples(frame, str(root), tuple(notes))
+    samples = Samples(frame, str(root), tuple(notes)).with_one_spelling_each()
+    return samples.changed(_with_own_videos(samples.table))
 
 
 def _other_classes(paths: list[str], words: LabelWords) -> list[str]:
@@ -104,8 +103,6 @@ def _other_classes(paths: list[str], words: LabelWords) -> list[str]:
 
 def _with_own_videos(frame: pl.DataFrame) -> pl.DataFrame:
     """Each subject's folder may hold a `take1`. One name for all would make them one recording."""
-    if not {"subject", "video"} <= set(frame.columns):
-        return frame
     reused = pl.n_unique("subject").over("video") > 1
     own = pl.format("{}/{}", "subject", "video")
     return frame.with_columns(video=pl.when(reused).then(own).otherwise("video"))

@@ -8,7 +8,6 @@ import polars as pl
 
 from padlab.data.captures import is_video_row
 from padlab.data.datasets.known import with_known_subjects
-from padlab.data.names import with_one_name_each
 from padlab.data.samples import DataSource, Samples
 from padlab.support.errors import PadlabError
 from padlab.support.files import bytes_digest
@@ -21,7 +20,6 @@ from padlab.tables.columns import (
     with_optional_columns,
 )
 from padlab.tables.labels import USUAL_WORDS, parse_labels, parse_splits
-from padlab.tables.names import merge_spellings
 from padlab.tables.other_names import with_own_names
 from padlab.tables.path_labels import with_path_labels
 from padlab.tables.read import Table, TableSource, read_table
@@ -38,6 +36,18 @@ _PROTOCOL = "official_protocol"
 def read_manifest(manifest: TableSource, source: DataSource, *, labelled: bool = True) -> Samples:
     """The paths in a data frame are relative to the working folder."""
     table = read_table(manifest, expect=("path",), columns=source.columns, encoding=source.encoding)
+    if not isinstance(manifest, str | os.PathLike):
+        return samples_of_table(table, Path(), source, labelled=labelled)
+    # A list of paths alone may say its class by its name, as real.txt does.
+    if list(table.headers) == ["path"] and source.label_words.label_of(Path(manifest).stem):
+        table = with_path_labels(table, source.label_words)
+        if "label" not in table.frame.columns:
+            table = table.with_columns(pl.lit(Path(manifest).stem).alias("label"))
+    return samples_of_table(table, Path(manifest).parent, source, labelled=labelled)
+
+
+def samples_of_table(table: Table, folder: Path, source: DataSource, *, labelled: bool) -> Samples:
+    """The table's paths are relative to the folder."""
     is_padlabs = ROOT in table.frame.columns
     if not is_padlabs:
         table = with_own_names(table)
@@ -51,17 +61,16 @@ def read_manifest(manifest: TableSource, source: DataSource, *, labelled: bool =
     if labelled or "label" in table.frame.columns:
         table = parse_labels(table, source.label_words)
     table = _with_numbers(parse_splits(table))
-    folder = Path(manifest).parent if isinstance(manifest, str | os.PathLike) else Path()
     table = table.with_frame(with_optional_columns(table.frame, ROOT)).with_columns(
         pl.col("path").str.replace_all("\\", "/", literal=True),
         pl.col(ROOT).fill_null(str(folder.absolute())),
     )
     table = table.with_columns(pl.selectors.float().cast(pl.String))
     attributes = [name for name in visible_columns(table.frame) if name not in ("path", ROOT)]
-    frame = merge_spellings(without_placeholders(table.frame, attributes), attributes)
+    frame = without_placeholders(table.frame, attributes)
+    samples = Samples(frame, table.name, table.notes).with_one_spelling_each()
     if source.matching_names or (labelled and not is_padlabs):
-        frame = with_one_name_each(frame, source.matching_names, table.name)
-    samples = Samples(frame, table.name, table.notes)
+        samples = samples.with_one_name_each(source.matching_names)
     return with_known_subjects(_with_saved_protocol(samples))
 
 

@@ -8,7 +8,6 @@ from typing import Any, TypeAlias
 import polars as pl
 from pydantic import BaseModel, ConfigDict, Field
 
-from padlab.data.names import MatchingNames
 from padlab.runtime.imaging.boxes import Box
 from padlab.runtime.imaging.video import DEFAULT_FRAMES, is_video_name
 from padlab.support.errors import listing
@@ -18,9 +17,11 @@ from padlab.tables.columns import (
     ROOT,
     is_synthetic,
     visible,
+    visible_columns,
     with_optional_columns,
 )
 from padlab.tables.labels import LabelWords
+from padlab.tables.names import MatchingNames, merge_notes, merge_spellings, with_one_name_each
 from padlab.tables.values import Conditions, Names
 
 Row: TypeAlias = Mapping[str, Any]
@@ -83,6 +84,15 @@ class Samples:
 
     def noted(self, *notes: str) -> "Samples":
         return self.changed(self.table, *notes)
+
+    def with_one_spelling_each(self) -> "Samples":
+        """With each subject and each value of an attribute written one way."""
+        texts = [name for name in visible_columns(self.table) if name not in ("path", ROOT)]
+        return self.changed(merge_spellings(self.table, texts), *merge_notes(self.table, texts))
+
+    def with_one_name_each(self, answer: MatchingNames | None) -> "Samples":
+        [table], notes = with_one_name_each([self.table], answer, self.name)
+        return self.changed(table, *notes)
 
     @property
     def synthetic(self) -> bool:

@@ -9,16 +9,17 @@ from typing import TypeAlias, Unpack
 from padlab.data.datasets.frame_folders import sample_frame_folders
 from padlab.data.datasets.known import DATA_SETS, read_known_set
 from padlab.data.datasets.layout import NO_PROTOCOL
-from padlab.data.datasets.together import join_sets, side_by_side
+from padlab.data.datasets.together import join_sets, one_set, side_by_side
 from padlab.data.folders import list_captures, list_files, read_class_folders, without_class_folders
+from padlab.data.label_files import label_files, read_label_files
 from padlab.data.manifest import MANIFEST_NAME, read_manifest
-from padlab.data.names import with_one_name_each
 from padlab.data.reading import Reading
 from padlab.data.samples import DataSource, Samples
 from padlab.data.yolo import YOLO_SUFFIXES, read_yolo_export
 from padlab.support.errors import PadlabError, listing
 from padlab.support.options import option, with_keywords
 from padlab.support.validation import as_options
+from padlab.tables.columns import ROOT
 from padlab.tables.labels import USUAL_WORDS
 from padlab.tables.read import TABLE_SUFFIXES, TableSource
 from padlab.tables.values import rows_where
@@ -57,11 +58,19 @@ def load_samples(
         first, *others = parts = [_read(path, source, labelled) for path in source.paths]
         if not others:
             samples = first
+        elif _are_lists_of_one_set(source, parts):
+            samples = one_set(parts, source.matching_names)
         elif labelled:
             samples = join_sets(source.paths, parts, source.matching_names)
         else:
             samples = side_by_side(source.paths, parts)
     return filtered(replace(samples, source=source), source.where)
+
+
+def _are_lists_of_one_set(source: DataSource, parts: Sequence[Samples]) -> bool:
+    """Lists in one folder that are named after classes, such as real.txt and fake.txt."""
+    named = all(path.is_file() and source.label_words.label_of(path.stem) for path in source.paths)
+    return named and len({root for part in parts for root in part.table[ROOT].unique()}) == 1
 
 
 def input_files(source: DataSource) -> list[Path]:
@@ -75,11 +84,12 @@ def _refuse_idle_options(source: DataSource) -> None:
             f"{option('path_pattern')} reads a folder, and this is a manifest. Give the folder, "
             "or add the columns to the manifest."
         )
-    if source.columns and source.paths and all(path.is_dir() for path in input_files(source)):
+    no_tables = all(path.is_dir() and not label_files(path) for path in input_files(source))
+    if source.columns and source.paths and no_tables:
         raise PadlabError(
             f"{option('columns')} renames a manifest's column, and this is a folder. Drop it."
         )
-    if source.encoding and source.paths and all(path.is_dir() for path in input_files(source)):
+    if source.encoding and source.paths and no_tables:
         raise PadlabError(
             f"{option('encoding')} is that of a manifest, and this is a folder. Drop it."
         )
@@ -136,13 +146,14 @@ def _read_folder(root: Path, source: DataSource, labelled: bool) -> Samples:
     words = source.label_words
     if samples is None and not source.path_pattern:
         samples = read_yolo_export(root, paths, words, labelled=labelled)
+    if samples is None and not source.path_pattern:
+        samples = read_label_files(root, label_files(root), source, labelled=labelled)
     if samples is None and not (labelled or source.path_pattern or words != USUAL_WORDS):
         samples = without_class_folders(root, paths)
     if samples is None:
         samples = read_class_folders(root, paths, source.path_pattern, words)
         if labelled or source.matching_names:
-            table = with_one_name_each(samples.table, source.matching_names, samples.name)
-            samples = samples.changed(table)
+            samples = samples.with_one_name_each(source.matching_names)
     return sample_frame_folders(samples, source.frames)
 
 

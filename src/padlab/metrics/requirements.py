@@ -1,9 +1,11 @@
 """Whether a rate is shown to be within a limit."""
 
 import math
+import re
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, get_args
 
 from padlab.metrics.intervals import (
     BoundedRate,
@@ -12,13 +14,14 @@ from padlab.metrics.intervals import (
     dot,
     upper_bound,
 )
-from padlab.metrics.thresholds import OperatingPoint
 from padlab.metrics.verdicts import POWER_Z, rounded_up
 from padlab.support.errors import PadlabError
 from padlab.support.options import option
 
 Outcome: TypeAlias = Literal["met", "not_met", "not_shown"]
 
+Rule: TypeAlias = Literal["interval", "observed"]
+"""What must be within a limit: the whole 95% interval, or only the rate that was counted."""
 MOST_SUBJECTS = 1_000_000
 
 
@@ -28,29 +31,45 @@ class Requirement:
 
     metric: Literal["apcer", "bpcer"]
     limit: float
+    rule: Rule = "interval"
+
+    def outcome(self, rate: BoundedRate) -> Outcome:
+        if self.rule == "observed":
+            return "met" if rate.errors / rate.total <= self.limit else "not_met"
+        return outcome_of(rate, self.limit)
 
     def __str__(self) -> str:
         return f"{self.metric.upper()} at most {100 * self.limit:g}%"
 
 
-def parse_requirements(typed: str | Iterable[str], keyword: str = "require") -> list[Requirement]:
+def parse_requirements(
+    typed: str | Iterable[str], keyword: str = "require", rule: Rule = "interval"
+) -> list[Requirement]:
     """From texts such as apcer=0.05 or bpcer=10%."""
+    if rule not in get_args(Rule):
+        raise PadlabError(f"{option('rule')} takes interval or observed; got '{rule}'.")
     found: dict[str, Requirement] = {}
     if isinstance(typed, Mapping):
         typed = [f"{rate}={limit}" for rate, limit in typed.items()]
     for item in [typed] if isinstance(typed, str) else typed:
-        try:
-            point = OperatingPoint.parse(str(item).replace("<=", "="))
-        except PadlabError:
-            point = OperatingPoint()
-        if point.kind == "eer":
+        stated = re.fullmatch(r"([ab]pcer)<?=([0-9.e-]+)(%?)", str(item).replace(" ", "").lower())
+        limit = math.nan
+        if stated:
+            with suppress(ValueError):
+                limit = float(stated[2] + "e-2" * bool(stated[3]))
+        if not stated or not 0 <= limit < 1:
             raise PadlabError(
                 f"{option(keyword)} takes 'apcer=0.05' or 'bpcer=10%', one at a time and with a "
                 f"rate above 0 and below 1; got '{item}'."
             )
-        if point.kind in found:
-            raise PadlabError(f"{option(keyword)} names {point.kind} twice. Give it one rate.")
-        found[point.kind] = Requirement(point.kind, point.target)
+        if limit == 0 and rule != "observed":
+            raise PadlabError(
+                f"No test can prove that a rate is 0, so {option(keyword)} needs a rate above 0. "
+                f"An audit can judge the counted rate instead, with {option('rule', 'observed')}."
+            )
+        if stated[1] in found:
+            raise PadlabError(f"{option(keyword)} names {stated[1]} twice. Give it one rate.")
+        found[stated[1]] = Requirement("apcer" if stated[1] == "apcer" else "bpcer", limit, rule)
     return list(found.values())
 
 

@@ -8,12 +8,12 @@ from typing import Any, TypeVar
 
 from padlab.models import architectures
 from padlab.models.model import Model
-from padlab.models.user_code import name_function
 from padlab.ready import padlab_face
 from padlab.ready.names import DEFAULT_DETECTOR
 from padlab.runtime.imaging.preparation import Preparation
 from padlab.support.errors import PadlabError, listing
 from padlab.support.extras import require_extra
+from padlab.support.user_code import name_function
 
 _Builder = TypeVar("_Builder", bound=Callable[[], Any])
 _registered: dict[str, Callable[[], Any]] = {}

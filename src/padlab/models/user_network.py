@@ -8,8 +8,8 @@ from torch import Tensor, nn
 from padlab.models.backbone import Backbone
 from padlab.models.model import BuildOptions, Model
 from padlab.models.timm_backbone import one_view
-from padlab.models.user_code import load_function, short_name
 from padlab.support.errors import PadlabError
+from padlab.support.user_code import load_function, short_name
 
 
 class UserBackbone(Backbone):

@@ -6,20 +6,20 @@ from pathlib import Path
 from padlab.auditing.all_figures import all_figures
 from padlab.auditing.columns import UNKNOWN
 from padlab.auditing.groups import Grouping
-from padlab.auditing.result import AuditFigures, Videos
+from padlab.auditing.result import AuditFigures, Transactions, Videos
 from padlab.auditing.summary import Summary
 from padlab.metrics.curves import Curve
 from padlab.report import opening, plots, tables
 from padlab.report.findings import audit_findings
 from padlab.report.html import write_page
-from padlab.report.method import TERMS, method_section
+from padlab.report.method import RETRIES, TERMS, method_section
 from padlab.report.page import Block, Figure, Page, Section, TextTable
 from padlab.report.plotting import COLOURS
 from padlab.report.requirement_text import requirements_section
 from padlab.report.tables import group_comparisons
 from padlab.report.wording import interval_name, margin_text, sources
 from padlab.support.files import write_json
-from padlab.tables.write import write_table
+from padlab.tables.write import write_report_table
 
 AUDIT_NAME = "audit.json"
 
@@ -34,18 +34,12 @@ _TYPES_PER_TABLE = 5
 
 
 def write_audit(
-    audit: AuditFigures,
-    folder: Path,
-    *,
-    title: str,
-    warnings: Sequence[str] = (),
-    sections: Sequence[Section] = (),
-    extra_keys: Mapping[str, object] | None = None,
+    audit: AuditFigures, folder: Path, page: Page, extra_keys: Mapping[str, object]
 ) -> Path:
     figures = audit.to_dict()
-    write_table(all_figures(figures), folder / "tables" / "all-figures.csv")
-    write_json(folder / AUDIT_NAME, {**figures, **(extra_keys or {})})
-    return write_page(audit_page(audit, title, warnings, sections), folder)
+    write_report_table(all_figures(figures), folder / "tables" / "all-figures.csv")
+    write_json(folder / AUDIT_NAME, {**figures, **extra_keys})
+    return write_page(page, folder)
 
 
 def audit_page(
@@ -58,10 +52,14 @@ def audit_page(
     results += [_section(f"By {c}", _by_group(audit, c, g)) for c, g in audit.groups.items()]
     if audit.videos:
         results.append(_section("Per video", _per_video(audit.videos)))
+    if audit.transactions:
+        results.insert(0, _section("Per transaction", _per_transaction(audit.transactions)))
+    results.append(_section("Captures with no decision", tables.non_response_tables(audit)))
     alone = {"": audit}
+    roles = _section("How the table was read", [tables.roles_table(audit)])
     shared = _section("Rows in both dev and test", [tables.shared_rows_table(audit)])
     method = method_section(audit.margin, verdicts=bool(audit.groups), groups=bool(audit.groups))
-    every = [TERMS, requirements_section(alone), *results, *sections, shared, method]
+    every = [TERMS, requirements_section(alone), *results, *sections, shared, roles, method]
     first = list(dict.fromkeys(filter(None, [audit.people_warning, *warnings, *audit.caveats])))
     return Page(
         title,
@@ -173,6 +171,17 @@ def _forest(overall: Summary, column: str, grouping: Grouping) -> Figure:
         * (UNKNOWN in values)
     )
     return Figure(f"forest-by-{column}", caption, plots.forest_plot(panels))
+
+
+def _per_transaction(transactions: Transactions) -> Iterator[Block]:
+    yield f"{RETRIES} The later sections count single attempts."
+    columns = {"Transactions": transactions.overall}
+    columns |= {"First attempts": transactions.first_attempt} if transactions.first_attempt else {}
+    caption = "Rates over transactions, with 95% intervals."
+    yield tables.measures_table("per-transaction", caption, columns, tables.rate_cells)
+    measures = ("Bona fide not accepted", "APCER (worst type)", "APCER (pooled)")
+    for column, grouping in transactions.groups.items():
+        yield tables.groups_table("", "Transactions.", column, grouping.values, measures)
 
 
 def _per_video(videos: Videos) -> Iterator[Block]:

@@ -1,6 +1,6 @@
 """Detectors side by side as comparison.json and report.html."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from padlab.auditing.side_by_side import SideBySide
@@ -8,7 +8,7 @@ from padlab.report import opening, plots, tables
 from padlab.report.comparison_tables import gaps_table, mcnemar_table, paired_table
 from padlab.report.findings import comparison_findings
 from padlab.report.html import write_page
-from padlab.report.method import TERMS, method_section
+from padlab.report.method import RETRIES, TERMS, method_section
 from padlab.report.page import Block, Figure, Page, Section, TextTable
 from padlab.report.requirement_text import requirements_section
 from padlab.report.tables import group_comparisons
@@ -16,9 +16,11 @@ from padlab.report.wording import cell, decimals, joined
 from padlab.support.files import write_json
 
 
-def write_comparison(result: SideBySide, folder: Path, *, title: str | None) -> Path:
-    write_json(folder / "comparison.json", result.to_dict())
-    return write_page(comparison_page(result, title), folder)
+def write_comparison(
+    result: SideBySide, folder: Path, page: Page, extra_keys: Mapping[str, object]
+) -> Path:
+    write_json(folder / "comparison.json", {**result.to_dict(), **extra_keys})
+    return write_page(page, folder)
 
 
 def comparison_page(result: SideBySide, title: str | None) -> Page:
@@ -30,6 +32,7 @@ def comparison_page(result: SideBySide, title: str | None) -> Page:
         Section("Differences", [paired_table(result), mcnemar_table(result)]),
         *(Section(f"By {column}", list(_by_group(result, column))) for column in first.groups),
         Section("Rows in both dev and test", list(_shared_rows(result))),
+        Section("How the tables were read", [tables.roles_table(a, n) for n, a in audits.items()]),
         method_section(first.margin, verdicts=True, groups=bool(first.groups)),
     ]
     return Page(
@@ -71,6 +74,9 @@ def _side_by_side(result: SideBySide) -> Iterator[Block]:
     if videos := {name: a.videos.overall for name, a in result.audits.items() if a.videos}:
         caption = "Rates over videos, each scored by its median frame."
         yield tables.measures_table("per-video", caption, videos, tables.rate_cells)
+
+    if shown := {name: a.judged.overall for name, a in result.audits.items() if a.transactions}:
+        yield tables.measures_table("per-transaction", RETRIES, shown, tables.rate_cells)
 
 
 def _by_group(result: SideBySide, column: str) -> Iterator[Block]:

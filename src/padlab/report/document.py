@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from padlab.report.details import with_details
 from padlab.report.origin import Origin
 from padlab.report.output import check_document_output
 from padlab.report.page import Block, Page, Section, TextTable
@@ -19,10 +20,12 @@ _STATEMENT = (
 
 
 def write_document(
-    page: Page, origin: Origin, details: Mapping[str, str | None], path: Path, *, overwrite: bool
+    page: Page, origin: Origin, details: Mapping[str, str], path: Path, *, overwrite: bool
 ) -> Path:
     check_document_output(path, (given.path for given in origin.inputs), overwrite=overwrite)
-    details = {**details, "Date": details["Date"] or datetime.date.today().isoformat()}
+    page = with_details(
+        page, {**details, "Date": details.get("Date") or str(datetime.date.today())}
+    )
     version = f"padlab {padlab_version()}"
     hashes = [
         (f"{given.name}\n{given.digest() or 'no file, so no hash'}",) for given in origin.inputs
@@ -32,6 +35,6 @@ def write_document(
         TextTable("inputs", "", ("Input, and its SHA-256 hash",), hashes),
     ]
     page = replace(page, sections=[*page.sections, Section("Inputs and command", record)])
-    cover = Cover([(name, str(v)) for name, v in details.items() if v], _STATEMENT, version)
+    cover = Cover(_STATEMENT, version)
     write_file(path, page_pdf(page, cover))
     return path

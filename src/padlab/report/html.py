@@ -13,7 +13,7 @@ from padlab.report.page import PAGE_NAME, Figure, Matrices, Page, TextTable, htm
 from padlab.report.pdf import plot_pdf
 from padlab.report.plotting import as_svg
 from padlab.support.files import write_file
-from padlab.tables.write import write_table
+from padlab.tables.write import write_report_table
 
 
 def write_page(page: Page, folder: Path) -> Path:
@@ -57,8 +57,8 @@ def _free_stem(folder: str, name: str, files: Sequence[str]) -> str:
 def _write_csv(table: TextTable, path: Path) -> None:
     names: list[str] = []
     for typed in table.header:
-        # write_table leaves out names that start with an underscore.
+        # write_report_table leaves out names that start with an underscore.
         name = " " * typed.startswith("_") + typed
         names.append(f"{name} ({len(names) + 1})" if name in names else name)
     cells = [[cell.replace("\n", "; ") or None for cell in row] for row in table.rows]
-    write_table(pl.DataFrame(cells, dict.fromkeys(names, pl.String), orient="row"), path)
+    write_report_table(pl.DataFrame(cells, dict.fromkeys(names, pl.String), orient="row"), path)

@@ -37,6 +37,11 @@ _GROUPS = (
     "gap. FDR, the inequity rate and GARBE weigh BPCER and APCER equally."
 )
 
+RETRIES = (
+    "A transaction gets in if any of its attempts is accepted. An attacker uses every retry that "
+    "is allowed: if 5 in 100 single attempts get in, up to 15 in 100 transactions of three "
+    "attempts do. Limits therefore apply to transactions."
+)
 TERMS = Section(
     "Terms",
     [

@@ -14,7 +14,7 @@ from padlab.metrics.rates import Rate
 from padlab.metrics.requirements import all_of
 from padlab.metrics.verdicts import Comparison
 from padlab.report.page import Answer, Figure, TextTable
-from padlab.report.requirement_text import OUTCOMES, verdict_text
+from padlab.report.requirement_text import OUTCOMES, verdict_lines
 from padlab.report.wording import (
     NOTHING,
     cell,
@@ -28,12 +28,14 @@ from padlab.report.wording import (
 )
 
 _MOST_ROWS = 5
-_LEADS = {"met": "Yes: met.", "not_met": "No: not met.", "not_shown": "Not shown."}
-_NO_GROUPS = ("", "Not measured, since no groups were named (--by).")
-_NO_LIMITS = ("", "Not judged, since no limits were set (--require).")
 
 
-def answers(audits: Mapping[str, AuditFigures]) -> list[Answer]:
+def answers(audits: Mapping[str, AuditFigures], *, with_advice: bool = False) -> list[Answer]:
+    """`with_advice` names the options that would answer a question which is left open."""
+    audits = {name: audit.judged for name, audit in audits.items()}
+    no_groups = f"Not measured, since no groups were named{' (--by)' * with_advice}."
+    no_limits = f"Not judged, since no limits were set{' (--require)' * with_advice}."
+
     def each(sentences: Mapping[str, Sequence[str]]) -> list[tuple[str, str]]:
         return [(f"{name}:" * bool(name), " ".join(own)) for name, own in sentences.items()]
 
@@ -43,18 +45,14 @@ def answers(audits: Mapping[str, AuditFigures]) -> list[Answer]:
         name: [_worst_for(column, grouping) for column, grouping in audit.groups.items()]
         for name, audit in audits.items()
     }
-    verdicts = [
-        (f"{name}: {OUTCOMES[a.verdict]}." if name else _LEADS[a.verdict], verdict_text(a))
-        for name, a in audits.items()
-        if a.verdict
-    ]
+    verdicts = [line for name, audit in audits.items() for line in verdict_lines(audit, name)]
     return [
-        Answer("How good is it?", [*each(rates), ("", _tested_on(first.overall))]),
+        Answer("How good is it?", [*each(rates), ("", _tested_on(first))]),
         Answer(
             "For whom is it worst?",
-            each(groups) + _ungrouped(first) if first.groups else [_NO_GROUPS],
+            each(groups) + _ungrouped(first) if first.groups else [("", no_groups)],
         ),
-        Answer("Is it good enough?", verdicts or [_NO_LIMITS]),
+        Answer("Is it good enough?", verdicts or [("", no_limits)]),
     ]
 
 
@@ -83,10 +81,20 @@ def _how_good(summary: Summary) -> Iterator[str]:
         yield f"Gives no decision on {in_hundred(summary.apnrr)} attacks{by_type}."
 
 
-def _tested_on(summary: Summary) -> str:
-    live, attacks = summary.bpnrr, counted(summary.apnrr.total, "attack")
+def _tested_on(audit: AuditFigures) -> str:
+    live, attacks = audit.overall.bpnrr, counted(audit.overall.apnrr.total, "attack")
     whom = f" from {counted(live.subjects, 'subject')}" * (not live.stand_ins and live.total > 0)
-    return f"This rests on {counted(live.total, 'live capture')}{whom}, and {attacks}."
+    if audit.transactions is None:
+        return f"This rests on {counted(live.total, 'live capture')}{whom}, and {attacks}."
+    first = audit.transactions.first_attempt
+    retries = ""
+    if first and live.total:
+        retries = f" At the first attempt, {in_hundred(first.not_accepted)} real people fail."
+    return (
+        f"This rests on {counted(live.total, 'live transaction')}{whom}, and {attacks}. Each "
+        "counts as accepted if any of its attempts is, since an attacker uses every retry."
+        f"{retries}"
+    )
 
 
 def _ungrouped(audit: AuditFigures) -> list[tuple[str, str]]:
@@ -144,12 +152,13 @@ def _certainty(grouping: Grouping, worst: Sequence[str]) -> str:
     if verdicts == {"equivalent"}:
         return f"though by less than {margin_text(tests[0].margin)}"
     if "withheld" in verdicts:
-        return "though untested, since some rows name no person"
+        return "but the gap may be chance, since some rows name no person"
     return "though too few people to be sure"
 
 
 def small_table(audits: Mapping[str, AuditFigures]) -> TextTable:
-    summaries, first = [audit.overall for audit in audits.values()], next(iter(audits.values()))
+    summaries = [audit.judged.overall for audit in audits.values()]
+    first = next(iter(audits.values()))
     digits = decimals(summaries)
 
     def worst_type(summary: Summary) -> str:
@@ -172,8 +181,9 @@ def small_table(audits: Mapping[str, AuditFigures]) -> TextTable:
         )
         rows.append((str(required), *(OUTCOMES[verdict] for verdict in verdicts)))
     caption = (
-        f"Counts are of captures. Under each rate is its {interval_name(first.overall.stand_in)}: "
-        "the range in which the true rate probably lies."
+        f"Counts are of {'transactions' if first.transactions else 'captures'}. Under each rate is "
+        f"its {interval_name(first.overall.stand_in)}: the range in which the true rate probably "
+        "lies."
     )
     header = ("Measure", *(name or ("Dev" if first.on_dev else "Test") for name in audits))
     return TextTable("", caption, header, rows)
@@ -182,6 +192,7 @@ def small_table(audits: Mapping[str, AuditFigures]) -> TextTable:
 def picture(audits: Mapping[str, AuditFigures]) -> Figure:
     from padlab.report.plots import Panel, forest_plot
 
+    audits = {name: audit.judged for name, audit in audits.items()}
     first = next(iter(audits.values()))
     people = {"everyone": {name: audit.overall.not_accepted for name, audit in audits.items()}}
     for column in first.groups:

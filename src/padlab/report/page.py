@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeAlias
 
+from padlab.support.advice import facts
 from padlab.support.progress import printable
 
 if TYPE_CHECKING:
@@ -94,6 +95,12 @@ class Page:
     """What stands beside the answers on the first page."""
     notes: Sequence[str] = ()
     """Lesser warnings, which follow the answers."""
+    details: Sequence[tuple[str, str]] = ()
+    """Labels and values under the title, such as the client."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "warnings", facts(self.warnings))
+        object.__setattr__(self, "notes", facts(self.notes))
 
     @property
     def blocks(self) -> list[Block]:

@@ -1,7 +1,7 @@
 """Pages and plots as PDF, set by Typst. Users' text reaches it as data, never as markup."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from functools import cache
 from importlib.resources import files
@@ -22,8 +22,6 @@ _PLOT = b"""#set page(width: auto, height: auto, margin: 0pt)
 class Cover:
     """What makes a page a document to hand over."""
 
-    details: Sequence[tuple[str, str]]
-    """Shown under the title, such as the client."""
     statement: str
     """What the signature stands under."""
     footer: str
@@ -37,6 +35,7 @@ def page_pdf(page: Page, cover: Cover) -> bytes:
     """The answers on one page with a place to sign, and the rest as an appendix."""
     content = {
         "title": page.title,
+        "details": page.details,
         "warnings": page.warnings,
         "notes": page.notes,
         "answers": [asdict(answer) for answer in page.answers],

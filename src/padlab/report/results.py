@@ -4,7 +4,7 @@ The pages are imported only when they are asked for, since their libraries are s
 """
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
 from functools import wraps
 from pathlib import Path
@@ -14,6 +14,7 @@ from padlab.auditing.audit import audit as audit_figures
 from padlab.auditing.compare import compare as compare_figures
 from padlab.auditing.result import AuditFigures
 from padlab.auditing.side_by_side import SideBySide
+from padlab.report.details import Details, read_details, with_details
 from padlab.report.origin import Origin, origin_of_call
 from padlab.report.output import write_output
 from padlab.report.page import Page
@@ -39,20 +40,33 @@ class Reportable:
     def _page(self, title: str | None) -> Page:
         raise NotImplementedError
 
-    def _write(self, folder: Path, title: str | None) -> object:
+    def _write(self, folder: Path, page: Page, extra_keys: Mapping[str, object]) -> object:
         raise NotImplementedError
 
     def save(
-        self, out: str | os.PathLike[str], *, title: str | None = None, overwrite: bool = False
+        self,
+        out: str | os.PathLike[str],
+        *,
+        title: str | None = None,
+        details: Details = None,
+        overwrite: bool = False,
     ) -> Path:
-        """Write the figures as JSON, and the report, into a folder. Returns the report's path."""
-        return write_output(Path(out), lambda own: self._write(own, title), overwrite=overwrite)
+        """Write the figures as JSON, and the report, into a folder. Returns the report's path.
+
+        `details` is a TOML file or a mapping, with such things as the product and the devices.
+        """
+        stated = read_details(details)
+        page, keys = with_details(self._page(title), stated), {"details": stated} if stated else {}
+        return write_output(
+            Path(out), lambda own: self._write(own, page, keys), overwrite=overwrite
+        )
 
     def save_pdf(
         self,
         path: str | os.PathLike[str],
         *,
         title: str | None = None,
+        details: Details = None,
         laboratory: str | None = None,
         client: str | None = None,
         date: str | None = None,
@@ -61,11 +75,11 @@ class Reportable:
         """Write a document to sign and hand over. The date is today's by default."""
         from padlab.report.document import write_document
 
-        page, details = (
-            self._page(title),
-            {"Laboratory": laboratory, "Client": client, "Date": date},
+        named = {"Laboratory": laboratory, "Client": client, "Date": date}
+        stated = read_details(details) | {label: str(own) for label, own in named.items() if own}
+        return write_document(
+            self._page(title), self.origin, stated, Path(path), overwrite=overwrite
         )
-        return write_document(page, self.origin, details, Path(path), overwrite=overwrite)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -77,10 +91,10 @@ class Audit(AuditFigures, Reportable):
 
         return audit_page(self, title or "Audit")
 
-    def _write(self, folder: Path, title: str | None) -> Path:
+    def _write(self, folder: Path, page: Page, extra_keys: Mapping[str, object]) -> Path:
         from padlab.report.audit_page import write_audit
 
-        return write_audit(self, folder, title=title or "Audit")
+        return write_audit(self, folder, page, extra_keys)
 
     def _repr_html_(self) -> str:
         from padlab.report.notebook import audit_html
@@ -114,10 +128,10 @@ class Comparison(SideBySide, Reportable):
 
         return comparison_page(self, title)
 
-    def _write(self, folder: Path, title: str | None) -> Path:
+    def _write(self, folder: Path, page: Page, extra_keys: Mapping[str, object]) -> Path:
         from padlab.report.comparison_page import write_comparison
 
-        return write_comparison(self, folder, title=title)
+        return write_comparison(self, folder, page, extra_keys)
 
     def _repr_html_(self) -> str:
         from padlab.report.notebook import comparison_html

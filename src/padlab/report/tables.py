@@ -15,6 +15,7 @@ from padlab.report.page import Matrices, TextTable
 from padlab.report.wording import NOTHING, area, cell, decimals, decimals_for, points, rounded
 
 _MOST_SHARED_ROWS = 50
+_MOST_REASONS = 20
 UNSUPPORTED = "† Too few subjects to show this target met, so the rate has no upper bound."
 
 
@@ -216,6 +217,30 @@ def shared_rows_table(audit: AuditFigures, name: str = "") -> TextTable:
     if len(shown) < len(audit.shared_rows):
         caption += f" These are the first {len(shown)}, and the JSON file has them all."
     return TextTable(f"shared-rows-{name}", caption, ("Capture", "Subject"), rows)
+
+
+def roles_table(audit: AuditFigures, name: str = "") -> TextTable:
+    caption = (
+        f"The columns{f' of {name}' * bool(name)}. One with no role was checked for signs that it "
+        "marks failures, types of attack or retries."
+    )
+    rows = [(header, role.replace("_", " ")) for header, role in audit.read_as.items()]
+    return TextTable("", caption, ("Column", "Role"), rows)
+
+
+def non_response_tables(audit: AuditFigures) -> list[TextTable]:
+    shown, rest = audit.non_responses[:_MOST_REASONS], audit.non_responses[_MOST_REASONS:]
+    counts = [(own.reason or "no reason given", own.bona_fide, own.attacks) for own in shown]
+    if rest:
+        totals = sum(own.bona_fide for own in rest), sum(own.attacks for own in rest)
+        counts.append((f"{len(rest):,} other reasons", *totals))
+    rows = [(reason, f"{live:,}", f"{attacks:,}") for reason, live, attacks in counts]
+    caption = "The reasons that the detector gave, with the numbers of captures."
+    excluded = "Captures that the laboratory could not get scored, and left out."
+    return [
+        TextTable("non-responses", caption, ("Reason", "Bona fide", "Attacks"), rows),
+        TextTable("", excluded, ("Capture",), [(name,) for name in audit.excluded]),
+    ]
 
 
 def confusion_matrices(name: str, values: Mapping[str, Summary]) -> Matrices:

@@ -6,15 +6,19 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 
 from padlab.auditing.result import AuditFigures
+from padlab.auditing.roles import NO_ROLE
 from padlab.auditing.side_by_side import SideBySide
 from padlab.auditing.summary import Summary
 from padlab.report import comparison_tables, tables
 from padlab.report.findings import audit_findings, comparison_findings
+from padlab.report.method import RETRIES
 from padlab.report.opening import answers
 from padlab.report.page import TextTable
 from padlab.report.wording import decimals, interval_name
+from padlab.support.errors import listing
 from padlab.support.progress import printable
 from padlab.support.terminal import terminal_table
+from padlab.tables.header import column_name
 
 _BY_GROUP = ("Bona fide not accepted", "APCER (pooled)", "EER")
 
@@ -29,7 +33,7 @@ def print_summary(audit: AuditFigures) -> None:
 
 
 def print_answers(audits: Mapping[str, AuditFigures]) -> None:
-    for answer in answers(audits):
+    for answer in answers(audits, with_advice=True):
         print(answer.question)
         _print_sentences(
             (" ".join(filter(None, line)) for line in answer.lines),
@@ -49,6 +53,7 @@ def _print_opening(
 
 def print_audit(audit: AuditFigures) -> None:
     _print_opening({"": audit}, audit, audit_findings(audit))
+    _print_sentences([_roles(audit)], "Columns: ")
     _print_sentences([tables.threshold_text(audit)], "")
     print_summary(audit)
     for column, grouping in audit.groups.items():
@@ -56,10 +61,29 @@ def print_audit(audit: AuditFigures) -> None:
     if audit.videos:
         _print_table(tables.measures_table("", "", {"Per video": audit.videos.overall}, _headline))
 
+    if transactions := audit.transactions:
+        shown = {"Per transaction": transactions.overall}
+        shown |= {"First attempt": transactions.first_attempt} if transactions.first_attempt else {}
+        _print_table(tables.measures_table("", RETRIES, shown, _headline))
+    for table in tables.non_response_tables(audit):
+        _print_table(table)
+
+
+def _roles(audit: AuditFigures) -> str:
+    """Each header, with its role in brackets where that is another word."""
+    known = [
+        header if column_name(header) == role else f"{header} ({role.replace('_', ' ')})"
+        for header, role in audit.read_as.items()
+        if role != NO_ROLE
+    ]
+    unknown = [header for header, role in audit.read_as.items() if role == NO_ROLE]
+    return f"{', '.join(known)}." + f" No role: {listing(unknown, 20)}." * bool(unknown)
+
 
 def print_comparison(result: SideBySide) -> None:
     _print_opening(result.audits, result, comparison_findings(result))
     _print_sentences([f"{n}: {tables.threshold_text(a)}" for n, a in result.audits.items()], "")
+    _print_sentences([f"{n}: {_roles(a)}" for n, a in result.audits.items()], "Columns of ")
     overall = {name: audit.overall for name, audit in result.audits.items()}
     print(f"On the same {result.captures:,} captures:")
     same_rows = partial(_headline, beside=list(overall.values()))

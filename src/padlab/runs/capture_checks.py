@@ -19,9 +19,12 @@ _FEWEST = 3
 
 
 def with_checks(
-    plan: RunPlan, rows: pl.DataFrame, cache: CropCache
+    plan: RunPlan, rows: pl.DataFrame, cache: CropCache, unusable: int
 ) -> tuple[RunPlan, pl.DataFrame]:
-    """The plan with its checks, and those of the cropped train and dev rows that pass them."""
+    """The plan with its checks, and those of the cropped train and dev rows that pass them.
+
+    `unusable` counts the further rows that gave no crop.
+    """
     if not plan.settings.capture_checks:
         return plan, rows
     failed = [cache.failed_checks(row) for row in rows.iter_rows(named=True)]
@@ -39,10 +42,11 @@ def with_checks(
             f"them and judges such captures: {listing(common, len(common))}."
         )
     if declined.count():
+        others = f", and {unusable:,} give nothing to train on" * bool(unusable)
         notes.append(
-            f"{declined.count():,} of {rows.height:,} train and dev captures fail a capture check "
-            f"(mostly: {declined.drop_nulls().mode().sort()[0]}). The detector gives such captures "
-            "no decision, so they do not set its threshold."
+            f"{declined.count() + unusable:,} of {rows.height + unusable:,} train and dev captures "
+            f"get no decision, so they do not set the threshold: {declined.count():,} fail a "
+            f"capture check (mostly: {declined.drop_nulls().mode().sort()[0]}){others}."
         )
     for note in notes:
         log.warning(note)

@@ -16,7 +16,6 @@ from padlab.metrics.requirements import parse_requirements
 from padlab.metrics.thresholds import OperatingPoint
 from padlab.models.model import Model
 from padlab.models.registry import find_model
-from padlab.models.user_code import load_function
 from padlab.runs.finder_notes import with_finder_notes
 from padlab.runs.groups import choose_enhancement, find_groups, with_groups
 from padlab.runs.settings import RunSettings
@@ -27,6 +26,7 @@ from padlab.runtime.spec import FIXED, WITHOUT_ATTACKS, Groups
 from padlab.scoring.thresholds import point_of
 from padlab.support.errors import Code, PadlabError, listing
 from padlab.support.options import option
+from padlab.support.user_code import load_function
 from padlab.tables.columns import ROOT
 from padlab.tables.labels import ATTACK, BONA_FIDE, attack_counts, is_bona_fide
 from padlab.tables.read import Table

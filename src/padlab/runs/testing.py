@@ -1,28 +1,35 @@
 """Testing the detector in a run folder, and writing its audit and report."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import polars as pl
 
 from padlab.auditing.cautions import SYNTHETIC
+from padlab.auditing.columns import MOST_GROUPS
 from padlab.auditing.result import AuditFigures
 from padlab.data.checks.counts import split_sizes
+from padlab.data.checks.findings import rows_in_use
+from padlab.data.checks.shortcuts import find_shortcuts
 from padlab.data.samples import Samples
-from padlab.data.splitting.folds import dev_rows
+from padlab.data.splitting.folds import dev_rows, site_column
 from padlab.data.splitting.units import UNIT
 from padlab.graphs.heads import LinearHead
-from padlab.report.audit_page import AUDIT_NAME, write_audit
+from padlab.report.audit_page import AUDIT_NAME, audit_page, write_audit
 from padlab.report.origin import Origin
 from padlab.report.page import Section, TextTable
 from padlab.report.results import Audit
+from padlab.report.tables import groups_table
 from padlab.runs.context import context_section, cut_summary
 from padlab.runs.folder import RunFolder
+from padlab.runs.opening import what_was_trained
 from padlab.runtime.classifier import Classifier
 from padlab.runtime.folder import SPEC_FILE, read_spec
 from padlab.runtime.imaging.crops import CUT_SCALE
 from padlab.scoring.detector import Detector
-from padlab.scoring.rows import fitted_roles, score_rows
+from padlab.scoring.rows import score_rows
+from padlab.scoring.seen import fitted_roles
 from padlab.scoring.thresholds import audit_as_deployed
 from padlab.support.errors import PadlabError
 from padlab.tables.columns import SPLIT_UNIT
@@ -66,17 +73,33 @@ def test_and_report(
             detector.classifier = dev_classifier or detector.classifier
             cut = cut_summary(detector, dev_rows(table), fold_heads)
         sections.insert(0, context_section(result.overall, cut, "test" if rows.height else "dev"))
+    warnings = [SYNTHETIC] * samples.synthetic + find_shortcuts(rows_in_use(samples.table))
+    page = audit_page(result, title, warnings, sections)
+    page = replace(
+        page,
+        answers=[what_was_trained(detector.spec, samples), *page.answers],
+        opening=[*page.opening, *_by_site(folder, samples)],
+    )
     write_audit(
         result,
         folder.path,
-        title=title,
-        warnings=[SYNTHETIC] if samples.synthetic else [],
-        sections=sections,
-        extra_keys={
+        page,
+        {
             "context_cut": {"scale": CUT_SCALE, "overall": cut.to_dict()} if cut else None,
             "training_warning": caveat,
         },
     )
+
+
+def _by_site(folder: RunFolder, samples: Samples) -> Iterator[TextTable]:
+    """A detector fails on a new camera first, so these rates are shown without being asked for."""
+    tested = samples.table.filter(split="test")
+    tested = tested if tested.height else dev_rows(samples.table)
+    column = site_column(tested)
+    if column and tested[column].n_unique() <= MOST_GROUPS:
+        values = _audit_of_scores(folder, [column], ()).groups[column].values
+        measures = ("Bona fide not accepted", "APCER (pooled)", "APNRR")
+        yield groups_table("", f"Rates by {column}, with 95% intervals.", column, values, measures)
 
 
 def _with_split_units(rows: pl.DataFrame) -> pl.DataFrame:

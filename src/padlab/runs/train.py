@@ -13,7 +13,6 @@ from padlab.data.samples import DataSource, Samples
 from padlab.data.sources import SampleSource, input_files, load_samples
 from padlab.data.splitting.splits import Split, fitted_rows
 from padlab.models.model import BuildOptions
-from padlab.models.user_code import is_importable, name_function
 from padlab.runs.capture_checks import with_checks
 from padlab.runs.description import run_title, training_section
 from padlab.runs.folder import RunFolder
@@ -35,6 +34,7 @@ from padlab.support.errors import PadlabError
 from padlab.support.files import locked_folder, write_file
 from padlab.support.options import option, with_keywords
 from padlab.support.progress import log
+from padlab.support.user_code import is_importable, name_function
 from padlab.support.validation import as_options
 from padlab.tables.labels import is_bona_fide
 from padlab.tables.write import write_table
@@ -204,7 +204,7 @@ def make_job(
         )
         log.warning(f"{note} If the captures are already cropped, pass {option('roi', 'none')}.")
         plan = replace(plan, samples=plan.samples.noted(note))
-    plan, judged = with_checks(plan, usable, cache)
+    plan, judged = with_checks(plan, usable, cache, rows.height - usable.height)
     if judged.height < rows.height:
         live_only = bool(is_bona_fide(rows).all())
         require_enough(judged, point_of(plan.settings.operating_point), live_only=live_only)

@@ -51,6 +51,12 @@ def detector_folder(folder: Path) -> Path:
     return folder / "detector" if (folder / "detector" / SPEC_FILE).is_file() else folder
 
 
+def run_of(folder: Path) -> Path | None:
+    """The finished run that this folder is, or whose detector it is."""
+    own = detector_folder(folder).resolve()
+    return own.parent if own.name == "detector" and (own.parent / "run.json").is_file() else None
+
+
 def read_detector(folder: Path) -> StoredDetector:
     folder = detector_folder(folder)
     spec = read_spec(folder / SPEC_FILE)

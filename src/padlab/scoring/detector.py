@@ -13,6 +13,7 @@ from padlab.data.reading import Reading
 from padlab.ready.catalogue import find_detector
 from padlab.ready.names import DEFAULT_DETECTOR
 from padlab.runtime.checking.checks import checks_named
+from padlab.runtime.folder import run_of
 from padlab.runtime.judge import Judge, Roi
 from padlab.runtime.versions import drift_caution
 from padlab.support.errors import PadlabError
@@ -30,6 +31,8 @@ class Detector(Judge):
 
     sha256: str | None = None
     """Identifies a detector that `load` opened: its weights, crops, limits and threshold."""
+    run: Path | None = None
+    """The run folder that it was opened from, which knows whom it was fitted on."""
 
     @classmethod
     def load(
@@ -74,7 +77,7 @@ class Detector(Judge):
             raise PadlabError(f"{folder} is damaged ({problem}). Copy it again.") from error
         if caution := drift_caution(stored.spec.precision, stored.spec.threshold.runtime):
             log.warning(caution)
-        detector.sha256 = stored.sha256
+        detector.sha256, detector.run = stored.sha256, run_of(Path(folder))
         return detector
 
     @with_keywords
@@ -96,7 +99,9 @@ class Detector(Judge):
         """
         from padlab.scoring import rows  # Tables are slow to import, and `check` needs none.
 
-        return rows.score_samples(self, rows.samples_to_score(samples, per_frame, reading), group)
+        return rows.score_samples(
+            self, rows.samples_to_score(samples, per_frame, reading), group, self.run
+        )
 
     @with_keywords
     def embed(

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from padlab.data.captures import FileRows, capture_digest, decode_rows, map_files, with_frames
+from padlab.data.captures import FileRows, decode_rows, map_files, with_frames
 from padlab.data.reading import Reading
 from padlab.data.samples import Row, Samples, box_of, file_of, frame_of
 from padlab.data.sources import SampleSource, load_samples
@@ -18,11 +18,12 @@ from padlab.runtime.imaging.preparation import GraphInputs
 from padlab.runtime.imaging.video import DEFAULT_FRAMES, is_video
 from padlab.runtime.judge import Judge
 from padlab.runtime.results import Result
-from padlab.support.cores import Done, parallel_map
+from padlab.scoring.seen import fitted_roles, with_seen_people
+from padlab.support.cores import Done
 from padlab.support.errors import CaptureError, PadlabError
 from padlab.support.options import option
 from padlab.support.progress import log
-from padlab.tables.columns import DIGEST, FITTED, FOLD, PROCESSED_AS, RESULTS, ROOT, visible
+from padlab.tables.columns import FOLD, PROCESSED_AS, RESULTS, ROOT, visible
 
 if TYPE_CHECKING:
     from padlab.graphs.heads import LinearHead
@@ -94,22 +95,6 @@ def score_rows(
     return table.hstack(pl.DataFrame(results, schema, orient="row"))
 
 
-def fitted_roles(detector: Judge, rows: pl.DataFrame) -> pl.Series:
-    """The column that says where the detector was fitted on a row's file."""
-
-    def role(file: Path, digest: str | None) -> str | None:
-        try:
-            # Reading a pipe would never end.
-            return detector.fitted.get(digest or capture_digest(file)) if file.is_file() else None
-        except OSError:
-            return None  # decoding fails too, and gives the reason
-
-    files = [(file_of(row), row[DIGEST]) for row in rows[ROOT, "path", DIGEST].to_dicts()]
-    distinct = list(dict.fromkeys(files)) if detector.fitted else []
-    roles = dict(zip(distinct, parallel_map(lambda file: role(*file), distinct), strict=True))
-    return pl.Series(FITTED, map(roles.get, files), pl.String)
-
-
 def graph_inputs(detector: Judge, rows: pl.DataFrame) -> list[GraphInputs]:
     """What the classifier gets for the largest region of each row that has one."""
     found = []
@@ -122,10 +107,15 @@ def graph_inputs(detector: Judge, rows: pl.DataFrame) -> list[GraphInputs]:
     return found
 
 
-def score_samples(detector: Judge, samples: Samples, group: str | None) -> pl.DataFrame:
+def score_samples(
+    detector: Judge, samples: Samples, group: str | None, run: Path | None
+) -> pl.DataFrame:
     rows = _with_groups(samples.table, detector, group)
     scores = score_rows(detector, rows, frames=samples.source.frames)
-    return visible(scores.with_columns(fitted_roles(detector, rows)))
+    roles = fitted_roles(detector, rows)
+    if samples.source.matching_names != "different-people":
+        roles = with_seen_people(roles, rows["subject"], run)
+    return visible(scores.with_columns(roles))
 
 
 def embed_samples(detector: Judge, samples: Samples, group: str | None) -> NDArray[np.float32]:

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from padlab.auditing.audit import audit_selection
 from padlab.auditing.deciding import with_rule
+from padlab.auditing.figures import audit_selection
 from padlab.auditing.result import AuditFigures
 from padlab.auditing.rules import DecisionRule
 from padlab.auditing.score_tables import Reading

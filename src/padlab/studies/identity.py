@@ -7,11 +7,11 @@ from pathlib import Path
 import polars as pl
 
 from padlab.models.registry import find_model
-from padlab.models.user_code import short_name, source_digest
 from padlab.runs.settings import RunSettings
 from padlab.runtime.folder import SPEC_FILE
 from padlab.studies.plan import Cell
 from padlab.support.files import bytes_digest, file_digest
+from padlab.support.user_code import short_name, source_digest
 from padlab.support.version import padlab_version
 from padlab.tables.columns import DIGEST, ROOT, visible
 

@@ -10,8 +10,10 @@ _Result = TypeVar("_Result")
 
 RENAMED = {
     "column": "columns",
+    "decision_value": "decision_values",
     "group_contrast": "group_contrasts",
     "group_threshold": "group_thresholds",
+    "ignore_column": "ignore_columns",
     "model_option": "model_options",
     "range": "value_range",
     "skip_check": "skip_checks",

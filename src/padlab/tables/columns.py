@@ -15,6 +15,14 @@ PROCESSED_AS = "processed_as"
 """The group whose enhancement and threshold a row gets."""
 FITTED = "fitted"
 """`train` or `dev`, where the detector was fitted on the capture."""
+FITTED_PERSON = "person"
+"""As a value of `fitted`: the detector was fitted on other captures of the row's subject."""
+TRANSACTION, ATTEMPT = "transaction", "attempt"
+"""One try to get in, and the number of the row among its attempts."""
+SECONDS, ANSWERED_AT = "seconds", "answered_at"
+"""How long a user's function took over a capture, and when it answered."""
+LAB_FAILURE = "lab_failure"
+"""As a `code`: a user's function raised an exception, so the detector may never have been asked."""
 SPLIT_UNIT = "split_unit"
 """For rows with no subject: the folder, video or set of copies that a run's split kept whole."""
 ROW = "_row"
@@ -30,7 +38,16 @@ OPTIONAL = (
 RESULTS = ("score", "decision", "code", "reason", FITTED)
 """What scoring adds to a sample table."""
 
-_NOT_ATTRIBUTES = {*OPTIONAL, *RESULTS, "path", ROOT} - {"attack_type", DATASET}
+_NOT_ATTRIBUTES = {
+    *OPTIONAL,
+    *RESULTS,
+    "path",
+    ROOT,
+    TRANSACTION,
+    ATTEMPT,
+    SECONDS,
+    ANSWERED_AT,
+} - {"attack_type", DATASET}
 _NOT_SYNTHETIC = {"no", "n", "false", "f", "0", "0.0", "real", "genuine", "captured", "none", "-"}
 
 

@@ -6,8 +6,10 @@ from padlab.tables.header import column_name
 from padlab.tables.labels import ATTACK, BONA_FIDE, label_of
 from padlab.tables.values import NO_VALUE
 
-_ACCEPTS = {"pass", "passed", "accept", "accepted", "approved", "alive"}
+_ACCEPTS = {"pass", "passed", "accept", "accepted", "approved", "alive", "realface"}
 _REJECTS = {"fail", "failed", "reject", "rejected", "declined", "denied", "not_live", "spoofed"}
+_REJECTS |= {"spoofface"}
+_TRUTHS = {"true": True, "yes": True, "false": False, "no": False}
 _SILENCES = {"no_decision", "unknown", "undecided", "undetermined"}
 _SILENCES |= {"inconclusive", "uncertain", "retry", "review", "manual_review", "abstain", "skipped"}
 _FAILURE = re.compile(
@@ -38,3 +40,17 @@ def decision_score(word: str) -> float | None:
     if column_name(word) in _ACCEPTS or label_of(word) == BONA_FIDE:
         return 1.0
     return 0.0 if column_name(word) in _REJECTS or label_of(word) == ATTACK else None
+
+
+def truth_of(word: str) -> bool | None:
+    return _TRUTHS.get(column_name(word))
+
+
+def decision_of_truth(word: str, header: str) -> str | None:
+    """True accepts, unless the header asks the opposite question, as `is_spoof` does."""
+    if (truth := truth_of(word)) is None:
+        return None
+    words = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", header)
+    denials = sum(own.lower() in ("not", "no", "non", "anti") for own in words)
+    asks_for_attack = any(decision_score(own) == 0 for own in words)
+    return ATTACK if (truth + asks_for_attack + denials) % 2 == 0 else BONA_FIDE

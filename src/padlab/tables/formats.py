@@ -14,7 +14,9 @@ from typing import Any
 
 import polars as pl
 
+from padlab.support.advice import Advised
 from padlab.support.errors import PadlabError, listing
+from padlab.support.options import option
 from padlab.tables import lists
 from padlab.tables.header import SEARCHED_ROWS, column_name, header_likeness
 from padlab.tables.text import UNICODE, decoded
@@ -43,8 +45,11 @@ class RawTable:
 
 def read_delimited(path: Path, expect: Collection[str], encoding: str | None) -> RawTable:
     content, found = decoded(path, encoding)
-    guess = f"{path} is not UTF-8, and was read as {found}. If names look wrong, state its "
-    notes = () if encoding or found in UNICODE else (f"{guess}encoding with --encoding.",)
+    guess = Advised(
+        f"{path} is not UTF-8, and was read as {found}.",
+        f"If names look wrong, state its encoding with {option('encoding')}.",
+    )
+    notes = () if encoding or found in UNICODE else (guess,)
     text = content.encode()
     del content
     if b"\r" in text:

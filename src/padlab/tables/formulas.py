@@ -6,16 +6,20 @@ looks guarded gets one too, so that every cell reads back unchanged.
 
 import polars as pl
 
-_FORMULA = r"'*\s*[=+@-]"
+_FORMULA = r"""'*[\s"]*[=+@-]"""
 _NUMBER = r"^[+-]([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?%?$"
 
 
+# Where lists are separated by semicolons, Excel splits a row there, even inside quotes.
+_CELL_START = r"(^|[;\t\r\n])"
+
+
 def guarded(cells: pl.Expr) -> pl.Expr:
-    risky = cells.str.contains(f"^{_FORMULA}") & ~cells.str.contains(_NUMBER)
-    return pl.when(risky).then("'" + cells).otherwise(cells)
+    marked = cells.str.replace_all(f"{_CELL_START}({_FORMULA})", "${1}'${2}")
+    return pl.when(cells.str.contains(_NUMBER)).then(cells).otherwise(marked)
 
 
 def unguarded(cells: pl.Series) -> pl.Series:
-    if not cells.str.starts_with("'").any():
+    if not cells.str.contains("'", literal=True).any():
         return cells
-    return cells.str.replace(f"^'({_FORMULA})", "$1")
+    return cells.str.replace_all(f"{_CELL_START}'({_FORMULA})", "${1}${2}")

@@ -30,6 +30,8 @@ OTHER_NAMES = {
         *("video_path", "relative_path"),
     ),
     "video": ("video_id", "video_name", "clip_id"),
+    "transaction": ("transaction_id", "transaction_no", "transaction_number"),
+    "attempt": ("attempt_no", "attempt_number", "attempt_index"),
     "decision": ("prediction", "predicted", "predicted_label", "verdict", "result", "outcome"),
 }
 """What other people call padlab's columns."""

@@ -84,7 +84,9 @@ USUAL_WORDS = LabelWords()
 
 
 def _among(word: str, words: Collection[str]) -> bool:
-    return bool(words) and value_key(word) in map(value_key, words)
+    """The label +1 is the label 1."""
+    keys = (value_key(own).removeprefix("+") for own in words)
+    return bool(words) and value_key(word).removeprefix("+") in keys
 
 
 def parse_labels(table: Table, named: LabelWords = USUAL_WORDS) -> Table:
@@ -98,6 +100,8 @@ def parse_labels(table: Table, named: LabelWords = USUAL_WORDS) -> Table:
     unknown = [word for word in words if labels[word] is None]
     if _is_counterpart(unknown, words, named):
         labels |= dict.fromkeys(unknown, ATTACK)
+    elif _are_negative_codes(unknown, named):
+        return parse_labels(table, LabelWords(named.bona_fide, unknown))
     known = [word for word, label in labels.items() if label]
     if len(known) < len(words) or table.frame["label"].has_nulls():
         advice = _advice(unknown, words, named)
@@ -122,6 +126,12 @@ def _is_counterpart(unknown: list[str], words: list[str], named: LabelWords) -> 
         return True
     all_found = all(_among(word, words) for word in named.bona_fide)
     return all_found and all(word in unknown or _among(word, named.bona_fide) for word in words)
+
+
+def _are_negative_codes(unknown: list[str], named: LabelWords) -> bool:
+    """As in OULU-NPU, where +1 is bona fide and each negative number is a type of attack."""
+    is_signed = named.is_named_live("+1") and not named.attacks
+    return is_signed and bool(unknown) and all(re.fullmatch("-[1-9]", word) for word in unknown)
 
 
 def _advice(unknown: list[str], words: list[str], named: LabelWords) -> str:

@@ -14,8 +14,8 @@ _MOST_WORDS = 20
 
 def with_own_names(table: Table) -> Table:
     """Rename `subject_id` to `subject`, and so on, where the table lacks padlab's name."""
-    frame = table.frame
     for own in OTHER_NAMES:
+        frame = table.frame
         if own in frame.columns:
             continue
         found = [c for c in frame.columns if stands_for(c) == own and _fits(frame[c], own)]
@@ -27,8 +27,8 @@ def with_own_names(table: Table) -> Table:
                 f"{option('columns', {own: found[0]})}."
             )
         if found:
-            frame = frame.rename({found[0]: own})
-    return table.with_frame(frame)
+            table = table.renamed({found[0]: own})
+    return table
 
 
 def _fits(cells: pl.Series, own: str) -> bool:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -28,6 +28,12 @@ class Table:
     name: str
     notes: tuple[str, ...] = ()
     """What the reader had to assume."""
+    headers: Mapping[str, str] = field(default_factory=dict)
+    """Each column's header as the user typed it, by the column's name here."""
+
+    def renamed(self, names: Mapping[str, str]) -> "Table":
+        headers = {names.get(name, name): typed for name, typed in self.headers.items()}
+        return replace(self, frame=self.frame.rename(dict(names)), headers=headers)
 
     def filter(self, keep: pl.Expr) -> "Table":
         return replace(self, frame=self.frame.filter(keep))
@@ -88,12 +94,14 @@ def read_table(
         )
     # A column that a mapped one replaces is kept under another name.
     displaced = {own: f"original_{own}" for theirs, own in ours.items() if theirs in names}
-    frame = pl.DataFrame(
-        _typed(column, ours.get(typed) or displaced.get(typed, typed))
-        for typed, column in zip(names, series, strict=True)
-        if typed
-    )
-    return Table(_without_filler(frame, names, first_row), name, notes)
+    kept = [
+        (ours.get(own) or displaced.get(own, own), typed or own, column)
+        for own, typed, column in zip(names, header, series, strict=True)
+        if own
+    ]
+    frame = pl.DataFrame(_typed(column, own) for own, _, column in kept)
+    headers = {own: typed for own, typed, _ in kept}
+    return Table(_without_filler(frame, names, first_row), name, notes, headers)
 
 
 _Cells: TypeAlias = tuple[Sequence[str | None], list[pl.Series], int]

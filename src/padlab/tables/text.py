@@ -9,6 +9,8 @@ from padlab.support.options import option
 
 UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")
 _CODE_PAGES = ("cp874", "cp932", "gb18030", "cp949", "big5", *(f"cp{n}" for n in range(1250, 1259)))
+_LEAST_CONFIDENCE = 0.001
+"""A table is mostly ASCII, so even a right guess has a confidence of only about 0.01."""
 
 
 def decoded(path: Path, encoding: str | None = None) -> tuple[str, str]:
@@ -22,11 +24,13 @@ def decoded(path: Path, encoding: str | None = None) -> tuple[str, str]:
             no_match_encoding=allowed[-1],
         )
         name = (found["encoding"] or "utf-8").lower()
+        if found["confidence"] < _LEAST_CONFIDENCE and name not in UNICODE and not encoding:
+            raise ValueError("it is not UTF-8, and holds too little text to tell its encoding")
         return content.decode(name), name
     except ValueError as error:
         raise PadlabError(
             f"{path} cannot be read as text ({error}). Save it as UTF-8, or state its encoding "
-            f"with {option('encoding')}, such as cp1252."
+            f"with {option('encoding')}, such as cp1252 or shift_jis."
         ) from None
 
 

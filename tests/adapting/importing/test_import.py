@@ -245,3 +245,40 @@ def test_a_pixel_map_scores_as_its_mean(outputs, last):
     expected = (expit(values) if outputs == "logits" else values).mean()
     assert values.std() > 0.01
     assert imported_score(stated) == pytest.approx(expected, abs=1e-5)
+
+
+def write_graph(takes, gives, nodes):
+    text = f"""<ir_version: 8, opset_import: ["" : 13]> g ({takes} x) => ({gives} y) {nodes}"""
+    onnx.save(onnx.parser.parse_model(text), "model.onnx")
+
+
+FRACTIONS = {"channels": "rgb", "range": "0-1", "size": 64}
+
+
+def test_a_depth_map_is_read_by_its_mean_and_never_as_logits():
+    nodes = "<float k = {1.3}> { a = ReduceMean<axes = [1]>(x) b = Mul(a, k) y = Relu(b) }"
+    write_graph("float[1, 3, 64, 64]", "float[1, 1, 64, 64]", nodes)
+    stated = FRACTIONS | {"bona-fide-class": None, "higher-is": "bona_fide"}
+    assert "never below 0" in refusal(*command(WHOLE | stated))
+    expected = 1.3 * cv2.resize(PHOTO, (64, 64)).mean() / 255
+    assert imported_score(stated | {"outputs": "probabilities"}) == pytest.approx(
+        expected, abs=1e-4
+    )
+
+
+@pytest.mark.parametrize(
+    ("takes", "size", "rows"),
+    [
+        ("float[1, 3, 80, 60]", "80x60", 80),
+        ("float[1, 3, 80, 60]", 80, 80),
+        ("float[1, 3, H, W]", "80x60", 80),
+        ("float[2, 3, 60, 60]", 60, 60),
+    ],
+)
+def test_an_input_need_not_be_one_square(takes, size, rows):
+    nodes = """<float[3, 2] w = {2, -2, 0, 0, -2, 2}, int64 row = {70}, int64 top = {9}> {
+        line = Gather<axis = 2>(x, PICKED) m = ReduceMean<axes = [2], keepdims = 0>(line)
+        y = MatMul(m, w) }""".replace("PICKED", "row" if rows == 80 else "top")
+    write_graph(takes, "float[N, 2]", nodes)
+    blue, _, red = cv2.resize(PHOTO, (60, rows))[70 if rows == 80 else 9].mean(axis=0) / 255
+    assert imported_score(FRACTIONS | {"size": size}) == pytest.approx(expit(4 * (blue - red)))

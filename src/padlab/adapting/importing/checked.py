@@ -1,14 +1,12 @@
 """Importing a model, checked against the foreign graph itself."""
 
-from pathlib import Path
-
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, softmax
 
-from padlab.graphs.foreign.conventions import InputConvention, OutputConvention
-from padlab.graphs.foreign.loading import ForeignModel, load_foreign
+from padlab.graphs.foreign.conventions import OutputConvention
+from padlab.graphs.foreign.loading import ForeignModel
 from padlab.graphs.foreign.wrapping import wrapped_graph
 from padlab.runtime.classifier import Classifier, probability
 from padlab.runtime.imaging.decode import Pixels
@@ -20,18 +18,15 @@ PROBES = 16
 _TOLERANCE = 2e-3  # room for half precision
 
 
-def imported_graph(
-    path: Path, inputs: InputConvention, outputs: OutputConvention
-) -> tuple[bytes, float]:
+def imported_graph(foreign: ForeignModel, outputs: OutputConvention) -> tuple[bytes, float]:
     """A detector's graph, and the most that its score differed from the foreign model's."""
-    foreign = load_foreign(path, inputs, outputs.name)
-    probes = _probes(inputs.size)
+    path, probes = foreign.path, _probes(foreign.height, foreign.width)
     values = np.array([foreign.values(probe) for probe in probes])
     # Each place of a map, as in DeepPixBiS, is one value. The score is their mean.
     is_map = values.ndim > 2
     values = values.reshape(-1, 1) if is_map else values
     outputs.require_classes(values.shape[1])
-    _refuse_wrong_kind(foreign, values, outputs)
+    _refuse_wrong_kind(foreign, values, outputs, is_map=is_map)
     graph = wrapped_graph(foreign, outputs, values.shape[1], is_map=is_map)
     try:
         classifier = Classifier(graph)
@@ -39,7 +34,7 @@ def imported_graph(
     except Exception as error:  # ONNX Runtime's errors share no narrower base
         raise PadlabError(f"{path} does not run once wrapped: {error}") from None
     scores = np.array([probability(logit) for logit in logits])
-    expected = _scores(values, outputs).reshape(PROBES, -1).mean(axis=1)
+    expected = _scores(values, outputs).reshape(PROBES, -1).mean(axis=1).clip(0, 1)
     difference = float(np.abs(scores - expected).max())
     if not difference <= _TOLERANCE:
         raise PadlabError(
@@ -49,12 +44,12 @@ def imported_graph(
     return graph, difference
 
 
-def _probes(size: int) -> list[Pixels]:
+def _probes(height: int, width: int) -> list[Pixels]:
     """Seeded colour noise, from smooth to fine."""
     rng = np.random.default_rng(0)
-    sides = np.geomspace(2, size, PROBES).astype(int)
+    sides = np.geomspace(2, height, PROBES).astype(int)
     patches = [rng.integers(0, 256, (side, side, 3), np.uint8) for side in sides]
-    return [np.asarray(cv2.resize(patch, (size, size)), np.uint8) for patch in patches]
+    return [np.asarray(cv2.resize(patch, (width, height)), np.uint8) for patch in patches]
 
 
 def _scores(values: NDArray[np.float64], outputs: OutputConvention) -> NDArray[np.float64]:
@@ -66,7 +61,7 @@ def _scores(values: NDArray[np.float64], outputs: OutputConvention) -> NDArray[n
 
 
 def _refuse_wrong_kind(
-    foreign: ForeignModel, values: NDArray[np.float64], outputs: OutputConvention
+    foreign: ForeignModel, values: NDArray[np.float64], outputs: OutputConvention, *, is_map: bool
 ) -> None:
     if not np.isfinite(values).all():
         raise PadlabError(
@@ -75,6 +70,9 @@ def _refuse_wrong_kind(
         )
     single = values.shape[1] == 1
     bounded = bool(((values >= 0) & (values <= 1 + 1e-6)).all())
+    # A depth map, as CDCN gives, is trained to lie between 0 and 1, but nothing holds it there.
+    is_depth = is_map and bool(values.min() >= 0 and values.mean() <= 1)
+    bounded |= is_depth
     sums_to_one = bounded and np.allclose(values.sum(axis=1), 1, atol=_TOLERANCE)
     if outputs.kind == "probabilities" and not (bounded if single else sums_to_one):
         rule = "lie between 0 and 1" if single else "lie between 0 and 1 and sum to 1"
@@ -84,8 +82,8 @@ def _refuse_wrong_kind(
         )
     nodes = foreign.model.graph.node
     squashed = any(n.op_type in ("Sigmoid", "Softmax") for n in nodes if foreign.output in n.output)
-    if outputs.kind == "logits" and (squashed or (sums_to_one and not single)):
+    if outputs.kind == "logits" and (squashed or is_depth or (sums_to_one and not single)):
         raise PadlabError(
-            f"{foreign.path} gives probabilities already. Pass "
+            f"{foreign.path} gives probabilities already, or a map that is never below 0. Pass "
             f"{option('outputs', 'probabilities')}."
         )

@@ -1,11 +1,13 @@
 """Wrapping an ONNX classifier as a detector folder."""
 
 import os
+import re
 from pathlib import Path
 from typing import Literal
 
 from padlab.adapting.importing.checked import PROBES, imported_graph
 from padlab.graphs.foreign.conventions import InputConvention, OutputConvention
+from padlab.graphs.foreign.loading import load_foreign
 from padlab.runtime.captures import Channels
 from padlab.runtime.folder import check_detector_output, write_detector
 from padlab.runtime.imaging.crops import Resampling, View
@@ -24,7 +26,7 @@ def import_model(
     model: str | os.PathLike[str],
     *,
     out: str | os.PathLike[str],
-    size: int | None = None,
+    size: int | str | None = None,
     channels: Channels | None = None,
     value_range: Literal["0-1", "0-255"] | None = None,
     normalise: str | None = None,
@@ -71,10 +73,14 @@ def import_model(
     found_by = (
         modality_named(modality).finder(Path(finder) if finder else None) if roi != "none" else None
     )
+    height, width = _sides(size)
     with as_options():
+        fed = InputConvention(height, channels, value_range, normalise, layout, width)
+        foreign = load_foreign(model, fed, output)
         view = View(
             scale=crop_scale or 1,
-            size=size,
+            size=foreign.height,
+            width=None if foreign.width == foreign.height else foreign.width,
             shape=crop_shape or "square",
             resampling=resize,
             edge=crop_edge or "slide",
@@ -91,22 +97,25 @@ def import_model(
                 chosen_on="no captures: it was set on import",
             ),
         )
-        fed = InputConvention(
-            size=size,
-            channels=channels,
-            value_range=value_range,
-            normalise=normalise,
-            layout=layout,
-        )
         read = OutputConvention(
             kind=outputs, bona_fide_class=bona_fide_class, higher_is=higher_is, name=output
         )
-    graph, difference = imported_graph(model, fed, read)
+    graph, difference = imported_graph(foreign, read)
     write_detector(StoredDetector(spec, graph, found_by), out)
     log.info(
         f"On {PROBES} generated images, its scores are within {difference:.0e} of the model's own."
     )
     return Detector.load(out, roi=roi)
+
+
+def _sides(size: int | str) -> tuple[int, int | None]:
+    stated = re.fullmatch(r"([0-9]+)(?:\s*[xX×,]\s*([0-9]+))?", str(size).strip())
+    if not stated or not all(8 <= int(side) <= 4096 for side in stated.groups() if side):
+        raise PadlabError(
+            f"{option('size')} takes a side of 8 to 4096 pixels, or a height and a width such as "
+            f"80x60; got '{size}'."
+        )
+    return int(stated[1]), int(stated[2]) if stated[2] else None
 
 
 def _require(stated: dict[str, object]) -> None:

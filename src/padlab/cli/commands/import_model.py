@@ -14,7 +14,7 @@ def import_model(
     model: Annotated[Path, Argument(metavar="MODEL.onnx", help="An image classifier.")],
     out: Annotated[Path, Option(help="The detector folder to write.")],
     size: Annotated[
-        int | None, Option(min=8, max=4096, help="The side of the model's input, in pixels.")
+        str | None, Option(metavar="PIXELS", help="The side of the input, or HEIGHTxWIDTH.")
     ] = None,
     channels: Annotated[Literal["rgb", "bgr"] | None, Option(help="The model's order.")] = None,
     value_range: Annotated[

@@ -23,7 +23,7 @@ Provider = Annotated[
 @options.reads_samples
 def score(
     context: Context,
-    detector: options.DetectorFolder,
+    detector: options.AnyDetector,
     inputs: Annotated[list[Path], Argument(help="Images, videos, folders or manifests.")],
     roi: options.Roi = "auto",
     out: Annotated[Path | None, Option(help="The score table to write.")] = None,
@@ -35,13 +35,28 @@ def score(
     ] = False,
     provider: Provider = "cpu",
     skip_check: options.SkipCheck = None,
+    retries: Annotated[
+        int, Option(min=0, help="For a function: how often to retry an exception.")
+    ] = 3,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Judge images and videos with a detector."""
     from padlab.data.sources import input_files
+    from padlab.scoring.function import names_function
     from padlab.tables.write import require_csv_name, write_table
 
     samples = padlab.load_samples(inputs, labelled=False, **options.reading(context))
+    if names_function(detector):
+        options.refuse_typed(
+            context, ("roi", "group", "per_frame", "provider", "skip_check"), "a function"
+        )
+        scores = padlab.score_with(detector, samples, out=out, overwrite=overwrite, retries=retries)
+        if out:
+            log.info(f"Wrote {out}: {scores.height:,} captures.")
+        else:
+            _print_rows(scores)
+        return
+    options.refuse_typed(context, ("retries",), "a detector of padlab's")
     if out:
         require_csv_name(out)
         check_file(out, overwrite=overwrite, inputs=input_files(samples.source))
@@ -59,8 +74,9 @@ def score(
 def _print_rows(scores: "pl.DataFrame") -> None:
     for row in scores.iter_rows(named=True):
         frame = f" (frame {row['frame']})" if row.get("frame") else ""
-        outcome = f"{row['reason']} ({row['code']})" if row["reason"] else _shown(row)
-        line = f"{row['decision']:<12} {outcome}  {row['path']}{frame}"
+        why = " ".join(filter(None, [row["reason"], row["code"] and f"({row['code']})"]))
+        outcome = why if row["score"] is None else _shown(row)
+        line = f"{row['decision'] or '':<12} {outcome}  {row['path']}{frame}"
         print(printable(line).replace("\n", "\\n"))
 
 
@@ -71,7 +87,7 @@ def _shown(row: dict[str, Any]) -> str:
 
 
 def _say_summary(scores: "pl.DataFrame", spec: "DetectorSpec", out: Path | None) -> None:
-    from padlab.tables.columns import FITTED, PROCESSED_AS
+    from padlab.tables.columns import FITTED, FITTED_PERSON, PROCESSED_AS
 
     for sentences in filter(None, (spec.taught, spec.caution)):
         log.info(f"About the detector: {sentences}")
@@ -79,7 +95,13 @@ def _say_summary(scores: "pl.DataFrame", spec: "DetectorSpec", out: Path | None)
         log.info(
             "This detector was trained on synthetic captures. Do not rely on it for real ones."
         )
-    if fitted := scores.height - scores[FITTED].null_count():
+    if people := (scores[FITTED] == FITTED_PERSON).sum():
+        log.warning(
+            f"{people:,} of these captures name a subject whom the detector was fitted on, so they "
+            "cannot show that it meets a limit. If those are other people with the same names, "
+            "pass --matching-names different-people."
+        )
+    if fitted := int(scores[FITTED].is_in(["train", "dev"]).sum()):
         log.info(
             f"The detector was fitted on {fitted:,} of these captures, so they do not test it."
         )

@@ -9,11 +9,10 @@ import polars as pl
 
 from padlab.data.captures import is_video_row
 from padlab.data.datasets.known import DATA_SETS
-from padlab.data.names import MatchingNames, one_name_each
 from padlab.data.samples import Samples, file_of
 from padlab.support.errors import PadlabError, listing
 from padlab.tables.columns import DATASET, ROOT, is_given
-from padlab.tables.names import merge_spellings, value_key
+from padlab.tables.names import MatchingNames, merge_notes, merge_spellings, same_people, value_key
 
 
 def join_sets(
@@ -29,13 +28,15 @@ def join_sets(
     name = " + ".join(part.name for part in parts)
     is_users = ~pl.col(DATASET).is_in([known.key for known in DATA_SETS])
     users = table.select(pl.when(is_users).then("subject")).to_series()
-    shared = one_name_each(users, answer, name, table[DATASET])
+    shared = same_people(users, answer, name, table[DATASET])
     own = ("subject", "video")
     table = table.with_columns(pl.format("{}/{}", DATASET, c).alias(c) for c in own)
-    if shared is not None:
-        table = table.with_columns(shared.fill_null(table["subject"]))
+    if shared:
+        table = table.with_columns(users.replace(shared).fill_null(table["subject"]))
     attributes = [c for c, kind in table.schema.items() if kind == pl.String and c != "path"]
-    table = merge_spellings(table, [c for c in attributes if c not in (*own, ROOT)])
+    attributes = [column for column in attributes if column not in (*own, ROOT)]
+    notes += merge_notes(table, attributes)
+    table = merge_spellings(table, attributes)
 
     unsplit = [part.name for part in parts if not is_given(part.table, "split")]
     if 0 < len(unsplit) < len(parts):
@@ -47,6 +48,13 @@ def join_sets(
     # One set's official split is no excuse for a leak in another's.
     official = dict.fromkeys(part.official_protocol or "" for part in parts)
     return Samples(table, name, tuple(notes), "; ".join(official) if all(official) else None)
+
+
+def one_set(parts: Sequence[Samples], answer: MatchingNames | None) -> Samples:
+    table = pl.concat([part.table for part in parts], how="diagonal")
+    whole = Samples(table, " + ".join(part.name for part in parts))
+    whole = whole.noted(*(note for part in parts for note in part.notes))
+    return whole.with_one_spelling_each().with_one_name_each(answer)
 
 
 def _names(paths: Sequence[Path]) -> list[str]:

@@ -14,12 +14,15 @@ _IMAGENET = "0.485,0.456,0.406/0.229,0.224,0.225"
 @dataclass(frozen=True)
 class InputConvention:
     size: int
+    """The height of the input, and its width too unless the graph fixes another."""
     channels: Literal["rgb", "bgr"]
     value_range: Literal["0-1", "0-255"]
     normalise: str
     """`none`, `imagenet` or MEAN/STD, on the scale of the range and in the model's order."""
     layout: Literal["nchw", "nhwc"] | None = None
     """Needed only where the graph's input shape leaves it open."""
+
+    width: int | None = None
 
     @property
     def divisor(self) -> float:

@@ -34,20 +34,27 @@ class ForeignModel:
     output: str
     dtype: np.dtype[Any]
     channels_first: bool
+    batch: int
+    """How many pictures the graph must be given at once. It gets so many copies of one."""
+    height: int
+    width: int
 
     def values(self, crop: Pixels) -> NDArray[np.float64]:
         """The model's class scores, or its map, for a crop that NumPy prepared."""
         mean, std = np.array(self.convention.mean_and_std(), np.float32)
         pixels = crop[..., ::-1] if self.convention.channels == "bgr" else crop
         scaled = (pixels.astype(np.float32) / self.convention.divisor - mean) / std
-        batch = (scaled.transpose(2, 0, 1) if self.channels_first else scaled)[None]
+        batch = np.stack(
+            [scaled.transpose(2, 0, 1) if self.channels_first else scaled] * self.batch
+        )
         try:
             [values] = self.session.run([self.output], {self.input: batch.astype(self.dtype)})
         except Exception as error:  # ONNX Runtime's errors share no narrower base
             raise PadlabError(
-                f"{self.path} fails on an image of {crop.shape[0]} pixels a side. Check "
+                f"{self.path} fails on an image of {self.height} × {self.width} pixels. Check "
                 f"{option('size')} and {option('layout')}. ONNX Runtime says: {error}"
             ) from None
+        values = values[:1] if self.batch > 1 else values
         if values.squeeze().ndim > 2:
             raise PadlabError(
                 f"The output '{self.output}' of {self.path} has the shape {values.shape}, which "
@@ -68,6 +75,7 @@ def load_foreign(path: Path, convention: InputConvention, output: str | None) ->
             f"{path} takes {len(inputs)} inputs ({listing(item.name for item in inputs)}). Export "
             "it with one, the image."
         )
+    channels_first, (batch, height, width) = _layout(path, inputs[0].shape, convention)
     return ForeignModel(
         path,
         model,
@@ -76,7 +84,10 @@ def load_foreign(path: Path, convention: InputConvention, output: str | None) ->
         input=inputs[0].name,
         output=_chosen_output(path, session, output),
         dtype=_input_type(path, inputs[0].type, convention),
-        channels_first=_channels_first(path, inputs[0].shape, convention),
+        channels_first=channels_first,
+        batch=batch,
+        height=height,
+        width=width,
     )
 
 
@@ -131,25 +142,33 @@ def _input_type(path: Path, stated: str, convention: InputConvention) -> np.dtyp
     return np.dtype(_TYPES[stated])
 
 
-def _channels_first(path: Path, shape: list[int | str | None], convention: InputConvention) -> bool:
-    size = convention.size
-    layouts = {"nchw": [1, 3, size, size], "nhwc": [1, size, size, 3]}
-    if convention.layout:
-        layouts = {convention.layout: layouts[convention.layout]}
-    fixed = {i: length for i, length in enumerate(shape) if isinstance(length, int)}
-    fitting = [
-        name
-        for name, wanted in layouts.items()
-        if len(shape) in (0, 4) and all(wanted[i] == length for i, length in fixed.items())
-    ]
+def _layout(
+    path: Path, shape: list[int | str | None], convention: InputConvention
+) -> tuple[bool, tuple[int, int, int]]:
+    """Whether the channels come first, and the input's batch size, height and width."""
+    fixed = [length if isinstance(length, int) else None for length in shape] or [None] * 4
+    orders = {"nchw": (0, 2, 3, 1), "nhwc": (0, 1, 2, 3)}
+    fitting = {}
+    for name in orders if len(fixed) == 4 else ():
+        if convention.layout not in (name, None):
+            continue
+        batch, height, width, channels = (fixed[axis] for axis in orders[name])
+        sides = height or convention.size, width or convention.width or convention.size
+        stated = (
+            convention.size in sides
+            if convention.width is None
+            else sides == (convention.size, convention.width)
+        )
+        if channels in (3, None) and stated and min(sides) > 3:
+            fitting[name] = (batch or 1, *sides)
     if not fitting:
         raise PadlabError(
-            f"{path} takes an input of shape {shape}, and {option('size')} {size} gives "
-            f"{' or '.join(map(str, layouts.values()))}. Mend {option('size')}, or export the "
-            "model for one square colour image."
+            f"{path} takes an input of shape {shape}, which is no colour image of that "
+            f"{option('size')}. Mend {option('size')}, or export the model for colour images."
         )
     if len(fitting) > 1:
         raise PadlabError(
             f"{path} does not say where its channels go. Pass {option('layout', 'nchw')} or nhwc."
         )
-    return fitting == ["nchw"]
+    [(name, lengths)] = fitting.items()
+    return name == "nchw", lengths

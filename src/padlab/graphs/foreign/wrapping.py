@@ -44,10 +44,10 @@ def wrapped_graph(
     nodes = [
         *_from_pixels(foreign),
         *graph.node,
-        *_to_logit(_PREFIX + foreign.output, outputs, classes, is_map),
+        *_to_logit(foreign, outputs, classes, is_map),
     ]
-    size = foreign.convention.size
-    view = helper.make_tensor_value_info(view_input(0), TensorProto.UINT8, [1, size, size, 3])
+    shape = [1, foreign.height, foreign.width, 3]
+    view = helper.make_tensor_value_info(view_input(0), TensorProto.UINT8, shape)
     # Old files list their weights as inputs too.
     inputs = [view, *(item for item in graph.input if item.name != _PREFIX + foreign.input)]
     logit = helper.make_tensor_value_info(LOGIT, TensorProto.FLOAT, [1, 1])
@@ -102,14 +102,21 @@ def _from_pixels(foreign: ForeignModel) -> _Nodes:
     pixels = nodes.add("Div", pixels, nodes.constant(convention.divisor))
     pixels = nodes.add("Sub", pixels, nodes.constant(np.reshape(mean, shape)))
     pixels = nodes.add("Div", pixels, nodes.constant(np.reshape(std, shape)))
+    if foreign.batch > 1:
+        pixels = nodes.add("Concat", *[pixels] * foreign.batch, axis=0)
     wanted = helper.np_dtype_to_tensor_dtype(foreign.dtype)
     nodes.add("Cast", pixels, to=wanted, output=_PREFIX + foreign.input)
     return nodes
 
 
-def _to_logit(source: str, outputs: OutputConvention, classes: int, is_map: bool) -> _Nodes:
+def _to_logit(
+    foreign: ForeignModel, outputs: OutputConvention, classes: int, is_map: bool
+) -> _Nodes:
     """The log odds of bona fide against all other classes together."""
     nodes = _Nodes("output")
+    source = _PREFIX + foreign.output
+    if foreign.batch > 1:
+        source = nodes.pick(source, [0], axis=0)
     row = nodes.constant([1, classes], np.int64)
     values, is_logit = nodes.add("Cast", source, to=TensorProto.FLOAT), outputs.kind == "logits"
     if is_map:

@@ -24,6 +24,8 @@ class View(BaseModel):
     """The crop's extent as a multiple of the box's."""
     size: int = Field(ge=8, le=4096)
     """The side, in pixels, that the crop is resized to."""
+    width: int | None = Field(default=None, ge=8, le=4096)
+    """For an imported model whose input is no square. `size` is then the height."""
     shape: Shape = "square"
     """A square on the box's longer side, or the box's own proportions."""
     resampling: Resampling = "area"
@@ -38,7 +40,7 @@ def crop_view(image: Pixels, box: Box | None, view: View) -> Pixels:
         image = cut_as_published(image, box, view.scale, view.shape == "square", view.edge)
     elif box is not None:
         image = cut(image, box, view.scale, view.shape)
-    return resize(image, view.size, view.resampling)
+    return resize(image, view.size, view.width or view.size, view.resampling)
 
 
 def cut(image: Pixels, box: Box, scale: float, shape: Shape = "square") -> Pixels:
@@ -61,11 +63,11 @@ def window(
     return left, top, columns, rows
 
 
-def resize(image: Pixels, size: int, resampling: Resampling = "area") -> Pixels:
+def resize(image: Pixels, height: int, width: int, resampling: Resampling = "area") -> Pixels:
     method = cv2.INTER_CUBIC if resampling == "bicubic" else cv2.INTER_LINEAR
     # Averaging when shrinking keeps a screen's pixel grid from aliasing by chance.
-    if resampling.startswith("area") and min(image.shape[:2]) >= size:
+    if resampling.startswith("area") and image.shape[0] >= height and image.shape[1] >= width:
         method = cv2.INTER_AREA
     elif resampling == "area-lanczos":
         method = cv2.INTER_LANCZOS4
-    return np.asarray(cv2.resize(image, (size, size), interpolation=method), dtype=np.uint8)
+    return np.asarray(cv2.resize(image, (width, height), interpolation=method), dtype=np.uint8)

@@ -4,8 +4,8 @@ from functools import partial
 
 from torch import Tensor, nn
 
-from padlab.models.user_code import load_function, short_name
 from padlab.support.errors import PadlabError
+from padlab.support.user_code import load_function, short_name
 
 
 class Loss:

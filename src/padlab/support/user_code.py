@@ -1,4 +1,4 @@
-"""A user's own network or loss. Code runs only where the user names it."""
+"""A user's own network, loss or detector. Code runs only where the user names it."""
 
 import importlib
 import importlib.util

@@ -1,0 +1,47 @@
+"""What each column of the user's tables was read as."""
+
+from collections.abc import Collection, Mapping
+
+from padlab.auditing.answers import FAILURE_COLUMNS
+from padlab.auditing.repeats import NAMING_COLUMNS
+from padlab.auditing.score_tables import IGNORED
+from padlab.auditing.selection import Selection
+from padlab.tables import columns
+
+NO_ROLE = "none"
+STATUS = "status"
+_OWN = {
+    *columns.OPTIONAL,
+    *columns.RESULTS,
+    *("path", columns.ROOT, columns.TRANSACTION, columns.ATTEMPT),
+    *(columns.SECONDS, columns.ANSWERED_AT),
+}
+
+
+def roles_of(selection: Selection, grouped: Collection[str]) -> dict[str, str]:
+    """By header. A role is the name of one of padlab's columns, or says what the column is for."""
+
+    def role(name: str) -> str:
+        if name.startswith(IGNORED):
+            return "ignored"
+        if name in _OWN:
+            return name
+        purposes = {
+            "key": (selection.key, *NAMING_COLUMNS),
+            "group": grouped,
+            "filter": selection.filters,
+            STATUS: FAILURE_COLUMNS,
+        }
+        return next((purpose for purpose, names in purposes.items() if name in names), NO_ROLE)
+
+    return {typed: role(name) for typed, name in selection.headers.items()}
+
+
+def columns_read_as(selection: Selection, roles: Mapping[str, str], *wanted: str) -> dict[str, str]:
+    """The test's columns that have one of these roles, each with its header."""
+    present = selection.test.frame.columns
+    return {
+        name: typed
+        for typed, name in selection.headers.items()
+        if roles[typed] in wanted and name in present
+    }

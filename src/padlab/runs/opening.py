@@ -1,0 +1,31 @@
+"""What a run's report says before its figures."""
+
+import polars as pl
+
+from padlab.data.samples import Samples
+from padlab.data.splitting.folds import site_column
+from padlab.data.splitting.splits import fitted_rows
+from padlab.ready.names import DEFAULT_DETECTOR
+from padlab.report.page import Answer
+from padlab.report.wording import counted
+from padlab.runtime.spec import DetectorSpec
+from padlab.support.errors import listing
+from padlab.tables.labels import is_bona_fide
+
+
+def what_was_trained(spec: DetectorSpec, samples: Samples) -> Answer:
+    def size(rows: pl.DataFrame) -> str:
+        live = int(is_bona_fide(rows).sum())
+        people = rows["subject"].drop_nulls().n_unique()
+        whom = f" of {counted(people, 'subject')}" * bool(people)
+        column = site_column(rows)
+        sites = listing(rows[column].drop_nulls().unique().sort(), 4) if column else ""
+        where = f" ({column}: {sites})" * bool(sites)
+        attacks = counted(rows.height - live, "attack")
+        return f"{counted(live, 'live capture')} and {attacks}{whom}{where}"
+
+    fitted, test = fitted_rows(samples.table), samples.table.filter(split="test")
+    tested = f"It was tested on {size(test)}." if test.height else "No test set was kept apart."
+    base = ", on top of the data that it ships with" * (spec.model == DEFAULT_DETECTOR)
+    text = f"The model {spec.model} was fitted on {size(fitted)}{base}. {tested}"
+    return Answer("What was trained, and on what?", [("", text)])

@@ -1,0 +1,137 @@
+"""Scoring a table of samples with a user's function, such as a call to a vendor's service."""
+
+import os
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import astuple
+from pathlib import Path
+from typing import Unpack
+
+import polars as pl
+
+from padlab.data.captures import capture_digest, require_files
+from padlab.data.reading import Reading
+from padlab.data.samples import file_of, frame_of
+from padlab.data.sources import SampleSource, input_files
+from padlab.scoring.function import DEFAULT_RETRIES, Answer, Function, UserDetector, lab_failure
+from padlab.scoring.journal import Journal
+from padlab.scoring.rows import samples_to_score
+from padlab.support.errors import PadlabError
+from padlab.support.options import option, with_keywords
+from padlab.support.outputs import check_file
+from padlab.support.progress import log, track
+from padlab.tables.columns import ANSWERED_AT, RESULTS, ROOT, SECONDS, visible
+from padlab.tables.write import require_csv_name, write_table
+
+ANSWER_SCHEMA = {
+    "score": pl.Float64,
+    **dict.fromkeys(("decision", "code", "reason"), pl.String),
+    SECONDS: pl.Float64,
+    ANSWERED_AT: pl.String,
+}
+_MOST_FAILURES_IN_A_ROW = 10
+
+
+@with_keywords
+def score_with(
+    function: Function | str,
+    samples: SampleSource,
+    *,
+    out: str | os.PathLike[str] | None = None,
+    retries: int = DEFAULT_RETRIES,
+    overwrite: bool = False,
+    **reading: Unpack[Reading],
+) -> pl.DataFrame:
+    """Make a score table with any detector that a function can call.
+
+    Args:
+        function: A function, or "FILE.py:NAME". It gets each capture's path, one at a time. It
+            returns a score, a decision, a pair of those, or a dict with any of the keys `score`,
+            `decision`, `code` and `reason`.
+        samples: What `load_samples` takes or gives. Labels are not needed.
+        out: The CSV file to write. With it, a call that was stopped goes on where it left off.
+        retries: How often to call again after an exception, waiting longer each time.
+        overwrite: Forget the earlier answers at `out`, and start again.
+        reading: The options of `load_samples`.
+
+    Returns:
+        The samples' columns, then each answer with its time. A capture on which the function
+        kept raising has the code `lab_failure`.
+    """
+    loaded = samples_to_score(samples, False, reading)
+    rows = loaded.table.to_dicts()
+    if any(frame_of(row) is not None for row in rows):
+        raise PadlabError(
+            "A function gets whole files, and these rows are frames. List the videos."
+        )
+    require_files(loaded)
+    detector = UserDetector.of(function, retries)
+    journal = None
+    if out is not None:
+        out, journal = Path(out), Journal(Path(out), detector.name)
+        require_csv_name(out)
+        resumes = journal.path.exists()
+        check_file(out, overwrite=overwrite or resumes, inputs=input_files(loaded.source))
+        if overwrite:
+            journal.remove()
+    # A file that has changed since it was sent is another capture.
+    captures = [f"{row['path']} {capture_digest(file_of(row))}" for row in rows]
+    answers = _answers(detector, dict(zip(captures, map(file_of, rows), strict=True)), journal)
+    cells = pl.DataFrame([astuple(answers[own]) for own in captures], ANSWER_SCHEMA, orient="row")
+    table = visible(loaded.table.drop(ROOT, *RESULTS, *ANSWER_SCHEMA, strict=False).hstack(cells))
+    failures = [answer for answer in answers.values() if answer.is_lab_failure]
+    if journal and isinstance(out, Path):
+        write_table(table, out)
+        if not failures:
+            journal.remove()
+    if failures:
+        log.warning(
+            f"{len(failures):,} captures have no answer because {detector.name} failed (first: "
+            f"{failures[0].reason}). That is no fault of the detector's, so an audit will refuse "
+            f"the table. Mend the cause and score again with the same {option('out')}, which sends "
+            "only those captures."
+        )
+    return table
+
+
+def _answers(
+    detector: UserDetector, files: dict[str, Path], journal: Journal | None
+) -> dict[str, Answer]:
+    earlier = journal.read() if journal else {}
+    answers = {capture: earlier[capture] for capture in files if capture in earlier}
+    # Those that failed before go last, so that they cannot hold up the rest again.
+    waiting = [capture for capture in files if capture not in answers]
+    waiting += [capture for capture, answer in answers.items() if answer.is_lab_failure]
+    if answers:
+        log.info(f"Going on from earlier answers: {len(waiting):,} of {len(files):,} are left.")
+    in_a_row = 0
+    for capture in track(waiting, "Scoring", len(waiting)):
+        with _interrupt_held_back():
+            answers[capture] = answer = detector.ask(files[capture])
+            if journal:
+                journal.add(capture, answer)
+        in_a_row = in_a_row + 1 if answer.is_lab_failure else 0
+        if in_a_row == _MOST_FAILURES_IN_A_ROW:
+            break
+    unsent = lab_failure(f"Not sent, after {_MOST_FAILURES_IN_A_ROW} failures in a row")
+    return answers | {capture: unsent for capture in files if capture not in answers}
+
+
+@contextmanager
+def _interrupt_held_back() -> Iterator[None]:
+    """A first Ctrl-C waits for the answer that is on its way. A second one does not."""
+    is_main = threading.current_thread() is threading.main_thread()
+    if not is_main or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+        yield
+        return
+    signal.signal(
+        signal.SIGINT, lambda *_: signal.signal(signal.SIGINT, signal.default_int_handler)
+    )
+    try:
+        yield
+    finally:
+        previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    if previous is signal.default_int_handler:
+        raise KeyboardInterrupt

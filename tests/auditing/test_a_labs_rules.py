@@ -1,0 +1,123 @@
+"""Transactions, the observed rule, and the details and words of a laboratory's report."""
+
+import html
+import json
+
+import polars as pl
+import pytest
+from auditing.test_no_accidental_pass import LIVE, STOPPED, people, rows
+
+import padlab
+from padlab import PadlabError
+from padlab.report.opening import answers
+
+
+def transactions(label, count, *decisions):
+    return [(label, decisions)] * count
+
+
+def with_attempts(*kinds):
+    listed = [
+        (f"s{person}", label, "1", str(attempt), decision)
+        for person, (label, decisions) in enumerate(kind for own in kinds for kind in own)
+        for attempt, decision in enumerate(decisions, start=1)
+    ]
+    names = ["subject", "label", "transaction", "attempt", "decision"]
+    return pl.DataFrame(listed, names, orient="row").sample(fraction=1, shuffle=True, seed=0)
+
+
+RETRIES = with_attempts(
+    transactions("live", 180, "pass"),
+    transactions("live", 20, "fail", "pass"),
+    transactions("print", 175, "fail", "fail", "fail"),
+    transactions("print", 25, "fail", "timeout", "pass"),
+)
+
+
+def test_limits_apply_to_transactions():
+    audit = padlab.audit(RETRIES, require="apcer=0.07").to_dict()
+    whole, first = audit["per_transaction"]["overall"], audit["per_transaction"]["first_attempt"]
+    found = [
+        whole["apcer"]["print"],
+        whole["bpcer"],
+        first["bpcer"],
+        audit["overall"]["apcer"]["print"],
+    ]
+    assert [(r["errors"], r["total"]) for r in found] == [(25, 200), (0, 200), (20, 200), (25, 575)]
+    assert audit["verdict"] == "not_met"
+
+
+def test_an_attempt_that_is_missing_without_a_reason_may_have_got_in():
+    stopped = transactions("print", 100, "fail", "fail")
+    for second, verdict in (("timeout", "met"), (None, "not_shown")):
+        table = with_attempts(stopped, transactions("print", 20, "fail", second))
+        assert padlab.audit(table, require="apcer=0.05").verdict == verdict
+
+
+def test_attempts_need_their_transactions():
+    with pytest.raises(PadlabError, match="which of them belong to one transaction"):
+        padlab.audit(RETRIES.drop("transaction"))
+    with pytest.raises(PadlabError, match="two attempts with the same number"):
+        padlab.audit(RETRIES.with_columns(subject=pl.lit("one")))
+
+
+def test_the_frames_of_an_attempt_count_as_its_video():
+    frames = rows("print", "0.9", "0.1", "0.1", "0.1", "0.1", "0.1", subject="s", transaction="t")
+    frames = frames.with_columns(attempt=pl.row_index() // 3, video=pl.row_index() // 3)
+    rate = padlab.audit(frames, threshold=0.5).transactions.overall.apcer_pooled
+    assert (rate.errors, rate.total) == (0, 1)
+
+
+def test_the_observed_rule_judges_counts():
+    def verdict(table, limit):
+        return padlab.audit(table, threshold=0.5, require=limit, rule="observed").verdict
+
+    one_in = people(STOPPED[:19], rows("print", "0.9"))
+    assert verdict(people(STOPPED[:5]).drop("subject"), "apcer=0") == "met"
+    assert [verdict(one_in, f"apcer={own}") for own in ("0", "4.9%", "5%")] == [
+        "not_met",
+        "not_met",
+        "met",
+    ]
+    assert verdict(people(STOPPED, rows("print", None)), "apcer=0") == "not_shown"
+    with pytest.raises(PadlabError, match='rule="observed"'):
+        padlab.audit(one_in, threshold=0.5, require="apcer=0")
+
+
+def said(audit):
+    return " ".join(" ".join(line) for line in answers({"": audit})[-1].lines)
+
+
+def test_a_verdict_leads_with_what_was_measured():
+    table = people(
+        rows("makeup", *["0.9"] * 17, *["0.1"] * 8), rows("replay", "0.9", *["0.1"] * 41)
+    )
+    options = {"threshold": 0.5, "attack_label": "makeup", "require": "apcer=0.2"}
+    text = said(padlab.audit(table.drop("subject"), **options))
+    assert (
+        "limit 20%: Over the limit: makeup at 68.0% (17 of 25). That is not proven, because" in text
+    )
+    assert "Within the limit: replay at 2.4% (1 of 42). That is not proven" in text
+    text = said(padlab.audit(table, rule="observed", **options))
+    assert "observed rate" in text
+    assert "(17 of 25; 95% interval 46.5% to 85.1%)" in text
+
+
+def test_the_page_has_the_labs_details_and_no_advice_on_options(tmp_path):
+    details = tmp_path / "details.toml"
+    details.write_text(
+        'report_number = "R-<17>"\n[product]\nversion = 2.10\n'
+        '[[attack_instruments]]\nname = "print"\nmaterial = "matte paper"\n'
+    )
+    audit = padlab.audit(people(LIVE, STOPPED).drop("subject"))
+    page = audit.save(tmp_path / "out", details=details).read_text()
+    stored = json.loads((tmp_path / "out" / "audit.json").read_text())
+    assert stored["details"] == {
+        "Report number": "R-<17>",
+        "Product version": "2.10",
+        "Attack instruments": "name: print, material: matte paper",
+    }
+    assert all(html.escape(text) in page for text in stored["details"].values())
+    for flag in ("--by", "--require", "--threshold", "--column"):
+        assert flag not in page
+    assert "--threshold" in stored["warnings"][0]
