@@ -94,10 +94,11 @@ def test_a_verdict_leads_with_what_was_measured():
     )
     options = {"threshold": 0.5, "attack_label": "makeup", "require": "apcer=0.2"}
     text = said(padlab.audit(table.drop("subject"), **options))
-    assert (
-        "limit 20%: Over the limit: makeup at 68.0% (17 of 25). That is not proven, because" in text
+    assert text.endswith(
+        "limit 20%: Over the limit: makeup at 68.0% (17 of 25). Within the limit: replay at 2.4% "
+        "(1 of 42). That is not proven, because the table does not say who is in all of the "
+        "captures."
     )
-    assert "Within the limit: replay at 2.4% (1 of 42). That is not proven" in text
     text = said(padlab.audit(table, rule="observed", **options))
     assert "observed rate" in text
     assert "(17 of 25; 95% interval 46.5% to 85.1%)" in text
@@ -121,3 +122,16 @@ def test_the_page_has_the_labs_details_and_no_advice_on_options(tmp_path):
     for flag in ("--by", "--require", "--threshold", "--column"):
         assert flag not in page
     assert "--threshold" in stored["warnings"][0]
+
+
+def test_a_name_on_the_first_attempt_alone_makes_no_more_transactions():
+    named = pl.when(attempt="1").then("transaction")
+    for names in (named, pl.row_index().cast(str)):
+        with pytest.raises(PadlabError, match="has a later attempt, and no first one"):
+            padlab.audit(RETRIES.with_columns(transaction=names))
+
+
+def test_a_respelt_type_splits_no_transaction():
+    kind = pl.when(attempt="1").then(pl.lit("Wig")).otherwise(pl.lit("wig"))
+    table = RETRIES.filter(label="print").with_columns(attack_type=kind)
+    assert str(padlab.audit(table).transactions.overall.apcer_pooled) == "12.5% (25/200)"

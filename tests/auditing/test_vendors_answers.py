@@ -139,3 +139,15 @@ def test_a_reports_tables_stay_text_in_any_spreadsheet(tmp_path):
         assert content.startswith(b"\xef\xbb\xbf")
         assert b"\x1b" not in content
         assert b";=" not in content
+
+
+@pytest.mark.parametrize("answer", [{"score": "0.83"}, {"score": "1", "decision": "pass"}])
+def test_an_error_beside_a_real_answer_is_asked_about(answer):
+    warned = rows("print", *["0"] * 20, error_code="W12").with_columns(
+        **{k: pl.lit(v) for k, v in answer.items()}
+    )
+    table = people(STOPPED, warned)
+    with pytest.raises(PadlabError, match="'W12' stands beside what looks like a real answer"):
+        padlab.audit(table, **LIMIT)
+    assert padlab.audit(table, ignore_columns="error_code", **LIMIT).verdict == "not_met"
+    assert padlab.audit(table, failure_code="W12", **LIMIT).overall.apnrr.errors == 20

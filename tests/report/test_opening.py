@@ -32,7 +32,8 @@ def said(*frames):
 def test_the_three_answers():
     assert said(live(8, 50, "dark"), live(11, 50, "light"), attacks(10, 100, "print")) == [
         "Turns away 19 in 100 real people. Lets in 10 in 100 attacks.",
-        "By tone, worst for light, with 22 in 100 turned away, though too few people to be sure.",
+        "By tone, worst for light, with 22 in 100 turned away, though too few people were tested "
+        "to be sure that the groups differ.",
         "Not judged, since no limits were set.",
     ]
     assert "too wide to be chance" in said(live(40, 99, "dark"), live(1, 99, "light"))[1]

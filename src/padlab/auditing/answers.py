@@ -56,6 +56,7 @@ def with_answers(
     stated = _stated_failures(table, codes)
     worded = _decision_column(table)
     table = table.with_columns(_reasons(table.frame, stated).alias(STATED_REASON))
+    _refuse_answered_failures(table, stated)
     table = _silenced(table, _first_saying(table.frame, FAILURE_COLUMNS, stated).is_not_null())
     if worded:
         return table.with_columns(decisions_as_scores(table, worded).alias("score")), True
@@ -78,6 +79,33 @@ def with_answers(
         table = table.with_columns(scores).with_columns(pl.coalesce(STATED_REASON, code))
     table = _silenced(table.with_columns(scores), coded)
     return table.with_columns(pl.col("score").fill_null(_NAN)), False
+
+
+def _refuse_answered_failures(table: Table, stated: Mapping[str, set[str]]) -> None:
+    """An error beside a real answer may be a warning, or a tester's note that it was wrong."""
+    frame, answered = table.frame, [pl.lit(False)]
+    columns = [name for name in FAILURE_COLUMNS if name in frame.columns and name != "decision"]
+    if not columns:
+        return
+    if "score" in frame.columns:
+        number = pl.col("score").cast(pl.Float64, strict=False)
+        answered.append(2 * number != (2 * number).round())  # Fillers are round numbers.
+    for column in (c for c in ("score", "decision") if frame.schema.get(c) == pl.String):
+        words = frame[column].filter(frame[column].str.contains("^[A-Za-z]")).unique()
+        answered.append(pl.col(column).is_in([w for w in words if decision_score(w) == 1]))
+    for column in columns:
+        words = _first_saying(frame, {column: FAILURE_COLUMNS[column]}, {})
+        doubtful = words.is_not_null() & _first_saying(frame, {}, stated).is_null()
+        rows = frame.filter(doubtful).filter(pl.any_horizontal(answered))
+        if rows.height:
+            header = table.headers.get(column, column)
+            table.with_frame(rows).refuse(
+                pl.lit(True),
+                column,
+                "stands beside what looks like a real answer. If the detector gave none there, "
+                f"pass {option('failure_code', f'{header}={rows[column][0]}')}. If the answer "
+                f"counts, pass {option('ignore_columns', header)}.",
+            )
 
 
 def _in_known_words(table: Table, decision_values: Mapping[str, str]) -> Table:

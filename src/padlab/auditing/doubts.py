@@ -27,6 +27,7 @@ _KINDS_CHANCE = 0.02
 _FILLER_CHANCE = 1e-4
 _MOST_ATTEMPTS = 10
 _DATE = r"^(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/. ](\d\d?|[A-Za-z]{3,9})[-/. ]\d{2,4})(\b|T)"
+_FRACTION = r"^-?\d*\.\d*[1-9]\d*$"
 _IS_ATTACK = pl.col("label") == ATTACK
 
 
@@ -144,11 +145,16 @@ def attack_kinds(
     errors, total = rows.select(errors=(got_in & _IS_ATTACK).sum(), total=_IS_ATTACK.sum()).row(0)
     for name, header in headers.items() if errors else ():
         cells = rows[name]
-        if not _has_few_values(cells) or cells.drop_nulls().head(100).str.contains(_DATE).all():
+        first = cells.drop_nulls().head(100)
+        is_measure = first.str.contains(_DATE).all() or 2 * first.str.contains(
+            _FRACTION
+        ).sum() > len(first)
+        if is_measure or not _has_few_values(cells):
             continue
         values = rows.group_by(value=name).agg(
             errors=(got_in & _IS_ATTACK).sum(),
             total=_IS_ATTACK.sum(),
+            types=pl.col("attack_type").filter(_IS_ATTACK).n_unique(),
             on_live=(live & pl.col(name).is_not_null()).any(),
             is_mixed=got_in.n_unique() > 1,
             score=pl.min("score"),
@@ -160,19 +166,22 @@ def attack_kinds(
         over = kinds.filter(pl.col("errors") > limit * pl.col("total"))
         for kind in over.sort("errors", "value", descending=True).iter_rows(named=True):
             own = (kind["errors"], kind["total"])
+            if kind["types"] > 1 and kind["errors"] == errors == kind["total"]:
+                continue  # It marks just the errors, of several types, as a note would.
             if kind["on_live"]:
                 # A value that live captures have too is a condition, or the decision again.
                 surely_over = 1 - clopper_pearson_high(own[1] - own[0], own[1]) > limit
                 if not surely_over or not values["is_mixed"].any():
                     continue
+            mapping = option("columns", {"attack_type": header})
+            as_type = f"If it gives the type of attack, pass {mapping}. " * (not kind["on_live"])
             if kinds.height * _chance_of(*own, errors, total) < _KINDS_CHANCE:
                 yield Advised(
                     f"Of the {own[1]:,} attacks whose '{header}' is {kind['value'] or 'empty'}, "
                     f"{own[0]:,} got in. That is over the limit, which must hold for each type "
                     "of attack.",
-                    "If the column gives the type of attack, pass "
-                    f"{option('columns', {'attack_type': header})}. If it gives a group or a "
-                    f"condition, pass {option('by', header)}. {_or_ignore(header)}",
+                    f"{as_type}If it gives a group or a condition, pass {option('by', header)}. "
+                    f"{_or_ignore(header)}",
                 )
                 break
 

@@ -22,6 +22,7 @@ from padlab.metrics.rates import Codes, Mask, Scores
 from padlab.metrics.trials import Presentations, Trials
 from padlab.tables.columns import ATTEMPT, ROW, SPLIT_UNIT, TRANSACTION, is_given
 from padlab.tables.labels import ATTACK
+from padlab.tables.names import merge_spellings
 from padlab.tables.read import Table
 
 VideoScore: TypeAlias = Literal["median", "mean"]
@@ -136,6 +137,7 @@ def per_video(
         return None
     parting = ("video", SPLIT_UNIT, *RECORDING_COLUMNS, TRANSACTION, ATTEMPT)
     keys = [column for column in parting if column in frame.columns]
+    frame = merge_spellings(frame, set(keys) & set(RECORDING_COLUMNS))
     recording = pl.coalesce(pl.lit(recordings(frame)).cast(int), -pl.int_range(pl.len()))
     attributes = {c for columns in groupings.values() for c in columns} - {*keys, "score"}
     agreed = [pl.when(pl.col(c).n_unique() == 1).then(pl.col(c).first()) for c in attributes]

@@ -267,7 +267,8 @@ def _join(scores: Table, labels: Labels, words: LabelWords) -> Table:
             pl.col(TRANSACTION).is_duplicated() & pl.col(TRANSACTION).is_not_null(),
             TRANSACTION,
             f"has several attempts, and only the labels may say what the test is. Add the column "
-            f"to {labels.table.name}, or pass {option('ignore_columns', TRANSACTION)}.",
+            f"to {labels.table.name}, or pass {option('ignore_columns')} for it and for any "
+            "column of attempts.",
         )
     empty = {column.name for column in known if column.null_count() == known.height}
     known = known.drop((empty & set(frame.columns)) - {labels.key, "label"})

@@ -10,10 +10,12 @@ from padlab.auditing.rows import is_accepted
 from padlab.support.errors import PadlabError
 from padlab.support.options import option
 from padlab.tables.columns import ATTEMPT, TRANSACTION, is_given
+from padlab.tables.names import merge_spellings
 from padlab.tables.read import Table
 from padlab.tables.values import parse_numbers
 
 _NUMBER = "_transaction_number"
+_MOST_WITHOUT_FIRST = 0.05
 
 
 def has_transactions(table: Table) -> bool:
@@ -51,7 +53,17 @@ def first_attempts(table: Table) -> Table | None:
         TRANSACTION,
         "has two attempts with the same number. Give each transaction a name of its own.",
     )
-    return _first_of_each(table, [pl.col(ATTEMPT)], descending=False)
+    firsts = _first_of_each(table, [pl.col(ATTEMPT)], descending=False)
+    is_late = firsts.frame[ATTEMPT] > firsts.frame[ATTEMPT].min()
+    is_unnamed = firsts.frame[TRANSACTION].is_null()
+    # A few first attempts may have been excluded. Many missing ones mean that the names are wrong.
+    is_common = is_late.sum() > _MOST_WITHOUT_FIRST * len(is_late)
+    firsts.refuse(
+        is_late & (is_unnamed | is_common),
+        TRANSACTION,
+        "has a later attempt, and no first one. Give all the attempts of a transaction its name.",
+    )
+    return firsts
 
 
 def _numbered(table: Table) -> Table:
@@ -59,7 +71,9 @@ def _numbered(table: Table) -> Table:
     keys = [TRANSACTION, *(name for name in RECORDING_COLUMNS if name in table.frame.columns)]
     row = pl.int_range(pl.len())
     number = pl.when(pl.col(TRANSACTION).is_not_null()).then(pl.col(_NUMBER).first().over(keys))
-    table = table.with_columns(row.alias(_NUMBER))
+    table = table.with_frame(merge_spellings(table.frame, keys[1:])).with_columns(
+        row.alias(_NUMBER)
+    )
     return table.with_columns(number.otherwise(row).alias(_NUMBER))
 
 

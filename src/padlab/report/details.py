@@ -13,7 +13,9 @@ from padlab.tables.text import read_text
 
 Details: TypeAlias = str | os.PathLike[str] | Mapping[str, object] | None
 
-_MOST_ON_FIRST_PAGE = 10
+_MOST_ON_FIRST_PAGE = 12
+_LAST = 3
+"""The laboratory, the client and the date come last, and always stand on the first page."""
 _LONGEST_ON_FIRST_PAGE = 80
 
 
@@ -48,7 +50,11 @@ def _text(value: object) -> str:
 def with_details(page: Page, details: Mapping[str, str]) -> Page:
     """Short details stand under the title. If any does not fit there, a section has them all."""
     short = [pair for pair in details.items() if len(pair[1]) <= _LONGEST_ON_FIRST_PAGE]
-    page = replace(page, details=short[:_MOST_ON_FIRST_PAGE])
+    page = replace(
+        page,
+        details=short[: _MOST_ON_FIRST_PAGE - _LAST]
+        + short[_MOST_ON_FIRST_PAGE - _LAST :][-_LAST:],
+    )
     if len(page.details) == len(details):
         return page
     rows = [(label, " ".join(text.split())) for label, text in details.items()]

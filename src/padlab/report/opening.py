@@ -112,7 +112,7 @@ def _refusals(grouping: Grouping) -> dict[str, BoundedRate]:
 
 
 def _worst_for(column: str, grouping: Grouping) -> str:
-    rates = _refusals(grouping)
+    column, rates = column.replace("_", " "), _refusals(grouping)
     worst = highest(rates)
     if len(rates) < 2:
         sentence = f"By {column}, fewer than two groups have real people to compare."
@@ -152,8 +152,8 @@ def _certainty(grouping: Grouping, worst: Sequence[str]) -> str:
     if verdicts == {"equivalent"}:
         return f"though by less than {margin_text(tests[0].margin)}"
     if "withheld" in verdicts:
-        return "but the gap may be chance, since some rows name no person"
-    return "though too few people to be sure"
+        return "though the groups cannot be ranked for sure, since some rows name no person"
+    return "though too few people were tested to be sure that the groups differ"
 
 
 def small_table(audits: Mapping[str, AuditFigures]) -> TextTable:

@@ -74,19 +74,17 @@ def _sentences(judgements: Sequence[Judgement], required: Requirement) -> Iterat
     within = measured[len(over) :]
     if over:
         yield f"Over the limit: {_rates(over)}."
-        failed = [j for j in over if j.verdict == "not_met"]
-        if failed and required.rule == "interval":
-            yield f"That is proven{f' for {_names(failed)}' * (len(failed) < len(over))}."
-        yield from _why_unproven(over)
-    if within:
-        if len(within) == 1:
-            yield f"Within the limit: {_rates(within)}."
-        else:
-            rest = "The other rates are" if over else "All the rates are"
-            yield f"{rest} within the limit, the highest being {_rates(within[:1])}."
-        if all(j.verdict == "met" for j in within) and required.rule == "interval":
-            yield "That is proven."
-        yield from _why_unproven(within)
+    if len(within) == 1:
+        yield f"Within the limit: {_rates(within)}."
+    elif within:
+        rest = "The other rates are" if over else "All the rates are"
+        yield f"{rest} within the limit, the highest being {_rates(within[:1])}."
+    failed = [j for j in over if j.verdict == "not_met"]
+    if failed and required.rule == "interval":
+        yield f"The failure is proven for {_names(failed)}."
+    elif measured and all(j.verdict == "met" for j in measured) and required.rule == "interval":
+        yield "That is proven."
+    yield from _why_unproven(measured)
     for judgement in judgements:
         if not judgement.rate.total:
             yield f"Not measured for {_scope_name(judgement)}, since {_REASONS[judgement.reason]}."
@@ -110,8 +108,10 @@ def _why_unproven(judgements: Sequence[Judgement]) -> Iterator[str]:
     unproven = [j for j in judgements if j.verdict == "not_shown"]
     for reason in dict.fromkeys(j.reason for j in unproven):
         own = [j for j in unproven if j.reason == reason]
-        where = f" for {_names(own)}" * (len(own) < len(judgements))
-        yield f"That is not proven{where}, because {_REASONS[reason]}."
+        is_rest = len(own) == len(unproven) and all(j.verdict != "met" for j in judgements)
+        subject = "The rest" if is_rest else f"The result for {_names(own)}"
+        subject = "That" if len(own) == len(judgements) else subject
+        yield f"{subject} is not proven, because {_REASONS[reason]}."
         if reason != "few_subjects":
             continue
         if not all(j.more_subjects for j in own):

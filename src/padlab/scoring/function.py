@@ -70,7 +70,7 @@ class UserDetector:
             started = time.perf_counter()
             try:
                 returned = self.function(file)
-            except Exception as error:
+            except (Exception, SystemExit) as error:
                 answer = lab_failure(" ".join(f"{type(error).__name__}: {error}".split())[:300])
             else:
                 answer = self._understood(returned, file)

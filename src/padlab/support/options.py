@@ -1,6 +1,8 @@
 """An option's name, as its caller spells it: a flag on the command line, a keyword in Python."""
 
 import inspect
+import re
+import shlex
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import ParamSpec, TypeVar, get_args
@@ -40,8 +42,13 @@ def option(keyword: str, value: str | bool | Mapping[str, str] | None = None) ->
         return keyword if value is None else f"{keyword}={value!r}".replace("'", '"')
     flag = "--" + _FLAGS.get(keyword, keyword).replace("_", "-")
     if isinstance(value, Mapping):
-        return " ".join(f"{flag} {name}={own}" for name, own in value.items())
-    return f"{flag} {value}" if isinstance(value, str) else flag
+        return " ".join(f"{flag} {_quoted(f'{name}={own}')}" for name, own in value.items())
+    return f"{flag} {_quoted(value)}" if isinstance(value, str) else flag
+
+
+def _quoted(value: str) -> str:
+    """So that a user's own words can be pasted into a shell."""
+    return shlex.quote(value) if re.search(r"""[\s'"$&;<>()`!*?]""", value) else value
 
 
 def with_keywords(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:

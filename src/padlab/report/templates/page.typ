@@ -68,7 +68,7 @@
 
 #let summary = {
   block(below: 0.9em, text(1.7em, weight: "bold", report.title))
-  report.details.map(((name, value)) => [#text(grey, name + ":") #value]).join(h(1.5em))
+  report.details.map(((name, value)) => box[#text(grey, name + ":") #value]).join([#h(1.2em) ])
   line(length: 100%, stroke: 1pt + blue)
   let spelled = "A character that no font could show is given as its Unicode number, in square brackets."
   (report.warnings + (spelled,) * int(json(bytes(sys.inputs.missing)))).map(notice).join()

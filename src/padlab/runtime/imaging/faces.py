@@ -4,6 +4,7 @@ import math
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt
 
 from padlab.runtime.imaging.boxes import Box
@@ -73,6 +74,24 @@ class FaceFinder:
         names = [f"{head}_{stride}" for head in ("cls", "obj") for stride in _STRIDES]
         outputs = np.concatenate(self._session.run(names, {"input": planes}), axis=1)
         return math.sqrt(outputs.reshape(2, -1).prod(axis=0).max())
+
+    def landmarks(self, image: Pixels) -> NDArray[np.float64]:
+        """The eyes, the tip of the nose and the mouth's corners, as five rows of x and y.
+
+        They are of the likeliest face in a small square picture, whose side is a multiple of 32.
+        """
+        planes = np.ascontiguousarray(image.transpose(2, 0, 1)[None, ::-1], np.float32)
+        candidates = []
+        for stride in _STRIDES:
+            names = [f"{head}_{stride}" for head in ("cls", "obj", "kps")]
+            is_face, is_object, offsets = self._session.run(names, {"input": planes})
+            confidences = (is_face * is_object).ravel()
+            cell = int(confidences.argmax())
+            place = divmod(cell, len(image) // stride)[::-1]
+            candidates.append(
+                (confidences[cell], (offsets[0, cell].reshape(5, 2) + place) * stride)
+            )
+        return np.asarray(max(candidates, key=lambda pair: pair[0])[1], np.float64)
 
     def _search(self, image: Pixels) -> list[Box]:
         for area in self._limits.areas:
