@@ -17,7 +17,9 @@ if TYPE_CHECKING:
     from padlab.data.datasets.layout import DataSet as DataSet
     from padlab.data.samples import Samples as Samples
     from padlab.data.sources import load_samples as load_samples
+    from padlab.diagnosis.describing import describe as describe
     from padlab.diagnosis.explain import explain as explain
+    from padlab.diagnosis.stress import stress as stress
     from padlab.metrics.sample_size import plan as plan
     from padlab.models.registry import register_model as register_model
     from padlab.report.results import Audit as Audit
@@ -48,6 +50,7 @@ _HOMES = {
     "audit": "padlab.report.results",
     "calibrate": "padlab.adapting.calibration.calibrate",
     "compare": "padlab.report.results",
+    "describe": "padlab.diagnosis.describing",
     "explain": "padlab.diagnosis.explain",
     "import_model": "padlab.adapting.importing.import_model",
     "load_samples": "padlab.data.sources",
@@ -56,6 +59,7 @@ _HOMES = {
     "register_data_set": "padlab.data.datasets.known",
     "register_model": "padlab.models.registry",
     "score_with": "padlab.scoring.by_function",
+    "stress": "padlab.diagnosis.stress",
     "train": "padlab.runs.train",
 }
 

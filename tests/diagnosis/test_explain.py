@@ -1,4 +1,4 @@
-"""On the warmth detector, whose every score and map can be worked out by hand."""
+"""On the warmth detector, whose every score can be worked out by hand."""
 
 import base64
 import html
@@ -12,13 +12,12 @@ import numpy as np
 import pytest
 from clips import encode
 from faces_in_view import LARGE, SMALL, FixedFinder, two_faces
-from helpers import SHARED, needs_shared, refusal, succeed, write_rows
+from helpers import SHARED, needs_shared, read_rows, refusal, succeed, write_rows
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 from warmth import flat, png, score_of, write_warmth
 
 import padlab
-from padlab.diagnosis.occlusion import GRID, beyond_the_usual, occlusion_map
 
 CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
 HOSTILE = '</option><script>alert(1)</script>"{{ 7*7 }}'
@@ -86,28 +85,22 @@ def test_under_the_cap_each_kind_and_group_keeps_its_worst(detector, data, tmp_p
     assert names(result.path) == ["accepted-1", "rejected-1", "<i>damaged"]
 
 
-@pytest.mark.parametrize(("warmth", "label"), [(120, "attack"), (-120, "bona_fide")])
-def test_the_map_marks_the_patch_that_moved_the_score(detector, tmp_path, warmth, label):
-    picture = flat(0, 80, 80)
-    picture[:16, 64:] = flat(warmth, 16, 16)
-    [shown] = pictures(explain_one(detector, tmp_path, "a.png", png(picture), label), "Map")
-    blueness = (shown[..., 2] - shown[..., 0]) * np.sign(warmth)
-    assert blueness[:3, -3:].min() > 30 and blueness[6:].max() < 10
+def test_unlabelled_captures_nearest_the_threshold_come_first(detector, tmp_path):
+    (tmp_path / "new").mkdir()
+    for warmth in (40, -3, 12, -25):
+        (tmp_path / "new" / f"{warmth}.png").write_bytes(png(flat(warmth)))
+    page = padlab.explain(detector, tmp_path / "new", out=tmp_path / "page.html", limit=3).path
+    assert [name.rpartition("/")[2] for name in names(page)] == ["-3", "12", "-25"]
 
 
-def test_a_map_costs_one_pass_a_cell_and_hides_one_view():
-    rng, passes = np.random.default_rng(0), []
-    crops = [rng.integers(0, 256, (50, 50, 3), np.uint8) for _ in range(2)]
-    occlusion_map(lambda views: passes.append(views) or 0.0, crops, 1)
-    assert len(passes) == GRID**2
-    assert all(views[0] is crops[0] for views in passes)
-    changed = np.argwhere((passes[7][1] != crops[1]).any(axis=2))
-    assert (len(changed), *changed.min(axis=0), *changed.max(axis=0)) == (100, 10, 20, 19, 29)
-
-
-def test_what_hiding_any_cell_does_is_not_painted():
-    effects = np.array([[4.0, 4, 4], [4, 9, 1], [4, 4, -2]])
-    assert beyond_the_usual(effects).tolist() == [[0, 0, 0], [0, 5, 0], [0, 0, -2]]
+def test_each_case_says_how_the_persons_other_captures_fared(detector, data, tmp_path):
+    rows = [row | {"subject": row["tone"][:1]} for row in read_rows(data)]
+    page = padlab.explain(detector, write_rows(data, rows), out=tmp_path / "page.html").path
+    said = html.unescape(page.read_text())
+    assert (
+        "(brightness 121 of 255). Of this subject's 2 other live captures, it accepted 1." in said
+    )
+    assert "This subject has no other attack." in said
 
 
 def test_the_crop_is_of_the_face_and_the_frame_that_decided(detector, tmp_path):
@@ -119,11 +112,11 @@ def test_the_crop_is_of_the_face_and_the_frame_that_decided(detector, tmp_path):
     np.testing.assert_allclose(pictures(page, "Crop")[0].mean(axis=(0, 1)), (78, 128, 178), atol=6)
 
 
-def test_a_capture_with_no_face_shows_itself_and_no_map(detector, tmp_path):
+def test_a_capture_with_no_face_shows_itself_and_no_crop(detector, tmp_path):
     loaded = padlab.Detector.load(detector)
     loaded.locator.finder = FixedFinder()
     page = explain_one(loaded, tmp_path, "a.png", png(flat(0) * 0), "bona_fide")
-    assert [len(pictures(page, caption)) for caption in ("Capture", "Crop", "Map")] == [1, 0, 0]
+    assert [len(pictures(page, caption)) for caption in ("Capture", "Crop")] == [1, 0]
     assert "no_face" in page.read_text()
 
 
@@ -144,7 +137,6 @@ def test_mistakes_in_the_command_are_refused(detector, data, tmp_path):
         (data, "taken.html", (), "--overwrite"),
         (data, "manifest.csv", ("--overwrite",), "must end in .html"),
         (data, "page.html", ("--by", "age"), "'age'"),
-        (tmp_path / "right-live.png", "page.html", (), "has no label"),
     ):
         assert message in refusal("explain", detector, inputs, "--out", tmp_path / out, *options)
     assert (tmp_path / "taken.html").read_text() == "mine"
@@ -152,12 +144,12 @@ def test_mistakes_in_the_command_are_refused(detector, data, tmp_path):
 
 
 @needs_shared
-def test_an_imported_model_needs_no_torch_and_gets_a_map_for_each_view(tmp_path):
+def test_an_imported_model_needs_no_torch_and_gets_a_crop_for_each_view(tmp_path):
     data = write_rows(tmp_path / "a.csv", [{"path": SHARED / "london/001.jpg", "label": "attack"}])
     code = "import sys; sys.modules['torch'] = None; from padlab.cli.app import main; main()"
     arguments = ["explain", "silent-face", data, "--out", tmp_path / "page.html"]
     subprocess.run([sys.executable, "-c", code, *arguments], check=True, capture_output=True)
-    assert [each.shape for each in pictures(tmp_path / "page.html", "Map [12]")] == [
+    assert [each.shape for each in pictures(tmp_path / "page.html", "Crop [12]")] == [
         (80, 80, 3)
     ] * 2
 
@@ -179,4 +171,9 @@ def test_in_chromium_it_filters_loads_nothing_and_keeps_text_as_text(detector, d
             page.get_by_label("tone").select_option(label=value)
             expect(page.locator("h3:visible")).to_have_text(shown)
         expect(page.locator("h2:visible")).to_have_text(["No decision"])
+        page.get_by_label("tone").select_option(label="All")
+        page.get_by_alt_text("Capture").first.click()
+        assert page.locator("dialog img").bounding_box()["width"] > 300
+        page.keyboard.press("Escape")
+        expect(page.locator("dialog")).to_be_hidden()
         assert [event.url for event in events] == [address]

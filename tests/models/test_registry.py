@@ -92,6 +92,6 @@ def test_the_detector_scores_as_the_kept_weights_do(name, manifest, tmp_path, mo
     pictures = (decode_image(manifest.parent / row["path"]) for row in rows)
     views = torch.stack([torch.tensor(preparation.crops(picture, None)[0]) for picture in pictures])
     with torch.no_grad():
-        expected = network([views]).softmax(dim=1)[:, 1].tolist()
+        expected = network([views])[0].softmax(dim=1)[:, 1].tolist()
     assert len(set(expected)) > 1
     assert [float(row["score"]) for row in rows] == pytest.approx(expected, abs=1e-4)

@@ -81,6 +81,11 @@ def with_answers(
     return table.with_columns(pl.col("score").fill_null(_NAN)), False
 
 
+def is_round(score: pl.Expr) -> pl.Expr:
+    """Whether a program would fill this in for a missing score, as it would 0, 1, 100 or -1."""
+    return score.is_in([0.0, 0.5, 1.0]) | (score % 50 == 0) | ((score < 0) & (score % 1 == 0))
+
+
 def _refuse_answered_failures(table: Table, stated: Mapping[str, set[str]]) -> None:
     """An error beside a real answer may be a warning, or a tester's note that it was wrong."""
     frame, answered = table.frame, [pl.lit(False)]
@@ -88,8 +93,7 @@ def _refuse_answered_failures(table: Table, stated: Mapping[str, set[str]]) -> N
     if not columns:
         return
     if "score" in frame.columns:
-        number = pl.col("score").cast(pl.Float64, strict=False)
-        answered.append(2 * number != (2 * number).round())  # Fillers are round numbers.
+        answered.append(~is_round(pl.col("score").cast(pl.Float64, strict=False)))
     for column in (c for c in ("score", "decision") if frame.schema.get(c) == pl.String):
         words = frame[column].filter(frame[column].str.contains("^[A-Za-z]")).unique()
         answered.append(pl.col(column).is_in([w for w in words if decision_score(w) == 1]))
@@ -242,12 +246,12 @@ def _likely_codes(scores: pl.Series) -> list[float]:
         plain_scale = top <= 1 or top > 10 or len(below) > len(codes)
         if len(codes) <= 3 and above.n_unique() > len(codes) and plain_scale:
             return codes
-    is_round = scores.is_in([float(code) for code in _FAR_CODES])
-    rest = scores.filter(~is_round).to_numpy()
-    if not is_round.any() or not rest.size or rest.min() == rest.max():
+    is_code = scores.is_in([float(code) for code in _FAR_CODES])
+    rest = scores.filter(~is_code).to_numpy()
+    if not is_code.any() or not rest.size or rest.min() == rest.max():
         return []
     room = 3 * (rest.max() - rest.min())
-    found = scores.filter(is_round).unique().sort()
+    found = scores.filter(is_code).unique().sort()
     return [code for code in found if not rest.min() - room <= code <= rest.max() + room]
 
 

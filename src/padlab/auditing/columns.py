@@ -13,6 +13,7 @@ from padlab.support.options import option
 from padlab.tables.columns import SPLIT_UNIT, is_given
 from padlab.tables.header import column_name
 from padlab.tables.names import merge_spellings, name_key, value_key
+from padlab.tables.ranges import in_order
 from padlab.tables.read import Table
 from padlab.tables.values import NO_VALUE, as_names, find_column, without_placeholders
 
@@ -35,10 +36,14 @@ class Coded:
         return (self.codes.astype(np.int16) + 1) * (len(other.names) + 1) + other.codes + 1
 
 
+def asks_for_search(table: Table, typed: str) -> bool:
+    return column_name(typed) == "auto" and "auto" not in table.frame.columns
+
+
 def parse_by(table: Table, by: Sequence[str] | str) -> dict[str, list[str]]:
     """The columns behind each grouping, under its one spelling."""
     groupings = {}
-    for typed in as_names(by):
+    for typed in (name for name in as_names(by) if not asks_for_search(table, name)):
         whole = column_name(typed) in table.frame.columns
         parts = [typed] if whole else typed.split("+")
         columns = list(
@@ -60,7 +65,7 @@ def code_values(table: Table, column: str) -> Coded:
     if len({value_key(spelling) for spelling in spellings}) < len(spellings):
         values = merge_spellings(values.to_frame(), [column])[column]
         spellings = values.unique().drop_nulls()
-    names = tuple(sorted(spellings, key=value_key))
+    names = tuple(sorted(spellings, key=in_order))
     if len(names) > MOST_GROUPS:
         raise _too_many(table, column, len(names))
     return Coded(names, _positions(values, pl.Series(names, dtype=pl.String), pl.Int8()))

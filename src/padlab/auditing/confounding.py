@@ -14,7 +14,7 @@ from padlab.tables.read import Table
 STRONG = 0.3
 """Cramér's V from which an association is worth a warning."""
 
-_BOB_COLUMNS = ("is_bonafide", "claimed_id", "test_label")
+BOB_COLUMNS = ("is_bonafide", "claimed_id", "test_label")
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ def find_confounders(
     """Among the attributes other than `named`, from which `columns` come. The strongest first."""
     frame, found = table.frame, []
     for other in attribute_columns(frame):
-        if other in _BOB_COLUMNS or other in named:
+        if other in BOB_COLUMNS or other in named:
             continue
         if frame[other].head(10_000).n_unique() > MOST_GROUPS:
             continue

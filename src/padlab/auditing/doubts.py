@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 
 import polars as pl
 
-from padlab.auditing.answers import STATED_REASON
+from padlab.auditing.answers import STATED_REASON, is_round
 from padlab.auditing.rows import is_accepted
 from padlab.metrics.intervals import clopper_pearson_high
 from padlab.support.advice import Advised
@@ -80,9 +80,9 @@ def _possible_fillers(scores: pl.Series) -> list[float]:
     sample = scores.gather_every(1 + len(scores) // 100_000)
     counts = sample.alias("score").value_counts(sort=True)
     often = counts.filter(pl.col("count") > 1)["score"]
-    is_round = scores.filter(scores * 2 == (scores * 2).round()).unique()
+    round_ones = scores.to_frame("score").filter(is_round(pl.col("score"))).to_series().unique()
     commonest = often.head(_FEW_VALUES if counts.height > _FEW_VALUES else 0)
-    return sorted({*is_round.head(_MOST_VALUES), *commonest})
+    return sorted({*round_ones.head(_MOST_VALUES), *commonest})
 
 
 def _marked(rows: pl.DataFrame, fillers: list[float], decisions_only: bool) -> pl.DataFrame | None:

@@ -7,9 +7,9 @@ from dataclasses import replace
 import polars as pl
 
 from padlab.auditing import cautions, doubts
-from padlab.auditing.answers import STATED_REASON
-from padlab.auditing.columns import parse_by
-from padlab.auditing.confounding import find_confounders
+from padlab.auditing.answers import FAILURE_COLUMNS, STATED_REASON
+from padlab.auditing.columns import asks_for_search, parse_by
+from padlab.auditing.confounding import BOB_COLUMNS, find_confounders
 from padlab.auditing.deciding import decided_by_group, is_pass_or_fail, own_groups
 from padlab.auditing.groups import (
     Grouping,
@@ -21,9 +21,10 @@ from padlab.auditing.groups import (
 from padlab.auditing.merging import Merges
 from padlab.auditing.requirements import Obstacle
 from padlab.auditing.result import AuditFigures, NonResponses, ThresholdSource, Transactions, Videos
-from padlab.auditing.roles import NO_ROLE, STATUS, columns_read_as, roles_of
+from padlab.auditing.roles import NO_ROLE, SEARCHED, STATUS, columns_read_as, roles_of
 from padlab.auditing.rows import Rows, code_attack_types, per_video
 from padlab.auditing.rules import DecisionRule
+from padlab.auditing.search import search
 from padlab.auditing.selection import UNSCORED, Selection
 from padlab.auditing.summary import Summary
 from padlab.auditing.transactions import best_attempts, first_attempts, has_transactions
@@ -36,6 +37,7 @@ from padlab.tables.columns import is_synthetic, visible_columns
 from padlab.tables.labels import ATTACK
 from padlab.tables.names import merge_notes
 from padlab.tables.read import Table
+from padlab.tables.values import as_names
 
 
 def audit_selection(
@@ -51,6 +53,8 @@ def audit_selection(
             f"{option('margin')} is a fraction, such as 0.01 for one point; got {margin:g}."
         )
     named = parse_by(selection.test, by)
+    if "skin_lightness" in named and "brightness" in selection.test.frame.columns:
+        named.setdefault("brightness", ["brightness"])  # Skin in a photo is largely lighting.
     grouped = [column for columns in named.values() for column in columns]
     merges = Merges.parse(merge, selection.test, named)
     groupings = {name: merges.columns(columns) for name, columns in named.items()}
@@ -110,6 +114,9 @@ def audit_selection(
     videos = per_video(selection.test, groupings, rule.video_score)
     attempts = videos or selection.test
     best = best_attempts(attempts, threshold) if has_transactions(selection.test) else None
+    found = None
+    if any(asks_for_search(selection.test, name) for name in as_names(by)):
+        found = search(selection.test, threshold, [*FAILURE_COLUMNS, *BOB_COLUMNS])
     figures = AuditFigures(
         threshold=None if source == "decisions" else rule.sign * threshold + 0.0,
         threshold_source=source,
@@ -128,7 +135,10 @@ def audit_selection(
         optimism=_optimism(selection, source, in_both),
         unexplained_types=_unexplained_types(best or selection.test) if required else (),
         shared_rows=selection.shared_rows,
-        read_as=roles_of(selection, [*grouped, rule.group_column or ""]),
+        read_as=roles_of(
+            selection, [*grouped, rule.group_column or ""], found.attributes if found else ()
+        ),
+        search=found,
         non_responses=_non_responses(frame),
         excluded=selection.excluded,
     )
@@ -156,8 +166,10 @@ def _doubts(
 ) -> Iterator[Advised]:
     """Questions on the columns that have no role. `judged` has the rows that limits apply to."""
     frame, is_met = selection.test.frame, figures.verdict == "met"
-    unknown = columns_read_as(selection, figures.read_as, NO_ROLE)
-    marking = columns_read_as(selection, figures.read_as, NO_ROLE, STATUS, "code", "reason")
+    unknown = columns_read_as(selection, figures.read_as, NO_ROLE, SEARCHED)
+    marking = columns_read_as(
+        selection, figures.read_as, NO_ROLE, SEARCHED, STATUS, "code", "reason"
+    )
     # Rows share a decision far more readily than a score, so that counts only against a pass.
     if not selection.scores_are_stated and (is_met or not selection.decisions_only):
         yield from doubts.filler_scores(frame, marking, decisions_only=selection.decisions_only)

@@ -1,4 +1,4 @@
-"""Several values of a column as one group."""
+"""Several values of a column as one group: those that the user names, or a range of numbers."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -8,6 +8,7 @@ import polars as pl
 from padlab.support.errors import PadlabError
 from padlab.support.options import option
 from padlab.tables.names import value_key
+from padlab.tables.ranges import as_numbers, measurements, range_edges, range_names
 from padlab.tables.read import Table
 from padlab.tables.values import find_column, rows_with
 
@@ -19,6 +20,8 @@ _PREFIX = "_merged_"
 class Merges:
     names: Mapping[str, Mapping[str, str]]
     """By column and `value_key`: the name of the merged group."""
+    edges: Mapping[str, Sequence[float]]
+    """By column of measurements: the edges of its ranges, from the test rows."""
 
     @classmethod
     def parse(
@@ -47,11 +50,13 @@ class Merges:
                         f"{option('merge')} names '{value}' twice. Put it in one group."
                     )
                 own[value_key(value)] = " or ".join(values)
-        return cls(names)
+        grouped = {column for columns in groupings.values() for column in columns} - set(names)
+        measured = {column: measurements(table.frame[column]) for column in grouped}
+        return cls(names, {c: range_edges(own) for c, own in measured.items() if own is not None})
 
     def columns(self, columns: Sequence[str]) -> list[str]:
         """Those to group by in place of these."""
-        return [_PREFIX * (column in self.names) + column for column in columns]
+        return [_PREFIX * (column in (*self.names, *self.edges)) + column for column in columns]
 
     def applied(self, table: Table) -> Table:
         for column, names in self.names.items():
@@ -59,6 +64,10 @@ class Merges:
                 values = table.frame[column].cast(pl.String)
                 merged = {v: names.get(value_key(v), v) for v in values.unique().drop_nulls()}
                 table = table.with_columns(values.replace(merged).alias(_PREFIX + column))
+        for column in self.edges.keys() & set(table.frame.columns):
+            numbers = as_numbers(table.frame[column])
+            ranges = range_names(numbers, self.edges[column])
+            table = table.with_columns(ranges.alias(_PREFIX + column))
         return table
 
 

@@ -4,10 +4,29 @@ import numpy as np
 import polars as pl
 
 from padlab.support.options import option
-from padlab.tables.columns import BOX_COLUMNS, DATASET, FRAME, ROOT, is_given, visible_columns
+from padlab.tables.columns import (
+    BOX_COLUMNS,
+    CONDITION,
+    DATASET,
+    FRAME,
+    ROOT,
+    SEVERITY,
+    is_given,
+    visible_columns,
+)
 from padlab.tables.read import Table
 
-RECORDING_COLUMNS = ("label", "attack_type", "subject", DATASET, "device", "camera", "session")
+RECORDING_COLUMNS = (
+    "label",
+    "attack_type",
+    "subject",
+    DATASET,
+    "device",
+    "camera",
+    "session",
+    CONDITION,
+    SEVERITY,
+)
 """Lists reuse names such as 1.avi. Rows that differ in one of these only share a name."""
 
 NAMING_COLUMNS = ("path", "sample_id", "capture_id", "image_id")

@@ -13,6 +13,7 @@ from padlab.auditing.groups import Grouping
 from padlab.auditing.requirements import Judgement, Obstacle, judge_requirements
 from padlab.auditing.rows import VideoScore
 from padlab.auditing.rules import DecisionRule
+from padlab.auditing.search import Search
 from padlab.auditing.summary import Summary
 from padlab.metrics.rates import percent
 from padlab.metrics.requirements import Outcome, Requirement, all_of
@@ -90,6 +91,7 @@ class AuditFigures:
     read_as: Mapping[str, str] = field(default_factory=dict)
     """Each column's role, by its header."""
     non_responses: Sequence[NonResponses] = ()
+    search: Search | None = None
     excluded: Sequence[str] = ()
     """The captures that the laboratory could not get scored, and left out."""
 
@@ -157,6 +159,7 @@ class AuditFigures:
             "groups": {column: grouping.to_dict() for column, grouping in self.groups.items()},
             "per_video": self.videos.to_dict() if self.videos else None,
             "per_transaction": self.transactions.to_dict() if self.transactions else None,
+            "search": self.search.to_dict() if self.search else None,
             "read_as": dict(self.read_as),
             "non_responses": [asdict(own) for own in self.non_responses],
             "excluded": list(self.excluded),

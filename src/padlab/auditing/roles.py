@@ -9,16 +9,18 @@ from padlab.auditing.selection import Selection
 from padlab.tables import columns
 
 NO_ROLE = "none"
-STATUS = "status"
+STATUS, SEARCHED = "status", "searched"
 _OWN = {
     *columns.OPTIONAL,
     *columns.RESULTS,
     *("path", columns.ROOT, columns.TRANSACTION, columns.ATTEMPT),
-    *(columns.SECONDS, columns.ANSWERED_AT),
+    *(columns.SECONDS, columns.ANSWERED_AT, columns.WEIGHT),
 }
 
 
-def roles_of(selection: Selection, grouped: Collection[str]) -> dict[str, str]:
+def roles_of(
+    selection: Selection, grouped: Collection[str], searched: Collection[str]
+) -> dict[str, str]:
     """By header. A role is the name of one of padlab's columns, or says what the column is for."""
 
     def role(name: str) -> str:
@@ -31,6 +33,7 @@ def roles_of(selection: Selection, grouped: Collection[str]) -> dict[str, str]:
             "group": grouped,
             "filter": selection.filters,
             STATUS: FAILURE_COLUMNS,
+            SEARCHED: searched,
         }
         return next((purpose for purpose, names in purposes.items() if name in names), NO_ROLE)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import polars as pl
 
 from padlab.auditing.answers import NO_CODES, with_answers
-from padlab.auditing.unnamed_keys import with_shared_key
+from padlab.auditing.keys import from_the_same_folder, with_shared_key
 from padlab.support.errors import PadlabError
 from padlab.support.options import option
 from padlab.tables.columns import (
@@ -124,6 +124,8 @@ def read_labels(reading: Reading, scores: Table) -> Labels | None:
     table = with_path_labels(table, reading.words)
     table = parse_labels(table, reading.words)
     key = find_column(table.frame, reading.key or "path", option("key"))
+    if key == "path" and key in scores.frame.columns:
+        table = table.with_columns(from_the_same_folder(table.frame[key], scores.frame[key]))
     table = table.with_frame(_named_people(table.frame.drop(_DETECTORS_COLUMNS, strict=False)))
     return Labels(with_unique_key(parse_splits(table), [key]), key)
 

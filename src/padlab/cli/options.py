@@ -42,11 +42,16 @@ AnyDetector = Annotated[
 SkipCheck = Annotated[
     Repeated, repeatable("CODE", "Turn off a capture check, such as face_covered.")
 ]
+Group = Annotated[
+    str | None, Option(help="For a detector that needs one: the group of rows without it.")
+]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace an earlier result at --out.")]
 Roi = Annotated[
     Literal["auto", "none"], Option(help="Find the face or fingertip, or use the whole image.")
 ]
-By = Annotated[Repeated, repeatable("COLUMN", "Report by this column, or A+B.")]
+By = Annotated[
+    Repeated, repeatable("COLUMN", "Report by this column, or A+B. auto searches them all.")
+]
 OperatingPoint = Annotated[
     str | None, Option(metavar="OP", help="Choose the threshold at eer, apcer=0.05 or bpcer=0.01.")
 ]

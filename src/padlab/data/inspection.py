@@ -1,6 +1,6 @@
 """What `padlab inspect` shows of a set of samples, and the files that it saves."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from padlab.data.captures import with_frames
@@ -24,6 +24,7 @@ def inspection(
     manifest: Path | None = None,
     unreadable: Path | None = None,
     overwrite: bool = False,
+    describe: Callable[[Samples], Samples] | None = None,
 ) -> Iterator[str]:
     """Paragraphs as they are ready, so that the counts show before the slow checks start."""
     if quick and unreadable:
@@ -33,10 +34,13 @@ def inspection(
     for path in filter(None, (manifest, unreadable)):
         require_csv_name(path)
         check_file(path, overwrite=overwrite, inputs=input_files(samples.source))
+    samples = describe(samples) if describe else samples
     yield from _contents(samples)
     if manifest:
         save_manifest(samples, manifest)
         yield f"\nManifest: {manifest}"
+    if samples.table["label"].has_nulls():
+        return
     table = rows_in_use(samples.table)
     if not quick:
         table = with_file_facts(with_frames(samples.changed(table)).table)

@@ -1,23 +1,22 @@
-"""One capture on the page: its picture, the crops that the detector saw, and their maps."""
+"""One capture on the page: its picture, the crops that the detector saw, and what it shows."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import cv2
 import numpy as np
 
 from padlab.data.captures import decode_rows
 from padlab.data.samples import Row
-from padlab.diagnosis.occlusion import beyond_the_usual, occlusion_map, painted
-from padlab.runtime.classifier import probability
+from padlab.diagnosis.describing import Describer
 from padlab.runtime.imaging.data_urls import jpeg_url
 from padlab.runtime.imaging.decode import Pixels
 from padlab.runtime.judge import Judge
 from padlab.runtime.results import Region, Result
 from padlab.support.errors import CaptureError
-from padlab.tables.columns import FRAME, PROCESSED_AS
+from padlab.tables.columns import FRAME, PROCESSED_AS, TAGS
 
-_SIDE = 320
+_SIDE = 640
 _DECIDING, _OTHER = (255, 221, 0), (255, 255, 255)
 
 
@@ -30,13 +29,11 @@ class Case:
     picture: str | None = None
     crops: Sequence[str] = ()
     """One for each view."""
-    maps: Sequence[str] = ()
-    """Likewise, where there is a score."""
-    hidden_scores: tuple[float, float] | None = None
-    """The lowest and the highest score with one cell hidden."""
+    described: Mapping[str, str] = field(default_factory=dict)
+    """By the columns that `describe` gives."""
 
 
-def make_case(detector: Judge, row: Row, result: Result) -> Case:
+def make_case(detector: Judge, describer: Describer, row: Row, result: Result) -> Case:
     shown = result
     if (frame := result.deciding_frame) is not None:
         row, shown = {**row, FRAME: str(frame)}, result.frames[frame]
@@ -45,28 +42,17 @@ def make_case(detector: Judge, row: Row, result: Result) -> Case:
         return Case(row, result)
     counted = [region for region in shown.regions if region.counted]
     region = min(counted, key=lambda r: r.score or 0.0, default=next(iter(shown.regions), None))
-    case = Case(row, result, jpeg_url(_outlined(picture, shown.regions, region), _SIDE))
+    described = describer.of(picture, region.box if region else None)
+    described |= {tag: row[tag] for tag in TAGS if row.get(tag)}
+    outlined = jpeg_url(_outlined(picture, shown.regions, region), _SIDE)
+    case = Case(row, result, outlined, described=described)
     if detector.locator.finder and region is None:
         return case
 
     spec, group = detector.spec, row[PROCESSED_AS]
     crops = spec.crops(picture, region.box if region else None)
     seen = [spec.enhance(crop, group) for crop in crops]
-    case = replace(case, crops=[jpeg_url(crop, _SIDE) for crop in seen])
-    if result.score is None:
-        return case
-
-    def logit_of(views: Sequence[Pixels]) -> float:
-        return detector.classifier.run(spec.inputs(views, group)).logit
-
-    hidden = np.array([occlusion_map(logit_of, crops, view) for view in range(len(crops))])
-    effects = beyond_the_usual(logit_of(crops) - hidden)
-    maps = [painted(*pair, np.abs(effects).max()) for pair in zip(seen, effects, strict=True)]
-    return replace(
-        case,
-        maps=[jpeg_url(each, _SIDE) for each in maps],
-        hidden_scores=(probability(hidden.min()), probability(hidden.max())),
-    )
+    return replace(case, crops=[jpeg_url(crop, _SIDE) for crop in seen])
 
 
 def _outlined(picture: Pixels, regions: Sequence[Region], deciding: Region | None) -> Pixels:

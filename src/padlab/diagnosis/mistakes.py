@@ -8,7 +8,9 @@ from padlab.scoring.thresholds import log_odds
 from padlab.tables.labels import ATTACK, BONA_FIDE
 
 KIND, POSITION = "_kind", "_position"
-ACCEPTED, REJECTED, UNDECIDED = KINDS = ("Attacks accepted", "Bona fide rejected", "No decision")
+ACCEPTED, REJECTED, UNDECIDED = MISTAKES = ("Attacks accepted", "Bona fide rejected", "No decision")
+UNLABELLED = "Unlabelled, nearest the threshold first"
+KINDS = (*MISTAKES, UNLABELLED)
 
 
 def with_kinds(scores: pl.DataFrame) -> pl.DataFrame:
@@ -17,6 +19,8 @@ def with_kinds(scores: pl.DataFrame) -> pl.DataFrame:
     kind = (
         pl.when(decision == "no_decision")
         .then(pl.lit(UNDECIDED))
+        .when(label.is_null())
+        .then(pl.lit(UNLABELLED))
         .when(decision == BONA_FIDE, label == ATTACK)
         .then(pl.lit(ACCEPTED))
         .when(decision == ATTACK, label == BONA_FIDE)
@@ -30,11 +34,14 @@ def worst_first(
 ) -> pl.DataFrame:
     """At most `limit` rows. Kinds and groups take turns, so that none crowds the others out."""
     margin = (log_odds(pl.col("score")) - log_odds(threshold)).abs()
+    margin = pl.when(pl.col(KIND) == UNLABELLED).then(-margin).otherwise(margin)
     is_live = pl.col("label") == BONA_FIDE  # turning a live person away is the worse non-decision
     ordered = scores.drop_nulls(KIND).sort(
-        margin.fill_null(0), is_live, descending=True, maintain_order=True
+        margin.fill_null(0), is_live.fill_null(False), descending=True, maintain_order=True
     )
     ordered = ordered.with_row_index("_rank")
-    for peers in ([KIND, "code", *by], [KIND]):
+    # What to label next depends on the score alone.
+    groups = [pl.when(pl.col(KIND) != UNLABELLED).then(name).alias(f"_{name}") for name in by]
+    for peers in ([pl.col(KIND), pl.col("code"), *groups], [pl.col(KIND)]):
         ordered = ordered.sort(pl.int_range(pl.len()).over(peers), maintain_order=True)
     return ordered.head(limit).sort(KIND, "_rank")

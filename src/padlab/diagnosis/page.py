@@ -9,8 +9,16 @@ import polars as pl
 
 from padlab.data.samples import Samples
 from padlab.diagnosis.cases import Case
-from padlab.diagnosis.mistakes import ACCEPTED, KIND, KINDS, REJECTED, UNDECIDED
-from padlab.diagnosis.occlusion import GRID
+from padlab.diagnosis.mistakes import (
+    ACCEPTED,
+    KIND,
+    KINDS,
+    MISTAKES,
+    REJECTED,
+    UNDECIDED,
+    UNLABELLED,
+)
+from padlab.diagnosis.sentences import about_capture, about_person
 from padlab.report.page import html_templates
 from padlab.scoring.detector import Detector
 from padlab.tables.columns import FITTED
@@ -39,14 +47,15 @@ def render_page(
         detector=detector,
         samples=samples,
         warnings=list(_warnings(detector, samples, scores)),
-        kinds=KINDS,
+        kinds=MISTAKES,
         overall=_counts(scores),
         mistakes=scores[KIND].count(),
         cases=cases,
         sections={kind: [case for case in cases if case.row[KIND] == kind] for kind in KINDS},
         filters=[_filter(scores, column) for column in columns],
         no_value=_NO_VALUE,
-        grid=GRID,
+        sentences=lambda case: f"{about_capture(case.described)} {about_person(case.row, scores)}",
+        unlabelled=UNLABELLED,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
 
@@ -74,5 +83,5 @@ def _warnings(detector: Detector, samples: Samples, scores: pl.DataFrame) -> Ite
         yield "These captures are synthetic."
     if detector.spec.synthetic:
         yield "This detector was trained on synthetic captures."
-    if fitted := scores[FITTED].count():
+    if fitted := int(scores[FITTED].is_in(["train", "dev"]).sum()):
         yield f"The detector was fitted on {fitted:,} of these captures, so they do not test it."

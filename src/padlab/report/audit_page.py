@@ -16,6 +16,7 @@ from padlab.report.method import RETRIES, TERMS, method_section
 from padlab.report.page import Block, Figure, Page, Section, TextTable
 from padlab.report.plotting import COLOURS
 from padlab.report.requirement_text import requirements_section
+from padlab.report.search_text import search_section
 from padlab.report.tables import group_comparisons
 from padlab.report.wording import interval_name, margin_text, sources
 from padlab.support.files import write_json
@@ -59,7 +60,16 @@ def audit_page(
     roles = _section("How the table was read", [tables.roles_table(audit)])
     shared = _section("Rows in both dev and test", [tables.shared_rows_table(audit)])
     method = method_section(audit.margin, verdicts=bool(audit.groups), groups=bool(audit.groups))
-    every = [TERMS, requirements_section(alone), *results, *sections, shared, roles, method]
+    every = [
+        TERMS,
+        requirements_section(alone),
+        search_section(audit.search),
+        *results,
+        *sections,
+        shared,
+        roles,
+        method,
+    ]
     first = list(dict.fromkeys(filter(None, [audit.people_warning, *warnings, *audit.caveats])))
     return Page(
         title,

@@ -15,6 +15,7 @@ from padlab.metrics.requirements import all_of
 from padlab.metrics.verdicts import Comparison
 from padlab.report.page import Answer, Figure, TextTable
 from padlab.report.requirement_text import OUTCOMES, verdict_lines
+from padlab.report.search_text import search_sentences
 from padlab.report.wording import (
     NOTHING,
     cell,
@@ -42,7 +43,10 @@ def answers(audits: Mapping[str, AuditFigures], *, with_advice: bool = False) ->
     first = next(iter(audits.values()))
     rates = {name: list(_how_good(audit.overall)) for name, audit in audits.items()}
     groups = {
-        name: [_worst_for(column, grouping) for column, grouping in audit.groups.items()]
+        name: [
+            *(_worst_for(column, grouping) for column, grouping in audit.groups.items()),
+            *(search_sentences(audit.search) if audit.search else ()),
+        ]
         for name, audit in audits.items()
     }
     verdicts = [line for name, audit in audits.items() for line in verdict_lines(audit, name)]
@@ -50,7 +54,7 @@ def answers(audits: Mapping[str, AuditFigures], *, with_advice: bool = False) ->
         Answer("How good is it?", [*each(rates), ("", _tested_on(first))]),
         Answer(
             "For whom is it worst?",
-            each(groups) + _ungrouped(first) if first.groups else [("", no_groups)],
+            each(groups) + _ungrouped(first) if first.groups or first.search else [("", no_groups)],
         ),
         Answer("Is it good enough?", verdicts or [("", no_limits)]),
     ]

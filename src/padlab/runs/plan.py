@@ -20,6 +20,7 @@ from padlab.runs.finder_notes import with_finder_notes
 from padlab.runs.groups import choose_enhancement, find_groups, with_groups
 from padlab.runs.settings import RunSettings
 from padlab.runs.starting_point import holds_out_attack_type, with_starting_point, without_shipped
+from padlab.runs.weighing import with_weighing
 from padlab.runtime.imaging.finders import StoredFinder
 from padlab.runtime.imaging.preparation import Preparation
 from padlab.runtime.spec import FIXED, WITHOUT_ATTACKS, Groups
@@ -29,6 +30,7 @@ from padlab.support.options import option
 from padlab.support.user_code import load_function
 from padlab.tables.columns import ROOT
 from padlab.tables.labels import ATTACK, BONA_FIDE, attack_counts, is_bona_fide
+from padlab.tables.ranges import in_ranges
 from padlab.tables.read import Table
 from padlab.training.probe.simulation.attacks import simulated_attacks
 from padlab.training.trainers import idle_settings, trainer_of
@@ -67,7 +69,7 @@ def make_plan(settings: RunSettings, given: Samples | Split) -> RunPlan:
         given = checked_split(split_samples(samples, rule))
     samples = with_finder_notes(samples_for(model, given), settings.roi, settings.finder)
     settings, unseen = settings_for(model, settings, given), _unseen_attack_types(given)
-    samples = with_groups(samples, groups, settings)
+    samples = with_weighing(with_groups(samples, groups, settings), settings)
     _require_auditable(samples, settings.by)
     preparation = _preparation(model, settings).model_copy(update={"enhancement": enhancement})
     return RunPlan(settings, samples, model, preparation, settings.stored_finder(), groups, unseen)
@@ -175,7 +177,7 @@ def _require_auditable(samples: Samples, by: tuple[str, ...]) -> None:
     for rows in (dev_rows(samples.table), samples.table.filter(split="test")):
         table = Table(rows, samples.name)
         for columns in (["attack_type"], *parse_by(table, by).values()):
-            code_groups(table, columns)
+            code_groups(table.with_columns(*(in_ranges(rows[name]) for name in columns)), columns)
 
 
 def _preparation(model: Model, settings: RunSettings) -> Preparation:

@@ -51,6 +51,7 @@ class RunOptions(Reading, total=False):
     from_scratch: bool
     shares: tuple[float, float, float]
     seed: int
+    balance: str | None
     by: str | Sequence[str]
     require: str | Sequence[str] | Mapping[str, float]
     operating_point: str

@@ -25,6 +25,7 @@ from padlab.runs.settings import RunOptions, RunSettings
 from padlab.runs.starting_point import one_camera_warning
 from padlab.runs.starting_runs import inherited_captures, merged_roles
 from padlab.runs.testing import test_and_report
+from padlab.runs.weighing import loss_takes_groups
 from padlab.runtime.folder import write_detector
 from padlab.runtime.spec import FittedRole
 from padlab.scoring.thresholds import point_of
@@ -71,7 +72,8 @@ def train(
         model: A name from `padlab models`, or a function that builds a torch.nn.Module from
             N × 3 × H × W RGB in 0 to 1 to N embeddings.
         loss: A function of N × 2 logits and N classes, where 1 is bona fide. It returns a loss for
-            each capture, which padlab weighs so that the classes count alike, or their mean.
+            each capture, which padlab weighs so that the classes count alike, or their mean. It
+            also gets those of the keywords `groups`, `embeddings` and `weights` that it names.
         no_capture_checks: Make a detector that judges dark, blurred and other unfit captures too.
         cache: A folder of crops and features to share between runs.
         options: The other options of `padlab run`, such as `hold_out={"device": "b"}`,
@@ -90,10 +92,11 @@ def train(
         settings = RunSettings.model_validate(
             given | {k: v for k, v in named.items() if v is not None}
         )
-    if "group_column" in options and not settings.uses_groups:
+    if "group_column" in options and not (settings.uses_groups or loss_takes_groups(settings)):
         raise PadlabError(
-            f"{option('group_column')} goes with {option('enhance', 'by-group')} or "
-            f"{option('group_thresholds')}. For rates by group, use {option('by')}."
+            f"{option('group_column')} goes with {option('enhance', 'by-group')}, "
+            f"{option('group_thresholds')} or a loss that takes groups. For rates by group, use "
+            f"{option('by')}."
         )
     RunFolder(Path(out)).require_free(overwrite=overwrite)
     loaded = load_samples(samples, **reading)

@@ -119,3 +119,11 @@ class Detector(Judge):
         from padlab.scoring import rows
 
         return rows.embed_samples(self, rows.samples_to_score(samples, per_frame, reading), group)
+
+
+def opened(detector: Detector | str | os.PathLike[str], roi: Roi) -> Detector:
+    if not isinstance(detector, Detector):
+        return Detector.load(detector, roi=roi)
+    if roi != "auto":
+        raise PadlabError("This detector is already open. Give roi to Detector.load.")
+    return detector

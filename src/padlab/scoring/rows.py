@@ -67,7 +67,7 @@ def check_rows(
         for position, row, picture in decode_rows(pictures):
             yield position, keep(row, of_picture(row, picture))
 
-    return map_files(of_file, _with_groups(rows, detector), description, detector.classifier.map)
+    return map_files(of_file, with_groups(rows, detector), description, detector.classifier.map)
 
 
 def score_rows(
@@ -91,7 +91,7 @@ def score_rows(
         detector, rows, description, keep, frames=frames, embed=bool(fold_heads), cut_to=cut_to
     )
     schema = {"score": pl.Float64, "decision": pl.String, "code": pl.String, "reason": pl.String}
-    table = _with_groups(rows, detector).drop(ROOT, *RESULTS, strict=False)
+    table = with_groups(rows, detector).drop(ROOT, *RESULTS, strict=False)
     return table.hstack(pl.DataFrame(results, schema, orient="row"))
 
 
@@ -110,7 +110,7 @@ def graph_inputs(detector: Judge, rows: pl.DataFrame) -> list[GraphInputs]:
 def score_samples(
     detector: Judge, samples: Samples, group: str | None, run: Path | None
 ) -> pl.DataFrame:
-    rows = _with_groups(samples.table, detector, group)
+    rows = with_groups(samples.table, detector, group)
     scores = score_rows(detector, rows, frames=samples.source.frames)
     roles = fitted_roles(detector, rows)
     if samples.source.matching_names != "different-people":
@@ -121,7 +121,7 @@ def score_samples(
 def embed_samples(detector: Judge, samples: Samples, group: str | None) -> NDArray[np.float32]:
     if detector.classifier.width is None:
         raise PadlabError("This detector gives no embedding, as with any imported model.")
-    rows, frames = _with_groups(samples.table, detector, group), samples.source.frames
+    rows, frames = with_groups(samples.table, detector, group), samples.source.frames
     missing = np.full(detector.classifier.width, np.nan, np.float32)
 
     def keep(_: Row, result: Result) -> NDArray[np.float32]:
@@ -138,7 +138,7 @@ def samples_to_score(data: SampleSource, per_frame: bool, reading: Reading) -> S
     return samples
 
 
-def _with_groups(table: pl.DataFrame, detector: Judge, group: str | None = None) -> pl.DataFrame:
+def with_groups(table: pl.DataFrame, detector: Judge, group: str | None = None) -> pl.DataFrame:
     """Give `group` to the rows that have none, and refuse a wrong one before any is scored."""
     groups = detector.spec.groups
     if groups is None:

@@ -13,6 +13,7 @@ from padlab.data.file_facts import identified
 from padlab.data.samples import DataSource, Samples
 from padlab.data.sources import load_samples
 from padlab.data.splitting.splits import Split, fitted_rows
+from padlab.data.weights import groups_of
 from padlab.models.registry import find_model
 from padlab.runs.plan import checked_model, settings_for
 from padlab.runs.settings import RunSettings
@@ -82,6 +83,8 @@ def build_grid(study: Study, source: DataSource, choices: Choices) -> Grid:
         needs = {need: cell_name(made.name, need, variant, seed) for need in entry.needs}
         own = ({"model": model}, entry.settings, study.variants[variant], choices.settings)
         merged = _merged((*common, *own, {"data": source, "seed": seed}))
+        if study.group and merged.get("balance") == study.group:
+            merged["balance"] = merged["group_column"]  # The command may name another column.
         if entry.export:
             settings = cells[needs[entry.export]].settings.model_copy(update=entry.settings)
         elif entry.detector:
@@ -212,6 +215,15 @@ def _for_these_groups(
     settings: RunSettings, samples: Samples, notes: dict[str, None]
 ) -> RunSettings:
     """The paper enhances AF one way and all others another, which with no AF is one way for all."""
+    if (
+        settings.balance
+        and groups_of(samples.table.filter(split="train"), settings.balance, "balance").n_unique()
+        < 2
+    ):
+        notes[
+            f"A split trains on one {settings.balance} alone, so there is nothing to balance."
+        ] = None
+        settings = settings.model_copy(update={"balance": None})
     if settings.enhance != "by-group" or settings.group_contrasts:
         return settings
     column = find_column(samples.table, settings.group_column, "group_column")

@@ -12,6 +12,7 @@ _Result = TypeVar("_Result")
 
 RENAMED = {
     "column": "columns",
+    "condition": "conditions",
     "decision_value": "decision_values",
     "group_contrast": "group_contrasts",
     "group_threshold": "group_thresholds",

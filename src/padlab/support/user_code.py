@@ -54,6 +54,11 @@ def load_function(name: str) -> Callable[..., Any]:
     return found
 
 
+def keywords_of(function: Callable[..., Any]) -> set[str]:
+    """The names of its parameters. Those of a PyTorch module are its method `forward`'s."""
+    return set(inspect.signature(getattr(function, "forward", function)).parameters)
+
+
 def source_digest(name: str) -> str:
     """Of the file that defines the function."""
     source = name.rpartition(":")[0]

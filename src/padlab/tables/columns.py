@@ -23,6 +23,13 @@ SECONDS, ANSWERED_AT = "seconds", "answered_at"
 """How long a user's function took over a capture, and when it answered."""
 LAB_FAILURE = "lab_failure"
 """As a `code`: a user's function raised an exception, so the detector may never have been asked."""
+WEIGHT = "weight"
+"""How much a row counts in training."""
+CONDITION, SEVERITY = "condition", "severity"
+"""How a stress test spoilt the capture."""
+MEASURES = ("face_width", "brightness", "sharpness", "yaw", "skin_lightness")
+TAGS = ("headwear", "glasses", "facial_hair", "face_covering")
+"""With the measures above, what `describe` adds."""
 SPLIT_UNIT = "split_unit"
 """For rows with no subject: the folder, video or set of copies that a run's split kept whole."""
 ROW = "_row"
@@ -46,6 +53,7 @@ _NOT_ATTRIBUTES = {
     TRANSACTION,
     ATTEMPT,
     SECONDS,
+    WEIGHT,
     ANSWERED_AT,
 } - {"attack_type", DATASET}
 _NOT_SYNTHETIC = {"no", "n", "false", "f", "0", "0.0", "real", "genuine", "captured", "none", "-"}

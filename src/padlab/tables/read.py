@@ -134,6 +134,8 @@ def _read_file(
 
 
 def _from_frame(frame: Any) -> _Cells:
+    if hasattr(frame, "table"):  # Samples, unless it is a pandas frame with such a column
+        frame = frame if hasattr(frame, "notna") else frame.to_frame()
     if isinstance(frame, pl.DataFrame):
         columns = [column for column in frame if not column.name.startswith("_")]
     elif hasattr(frame, "notna"):  # pandas, which Polars converts only with PyArrow installed

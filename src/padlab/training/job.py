@@ -20,6 +20,8 @@ from padlab.training.settings import TrainingSettings
 if TYPE_CHECKING:
     from padlab.models.backbone import Backbone
 
+LOSS_GROUP = "_loss_group"
+"""Each row's group as a number, where the user's loss asks for groups."""
 CHECKPOINTS = "checkpoints"
 """The folder, within a job's, that a finished run no longer needs."""
 

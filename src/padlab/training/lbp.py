@@ -12,7 +12,9 @@ from onnx import TensorProto, helper
 from sklearn.linear_model import SGDClassifier
 from sklearn.preprocessing import StandardScaler
 
+from padlab.data.weights import capture_weights, with_equal_classes
 from padlab.graphs.heads import LinearHead, with_head
+from padlab.metrics.rates import Mask, Scores
 from padlab.runtime.classifier import EMBEDDING
 from padlab.runtime.imaging.preparation import view_input
 from padlab.support.progress import track
@@ -33,9 +35,12 @@ class _Features:
 
     file: IO[bytes]
     length: int
-    bona_fide: NDArray[np.bool_]
+    table: pl.DataFrame
 
-    def chunks(self, rows: _Positions) -> Iterator[tuple[NDArray[np.float32], NDArray[np.bool_]]]:
+    def chunks(self, rows: _Positions) -> Iterator[tuple[NDArray[np.float32], Mask, Scores]]:
+        """Vectors, their classes, and weights by which the rows' two classes count alike."""
+        bona_fide = is_bona_fide(self.table[rows])
+        weights = with_equal_classes(capture_weights(self.table[rows]), bona_fide)
         size = self.length * np.dtype(np.float32).itemsize
         for start in range(0, len(rows), _CHUNK):
             chunk = rows[start : start + _CHUNK]
@@ -43,7 +48,7 @@ class _Features:
             for vector, row in zip(vectors, chunk, strict=True):
                 self.file.seek(int(row) * size)
                 vector[:] = np.frombuffer(self.file.read(size), np.float32)
-            yield vectors, self.bona_fide[chunk]
+            yield vectors, bona_fide[start : start + _CHUNK], weights[start : start + _CHUNK]
 
 
 def train(job: Job) -> Trained:
@@ -55,7 +60,7 @@ def train(job: Job) -> Trained:
         for row in track(rows.iter_rows(named=True), "Computing LBP features", rows.height):
             inputs = job.preparation.inputs(job.crops(row), row[PROCESSED_AS])
             file.write(inputs[view_input(0)].tobytes())
-        features = _Features(file, job.preparation.lbp.length, is_bona_fide(rows))
+        features = _Features(file, job.preparation.lbp.length, rows)
         heads = list(track(_fit(job, features, fitted), "Fitting", job.recipe.epochs))
         if is_given(job.train, FOLD):
             folds = job.train[FOLD].cast(int).to_numpy()
@@ -70,11 +75,10 @@ def train(job: Job) -> Trained:
 def _fit(job: Job, features: _Features, rows: _Positions) -> Iterator[LinearHead]:
     """The head after each epoch, with the standardisation folded in."""
     scaler = StandardScaler()
-    for vectors, _ in features.chunks(rows):
+    for vectors, *_ in features.chunks(rows):
         scaler.partial_fit(vectors)
     mean = scaler.mean_.astype(np.float32)
     scale = np.sqrt(scaler.var_ + _VARIANCE_FLOOR).astype(np.float32)
-    class_weights = _balanced(features.bona_fide[rows])
     # scikit-learn's own schedule starts with huge steps, which push every score to 0 or 1.
     classifier = SGDClassifier(
         loss="log_loss",
@@ -86,31 +90,25 @@ def _fit(job: Job, features: _Features, rows: _Positions) -> Iterator[LinearHead
     )
     random = np.random.default_rng(job.settings.seed)
     for _ in range(job.recipe.epochs):
-        for vectors, bona_fide in features.chunks(random.permutation(rows)):
+        for vectors, bona_fide, own_weights in features.chunks(random.permutation(rows)):
             classifier.partial_fit(
                 (vectors - mean) / scale,
                 bona_fide,
                 classes=[False, True],
-                sample_weight=class_weights[bona_fide.astype(int)],
+                sample_weight=own_weights,
             )
         weight = (classifier.coef_[0] / scale).astype(np.float32)
         yield LinearHead(weight, float(classifier.intercept_[0] - weight @ mean.astype(float)))
 
 
-def _balanced(bona_fide: NDArray[np.bool_]) -> NDArray[np.float64]:
-    """The weights of an attack and of a bona fide capture that make both classes count alike."""
-    return np.asarray(bona_fide.size / (2 * np.bincount(bona_fide, minlength=2).clip(1)))
-
-
 def _losses(heads: list[LinearHead], features: _Features, rows: _Positions) -> list[float]:
     """Each head's cross-entropy, with the classes balanced."""
-    class_weights = _balanced(features.bona_fide[rows])
     weights = np.stack([head.weight for head in heads], axis=1).astype(float)
     totals = np.zeros(len(heads))
-    for vectors, bona_fide in features.chunks(rows):
+    for vectors, bona_fide, own_weights in features.chunks(rows):
         logits = vectors @ weights + [head.bias for head in heads]
         losses = np.logaddexp(0, np.where(bona_fide[:, None], -logits, logits))
-        totals += class_weights[bona_fide.astype(int)] @ losses
+        totals += own_weights @ losses
     return [float(total) / len(rows) for total in totals]
 
 

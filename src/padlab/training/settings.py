@@ -30,6 +30,8 @@ class TrainingSettings(BaseModel):
     stretch: bool = False
     random_weights: bool = False
     loss: str | None = None
+    balance: str | None = None
+    """The column whose groups count alike within each class."""
     epochs: int | None = Field(default=None, ge=1)
     batch_size: int | None = Field(default=None, ge=2)
     optimiser: Literal["adam", "adamw"] | None = None

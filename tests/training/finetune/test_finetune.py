@@ -73,7 +73,7 @@ def test_it_learns_what_a_textbook_loop_learns(job_of, fp32, optimiser, kind, sc
         for step in np.split(np.random.default_rng([0, epoch]).permutation(48), 3):
             batch = loop.train.load(step, epoch)
             textbook.zero_grad()
-            torch.nn.functional.cross_entropy(network(batch.views), batch.bona_fide).backward()
+            torch.nn.functional.cross_entropy(network(batch.views)[0], batch.bona_fide).backward()
             textbook.step()
             if schedule == "cosine":
                 cosine.step()
@@ -115,7 +115,7 @@ def test_the_commoner_class_is_not_favoured(job_of):
     job = replace(job, train=rows, dev=rows)
     loop = Loop(job)
     loop.fit()
-    score = loop.network(loop.dev.load(np.arange(1)).views).softmax(dim=1)[0, 1]
+    score = loop.network(loop.dev.load(np.arange(1)).views)[0].softmax(dim=1)[0, 1]
     assert 0.3 < score < 0.75  # unweighted, it would be 0.1
 
 

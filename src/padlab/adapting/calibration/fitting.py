@@ -11,6 +11,7 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from padlab.data.splitting.folds import best_folds
+from padlab.data.weights import capture_weights, with_equal_classes
 from padlab.graphs.heads import LinearHead
 from padlab.metrics.rates import Mask, Scores
 from padlab.metrics.thresholds import OperatingPoint
@@ -72,12 +73,14 @@ def adapted(start: LinearHead, captures: ScoredCaptures) -> LinearHead:
     spread = math.sqrt(((embeddings - centre) ** 2).sum(axis=1).mean()) or 1.0
     inputs = np.column_stack([(embeddings - centre) / spread, np.ones(len(embeddings))])
     logits, signs = start.logits(embeddings), np.where(bona_fide, 1.0, -1.0)
-    weights = len(signs) / 2 / np.where(bona_fide, bona_fide.sum(), (~bona_fide).sum())
+    weights = with_equal_classes(capture_weights(captures.table), bona_fide)
 
     def loss(change: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
         margins = signs * (logits + inputs @ change)
         value = weights @ np.logaddexp(0, -margins) + change @ change / (2 * _TYPICAL_MOVE**2)
-        return value, change / _TYPICAL_MOVE**2 - (weights * signs * expit(-margins)) @ inputs
+        return float(value), change / _TYPICAL_MOVE**2 - (
+            weights * signs * expit(-margins)
+        ) @ inputs
 
     change = minimize(loss, np.zeros(inputs.shape[1]), jac=True, method="L-BFGS-B").x
     weight = change[:-1] / spread

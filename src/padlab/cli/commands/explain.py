@@ -17,13 +17,11 @@ def explain(
     out: Annotated[Path, Option(help="The page to write: .html. It holds pictures of people.")],
     by: Annotated[Repeated, repeatable("COLUMN", "Filter by this column.")] = None,
     limit: Annotated[int, Option(min=1, help="The most captures that are shown.")] = 48,
-    group: Annotated[
-        str | None, Option(help="For a detector that needs one: the group of rows without it.")
-    ] = None,
+    group: options.Group = None,
     roi: options.Roi = "auto",
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Show the captures that a detector gets wrong, and what moved their scores."""
+    """Show the captures that a detector gets wrong, or the unlabelled ones that it is unsure of."""
     result = padlab.explain(detector, data, **options.typed_options(context))
     lines = [
         f"Captures: {result.captures:,}",

@@ -5,6 +5,7 @@ from typer import Context, Option
 
 import padlab
 from padlab.cli import options
+from padlab.support.errors import PadlabError
 from padlab.support.progress import printable
 
 
@@ -18,6 +19,10 @@ def inspect(
     unreadable: Annotated[
         Path | None, Option(metavar="OUT.csv", help="Save the list of all unreadable files.")
     ] = None,
+    describe: Annotated[
+        bool,
+        Option("--describe", help="Add what is visible in each face to --manifest, to audit by."),
+    ] = False,
     quick: Annotated[
         bool, Option("--quick", help="Judge by names and columns, and decode no file.")
     ] = False,
@@ -28,8 +33,17 @@ def inspect(
     """Show what would be read, and check it for leaks, shortcuts and unreadable files."""
     from padlab.data.inspection import inspection
 
-    samples = padlab.load_samples(data, **options.reading(context))
+    if describe and (quick or not manifest):
+        raise PadlabError("--describe adds columns to a manifest. Add --manifest, without --quick.")
+    samples = padlab.load_samples(data, labelled=not describe, **options.reading(context))
+    if describe and not samples.table["label"].has_nulls():
+        samples = padlab.load_samples(data, **options.reading(context))
     for paragraph in inspection(
-        samples, quick=quick, manifest=manifest, unreadable=unreadable, overwrite=overwrite
+        samples,
+        quick=quick,
+        manifest=manifest,
+        unreadable=unreadable,
+        overwrite=overwrite,
+        describe=padlab.describe if describe else None,
     ):
         print(printable(paragraph), flush=True)

@@ -37,6 +37,9 @@ def run(
     by: options.By = None,
     operating_point: options.OperatingPoint = None,
     require: audit_options.Require = None,
+    balance: Annotated[
+        str | None, Option(metavar="COLUMN", help="Weigh its groups alike within each class.")
+    ] = None,
     epochs: Annotated[int | None, Option(help="For models that are fine-tuned.")] = None,
     seed: options.Seed = 0,
     precision: Annotated[Precision, Option(help="auto: int8 if it keeps the accuracy.")] = "auto",
@@ -45,7 +48,7 @@ def run(
         Literal["none", "clahe", "by-group"], Option(help="CLAHE and gamma before the model.")
     ] = "none",
     group_column: Annotated[
-        str, Option(help="The column for --enhance by-group and --group-thresholds.")
+        str, Option(help="The column for --enhance by-group, --group-thresholds or a loss.")
     ] = "ethnicity",
     group_contrast: Annotated[
         Repeated, repeatable("GROUP=CLIP,GAMMA", "A group's enhancement.")

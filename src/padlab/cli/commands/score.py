@@ -27,9 +27,7 @@ def score(
     inputs: Annotated[list[Path], Argument(help="Images, videos, folders or manifests.")],
     roi: options.Roi = "auto",
     out: Annotated[Path | None, Option(help="The score table to write.")] = None,
-    group: Annotated[
-        str | None, Option(help="For a detector that needs one: the group of rows without it.")
-    ] = None,
+    group: options.Group = None,
     per_frame: Annotated[
         bool, Option("--per-frame", help="Give a row for each sampled frame of a video.")
     ] = False,

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 from padlab.data.captures import is_video_row
 from padlab.tables.columns import attribute_columns, is_given
 from padlab.tables.labels import ATTACK, BONA_FIDE
+from padlab.tables.ranges import in_order, in_ranges
 
 SPLITS = ("train", "dev", "test", "unused")
 _MOST_VALUES = 20
@@ -54,9 +55,8 @@ def split_counts(table: pl.DataFrame) -> Counts:
 
 
 def attribute_counts(table: pl.DataFrame) -> list[Counts]:
-    return [
-        _by_value(table, column) for column in attribute_columns(table) if is_given(table, column)
-    ]
+    columns = [column for column in attribute_columns(table) if is_given(table, column)]
+    return [_by_value(table.with_columns(in_ranges(table[own])), own) for own in columns]
 
 
 def _sizes(part: pl.DataFrame) -> list[int | None]:
@@ -88,8 +88,6 @@ def _by_value(table: pl.DataFrame, column: str) -> Counts:
         rows.sum().alias(f"_{position}") for position, rows in enumerate(sums)
     )
     others = {1: f"({sizes.height - len(shown):,} more values)", 2: "(empty)"}
-    rows = [
-        (others.get(place, own), numbers)
-        for place, own, *numbers in counts.sort("_rank", "_name").rows()
-    ]
+    ordered = sorted(counts.rows(), key=lambda row: (row[0], in_order(row[1] or "")))
+    rows = [(others.get(place, own), numbers) for place, own, *numbers in ordered]
     return Counts((column, "bona fide", "attacks", *splits), rows)

@@ -27,8 +27,17 @@ def blurred(light: Light, sigma: float) -> Light:
 
 def photographed(light: Light, rng: Generator) -> Pixels:
     """Every simulated capture ends as a JPEG, so that compression tells no class."""
-    pixels = cv2.convertScaleAbs(light[..., ::-1].clip(0, 1), alpha=255)
-    encoded = cv2.imencode(".jpg", pixels, (cv2.IMWRITE_JPEG_QUALITY, int(rng.uniform(78, 99))))[1]
+    return as_jpeg(light, int(rng.uniform(78, 99)))
+
+
+def as_pixels(light: Light) -> Pixels:
+    return np.asarray(cv2.convertScaleAbs(light.clip(0, 1), alpha=255), np.uint8)
+
+
+def as_jpeg(light: Light, quality: int) -> Pixels:
+    encoded = cv2.imencode(
+        ".jpg", as_pixels(light[..., ::-1]), (cv2.IMWRITE_JPEG_QUALITY, quality)
+    )[1]
     return np.asarray(cv2.imdecode(encoded, cv2.IMREAD_COLOR), np.uint8)[..., ::-1].copy()
 
 
@@ -41,24 +50,11 @@ def through_another_camera(light: Light, rng: Generator) -> Light:
     gains = tint(rng, 0.06) * math.exp(rng.uniform(-0.4, 0.25))
     light = (light * gains).clip(0, 1) ** math.exp(rng.uniform(-0.3, 0.3))
     light += rng.uniform(-0.7, 0.7) * (light - blurred(light, 1))
-    noise = rng.uniform(0, 0.012) * rng.standard_normal(light.shape, np.float32)
-    return np.asarray(light + noise, np.float32)
+    return with_noise(light, rng.uniform(0, 0.012), rng)
 
 
-def in_poor_conditions(light: Light, face_width: float, rng: Generator) -> Light:
-    """With one fault that a real user's capture often has, and that is no sign of an attack."""
-    match rng.choice(["blur", "smoothed skin", "dim light", "bright light", "coloured light"]):
-        case "blur":
-            return blurred(light, rng.uniform(0.004, 0.016) * face_width)
-        case "smoothed skin":
-            reach = rng.uniform(0.015, 0.04) * face_width
-            return cv2.bilateralFilter(light, 9, rng.uniform(0.06, 0.2), reach)
-        case "dim light":
-            return light * rng.uniform(0.35, 0.7)
-        case "bright light":
-            return light * rng.uniform(1.25, 1.8)
-    warmth = rng.uniform(0.1, 0.3) * rng.choice([-1, 1])
-    return light * tint(rng, 0.03, (warmth, 0, -warmth))
+def with_noise(light: Light, spread: float, rng: Generator) -> Light:
+    return np.asarray(light + spread * rng.standard_normal(light.shape, np.float32), np.float32)
 
 
 def on_screen(light: Light, rng: Generator) -> Light:

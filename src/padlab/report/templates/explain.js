@@ -8,3 +8,9 @@ for (const choice of choices) choice.onchange = () => {
   const shown = cases.filter((each) => !each.hidden).length;
   document.querySelector("output").value = `${shown} of the ${cases.length} on this page`;
 };
+const enlarged = document.querySelector("dialog");
+for (const button of document.querySelectorAll(".pictures button")) button.onclick = () => {
+  const { src, alt } = button.querySelector("img");
+  Object.assign(enlarged.querySelector("img"), { src, alt });
+  enlarged.showModal();
+};

@@ -12,11 +12,12 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from padlab.data.weights import capture_weights, with_equal_classes
 from padlab.support.cores import parallel_map, usable_cores
 from padlab.tables.labels import is_bona_fide
 from padlab.training.finetune.augmentation import augmented, draw_augmentations
 from padlab.training.hardware import host_pixels, pinned
-from padlab.training.job import Job
+from padlab.training.job import LOSS_GROUP, Job
 from padlab.training.records import short_digest
 
 Positions: TypeAlias = NDArray[np.int64]
@@ -33,6 +34,8 @@ class Batch:
     bona_fide: Tensor
     weights: Tensor
     """They average 1 over a split, and give its two classes the same total."""
+    groups: Tensor
+    """For a loss that asks for them."""
     augmentations: Tensor | None = None
     """Those that are still to be applied."""
 
@@ -43,7 +46,7 @@ class Batch:
         if self.augmentations is not None:
             maps = move(self.augmentations)
             views = [augmented(view, maps) for view in views]
-        return Batch(views, move(self.bona_fide), move(self.weights))
+        return Batch(views, move(self.bona_fide), move(self.weights), move(self.groups))
 
 
 def split_evenly(positions: Positions, most: int, fewest: int = FEWEST_IN_PASS) -> list[Positions]:
@@ -64,8 +67,11 @@ class CropLoader:
     def __init__(self, job: Job, rows: pl.DataFrame, device: torch.device) -> None:
         self._seed, self._device = job.settings.seed, device
         self._classes = is_bona_fide(rows).astype(np.int64)
-        counts = np.bincount(self._classes)
-        self._weights = (rows.height / 2 / counts[self._classes]).astype(np.float32)
+        weights = with_equal_classes(capture_weights(rows), is_bona_fide(rows))
+        self._weights = weights.astype(np.float32)
+        has_groups = LOSS_GROUP in rows.columns
+        self._groups = rows[LOSS_GROUP].to_numpy() if has_groups else np.zeros_like(self._classes)
+        self._labels = (self._classes, self._weights, self._groups)
         self._sides = [view.size for view in job.preparation.views]
         self._crops = [job.enhanced_crops(row) for row in rows.iter_rows(named=True)]
 
@@ -73,9 +79,9 @@ class CropLoader:
         return len(self._crops)
 
     def digest(self) -> bytes:
-        """Of every pixel and class."""
+        """Of every pixel, class, weight and group."""
         pixels = b"".join(crop.digest for crops in self._crops for crop in crops)
-        return short_digest(pixels + self._classes.tobytes())
+        return short_digest(b"".join([pixels, *(own.tobytes() for own in self._labels)]))
 
     def load(self, positions: Positions, epoch: int | None = None) -> Batch:
         return self._read(positions, self._augmentations(epoch)).on(self._device)
@@ -101,8 +107,6 @@ class CropLoader:
         views = [host_pixels(len(positions), side, device) for side in self._sides]
         for view, crops in zip(views, by_view, strict=True):
             crops[0].file.read([crop.position for crop in crops], out=view.numpy())
-        classes, weights = (
-            pinned(own[positions], device) for own in (self._classes, self._weights)
-        )
+        classes, weights, groups = (pinned(own[positions], device) for own in self._labels)
         maps = None if augmentations is None else pinned(augmentations[positions], device)
-        return Batch(views, classes, weights, maps)
+        return Batch(views, classes, weights, groups, maps)

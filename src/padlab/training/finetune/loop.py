@@ -13,10 +13,12 @@ from accelerate import Accelerator, InitProcessGroupKwargs
 from accelerate.utils import broadcast
 from torch import Tensor, nn
 
+from padlab.data.weights import BALANCED_BY
 from padlab.models.model import Recipe
 from padlab.support.options import option
 from padlab.support.progress import log, track
 from padlab.support.version import padlab_version
+from padlab.tables.columns import WEIGHT
 from padlab.training.finetune.batches import (
     FEWEST_IN_PASS,
     Batch,
@@ -49,7 +51,9 @@ class Loop:
     def __init__(self, job: Job) -> None:
         assert job.backbone is not None
         self.job, self.recipe = job, job.recipe
-        self.loss = Loss(job.settings.loss)
+        self.loss = Loss(
+            job.settings.loss, is_weighted=bool({WEIGHT, BALANCED_BY} & set(job.train.columns))
+        )
         self.accelerator = Accelerator(
             cpu=best_device().type == "cpu",
             mixed_precision="no",
@@ -150,7 +154,8 @@ class Loop:
         return self._total(loss, "dev", epoch) / len(self.dev)
 
     def _loss(self, network: nn.Module, batch: Batch) -> Tensor:
-        return self.loss.summed(network(batch.views), batch.bona_fide, batch.weights)
+        logits, embeddings = network(batch.views)
+        return self.loss.summed(logits, embeddings, batch)
 
     def _total(self, loss: Tensor, kind: str, epoch: int) -> float:
         """Summed over the processes, so that all of them stop if one diverges."""

@@ -14,7 +14,7 @@ from padlab.training.hardware import bf16_pays, channels_last_pays, fused_attent
 
 
 class Network(nn.Module):
-    """From views, as bytes on its device, to logits for attack and bona fide."""
+    """From views, as bytes on its device, to logits for attack and bona fide, and embeddings."""
 
     def __init__(self, backbone: Backbone) -> None:
         super().__init__()
@@ -35,13 +35,12 @@ class Network(nn.Module):
         for attention in self._fused:
             attention.fused_attn = True
 
-    def forward(self, views: Sequence[Tensor]) -> Tensor:
+    def forward(self, views: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
         device = self.head.weight.device
         images = [to_unit_range(view) for view in views]
         with torch.autocast(device.type, torch.bfloat16, enabled=bf16_pays(device)):
             embedding = self.backbone(*images)
-        logits: Tensor = self.head(embedding.float())
-        return logits
+        return self.head(embedding.float()), embedding.float()
 
     def log_odds(self) -> LinearHead:
         """The softmax over two classes is the sigmoid of their difference."""

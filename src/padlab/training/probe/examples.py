@@ -12,12 +12,9 @@ from numpy.random import Generator
 from padlab.data.samples import Row, frame_of
 from padlab.data.splitting.folds import site_column
 from padlab.data.splitting.units import UNIT
-from padlab.data.synthetic.media import (
-    as_light,
-    in_poor_conditions,
-    photographed,
-    through_another_camera,
-)
+from padlab.data.synthetic.conditions import in_poor_conditions
+from padlab.data.synthetic.media import as_light, photographed, through_another_camera
+from padlab.data.weights import capture_weights
 from padlab.runtime.imaging.boxes import Box
 from padlab.runtime.imaging.crops import CUT_SCALE, View, crop_view
 from padlab.runtime.imaging.preparation import GraphInputs, view_input
@@ -230,7 +227,9 @@ def _with_weights(rows: pl.DataFrame) -> pl.DataFrame:
     """One over the root of its class's size at its site, so that no long recording dominates."""
     column = site_column(rows)
     rows = rows.with_columns(_site=pl.col(column) if column else pl.lit(""))
-    return rows.with_columns(_weight=1 / pl.len().over("label", "_site").sqrt())
+    return rows.with_columns(
+        _weight=capture_weights(rows, 1 / pl.len().over("label", "_site").sqrt())
+    )
 
 
 def _other_people(live: pl.DataFrame) -> dict[str, Row]:

@@ -1,6 +1,8 @@
-"""Joining two lists that have no header, by the column whose values they share."""
+"""Finding what to join scores and labels on, where they do not write it alike."""
 
 from dataclasses import replace
+
+import polars as pl
 
 from padlab.tables.read import Table
 
@@ -37,3 +39,18 @@ def _unique_columns(table: Table) -> list[str]:
     guessed = ["label"] if {"label", "score"} <= set(table.frame.columns) else []
     names = (*_numbered_columns(table), *guessed)
     return [name for name in names if table.frame[name].is_unique().all()]
+
+
+def from_the_same_folder(paths: pl.Series, theirs: pl.Series) -> pl.Series:
+    """The labels' paths as the scores write them, where the labels start from a folder higher up.
+
+    A manifest that was saved elsewhere has the way to its captures in front of every path.
+    """
+    paths, theirs = (own.str.replace_all("\\", "/", literal=True) for own in (paths, theirs))
+    if not theirs.count() or theirs.head(1000).is_in(paths.implode()).any():
+        return paths
+    first = f"/{theirs.drop_nulls()[0]}"
+    folders = paths.filter(paths.str.ends_with(first)).str.strip_suffix(first[1:]).unique()
+    if len(folders) != 1 or not paths.str.starts_with(folders[0]).all():
+        return paths
+    return paths.str.strip_prefix(folders[0])

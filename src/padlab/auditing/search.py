@@ -1,0 +1,205 @@
+"""`--by auto`: the slices of a test with the most errors, and what else could explain them."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import combinations, product
+from typing import Any, Literal
+
+import numpy as np
+import polars as pl
+
+from padlab.auditing.columns import code_units
+from padlab.auditing.groups import NOT_ACCEPTED
+from padlab.auditing.rows import is_accepted
+from padlab.auditing.slices import Attribute, Condition, attributes_of
+from padlab.metrics.differences import difference, on_common_mix
+from padlab.metrics.intervals import ALPHA, BoundedRate, ErrorCounts
+from padlab.metrics.rates import Codes, Mask
+from padlab.metrics.scan import scan
+from padlab.tables.labels import ATTACK, BONA_FIDE
+from padlab.tables.read import Table
+
+FOUND_BELOW = 0.04
+"""The adjusted p. It is below 0.05 because people differ in size, so a shuffle is not exact."""
+_MOST_SCANNED = 10_000
+_MOST_PAIRS = 5_000
+_MOST_SHOWN, _MOST_COMPANIONS = 4, 3
+_GO_TOGETHER = 0.3
+"""The correlation from which two slices are said to go together."""
+_PAIR_GAIN = 1.3
+"""How much stronger than either of its parts a pair must be, to be worth its extra condition."""
+
+
+@dataclass(frozen=True)
+class HeldFixed:
+    """A slice's gap among captures that are alike in another attribute."""
+
+    column: str
+    goes_with: Condition
+    outcome: Literal["stays", "goes", "unclear", "inseparable"]
+    rate: float | None = None
+    rest: float | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        return vars(self) | {"goes_with": self.goes_with.value}
+
+
+@dataclass(frozen=True)
+class Slice:
+    metric: str
+    conditions: tuple[Condition, ...]
+    rate: BoundedRate
+    rest: BoundedRate
+    p_adjusted: float
+    found: bool
+    """The gap is too wide to be chance, and every row names its person."""
+    held_fixed: Sequence[HeldFixed]
+
+    def to_dict(self) -> dict[str, Any]:
+        return vars(self) | {
+            "conditions": {own.column: own.value for own in self.conditions},
+            "rate": self.rate.to_dict(),
+            "rest": self.rest.to_dict(),
+            "held_fixed": [own.to_dict() for own in self.held_fixed],
+        }
+
+
+@dataclass(frozen=True)
+class Search:
+    attributes: Sequence[str]
+    tried: int
+    slices: Sequence[Slice]
+    """For each kind of error, those that were found, or else the worst one."""
+
+    def to_dict(self) -> dict[str, Any]:
+        return vars(self) | {"slices": [own.to_dict() for own in self.slices]}
+
+
+def search(table: Table, threshold: float, skipped: Sequence[str] = ()) -> Search:
+    """Among live captures for those not accepted, and among answered attacks for those let in."""
+    live = table.filter(pl.col("label") == BONA_FIDE)
+    attacks = table.filter((pl.col("label") == ATTACK) & pl.col("score").is_not_nan())
+    accepted = is_accepted(threshold)
+    classes = [
+        _Class.of(metric, rows, wrong, skipped)
+        for metric, rows, wrong in ((NOT_ACCEPTED, live, ~accepted), ("apcer", attacks, accepted))
+    ]
+    names = dict.fromkeys(name for own in classes for name in own.attributes)
+    classes = [own for own in classes if own.attributes and own.errors.any()]
+    results = [own.worst_slices(len(classes)) for own in classes]
+    slices = [found for _, own in results for found in own]
+    return Search(list(names), sum(tried for tried, _ in results), slices)
+
+
+@dataclass(frozen=True)
+class _Class:
+    """The live captures, or the attacks."""
+
+    metric: str
+    errors: Mask
+    units: Codes
+    attributes: Mapping[str, Attribute]
+
+    @classmethod
+    def of(cls, metric: str, table: Table, wrong: pl.Expr, skipped: Sequence[str]) -> "_Class":
+        attributes = {own.column: own for own in attributes_of(table, skipped)}
+        errors = table.frame.select(wrong).to_series().to_numpy()
+        return cls(metric, errors, code_units(table.frame), attributes)
+
+    def rows_of(self, conditions: Sequence[Condition]) -> Mask:
+        masks = [self.attributes[own.column].rows_with(own) for own in conditions]
+        return np.asarray(np.logical_and.reduce(masks))
+
+    def counts(self, rows: Mask) -> ErrorCounts:
+        units, places = np.unique(self.units[rows], return_inverse=True)
+        errors, totals = np.bincount(places, self.errors[rows]), np.bincount(places)
+        return ErrorCounts(units, errors.astype(np.float64), totals.astype(np.float64))
+
+    def worst_slices(self, searches: int) -> tuple[int, list[Slice]]:
+        """The number of slices tried, and the worst. The chance is shared among the searches."""
+        scanned = self._scanned_rows()
+        singles = {
+            condition: attribute.rows_with(condition)[scanned]
+            for attribute in self.attributes.values()
+            for condition in attribute.conditions
+        }
+        tried = [(condition,) for condition in singles] + self._pairs(singles)
+        members = np.array([np.logical_and.reduce([singles[c] for c in own]) for own in tried])
+        people = np.unique(self.units[scanned], return_inverse=True)[1]
+        strengths, p_values = scan(members, self.errors[scanned], people)
+        p_values = np.minimum(searches * p_values, 1)
+        strength, names_people = dict(zip(tried, strengths, strict=True)), (self.units >= 0).all()
+        shown: list[Slice] = []
+        for place in np.argsort(-strengths, kind="stable")[: np.count_nonzero(strengths)]:
+            conditions, p = tried[place], float(p_values[place])
+            if shown and (p >= FOUND_BELOW or len(shown) == _MOST_SHOWN):
+                break
+            # A pair gives way to one of its parts that is nearly as strong, and found as well.
+            stronger = [
+                part
+                for part in combinations(conditions, len(conditions) - 1)
+                if part
+                and _PAIR_GAIN * strength[part] > strengths[place]
+                and (p >= FOUND_BELOW or p_values[tried.index(part)] < FOUND_BELOW)
+            ]
+            columns = {own.column for own in conditions}
+            if stronger or any(c.column in columns for own in shown for c in own.conditions):
+                continue
+            rows = self.rows_of(conditions)
+            rates = self.counts(rows).rate(), self.counts(~rows).rate()
+            found = bool(p < FOUND_BELOW and names_people)
+            held = list(self._held_fixed(rows, columns)) if p < FOUND_BELOW else []
+            shown.append(Slice(self.metric, conditions, *rates, p, found, held))
+        return len(tried), shown
+
+    def _scanned_rows(self) -> Codes:
+        """In order of person. A large test is scanned on a sample of its rows."""
+        rows = np.arange(self.units.size)
+        if rows.size > _MOST_SCANNED:
+            rows = np.sort(np.random.default_rng(0).choice(rows, _MOST_SCANNED, replace=False))
+        return rows[np.argsort(self.units[rows], kind="stable")]
+
+    def _pairs(self, singles: Mapping[Condition, Mask]) -> list[tuple[Condition, ...]]:
+        """Where there are too many, those of the most common conditions."""
+        pairs: list[tuple[Condition, ...]] = [
+            pair
+            for first, second in combinations(self.attributes.values(), 2)
+            for pair in product(first.conditions, second.conditions)
+        ]
+        sizes = {condition: int(rows.sum()) for condition, rows in singles.items()}
+        return sorted(pairs, key=lambda pair: -sizes[pair[0]] * sizes[pair[1]])[:_MOST_PAIRS]
+
+    def _held_fixed(self, rows: Mask, columns: set[str]) -> Iterator[HeldFixed]:
+        """For the other attributes that go with the slice, and with the errors too."""
+        links = []
+        for attribute in (own for name, own in self.attributes.items() if name not in columns):
+            each = {own: attribute.rows_with(own) for own in attribute.conditions}
+            ties = {own: _correlation(rows, theirs) for own, theirs in each.items()}
+            closest = max(ties, key=ties.__getitem__)
+            if ties[closest] >= _GO_TOGETHER:
+                links.append((ties[closest] * _correlation(self.errors, each[closest]), closest))
+        gap = self.errors[rows].mean() - self.errors[~rows].mean()
+        for _, condition in sorted(links, key=lambda link: -link[0])[:_MOST_COMPANIONS]:
+            yield self._within_levels(rows, condition, float(gap))
+
+    def _within_levels(self, rows: Mask, other: Condition, gap: float) -> HeldFixed:
+        levels = self.attributes[other.column].levels
+        sides = [
+            {str(level): self.counts(side & (levels == level)) for level in np.unique(levels[side])}
+            for side in (rows, ~rows)
+        ]
+        shared, mixed = on_common_mix(sides)
+        if not shared or min(own.effective_units for own in mixed) < 2:
+            return HeldFixed(other.column, other, "inseparable")
+        left = difference(*mixed)
+        outcome: Literal["stays", "goes", "unclear"] = "unclear"
+        if left.value < gap / 3:
+            outcome = "goes"
+        elif left.p < ALPHA:
+            outcome = "stays"
+        return HeldFixed(other.column, other, outcome, left.rate_a, left.rate_b)
+
+
+def _correlation(first: Mask, second: Mask) -> float:
+    spread = first.std() * second.std()
+    return float(((first & second).mean() - first.mean() * second.mean()) / spread) if spread else 0

@@ -1,0 +1,46 @@
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Context, Option
+
+import padlab
+from padlab.cli import options
+from padlab.cli.options import Repeated, repeatable
+from padlab.support.progress import printable
+
+
+@options.reads_samples
+def stress(
+    context: Context,
+    detector: options.AnyDetector,
+    data: options.Data,
+    out: Annotated[Path, Option(metavar="DIR", help="A folder for scores.csv and report.html.")],
+    by: Annotated[Repeated, repeatable("COLUMN", "Show this column's groups apart.")] = None,
+    condition: Annotated[
+        Repeated,
+        repeatable(
+            "NAME",
+            "Try only blur, shake, noise, jpeg, low_resolution, dim_light, bright_light, "
+            "colour_cast or distance.",
+        ),
+    ] = None,
+    threshold: Annotated[
+        float | None, Option(metavar="T", help="For a function that gives scores alone.")
+    ] = None,
+    higher_is: Annotated[
+        Literal["bona_fide", "attack"], Option(help="What a higher score of a function means.")
+    ] = "bona_fide",
+    group: options.Group = None,
+    roi: options.Roi = "auto",
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Spoil captures by simulated blur, light and more, and show what breaks a detector."""
+    from padlab.diagnosis.breaks import break_lines
+    from padlab.diagnosis.stress_page import SIMULATED
+    from padlab.scoring.function import names_function
+
+    if names_function(detector):
+        options.refuse_typed(context, ("roi", "group"), "a function")
+    result = padlab.stress(detector, data, **options.typed_options(context))
+    lines = [" ".join(line) for line in break_lines(result.rates, result.breaks)]
+    print(printable("\n".join([*lines, SIMULATED, f"Report: {result.path}"])))

@@ -1,0 +1,99 @@
+"""Poor conditions of capture, simulated on a picture. Training and stress tests share them."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from padlab.data.synthetic.media import Light, as_jpeg, as_light, blurred, tint, with_noise
+
+
+def in_poor_conditions(light: Light, face_width: float, rng: Generator) -> Light:
+    """With one fault that a real user's capture often has, and that is no sign of an attack."""
+    match rng.choice(["blur", "smoothed skin", "dim light", "bright light", "coloured light"]):
+        case "blur":
+            return _out_of_focus(light, rng.uniform(0.004, 0.016), face_width, rng)
+        case "smoothed skin":
+            reach = rng.uniform(0.015, 0.04) * face_width
+            return cv2.bilateralFilter(light, 9, rng.uniform(0.06, 0.2), reach)
+        case "dim light":
+            return _exposed(light, rng.uniform(0.35, 0.7), face_width, rng)
+        case "bright light":
+            return _exposed(light, rng.uniform(1.25, 1.8), face_width, rng)
+    return _coloured(light, rng.uniform(0.1, 0.3), face_width, rng)
+
+
+def _out_of_focus(light: Light, share: float, face_width: float, _: Generator) -> Light:
+    return blurred(light, share * face_width)
+
+
+def _shaken(light: Light, share: float, face_width: float, rng: Generator) -> Light:
+    reach, angle = share * face_width / 2, rng.uniform(0, math.pi)
+    offsets = np.arange(-math.ceil(reach) - 1, math.ceil(reach) + 2, dtype=np.float32)
+    along = offsets * math.cos(angle) + offsets[:, None] * math.sin(angle)
+    across = offsets * math.sin(angle) - offsets[:, None] * math.cos(angle)
+    line = (1 - abs(across)).clip(0, 1) * (reach + 0.5 - abs(along)).clip(0, 1)
+    return cv2.filter2D(light, -1, line / line.sum())
+
+
+def _exposed(light: Light, gain: float, _: float, __: Generator) -> Light:
+    return light * gain
+
+
+def _coloured(light: Light, strength: float, _: float, rng: Generator) -> Light:
+    """In warm light or in cool, as the generator chooses."""
+    warmth = strength * rng.choice([-1, 1])
+    return light * tint(rng, 0.03, (warmth, 0, -warmth))
+
+
+def _compressed(light: Light, quality: float, _: float, __: Generator) -> Light:
+    return as_light(as_jpeg(light, int(quality)))
+
+
+def _shrunk(light: Light, share: float, _: float, __: Generator) -> Light:
+    sides = [max(1, round(share * side)) for side in light.shape[1::-1]]
+    return cv2.resize(light, sides, interpolation=cv2.INTER_AREA)
+
+
+def _coarse(light: Light, pixels: float, face_width: float, rng: Generator) -> Light:
+    small = _shrunk(light, min(1, pixels / face_width), face_width, rng)
+    return cv2.resize(small, light.shape[1::-1], interpolation=cv2.INTER_LINEAR)
+
+
+@dataclass(frozen=True)
+class Condition:
+    change: Callable[[Light, float, float, Generator], Light]
+    """Takes the picture, an amount, the face's width and a generator."""
+    amounts: tuple[float, ...]
+    """From mild to severe."""
+    wording: str
+    """With a place for the amount."""
+
+    def spoil(self, light: Light, severity: int, face_width: float, rng: Generator) -> Light:
+        """Severities count from 1."""
+        return self.change(light, self.amounts[severity - 1], face_width, rng)
+
+    def in_words(self, severity: int) -> str:
+        return self.wording.format(self.amounts[severity - 1])
+
+
+CONDITIONS = {
+    "blur": Condition(_out_of_focus, (0.005, 0.01, 0.02), "a blur of {:.1%} of the face's width"),
+    "shake": Condition(_shaken, (0.02, 0.05, 0.1), "a shake of {:.0%} of the face's width"),
+    "noise": Condition(
+        lambda light, spread, _, rng: with_noise(light, spread / 255, rng),
+        (4, 10, 20),
+        "noise of {:g} grey levels",
+    ),
+    "jpeg": Condition(_compressed, (50, 25, 10), "JPEG quality {:g}"),
+    "low_resolution": Condition(
+        _coarse, (96, 64, 40), "only {:g} pixels of detail across the face"
+    ),
+    "dim_light": Condition(_exposed, (0.7, 0.5, 0.3), "{:.0%} brightness"),
+    "bright_light": Condition(_exposed, (1.25, 1.5, 2), "{:.0%} brightness"),
+    "colour_cast": Condition(_coloured, (0.1, 0.2, 0.35), "a warm or cool cast of {:.0%}"),
+    "distance": Condition(_shrunk, (0.7, 0.5, 0.33), "a face at {:.0%} of its size"),
+}

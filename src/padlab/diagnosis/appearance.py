@@ -1,0 +1,67 @@
+"""Measures of one picture: its light, and its face's size, sharpness, turn and skin."""
+
+import math
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from padlab.runtime.checking import measures
+from padlab.runtime.imaging.boxes import Box
+from padlab.runtime.imaging.crops import View, crop_view, cut
+from padlab.runtime.imaging.decode import Pixels
+from padlab.runtime.imaging.faces import FaceFinder
+
+_FACE = View(scale=1.4, size=128)
+_NOSE_LENGTH = 0.35
+"""How far the tip of the nose stands out, in distances between the eyes."""
+_CHEEK_RADIUS = 0.14
+_LEAST_SURROUNDINGS = 0.2
+
+
+def measured(image: Pixels, face: Box | None, finder: FaceFinder | None) -> dict[str, float]:
+    """Without a face, there is only the picture's brightness."""
+    found = {"brightness": round(_brightness(image, face))}
+    if face is None or finder is None:
+        return dict(found)
+    crop = crop_view(image, face, _FACE)
+    points = finder.landmarks(crop)
+    return found | {
+        "face_width": round(face.width),
+        "sharpness": round(measures.sharpness(measures.thumbnail(cut(image, face, 1, "box"))), 2),
+        "yaw": round(_yaw(points)),
+        "skin_lightness": round(_skin_lightness(crop, points, image)),
+    }
+
+
+def _brightness(image: Pixels, face: Box | None) -> float:
+    """The mean grey level around the face, so that dark skin does not pass for a dark room."""
+    grey = cv2.cvtColor(measures.thumbnail(image), cv2.COLOR_RGB2GRAY)
+    around = np.ones(grey.shape, bool)
+    if face is not None:
+        x, y, width, height = np.multiply(face, len(grey)) / (image.shape[1::-1] * 2)
+        around[max(int(y), 0) : math.ceil(y + height), max(int(x), 0) : math.ceil(x + width)] = (
+            False
+        )
+    return float(grey[around].mean() if around.mean() >= _LEAST_SURROUNDINGS else grey.mean())
+
+
+def _yaw(points: NDArray[np.float64]) -> float:
+    """In degrees to either side, from how far the nose lies beside the middle of the face."""
+    eyes = points[1] - points[0]
+    offset = (points[2] - points[[0, 1, 3, 4]].mean(axis=0)) @ eyes
+    return math.degrees(math.atan2(abs(offset), _NOSE_LENGTH * (eyes @ eyes)))
+
+
+def _skin_lightness(crop: Pixels, points: NDArray[np.float64], image: Pixels) -> float:
+    """CIE L* of the cheeks, with the picture's highlights taken as white.
+
+    That undoes a low exposure. It cannot undo a face that is lit otherwise than its surroundings.
+    """
+    cheeks = np.zeros(crop.shape[:2], np.uint8)
+    radius = max(2, round(_CHEEK_RADIUS * float(np.linalg.norm(points[1] - points[0]))))
+    for centre in (0.55 * points[:2] + 0.45 * points[3:]).clip(0, len(crop) - 1):
+        cv2.circle(cheeks, centre.round().astype(int).tolist(), radius, (1,), cv2.FILLED)
+    white = max(measures.highlights(measures.thumbnail(image)), 1)
+    levelled = (crop.astype(np.float32) / white).clip(0, 1)
+    return float(np.median(cv2.cvtColor(levelled, cv2.COLOR_RGB2LAB)[cheeks > 0, 0]))
