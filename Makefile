@@ -7,7 +7,7 @@ BIN := $(VENV)/bin
 demo: setup
 	$(BIN)/padlab demo --overwrite
 
-test: lint
+test: lint web/node_modules
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: setup
@@ -21,4 +21,8 @@ setup: $(VENV)/.installed
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --no-compile --editable ".[train,serve,dev]"
+	touch $@
+
+web/node_modules: web/package.json
+	cd web && npm install --ignore-scripts --no-package-lock --no-audit --no-fund
 	touch $@

@@ -74,9 +74,7 @@ def search_on_real_captures(data):
             planted = table.with_columns(score=pl.when(fails).then(0.1).otherwise("score"))
             hits += any(column in conditions for conditions in found(planted))
         people = table.filter(rows)["subject"].n_unique()
-        print(
-            f"{PLANTED_SHARE:.0%} errors planted in {column}, {people} people: found {hits}/20 times"
-        )
+        print(f"{PLANTED_SHARE:.0%} planted in {column}, {people} people: found {hits}/20 times")
     noisy = table.with_columns(score=pl.col("score") - pl.col("score").quantile(0.2) + 0.5)
     for name, own in (("as scored", table), ("with a fifth rejected", noisy)):
         false = sum(bool(found(swapped(own, rng))) for _ in range(SHUFFLES))

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from padlab.diagnosis.describing import describe as describe
     from padlab.diagnosis.explain import explain as explain
     from padlab.diagnosis.stress import stress as stress
+    from padlab.export.portable.exporting import export_portable as export_portable
     from padlab.metrics.sample_size import plan as plan
     from padlab.models.registry import register_model as register_model
     from padlab.report.results import Audit as Audit
@@ -52,6 +53,7 @@ _HOMES = {
     "compare": "padlab.report.results",
     "describe": "padlab.diagnosis.describing",
     "explain": "padlab.diagnosis.explain",
+    "export_portable": "padlab.export.portable.exporting",
     "import_model": "padlab.adapting.importing.import_model",
     "load_samples": "padlab.data.sources",
     "plan": "padlab.metrics.sample_size",

@@ -56,7 +56,7 @@ def test_it_tells_dark_skin_from_a_dark_room(seed):
     ]
     of_room = searched(table, rng, pl.col("brightness") < cut)
     assert of_room.slices[0].to_dict()["conditions"] == {"brightness": f"under {cut:g}"}
-    said = " ".join(search_sentences(of_room))
+    said = " ".join(search_sentences(of_room, in_full=True))
     assert "mostly goes, so brightness may be the cause" in said
     assert "stays, so skin does not explain it" in said
 

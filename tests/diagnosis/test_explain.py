@@ -4,12 +4,12 @@ import base64
 import html
 import io
 import re
-import shutil
 import subprocess
 import sys
 
 import numpy as np
 import pytest
+from chromium import CHROMIUM, needs_chromium
 from clips import encode
 from faces_in_view import LARGE, SMALL, FixedFinder, two_faces
 from helpers import SHARED, needs_shared, read_rows, refusal, succeed, write_rows
@@ -19,7 +19,6 @@ from warmth import flat, png, score_of, write_warmth
 
 import padlab
 
-CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
 HOSTILE = '</option><script>alert(1)</script>"{{ 7*7 }}'
 CAPTURES = {  # name: warmth, label, tone
     "right-live": (30, "bona_fide", "dark"),
@@ -154,7 +153,7 @@ def test_an_imported_model_needs_no_torch_and_gets_a_crop_for_each_view(tmp_path
     ] * 2
 
 
-@pytest.mark.skipif(CHROMIUM is None, reason="Chromium is not installed")
+@needs_chromium
 def test_in_chromium_it_filters_loads_nothing_and_keeps_text_as_text(detector, data, tmp_path):
     address = padlab.explain(detector, data, out=tmp_path / "page.html").path.as_uri()
     with sync_playwright() as playwright:

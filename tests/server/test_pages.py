@@ -2,11 +2,12 @@
 
 import io
 import re
-import shutil
+import time
 
 import numpy as np
 import pillow_heif
 import pytest
+from chromium import needs_chromium, with_camera
 from clips import encode
 from faces_in_view import LARGE, SMALL, FixedFinder, two_faces
 from PIL import Image
@@ -18,29 +19,19 @@ from padlab.runtime.checking.checks import CHECKS
 from padlab.runtime.results import Result
 from padlab.support.errors import CaptureError
 
-CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
-pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="Chromium is not installed")
+pytestmark = needs_chromium
 expect.set_options(timeout=60_000)
 GREEN, RED = "rgb(10, 125, 75)", "rgb(196, 50, 10)"
 
 
 @pytest.fixture(scope="module")
 def browser(tmp_path_factory):
-    clip = io.BytesIO()
-    for warmth in [30] * 17 + [-30] * 17:
-        Image.fromarray(flat(warmth, 160, 120)).save(clip, "JPEG")
-    camera = tmp_path_factory.mktemp("camera") / "camera.mjpeg"
-    camera.write_bytes(clip.getvalue())
-    arguments = [
-        "--disable-background-networking",
-        "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-        "--no-proxy-server",
-        "--use-fake-device-for-media-stream",
-        "--use-fake-ui-for-media-stream",
-        f"--use-file-for-fake-video-capture={camera}",
-    ]
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=arguments)
+    frames = [flat(warmth, 160, 120) for warmth in [30] * 17 + [-30] * 17]
+    with (
+        sync_playwright() as playwright,
+        with_camera(playwright, frames, tmp_path_factory.mktemp("camera")) as started,
+    ):
+        yield started
 
 
 @pytest.fixture
@@ -56,7 +47,7 @@ def page(browser):
 
 
 def upload(page, name, content):
-    expect(page.locator("#choose")).to_be_enabled()
+    expect(page.locator("#choose")).to_be_visible()
     page.set_input_files("#upload", {"name": name, "mimeType": "", "buffer": content})
 
 
@@ -91,39 +82,49 @@ def test_the_live_verdict_follows_the_camera(start, detector, page):
     for words in ("Live", "Not live"):
         says(page, words)
     expect(page.locator("#boxes rect")).to_have_attribute("x", "90")  # mirrored, like the video
-    track = page.evaluate_handle("document.querySelector('video').srcObject.getTracks()[0]")
+    track = page.locator("video").evaluate_handle("video => video.srcObject.getTracks()[0]")
     page.get_by_text("Stop camera").click()
     assert track.get_property("readyState").json_value() == "ended"
     has_no_verdict(page)
 
 
-def test_a_verdict_expires_when_the_service_stalls_and_a_late_one_is_not_shown(live, page):
-    held = []
-    page.route("**/v1/check", lambda route: held.append(route))
-    says(page, "No answer", "try again", timeout=7000)  # before the request itself gives up
+def test_a_verdict_fades_and_then_goes_when_the_service_stalls(live, page):
+    page.route("**/v1/check", lambda route: None)
+    expect(page.locator("#verdict")).not_to_have_css("background-color", GREEN)
+    says(page, "Still checking")
     has_no_verdict(page)
-    page.evaluate("""() => {
+
+
+def test_a_slow_service_gives_a_steady_verdict_beside_the_frame_that_it_judged(
+    start, detector, page, monkeypatch
+):
+    check = detector.check
+    monkeypatch.setattr(
+        detector, "check", lambda *_, **k: time.sleep(4.2) or check(png(flat(30)), **k)
+    )
+    page.goto(str(start().base_url))
+    page.get_by_text("Start camera").click()
+    says(page, "Live")
+    expect(page.locator("#judged")).to_be_visible()
+    page.get_by_role("status").evaluate("""status => {
         window.said = [];
-        const status = document.querySelector("[role=status]");
         const everything = {subtree: true, childList: true};
         new MutationObserver(() => said.push(status.textContent)).observe(status, everything);
     }""")
-    page.wait_for_timeout(1000)
-    with page.expect_request("**/v1/check"):
-        held[0].continue_()
+    with page.expect_response("**/v1/check"):
+        pass
     assert page.evaluate("said") == []
-    page.unroute("**/v1/check")
-    says(page, "Live")
 
 
 def test_a_verdict_expires_when_the_camera_freezes(live, page):
-    page.evaluate("document.querySelector('video').pause()")
+    page.locator("video").evaluate("video => video.pause()")
     says(page, "No picture from the camera", "start it again")
     has_no_verdict(page)
 
 
 def test_an_unplugged_camera_gets_a_next_step(live, page):
-    page.evaluate("video.srcObject.getTracks()[0].dispatchEvent(new Event('ended'))")
+    ended = "video => video.srcObject.getTracks()[0].dispatchEvent(new Event('ended'))"
+    page.locator("video").evaluate(ended)
     says(page, "Camera disconnected", "Plug it back in")
     has_no_verdict(page)
 
@@ -139,7 +140,7 @@ def test_a_stopped_service_gets_a_next_step_and_is_found_again(live, start, page
 def test_a_page_that_could_not_connect_keeps_trying(start, page):
     page.route("**/v1/detector", lambda route: route.abort())
     page.goto(str(start().base_url))
-    says(page, "No connection")
+    expect(page.get_by_role("alert")).to_contain_text("No connection")
     page.unroute("**/v1/detector")
     says(page, "Ready")
 
@@ -161,7 +162,7 @@ def test_each_fault_of_the_camera_gets_a_next_step_and_not_the_browsers_words(st
     page.get_by_text("Start camera").click()
     says(page, "(Still w|W)aiting for the camera", "Allow")
     page.clock.fast_forward(10_000)
-    says(page, "Still waiting for the camera", "upload a photo")
+    says(page, "Still waiting for the camera", "choose Allow")
     page.evaluate("delete Navigator.prototype.mediaDevices")
     page.get_by_text("Start camera").click()
     says(page, "Camera not allowed here", "HTTPS")
@@ -176,12 +177,13 @@ def test_photos_videos_and_bad_files_are_shown(start, detector, page):
         ("c.png", png(flat(0) * 0), ("Try again", "Look at the camera"), True),
         ("d.mp4", encode([flat(0)] * 40), ("Try again", "a shorter video"), False),
         ("e.jpg", b"no picture", ("Try again", "Choose a JPEG"), False),
-        ("f.jpg", bytes(100_001), ("Try again", "0.1 MB"), False),
         ("g.jpg", b"", ("Try again", "Choose a JPEG"), False),
     ):
         upload(page, name, content)
         says(page, *words)
         expect(page.locator("#photo")).to_be_visible(visible=has_picture)
+    upload(page, "f.jpg", bytes(100_001))
+    expect(page.get_by_role("alert")).to_contain_text("0.1 MB")
 
 
 def test_each_code_has_its_own_guidance(start, detector, page, monkeypatch):
@@ -206,7 +208,7 @@ def test_each_face_has_its_own_colour_and_the_bar_has_a_label(start, detector, p
     expect(page.locator("#boxes text")).to_have_text(["Live", "Not live, not counted"])
     for outline, colour in zip(page.locator("#boxes rect").all(), (GREEN, RED), strict=True):
         expect(outline).to_have_css("stroke", colour)
-    label = f"Liveness score {score_of(12):.3f}. Live needs 0.500, at the mark."
+    label = f"The score is {score_of(12):.3f}. A score of 0.500 or more counts as live."
     expect(page.get_by_role("meter")).to_have_accessible_name(label)
 
 
@@ -228,7 +230,7 @@ def test_a_rotated_photo_is_shown_upright_with_its_box_on_the_face(start, detect
 def test_the_page_asks_for_a_token_and_a_group(start, page, tmp_path):
     grouped = Detector.load(write_warmth(tmp_path / "g", by_group={"<b>a</b>": 0.9, "b": 0.6}))
     page.goto(str(start(grouped, token="right").base_url))
-    says(page, "Token needed")
+    expect(page.locator("#notice")).to_contain_text("Token needed")
     field = page.get_by_label("Token")
     for token, error in (("wrong", "That token is wrong"), ("é→", "no spaces"), (" ", "Enter")):
         field.fill(token)
@@ -238,16 +240,32 @@ def test_the_page_asks_for_a_token_and_a_group(start, page, tmp_path):
         expect(field).to_have_attribute("aria-invalid", "true")
     field.fill(" right\u00a0 ")
     field.press("Enter")
+    expect(page.get_by_text("Start camera")).to_be_focused()
     upload(page, "a.png", png(flat(12)))
     says(page, "Not checked", "Choose a tone")
     page.locator("#group").select_option(label="<b>a</b>")
     upload(page, "a.png", png(flat(12)))
-    expect(page.locator("#detail")).to_contain_text("needs 0.900")
+    expect(page.locator("#detail")).to_contain_text("score of 0.900")
 
 
 def test_nothing_is_off_a_phones_screen(live, page):
     page.set_viewport_size({"width": 320, "height": 640})
     assert page.evaluate("document.documentElement.scrollWidth") == 320
+    page.set_viewport_size({"width": 640, "height": 320})
+    expect(page.get_by_role("status")).to_be_in_viewport(ratio=1)
+    expect(page.locator("video")).to_be_in_viewport(ratio=1)
+
+
+def test_a_second_dropped_file_is_not_passed_over_in_silence(start, page):
+    page.goto(str(start().base_url))
+    says(page, "Ready")
+    expect(page.locator("#choose")).to_be_visible()
+    page.evaluate("""() => {
+        const dataTransfer = new DataTransfer();
+        for (const name of ["a.jpg", "b.jpg"]) dataTransfer.items.add(new File(["x"], name));
+        document.dispatchEvent(new DragEvent("drop", {dataTransfer}));
+    }""")
+    expect(page.get_by_role("alert")).to_have_text("One file is checked at a time. This is a.jpg.")
 
 
 def test_chromiums_own_recording_is_judged(start, page):

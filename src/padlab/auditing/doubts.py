@@ -25,7 +25,7 @@ _FEW_VALUES = 5
 _KINDS_CHANCE = 0.02
 """The most often that a column which has nothing to do with the errors is asked about."""
 _FILLER_CHANCE = 1e-4
-_MOST_ATTEMPTS = 10
+_MOST_ATTEMPTS = _MOST_COPIES = 10
 _DATE = r"^(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/. ](\d\d?|[A-Za-z]{3,9})[-/. ]\d{2,4})(\b|T)"
 _FRACTION = r"^-?\d*\.\d*[1-9]\d*$"
 _IS_ATTACK = pl.col("label") == ATTACK
@@ -98,8 +98,10 @@ def _marked(rows: pl.DataFrame, fillers: list[float], decisions_only: bool) -> p
         same, count = pl.col("score") == marked["score"][0], int(marked["rows"].sum())
         classes = rows.filter(inside)["label"].unique().implode()
         others = rows.filter(~inside & pl.col("label").is_in(classes))
-        if count < 2 or others.is_empty():
-            continue  # The column only repeats the label.
+        # A few captures may be copies of one picture, with its score and its attributes.
+        fewest = 2 if marked.select(is_round(pl.col("score")).all()).item() else _MOST_COPIES + 1
+        if count < fewest or others.is_empty():
+            continue  # Or the column only repeats the label.
         also = rows.select((same & ~inside).sum()).item()
         if decisions_only and not also:
             continue  # The column only repeats the decision.

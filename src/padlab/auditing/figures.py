@@ -33,7 +33,7 @@ from padlab.metrics.thresholds import choose_threshold
 from padlab.support.advice import Advised
 from padlab.support.errors import PadlabError
 from padlab.support.options import option
-from padlab.tables.columns import is_synthetic, visible_columns
+from padlab.tables.columns import MEASURES, TAGS, is_synthetic, visible_columns
 from padlab.tables.labels import ATTACK
 from padlab.tables.names import merge_notes
 from padlab.tables.read import Table
@@ -170,6 +170,7 @@ def _doubts(
     marking = columns_read_as(
         selection, figures.read_as, NO_ROLE, SEARCHED, STATUS, "code", "reason"
     )
+    marking = {name: header for name, header in marking.items() if name not in (*MEASURES, *TAGS)}
     # Rows share a decision far more readily than a score, so that counts only against a pass.
     if not selection.scores_are_stated and (is_met or not selection.decisions_only):
         yield from doubts.filler_scores(frame, marking, decisions_only=selection.decisions_only)

@@ -28,7 +28,9 @@ def measured(image: Pixels, face: Box | None, finder: FaceFinder | None) -> dict
     points = finder.landmarks(crop)
     return found | {
         "face_width": round(face.width),
-        "sharpness": round(measures.sharpness(measures.thumbnail(cut(image, face, 1, "box"))), 2),
+        "sharpness": round(
+            float(measures.sharpness(measures.thumbnail(cut(image, face, 1, "box")))), 2
+        ),
         "yaw": round(_yaw(points)),
         "skin_lightness": round(_skin_lightness(crop, points, image)),
     }

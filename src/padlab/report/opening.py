@@ -43,18 +43,21 @@ def answers(audits: Mapping[str, AuditFigures], *, with_advice: bool = False) ->
     first = next(iter(audits.values()))
     rates = {name: list(_how_good(audit.overall)) for name, audit in audits.items()}
     groups = {
-        name: [
-            *(_worst_for(column, grouping) for column, grouping in audit.groups.items()),
-            *(search_sentences(audit.search) if audit.search else ()),
-        ]
+        name: [_worst_for(column, grouping) for column, grouping in audit.groups.items()]
         for name, audit in audits.items()
+        if audit.groups
     }
+    searched = [
+        (f"{name}:" * bool(name), paragraph)
+        for name, audit in audits.items()
+        for paragraph in (search_sentences(audit.search) if audit.search else ())
+    ]
     verdicts = [line for name, audit in audits.items() for line in verdict_lines(audit, name)]
     return [
         Answer("How good is it?", [*each(rates), ("", _tested_on(first))]),
         Answer(
             "For whom is it worst?",
-            each(groups) + _ungrouped(first) if first.groups or first.search else [("", no_groups)],
+            each(groups) + _ungrouped(first) + searched or [("", no_groups)],
         ),
         Answer("Is it good enough?", verdicts or [("", no_limits)]),
     ]

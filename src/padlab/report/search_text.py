@@ -35,7 +35,8 @@ def _rate(rate: BoundedRate) -> str:
     return f"{percent(rate.rate, 1)} ({rate.errors:,} of {rate.total:,})"
 
 
-def search_sentences(search: Search) -> Iterator[str]:
+def search_sentences(search: Search, *, in_full: bool = False) -> Iterator[str]:
+    """One paragraph for each gap. Unless `in_full`, it names only the likeliest other cause."""
     if not search.attributes:
         yield "There is no attribute to search, since no column varies among the captures."
         return
@@ -51,18 +52,19 @@ def search_sentences(search: Search) -> Iterator[str]:
             if found.found
             else "That is not proven, because the table does not say who is in all of the captures."
         )
+        held = sorted(found.held_fixed, key=lambda own: own.outcome != "goes")
+        causes = " ".join(map(_held_fixed, held if in_full else held[:1]))
         yield (
             f"{_MEASURES[found.metric]}: {_rate(found.rate)} where {_where(found)}, against "
-            f"{_rate(found.rest)} elsewhere. {proof}"
-        )
-        yield from map(_held_fixed, found.held_fixed)
+            f"{_rate(found.rest)} elsewhere. {proof} {causes}"
+        ).strip()
     if any(own.column == "skin_lightness" for found in wide for own in found.conditions):
         yield _LIGHTING
 
 
 def _held_fixed(held: HeldFixed) -> str:
     name = held.column.replace("_", " ")
-    tie = f"In these captures, {_condition(held.goes_with)} more often too."
+    tie = f"These tend to be captures where {_condition(held.goes_with)}."
     if held.outcome == "inseparable":
         return f"{tie} The two go together so closely that this test cannot tell them apart."
     outcome = {
@@ -83,6 +85,8 @@ def _blocks(search: Search) -> Iterator[Block]:
     from padlab.report.plots import Panel, forest_plot
 
     yield f"{_METHOD} The attributes were: {listing(search.attributes, 50) or 'none'}."
+    if any(len(own.held_fixed) > 1 for own in search.slices):
+        yield from search_sentences(search, in_full=True)
     if not search.slices:
         return
     rows = [

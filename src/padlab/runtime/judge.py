@@ -9,7 +9,7 @@ from typing import Literal, Self, TypeAlias
 
 from padlab.runtime.captures import Capture, Channels, frames_of, in_rgb
 from padlab.runtime.checking import screening
-from padlab.runtime.checking.checks import CHECKS
+from padlab.runtime.checking.checks import CHECKS, NO_SCORE
 from padlab.runtime.checking.measures import outline
 from padlab.runtime.classifier import Classifier, Outputs, probability
 from padlab.runtime.imaging.boxes import Box, given_box
@@ -205,8 +205,7 @@ class Judge:
             return _Judged(Result.declined(error, threshold, found))
         outputs = self.classify(image, counted, group)
         if any(math.isnan(output.logit) for output in outputs):
-            no_score = CaptureError("the classifier gave no number", "no_score")
-            return _Judged(Result.declined(no_score, threshold, found))
+            return _Judged(Result.declined(NO_SCORE.error(), threshold, found))
         scores = [probability(output.logit) for output in outputs]
         rejected = [pair for pair in zip(shots, scores, strict=False) if pair[1] < threshold]
         failed = screening.after_scoring(checks, outputs, limits)

@@ -3,8 +3,9 @@
 import os
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +16,7 @@ from padlab.ready.names import DEFAULT_DETECTOR
 from padlab.runtime.checking.checks import checks_named
 from padlab.runtime.folder import run_of
 from padlab.runtime.judge import Judge, Roi
+from padlab.runtime.spec import StoredDetector
 from padlab.runtime.versions import drift_caution
 from padlab.support.errors import PadlabError
 from padlab.support.options import with_keywords
@@ -33,6 +35,7 @@ class Detector(Judge):
     """Identifies a detector that `load` opened: its weights, crops, limits and threshold."""
     run: Path | None = None
     """The run folder that it was opened from, which knows whom it was fitted on."""
+    _reference: tuple[Any, ...] | None = None
 
     @classmethod
     def load(
@@ -56,13 +59,7 @@ class Detector(Judge):
             skip_checks: The codes of capture checks to turn off, such as "face_covered".
             add_checks: The codes of further ones to apply, such as those that you registered.
         """
-        skipped, added = (
-            [own] if isinstance(own, str) else own for own in (skip_checks, add_checks)
-        )
-        stored = find_detector(Path(folder))
-        checks_named([*added, *(code for code in skipped if code not in stored.spec.checks)])
-        checks = dict.fromkeys(c for c in (*stored.spec.checks, *added) if c not in skipped)
-        stored = replace(stored, spec=stored.spec.model_copy(update={"checks": tuple(checks)}))
+        stored = stored_detector(folder, skip_checks, add_checks)
         try:
             detector = cls(stored, roi=roi, threads=threads, provider=provider)
             # Parts that do not fit each other fail here, and not on the first capture.
@@ -78,7 +75,24 @@ class Detector(Judge):
         if caution := drift_caution(stored.spec.precision, stored.spec.threshold.runtime):
             log.warning(caution)
         detector.sha256, detector.run = stored.sha256, run_of(Path(folder))
+        codes = (tuple([own] if isinstance(own, str) else own) for own in (skip_checks, add_checks))
+        options: dict[str, Any] = {"roi": roi, "threads": threads, "provider": provider}
+        options |= dict(zip(("skip_checks", "add_checks"), codes, strict=True))
+        place = str(Path(folder).absolute()) if Path(folder).is_dir() else str(folder)
+        detector._reference = (place, detector.sha256, tuple(options.items()))
         return detector
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle names the detector and holds no weights, so a worker opens its own copy."""
+        if self._reference is None:
+            raise TypeError("Only a detector that Detector.load opened can be pickled.")
+        return _reopened, self._reference
+
+    def __copy__(self) -> "Detector":
+        """A copy may be changed, so it is no longer the detector that the reference names."""
+        other = object.__new__(type(self))
+        vars(other).update(vars(self), _reference=None)
+        return other
 
     @with_keywords
     def score(
@@ -126,4 +140,28 @@ def opened(detector: Detector | str | os.PathLike[str], roi: Roi) -> Detector:
         return Detector.load(detector, roi=roi)
     if roi != "auto":
         raise PadlabError("This detector is already open. Give roi to Detector.load.")
+    return detector
+
+
+def stored_detector(
+    folder: str | os.PathLike[str],
+    skip_checks: str | Sequence[str] = (),
+    add_checks: str | Sequence[str] = (),
+) -> StoredDetector:
+    skipped, added = ([own] if isinstance(own, str) else own for own in (skip_checks, add_checks))
+    stored = find_detector(Path(folder))
+    checks_named([*added, *(code for code in skipped if code not in stored.spec.checks)])
+    checks = dict.fromkeys(c for c in (*stored.spec.checks, *added) if c not in skipped)
+    return replace(stored, spec=stored.spec.model_copy(update={"checks": tuple(checks)}))
+
+
+@lru_cache(maxsize=4)
+def _reopened(folder: str, sha256: str | None, options: tuple[tuple[str, Any], ...]) -> Detector:
+    """Once in each process, however many tasks the detector is sent with."""
+    detector = Detector.load(folder, **dict(options))
+    if detector.sha256 != sha256:
+        raise PadlabError(
+            f"{folder} holds another detector here than where it was pickled. Copy that one to the "
+            "same place on every machine."
+        )
     return detector

@@ -1,7 +1,7 @@
 """Who may use the service."""
 
 import secrets
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection
 from typing import Annotated
 from urllib.parse import urlsplit
 
@@ -13,7 +13,7 @@ from padlab.server.settings import is_loopback
 Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
 
 
-def access_rule(token: str | None) -> Callable[..., Awaitable[None]]:
+def access_rule(token: str | None, origins: Collection[str]) -> Callable[..., Awaitable[None]]:
     async def has_token(bearer: Bearer) -> None:
         given = bearer.credentials if bearer else ""
         if not (token and secrets.compare_digest(given.encode(), token.encode())):
@@ -23,18 +23,18 @@ def access_rule(token: str | None) -> Callable[..., Awaitable[None]]:
                 {"WWW-Authenticate": "Bearer"},
             )
 
-    return has_token if token else _is_local
+    async def is_local(request: Request) -> None:
+        """Any site that the user visits can send requests to loopback, and so can a proxy."""
+        others = [own for own in request.headers.getlist("origin") if own not in origins]
+        addresses = [f"//{request.headers.get('host', '')}", *others]
+        if not all(map(_names_loopback, addresses)):
+            raise HTTPException(
+                403,
+                "Without a token, this service answers only requests for localhost that come from "
+                "no other site. Start it with PADLAB_TOKEN set.",
+            )
 
-
-async def _is_local(request: Request) -> None:
-    """Any site that the user visits can send requests to loopback, and so can a proxy."""
-    addresses = [f"//{request.headers.get('host', '')}", *request.headers.getlist("origin")]
-    if not all(map(_names_loopback, addresses)):
-        raise HTTPException(
-            403,
-            "Without a token, this service answers only requests for localhost that come from no "
-            "other site. Start it with PADLAB_TOKEN set.",
-        )
+    return has_token if token else is_local
 
 
 def _names_loopback(address: str) -> bool:

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, FastAPI, HTTPException, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
+from fastapi.middleware.cors import CORSMiddleware
 from fastapi.responses import FileResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
@@ -27,7 +28,10 @@ from padlab.support.validation import first_fault
 from padlab.support.version import padlab_version
 
 _STATIC = Path(__file__).with_name("static")
-_PAGE_POLICY = "default-src 'self'; img-src data:; frame-ancestors 'none'"
+_PACKAGED = Path(__file__).with_name("web")
+_COMPONENT = _PACKAGED if _PACKAGED.is_dir() else Path(__file__).parents[3] / "web"
+"""A wheel holds a copy of the browser component. A checkout has it at its top."""
+_PAGE_POLICY = "default-src 'self'; img-src data: blob:; frame-ancestors 'none'"
 # FastAPI hands requests to any OpenTelemetry exporter that the environment sets up.
 _NO_TELEMETRY = dict.fromkeys(("tracing", "metrics", "logs", "auto_configure"), False)
 
@@ -57,7 +61,10 @@ _REFUSALS: dict[int | str, dict[str, Any]] = {
 
 def create_app(detector: Detector, settings: ServiceSettings) -> FastAPI:
     checker, uploads = Checker(detector, settings), Uploads(settings)
-    metrics = Metrics(lambda: checker.admitted)
+    metrics = Metrics(
+        lambda: checker.admitted,
+        (*detector.spec.checks, detector.modality.not_found.code, "unreadable"),
+    )
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
@@ -76,9 +83,18 @@ def create_app(detector: Detector, settings: ServiceSettings) -> FastAPI:
     app.state.uploads = uploads
     app.include_router(
         _guarded_routes(detector, settings, uploads, checker, metrics),
-        dependencies=[Depends(access_rule(settings.token))],
+        dependencies=[Depends(access_rule(settings.token, settings.allowed_origins))],
     )
     app.mount("/static", StaticFiles(directory=_STATIC))
+    app.mount("/web", StaticFiles(directory=_COMPONENT))
+    if settings.allowed_origins:
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=settings.allowed_origins,
+            allow_methods=["GET", "POST"],
+            allow_headers=["Authorization"],
+            expose_headers=["Retry-After"],
+        )
     _answer_refusals(app, metrics)
 
     @app.get("/healthz")
@@ -113,6 +129,10 @@ def _guarded_routes(
         ] = None,
         per_frame: Annotated[bool, Query(description="Also list a clip's frames.")] = False,
         preview: Annotated[bool, Query(description="Also send the judged picture.")] = False,
+        device: Annotated[
+            str | None,
+            Query(pattern=r"^[\w .,()+-]{1,40}$", description="A kind of camera, for the metrics."),
+        ] = None,
     ) -> Verdict:
         """Judge one image, a short video, or a burst of stills as one clip.
 
@@ -124,7 +144,7 @@ def _guarded_routes(
             files = await uploads.read(request)
             started = time.perf_counter()
             result = await checker.check(files, group, given)
-            metrics.decided(result, time.perf_counter() - started)
+            metrics.decided(result, time.perf_counter() - started, device)
             picture = await checker.preview(files, result) if preview else None
         return Verdict.of(result, detector.sha256, per_frame=per_frame, preview=picture)
 

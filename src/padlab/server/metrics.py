@@ -1,25 +1,41 @@
-"""Prometheus metrics. No label holds anything that a client sent."""
+"""Prometheus metrics. The one label that a client sets, `device`, has few values."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import get_args
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
 from padlab.runtime.results import Decision, Result
+from padlab.support.errors import Code
 
 _RECENT = 1000
-_REFUSALS = (400, 401, 403, 408, 413, 422, 503)
+_REFUSALS = (400, 401, 403, 408, 413, 415, 422, 503)
+MOST_DEVICES = 50
+"""Later ones count as "other", so that a client cannot fill the memory with new names."""
 
 
 class Metrics:
-    def __init__(self, admitted: Callable[[], int]) -> None:
+    def __init__(self, admitted: Callable[[], int], codes: Iterable[Code]) -> None:
         self.registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
         self._recent: deque[Decision] = deque(maxlen=_RECENT)
         self._decisions = Counter(
             "padlab_decisions", "Captures by decision.", ["decision"], registry=registry
+        )
+        self._devices: set[str] = set()
+        self._codes = Counter(
+            "padlab_no_decisions",
+            "Captures with no decision, by code.",
+            ["code"],
+            registry=registry,
+        )
+        self._by_device = Counter(
+            "padlab_device_decisions",
+            "Captures by the caller's device label, the decision and its code.",
+            ["device", "decision", "code"],
+            registry=registry,
         )
         self._refusals = Counter(
             "padlab_refusals", "Refused requests by HTTP status.", ["status"], registry=registry
@@ -42,10 +58,19 @@ class Metrics:
         for decision in get_args(Decision):
             self._decisions.labels(decision)
             ratios.labels(decision).set_function(partial(self._share, decision))
+        for code in codes:
+            self._codes.labels(code)
         for status in _REFUSALS:
             self._refusals.labels(status)
 
-    def decided(self, result: Result, seconds: float) -> None:
+    def decided(self, result: Result, seconds: float, device: str | None) -> None:
+        if result.code:
+            self._codes.labels(result.code).inc()
+        if device:
+            if len(self._devices) < MOST_DEVICES:
+                self._devices.add(device)
+            label = device if device in self._devices else "other"
+            self._by_device.labels(label, result.decision, result.code or "").inc()
         self._recent.append(result.decision)
         self._decisions.labels(result.decision).inc()
         self._seconds.observe(seconds)

@@ -1,6 +1,8 @@
 """Where the service listens, and what it accepts."""
 
 import ipaddress
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -36,6 +38,8 @@ class ServiceSettings:
     max_seconds: float = 20
     upload_seconds: float = 60
     frames: int = DEFAULT_FRAMES
+    allowed_origins: Sequence[str] = ()
+    """The other sites whose pages may call the service."""
 
     def __post_init__(self) -> None:
         token = self.token or ""
@@ -45,6 +49,13 @@ class ServiceSettings:
                 f"{_SHORTEST_TOKEN} characters. Set one with: export PADLAB_TOKEN=$(openssl rand "
                 "-hex 16)"
             )
+        for origin in self.allowed_origins:
+            if not re.fullmatch(r"https?://[a-z0-9.\[\]:-]+", origin):
+                raise PadlabError(
+                    f"--allow-origin takes a site as browsers name it, such as "
+                    "https://example.com: in lower case, with no path and no wildcard. "
+                    f"It got '{origin}'."
+                )
         if not all("!" <= character <= "~" for character in token):
             raise PadlabError("A token travels in a header: use printable ASCII, with no spaces.")
 

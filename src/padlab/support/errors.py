@@ -8,7 +8,6 @@ Code: TypeAlias = str
 
 _ADVICE = {
     "bad_box": "Give the box in pixels of the upright picture.",
-    "no_score": "Try another capture.",
     "unreadable": "Check the file, or capture again.",
     "over_limit": "Send a smaller or shorter capture.",
 }

@@ -11,6 +11,7 @@ _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
 
 RENAMED = {
+    "allow_origin": "allowed_origins",
     "column": "columns",
     "condition": "conditions",
     "decision_value": "decision_values",

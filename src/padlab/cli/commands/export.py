@@ -1,32 +1,83 @@
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
+import padlab
 from padlab.cli import options
 from padlab.cli.console import as_typed
 from padlab.export import Precision
+from padlab.support.errors import PadlabError
 from padlab.support.progress import printable
 
+if TYPE_CHECKING:
+    from padlab.export.portable.exporting import Portable
 
+_MOST_LISTED = 10
+
+
+@options.reads_samples
 def export(
-    run: Annotated[Path, Argument(help="The folder of a finished run, or padlab-face.")],
-    out: Annotated[Path, Option(help="The detector folder to write.")],
+    context: Context,
+    run: Annotated[
+        Path, Argument(help="A finished run or padlab-face. With --portable, any detector.")
+    ],
+    data: Annotated[
+        list[Path] | None, Argument(help="Captures on which the portable file is compared.")
+    ] = None,
+    out: Annotated[Path | None, Option(help="The detector folder to write.")] = None,
     precision: Annotated[
-        Precision, Option(help="auto takes the first form that keeps the accuracy.")
+        Precision, Option(help="For --out. auto takes the first form that keeps the accuracy.")
     ] = "auto",
+    portable: Annotated[
+        Path | None,
+        Option(metavar="FILE.onnx", help="Write one graph from a whole picture to the verdict."),
+    ] = None,
+    fast_operators: Annotated[
+        bool, Option("--fast-operators", help="Keep ONNX Runtime's own operators in that file.")
+    ] = False,
+    roi: options.Roi = "auto",
+    skip_check: options.SkipCheck = None,
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Export a run's model again, in another precision and with its own threshold."""
+    """Export a run in another precision, or a detector as one file for browsers and phones."""
+    if portable and not out:
+        options.refuse_typed(context, ["precision"], "a portable file, which keeps the detector's")
+        typed = options.typed_options(context, "portable")
+        lines = list(_of_portable(padlab.export_portable(run, portable, data or None, **typed)))
+    elif out and not portable and not data:
+        others = set(context.params) - {"out", "precision", "overwrite"}
+        options.refuse_typed(context, sorted(others), "a detector folder")
+        lines = _of_folder(run, precision, out, overwrite)
+    else:
+        raise PadlabError("Give --out for a detector folder, or --portable with any captures.")
+    print(printable("\n".join(lines)))
+
+
+def _of_folder(run: Path, precision: Precision, out: Path, overwrite: bool) -> list[str]:
     from padlab.runs.reexport import export_detector
 
     spec = export_detector(run, precision, out, overwrite=overwrite).spec
-    threshold = spec.threshold
-    lines = [
+    return [
         f"Precision: {spec.precision}",
-        f"Threshold: {threshold.value:.4f}, which is {threshold.origin}",
+        f"Threshold: {spec.threshold.value:.4f}, which is {spec.threshold.origin}",
         f"Detector:  {out}",
         "To test this detector:",
         f"  padlab score {as_typed(out)} TEST_MANIFEST --out scores.csv",
     ]
-    print(printable("\n".join(lines)))
+
+
+def _of_portable(result: "Portable") -> Iterator[str]:
+    yield f"Portable file: {result.path} ({result.path.stat().st_size / 1e6:.1f} MB)"
+    yield f"Test pictures: {result.tests}"
+    if not result.compared:
+        yield "To compare the file with the detector, name some captures after the detector."
+        return
+    differing = [own for own in result.compared if not own.agrees]
+    total, largest = len(result.compared), max(own.score_difference for own in result.compared)
+    yield (
+        f"The file gives the detector's decision and code on {total - len(differing):,} of "
+        f"{total:,} pictures. Scores differ by at most {largest:.2g}."
+    )
+    yield from (f"  {own}" for own in differing[:_MOST_LISTED])

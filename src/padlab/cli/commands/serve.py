@@ -20,6 +20,10 @@ def serve(
         str | None,
         Option(envvar="PADLAB_TOKEN", help="Prefer the variable: other users can see options."),
     ] = None,
+    allow_origin: Annotated[
+        options.Repeated,
+        options.repeatable("URL", "Let pages of this site call the service, as CORS requires."),
+    ] = None,
     roi: options.Roi = "auto",
     frames: options.Frames = None,
     workers: Annotated[

@@ -8,6 +8,7 @@ import numpy as np
 
 from padlab.runtime.checking import measures
 from padlab.runtime.checking.shot import Shot
+from padlab.runtime.imaging.primitives import Number, both
 from padlab.support.errors import CaptureError, Code, PadlabError, listing
 
 
@@ -38,75 +39,76 @@ class Check:
         return CaptureError(self.problem, self.code, self.advice)
 
 
-def _is_dark(shot: Shot) -> bool:
+def _is_dark(shot: Shot) -> Number:
     limits = shot.limits
     darkest = limits.dark_portrait if shot.faces else limits.dark_picture
-    return shot.highlights < darkest or measures.highlights(shot.region) < limits.dark_region
+    return (shot.highlights < darkest) | (measures.highlights(shot.region) < limits.dark_region)
 
 
-def _is_overexposed(shot: Shot) -> bool:
+def _is_overexposed(shot: Shot) -> Number:
     """Dark skin clips last, so in a burnt-out picture its shine is evidence enough."""
     limits, level = shot.limits, shot.limits.clipped_level
     if shot.box is None:
         return measures.clipped(shot.middle, level) > limits.clipped_picture
-    return measures.clipped(shot.middle, level) > limits.clipped_region or (
-        measures.clipped(shot.picture, level) > limits.clipped_picture
-        and measures.shine(shot.middle, level) > limits.clipped_shine
+    is_burnt_out = measures.clipped(shot.picture, level) > limits.clipped_picture
+    return (measures.clipped(shot.middle, level) > limits.clipped_region) | (
+        is_burnt_out & (measures.shine(shot.middle, level) > limits.clipped_shine)
     )
 
 
-def _is_nearly_overexposed(shot: Shot) -> bool:
+def _is_nearly_overexposed(shot: Shot) -> Number:
     limits, level = shot.limits, shot.limits.clipped_level
-    return (
-        measures.shine(shot.middle, level) > limits.nearly_clipped_shine
-        or measures.clipped(shot.picture, level) > limits.nearly_clipped_picture
-    )
+    shines = measures.shine(shot.middle, level) > limits.nearly_clipped_shine
+    return shines | (measures.clipped(shot.picture, level) > limits.nearly_clipped_picture)
 
 
-def _is_small(shot: Shot) -> bool:
-    limits = shot.limits
-    return min(shot.sides) < (limits.narrowest_region if shot.box else limits.narrowest_picture)
+def _is_small(shot: Shot) -> Number:
+    least = shot.limits.narrowest_region if shot.box else shot.limits.narrowest_picture
+    return np.minimum(*shot.sides) < least
 
 
-def _is_blank(shot: Shot) -> bool:
+def _is_blank(shot: Shot) -> Number:
     """One flat colour, a speck, or a whole picture that is a drawing in a few colours."""
     limits = shot.limits
-    if min(shot.sides) < limits.speck:
-        return True
+    is_speck = np.minimum(*shot.sides) < limits.speck
     if shot.box is not None:
-        return measures.colour_range(shot.region[16:-16, 16:-16]) <= limits.flat_range
+        return is_speck | (measures.colour_range(shot.region[16:-16, 16:-16]) <= limits.flat_range)
     is_flat = measures.colour_range(shot.picture) <= limits.flat_range
-    return is_flat or measures.repeated_share(shot.picture) > limits.drawn_share
+    return is_speck | is_flat | (measures.repeated_share(shot.picture) > limits.drawn_share)
 
 
-def _is_grey(shot: Shot) -> bool:
+def _is_grey(shot: Shot) -> Number:
     return measures.chroma(shot.picture) <= shot.limits.least_chroma * shot.highlights
 
 
-def _is_negative(shot: Shot) -> bool:
+def _is_negative(shot: Shot) -> Number:
     limits = shot.limits
     cyan, warm = measures.cyan_and_warm(shot.middle, limits.tint)
-    if cyan <= max(limits.cyan_share, limits.cyan_to_warm * warm):
-        return False
-    return not (shot.faces and limits.confirm_negative) or (
-        shot.confidence(~shot.face) > shot.upright
-    )
+    is_cyan = cyan > np.maximum(limits.cyan_share, limits.cyan_to_warm * warm)
+    if not (shot.faces and limits.confirm_negative):
+        return is_cyan
+    return both(is_cyan, lambda: shot.confidence(~shot.face) > shot.upright)
 
 
-def _is_turned(shot: Shot) -> bool:
+def _is_turned(shot: Shot) -> Number:
     limits = shot.limits
-    if not shot.faces or shot.turned <= max(shot.upright + limits.clear_lead, limits.likely_face):
+    if not shot.faces:
         return False
-    leaning = (measures.tilted(shot.face, degrees) for degrees in (limits.tilt, -limits.tilt))
-    return shot.turned > max(map(shot.confidence, leaning))
+
+    def leaning() -> Number:
+        faces = (measures.tilted(shot.face, degrees) for degrees in (limits.tilt, -limits.tilt))
+        return np.maximum(*map(shot.confidence, faces))
+
+    leads = shot.turned > np.maximum(shot.upright + limits.clear_lead, limits.likely_face)
+    return both(leads, lambda: shot.turned > leaning())
 
 
-def _shows_no_face(shot: Shot) -> bool:
+def _shows_no_face(shot: Shot) -> Number:
     checked = shot.faces is not None and shot.box is not None and shot.box_is_given
     return checked and max(shot.upright, shot.turned) < shot.limits.no_face
 
 
-def _nearly_fills(shot: Shot) -> bool:
+def _nearly_fills(shot: Shot) -> Number:
     (width, height), area = shot.sides, shot.image.shape[0] * shot.image.shape[1]
     return shot.box is not None and width * height > shot.limits.nearly_filling * area
 
@@ -181,6 +183,7 @@ BUILT_IN = (
     Check("still_picture", "the picture does not change", "Record a new clip with a live camera."),
 )
 CHECKS = {check.code: check for check in BUILT_IN}
+NO_SCORE = Check("no_score", "the classifier gave no number", "Try another capture.")
 FOR_ANY_DETECTOR: tuple[Code, ...] = ("blank",)
 """Those that hold whatever a detector was trained on."""
 

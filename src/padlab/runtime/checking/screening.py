@@ -10,6 +10,7 @@ from padlab.runtime.checking.limits import CheckLimits
 from padlab.runtime.checking.shot import Shot
 from padlab.runtime.classifier import Outputs
 from padlab.runtime.imaging.decode import Pixels
+from padlab.runtime.imaging.primitives import Number
 from padlab.support.errors import Code
 
 
@@ -19,17 +20,22 @@ def before_scoring(codes: Collection[Code], shots: Sequence[Shot]) -> Check | No
     )
 
 
-def with_nothing_found(codes: Collection[Code], whole: Shot) -> Check | None:
+def causes_of_nothing_found(codes: Collection[Code], whole: Shot) -> list[tuple[Check, Number]]:
     """Where the finder found nothing, a covered lens or bad light is the cause to mend."""
     limits, picture = whole.limits, whole.picture
-    is_flat = measures.colour_range(picture) <= limits.flat_range
-    causes: dict[Code, bool] = {
-        "too_dark": not is_flat and whole.highlights < limits.dark_picture,
-        "too_bright": not is_flat
-        and measures.clipped(picture, limits.clipped_level) > limits.clipped_picture,
-        "blank": is_flat or measures.coarse_detail(whole.image) < limits.covered_lens_detail,
+    spread = measures.colour_range(picture)
+    is_flat, has_shapes = spread <= limits.flat_range, spread > limits.flat_range
+    clipped = measures.clipped(picture, limits.clipped_level)
+    causes = {
+        "too_dark": has_shapes & (whole.highlights < limits.dark_picture),
+        "too_bright": has_shapes & (clipped > limits.clipped_picture),
+        "blank": is_flat | (measures.coarse_detail(whole.image) < limits.covered_lens_detail),
     }
-    return next((check for check in checks_named(codes) if causes.get(check.code)), None)
+    return [(check, causes[check.code]) for check in checks_named(codes) if check.code in causes]
+
+
+def with_nothing_found(codes: Collection[Code], whole: Shot) -> Check | None:
+    return next((check for check, holds in causes_of_nothing_found(codes, whole) if holds), None)
 
 
 def after_scoring(

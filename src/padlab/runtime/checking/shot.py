@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Protocol
 
-import cv2
 import numpy as np
 
 from padlab.runtime.checking.limits import CheckLimits
@@ -11,7 +11,11 @@ from padlab.runtime.checking.measures import highlights, thumbnail
 from padlab.runtime.imaging.boxes import Box
 from padlab.runtime.imaging.crops import cut
 from padlab.runtime.imaging.decode import Pixels
-from padlab.runtime.imaging.faces import FaceFinder
+from padlab.runtime.imaging.primitives import Number, brightened, choose
+
+
+class FaceJudge(Protocol):
+    def confidence(self, image: Pixels) -> Number: ...
 
 
 @dataclass
@@ -22,7 +26,7 @@ class Shot:
     box: Box | None
     """None where the whole picture is judged."""
     limits: CheckLimits
-    faces: FaceFinder | None = None
+    faces: FaceJudge | None = None
     box_is_given: bool = False
 
     @cached_property
@@ -30,7 +34,7 @@ class Shot:
         return thumbnail(self.image)
 
     @cached_property
-    def highlights(self) -> int:
+    def highlights(self) -> Number:
         return highlights(self.picture)
 
     @property
@@ -58,25 +62,32 @@ class Shot:
         around = self.picture
         if self.box is not None:
             around = thumbnail(cut(self.image, self.box, self.limits.face_context))
-        return np.asarray(cv2.convertScaleAbs(around, alpha=230 / max(highlights(around), 1)))
+        return brightened(around, 230 / np.maximum(highlights(around), 1))
 
-    def confidence(self, pixels: Pixels) -> float:
+    def confidence(self, pixels: Pixels) -> Number:
         """That the thumbnail shows a face."""
         assert self.faces is not None
         return self.faces.confidence(pixels)
 
     @cached_property
-    def upright(self) -> float:
+    def upright(self) -> Number:
         """The face finder's confidence in the face as it is."""
         return self.confidence(self.face)
 
     @cached_property
-    def turned(self) -> float:
+    def turned(self) -> Number:
         """Its confidence at the best other quarter turn, or 0 where the face is clearly upright.
 
         YuNet finds an inverted face too, but is less sure of it than of the same face upright.
         """
-        if self.upright >= self.limits.not_inverted:
-            return 0.0
-        turns = (2,) if self.upright >= self.limits.not_sideways else (1, 2, 3)
-        return max(self.confidence(np.rot90(self.face, quarters)) for quarters in turns)
+
+        def at(quarters: int) -> Number:
+            return self.confidence(np.rot90(self.face, quarters))
+
+        def best() -> Number:
+            is_clear = self.upright >= self.limits.not_sideways
+            return np.maximum(
+                at(2), choose(is_clear, lambda: 0.0, lambda: np.maximum(at(1), at(3)))
+            )
+
+        return choose(self.upright >= self.limits.not_inverted, lambda: 0.0, best)

@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
+import numpy as np
+
 from padlab.support.errors import PadlabError
 
 COUNTED_SHARE = 0.5
@@ -23,9 +25,10 @@ class Box(NamedTuple):
 
     def inside(self, width: int, height: int) -> "Box":
         """The part that lies in a picture of that size."""
-        left, top = max(self.x, 0.0), max(self.y, 0.0)
-        right, bottom = min(self.x + self.width, width), min(self.y + self.height, height)
-        return Box(left, top, max(right - left, 0.0), max(bottom - top, 0.0))
+        left, top = np.maximum(self.x, 0.0), np.maximum(self.y, 0.0)
+        right = np.minimum(self.x + self.width, width)
+        bottom = np.minimum(self.y + self.height, height)
+        return Box(left, top, np.maximum(right - left, 0.0), np.maximum(bottom - top, 0.0))
 
 
 def given_box(numbers: Iterable[float]) -> Box:

@@ -1,13 +1,14 @@
 """Views: the crops of a region that a classifier sees."""
 
-from typing import Literal, TypeAlias
+from collections.abc import Callable
+from typing import Literal, TypeAlias, cast
 
-import cv2
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
 from padlab.runtime.imaging.boxes import Box
 from padlab.runtime.imaging.decode import Pixels
+from padlab.runtime.imaging.primitives import Method, choose, resized, whole
 from padlab.runtime.imaging.published_crops import Edge, cut_as_published
 
 Resampling: TypeAlias = Literal["area", "bilinear", "bicubic", "area-lanczos"]
@@ -53,21 +54,28 @@ def window(
     image_width: int, image_height: int, box: Box, scale: float, shape: Shape = "square"
 ) -> tuple[int, int, int, int]:
     """It slides and shrinks to stay inside the picture: padding would look like a bezel."""
-    width, height = max(box.width, 1.0), max(box.height, 1.0)
+    width, height = np.maximum(box.width, 1.0), np.maximum(box.height, 1.0)
     if shape == "square":
-        width = height = max(width, height)
-    scale = min(scale, image_width / width, image_height / height)
-    columns, rows = max(1, round(width * scale)), max(1, round(height * scale))
-    left = min(max(round(box.x + (box.width - columns) / 2), 0), image_width - columns)
-    top = min(max(round(box.y + (box.height - rows) / 2), 0), image_height - rows)
+        width = height = np.maximum(width, height)
+    scale = np.minimum(scale, np.minimum(image_width / width, image_height / height))
+
+    def span(start: float, length: float, side: float, limit: int) -> tuple[int, int]:
+        count = np.maximum(np.rint(side * scale), 1)
+        first = np.minimum(np.maximum(np.rint(start + (length - count) / 2), 0), limit - count)
+        return whole(first), whole(count)
+
+    left, columns = span(box.x, box.width, width, image_width)
+    top, rows = span(box.y, box.height, height, image_height)
     return left, top, columns, rows
 
 
 def resize(image: Pixels, height: int, width: int, resampling: Resampling = "area") -> Pixels:
-    method = cv2.INTER_CUBIC if resampling == "bicubic" else cv2.INTER_LINEAR
+    def by(method: Method) -> Callable[[], Pixels]:
+        return lambda: resized(image, height, width, method)
+
+    if not resampling.startswith("area"):
+        return by("cubic" if resampling == "bicubic" else "linear")()
     # Averaging when shrinking keeps a screen's pixel grid from aliasing by chance.
-    if resampling.startswith("area") and image.shape[0] >= height and image.shape[1] >= width:
-        method = cv2.INTER_AREA
-    elif resampling == "area-lanczos":
-        method = cv2.INTER_LANCZOS4
-    return np.asarray(cv2.resize(image, (width, height), interpolation=method), dtype=np.uint8)
+    shrinks = (image.shape[0] >= height) & (image.shape[1] >= width)
+    enlarged = by("lanczos" if resampling == "area-lanczos" else "linear")
+    return cast("Pixels", choose(shrinks, by("area"), enlarged))

@@ -12,7 +12,7 @@ from padlab.runtime.imaging.decode import Pixels
 from padlab.support import hub
 from padlab.support.sessions import open_session
 
-_STRIDES = (8, 16, 32)
+STRIDES = (8, 16, 32)
 
 
 class FaceSearch(BaseModel):
@@ -65,13 +65,15 @@ class FaceFinder:
             return []
         close_up = self._limits.close_up_area, self._limits.close_up_margin
         boxes = self._search(image) or self._find_at(image, *close_up)
-        inside = [Box(*(round(value, 1) for value in box.inside(width, height))) for box in boxes]
+        inside = [
+            Box(*(round(float(value), 1) for value in box.inside(width, height))) for box in boxes
+        ]
         return inside if any(box.width >= self._limits.narrowest for box in inside) else []
 
     def confidence(self, image: Pixels) -> float:
         """Of the likeliest face in a small picture, whose sides are multiples of 32."""
         planes = np.ascontiguousarray(image.transpose(2, 0, 1)[None, ::-1], np.float32)
-        names = [f"{head}_{stride}" for head in ("cls", "obj") for stride in _STRIDES]
+        names = [f"{head}_{stride}" for head in ("cls", "obj") for stride in STRIDES]
         outputs = np.concatenate(self._session.run(names, {"input": planes}), axis=1)
         return math.sqrt(outputs.reshape(2, -1).prod(axis=0).max())
 
@@ -82,7 +84,7 @@ class FaceFinder:
         """
         planes = np.ascontiguousarray(image.transpose(2, 0, 1)[None, ::-1], np.float32)
         candidates = []
-        for stride in _STRIDES:
+        for stride in STRIDES:
             names = [f"{head}_{stride}" for head in ("cls", "obj", "kps")]
             is_face, is_object, offsets = self._session.run(names, {"input": planes})
             confidences = (is_face * is_object).ravel()
@@ -118,10 +120,10 @@ class FaceFinder:
         planes = np.zeros((1, 3, rows, columns), np.float32)
         bgr = image.transpose(2, 0, 1)[::-1]
         planes[0, :, margin : margin + height, margin : margin + width] = bgr
-        names = [f"{head}_{stride}" for stride in _STRIDES for head in ("cls", "obj", "bbox")]
+        names = [f"{head}_{stride}" for stride in STRIDES for head in ("cls", "obj", "bbox")]
         outputs = dict(zip(names, self._session.run(names, {"input": planes}), strict=True))
         boxes, confidences = [], []
-        for stride in _STRIDES:
+        for stride in STRIDES:
             confidence = np.sqrt(outputs[f"cls_{stride}"] * outputs[f"obj_{stride}"]).ravel()
             for cell in np.flatnonzero(confidence >= self._limits.least_confidence).tolist():
                 right, down, *log_sides = outputs[f"bbox_{stride}"][0, cell].tolist()

@@ -3,39 +3,51 @@
 from typing import Literal, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
 from padlab.runtime.imaging.boxes import Box
 from padlab.runtime.imaging.decode import Pixels
+from padlab.runtime.imaging.primitives import Number, whole
 
 Edge: TypeAlias = Literal["slide", "clip", "black", "reflect"]
 
 
 def cut_as_published(image: Pixels, box: Box, scale: float, square: bool, edge: Edge) -> Pixels:
     """All of them round towards zero. Those that never pad also keep the last row and column."""
-    limits = np.array(image.shape[1::-1])
-    sides = np.maximum([box.width, box.height], 1.0)
-    centre = np.array([box.x, box.y]) + sides / 2
-    sides = np.full(2, sides.max()) if square else sides
+    height, width = image.shape[:2]
+    across, down = np.maximum(box.width, 1.0), np.maximum(box.height, 1.0)
+    x, y = box.x + across / 2, box.y + down / 2
+    if square:
+        across = down = np.maximum(across, down)
     if edge in ("black", "reflect"):
-        start = (centre - sides * scale / 2).astype(int)
-        return _padded(image, start, start + (sides * scale).astype(int).clip(1), edge)
-    last = limits - 1
-    half = sides * min(scale, *(last / sides)) / 2
+        limit = 4 * np.maximum(height, width)
+        rows, above = _padded_span(y, down * scale, height, limit)
+        columns, beside = _padded_span(x, across * scale, width, limit)
+        mode: Literal["constant", "reflect"] = "constant" if edge == "black" else "reflect"
+        return np.pad(image[rows, columns], (above, beside, (0, 0)), mode)
+    scale = np.minimum(scale, np.minimum((width - 1) / across, (height - 1) / down))
+    rows = _span(y, down * scale / 2, height - 1, slides=edge == "slide")
+    return image[rows, _span(x, across * scale / 2, width - 1, slides=edge == "slide")]
+
+
+def _within(value: Number, low: Number, high: Number) -> Number:
+    return whole(np.minimum(np.maximum(whole(value), low), high))
+
+
+def _span(centre: Number, half: Number, last: Number, *, slides: bool) -> slice:
     start, end = centre - half, centre + half
-    if edge == "slide":
-        start, end = start - start.clip(max=0), end - start.clip(max=0)
-        start, end = start - (end - last).clip(0), end - (end - last).clip(0)
-    (left, top), (right, bottom) = (corner.astype(int).clip(0, last) for corner in (start, end))
-    return image[top : bottom + 1, left : right + 1]
+    if slides:
+        start, end = start - np.minimum(start, 0), end - np.minimum(start, 0)
+        start, end = start - np.maximum(end - last, 0), end - np.maximum(end - last, 0)
+    return slice(_within(start, 0, last), _within(end, 0, last) + 1)
 
 
-def _padded(image: Pixels, start: NDArray[np.int64], end: NDArray[np.int64], edge: Edge) -> Pixels:
-    limits = np.array(image.shape[1::-1])
-    first = start.clip(0, limits - 1)
-    beyond = end.clip(first + 1, limits)
-    inside = image[first[1] : beyond[1], first[0] : beyond[0]]
-    # A box far larger than the picture must not ask for gigabytes of margin.
-    before, after = (margin.clip(0, 4 * limits.max()) for margin in (first - start, end - beyond))
-    margins = ((before[1], after[1]), (before[0], after[0]), (0, 0))
-    return np.pad(inside, margins, "constant" if edge == "black" else "reflect")
+def _padded_span(
+    centre: Number, length: Number, side: Number, widest_margin: Number
+) -> tuple[slice, tuple[Number, Number]]:
+    """The part inside the picture, and the margins. A huge box must not ask for gigabytes."""
+    start = whole(centre - length / 2)
+    end = start + np.maximum(whole(length), 1)
+    first = _within(start, 0, side - 1)
+    beyond = _within(end, first + 1, side)
+    margins = _within(first - start, 0, widest_margin), _within(end - beyond, 0, widest_margin)
+    return slice(first, beyond), margins

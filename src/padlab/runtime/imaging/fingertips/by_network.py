@@ -14,7 +14,7 @@ from padlab.support.sessions import open_session
 
 IMAGE, BOXES, SCORES = "image", "boxes", "scores"
 PADDING = 128
-_MIN_CONFIDENCE = 0.5
+LEAST_CONFIDENCE = 0.5
 
 
 def letterbox(image: Pixels, size: int) -> tuple[Pixels, float]:
@@ -40,7 +40,7 @@ class NetworkFinder:
         square, scale = letterbox(image, self.size)
         corners, scores = self.detect(square)
         limits = image.shape[1::-1] * 2
-        found = np.minimum(corners[scores >= _MIN_CONFIDENCE] / scale, limits)
+        found = np.minimum(corners[scores >= LEAST_CONFIDENCE] / scale, limits)
         found[:, 2:] -= found[:, :2]
         boxes = [Box(*(round(value, 1) for value in box)) for box in found.tolist()]
         return [box for box in boxes if min(box.width, box.height) >= 1]

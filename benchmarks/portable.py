@@ -1,0 +1,96 @@
+"""A portable file in a bare ONNX Runtime and in Chromium, against the detector in Python.
+
+    python benchmarks/portable.py MANIFEST [--detector padlab-face] [--fast-operators]
+
+It needs Chromium, and `npm install` in web/. With --threads, the page is cross-origin isolated.
+"""
+
+import argparse
+import shutil
+import statistics
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import onnxruntime
+import polars as pl
+from playwright.sync_api import sync_playwright
+
+import padlab
+from padlab.data.samples import file_of
+from padlab.export.portable.verdict import DECISIONS
+from padlab.runtime.imaging.decode import decode_image
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from static_site import static_site
+
+CHECK = """async (address) => {
+    const file = await (await fetch(address)).blob(), started = performance.now();
+    const { decision, score } = await document.querySelector("padlab-check").checkFile(file);
+    return [decision, score, (performance.now() - started) / 1000];
+}"""
+
+
+def in_onnx_runtime(file, photos):
+    session = onnxruntime.InferenceSession(file)
+    for photo in photos:
+        image, started = decode_image(photo), time.perf_counter()
+        decision, score = session.run(["decision", "score"], {"image": image})
+        yield DECISIONS[decision], float(score), time.perf_counter() - started
+
+
+def in_chromium(folder, photos, threads):
+    for number, photo in enumerate(photos):
+        (folder / f"{number}.jpg").symlink_to(photo)
+    with static_site(folder, isolated=threads) as site, sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        for visit in ("First load", "Load from the cache"):
+            page.goto(site.address)
+            print(f"{visit}, with one check: {page.evaluate(CHECK, '0.jpg')[2]:.1f} s")
+        return [page.evaluate(CHECK, f"{number}.jpg") for number in range(len(photos))]
+
+
+def report(name, answers, python):
+    table = pl.DataFrame(answers, ["decision", "score", "seconds"], orient="row")
+    accepted, live = table["decision"] == "bona_fide", python["label"] == "bona_fide"
+    odds = [own["score"].fill_nan(None).clip(1e-6, 1 - 1e-6) for own in (table, python)]
+    moved = ((odds[0] / (1 - odds[0])).log() - (odds[1] / (1 - odds[1])).log()).abs()
+    print(
+        f"{name}: the same decision on {(table['decision'] == python['decision']).sum()}/"
+        f"{table.height}; live not accepted {(live & ~accepted).sum()}/{live.sum()}; attacks "
+        f"accepted {(~live & accepted).sum()}/{(~live).sum()}; log odds differ by "
+        f"{moved.median():.2f} in the median and {moved.max():.2f} at most; "
+        f"{1000 * statistics.median(table['seconds']):.0f} ms a check",
+        flush=True,
+    )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("manifest", type=Path)
+    parser.add_argument("--detector", default="padlab-face")
+    parser.add_argument("--fast-operators", action="store_true")
+    parser.add_argument("--threads", action="store_true")
+    arguments = parser.parse_args()
+    samples, detector = (
+        padlab.load_samples(arguments.manifest),
+        padlab.Detector.load(arguments.detector),
+    )
+    photos, answers = [file_of(row) for row in samples.table.to_dicts()], []
+    for photo in photos:
+        started, result = time.perf_counter(), detector.check(photo)
+        answers.append((result.decision, result.score, time.perf_counter() - started))
+    python = pl.DataFrame(answers, ["decision", "score", "seconds"], orient="row")
+    python = python.with_columns(samples.table["label"])
+    report("Python", answers, python)
+    with tempfile.TemporaryDirectory() as scratch:
+        file = Path(scratch, "detector.onnx")
+        padlab.export_portable(arguments.detector, file, fast_operators=arguments.fast_operators)
+        print(f"The file has {file.stat().st_size / 1e6:.1f} MB.")
+        report("ONNX Runtime", list(in_onnx_runtime(file, photos)), python)
+        report("Chromium", in_chromium(Path(scratch), photos, arguments.threads), python)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""A detector as one ONNX graph, from a whole picture to the verdict."""

@@ -1,0 +1,121 @@
+"""Writing the portable file, with test pictures, and comparing it with the detector."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Unpack
+
+import numpy as np
+from PIL import Image
+
+from padlab.data.captures import FileRows, decode_rows, map_files, with_frames
+from padlab.data.reading import Reading
+from padlab.data.sources import SampleSource, load_samples
+from padlab.export.portable.file import IMAGE, OUTPUTS, portable_model
+from padlab.export.portable.pictures import generated_pictures
+from padlab.export.portable.verdict import CODES, DECISIONS
+from padlab.runtime.imaging.decode import Pixels
+from padlab.runtime.judge import Roi
+from padlab.runtime.results import Result
+from padlab.scoring.detector import Detector, stored_detector
+from padlab.support.errors import CaptureError, PadlabError
+from padlab.support.files import staged_folder, write_file, write_json
+from padlab.support.options import with_keywords
+from padlab.support.outputs import check_file, check_folder
+from padlab.support.sessions import open_session
+
+_EXPECTED = "expected.json"
+
+
+@dataclass(frozen=True)
+class Compared:
+    """One picture's verdict from the detector and from the file."""
+
+    name: str
+    detector: Result
+    portable: dict[str, Any]
+
+    @property
+    def agrees(self) -> bool:
+        code = CODES[self.portable["code"]]
+        decision = DECISIONS[self.portable["decision"]]
+        return (decision, code) == (self.detector.decision, self.detector.code)
+
+    @property
+    def score_difference(self) -> float:
+        ours, theirs = self.detector.score, self.portable["score"]
+        return 0.0 if ours is None or theirs is None else abs(ours - float(theirs))
+
+    def __str__(self) -> str:
+        theirs = CODES[self.portable["code"]] or DECISIONS[self.portable["decision"]]
+        ours = self.detector.code or self.detector.decision
+        return f"{self.name}: {ours} from the detector, and {theirs} from the file"
+
+
+@dataclass(frozen=True)
+class Portable:
+    path: Path
+    tests: Path
+    """The folder of generated pictures, with the outputs that a port should give for each."""
+    compared: Sequence[Compared]
+    """For each of the user's pictures that could be read."""
+
+
+@with_keywords
+def export_portable(
+    detector: str | os.PathLike[str],
+    out: str | os.PathLike[str],
+    samples: SampleSource | None = None,
+    *,
+    roi: Roi = "auto",
+    skip_checks: Sequence[str] = (),
+    fast_operators: bool = False,
+    overwrite: bool = False,
+    **reading: Unpack[Reading],
+) -> Portable:
+    """Write one ONNX file that goes from a whole picture to the verdict.
+
+    Args:
+        detector: A detector folder, a run folder, or the name of a ready detector.
+        out: The file to write. Test pictures go into a folder beside it.
+        samples: Captures on which the file is compared with the detector.
+        roi: With "none", the file judges the whole picture.
+        skip_checks: The codes of capture checks to leave out.
+        fast_operators: Keep ONNX Runtime's own operators, which other runtimes lack.
+        overwrite: Replace an earlier file and its test pictures.
+        reading: The options of `load_samples`.
+    """
+    out, stored = Path(out), stored_detector(detector, skip_checks)
+    if out.suffix.lower() != ".onnx":
+        raise PadlabError(f"{out} is no name for a portable file. Give one that ends in .onnx.")
+    tests, pictures = out.with_name(f"{out.stem}-tests"), generated_pictures(stored.spec.modality)
+    check_file(out, overwrite=overwrite, inputs=Path(detector).rglob("*.onnx"))
+    check_folder(
+        tests, (*pictures, _EXPECTED), overwrite=overwrite, replaced_as="the test pictures"
+    )
+    loaded = (
+        None if samples is None else with_frames(load_samples(samples, labelled=False, **reading))
+    )
+    content = portable_model(stored, whole=roi == "none", fast_operators=fast_operators)
+    session, judge = open_session(content), Detector(stored, roi=roi)
+
+    def compared(name: str, image: Pixels) -> Compared:
+        outputs = dict(zip(OUTPUTS, session.run(list(OUTPUTS), {IMAGE: image}), strict=True))
+        plain = {name: own.tolist() for name, own in outputs.items()}
+        plain["score"] = None if np.isnan(plain["score"]) else plain["score"]
+        return Compared(name, judge.check_pixels(image, every_region=False), plain)
+
+    def of_file(rows: FileRows) -> Iterator[tuple[int, Compared | None]]:
+        for position, row, image in decode_rows(rows):
+            is_unread = isinstance(image, CaptureError)
+            yield position, None if is_unread else compared(row["path"], np.asarray(image))
+
+    expected = {name: compared(name, image).portable for name, image in pictures.items()}
+    found = map_files(of_file, loaded.table, "Comparing", judge.classifier.map) if loaded else []
+    write_file(out, content)
+    with staged_folder(tests) as scratch:
+        for name, image in pictures.items():
+            Image.fromarray(image).save(scratch / name)
+        write_json(scratch / _EXPECTED, expected)
+    return Portable(out, tests, [own for own in found if own])

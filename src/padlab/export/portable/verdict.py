@@ -1,0 +1,150 @@
+"""The graph from a picture to a verdict, in the order of `Judge`.
+
+The crops and the capture checks are those of `runtime`, run on a traced picture.
+"""
+
+from collections.abc import Iterable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from padlab.export.portable.finders import TracedFaces, fingertips, widest_first
+from padlab.export.portable.primitives import choose
+from padlab.export.portable.tracing import Network, Traced, as_traced, branch, each, step, vector
+from padlab.runtime.checking.checks import CHECKS, NO_SCORE, Check, checks_named
+from padlab.runtime.checking.screening import causes_of_nothing_found
+from padlab.runtime.checking.shot import Shot
+from padlab.runtime.classifier import COVERED, LOGIT
+from padlab.runtime.imaging.boxes import Box
+from padlab.runtime.imaging.preparation import view_input
+from padlab.runtime.modalities import modality_named
+from padlab.runtime.spec import StoredDetector
+
+DECISIONS = ("attack", "bona_fide", "no_decision")
+CODES = (
+    *(None, "no_face", "no_finger", "too_dark", "too_bright", "too_small", "blank", "no_colour"),
+    *("false_colour", "upside_down", "too_close", "too_blurred", "face_covered", "no_score"),
+)
+"""By their numbers in the output `code`. Programs rely on these, so new ones go at the end."""
+
+
+def advice_by_code(modality: str) -> dict[int, Check]:
+    others = modality_named(modality).not_found, NO_SCORE
+    checks = CHECKS | {check.code: check for check in others}
+    return {number: checks[code] for number, code in enumerate(CODES) if code in checks}
+
+
+def _first(codes: Iterable[tuple[str, Any]]) -> Any:
+    """The number of the first code whose condition holds, or 0."""
+    number: Any = as_traced(0, np.float64)
+    for code, holds in reversed(list(codes)):
+        if holds is not False:
+            number = choose(
+                holds, partial(CODES.index, code), partial(as_traced, number, np.float64)
+            )
+    return number
+
+
+def _place_of(operator: str, values: Traced) -> Any:
+    """The first place of the highest value for ArgMax, or of the lowest for ArgMin."""
+    return step(operator, values.astype(np.float32), keepdims=0, dtype=np.int64)
+
+
+def _any_code(codes: Any) -> Any:
+    return codes.take(_place_of("ArgMax", codes > 0))
+
+
+class Verdict:
+    """Each method gives a code's number, a score and a box."""
+
+    def __init__(self, stored: StoredDetector, image: Traced, *, whole: bool) -> None:
+        self._stored, self._spec, self._image = stored, stored.spec, image
+        self._checks = checks_named(stored.spec.checks)
+        finder, self._faces = stored.finder, None
+        if finder and finder.graph and finder.kind == "yunet":
+            self._faces = TracedFaces(finder.graph, stored.spec.limits.face_search)
+        self._whole = whole or finder is None
+
+    def outputs(self) -> list[Any]:
+        """The decision, the score, the code and the box."""
+        code, score, box = self._of_whole_picture() if self._whole else self._of_found_regions()
+        is_accepted = (score >= self._spec.threshold.value).astype(np.float64)
+        decision = choose(code > 0, lambda: DECISIONS.index("no_decision"), lambda: is_accepted)
+        score = choose(code > 0, lambda: np.nan, lambda: score)
+        types = (np.int32, np.float32, np.int32, np.float32)
+        return [
+            own.astype(kind) for own, kind in zip((decision, score, code, box), types, strict=True)
+        ]
+
+    def _shot(self, boxes: Traced | None = None, index: Any = 0) -> Shot:
+        image: Any = self._image
+        box = None
+        if boxes is not None and not self._whole:
+            sides: list[Any] = [boxes.take(index).take(side) for side in range(4)]
+            box = Box(*sides)
+        return Shot(image, box, self._spec.limits, self._faces)
+
+    def _of_whole_picture(self) -> Any:
+        height, width, _ = self._image.shape
+        return self._of_regions(vector([0, 0, width, height], np.float64).reshape(1, 4))
+
+    def _of_found_regions(self) -> Any:
+        assert self._stored.finder and self._stored.finder.graph
+        image, graph = self._image, self._stored.finder.graph
+        found = self._faces.find(image) if self._faces else fingertips(image, graph)
+
+        def of_counted() -> Any:
+            boxes = widest_first(found)
+            counts = boxes[..., 2] >= boxes[..., 2].take(0) * self._spec.limits.counted_share
+            return self._of_regions(
+                boxes[: step("ReduceSum", counts.astype(np.float64), keepdims=0),]
+            )
+
+        def of_nothing() -> Sequence[Any]:
+            causes = causes_of_nothing_found(self._spec.checks, self._shot())
+            code = _first((check.code, holds) for check, holds in causes)
+            usual = CODES.index(modality_named(self._spec.modality).not_found.code)
+            return choose(code > 0, lambda: code, lambda: usual), np.nan, np.zeros(4)
+
+        return branch(found.length() > 0, of_counted, of_nothing)
+
+    def _of_regions(self, boxes: Any) -> Any:
+        def failed_check(index: Traced) -> list[Any]:
+            shot = self._shot(boxes, index)
+            return [_first((check.code, check.fails(shot)) for check in self._checks)]
+
+        code = _any_code(each(boxes.length(), failed_check)[0])
+        return branch(code > 0, lambda: (code, np.nan, boxes.take(0)), lambda: self._scored(boxes))
+
+    def _scored(self, boxes: Any) -> Sequence[Any]:
+        spec, limits = self._spec, self._spec.limits
+
+        def scored(index: Traced) -> list[Any]:
+            shot = self._shot(boxes, index)
+            crops: list[Any] = spec.crops(shot.image, shot.box)
+            views = [step("Unsqueeze", crop.astype(np.uint8), vector([0])) for crop in crops]
+            outputs = Network(self._stored.classifier)(
+                {view_input(n): v for n, v in enumerate(views)}
+            )
+            logit = outputs[LOGIT].reshape().astype(np.float64)
+            borderline = [(check.code, check.nearly_fails(shot)) for check in self._checks]
+            is_checked = "face_covered" in spec.checks and COVERED in outputs
+            is_covered = is_checked and outputs[COVERED].reshape() > limits.covered
+            return [
+                logit,
+                _first(
+                    [("no_score", step("IsNaN", logit, dtype=bool)), ("face_covered", is_covered)]
+                ),
+                _first(borderline if limits.clear_attack is not None else ()),
+            ]
+
+        logits, codes, excuses = each(boxes.length(), scored)
+        scores = 1 / (1 + np.exp(0 - logits))
+        lowest, code = _place_of("ArgMin", logits), _any_code(codes)
+        if limits.clear_attack is not None:
+            is_rejected = scores < spec.threshold.value
+            is_clear = is_rejected & ((scores < limits.clear_attack) | (excuses <= 0))
+            excuse = _any_code(excuses * is_rejected.astype(np.float64)) * (1 - np.max(is_clear))
+            code = code + excuse * (code <= 0).astype(np.float64)
+        return code, scores.take(lowest), boxes.take(lowest)

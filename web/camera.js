@@ -1,0 +1,57 @@
+// Opening the camera, and taking pictures from it.
+
+import { Problem } from "./words.js";
+
+const BY_ERROR = {
+  NotAllowedError: "refused",
+  SecurityError: "refused",
+  NotFoundError: "absent",
+  OverconstrainedError: "absent",
+};
+const POLL_MS = 30;
+// Safari on iOS draws nothing on a larger canvas.
+const MOST_PIXELS = 4096 * 4096;
+
+export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+
+export async function openCamera(facingMode) {
+  if (!navigator.mediaDevices) throw new Problem("insecure");
+  try {
+    return await navigator.mediaDevices.getUserMedia({ video: { facingMode } });
+  } catch (error) {
+    throw new Problem(BY_ERROR[error.name] ?? "unusable");
+  }
+}
+
+export function closeCamera(stream) {
+  stream?.getTracks().forEach((track) => track.stop());
+}
+
+/** Waits for a new frame, so that a frozen camera's last one is not judged again and again. */
+export async function nextFrame(video, signal) {
+  if (video.requestVideoFrameCallback) {
+    await new Promise((resolve) => video.requestVideoFrameCallback(resolve));
+  } else {
+    // Firefox has that callback only from version 132.
+    for (const last = video.currentTime; video.currentTime === last && !signal.aborted; ) await pause(POLL_MS);
+  }
+  const { videoWidth: width, videoHeight: height } = video;
+  const { canvas } = drawn(video, width, height);
+  const picture = await new Promise((resolve) => canvas.toBlob(resolve, "image/jpeg", 0.95));
+  return { picture, width, height };
+}
+
+export async function pixelsOf(picture) {
+  const bitmap = await createImageBitmap(picture).catch(() => Promise.reject(new Problem("badFile")));
+  const scale = Math.min(1, Math.sqrt(MOST_PIXELS / (bitmap.width * bitmap.height)));
+  const [width, height] = [bitmap.width, bitmap.height].map((side) => Math.floor(side * scale));
+  const pixels = drawn(bitmap, width, height).getImageData(0, 0, width, height);
+  bitmap.close();
+  return pixels;
+}
+
+function drawn(source, width, height) {
+  const context = Object.assign(document.createElement("canvas"), { width, height }).getContext("2d");
+  context.drawImage(source, 0, 0, width, height);
+  return context;
+}

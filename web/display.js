@@ -1,0 +1,149 @@
+// What the element shows: the picture, the guide, the boxes and the verdict.
+
+import { filled } from "./words.js";
+
+const LABEL_PIXELS = 14;
+const MARKUP = `
+  <link rel="stylesheet">
+  <div id="layout">
+    <div id="stage" part="stage">
+      <p id="note"></p>
+      <video id="video" muted playsinline hidden></video>
+      <img id="photo" hidden>
+      <svg id="guide" viewBox="0 0 100 100" aria-hidden="true" hidden><ellipse cx="50" cy="48" rx="24" ry="32"/></svg>
+      <svg id="boxes" aria-hidden="true"></svg>
+      <img id="judged" hidden>
+    </div>
+    <section id="verdict" part="verdict">
+      <div id="status" role="status"><strong id="decision"></strong> <span id="advice"></span></div>
+      <progress id="progress" aria-labelledby="decision" hidden></progress>
+      <div id="scale" hidden>
+        <p id="detail"></p>
+        <div id="bar" role="meter" aria-labelledby="detail" aria-valuemin="0" aria-valuemax="1">
+          <div id="score"></div><div id="threshold"></div>
+        </div>
+        <p id="ends" aria-hidden="true"><span id="lowest"></span><span id="highest"></span></p>
+      </div>
+    </section>
+    <div id="buttons"><button id="camera" part="button" type="button"></button><slot></slot></div>
+  </div>`;
+
+export class Display {
+  /** `words` is a function, so that the words can be replaced at any time. */
+  constructor(root, words) {
+    root.innerHTML = MARKUP;
+    root.querySelector("link").href = new URL("./padlab-check.css", import.meta.url);
+    this.part = (id) => root.getElementById(id);
+    this.words = words;
+    this.video = this.part("video");
+    this.video.muted = true;
+  }
+
+  label() {
+    const words = this.words();
+    this.part("camera").textContent = this.video.srcObject ? words.stop : words.start;
+    this.video.setAttribute("aria-label", words.camera);
+    this.part("photo").alt = this.part("judged").alt = words.checked;
+    for (const end of ["lowest", "highest"]) this.part(end).textContent = words[end];
+  }
+
+  /** Shows the camera's stream, or with none an empty stage. */
+  stream(stream, { mirrored = false, note = "" } = {}) {
+    this.video.srcObject = stream;
+    this.video.hidden = !stream;
+    this.video.classList.toggle("mirrored", mirrored);
+    this.part("guide").toggleAttribute("hidden", !stream);
+    this.part("note").textContent = note;
+    this.picture("photo");
+    this.label();
+  }
+
+  picture(id, address) {
+    const image = this.part(id);
+    URL.revokeObjectURL(image.src);
+    address ? (image.src = address) : image.removeAttribute("src");
+    image.hidden = !address;
+  }
+
+  /** Replaces whatever was said, with any verdict and its boxes. */
+  say(key, values) {
+    const [headline, advice] = this.words()[key];
+    this.#announce(headline, filled(advice, values), "");
+  }
+
+  progress(share) {
+    // Whole tens, since a screen reader speaks every change.
+    this.say("loading", { percent: 10 * Math.floor(10 * share) });
+    Object.assign(this.part("progress"), { hidden: false, value: share });
+  }
+
+  /** Dims a verdict whose successor is overdue. */
+  fade() {
+    this.part("layout").dataset.decision = "";
+    this.part("boxes").replaceChildren();
+  }
+
+  /** `size` is that of the picture on the stage, if the boxes belong on it. */
+  verdict(answer, { size, withScore }) {
+    const words = this.words();
+    this.#announce(words[answer.decision], adviceOn(answer, words), answer.decision);
+    if (size) this.#drawRegions(answer, size);
+    if (!withScore || answer.score === null) return;
+    const [score, threshold] = distinctly(answer.score, answer.threshold);
+    this.part("detail").textContent = filled(words.score, { score, threshold });
+    this.part("bar").setAttribute("aria-valuenow", answer.score);
+    this.part("score").style.width = `${100 * answer.score}%`;
+    this.part("threshold").style.left = `${100 * answer.threshold}%`;
+    this.part("scale").hidden = false;
+  }
+
+  #announce(headline, advice, decision) {
+    for (const [id, text] of [["decision", headline], ["advice", advice]]) {
+      if (this.part(id).textContent !== text) this.part(id).textContent = text;
+    }
+    this.fade();
+    this.part("layout").dataset.decision = decision;
+    this.part("scale").hidden = this.part("progress").hidden = true;
+    this.picture("judged");
+  }
+
+  #drawRegions({ regions, threshold }, { width, height }) {
+    const [drawing, words] = [this.part("boxes"), this.words()];
+    const mirrored = this.video.classList.contains("mirrored");
+    drawing.setAttribute("viewBox", `0 0 ${width} ${height}`);
+    const { width: across, height: down } = drawing.getBoundingClientRect();
+    const size = LABEL_PIXELS * Math.max(width / (across || width), height / (down || height));
+    for (const { box, score, counted } of regions) {
+      const x = mirrored ? width - box.x - box.width : box.x;
+      const decision = score === null ? "no_decision" : score >= threshold ? "bona_fide" : "attack";
+      const group = add(drawing, "g", { "data-decision": decision, class: counted ? "" : "uncounted" });
+      add(group, "rect", { ...box, x });
+      if (score === null) continue;
+      // Colour alone would tell some people nothing.
+      const label = add(group, "text", { y: Math.max(box.y - size / 2, size), "font-size": size });
+      label.textContent = counted ? words[decision] : filled(words.notCounted, { verdict: words[decision] });
+      label.setAttribute("x", Math.max(0, Math.min(x, width - label.getComputedTextLength())));
+    }
+  }
+}
+
+function adviceOn({ decision, code, reason, regions, threshold }, words) {
+  if (decision === "no_decision") return typeof words[code] === "string" ? words[code] : reason;
+  if (decision === "attack") {
+    return regions.filter(({ counted }) => counted).length > 1 ? words.oneLooksCopied : words.looksCopied;
+  }
+  return regions.some(({ score }) => score !== null && score < threshold) ? words.smallerLooksCopied : "";
+}
+
+/** With enough digits that a score just under the threshold does not look equal to it. */
+function distinctly(score, threshold) {
+  let digits = 3;
+  while (digits < 8 && score < threshold && score.toFixed(digits) === threshold.toFixed(digits)) digits++;
+  return [score.toFixed(digits), threshold.toFixed(digits)];
+}
+
+function add(parent, tag, attributes) {
+  const child = document.createElementNS(parent.namespaceURI, tag);
+  for (const [name, value] of Object.entries(attributes)) child.setAttribute(name, value);
+  return parent.appendChild(child);
+}

@@ -1,0 +1,199 @@
+// <padlab-check>: shows the camera, advises the person, and fires `result` with the verdict.
+// It holds no rule of its own. The service, or the portable file, decides every picture.
+
+import { closeCamera, nextFrame, openCamera, pause } from "./camera.js";
+import { Display } from "./display.js";
+import { OnDevice } from "./on-device.js";
+import { Service } from "./service.js";
+import { Problem, WORDS } from "./words.js";
+
+const RUNTIME = "/node_modules/onnxruntime-web/dist/ort.wasm.min.mjs";
+const SETTLE_MS = 700; // A camera needs a moment to find its exposure.
+const PAUSE_MS = 100;
+const RETRY_MS = 1000;
+const SLOW_MS = 1500; // After this, the person may have moved since the picture was taken.
+const NOTICE_MS = 8000;
+const PATIENCE_MS = 30_000;
+const FILE_PATIENCE_MS = 90_000;
+
+export class PadlabCheck extends HTMLElement {
+  static observedAttributes = ["service", "model", "runtime"];
+
+  #words = WORDS;
+  #display = new Display(this.attachShadow({ mode: "open" }), () => this.#words);
+  #detector;
+  #timers = [];
+  #waitingFor = "frozen"; // The words for a wait that has gone on too long.
+  // Aborted when the picture changes, so that a late answer is never shown over another picture.
+  #showing = new AbortController();
+
+  connectedCallback() {
+    // A page may have set the words before this element was defined.
+    if (Object.hasOwn(this, "words")) {
+      const { words } = this;
+      delete this.words;
+      this.words = words;
+    }
+    this.#display.part("camera").onclick = () => (this.#display.video.srcObject ? this.stop() : this.start());
+    this.stop();
+  }
+
+  disconnectedCallback() {
+    this.stop();
+    this.attributeChangedCallback();
+  }
+
+  attributeChangedCallback() {
+    this.#detector?.close();
+    this.#detector = undefined;
+  }
+
+  get words() {
+    return this.#words;
+  }
+
+  set words(own) {
+    this.#words = { ...WORDS, ...own };
+    this.stop();
+  }
+
+  focus(options) {
+    this.#display.part("camera").focus(options);
+  }
+
+  /** Turns the camera off, and forgets any verdict. */
+  stop() {
+    this.#clear("ready");
+  }
+
+  /** Judges the camera's frames until one gets a decision, or with `continuous` until stopped. */
+  async start() {
+    const signal = this.#clear("asking");
+    const facing = this.getAttribute("facing") ?? "user";
+    this.#after(NOTICE_MS, () => this.#display.say("unanswered"));
+    try {
+      const stream = await openCamera(facing);
+      if (signal.aborted) return closeCamera(stream);
+      stream.getVideoTracks()[0].onended = () => this.#fail(new Problem("unplugged"), { stop: true });
+      this.#display.stream(stream, { mirrored: facing === "user" });
+      this.#cancelTimers();
+      await this.#prepare(signal);
+      this.#after(NOTICE_MS, () => this.#display.say(this.#waitingFor));
+      await this.#display.video.play();
+      await pause(SETTLE_MS);
+    } catch (problem) {
+      if (!signal.aborted) this.#fail(problem, { stop: true });
+    }
+    await this.#watch(signal);
+  }
+
+  /** Judges a photo, or through the service a video too. Gives the result, if there is one. */
+  async checkFile(file) {
+    const signal = this.#clear("checking", file.name);
+    try {
+      const detector = await this.#prepare(signal);
+      this.#after(NOTICE_MS, () => this.#display.say("slow"));
+      const answer = await detector.check(file, { signal, patience: FILE_PATIENCE_MS, preview: true });
+      if (signal.aborted) return;
+      this.#cancelTimers();
+      this.#display.stream(null, { note: answer.preview ? "" : this.#words.noPicture });
+      this.#display.picture("photo", answer.preview?.url);
+      this.#show(answer, answer.preview);
+      return this.#report(answer, file);
+    } catch (problem) {
+      if (!signal.aborted) this.#fail(problem);
+    }
+  }
+
+  async #prepare(signal) {
+    const setting = (name) => this.getAttribute(name);
+    const settings = () => ({ token: this.token, group: setting("group"), device: setting("device") });
+    const detector = (this.#detector ??= setting("model")
+      ? new OnDevice(setting("model"), setting("runtime") ?? RUNTIME)
+      : new Service(setting("service") ?? "/", settings));
+    await detector.prepare((share) => signal.aborted || this.#display.progress(share));
+    if (signal.aborted) throw signal.reason;
+    this.#display.say("checking");
+    return detector;
+  }
+
+  /** One frame at a time, so that a slow detector is never sent a backlog. */
+  async #watch(signal) {
+    while (!signal.aborted) {
+      try {
+        this.#waitingFor = "frozen";
+        const frame = await nextFrame(this.#display.video, signal);
+        if (signal.aborted) return;
+        this.#waitingFor = "slow";
+        const taken = performance.now();
+        const answer = await this.#detector.check(frame.picture, { signal, patience: PATIENCE_MS });
+        if (signal.aborted) return;
+        // Stopping at the first decision of either kind gives an attacker no free retries.
+        if (answer.decision !== "no_decision" && !this.hasAttribute("continuous")) return this.#finish(answer, frame);
+        this.#showForNow(answer, frame, performance.now() - taken);
+        if (answer.decision !== "no_decision") this.#report(answer, frame.picture);
+        await pause(PAUSE_MS);
+      } catch (problem) {
+        if (signal.aborted) return;
+        this.#fail(problem);
+        await pause(RETRY_MS);
+      }
+    }
+  }
+
+  /** A verdict lasts as long as the next one can be expected to take, however slow the detector. */
+  #showForNow(answer, frame, took) {
+    this.#cancelTimers();
+    this.#show(answer, took < SLOW_MS && frame);
+    if (took >= SLOW_MS) this.#display.picture("judged", URL.createObjectURL(frame.picture));
+    const overdue = 1.5 * took + 1000;
+    this.#after(overdue, () => this.#display.fade());
+    this.#after(overdue + 2000, () => this.#display.say(this.#waitingFor));
+  }
+
+  #finish(answer, frame) {
+    this.#clear("checking");
+    this.#display.picture("photo", URL.createObjectURL(frame.picture));
+    this.#show(answer, frame);
+    this.#report(answer, frame.picture);
+  }
+
+  #show(answer, size) {
+    this.#display.verdict(answer, { size, withScore: this.hasAttribute("show-score") });
+  }
+
+  #report({ preview, ...answer }, picture) {
+    const detail = { ...answer, picture };
+    this.dispatchEvent(new CustomEvent("result", { detail, bubbles: true, composed: true }));
+    return detail;
+  }
+
+  #fail(error, { stop = false } = {}) {
+    const problem = error instanceof Problem ? error.message : "failed";
+    this.#cancelTimers();
+    stop ? this.#clear(problem) : this.#display.say(problem);
+    const detail = { problem, cause: error.cause ?? error };
+    this.dispatchEvent(new CustomEvent("problem", { detail, bubbles: true, composed: true }));
+  }
+
+  /** Stops the camera and empties the stage. Gives the signal of what is shown next. */
+  #clear(message, note) {
+    this.#showing.abort();
+    this.#showing = new AbortController();
+    this.#cancelTimers();
+    closeCamera(this.#display.video.srcObject);
+    this.#display.stream(null, { note });
+    this.#display.say(message);
+    return this.#showing.signal;
+  }
+
+  #after(ms, action) {
+    this.#timers.push(setTimeout(action, ms));
+  }
+
+  #cancelTimers() {
+    this.#timers.splice(0).forEach(clearTimeout);
+  }
+}
+
+if (!customElements.get("padlab-check")) customElements.define("padlab-check", PadlabCheck);

@@ -1,0 +1,56 @@
+// Asking padlab's HTTP service.
+
+import { Problem } from "./words.js";
+
+const BY_STATUS = {
+  400: "badFile",
+  401: "token",
+  403: "forbidden",
+  408: "silent",
+  413: "tooLarge",
+  415: "badFile",
+  422: "group",
+  429: "busy",
+  502: "stopped",
+  503: "busy",
+  504: "silent",
+};
+
+export class Service {
+  constructor(address, settings) {
+    this.address = new URL(address.replace(/\/?$/, "/"), document.baseURI);
+    this.settings = settings;
+  }
+
+  async prepare() {}
+
+  /** With `preview`, the service draws the picture, since a browser cannot show every format. */
+  async check(capture, { signal, patience, preview }) {
+    const { token, group, device } = this.settings();
+    const address = new URL("v1/check", this.address);
+    for (const [name, value] of Object.entries({ group, device, preview })) {
+      if (value) address.searchParams.set(name, value);
+    }
+    // Otherwise a folder, or a file that has gone, would look like a lost connection.
+    const body = await capture.arrayBuffer().catch(() => Promise.reject(new Problem("badFile")));
+    // AbortSignal.any would do this, but Safari has it only from 17.4.
+    const request = new AbortController();
+    const abort = () => request.abort();
+    const timer = setTimeout(abort, patience);
+    signal.addEventListener("abort", abort);
+    let response;
+    try {
+      const headers = token ? { Authorization: `Bearer ${token}` } : {};
+      response = await fetch(address, { method: "POST", body, headers, signal: request.signal });
+      if (response.ok) return await response.json();
+    } catch {
+      throw new Problem(request.signal.aborted ? "silent" : "stopped");
+    } finally {
+      clearTimeout(timer);
+      signal.removeEventListener("abort", abort);
+    }
+    throw new Problem(BY_STATUS[response.status] ?? "failed");
+  }
+
+  close() {}
+}

@@ -1,0 +1,69 @@
+// All that the component says. Set the element's `words` to replace any of them.
+// A pair is a headline and what to do next. Names in braces are filled in.
+
+export const WORDS = {
+  start: "Start camera",
+  stop: "Stop camera",
+  camera: "Your camera",
+  checked: "The picture that was checked",
+  noPicture: "No picture to show.",
+  notCounted: "{verdict}, not counted",
+  score: "The score is {score}. A score of {threshold} or more counts as live.",
+  lowest: "0: not live",
+  highest: "1: live",
+
+  bona_fide: "Live",
+  attack: "Not live",
+  no_decision: "Try again",
+  looksCopied: "This looks like a print, a screen or another copy. If it is not, try again in even light.",
+  oneLooksCopied: "At least one in view looks like a copy. Try again with only one in view.",
+  smallerLooksCopied: "A smaller one in view looks not live, and was not counted.",
+
+  // Advice by the `code` of an answer with no decision.
+  no_face: "No face was found. Look at the camera, with your whole face in view.",
+  no_finger: "No fingertip was found. Hold one in front of a plain background.",
+  too_small: "That is too far away. Move closer to the camera.",
+  too_dark: "It is too dark. Move to a brighter place, or turn on a light.",
+  too_bright: "It is too bright. Move out of the direct light.",
+  too_blurred: "The picture is blurred. Hold still, let the camera focus, and turn off any beauty filter.",
+  too_close: "That is too close. Move back, until your shoulders are in view.",
+  face_covered: "Your mouth and nose are covered. Uncover them. A headscarf, hat or glasses can stay on.",
+  still_picture: "The picture does not change. Record a new clip with a live camera.",
+  no_colour: "The picture has no colour. Use a colour camera, with no filter.",
+  false_colour: "The colours are wrong. Turn off any filter, and move away from coloured light.",
+  upside_down: "The picture is upside down. Hold the camera upright.",
+  blank: "The picture is blank. Uncover the camera, and point it at your face or finger.",
+  no_score: "This picture could not be judged. Take another.",
+  unreadable: "This file cannot be read. Choose a JPEG, PNG, WebP, HEIC or TIFF photo, or an MP4, MOV or WebM video.",
+  over_limit: "This file is too large. Choose a smaller photo or a shorter video.",
+
+  ready: ["Ready", "Start the camera, and look into it."],
+  loading: ["Getting ready", "The detector is {percent}% downloaded."],
+  checking: ["Checking", ""],
+  slow: ["Still checking", "The answer is slow to come. Please wait."],
+  badFile: ["Try again", "This file cannot be read. Choose a JPEG or PNG photo."],
+  tooLarge: ["Try again", "This file is too large. Choose a smaller photo or a shorter video."],
+  token: ["Token needed", "The service needs a token. Whoever runs it has one."],
+  group: ["Not checked", "This detector needs the person's group. Choose one, then try again."],
+  stopped: ["No connection", "The service cannot be reached. Check that it is running and that you are online, then try again."],
+  silent: ["No answer", "The service is not answering in time. Wait a moment and try again."],
+  busy: ["Service busy", "Wait a moment, then try again."],
+  failed: ["Not checked", "The check failed. Try again, and tell whoever runs this site if it goes on."],
+  forbidden: ["Not allowed", "Open this page at localhost, or start the service with a token."],
+  notLoaded: ["Not ready", "The detector could not be loaded. Check that you are online, then try again."],
+  asking: ["Waiting for the camera", "Choose Allow when your browser asks."],
+  unanswered: ["Still waiting for the camera", "Look for your browser's question beside the address bar, and choose Allow."],
+  refused: ["Camera blocked", "Allow the camera in this site's settings, beside the address bar, then start it again."],
+  absent: ["No camera found", "Plug one in and start it again."],
+  unusable: ["Camera not available", "Close any other app that uses it, then start it again."],
+  unplugged: ["Camera disconnected", "Plug it back in, then start it again."],
+  frozen: ["No picture from the camera", "Stop the camera, then start it again."],
+  insecure: ["Camera not allowed here", "Open this page over HTTPS or at localhost."],
+};
+
+/** Something went wrong that the user is told about. Its message is a key of the words. */
+export class Problem extends Error {}
+
+export function filled(text, values = {}) {
+  return text.replace(/\{(\w+)\}/g, (whole, name) => values[name] ?? whole);
+}
