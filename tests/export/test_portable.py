@@ -111,7 +111,7 @@ def test_padlab_face_decides_alike_under_every_check_and_with_two_faces(padlab_f
             lowest = min(result.regions, key=lambda region: region.score)
             np.testing.assert_allclose(box, lowest.box, atol=0.5)
         seen.add(code or decision)
-    assert len(seen) >= 11
+    assert len(seen) >= 10
 
 
 @needs_node

@@ -38,7 +38,7 @@ def publisher(tmp_path, monkeypatch):
 
 def test_a_file_is_downloaded_once_and_only_if_its_hash_is_right(publisher):
     site, address, asked = publisher
-    fetch = partial(hub.fetch_url, f"{address}/net.onnx", bytes_digest(b"weights"))
+    fetch = partial(hub.fetch_url, {f"{address}/net.onnx": bytes_digest(b"weights")})
     with pytest.raises(padlab.PadlabError, match=r"save the file as net\.onnx"):
         fetch()
     (site / "net.onnx").write_bytes(b"tampered")
@@ -56,7 +56,7 @@ def test_the_ready_detector_downloads_its_networks(publisher, tmp_path, monkeypa
     for path in (SHARED / "models").iterdir():
         shutil.copy(path, site if path.name.startswith("Mini") else tmp_path / "own")
     monkeypatch.setenv("PADLAB_MODELS", str(tmp_path / "own"))
-    monkeypatch.setattr(silent_face, "_SOURCE", address)
+    monkeypatch.setattr(silent_face, "_SOURCES", (address, f"{address}/release"))
     done = succeed("score", "silent-face", SHARED / "faces/cam-a/live/000.jpg")
     assert done.out.startswith("bona_fide")
     assert "accepts many prints and masks" in done.err

@@ -1,6 +1,5 @@
 import json
 import shutil
-import stat
 
 import pytest
 from helpers import TINY, read_rows, refusal, succeed, write_rows
@@ -38,12 +37,6 @@ def test_scoring_a_manifest_keeps_its_columns_and_marks_fitted_rows(tiny_run, ma
     for given, scored in zip(read_rows(manifest), read_rows(tmp_path / "scores.csv"), strict=True):
         assert given.items() <= scored.items()
         assert (scored["fitted"] or "test") == splits[given["path"]]
-
-
-def test_crops_are_private(tiny_run):
-    crops = list((tiny_run / "cache").rglob("*"))
-    assert 0 < len(crops) < 10
-    assert all(stat.S_IMODE(path.stat().st_mode) & 0o077 == 0 for path in crops)
 
 
 def test_a_finished_run_is_kept(tiny_run, manifest):

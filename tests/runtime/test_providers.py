@@ -2,15 +2,20 @@
 
 import json
 import shutil
+import time
 import tomllib
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import numpy as np
 import onnxruntime
 import pytest
+from onnxruntime.capi import onnxruntime_pybind11_state as errors
 from packaging.requirements import Requirement
 
 import padlab
 from padlab.runtime import versions as runtime_versions
+from padlab.support.sessions import open_session
 
 
 @pytest.fixture
@@ -68,3 +73,68 @@ def test_the_install_allows_just_the_supported_versions():
     [bounds] = [r for r in map(Requirement, project["dependencies"]) if r.name == "onnxruntime"]
     for version in (f"1.{minor}.0" for minor in range(3, 60)):
         assert bounds.specifier.contains(version) == runtime_versions.is_supported(version)
+
+
+@pytest.fixture
+def opened(monkeypatch):
+    """The providers that were asked for. Each session claims to be on the first of them."""
+    asked, listed = [], ["CUDAExecutionProvider", "DmlExecutionProvider", "CPUExecutionProvider"]
+
+    class Session(onnxruntime.InferenceSession):
+        def __init__(self, graph, options, providers, **settings):
+            super().__init__(graph, options, ["CPUExecutionProvider"], **settings)
+            self.first = providers[0]
+            asked.append(providers[0])
+
+        def get_providers(self):
+            return [self.first if isinstance(self.first, str) else self.first[0]]
+
+    monkeypatch.setattr(onnxruntime, "get_available_providers", lambda: listed)
+    monkeypatch.setattr(onnxruntime, "InferenceSession", Session)
+    return asked
+
+
+def test_fp32_on_cuda_is_not_tf32_and_the_gpu_can_be_turned_off(tiny_run, opened, monkeypatch):
+    padlab.Detector.load(tiny_run, provider="auto")
+    monkeypatch.setenv("PADLAB_DEVICE", "CPU")
+    padlab.Detector.load(tiny_run, provider="auto")
+    assert opened == [("CUDAExecutionProvider", {"use_tf32": "0"}), "CPUExecutionProvider"]
+
+
+def test_directml_gets_one_run_at_a_time(tiny_run, opened, monkeypatch):
+    classifier, running, seen = padlab.Detector.load(tiny_run, provider="dml").classifier, [], []
+    inputs, run = {"view0": np.zeros((1, 32, 32, 3), np.uint8)}, classifier._session.run
+
+    def watched(*given):
+        running.append(None)
+        time.sleep(0.01)
+        seen.append(len(running))
+        running.pop()
+        return run(*given)
+
+    monkeypatch.setattr(classifier._session, "run", watched)
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(classifier.run, [inputs] * 8))
+    assert seen == [1] * 8
+
+
+@pytest.mark.parametrize("kind", [errors.Fail, errors.EPFail, errors.RuntimeException])
+def test_a_gpu_that_fails_to_start_is_no_damaged_detector(
+    tiny_run, cuda_without_a_driver, monkeypatch, kind
+):
+    def failing(graph, threads, providers=None):
+        if providers:
+            raise kind("no CUDA driver")
+        return open_session(graph, threads)
+
+    monkeypatch.setattr("padlab.runtime.providers.open_session", failing)
+    with pytest.raises(padlab.PadlabError, match=r"could not start.*no CUDA driver"):
+        padlab.Detector.load(tiny_run, provider="cuda")
+    assert padlab.Detector.load(tiny_run, provider="auto").spec.model == "timm:test_resnet"
+
+
+def test_arm_processors_quantise_as_the_others_do(tiny_run):
+    options = open_session(
+        (tiny_run / "detector/classifier.onnx").read_bytes()
+    ).get_session_options()
+    assert options.get_session_config_entry("mlas.disable_kleidiai") == "1"

@@ -37,7 +37,7 @@ def test_a_newer_format_is_refused_by_name(folder, manifest):
     assert f"{folder / 'detector.json'} has format {FORMAT + 1}" in message
 
 
-@pytest.mark.parametrize("name", ["detector.json", "classifier.onnx", "fitted.json"])
+@pytest.mark.parametrize("name", ["detector.json", "classifier.onnx"])
 @pytest.mark.parametrize("damage", ["cut", "deleted"])
 def test_a_damaged_file_is_refused_by_name(folder, manifest, name, damage):
     if damage == "cut":

@@ -1,4 +1,5 @@
 import hashlib
+import io
 import os
 import signal
 import socket
@@ -17,6 +18,7 @@ import pytest
 from clips import encode
 from helpers import refusal
 from opentelemetry import metrics, trace
+from PIL import Image
 from prometheus_client.parser import text_string_to_metric_families
 from warmth import flat, png, score_of, write_warmth
 
@@ -281,3 +283,26 @@ def test_the_command_serves_leaves_no_trace_and_stops_cleanly(tmp_path):
         assert process.stdout.read().splitlines()[1:] == ["Press Ctrl+C to stop."]
     assert process.returncode == 0
     assert not list(home.iterdir())
+
+
+def test_the_limit_on_pixels_holds_for_a_burst_as_a_whole(start):
+    file = io.BytesIO()
+    Image.new("RGB", (1000, 600)).save(file, "PNG")
+    client, still = start(max_megapixels=1), ("file", file.getvalue())
+    assert client.post("/v1/check", files=[still]).status_code == 200
+    refused = client.post("/v1/check", files=[still] * 2)
+    assert (refused.status_code, "1.2 megapixels" in refused.text) == (413, True)
+
+
+@pytest.mark.parametrize(
+    "body", [b'{"image": "/9j/4AAQ"}', b"/9j/4AAQ", b"data:image/png;base64,iVBOR", b"image=iVBOR"]
+)
+def test_a_capture_that_is_sent_as_text_is_refused_with_what_to_send(start, body):
+    refused = start().post("/v1/check", content=body)
+    assert (refused.status_code, "as the whole body" in refused.text) == (415, True)
+
+
+def test_an_option_that_would_have_no_effect_is_refused(start):
+    client, files = start(), {"file": b"anything"}
+    assert "'group' is no file" in client.post("/v1/check", files=files, data={"group": "a"}).text
+    assert "no option 'grup'" in client.post("/v1/check?grup=a", files=files).text

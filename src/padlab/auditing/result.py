@@ -18,6 +18,7 @@ from padlab.auditing.summary import Summary
 from padlab.metrics.rates import percent
 from padlab.metrics.requirements import Outcome, Requirement, all_of
 from padlab.support.errors import listing
+from padlab.tables.names import names_people
 
 ThresholdSource: TypeAlias = Literal["given", "dev", "test", "decisions"]
 
@@ -94,6 +95,11 @@ class AuditFigures:
     search: Search | None = None
     excluded: Sequence[str] = ()
     """The captures that the laboratory could not get scored, and left out."""
+
+    @property
+    def names_people(self) -> bool:
+        """Whether a report must name people or their files, since the user asked about those."""
+        return bool(self.excluded) or names_people(self.groups)
 
     @property
     def judged(self) -> Self:

@@ -19,7 +19,7 @@ from padlab.metrics.scan import scan
 from padlab.tables.labels import ATTACK, BONA_FIDE
 from padlab.tables.read import Table
 
-FOUND_BELOW = 0.04
+FOUND_BELOW = 0.03
 """The adjusted p. It is below 0.05 because people differ in size, so a shuffle is not exact."""
 _MOST_SCANNED = 10_000
 _MOST_PAIRS = 5_000

@@ -22,6 +22,7 @@ from padlab.report.html import write_page
 from padlab.report.page import Answer, Block, Figure, Page, Section, TextTable
 from padlab.report.plotting import COLOURS, short_label, styled
 from padlab.tables.columns import CONDITION, LAB_FAILURE, SEVERITY
+from padlab.tables.names import names_people
 from padlab.tables.ranges import in_order
 from padlab.tables.write import write_report_table
 
@@ -47,7 +48,8 @@ def write_stress_page(
     samples: Samples,
     folder: Path,
 ) -> None:
-    write_report_table(rates, folder / "tables" / "all-rates.csv")
+    private = names_people(rates["by"].drop_nulls().unique())
+    write_report_table(rates, folder / "tables" / "all-rates.csv", private=private)
     warnings = [SIMULATED, *[SYNTHETIC] * samples.synthetic]
     if lost := (scores["code"] == LAB_FAILURE).sum():
         warnings.append(f"The function failed on {lost:,} pictures, which are in no rate.")
@@ -58,7 +60,10 @@ def write_stress_page(
     ]
     sections.append(Section("Method", [_METHOD, _severities(rates)]))
     answer = Answer("What breaks it, and for whom?", break_lines(rates, breaks))
-    write_page(Page(f"Stress test of {detector}", sections, warnings, answers=[answer]), folder)
+    write_page(
+        Page(f"Stress test of {detector}", sections, warnings, answers=[answer], private=private),
+        folder,
+    )
 
 
 def _conditions(rates: pl.DataFrame) -> list[str]:

@@ -24,7 +24,9 @@ _TOLERANCE = 1e-3
 
 def to_unit_range(pixels: Tensor) -> Tensor:
     """N × H × W × 3 bytes as the N × 3 × H × W floats that a backbone takes."""
-    return pixels.permute(0, 3, 1, 2).float() / 255
+    planes = pixels.permute(0, 3, 1, 2).float() / 255
+    # On MPS, BatchNorm's backward pass gave wrong gradients for channels-last input until 2026.
+    return planes.contiguous() if planes.device.type == "mps" else planes
 
 
 class FromPixels(nn.Module):

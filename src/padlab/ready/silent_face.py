@@ -9,14 +9,24 @@ from padlab.runtime.modalities import FACE
 from padlab.runtime.spec import FIXED, DetectorSpec, StoredDetector, Threshold
 from padlab.support.hub import fetch_url
 
-_SOURCE = (
+_SOURCES = (
     "https://raw.githubusercontent.com/yakhyo/face-anti-spoofing/"
-    "c175efef505bc275f7835cc9aa2aecab305ac184/weights"
+    "c175efef505bc275f7835cc9aa2aecab305ac184/weights",
+    "https://github.com/yakhyo/face-anti-spoofing/releases/download/weights",
 )
-_NETWORKS = {  # file: its SHA-256, and its crop as a multiple of the box
-    "MiniFASNetV2.onnx": ("4eed38f0bde33c9b805942a5f25e42ce1161e2bda545254be622be957727794e", 2.7),
-    "MiniFASNetV1SE.onnx": ("d819a69bac6b9ade2a0f4d9b60b618e1260f7bf3ba1fddff6c5d82131cb1083f", 4),
+"""The commit that padlab is tested with, and the release that the publisher's README links to."""
+_SHA256 = {
+    "MiniFASNetV2.onnx": (
+        "4eed38f0bde33c9b805942a5f25e42ce1161e2bda545254be622be957727794e",
+        "b32929adc2d9c34b9486f8c4c7bc97c1b69bc0ea9befefc380e4faae4e463907",
+    ),
+    "MiniFASNetV1SE.onnx": (
+        "d819a69bac6b9ade2a0f4d9b60b618e1260f7bf3ba1fddff6c5d82131cb1083f",
+        "ebab7f90c7833fbccd46d3a555410e78d969db5438e169b6524be444862b3676",
+    ),
 }
+"""Of each network's file at each source."""
+_CROP_SCALES = {"MiniFASNetV2.onnx": 2.7, "MiniFASNetV1SE.onnx": 4}
 _SIZE, _CLASSES, _BONA_FIDE = 80, 3, 1
 _NOTICE = (
     "This is Silent-Face-Anti-Spoofing by Minivision, exported to ONNX by yakhyo, both under "
@@ -31,8 +41,11 @@ def silent_face() -> StoredDetector:
         OutputConvention("logits", _BONA_FIDE),
     )
     graphs, views = [], []
-    for name, (sha256, scale) in _NETWORKS.items():
-        foreign = load_foreign(fetch_url(f"{_SOURCE}/{name}", sha256), fed, None)
+    for name, scale in _CROP_SCALES.items():
+        addresses = (f"{source}/{name}" for source in _SOURCES)
+        foreign = load_foreign(
+            fetch_url(dict(zip(addresses, _SHA256[name], strict=True))), fed, None
+        )
         graphs.append(wrapped_graph(foreign, read, _CLASSES))
         views.append(
             View(scale=scale, size=_SIZE, shape="box", resampling="bilinear", edge="slide")

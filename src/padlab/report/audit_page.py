@@ -38,8 +38,10 @@ def write_audit(
     audit: AuditFigures, folder: Path, page: Page, extra_keys: Mapping[str, object]
 ) -> Path:
     figures = audit.to_dict()
-    write_report_table(all_figures(figures), folder / "tables" / "all-figures.csv")
-    write_json(folder / AUDIT_NAME, {**figures, **extra_keys})
+    write_report_table(
+        all_figures(figures), folder / "tables" / "all-figures.csv", private=page.private
+    )
+    write_json(folder / AUDIT_NAME, {**figures, **extra_keys}, private=True)
     return write_page(page, folder)
 
 
@@ -79,6 +81,7 @@ def audit_page(
         opening.answers(alone),
         [opening.small_table(alone), opening.picture(alone)],
         audit.notes,
+        private=audit.names_people,
     )
 
 

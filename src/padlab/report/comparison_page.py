@@ -19,7 +19,7 @@ from padlab.support.files import write_json
 def write_comparison(
     result: SideBySide, folder: Path, page: Page, extra_keys: Mapping[str, object]
 ) -> Path:
-    write_json(folder / "comparison.json", {**result.to_dict(), **extra_keys})
+    write_json(folder / "comparison.json", {**result.to_dict(), **extra_keys}, private=True)
     return write_page(page, folder)
 
 
@@ -43,6 +43,7 @@ def comparison_page(result: SideBySide, title: str | None) -> Page:
         opening.answers(audits),
         [opening.small_table(audits), opening.picture(audits)],
         result.notes,
+        private=first.names_people,
     )
 
 

@@ -36,5 +36,5 @@ def write_document(
     ]
     page = replace(page, sections=[*page.sections, Section("Inputs and command", record)])
     cover = Cover(_STATEMENT, version)
-    write_file(path, page_pdf(page, cover))
+    write_file(path, page_pdf(page, cover), private=page.private)
     return path

@@ -3,6 +3,7 @@
 import base64
 import re
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import polars as pl
@@ -19,20 +20,21 @@ from padlab.tables.write import write_report_table
 def write_page(page: Page, folder: Path) -> Path:
     """Write report.html into a folder, beside plots/ and tables/, and return its path."""
 
+    write = partial(write_file, private=page.private)
     files: list[str] = []
     images = {}
     for block in page.blocks:
         if isinstance(block, Figure):
             svg, stem = as_svg(block.plot), _free_stem("plots", block.name, files)
             images[id(block.plot)] = "data:image/svg+xml;base64," + base64.b64encode(svg).decode()
-            write_file(folder / f"{stem}.svg", svg)
-            write_file(folder / f"{stem}.pdf", plot_pdf(svg))
+            write(folder / f"{stem}.svg", svg)
+            write(folder / f"{stem}.pdf", plot_pdf(svg))
             files += [f"{stem}.svg", f"{stem}.pdf"]
         elif not isinstance(block, str) and block.name:
             table = block.as_table() if isinstance(block, Matrices) else block
             stem = _free_stem("tables", table.name, files)
-            _write_csv(table, folder / f"{stem}.csv")
-            write_file(folder / f"{stem}.tex", latex_table(table.caption, table.header, table.rows))
+            _write_csv(table, folder / f"{stem}.csv", private=page.private)
+            write(folder / f"{stem}.tex", latex_table(table.caption, table.header, table.rows))
             files += [f"{stem}.csv", f"{stem}.tex"]
     templates = html_templates()
     templates.filters["data_url"] = lambda plot: images[id(plot)]
@@ -40,7 +42,7 @@ def write_page(page: Page, folder: Path) -> Path:
     path = folder / PAGE_NAME
     for stale in listed_files(folder) - set(files):
         (folder / stale).unlink(missing_ok=True)
-    write_file(path, html)
+    write(path, html)
     return path
 
 
@@ -54,11 +56,13 @@ def _free_stem(folder: str, name: str, files: Sequence[str]) -> str:
     return stem
 
 
-def _write_csv(table: TextTable, path: Path) -> None:
+def _write_csv(table: TextTable, path: Path, *, private: bool) -> None:
     names: list[str] = []
     for typed in table.header:
         # write_report_table leaves out names that start with an underscore.
         name = " " * typed.startswith("_") + typed
         names.append(f"{name} ({len(names) + 1})" if name in names else name)
     cells = [[cell.replace("\n", "; ") or None for cell in row] for row in table.rows]
-    write_report_table(pl.DataFrame(cells, dict.fromkeys(names, pl.String), orient="row"), path)
+    write_report_table(
+        pl.DataFrame(cells, dict.fromkeys(names, pl.String), orient="row"), path, private=private
+    )

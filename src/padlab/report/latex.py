@@ -17,6 +17,7 @@ _SYMBOLS = (
     | {"[": "{[}", "]": "{]}", "*": "{*}"}
     | {"–": "--{}", "—": "---{}", "\N{MINUS SIGN}": "$-$", "×": r"$\times$", "±": r"$\pm$"}
     | {"≤": r"$\le$", "≥": r"$\ge$", "→": r"$\to$", "°": r"$^\circ$", "µ": r"$\mu$"}
+    | {"\N{NO-BREAK SPACE}": "~", "\N{NARROW NO-BREAK SPACE}": r"\,", "\N{SOFT HYPHEN}": r"\-"}
     | {"†": r"$\dagger$", "·": r"$\cdot$"}
 )
 _IN_EVERY_FONT = frozenset("ßæÆœŒøØłŁ…“”\N{LATIN SMALL LETTER DOTLESS I}\u2018\u2019")

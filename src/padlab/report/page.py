@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeAlias
 
-from padlab.support.advice import facts
+from padlab.support.advice import fact_of, facts
 from padlab.support.progress import printable
 
 if TYPE_CHECKING:
@@ -82,6 +82,10 @@ class Section:
     title: str
     blocks: Sequence[Block]
 
+    def __post_init__(self) -> None:
+        blocks = [fact_of(own) if isinstance(own, str) else own for own in self.blocks]
+        object.__setattr__(self, "blocks", blocks)
+
 
 @dataclass(frozen=True)
 class Page:
@@ -97,6 +101,8 @@ class Page:
     """Lesser warnings, which follow the answers."""
     details: Sequence[tuple[str, str]] = ()
     """Labels and values under the title, such as the client."""
+    private: bool = False
+    """It names people, as when rates were asked for by subject, so only its owner may read it."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "warnings", facts(self.warnings))

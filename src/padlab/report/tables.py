@@ -208,15 +208,14 @@ def what_if_table(column: str, grouping: Grouping) -> TextTable:
 
 def shared_rows_table(audit: AuditFigures, name: str = "") -> TextTable:
     shown = audit.shared_rows[:_MOST_SHARED_ROWS]
-    rows = [
-        (str(r["capture"] or f"row {r['dev_row']}"), str(r["subject"] or NOTHING)) for r in shown
-    ]
+    rows = [(str(row["dev_row"]),) for row in shown]
     caption = (
         f"Dev rows{f' of {name}' * bool(name)} that are test rows too: {len(audit.shared_rows):,}."
     )
     if len(shown) < len(audit.shared_rows):
-        caption += f" These are the first {len(shown)}, and the JSON file has them all."
-    return TextTable(f"shared-rows-{name}", caption, ("Capture", "Subject"), rows)
+        caption += f" These are the first {len(shown)}."
+    caption += " The JSON file names the capture and subject of each."
+    return TextTable(f"shared-rows-{name}", caption, ("Row of the dev table",), rows)
 
 
 def roles_table(audit: AuditFigures, name: str = "") -> TextTable:

@@ -6,6 +6,7 @@ import polars as pl
 
 from padlab.data.samples import Samples
 from padlab.runtime.imaging.fingertips.folder import read_finder
+from padlab.support.advice import Advised
 from padlab.support.errors import PadlabError, listing
 from padlab.support.options import option
 from padlab.tables.columns import BOX_COLUMNS, DIGEST
@@ -46,9 +47,10 @@ def _overlap_note(table: pl.DataFrame, trained: Path) -> str:
             f"{finder} saw no {name} file, but without subjects it may have seen the same people."
         )
     subjects = seen["subject"].drop_nulls().unique().sort()
-    named = f" (subjects {listing(subjects)})" if len(subjects) else ""
-    return (
+    named = f"Their subjects are {listing(subjects)}. " if len(subjects) else ""
+    return Advised(
         f"{finder} was fitted on the files, videos or subjects of {seen.height:,} of "
-        f"{tested.height:,} {name} captures{named}, so it may miss fewer of them than of new "
-        f"people. Give `padlab roi train` the same data, --hold-out and --seed as this run."
+        f"{tested.height:,} {name} captures, so it may miss fewer of them than of new "
+        "people.",
+        f"{named}Give `padlab roi train` the same data, --hold-out and --seed as this run.",
     )

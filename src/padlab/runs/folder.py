@@ -14,6 +14,7 @@ from padlab.support.outputs import check_folder
 _OUTPUTS = (
     "run.json",  # first, since it marks the run as finished
     "detector",
+    "detector.fitted.json",
     "model",
     "samples.csv",
     "scores-dev.csv",

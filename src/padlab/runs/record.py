@@ -40,7 +40,7 @@ def write_record(
         "notes": [*samples.notes, *notes],
         "epochs": [asdict(epoch) for epoch in epochs],
     }
-    write_json(folder.record, record)
+    write_json(folder.record, record, private=True)
 
 
 def _installed() -> dict[str, str]:

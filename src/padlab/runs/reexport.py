@@ -56,7 +56,7 @@ def keep_for_export(
         per_group=bool(exported.detector.spec.threshold.by_group),
         fitted_on_detector=trained.form is not None,
     )
-    write_file(folder.model / _SOURCE, source.model_dump_json())
+    write_file(folder.model / _SOURCE, source.model_dump_json(), private=True)
 
 
 def export_detector(

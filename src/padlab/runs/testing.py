@@ -31,6 +31,7 @@ from padlab.scoring.detector import Detector
 from padlab.scoring.rows import score_rows
 from padlab.scoring.seen import fitted_roles
 from padlab.scoring.thresholds import audit_as_deployed
+from padlab.support.advice import fact_of
 from padlab.support.errors import PadlabError
 from padlab.tables.columns import SPLIT_UNIT
 from padlab.tables.write import write_table
@@ -61,7 +62,9 @@ def test_and_report(
     if rows.height:
         scores, fitted = score_rows(detector, rows, "Scoring test"), fitted_roles(detector, rows)
         write_table(scores.with_columns([fitted] if fitted.count() else []), folder.scores("test"))
-    result = _audit_of_scores(folder, by, require).with_people_warning(samples.people_warning)
+    result = _audit_of_scores(folder, by, require).with_people_warning(
+        samples.people_warning and fact_of(samples.people_warning)
+    )
     result = result.with_caveat(caveat)
 
     sections, cut = [_split_section(samples), *sections], None

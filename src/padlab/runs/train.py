@@ -32,7 +32,7 @@ from padlab.scoring.thresholds import point_of
 from padlab.support import hub
 from padlab.support.cores import process_count
 from padlab.support.errors import PadlabError
-from padlab.support.files import locked_folder, write_file
+from padlab.support.files import locked_folder, remove_with_leftovers, write_file
 from padlab.support.options import option, with_keywords
 from padlab.support.progress import log
 from padlab.support.user_code import is_importable, name_function
@@ -75,7 +75,8 @@ def train(
             each capture, which padlab weighs so that the classes count alike, or their mean. It
             also gets those of the keywords `groups`, `embeddings` and `weights` that it names.
         no_capture_checks: Make a detector that judges dark, blurred and other unfit captures too.
-        cache: A folder of crops and features to share between runs.
+        cache: A folder of crops and features to keep and share between runs. Without it, they are
+            deleted when the run finishes.
         options: The other options of `padlab run`, such as `hold_out={"device": "b"}`,
             `by=["tone"]`, `modality`, `roi`, `no_test`, `from_scratch`, `operating_point`,
             `epochs`, `size`, `seed` and `precision`, and those of `load_samples`.
@@ -142,6 +143,9 @@ def run(
         folder.claim()
         with folder.replacing() as new:
             _fill(new, plan, backbone, cache or folder.cache, inherited, downloads)
+        # The crops show people. They stay only in a folder that the user named for them.
+        if not (cache and cache.resolve().is_relative_to(folder.cache.resolve())):
+            remove_with_leftovers(folder.cache)
     return Run.load(out)
 
 

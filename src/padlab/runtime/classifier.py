@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from padlab.runtime.imaging.preparation import GraphInputs
-from padlab.runtime.providers import CPU, open_on
+from padlab.runtime.providers import CPU, open_on, run_guard
 from padlab.support.cores import Done, Item, parallel_map, usable_cores
 from padlab.support.sessions import open_session
 
@@ -47,14 +47,15 @@ class Classifier:
         self._session = open_on(graph, provider, threads)
         on_cpu = self._session.get_providers()[0] == CPU
         self._for_workers = None if on_cpu and threads > 1 else self._session
-        self._local = threading.local()
+        self._local, self._guard = threading.local(), run_guard(self._session)
         shapes = {output.name: output.shape for output in self._session.get_outputs()}
         self._names = list(shapes)
         self.width: int | None = shapes[EMBEDDING][-1] if EMBEDDING in shapes else None
 
     def run(self, inputs: GraphInputs) -> Outputs:
         session = getattr(self._local, "session", self._session)
-        outputs = dict(zip(self._names, session.run(None, inputs), strict=True))
+        with self._guard:
+            outputs = dict(zip(self._names, session.run(None, inputs), strict=True))
         embedding = outputs[EMBEDDING][0] if EMBEDDING in outputs else None
         numbers = {n: float(outputs[n].item()) for n in (LOGIT, CEILING, COVERED) if n in outputs}
         return Outputs(embedding=embedding, **numbers)

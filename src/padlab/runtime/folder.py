@@ -1,12 +1,12 @@
 """The detector folder: self-contained, hashed, and free of code."""
 
-import json
 from collections.abc import Iterable
 from pathlib import Path
 
 from pydantic import BaseModel, TypeAdapter
 
 from padlab.runtime.checking.limits import FORMAT_2_LIMITS
+from padlab.runtime.fitted import read_fitted, write_fitted
 from padlab.runtime.imaging.finders import StoredFinder
 from padlab.runtime.spec import CLASSIFIER_FILE, FORMAT, DetectorSpec, FittedRole, StoredDetector
 from padlab.support.errors import PadlabError
@@ -27,10 +27,7 @@ class _Versioned(BaseModel):
 def write_detector(detector: StoredDetector, folder: Path) -> None:
     """Write the folder whole, replacing a detector that is there and nothing else."""
     check_detector_output(folder, overwrite=True)
-    files = {
-        CLASSIFIER_FILE: detector.classifier,
-        _FITTED: json.dumps(dict(detector.fitted), sort_keys=True, indent=0).encode(),
-    }
+    files = {CLASSIFIER_FILE: detector.classifier}
     if detector.finder and detector.finder.graph:
         files[_FINDER] = detector.finder.graph
     spec = detector.spec.model_dump(mode="json")
@@ -39,6 +36,7 @@ def write_detector(detector: StoredDetector, folder: Path) -> None:
         for name, content in files.items():
             (scratch / name).write_bytes(content)
         write_json(scratch / SPEC_FILE, spec | {"format": FORMAT})
+    write_fitted(folder, spec["files"][CLASSIFIER_FILE], detector.fitted)
 
 
 def check_detector_output(folder: Path, *, overwrite: bool, inputs: Iterable[Path] = ()) -> None:
@@ -64,12 +62,15 @@ def read_detector(folder: Path) -> StoredDetector:
     if spec.finder:
         graph = _read_hashed(folder, spec, _FINDER) if _FINDER in spec.files else None
         finder = StoredFinder(spec.finder, graph)
-    with validating(f"{folder / _FITTED} is damaged", _COPY_AGAIN):
-        fitted = TypeAdapter(dict[str, FittedRole]).validate_json(
-            _read_hashed(folder, spec, _FITTED)
-        )
+    classifier = _read_hashed(folder, spec, CLASSIFIER_FILE)
+    fitted = read_fitted(folder, spec.files[CLASSIFIER_FILE])
+    # Earlier releases kept this record in the folder. Users may delete it from there.
+    if _FITTED in spec.files and (folder / _FITTED).exists():
+        with validating(f"{folder / _FITTED} is damaged", _COPY_AGAIN):
+            content = _read_hashed(folder, spec, _FITTED)
+            fitted = TypeAdapter(dict[str, FittedRole]).validate_json(content)
     sha256 = bytes_digest(_read_inside(folder / SPEC_FILE))
-    return StoredDetector(spec, _read_hashed(folder, spec, CLASSIFIER_FILE), finder, fitted, sha256)
+    return StoredDetector(spec, classifier, finder, fitted, sha256)
 
 
 def read_spec(path: Path) -> DetectorSpec:

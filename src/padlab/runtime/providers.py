@@ -1,13 +1,20 @@
 """The ONNX Runtime provider that a user asks for, which is either honoured or refused."""
 
+import threading
+from contextlib import AbstractContextManager, nullcontext
+
 import onnxruntime
 
+from padlab.support.devices import chosen_device
 from padlab.support.errors import PadlabError, listing
 from padlab.support.progress import log
 from padlab.support.sessions import open_session
 
 CPU = "CPUExecutionProvider"
 _GPUS = ("cuda", "migraphx", "rocm", "dml")
+_SETTINGS = {"cuda": {"use_tf32": "0"}}
+"""TF32 keeps 10 bits of each number, so it would move the scores of an fp32 detector."""
+_ONE_RUN_AT_A_TIME = ("DmlExecutionProvider",)
 _INSTALL = (
     "For cuda, run `pip uninstall onnxruntime` first, since the two packages share their files, "
     "and then `pip install onnxruntime-gpu`."
@@ -30,7 +37,8 @@ def open_on(graph: bytes, typed: str, cpu_threads: int) -> onnxruntime.Inference
     installed.pop("azure", None)  # it calls a remote service, and computes nothing
     name = _short(typed)
     if name == "auto":
-        name = next((gpu for gpu in _GPUS if gpu in installed), "cpu")
+        allowed = () if chosen_device() == "cpu" else _GPUS
+        name = next((gpu for gpu in allowed if gpu in installed), "cpu")
     if name not in installed:
         raise PadlabError(
             f"ONNX Runtime has no provider '{typed}' here. Choose {listing(['auto', *installed])}, "
@@ -39,17 +47,22 @@ def open_on(graph: bytes, typed: str, cpu_threads: int) -> onnxruntime.Inference
     if name == "cpu":
         return open_session(graph, cpu_threads)
     try:
-        session = open_session(graph, 1, [installed[name], CPU])
+        session = open_session(graph, 1, [(installed[name], _SETTINGS.get(name, {})), CPU])
         if session.get_providers()[0] == installed[name]:
             return session
         cause = "it fell back to the CPU"
-    except RuntimeError as error:
+    except Exception as error:  # ONNX Runtime's errors share no narrower base.
         cause = " ".join(str(error).split())
     problem = f"ONNX Runtime could not start the provider '{name}' ({cause})."
     if _short(typed) != "auto":
         raise PadlabError(f"{problem} Check its driver and libraries. {_INSTALL}")
     log.warning(f"{problem} The CPU is used.")
     return open_session(graph, cpu_threads)
+
+
+def run_guard(session: onnxruntime.InferenceSession) -> AbstractContextManager[object]:
+    """To hold around each run. DirectML forbids concurrent runs on one session."""
+    return threading.Lock() if session.get_providers()[0] in _ONE_RUN_AT_A_TIME else nullcontext()
 
 
 def _short(provider: str) -> str:

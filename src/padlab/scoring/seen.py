@@ -1,5 +1,6 @@
 """Which rows a detector was fitted on: the same file, or another capture of the same person."""
 
+import os
 from pathlib import Path
 
 import polars as pl
@@ -31,7 +32,7 @@ def fitted_roles(detector: Judge, rows: pl.DataFrame) -> pl.Series:
 
 def with_seen_people(roles: pl.Series, subjects: pl.Series, run: Path | None) -> pl.Series:
     """Also mark the rows whose subject is in the train or dev split of the detector's run."""
-    if run is None or not subjects.count() or not (run / "samples.csv").is_file():
+    if run is None or not subjects.count() or not os.access(run / "samples.csv", os.R_OK):
         return roles
     samples = read_table(run / "samples.csv", expect=("path",)).frame
     if "subject" not in samples.columns:

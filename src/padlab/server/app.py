@@ -35,6 +35,7 @@ _PAGE_POLICY = "default-src 'self'; img-src data: blob:; frame-ancestors 'none'"
 # FastAPI hands requests to any OpenTelemetry exporter that the environment sets up.
 _NO_TELEMETRY = dict.fromkeys(("tracing", "metrics", "logs", "auto_configure"), False)
 
+_OPTIONS = ("group", "box", "per_frame", "preview", "device")
 _FILE = {"type": "string", "format": "binary"}
 _FIELD = _FILE | {"description": "Repeat it for each still of a burst."}
 _FORM = {"type": "object", "properties": {"file": _FIELD}, "required": ["file"]}
@@ -48,11 +49,12 @@ _UPLOAD = {
 _REFUSALS: dict[int | str, dict[str, Any]] = {
     status: {"model": Refusal, "description": description}
     for status, description in {
-        400: "The request holds no capture, too many stills, or a video among several files.",
+        400: "The request holds no capture, too many stills, a video in a burst or a text field.",
         401: "The token is missing or wrong.",
         403: "The service has no token, and the request is not local.",
         408: "The upload stalled.",
         413: "The capture is past a limit on bytes, pixels or seconds.",
+        415: "The body is text, such as JSON or Base64, and not the capture's own bytes.",
         422: "A parameter is wrong, or the detector needs a group.",
         503: "The queue is full, or the service is stopping.",
     }.items()
@@ -138,6 +140,10 @@ def _guarded_routes(
 
         A capture that cannot be judged gets `no_decision`, with a code and a reason.
         """
+        if unknown := sorted(set(request.query_params) - set(_OPTIONS)):
+            raise HTTPException(
+                422, f"There is no option '{unknown[0][:40]}'. The options are {listing(_OPTIONS)}."
+            )
         group, given = _known_group(detector, group), _parsed_box(detector, box)
         uploads.refuse_stated_size(request)
         with checker.place():

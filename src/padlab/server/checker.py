@@ -42,15 +42,12 @@ class Checker:
     async def check(self, files: Sequence[bytes], group: str | None, box: Box | None) -> Result:
         """One image or video, or the stills of a burst."""
         loop = asyncio.get_running_loop()
-        for file in files:
-            try:
-                await loop.run_in_executor(self._screeners, self._screen, file)
-            except OversizeError as error:
-                raise HTTPException(413, str(error)) from None
-            except CaptureError as error:
-                # In a burst it is one more frame with no decision, as in the library.
-                if len(files) == 1:
-                    return Result.declined(error, self._detector.threshold_for(group))
+        try:
+            await loop.run_in_executor(self._screeners, self._screen, files)
+        except OversizeError as error:
+            raise HTTPException(413, str(error)) from None
+        except CaptureError as error:
+            return Result.declined(error, self._detector.threshold_for(group))
         return await loop.run_in_executor(self._workers, self._judge, files, group, box)
 
     async def preview(self, files: Sequence[bytes], result: Result) -> Preview | None:
@@ -61,15 +58,25 @@ class Checker:
         self._workers.shutdown(cancel_futures=True)
         self._screeners.shutdown(cancel_futures=True)
 
-    def _screen(self, capture: bytes) -> None:
-        if is_video(capture):
-            read_timeline(capture, self._settings.video_limits)
+    def _screen(self, files: Sequence[bytes]) -> None:
+        """Only headers are read, so a request that is too large costs next to nothing."""
+        if is_video(files[0]):
+            read_timeline(files[0], self._settings.video_limits)
             return
-        width, height, _ = image_header(capture)
-        if width * height > self._settings.max_pixels:
+        sizes = []
+        for file in files:
+            try:
+                sizes.append(image_header(file)[:2])
+            except CaptureError as error:
+                # In a burst, an unreadable still is one frame with no decision, as in the library.
+                if len(files) == 1 or isinstance(error, OversizeError):
+                    raise
+        pixels = sum(width * height for width, height in sizes)
+        if pixels > self._settings.max_pixels:
+            found = "×".join(map(str, sizes[0])) if len(sizes) == 1 else "the burst as a whole"
             raise OversizeError(
-                f"image too large: {width}×{height} is past the limit of "
-                f"{self._settings.max_megapixels:g} megapixels"
+                f"image too large: {found} has {pixels / 1e6:.3g} megapixels, which is past the "
+                f"limit of {self._settings.max_megapixels:g} megapixels for a request"
             )
 
     def _judge(self, files: Sequence[bytes], group: str | None, box: Box | None) -> Result:

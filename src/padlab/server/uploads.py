@@ -1,6 +1,7 @@
 """Reading captures from a request, into memory and nowhere else."""
 
 import asyncio
+import re
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import asynccontextmanager
 
@@ -16,6 +17,9 @@ _HOW = (
     f"of up to {MOST_STILLS} images as the files of one form."
 )
 _SECONDS_WHEN_STOPPING = 2
+_ENCODED = re.compile(rb'(\xef\xbb\xbf)?\s*([{\["]|data:|/9j/|iVBOR|\w+=)')
+"""The start of JSON, a data URL, a JPEG or PNG in Base64, or a form of text. A stated type is
+often wrong, so the content decides."""
 _CLOSE = {"Connection": "close"}
 
 
@@ -32,15 +36,19 @@ class Uploads:
 
     async def read(self, request: Request) -> list[bytes]:
         """One image or video, or the stills of a burst."""
-        is_form = request.headers.get("content-type", "").lower().startswith("multipart/form-data")
+        kind = request.headers.get("content-type", "").lower()
         chunks = self._bounded(request)
         async with self._in_time():
-            if is_form:
+            if kind.startswith("multipart/form-data"):
                 files = await _files_of_form(request, chunks)
             else:
                 files = [b"".join([chunk async for chunk in chunks])]
         if not any(files):
             raise HTTPException(400, f"The upload is empty. {_HOW}")
+        if any(map(_ENCODED.match, files)):
+            raise HTTPException(
+                415, f"The upload is JSON or Base64, and not a file's own bytes. {_HOW}"
+            )
         if len(files) > 1 and any(map(is_video, files)):
             raise HTTPException(400, f"A burst holds no video. {_HOW}")
         return files
@@ -91,8 +99,12 @@ async def _files_of_form(request: Request, chunks: AsyncGenerator[bytes, None]) 
     except MultiPartException as error:
         raise HTTPException(400, f"{error.message} {_HOW}") from None
     try:
-        if "box" in form:
-            raise HTTPException(400, "Give the box in the address: ?box=X,Y,WIDTH,HEIGHT.")
+        if fields := [name for name, part in form.multi_items() if isinstance(part, str)]:
+            raise HTTPException(
+                400,
+                f"The form's field '{fields[0][:40]}' is no file, and a form holds only files. Put "
+                f"options in the address, as in ?box=X,Y,WIDTH,HEIGHT or ?group=NAME. {_HOW}",
+            )
         parts = [part for _, part in form.multi_items() if isinstance(part, UploadFile)]
         return [await part.read() for part in parts]
     finally:

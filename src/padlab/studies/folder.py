@@ -53,7 +53,7 @@ class StudyFolder:
                 raise PadlabError(f"{self.path} holds files, and no study. Choose another --out.")
 
     def write_plan(self, plan: StudyPlan) -> None:
-        write_file(self._plan, plan.model_dump_json(indent=1))
+        write_file(self._plan, plan.model_dump_json(indent=1), private=True)
 
     def read_plan(self) -> StudyPlan:
         if not self._plan.is_file():
@@ -68,7 +68,7 @@ class StudyFolder:
             return None
 
     def write_record(self, cell: Cell, record: CellRecord) -> None:
-        write_file(self._record(cell), record.model_dump_json(indent=1))
+        write_file(self._record(cell), record.model_dump_json(indent=1), private=True)
 
     def state(self, cell: Cell) -> State:
         record, run = self.record(cell), self.run(cell.name)

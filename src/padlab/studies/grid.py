@@ -29,6 +29,7 @@ from padlab.studies.study_file import (
     check_settings,
 )
 from padlab.studies.untrained import require_unseen
+from padlab.support.advice import fact_of, facts
 from padlab.support.errors import PadlabError, listing
 from padlab.tables.labels import attack_counts
 from padlab.tables.names import value_key
@@ -272,8 +273,8 @@ def _facts(made: MadeSplit, group: str | None) -> SplitFacts:
         trained_on=made.trained_on,
         seen_groups=tuple(seen[group].drop_nulls().unique().sort()) if group else (),
         seen_attack_types=tuple(attack_counts(seen)),
-        notes=made.split.samples.notes,
-        people_warning=made.split.samples.people_warning,
+        notes=tuple(facts(made.split.samples.notes)),
+        people_warning=fact_of(made.split.samples.people_warning or "") or None,
         held_out=made.held_out,
         fold_of=made.fold_of,
     )

@@ -13,7 +13,7 @@ from padlab.studies.plan import Cell, StudyPlan
 from padlab.studies.study_file import DEPENDENCY
 from padlab.studies.untrained import copy_and_test, export_and_test
 from padlab.support.errors import PadlabError
-from padlab.support.files import locked_folder, write_file
+from padlab.support.files import locked_folder, remove_with_leftovers, write_file
 from padlab.support.progress import log
 
 
@@ -32,6 +32,8 @@ def run_cells(grid: Grid, out: Path, *, overwrite: bool = False) -> None:
             log.info(f"Cell {number}/{len(left)}: {cell.name}")
             _attempt(cell, grid, folder)
             gc.collect()  # networks hold cycles, and the next cell needs their memory
+        if all(folder.state(cell) == "finished" for cell in plan.cells):
+            remove_with_leftovers(folder.cache)  # It holds pictures of people.
 
 
 def _cost(cell: Cell) -> Cost:
@@ -66,7 +68,7 @@ def _attempt(cell: Cell, grid: Grid, folder: StudyFolder) -> None:
             str(error) if isinstance(error, PadlabError) else f"{type(error).__name__}: {error}"
         )
         log.warning(f"{cell.name} failed: {reason}")
-        write_file(trace, traceback.format_exc())
+        write_file(trace, traceback.format_exc(), private=True)
         folder.write_record(cell, record.model_copy(update={"failure": reason}))
 
 

@@ -75,7 +75,7 @@ def write_report(out: Path) -> Written:
         },
     }
     with locked_folder(out):
-        write_json(out / "study.json", summary)
+        write_json(out / "study.json", summary, private=True)
         path = write_page(page, out)
     return Written(
         page, path, body.headline, [cell.name for cell in cells if cell.state == "failed"]

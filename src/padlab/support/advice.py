@@ -1,27 +1,38 @@
-"""Warnings that end in advice on padlab's options."""
+"""Warnings that say more to the person who ran a command than a report should."""
 
 from collections.abc import Iterable
 
+from padlab.support.errors import listing
+
 
 class Advised(str):
-    """A fact followed by advice. A report prints only the fact, since its reader ran no command."""
+    """A warning with a shorter form, its `fact`, which is all that a report prints.
 
-    __slots__ = ("advice", "fact")
+    Reports are passed on. Their readers have no use for advice on padlab's options, and should
+    not learn the names of people or of their files.
+    """
+
+    __slots__ = ("fact",)
     fact: str
-    advice: str
 
-    def __new__(cls, fact: str, advice: str = "") -> "Advised":
-        warning = super().__new__(cls, f"{fact} {advice}".strip())
-        warning.fact, warning.advice = fact, advice
+    def __new__(cls, fact: str, advice: str = "", *, whole: str | None = None) -> "Advised":
+        warning = super().__new__(cls, whole or f"{fact} {advice}".strip())
+        warning.fact = fact
         return warning
 
 
+def with_names(fact: str, names: Iterable[object], most: int = 3) -> Advised:
+    """`fact` has no full stop. The first few people or files that it concerns follow it."""
+    return Advised(f"{fact}.", whole=f"{fact}: {listing(names, most)}.")
+
+
+def fact_of(warning: str) -> str:
+    return warning.fact if isinstance(warning, Advised) else warning
+
+
 def facts(warnings: Iterable[str]) -> list[str]:
-    """The warnings without their advice."""
-    return [warning.fact if isinstance(warning, Advised) else warning for warning in warnings]
+    return [fact_of(warning) for warning in warnings]
 
 
 def prefixed(prefix: str, warning: str) -> str:
-    if isinstance(warning, Advised):
-        return Advised(prefix + warning.fact, warning.advice)
-    return prefix + warning
+    return Advised(prefix + fact_of(warning), whole=prefix + warning)

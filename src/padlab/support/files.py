@@ -41,11 +41,15 @@ def remove_with_leftovers(path: Path) -> None:
 
 
 @contextmanager
-def staged_file(path: Path) -> Iterator[Path]:
-    """A scratch path that replaces `path` only if the block ends well."""
+def staged_file(path: Path, *, private: bool = False) -> Iterator[Path]:
+    """A scratch file that replaces `path` only if the block ends well.
+
+    Only its owner can read a private one.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = _sibling(path, "partial")
     try:
+        scratch.touch(mode=0o600 if private else 0o666)
         yield scratch
         scratch.replace(path)
     finally:
@@ -53,13 +57,16 @@ def staged_file(path: Path) -> Iterator[Path]:
 
 
 def write_file(path: Path, content: bytes | str, *, private: bool = False) -> None:
-    with staged_file(path) as scratch:
-        scratch.touch(mode=0o600 if private else 0o666)
+    with staged_file(path, private=private) as scratch:
         scratch.write_bytes(content.encode() if isinstance(content, str) else content)
 
 
-def write_json(path: Path, value: object) -> None:
-    write_file(path, json.dumps(value, indent=2, ensure_ascii=False, allow_nan=False) + "\n")
+def write_json(path: Path, value: object, *, private: bool = False) -> None:
+    write_file(
+        path,
+        json.dumps(value, indent=2, ensure_ascii=False, allow_nan=False) + "\n",
+        private=private,
+    )
 
 
 @contextmanager

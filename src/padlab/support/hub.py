@@ -1,7 +1,7 @@
 """Pretrained files: from the folder in PADLAB_MODELS, the local cache, or their publisher."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -13,7 +13,13 @@ from padlab.support.errors import PadlabError
 from padlab.support.files import bytes_digest, file_digest, remove_with_leftovers, write_file
 from padlab.support.progress import log
 
-_PATIENCE_SECONDS, _LARGEST_DOWNLOAD = 60, 2**26
+_PATIENCE_SECONDS = 60
+_REFUSALS = {
+    401: "the server asks for a login (401). Run `hf auth login`, or unset an expired HF_TOKEN",
+    403: "the server forbids it (403). Accept the model's terms on its page, or check your proxy",
+    404: "the server has no such file (404). Check the name",
+    429: "the server has had too many requests (429). Try again in a few minutes",
+}
 
 
 @dataclass(frozen=True)
@@ -60,13 +66,28 @@ def fetch(
             path = _from_hub(repository, filename, revision, local_name, None, again=True)
             found = None
         revision = path.parent.name  # the hub's cache names a snapshot after its commit
-    return _checked(path, f"huggingface.co/{repository}/{filename}", sha256, revision, found)
+    found = found or file_digest(path)
+    if sha256 and found != sha256:
+        raise _wrong_file(
+            path, sha256, _hub_address(repository, filename, pin.revision if pin else None)
+        )
+    return _recorded_as(f"huggingface.co/{repository}/{filename}", path, Pin(found, revision))
 
 
-def fetch_url(url: str, sha256: str) -> Path:
-    """A small file, which is downloaded once and kept beside the hub's cache."""
+def fetch_url(addresses: Mapping[str, str]) -> Path:
+    """A small file, which is downloaded once and kept beside the hub's cache.
+
+    `addresses` gives the SHA-256 of the file at each address. They are tried in order, and a copy
+    of any of them is accepted from the PADLAB_MODELS folder.
+    """
+    url, sha256 = next(iter(addresses.items()))
     name = url.rpartition("/")[2]
-    return _checked(_own_copy(name) or _from_url(url, name, sha256), url, sha256, None)
+    kept = (_asset(name, own) for own in addresses.values() if _if_intact(_asset(name, own), own))
+    path = _own_copy(name) or next(kept, None) or _from_first(addresses, name)
+    found = file_digest(path)
+    if source := next((own for own, expected in addresses.items() if expected == found), None):
+        return _recorded_as(source, path, Pin(found))
+    raise _wrong_file(path, sha256, url)
 
 
 def built_once(name: str, sha256: str, build: Callable[[], bytes]) -> bytes:
@@ -75,7 +96,12 @@ def built_once(name: str, sha256: str, build: Callable[[], bytes]) -> bytes:
     It is written whole or not at all, and processes that start together build it once.
     """
     if own := _own_copy(name):
-        return _checked(own, name, sha256, None).read_bytes()
+        if content := _if_intact(own, sha256):
+            _recorded_as(name, own, Pin(sha256))
+            return content
+        raise PadlabError(
+            f"{own} is not the expected file (SHA-256 {sha256}). Delete it, and padlab builds it."
+        )
     path = _asset(name, sha256)
     if content := _if_intact(path, sha256):
         return content
@@ -125,15 +151,20 @@ def _own_copy(name: str) -> Path | None:
     return Path(folder, name) if folder and Path(folder, name).is_file() else None
 
 
-def _checked(
-    path: Path, source: str, sha256: str | None, revision: str | None, found: str | None = None
-) -> Path:
-    found = found or file_digest(path)
-    if sha256 and found != sha256:
-        raise PadlabError(f"{path} is not the expected file (SHA-256 {sha256}). Replace it.")
+def _wrong_file(path: Path, sha256: str, address: str) -> PadlabError:
+    return PadlabError(
+        f"{path} is not the expected file (SHA-256 {sha256}). Replace it with {address}"
+    )
+
+
+def _recorded_as(source: str, path: Path, pin: Pin) -> Path:
     if (files := _recorded.get()) is not None:
-        files[source] = Pin(found, revision)
+        files[source] = pin
     return path
+
+
+def _hub_address(repository: str, filename: str, revision: str | None) -> str:
+    return f"https://huggingface.co/{repository}/resolve/{revision or 'main'}/{filename}"
 
 
 def _from_hub(
@@ -152,32 +183,55 @@ def _from_hub(
         return Path(cached)
     if notice:
         log.info(notice)
-    with _downloading(f"{filename} from huggingface.co/{repository}", local_name):
+    with _downloading(_hub_address(repository, filename, revision), local_name):
         return Path(hf_hub_download(repository, filename, revision=revision, force_download=again))
 
 
-def _from_url(url: str, name: str, sha256: str) -> Path:
-    from urllib.request import urlopen
+def _from_first(addresses: Mapping[str, str], name: str) -> Path:
+    failures = []
+    for url, sha256 in addresses.items():
+        try:
+            return _from_url(url, name, sha256)
+        except PadlabError as failure:
+            failures.append(failure)
+    raise failures[0]
 
-    path = _asset(name, sha256)
-    if not _if_intact(path, sha256):
-        log.info(f"Downloading {url}")
-        with _downloading(url, name), urlopen(url, timeout=_PATIENCE_SECONDS) as answer:
-            content = answer.read(_LARGEST_DOWNLOAD)
-        if bytes_digest(content) != sha256:
-            raise PadlabError(
-                f"{url} is not the expected file (SHA-256 {sha256}). It was not kept."
-            )
-        write_file(path, content)
-    return path
+
+def _from_url(url: str, name: str, sha256: str) -> Path:
+    """With the hub's client, so that its proxy, certificates and offline mode hold here too."""
+    from huggingface_hub import get_session
+
+    log.info(f"Downloading {url}")
+    with _downloading(url, name):
+        answer = get_session().get(url, timeout=_PATIENCE_SECONDS)
+        answer.raise_for_status()
+    if bytes_digest(answer.content) != sha256:
+        raise PadlabError(f"{url} is not the expected file (SHA-256 {sha256}). It was not kept.")
+    write_file(_asset(name, sha256), answer.content)
+    return _asset(name, sha256)
 
 
 @contextmanager
-def _downloading(what: str, local_name: str) -> Iterator[None]:
+def _downloading(address: str, local_name: str) -> Iterator[None]:
     try:
         yield
-    except Exception as error:  # the clients' errors share no narrower base
+    except Exception as error:  # The client's errors share no narrower base.
         raise PadlabError(
-            f"Could not download {what} ({type(error).__name__}). Check the connection, or save "
-            f"the file as {local_name} in the folder that PADLAB_MODELS names."
+            f"Could not download {address}, because {_cause(error)}. You can also fetch it another "
+            f"way, and save the file as {local_name} in the folder that PADLAB_MODELS names."
         ) from error
+
+
+def _cause(error: BaseException) -> str:
+    """What went wrong, and then what to do. The hub's errors wrap the one that says so."""
+    from huggingface_hub.errors import OfflineModeIsEnabled
+
+    if isinstance(error, OfflineModeIsEnabled):
+        return "HF_HUB_OFFLINE forbids downloads. Unset it"
+    if status := getattr(getattr(error, "response", None), "status_code", None):
+        return _REFUSALS.get(status, f"the server failed ({status}). Try again later")
+    if error.__cause__:
+        return _cause(error.__cause__)
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename} cannot be written ({error.strerror}). Set HF_HOME elsewhere"
+    return f"the connection failed or was cut ({str(error) or type(error).__name__}). Check it"

@@ -3,6 +3,7 @@
 import logging
 import sys
 import time
+import unicodedata
 from collections.abc import Iterable, Iterator
 from datetime import timedelta
 from typing import TypeVar
@@ -30,7 +31,15 @@ log.setLevel(log.level or logging.INFO)
 
 def printable(text: str) -> str:
     """Users' text with control characters spelled out, so that it cannot drive a terminal."""
-    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
+    if text.isprintable():
+        return text
+    return "".join(c if _is_harmless(c) else ascii(c)[1:-1] for c in text)
+
+
+def _is_harmless(character: str) -> bool:
+    """Wide and no-break spaces, joiners and soft hyphens are part of how many names are spelt."""
+    is_space = unicodedata.category(character) == "Zs"
+    return character.isprintable() or is_space or character in "\n\u200c\u200d\xad"
 
 
 def track(items: Iterable[Item], description: str, total: int) -> Iterator[Item]:

@@ -11,7 +11,7 @@ _SLOW_OPTIMISERS = ["SkipLayerNormFusion"]
 def open_session(
     graph: bytes,
     threads: int = 1,
-    providers: Sequence[str] = ("CPUExecutionProvider",),
+    providers: Sequence[str | tuple[str, dict[str, str]]] = ("CPUExecutionProvider",),
     *,
     keep_memory: bool = True,
 ) -> onnxruntime.InferenceSession:
@@ -21,6 +21,8 @@ def open_session(
     options.enable_cpu_mem_arena = keep_memory
     # Threads spin between operators, but between calls they would starve the decoder.
     options.add_session_config_entry("session.force_spinning_stop", "1")
+    # On some Arm processors, KleidiAI quantises each row apart, which gives other int8 scores.
+    options.add_session_config_entry("mlas.disable_kleidiai", "1")
     return onnxruntime.InferenceSession(
         graph, options, providers, disabled_optimizers=_SLOW_OPTIMISERS, enable_fallback=False
     )

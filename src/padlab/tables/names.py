@@ -11,10 +11,19 @@ from typing import Literal, TypeAlias, get_args
 
 import polars as pl
 
+from padlab.support.advice import Advised
 from padlab.support.errors import PadlabError, listing
 from padlab.support.options import option
 
+_NAMING_COLUMNS = ("subject", "video", "path")
+"""The columns whose values may be people's names."""
+
 MatchingNames: TypeAlias = Literal["same-person", "different-people"]
+
+
+def names_people(groupings: Iterable[str]) -> bool:
+    """Each grouping is a column, or several that are joined by +."""
+    return any(column in _NAMING_COLUMNS for own in groupings for column in own.split("+"))
 
 
 def name_key(name: str) -> str:
@@ -56,7 +65,11 @@ def merge_notes(frame: pl.DataFrame, columns: Iterable[str]) -> list[str]:
 
 def merge_note(column: str, merged: Mapping[str, str]) -> str:
     pairs = (f"'{spelling}' as '{usual}'" for spelling, usual in sorted(merged.items()))
-    return f"Different spellings of one {column} were merged. This reads {listing(pairs)}."
+    fact, examples = (
+        f"Different spellings of one {column} were merged.",
+        f"This reads {listing(pairs)}.",
+    )
+    return Advised(fact, examples) if names_people([column]) else f"{fact} {examples}"
 
 
 def _usual_spellings(values: pl.Series) -> dict[str, str]:

@@ -1,21 +1,67 @@
 """The device to train on, and the number format and memory that suit it."""
 
 import functools
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import torch
 from numpy.typing import NDArray
 
 from padlab.support.cores import process_count
+from padlab.support.devices import chosen_device
+from padlab.support.errors import PadlabError
 
+_OR_CPU = "or set PADLAB_DEVICE=cpu to train without the GPU."
 _SHARED_MEMORY_FOR_ACTIVATIONS = 900 * 2**20
 
 
 def best_device() -> torch.device:
-    if torch.cuda.is_available():
-        return torch.device("cuda")
-    alone = process_count() == 1  # DDP has no backend for MPS
-    return torch.device("mps" if alone and torch.backends.mps.is_available() else "cpu")
+    """The one that PADLAB_DEVICE names, or else a GPU where there is one."""
+    name = chosen_device()
+    has = {
+        "cuda": torch.cuda.is_available,
+        # PyTorch cannot share training between processes on MPS.
+        "mps": lambda: process_count() == 1 and torch.backends.mps.is_available(),
+        "cpu": lambda: True,
+    }
+    if name == "auto":
+        name = next(own for own, is_there in has.items() if is_there())
+    elif not has[name]():
+        raise PadlabError(
+            f"PADLAB_DEVICE is '{name}', but PyTorch {torch.__version__} finds no such device "
+            "here. Unset it, or install a build of PyTorch for your GPU."
+        )
+    if name == "cuda":
+        _require_supported_card()
+    return torch.device(name)
+
+
+def _require_supported_card() -> None:
+    """PyTorch lists a card even where it was built with no code for it."""
+    try:
+        torch.ones(1, device="cuda").add(1).item()
+    except torch.OutOfMemoryError:
+        raise PadlabError(f"The GPU's memory is full. Stop what else uses it, {_OR_CPU}") from None
+    except RuntimeError as error:
+        raise PadlabError(
+            f"PyTorch {torch.__version__} cannot run on this GPU ({str(error).splitlines()[0]}). "
+            f"Install a build from pytorch.org that supports the card, {_OR_CPU}"
+        ) from None
+
+
+@contextmanager
+def memory_errors_explained() -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as error:
+        # On MPS it is a plain RuntimeError.
+        if not isinstance(error, torch.OutOfMemoryError) and "out of memory" not in str(error):
+            raise
+        raise PadlabError(
+            "The GPU ran out of memory. Stop what else uses it, choose a smaller batch size or "
+            f"picture size, {_OR_CPU}"
+        ) from error
 
 
 def best_gpu() -> torch.device | None:

@@ -73,7 +73,9 @@ def run(
         bool, Option("--no-capture-checks", help="Judge dark, blurred and other unfit captures.")
     ] = False,
     random_weights: options.RandomWeights = False,
-    cache: Annotated[Path | None, Option(help="A crop cache to share between runs.")] = None,
+    cache: Annotated[
+        Path | None, Option(help="Keep the crops in this folder, for later runs.")
+    ] = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Adapt padlab-face to your captures, or train another detector. Test it and report."""

@@ -3,7 +3,7 @@
 import polars as pl
 
 from padlab.data.copies.groups import COPY, FOLLOWS, PLACE, RECORDING
-from padlab.support.errors import listing
+from padlab.support.advice import with_names
 from padlab.tables.columns import DIGEST
 
 # A recording can run on into the next person's, so parting it here and there proves nothing.
@@ -20,7 +20,7 @@ def parted_copies(rows: pl.DataFrame) -> list[str]:
     parted = pl.col("split") != pl.col("split_before")
     copies = _steps(rows, pl.col(COPY)).filter(parted, pl.col(DIGEST) != pl.col(f"{DIGEST}_before"))
     if copies.height:
-        found.append(f"Near copies or neighbouring frames on two sides of the split{_few(copies)}")
+        found.append(_named("Near copies or neighbouring frames on two sides of the split", copies))
     recorded = rows.drop_nulls(RECORDING)
     steps = _steps(recorded, pl.struct("label", "attack_type"))
     within = steps.filter(FOLLOWS, pl.col(RECORDING) == pl.col(f"{RECORDING}_before"))
@@ -30,7 +30,7 @@ def parted_copies(rows: pl.DataFrame) -> list[str]:
         _LEAST_SHARE_OF_STEPS * within.height,
         _LEAST_SHARE_OF_SIDE_CHANGES * steps.filter(parted).height,
     ):
-        found.append(f"Frames that follow each other on two sides of the split{_few(frames)}")
+        found.append(_named("Frames that follow each other on two sides of the split", frames))
     return found
 
 
@@ -46,7 +46,7 @@ def repeated_copies(rows: pl.DataFrame) -> list[str]:
             files, pl.col(RECORDING)
         ).filter(FOLLOWS),
     }
-    return [kind + _few(pairs, sides=False) for kind, pairs in kinds.items() if pairs.height]
+    return [_named(kind, pairs, sides=False) for kind, pairs in kinds.items() if pairs.height]
 
 
 def _steps(rows: pl.DataFrame, group: pl.Expr) -> pl.DataFrame:
@@ -55,10 +55,10 @@ def _steps(rows: pl.DataFrame, group: pl.Expr) -> pl.DataFrame:
     return rows.with_columns(before).drop_nulls("path_before")
 
 
-def _few(pairs: pl.DataFrame, *, sides: bool = True) -> str:
+def _named(kind: str, pairs: pl.DataFrame, *, sides: bool = True) -> str:
     one, other = (
         pl.format("{} ({})", f"path{end}", f"split{end}") if sides else pl.col(f"path{end}")
         for end in ("_before", "")
     )
     names = pairs.select(pl.format("{} ≈ {}", one, other)).to_series()
-    return f", {pairs.height:,} in all: {listing(names, 3)}."
+    return with_names(f"{kind}, {pairs.height:,} in all", names)

@@ -8,7 +8,8 @@ from padlab.data.checks.copies import parted_copies, repeated_copies
 from padlab.data.checks.shortcuts import find_shortcuts
 from padlab.data.file_facts import PROBLEM, unreadable_files
 from padlab.data.splitting.splits import Split
-from padlab.support.errors import PadlabError, listing
+from padlab.support.advice import Advised, prefixed, with_names
+from padlab.support.errors import PadlabError
 from padlab.support.options import option
 from padlab.tables.columns import DIGEST, FRAME, ROOT
 from padlab.tables.labels import ATTACK, BONA_FIDE
@@ -52,13 +53,13 @@ def _content(table: pl.DataFrame) -> pl.Expr:
 
 
 def _leaks(rows: pl.DataFrame) -> list[str]:
-    leaks = []
+    leaks: list[str] = []
     for column, plural in (("subject", "Subjects"), ("video", "Videos")):
         sides = _mixed(rows, column, "split").group_by(column).agg(pl.col("split").unique())
         names = [f"{name} ({_in_order(splits)})" for name, splits in sorted(sides.rows())]
-        leaks += [f"{plural} on two sides of the split: {listing(names, 5)}."] if names else []
+        leaks += [with_names(f"{plural} on two sides of the split", names, 5)] if names else []
     if copies := _copies(rows, "split"):
-        leaks.append(f"Identical files on two sides of the split: {listing(copies, 3)}.")
+        leaks.append(with_names("Identical files on two sides of the split", copies))
     return leaks
 
 
@@ -84,19 +85,20 @@ def _unreadable(rows: pl.DataFrame) -> list[str]:
     if files.is_empty():
         return []
     names = files.select(pl.format("{} ({})", "path", "problem")).to_series()
-    return [f"Files that cannot be read, {files.height:,} in all: {listing(names, 3)}."]
+    return [with_names(f"Files that cannot be read, {files.height:,} in all", names)]
 
 
 def _duplicates(rows: pl.DataFrame) -> list[str]:
-    found = []
+    found: list[str] = []
     # Boxes in one picture may have different labels: a live person holds up a print.
     if conflicts := _copies(rows.filter(pl.col("box_x").is_null()), "label"):
-        found.append(f"Identical files have both labels: {listing(conflicts, 3)}. Mend the labels.")
+        both = with_names("Identical files have both labels", conflicts)
+        found.append(Advised(both.fact, whole=f"{both} Mend the labels."))
     repeats = rows.filter(~pl.struct(_CONTENT, FRAME).is_first_distinct())["path"]
     if len(repeats):
+        fact = "Rows that repeat an earlier row's picture, and so count twice"
         found.append(
-            f"Rows that repeat an earlier row's picture, and so count twice, {len(repeats):,} in "
-            f"all: {listing(repeats.unique(maintain_order=True), 3)}."
+            with_names(f"{fact}, {len(repeats):,} in all", repeats.unique(maintain_order=True))
         )
     return found
 
@@ -123,7 +125,8 @@ def checked_split(split: Split) -> Split:
             "make the split."
         )
     leaks = [
-        f"The official split leaks, which flatters the figures. {leak}" for leak in found.leaks
+        prefixed("The official split leaks, which flatters the figures. ", leak)
+        for leak in found.leaks
     ]
     notes = (*leaks, *found.unreadable, *found.duplicates, *found.shortcuts)
     warning = samples.people_warning or next(iter(leaks), None)

@@ -21,6 +21,7 @@ from padlab.data.datasets import (
 from padlab.data.datasets.layout import NO_PROTOCOL, OFFICIAL, DataSet, Found
 from padlab.data.folders import list_captures
 from padlab.data.samples import Samples
+from padlab.support.advice import with_names
 from padlab.support.errors import PadlabError, listing
 from padlab.support.options import option
 from padlab.tables.columns import DATASET, ROOT, ROW, is_given, with_optional_columns
@@ -171,10 +172,8 @@ def _stray_notes(data_set: DataSet, found: Found, files: pl.DataFrame) -> list[s
         )
     if files.is_empty():
         return []
-    return [
-        f"{files.height:,} files are not named as in {data_set.title} and are left out: "
-        f"{listing(files['path'], 3)}."
-    ]
+    fact = f"{files.height:,} files are not named as in {data_set.title} and are left out"
+    return [with_names(fact, files["path"])]
 
 
 def _find_protocol(data_set: DataSet, root: Path, typed: str | None) -> str:

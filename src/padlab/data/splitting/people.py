@@ -4,6 +4,7 @@ import polars as pl
 
 from padlab.data.copies.groups import COPY
 from padlab.data.folders import source_folder
+from padlab.support.advice import Advised, with_names
 from padlab.support.errors import listing
 from padlab.tables.labels import split_of
 
@@ -12,24 +13,25 @@ def people_warning(rows: pl.DataFrame, *, by_folder: bool) -> str | None:
     """One sentence, unless each of these rows names a subject who is on one side only."""
     named = rows.drop_nulls("subject")
     if shared := _on_two_sides(named["subject"], named["split"]):
-        return (
-            f"The same people are on two sides of the split ({listing(shared, 3)}), which "
-            "flatters the figures."
+        return with_names(
+            "The same people are on two sides of the split, which flatters the figures", shared
         )
     anonymous = rows.filter(pl.col("subject").is_null())
     if anonymous.is_empty():
         return None
     folders = pl.Series([_own_folder(path) for path in anonymous["path"]], dtype=pl.String)
     if shared := _on_two_sides(folders, anonymous["split"]):
-        known = f", and the folders {listing(shared, 3)} are on two sides"
+        known = ", and some folders are on two sides"
     elif by_folder:
         known = ", and the split keeps source folders apart, not people"
     else:
         known = ""
     count = "the" if anonymous.height == rows.height else f"{anonymous.height:,}"
-    return (
+    return Advised(
         f"One person may be on both sides of the split, which flatters the figures: {count} rows "
-        f"name no subject{known}; add a subject column or a --path-pattern."
+        f"name no subject{known}.",
+        f"Those include {listing(shared, 3)}. " * bool(shared)
+        + "Add a subject column or a --path-pattern.",
     )
 
 

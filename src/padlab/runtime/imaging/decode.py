@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps, UnidentifiedImageError
 
+from padlab.runtime.imaging.colour import from_primaries, from_profile
 from padlab.support.errors import CaptureError, OversizeError
 
 Pixels: TypeAlias = NDArray[np.uint8]
@@ -162,21 +163,12 @@ def _to_pixels(image: Image.Image, max_pixels: int, *, owned: bool) -> Pixels:
     # Alpha is dropped, not blended, so that padlab judges the pixels that a matcher would get.
     if image.mode not in ("RGB", "CMYK"):
         image = image.convert("RGB")
-    return _from_array(np.asarray(_in_srgb(image)))
-
-
-def _in_srgb(image: Image.Image) -> Image.Image:
-    if embedded := image.info.get("icc_profile"):
-        from PIL import ImageCms
-
-        try:
-            profile = ImageCms.getOpenProfile(io.BytesIO(embedded))
-            if "sRGB" not in ImageCms.getProfileDescription(profile):
-                srgb = ImageCms.createProfile("sRGB")
-                image = ImageCms.profileToProfile(image, profile, srgb, outputMode="RGB") or image
-        except ImageCms.PyCMSError:
-            pass  # viewers, too, ignore a profile that is broken or made for another mode
-    return image if image.mode == "RGB" else image.convert("RGB")
+    if profile := image.info.get("icc_profile"):
+        image, primaries = from_profile(image, profile), None
+    else:
+        primaries = image.info.get("nclx_profile", {}).get("color_primaries")
+    pixels = np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
+    return from_primaries(_from_array(pixels), primaries)
 
 
 def _from_array(array: NDArray[np.uint8] | NDArray[np.uint16]) -> Pixels:

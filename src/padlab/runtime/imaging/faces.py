@@ -45,7 +45,10 @@ def yunet_graph() -> bytes:
     published = hub.fetch(
         "opencv/face_detection_yunet",
         "face_detection_yunet_2023mar.onnx",
-        hub.Pin("8f2383e4dd3cfbb4553ea8718107fc0423210dc964f9f4280604804ed2552fa4"),
+        hub.Pin(
+            "8f2383e4dd3cfbb4553ea8718107fc0423210dc964f9f4280604804ed2552fa4",
+            "3cc26e7f1014a5ee5d74a42acee58bafc9d0a310",
+        ),
     )
     return _of_any_size(published.read_bytes())
 

@@ -8,6 +8,7 @@ import functools
 import numpy as np
 from numpy.typing import NDArray
 
+from padlab.runtime.imaging.colour import BT709, BT2020, has_wide_gamut, to_bt709
 from padlab.runtime.imaging.decode import Pixels
 
 PQ, HLG = 16, 18
@@ -17,18 +18,16 @@ _WHITE, _HLG_PEAK, _HLG_GAMMA, _DISPLAY_GAMMA = 203, 1000, 1.2, 2.4
 _KNEE = 0.6
 """Of white. Brighter light is compressed and not clipped, since skin is often lit beyond white."""
 _LUMINANCE = np.array([[0.2627, 0.6780, 0.0593]], np.float32)
-_TO_BT709 = np.array(
-    [[1.6605, -0.5876, -0.0728], [-0.1246, 1.1329, -0.0083], [-0.0182, -0.1006, 1.1187]], np.float32
-)
 
 
-def tone_mapped(signal: NDArray[np.uint16], transfer: int) -> Pixels:
-    """From 16-bit RGB with BT.2020's primaries."""
+def tone_mapped(signal: NDArray[np.uint16], transfer: int, primaries: int = BT2020) -> Pixels:
+    """From 16-bit RGB. Primaries that are not stated are taken to be BT.2020's."""
+    known = primaries if primaries == BT709 or has_wide_gamut(primaries) else BT2020
     light = _light_of_signal(transfer)[signal]
     if transfer == HLG:
         light *= (light @ _LUMINANCE.T) ** (_HLG_GAMMA - 1)
         light *= _HLG_PEAK / _WHITE
-    light = np.maximum(light @ _TO_BT709.T, 0)
+    light = np.maximum(light @ to_bt709(known).T, 0)
     beyond = np.maximum(light - _KNEE, 0)
     light = np.minimum(light, _KNEE) + beyond / (1 + beyond / (1 - _KNEE))
     return np.asarray(np.rint(255 * light ** (1 / _DISPLAY_GAMMA)), np.uint8)

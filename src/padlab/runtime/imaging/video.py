@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
+from padlab.runtime.imaging.colour import from_primaries
 from padlab.runtime.imaging.decode import Pixels, first_bytes, is_heif, needs_decoder
 from padlab.runtime.imaging.hdr import HLG, PQ, tone_mapped
 from padlab.support.errors import CaptureError, OversizeError
@@ -24,6 +25,7 @@ VideoSource: TypeAlias = str | os.PathLike[str] | bytes
 VIDEO_SUFFIXES = frozenset({".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm"})
 DEFAULT_FRAMES = 15
 
+_UNSPECIFIED = 2
 _AVIF_BRANDS = (b"avif", b"avis")
 _QUICKTIME_ATOMS = (b"moov", b"mdat", b"wide", b"free", b"skip")
 
@@ -206,12 +208,17 @@ def _decode(
 def _upright(frame: "VideoFrame", pixel_aspect: float) -> Pixels:
     """As a player shows it: with square pixels, turned and mirrored as the file says."""
     width = max(round(frame.width * min(max(pixel_aspect, 0.5), 2)), 1)
-    if frame.color_trc in (HLG, PQ):
+    transfer, primaries = frame.color_trc, frame.color_primaries
+    # FFmpeg's converter makes no use of these tags, but PyAV 17 fails on values that it lacks.
+    frame.color_trc = frame.color_primaries = _UNSPECIFIED
+    if transfer in (HLG, PQ):
         # PyAV 17 gives wrong colours in the packed 16-bit format.
         signal = np.asarray(frame.to_ndarray(format="gbrp16le", width=width), np.uint16)
-        pixels = tone_mapped(signal, frame.color_trc)
+        pixels = tone_mapped(signal, transfer, primaries)
     else:
         pixels = np.asarray(frame.to_ndarray(format="rgb24", width=width), np.uint8)
+        pixels = from_primaries(pixels, primaries)
+    frame.color_trc, frame.color_primaries = transfer, primaries
     matrix = frame.side_data.get("DISPLAYMATRIX")
     if matrix is not None:
         # A stored point (x, y) is shown at (a x + c y, b x + d y).

@@ -55,7 +55,7 @@ def fit_together(job: Job) -> tuple[Loop, Progress]:
             f"{FEWEST_IN_PASS * count}. Raise it, or start fewer processes."
         )
     for split, rows in (("train", job.train), ("dev", job.dev)):
-        with staged_file(_rows_file(job.folder, split)) as scratch:
+        with staged_file(_rows_file(job.folder, split), private=True) as scratch:
             rows.write_parquet(scratch)
     task = _Task(
         settings=job.settings,

@@ -8,11 +8,12 @@ from padlab.training.finetune.checkpoints import Progress, write_tensors
 from padlab.training.finetune.loop import Loop
 from padlab.training.finetune.network import Network
 from padlab.training.finetune.sharing import fit_together
-from padlab.training.hardware import bf16_pays
+from padlab.training.hardware import bf16_pays, memory_errors_explained
 from padlab.training.job import Job, Trained
 from padlab.training.networks import export_graph
 
 
+@memory_errors_explained()
 def train(job: Job) -> Trained:
     if job.model.is_users and job.backbone:
         # A network that cannot be exported must fail now, and not after its training.

@@ -18,7 +18,7 @@ from padlab.runtime.imaging.fingertips.cues import Floats, floats
 from padlab.support.errors import PadlabError
 from padlab.support.progress import track
 from padlab.training.fingertips.network import as_input
-from padlab.training.hardware import best_device
+from padlab.training.hardware import best_device, memory_errors_explained
 
 _BATCH = 8
 _LEARNING_RATE, _BACKBONE_SHARE = 1.5e-3, 0.3
@@ -40,6 +40,7 @@ class BoxedPhoto:
     """Left, top, right and bottom of each box."""
 
 
+@memory_errors_explained()
 def fit(network: Any, examples: Sequence[BoxedPhoto], *, size: int, epochs: int, seed: int) -> None:
     device, rng = best_device(), np.random.default_rng(seed)
     network.to(device).train()

@@ -6,7 +6,7 @@ import numpy as np
 
 from padlab.graphs.heads import LinearHead, with_head
 from padlab.support.cores import usable_cores
-from padlab.training.hardware import best_gpu
+from padlab.training.hardware import best_gpu, memory_errors_explained
 from padlab.training.job import Job, Trained
 from padlab.training.networks import export_graph
 from padlab.training.probe.examples import Examples
@@ -16,6 +16,7 @@ from padlab.training.probe.heads import fit_heads
 from padlab.training.probe.on_device import DeviceEmbedder
 
 
+@memory_errors_explained()
 def train(job: Job) -> Trained:
     assert job.backbone is not None
     examples, gpu = Examples(job), best_gpu()

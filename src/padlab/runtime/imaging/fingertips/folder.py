@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from padlab.support.errors import PadlabError
-from padlab.support.files import bytes_digest, staged_folder
+from padlab.support.files import bytes_digest, staged_folder, write_file
 from padlab.support.graph_safety import is_self_contained
 from padlab.support.outputs import check_folder
 from padlab.support.validation import validating
@@ -35,7 +35,7 @@ def check_finder_output(folder: Path, *, overwrite: bool) -> None:
 def write_finder(graph: bytes, record: FinderRecord, folder: Path) -> None:
     with staged_folder(folder) as scratch:
         (scratch / _GRAPH).write_bytes(graph)
-        (scratch / _RECORD).write_bytes(record.model_dump_json(indent=2).encode())
+        write_file(scratch / _RECORD, record.model_dump_json(indent=2), private=True)
 
 
 def read_finder(folder: Path) -> tuple[bytes, FinderRecord]:
