@@ -7,6 +7,9 @@ BIN := $(VENV)/bin
 demo: setup
 	$(BIN)/padlab demo --overwrite
 
+# Set-up compiles nothing, so the first test to import a module must be allowed to keep its bytecode.
+unexport PYTHONDONTWRITEBYTECODE
+
 test: lint web/node_modules
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 

@@ -150,7 +150,7 @@ def main() -> None:
             image, box = CHANGES[change](original, found)
             image = cut(image, box, CUT_SCALE) if options.region == "cropped" else image
             given = box if options.region == "given" else None
-            result = detector.check_pixels(image, box=given, every_region=False)
+            result = detector.check_image(image, box=given, every_region=False)
             outcome = row[options.by] if options.by else "all", result.decision, result.code
             outcomes[change, row["label"]].append(outcome)
 

@@ -84,7 +84,7 @@ def spoiled_scores(detector, samples):
             box = detector.regions(image)[0]
         except CaptureError:
             return ["no_decision"] * len(MILD)
-        return [detector.check_pixels(CHANGES[name](image, box)[0]).decision for name in MILD]
+        return [detector.check_image(CHANGES[name](image, box)[0]).decision for name in MILD]
 
     rows = samples.to_dicts()
     found = list(track(detector.classifier.map(decisions, rows), "Spoiling", len(rows)))

@@ -134,7 +134,7 @@ def left_out_scores(detector, rows, fold_heads):
         logits = [float(head.logits(own.embedding)) for own in result.outputs]
         return min(logits, default=None), min((o.ceiling for o in result.outputs), default=None)
 
-    scores = check_rows(detector.scoring_borderline(), rows, "Scoring", keep, embed=True)
+    scores = check_rows(detector.for_choosing_threshold(), rows, "Scoring", keep, embed=True)
     return rows.hstack(pl.DataFrame(scores, {"head": float, "gate": float}, orient="row"))
 
 

@@ -1,3 +1,3 @@
-from padlab.cli.app import main
+from padlab.cli.app import start
 
-main()
+start()

@@ -108,7 +108,7 @@ def test_a_poor_live_capture_is_not_called_an_attack(padlab_face, name):
 def test_the_strict_detector_differs_in_its_threshold_alone(padlab_face):
     strict, photo = padlab.Detector.load("padlab-face-strict"), FIELD / "webcam-1/000.jpg"
     assert strict.spec.threshold.value > padlab_face.spec.threshold.value == 0.5
-    assert strict.scoring_borderline().check(photo).score == padlab_face.check(photo).score
+    assert strict.for_choosing_threshold().check(photo).score == padlab_face.check(photo).score
     assert strict.sha256 != padlab_face.sha256
 
 

@@ -1,10 +1,12 @@
 import io
 from dataclasses import replace
 
+import polars as pl
 from fontTools.fontBuilder import FontBuilder
 from fontTools.pens.ttGlyphPen import TTGlyphPen
 from pypdf import PdfReader
 
+import padlab
 from padlab.report import fonts
 from padlab.report.html import write_page
 from padlab.report.page import Answer, Figure, Page, Section, TextTable, displayed
@@ -79,3 +81,10 @@ def test_another_script_takes_one_of_the_computers_fonts(monkeypatch, tmp_path):
 
 def test_a_figure_stays_after_a_right_to_left_name():
     assert displayed("for فاتح, 86 more") == "for فاتح\N{LEFT-TO-RIGHT MARK}, 86 more"
+
+
+def test_the_pairs_of_many_groups_take_a_bounded_number_of_rows(tmp_path):
+    rows = [(f"site {n % 30}", n, "live", n % 7) for n in range(600)]
+    table = pl.DataFrame(rows, ["site", "subject", "label", "score"], orient="row")
+    audit = padlab.audit(table, threshold=1, by="site")
+    assert "200 clearest of 435 comparisons" in audit.save(tmp_path / "audit").read_text()

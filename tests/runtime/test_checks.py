@@ -225,5 +225,5 @@ def test_a_borderline_capture_with_a_doubtful_score_gets_advice(tmp_path, gain, 
     image = (shading + np.array([warmth, 0, -warmth])).clip(0, 255).astype(np.uint8)
     result = detector.check(image, channels="rgb")
     assert (result.code or result.decision) == outcome
-    plain = detector.scoring_borderline().check(image, channels="rgb")
+    plain = detector.for_choosing_threshold().check(image, channels="rgb")
     assert plain.decision == ("bona_fide" if warmth > 0 else "attack")

@@ -69,7 +69,9 @@ def test_a_users_copy_may_be_of_either_address(address, tmp_path, monkeypatch):
         hub.fetch_url(addresses)
 
 
-def test_a_wrong_face_finder_is_refused_with_the_address_of_its_commit(tmp_path, monkeypatch):
+def test_a_wrong_face_finder_is_refused_with_the_address_of_its_commit(
+    address, tmp_path, monkeypatch
+):
     monkeypatch.setenv("PADLAB_MODELS", str(tmp_path))
     (tmp_path / "face_detection_yunet_2023mar.onnx").write_bytes(b"other")
     with pytest.raises(padlab.PadlabError, match=r"face_detection_yunet/resolve/[0-9a-f]{40}/"):

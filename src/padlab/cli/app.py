@@ -1,5 +1,6 @@
 """The `padlab` command."""
 
+import gc
 import importlib
 import pkgutil
 import sys
@@ -58,6 +59,16 @@ def build_app() -> typer.Typer:
                 getattr(module, found.name)
             )
     return app
+
+
+def start() -> None:
+    """Run the command as a process of its own."""
+    # Importing makes many lasting objects, which the collector would search again and again.
+    gc.set_threshold(100_000)
+    try:
+        main()
+    finally:
+        gc.freeze()  # It would search them once more on exit.
 
 
 def main(arguments: list[str] | None = None) -> None:

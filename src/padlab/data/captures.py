@@ -10,24 +10,17 @@ from typing import TypeAlias
 import polars as pl
 
 from padlab.data.samples import Row, Samples, file_of, frame_of
+from padlab.runtime.fitted import capture_digest
 from padlab.runtime.imaging.decode import Pixels, decode_image
 from padlab.runtime.imaging.video import VIDEO_SUFFIXES, read_frames, sample_indices
 from padlab.support.cores import Done, parallel_map
 from padlab.support.errors import CaptureError
-from padlab.support.files import bytes_digest, file_digest
 from padlab.support.progress import track
 from padlab.tables.columns import DIGEST, FRAME, ROOT
 from padlab.tables.read import Table
 
 FileRows: TypeAlias = list[tuple[int, Row]]
 """The rows of one file, with their positions in the table."""
-
-
-def capture_digest(path: Path) -> str:
-    """Identifies a file's content. 96 bits keep a detector's list of them small."""
-    if path.stat().st_size == 0:  # empty files are no copies of one capture
-        return bytes_digest(os.fsencode(path.absolute()))[:24]
-    return file_digest(path)[:24]
 
 
 def with_digests(samples: Samples) -> Samples:

@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from padlab.data.captures import capture_digest, is_video_row, require_files, with_frames
+from padlab.data.captures import is_video_row, require_files, with_frames
 from padlab.data.copies.groups import with_content_groups
 from padlab.data.copies.signatures import SIDE, SIGNATURE, Signatures, signatures_of
 from padlab.data.samples import Samples
+from padlab.runtime.fitted import capture_digest
 from padlab.runtime.imaging.decode import Pixels, decode_preview, thumbnail_of
 from padlab.runtime.imaging.video import read_frames
 from padlab.support.cores import parallel_map, process_map

@@ -26,12 +26,13 @@ from padlab.runtime.judge import Roi
 from padlab.runtime.modalities import FACE
 from padlab.runtime.results import Result
 from padlab.scoring.detector import Detector, opened
-from padlab.scoring.function import NO_DECISION, Answer, Function, UserDetector, names_function
+from padlab.scoring.function import NO_DECISION, Answer, Function, UserDetector
 from padlab.scoring.rows import with_groups
 from padlab.support.errors import CaptureError, PadlabError, listing
 from padlab.support.files import staged_folder
 from padlab.support.options import option, with_keywords
 from padlab.support.outputs import check_folder
+from padlab.support.user_code import names_function
 from padlab.tables.columns import CONDITION, PROCESSED_AS, RESULTS, ROOT, SEVERITY, visible
 from padlab.tables.header import column_name
 from padlab.tables.labels import ATTACK, BONA_FIDE
@@ -155,7 +156,7 @@ class _Subject:
 
 def _of_detector(detector: Detector) -> _Subject:
     def judge(image: Pixels, row: Row, box: Box | None) -> Result:
-        return detector.check_pixels(image, group=row[PROCESSED_AS], box=box, every_region=False)
+        return detector.check_image(image, group=row[PROCESSED_AS], box=box, every_region=False)
 
     return _Subject(detector.spec.model, judge, detector.locator.finder, detector.classifier.map)
 

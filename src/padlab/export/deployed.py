@@ -42,7 +42,7 @@ def export(
     form = _choose(stored, form, fitted_rows(table)) if isinstance(form, str) else form
     log.info("\n".join(form.notes))
     stored = replace(stored, classifier=form.graph)
-    judge = Judge(stored, classifier=form.classifier).scoring_borderline()
+    judge = Judge(stored, classifier=form.classifier).for_choosing_threshold()
     dev = dev_rows(table).with_columns(split=pl.lit("dev"))
     scores = score_rows(judge, dev, "Scoring dev", fold_heads=fold_heads)
     threshold = stored.spec.threshold
@@ -59,7 +59,7 @@ def _choose(stored: StoredDetector, precision: Precision, fitted: pl.DataFrame) 
     sample = dev_first.filter(pl.int_range(pl.len()).over("label") < _COMPARED_OF_A_CLASS)
 
     def log_odds_of(graph: bytes) -> Scores:
-        judge = Judge(replace(stored, classifier=graph)).scoring_borderline()
+        judge = Judge(replace(stored, classifier=graph)).for_choosing_threshold()
         return score_rows(judge, sample).select(log_odds(pl.col("score"))).to_series().to_numpy()
 
     return choose_form(

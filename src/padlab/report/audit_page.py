@@ -32,6 +32,8 @@ _TARGETS = (
     "APCER (worst type) at BPCER 1%",
 )
 _TYPES_PER_TABLE = 5
+_MOST_PAIRS = 200
+"""Rows of the table of pairs. 100 groups have 4,950 pairs, which would fill 300 pages."""
 
 
 def write_audit(
@@ -164,7 +166,8 @@ def _by_group(audit: AuditFigures, column: str, grouping: Grouping) -> Iterator[
     ):
         caption = f"{sides}. Rates shown to lie within {margin} of each other are equivalent."
         own = [test for test in tests if test.against_rest == (name == "rest")]
-        yield tables.comparisons_table(f"{name}-by-{column}", caption, own)
+        most = None if name == "rest" else _MOST_PAIRS
+        yield tables.comparisons_table(f"{name}-by-{column}", caption, own, most)
     yield tables.what_if_table(column, grouping)
     yield tables.confusion_matrices("", values)
 

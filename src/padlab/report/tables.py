@@ -139,7 +139,10 @@ def subjects_table(column: str, values: Mapping[str, Summary]) -> TextTable:
     return TextTable("", "The captures, and whom they come from.", header, rows)
 
 
-def comparisons_table(name: str, caption: str, comparisons: Sequence[Comparison]) -> TextTable:
+def comparisons_table(
+    name: str, caption: str, comparisons: Sequence[Comparison], most: int | None = None
+) -> TextTable:
+    """The pairs that differ come first, and the widest gaps first among them."""
     order = {"differs": 0, "inconclusive": 1, "equivalent": 2, "withheld": 3}
     digits = decimals_for(
         r for c in comparisons for r in (c.difference.rate_a, c.difference.rate_b)
@@ -154,8 +157,15 @@ def comparisons_table(name: str, caption: str, comparisons: Sequence[Comparison]
             + f"\n{wording.difference_interval(c, digits)}",
             wording.p_text(c.p_adjusted),
         )
-        for c in sorted(comparisons, key=lambda c: (order[c.verdict], -abs(c.difference.value)))
+        for c in sorted(comparisons, key=lambda c: (order[c.verdict], -abs(c.difference.value)))[
+            :most
+        ]
     ]
+    if len(rows) < len(comparisons):
+        caption += (
+            f" These are the {len(rows)} clearest of {len(comparisons):,} comparisons, and "
+            "audit.json has them all."
+        )
     header = ("Measure", "A", "B", "Verdict", "A less B (points)", "Adjusted p")
     if any(c.verdict == "withheld" for c in comparisons):
         caption += " A withheld verdict's interval is not over people, and may be far too narrow."

@@ -72,7 +72,7 @@ def test_and_report(
         if rows.height:
             cut = cut_summary(detector, rows, ())
         else:
-            detector = detector.scoring_borderline()
+            detector = detector.for_choosing_threshold()
             detector.classifier = dev_classifier or detector.classifier
             cut = cut_summary(detector, dev_rows(table), fold_heads)
         sections.insert(0, context_section(result.overall, cut, "test" if rows.height else "dev"))

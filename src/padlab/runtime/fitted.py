@@ -11,7 +11,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from padlab.runtime.spec import FittedRole
-from padlab.support.files import write_file
+from padlab.support.files import bytes_digest, file_digest, write_file
 from padlab.support.validation import validating
 
 
@@ -19,6 +19,13 @@ class _Record(BaseModel):
     classifier: str
     """The SHA-256 of the detector's classifier, since another detector may take its place."""
     captures: dict[str, FittedRole]
+
+
+def capture_digest(path: Path) -> str:
+    """Identifies a file's content. 96 bits keep a detector's list of them small."""
+    if path.stat().st_size == 0:  # empty files are no copies of one capture
+        return bytes_digest(os.fsencode(path.absolute()))[:24]
+    return file_digest(path)[:24]
 
 
 def _beside(folder: Path) -> Path:

@@ -3,9 +3,10 @@
 import copy
 import math
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
-from typing import Literal, Self, TypeAlias
+from typing import Literal, Self, TypeAlias, TypedDict, Unpack
 
 from padlab.runtime.captures import Capture, Channels, frames_of, in_rgb
 from padlab.runtime.checking import screening
@@ -21,14 +22,16 @@ from padlab.runtime.imaging.video import (
     LIMITS,
     VideoLimits,
     VideoSource,
+    decode_frames,
     is_video,
-    sample_frames,
+    read_timeline,
     spread,
 )
 from padlab.runtime.locating import Locator
 from padlab.runtime.modalities import modality_named
 from padlab.runtime.providers import provider_for
-from padlab.runtime.results import Region, Result, deciding_frame
+from padlab.runtime.reduction import Decoded, decode_enough
+from padlab.runtime.results import Region, Result, deciding_frame, is_settled
 from padlab.runtime.spec import StoredDetector
 from padlab.support.errors import CaptureError, PadlabError, listing
 from padlab.support.options import option
@@ -37,6 +40,17 @@ Roi: TypeAlias = Literal["auto", "none"]
 
 MOST_UNCOUNTED = 8
 """How many of the regions that do not count are scored, so that a crowd costs little."""
+
+
+class Extent(TypedDict, total=False):
+    """How much is worked out for a picture, where padlab itself needs more or less than usual."""
+
+    embed: bool
+    """Keep the classifier's outputs in the result."""
+    every_region: bool
+    """Also score the regions that do not count. That is the default."""
+    cut_to: float | None
+    """The classifier sees only this many times the largest region's box."""
 
 
 @dataclass(frozen=True)
@@ -72,7 +86,7 @@ class Judge:
         self.fitted = stored.fitted
         self.modality = modality_named(self.spec.modality)
         self.locator = Locator(self.modality, stored.finder, self.spec.limits, roi == "none")
-        self._floor = self.spec.limits.clear_attack
+        self._chooses_threshold = False
         self.classifier = classifier or Classifier(
             stored.classifier, threads=threads, provider=provider_for(provider, self.spec.precision)
         )
@@ -81,13 +95,13 @@ class Judge:
         spec = self.spec
         return f"<Detector: {spec.model}, {spec.precision}, threshold {spec.threshold.value:.4g}>"
 
-    def scoring_borderline(self) -> Self:
-        """A copy that keeps the score of a borderline capture, so that a threshold can be chosen.
+    def for_choosing_threshold(self) -> Self:
+        """A copy whose scores do not depend on its threshold, so that a new one can be chosen.
 
-        Otherwise the old threshold would decide which scores the new one is chosen from.
+        It keeps the score of a borderline capture, and judges all of a clip's sampled frames.
         """
         other = copy.copy(self)
-        other._floor = None
+        other._chooses_threshold = True
         return other
 
     def check(
@@ -98,6 +112,7 @@ class Judge:
         group: str | None = None,
         box: Box | None = None,
         frames: int = DEFAULT_FRAMES,
+        every_frame: bool = False,
     ) -> Result:
         """Judge an image, a video or a list of frames. An unfit one gets no decision.
 
@@ -113,15 +128,30 @@ class Judge:
             raise PadlabError(f"frames is at least 1, not {frames}.")
         listed = frames_of(capture)
         if listed is not None:
-            judged = {
-                index: self._judge_file(in_rgb(listed[index], channels), group, box, in_clip=True)
-                for index in spread(len(listed), frames)
-            }
-            return self._of_clip(judged, group)
+            stills = {i: in_rgb(listed[i], channels) for i in spread(len(listed), frames)}
+            judged = (
+                (index, self._judge_picture(still, group, box, in_clip=True))
+                for index, still in stills.items()
+            )
+            return self._of_clip(judged, len(stills), group, every_frame=every_frame)
         source = in_rgb(capture, channels)
         if isinstance(source, str | os.PathLike | bytes) and is_video(source):
-            return self.check_video(source, group=group, box=box, frames=frames)
-        return self._completed(self._judge_file(source, group, box), group)
+            return self.check_video(
+                source, group=group, box=box, frames=frames, every_frame=every_frame
+            )
+        return self.check_image(source, group=group, box=box)
+
+    def check_image(
+        self,
+        source: ImageSource,
+        *,
+        group: str | None = None,
+        box: Box | None = None,
+        **extent: Unpack[Extent],
+    ) -> Result:
+        """Judge one picture, which is in RGB if it is an array."""
+        group = self.known_group(group)
+        return self._completed(self._judge_picture(source, group, box, **extent), group)
 
     def check_video(
         self,
@@ -130,61 +160,54 @@ class Judge:
         group: str | None = None,
         box: Box | None = None,
         frames: int = DEFAULT_FRAMES,
+        every_frame: bool = False,
         limits: VideoLimits = LIMITS,
         embed: bool = False,
         every_region: bool = True,
     ) -> Result:
+        """Judge a video, which gets no decision if it is past `limits`."""
         group, box = self.known_group(group), None if box is None else given_box(box)
+        extent: Extent = {"embed": embed, "every_region": every_region}
         try:
-            judged = {
-                index: replace(
-                    self._judge(image, group, box, embed=embed, every_region=every_region),
-                    outline=outline(image),
+            timeline = read_timeline(video, limits)
+            indices = timeline.sample(frames)
+            with closing(decode_frames(video, timeline, indices, limits)) as pictures:
+                judged = (
+                    (index, self._judge_picture(image, group, box, in_clip=True, **extent))
+                    for index, image in pictures
                 )
-                for index, image in sample_frames(video, frames, limits)
-            }
+                return self._of_clip(judged, len(indices), group, every_frame=every_frame)
         except CaptureError as error:
             return Result.declined(error, self.threshold_for(group))
-        return self._of_clip(judged, group)
-
-    def check_pixels(
-        self,
-        image: Pixels,
-        *,
-        group: str | None = None,
-        box: Box | None = None,
-        embed: bool = False,
-        every_region: bool = True,
-        cut_to: float | None = None,
-    ) -> Result:
-        """Judge a picture that padlab itself decoded.
-
-        Args:
-            every_region: Also score the regions that do not count.
-            cut_to: The classifier sees only this many times the largest region's box.
-        """
-        group = self.known_group(group)
-        judged = self._judge(
-            image, group, box, embed=embed, every_region=every_region, cut_to=cut_to
-        )
-        return self._completed(judged, group)
 
     def regions(self, image: Pixels, box: Box | None = None) -> tuple[Box, ...]:
         """The boxes that count; none where the whole image is judged. No check is run."""
         return tuple(self.locator.locate(image, box).counted)
 
-    def _judge_file(
-        self, source: ImageSource, group: str | None, box: Box | None, *, in_clip: bool = False
+    def _judge_picture(
+        self,
+        source: ImageSource,
+        group: str | None,
+        box: Box | None,
+        *,
+        in_clip: bool = False,
+        **extent: Unpack[Extent],
     ) -> _Judged:
         try:
-            image = decode_image(source)
+            if extent.get("cut_to"):  # A tighter crop needs more of the photo's pixels.
+                decoded = Decoded(decode_image(source))
+            else:
+                decoded = decode_enough(source, self.spec, self.locator, box)
         except CaptureError as error:
             return _Judged(Result.declined(error, self.threshold_for(group)))
-        return replace(self._judge(image, group, box), outline=outline(image) if in_clip else None)
+        judged = self._judge(decoded, group, box, **extent)
+        regions = (replace(r, box=r.box.scaled(decoded.reduction)) for r in judged.result.regions)
+        result = replace(judged.result, regions=tuple(regions))
+        return replace(judged, result=result, outline=outline(decoded.image) if in_clip else None)
 
     def _judge(
         self,
-        image: Pixels,
+        decoded: Decoded,
         group: str | None,
         box: Box | None,
         *,
@@ -193,9 +216,10 @@ class Judge:
         cut_to: float | None = None,
     ) -> _Judged:
         threshold, checks, limits = self.threshold_for(group), self.spec.checks, self.spec.limits
+        image = decoded.image
         found: Sequence[Box] = []
         try:
-            located = self.locator.locate(image, box, checks)
+            located = decoded.located or self.locator.locate(image, box, checks)
             found, counted, shots = located.found, located.counted, located.shots
             if failed := screening.before_scoring(checks, shots):
                 raise failed.error()
@@ -209,7 +233,8 @@ class Judge:
         scores = [probability(output.logit) for output in outputs]
         rejected = [pair for pair in zip(shots, scores, strict=False) if pair[1] < threshold]
         failed = screening.after_scoring(checks, outputs, limits)
-        if failed := failed or screening.instead_of_attack(checks, rejected, self._floor):
+        floor = None if self._chooses_threshold else limits.clear_attack
+        if failed := failed or screening.instead_of_attack(checks, rejected, floor):
             return _Judged(Result.declined(failed.error(), threshold, found))
         others = found[len(counted) :]
         regions = [Region(*scored, counted=True) for scored in zip(counted, scores, strict=False)]
@@ -227,11 +252,24 @@ class Judge:
             regions[position] = replace(regions[position], score=score)
         return replace(judged.result, regions=tuple(regions))
 
-    def _of_clip(self, frames: Mapping[int, _Judged], group: str | None) -> Result:
+    def _of_clip(
+        self,
+        sampled: Iterable[tuple[int, _Judged]],
+        count: int,
+        group: str | None,
+        *,
+        every_frame: bool,
+    ) -> Result:
         """Regions that do not count are scored in the deciding frame alone."""
-        results = {index: judged.result for index, judged in frames.items()}
-        outlines = [judged.outline for judged in frames.values() if judged.outline is not None]
-        if still := screening.of_clip(self.spec.checks, outlines, self.spec.limits):
+        frames, results, still = {}, {}, None
+        for number, judged in sampled:
+            frames[number], results[number] = judged, judged.result
+            outlines = [own.outline for own in frames.values() if own.outline is not None]
+            still = screening.of_clip(self.spec.checks, outlines, self.spec.limits)
+            may_stop = not (every_frame or self._chooses_threshold or still) and len(frames) > 1
+            if may_stop and is_settled(results.values(), count):
+                break
+        if still:
             results = {
                 index: own if own.code else Result.declined(still.error(), own.threshold, own.boxes)
                 for index, own in results.items()

@@ -1,7 +1,7 @@
 """What a detector says about one capture."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal, TypeAlias
 
@@ -36,7 +36,7 @@ class Result:
     regions: tuple[Region, ...] = ()
     """Widest first. For a clip, those of the deciding frame."""
     frames: Mapping[int, "Result"] = field(default_factory=dict, repr=False, hash=False)
-    """For a clip, the result of each sampled frame, by its index."""
+    """For a clip, the result of each frame that was judged, by its index."""
     outputs: tuple[Outputs, ...] = field(default=(), repr=False, compare=False)
     """The classifier's, for the counted regions, where their embeddings were asked for."""
     why: tuple[str, str] = field(default=("", ""), repr=False, compare=False)
@@ -87,3 +87,14 @@ def deciding_frame(frames: Mapping[int, Result]) -> int | None:
     scores = {index: frame.score for index, frame in frames.items() if frame.score is not None}
     ranked = sorted(scores, key=scores.__getitem__, reverse=True)
     return ranked[len(frames) // 2] if 2 * len(ranked) > len(frames) else None
+
+
+def is_settled(judged: Collection[Result], sampled: int) -> bool:
+    """Whether a clip's decision is the same whatever its other sampled frames show."""
+    counts, majority = Counter(frame.decision for frame in judged), sampled // 2 + 1
+    is_never_accepted = sampled - len(judged) + counts["bona_fide"] < majority
+    return (
+        counts["bona_fide"] >= majority
+        or sampled - counts["no_decision"] < majority
+        or (is_never_accepted and len(judged) - counts["no_decision"] >= majority)
+    )

@@ -11,10 +11,11 @@ from typing import Unpack
 
 import polars as pl
 
-from padlab.data.captures import capture_digest, require_files
+from padlab.data.captures import require_files
 from padlab.data.reading import Reading
 from padlab.data.samples import file_of, frame_of
 from padlab.data.sources import SampleSource, input_files
+from padlab.runtime.fitted import capture_digest
 from padlab.scoring.function import DEFAULT_RETRIES, Answer, Function, UserDetector, lab_failure
 from padlab.scoring.journal import Journal
 from padlab.scoring.rows import samples_to_score

@@ -62,11 +62,12 @@ class Detector(Judge):
         stored = stored_detector(folder, skip_checks, add_checks)
         try:
             detector = cls(stored, roi=roi, threads=threads, provider=provider)
-            # Parts that do not fit each other fail here, and not on the first capture.
-            grey = np.full((64, 64, 3), 128, np.uint8)
-            if detector.locator.finder:
-                detector.locator.finder.find(grey)
-            detector.classify(grey, (), None)
+            # A folder's parts that do not fit each other fail here, and not on the first capture.
+            if Path(folder).is_dir():
+                grey = np.full((64, 64, 3), 128, np.uint8)
+                if detector.locator.finder:
+                    detector.locator.finder.find(grey)
+                detector.classify(grey, (), None)
         except PadlabError as error:
             raise PadlabError(f"Cannot load {folder}: {error}") from None
         except Exception as error:  # ONNX Runtime's errors share no narrower base

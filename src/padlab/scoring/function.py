@@ -47,11 +47,6 @@ def lab_failure(reason: str) -> Answer:
     return Answer(decision=NO_DECISION, code=LAB_FAILURE, reason=reason)
 
 
-def names_function(detector: object) -> bool:
-    """Whether this is a function or FILE.py:NAME, and no detector or detector folder."""
-    return callable(detector) or ".py:" in str(detector)
-
-
 @dataclass(frozen=True)
 class UserDetector:
     function: Function

@@ -44,11 +44,11 @@ def check_rows(
     With `cut_to`, the detector sees only that many times the largest region's box.
     """
 
-    def of_picture(row: Row, picture: Pixels | CaptureError) -> Result:
+    def of_picture(row: Row, picture: Pixels | Path | CaptureError) -> Result:
         group, box = row[PROCESSED_AS], box_of(row)
         if isinstance(picture, CaptureError):
             return Result.declined(picture, detector.threshold_for(group))
-        return detector.check_pixels(
+        return detector.check_image(
             picture, group=group, box=box, embed=embed, every_region=False, cut_to=cut_to
         )
 
@@ -62,6 +62,8 @@ def check_rows(
                     file, group=group, box=box, frames=frames, embed=embed, every_region=False
                 )
                 yield position, keep(row, clip)
+            elif frame_of(row) is None:
+                yield position, keep(row, of_picture(row, file))
             else:
                 pictures.append((position, row))
         for position, row, picture in decode_rows(pictures):

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import polars as pl
 
-from padlab.data.captures import capture_digest
 from padlab.data.samples import file_of
+from padlab.runtime.fitted import capture_digest
 from padlab.runtime.judge import Judge
 from padlab.support.cores import parallel_map
 from padlab.tables.columns import DIGEST, FITTED, FITTED_PERSON, ROOT

@@ -129,7 +129,7 @@ def _guarded_routes(
         box: Annotated[
             str | None, Query(description="X,Y,WIDTH,HEIGHT in pixels, in place of the finder.")
         ] = None,
-        per_frame: Annotated[bool, Query(description="Also list a clip's frames.")] = False,
+        per_frame: Annotated[bool, Query(description="Judge and list all sampled frames.")] = False,
         preview: Annotated[bool, Query(description="Also send the judged picture.")] = False,
         device: Annotated[
             str | None,
@@ -149,7 +149,7 @@ def _guarded_routes(
         with checker.place():
             files = await uploads.read(request)
             started = time.perf_counter()
-            result = await checker.check(files, group, given)
+            result = await checker.check(files, group, given, every_frame=per_frame)
             metrics.decided(result, time.perf_counter() - started, device)
             picture = await checker.preview(files, result) if preview else None
         return Verdict.of(result, detector.sha256, per_frame=per_frame, preview=picture)

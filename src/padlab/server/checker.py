@@ -39,7 +39,9 @@ class Checker:
         finally:
             self.admitted -= 1
 
-    async def check(self, files: Sequence[bytes], group: str | None, box: Box | None) -> Result:
+    async def check(
+        self, files: Sequence[bytes], group: str | None, box: Box | None, *, every_frame: bool
+    ) -> Result:
         """One image or video, or the stills of a burst."""
         loop = asyncio.get_running_loop()
         try:
@@ -48,7 +50,9 @@ class Checker:
             raise HTTPException(413, str(error)) from None
         except CaptureError as error:
             return Result.declined(error, self._detector.threshold_for(group))
-        return await loop.run_in_executor(self._workers, self._judge, files, group, box)
+        return await loop.run_in_executor(
+            self._workers, self._judge, files, group, box, every_frame
+        )
 
     async def preview(self, files: Sequence[bytes], result: Result) -> Preview | None:
         loop = asyncio.get_running_loop()
@@ -79,11 +83,20 @@ class Checker:
                 f"limit of {self._settings.max_megapixels:g} megapixels for a request"
             )
 
-    def _judge(self, files: Sequence[bytes], group: str | None, box: Box | None) -> Result:
+    def _judge(
+        self, files: Sequence[bytes], group: str | None, box: Box | None, every_frame: bool
+    ) -> Result:
         frames, limits = self._settings.frames, self._settings.video_limits
         if is_video(files[0]):
             return self._detector.check_video(
-                files[0], group=group, box=box, frames=frames, limits=limits
+                files[0],
+                group=group,
+                box=box,
+                frames=frames,
+                every_frame=every_frame,
+                limits=limits,
             )
         capture = files if len(files) > 1 else files[0]
-        return self._detector.check(capture, group=group, box=box, frames=frames)
+        return self._detector.check(
+            capture, group=group, box=box, frames=frames, every_frame=every_frame
+        )

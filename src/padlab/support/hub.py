@@ -43,6 +43,10 @@ def recording() -> Iterator[dict[str, Pin]]:
         _recorded.reset(token)
 
 
+def is_recording() -> bool:
+    return _recorded.get() is not None
+
+
 def fetch(
     repository: str,
     filename: str,

@@ -100,3 +100,8 @@ def _on_path(folder: Path) -> Iterator[None]:
         yield
     finally:
         sys.path.remove(str(folder))
+
+
+def names_function(detector: object) -> bool:
+    """Whether this is a function or FILE.py:NAME, and no detector or detector folder."""
+    return callable(detector) or ".py:" in str(detector)

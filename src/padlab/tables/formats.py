@@ -19,7 +19,7 @@ from padlab.support.errors import PadlabError, listing
 from padlab.support.options import option
 from padlab.tables import lists
 from padlab.tables.header import SEARCHED_ROWS, column_name, header_likeness
-from padlab.tables.text import UNICODE, decoded
+from padlab.tables.text import UNICODE, as_utf8
 
 MAX_TABLE_BYTES = 4 * 2**30
 MAX_SHEET_BYTES = 2**30
@@ -44,14 +44,12 @@ class RawTable:
 
 
 def read_delimited(path: Path, expect: Collection[str], encoding: str | None) -> RawTable:
-    content, found = decoded(path, encoding)
+    text, found = as_utf8(path, encoding)
     guess = Advised(
         f"{path} is not UTF-8, and was read as {found}.",
         f"If names look wrong, state its encoding with {option('encoding')}.",
     )
     notes = () if encoding or found in UNICODE else (guess,)
-    text = content.encode()
-    del content
     if b"\r" in text:
         text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     top = text[: 2**16].split(b"\n")[:SEARCHED_ROWS]
@@ -214,7 +212,8 @@ def read_parquet(path: Path) -> pl.DataFrame:
 
 def read_json(path: Path, encoding: str | None) -> pl.DataFrame:
     """A list of objects, or one object on each line. The key b within a becomes the column a_b."""
-    text, decoder, records = decoded(path, encoding)[0], json.JSONDecoder(parse_float=str), []
+    text = as_utf8(path, encoding)[0].decode()
+    decoder, records = json.JSONDecoder(parse_float=str), []
     position = 0
     try:
         while start := _NOT_SPACE.search(text, position):

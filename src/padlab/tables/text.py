@@ -3,8 +3,6 @@
 import codecs
 from pathlib import Path
 
-import chardet
-
 from padlab.support.errors import PadlabError
 from padlab.support.options import option
 
@@ -14,9 +12,20 @@ _LEAST_CONFIDENCE = 0.001
 """A table is mostly ASCII, so even a right guess has a confidence of only about 0.01."""
 
 
-def decoded(path: Path, encoding: str | None = None) -> tuple[str, str]:
-    """The text and its encoding. A stated `encoding` stands in for the usual code pages."""
-    content, allowed = path.read_bytes(), (*UNICODE, *([encoding] if encoding else _CODE_PAGES))
+def as_utf8(path: Path, encoding: str | None = None) -> tuple[bytes, str]:
+    """The file's text in UTF-8, and its own encoding, for which a stated one is the only guess."""
+    content = path.read_bytes()
+    # Most large tables are ASCII, and need no conversion. UTF-16 would have zero bytes.
+    if content.isascii() and b"\0" not in content[:4]:
+        return content, "ascii"
+    text, found = _decoded(content, path, encoding)
+    return text.encode(), found
+
+
+def _decoded(content: bytes, path: Path, encoding: str | None) -> tuple[str, str]:
+    import chardet  # It is slow to import.
+
+    allowed = (*UNICODE, *([encoding] if encoding else _CODE_PAGES))
     try:
         if encoding and codecs.lookup(encoding).name.startswith("utf-32"):
             return content.decode(encoding).removeprefix("\ufeff"), encoding
@@ -38,4 +47,4 @@ def decoded(path: Path, encoding: str | None = None) -> tuple[str, str]:
 
 
 def read_text(path: Path) -> str:
-    return decoded(path)[0]
+    return as_utf8(path)[0].decode()

@@ -1,7 +1,7 @@
 """The device to train on, and the number format and memory that suit it."""
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -19,7 +19,7 @@ _SHARED_MEMORY_FOR_ACTIVATIONS = 900 * 2**20
 def best_device() -> torch.device:
     """The one that PADLAB_DEVICE names, or else a GPU where there is one."""
     name = chosen_device()
-    has = {
+    has: dict[str, Callable[[], bool]] = {
         "cuda": torch.cuda.is_available,
         # PyTorch cannot share training between processes on MPS.
         "mps": lambda: process_count() == 1 and torch.backends.mps.is_available(),

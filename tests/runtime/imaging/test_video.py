@@ -16,7 +16,6 @@ from padlab.runtime.imaging.video import (
     is_video,
     read_frames,
     read_timeline,
-    sample_frames,
     sample_indices,
     spread,
 )
@@ -33,6 +32,10 @@ FORMS = {
     "avi": {"container": "avi", "codec": "mpeg4", "max_b_frames": 2},
     "mjpeg": {"container": "avi", "codec": "mjpeg"},
 }
+
+
+def sample_frames(video, count):
+    return read_frames(video, sample_indices(video, count))
 
 
 def moving(count=45):

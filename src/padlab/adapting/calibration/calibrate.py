@@ -109,7 +109,7 @@ def calibrate(
     point = OperatingPoint.parse(operating_point or ("eer" if has_attacks else WITHOUT_ATTACKS))
     _require_enough(table, point, refit_head, left_out)
 
-    judge = Detector(stored, roi=roi).scoring_borderline()
+    judge = Detector(stored, roi=roi).for_choosing_threshold()
     results = check_rows(judge, table, "Scoring", lambda _, result: result, embed=refit_head)
     answered = np.array([result.score is not None for result in results])
     if reasons := Counter(result.reason for result in results if result.reason):

@@ -1,4 +1,5 @@
 from decimal import ROUND_DOWN, ROUND_HALF_EVEN, Decimal
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -39,8 +40,17 @@ def score(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Judge images and videos with a detector."""
+    from padlab.support.user_code import names_function
+
+    load = partial(
+        padlab.Detector.load, detector, roi=roi, provider=provider, skip_checks=skip_check or ()
+    )
+    only_loads = not options.typed_options(context, "roi", "provider", "skip_check")
+    if only_loads and _is_one_capture(inputs) and not names_function(detector):
+        _score_one(load(), inputs[0])
+        return
+
     from padlab.data.sources import input_files
-    from padlab.scoring.function import names_function
     from padlab.tables.write import require_csv_name, write_table
 
     samples = padlab.load_samples(inputs, labelled=False, **options.reading(context))
@@ -52,25 +62,41 @@ def score(
         if out:
             log.info(f"Wrote {out}: {scores.height:,} captures.")
         else:
-            _print_rows(scores)
+            _print_rows(scores.to_dicts())
         return
     options.refuse_typed(context, ("retries",), "a detector of padlab's")
     if out:
         require_csv_name(out)
         check_file(out, overwrite=overwrite, inputs=input_files(samples.source))
-    loaded = padlab.Detector.load(
-        detector, roi=roi, provider=provider, skip_checks=skip_check or ()
-    )
+    loaded = load()
     scores = loaded.score(samples, group=group, per_frame=per_frame)
     if out:
         write_table(scores, out)
     else:
-        _print_rows(scores)
+        _print_rows(scores.to_dicts())
     _say_summary(scores, loaded.spec, out)
 
 
-def _print_rows(scores: "pl.DataFrame") -> None:
-    for row in scores.iter_rows(named=True):
+def _is_one_capture(inputs: list[Path]) -> bool:
+    from padlab.runtime.imaging.decode import IMAGE_SUFFIXES
+    from padlab.runtime.imaging.video import VIDEO_SUFFIXES
+
+    first, *others = inputs
+    return (
+        not others and first.suffix.lower() in IMAGE_SUFFIXES | VIDEO_SUFFIXES and first.is_file()
+    )
+
+
+def _score_one(detector: "padlab.Detector", capture: Path) -> None:
+    """This builds no table, since importing Polars takes longer than judging the capture."""
+    from padlab.runtime.fitted import capture_digest
+
+    _print_rows([vars(detector.check(capture)) | {"path": capture}])
+    _say_about(detector.spec, int(capture_digest(capture) in detector.fitted))
+
+
+def _print_rows(rows: list[dict[str, Any]]) -> None:
+    for row in rows:
         frame = f" (frame {row['frame']})" if row.get("frame") else ""
         why = " ".join(filter(None, [row["reason"], row["code"] and f"({row['code']})"]))
         outcome = why if row["score"] is None else _shown(row)
@@ -84,24 +110,29 @@ def _shown(row: dict[str, Any]) -> str:
     return str(Decimal(row["score"]).quantize(Decimal("0.0001"), rounding))
 
 
-def _say_summary(scores: "pl.DataFrame", spec: "DetectorSpec", out: Path | None) -> None:
-    from padlab.tables.columns import FITTED, FITTED_PERSON, PROCESSED_AS
-
+def _say_about(spec: "DetectorSpec", fitted: int) -> None:
     for sentences in filter(None, (spec.taught, spec.caution)):
         log.info(f"About the detector: {sentences}")
     if spec.synthetic:
         log.info(
             "This detector was trained on synthetic captures. Do not rely on it for real ones."
         )
+    if fitted:
+        log.info(
+            f"The detector was fitted on {fitted:,} of these captures, so they do not test it."
+        )
+
+
+def _say_summary(scores: "pl.DataFrame", spec: "DetectorSpec", out: Path | None) -> None:
+    from padlab.tables.columns import FITTED, FITTED_PERSON, PROCESSED_AS
+
+    fitted = int(scores[FITTED].is_in(["train", "dev"]).sum())
+    _say_about(spec, fitted)
     if people := (scores[FITTED] == FITTED_PERSON).sum():
         log.warning(
             f"{people:,} of these captures name a subject whom the detector was fitted on, so they "
             "cannot show that it meets a limit. If those are other people with the same names, "
             "pass --matching-names different-people."
-        )
-    if fitted := int(scores[FITTED].is_in(["train", "dev"]).sum()):
-        log.info(
-            f"The detector was fitted on {fitted:,} of these captures, so they do not test it."
         )
     if out is None:
         return

@@ -37,7 +37,7 @@ def stress(
     """Spoil captures by simulated blur, light and more, and show what breaks a detector."""
     from padlab.diagnosis.breaks import break_lines
     from padlab.diagnosis.stress_page import SIMULATED
-    from padlab.scoring.function import names_function
+    from padlab.support.user_code import names_function
 
     if names_function(detector):
         options.refuse_typed(context, ("roi", "group"), "a function")

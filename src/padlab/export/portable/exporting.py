@@ -104,7 +104,7 @@ def export_portable(
         outputs = dict(zip(OUTPUTS, session.run(list(OUTPUTS), {IMAGE: image}), strict=True))
         plain = {name: own.tolist() for name, own in outputs.items()}
         plain["score"] = None if np.isnan(plain["score"]) else plain["score"]
-        return Compared(name, judge.check_pixels(image, every_region=False), plain)
+        return Compared(name, judge.check_image(image, every_region=False), plain)
 
     def of_file(rows: FileRows) -> Iterator[tuple[int, Compared | None]]:
         for position, row, image in decode_rows(rows):

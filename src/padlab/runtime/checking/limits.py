@@ -1,6 +1,6 @@
 """The numbers that decide the finder and the capture checks. Each detector stores its own."""
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt
 
 from padlab.runtime.imaging.boxes import COUNTED_SHARE
 from padlab.runtime.imaging.faces import FaceSearch
@@ -14,6 +14,11 @@ class CheckLimits(BaseModel):
     face_search: FaceSearch = FaceSearch()
     counted_share: float = Field(default=COUNTED_SHARE, ge=0, le=1)
     """A region counts where it has at least this share of the widest one's width."""
+
+    reduced_pixels: PositiveInt | None = 800 * 600
+    """A large picture of a face is judged at a reduced size, with at least this many pixels."""
+    reduced_face: float = 128
+    """The picture is reduced less where a face would be left narrower than this."""
 
     dark_portrait: float = 110
     """The least highlights of a picture with a face, which has eyes and shine."""
@@ -87,5 +92,5 @@ class CheckLimits(BaseModel):
     """The share of the picture that the face's box covers."""
 
 
-FORMAT_2_LIMITS = CheckLimits(confirm_negative=False, tilt=0)
+FORMAT_2_LIMITS = CheckLimits(confirm_negative=False, tilt=0, reduced_pixels=None)
 """Those of every detector that was stored before detectors had limits of their own."""

@@ -19,6 +19,9 @@ class Box(NamedTuple):
     width: float
     height: float
 
+    def scaled(self, factor: float) -> "Box":
+        return Box(*(factor * length for length in self))
+
     def touches(self, width: int, height: int) -> bool:
         """Whether any of it lies in a picture of that size."""
         return -self.width < self.x < width and -self.height < self.y < height

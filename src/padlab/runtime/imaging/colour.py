@@ -48,7 +48,7 @@ def from_primaries(pixels: NDArray[np.uint8], primaries: int | None) -> NDArray[
         return pixels
     light_of_level, level_of_light = _srgb_curve()
     light = cv2.transform(cv2.LUT(pixels, light_of_level), to_bt709(primaries))
-    return np.asarray(level_of_light.take(light, mode="clip"))
+    return np.asarray(level_of_light.take(np.asarray(light, np.uint16), mode="clip"))
 
 
 @functools.cache

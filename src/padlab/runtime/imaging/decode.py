@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeAlias
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps, UnidentifiedImageError
@@ -47,6 +48,43 @@ def decode_image(source: ImageSource, *, max_pixels: int = MAX_PIXELS) -> Pixels
             return _to_pixels(source, max_pixels, owned=False)
         with _open(source) as image:
             return _to_pixels(image, max_pixels, owned=True)
+
+
+class Reducible:
+    """A picture that can be had with its sides divided by 1, 2, 4 or 8, where that is even."""
+
+    def __init__(self, source: ImageSource) -> None:
+        self._source = source
+        if isinstance(source, str | os.PathLike | bytes):
+            with _as_capture_errors(MAX_PIXELS), _open(source) as image:
+                if image.width * image.height > MAX_PIXELS:
+                    raise OversizeError(_too_many_pixels(MAX_PIXELS))
+                self.sides = image.size
+                # Only JPEG's decoder can leave pixels out, so other formats are decoded once.
+                if image.format in ("JPEG", "MPO"):
+                    return
+                image.load()
+                self._source = image
+        if not (isinstance(self._source, Image.Image) and self._source.mode == "RGB"):
+            self._source = decode_image(self._source)
+        whole = self._source
+        self.sides = whole.size if isinstance(whole, Image.Image) else (len(whole[0]), len(whole))
+
+    def reduced(self, by: int) -> Pixels:
+        source = self._source
+        if by == 1:
+            return decode_image(source)
+        if isinstance(source, np.ndarray):
+            for _ in range(by.bit_length() - 1):  # OpenCV has a fast path for halving.
+                half = cv2.resize(source, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+                source = np.asarray(half, np.uint8)
+            return source
+        with _as_capture_errors(MAX_PIXELS):
+            if isinstance(source, Image.Image):
+                return _to_pixels(source.reduce(by), MAX_PIXELS, owned=True)
+            with _open(source) as image:
+                image.draft(None, (image.width // by, image.height // by))
+                return _to_pixels(image, MAX_PIXELS, owned=True)
 
 
 def decode_preview(file: Path, side: int) -> tuple[Header, NDArray[np.uint8]]:

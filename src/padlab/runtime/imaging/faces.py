@@ -1,6 +1,7 @@
 """Face finding with YuNet, on a reduced copy of the picture."""
 
 import math
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -13,6 +14,12 @@ from padlab.support import hub
 from padlab.support.sessions import open_session
 
 STRIDES = (8, 16, 32)
+_PIN = hub.Pin(
+    "8f2383e4dd3cfbb4553ea8718107fc0423210dc964f9f4280604804ed2552fa4",
+    "3cc26e7f1014a5ee5d74a42acee58bafc9d0a310",
+)
+_SHA256 = "b40dc8265eeee902c9d78c48261c6ba940d3ccdf2835527e33f0f8f18edb6b52"
+"""Of the graph that takes a picture of any size."""
 
 
 class FaceSearch(BaseModel):
@@ -41,16 +48,16 @@ USUAL_SEARCH = FaceSearch()
 
 
 def yunet_graph() -> bytes:
-    """YuNet as a detector holds it."""
-    published = hub.fetch(
-        "opencv/face_detection_yunet",
-        "face_detection_yunet_2023mar.onnx",
-        hub.Pin(
-            "8f2383e4dd3cfbb4553ea8718107fc0423210dc964f9f4280604804ed2552fa4",
-            "3cc26e7f1014a5ee5d74a42acee58bafc9d0a310",
-        ),
+    """YuNet as a detector holds it. It is kept, since building it needs a slow import."""
+
+    def published() -> Path:
+        return hub.fetch("opencv/face_detection_yunet", "face_detection_yunet_2023mar.onnx", _PIN)
+
+    if hub.is_recording():
+        published()  # A run names the published file that it rests on.
+    return hub.built_once(
+        "padlab-yunet.onnx", _SHA256, lambda: _of_any_size(published().read_bytes())
     )
-    return _of_any_size(published.read_bytes())
 
 
 class FaceFinder:
@@ -142,7 +149,7 @@ class FaceFinder:
 
 def _of_any_size(graph: bytes) -> bytes:
     """The published file declares 640 × 640, though the network is wholly convolutional."""
-    import onnx  # slow to import, and scoring never gets here
+    import onnx  # It is slow to import.
 
     model = onnx.load_model_from_string(graph)
     rows, columns = model.graph.input[0].type.tensor_type.shape.dim[2:]

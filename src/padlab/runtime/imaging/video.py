@@ -3,7 +3,7 @@
 import io
 import os
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path, PurePath
@@ -14,6 +14,7 @@ import numpy as np
 from padlab.runtime.imaging.colour import from_primaries
 from padlab.runtime.imaging.decode import Pixels, first_bytes, is_heif, needs_decoder
 from padlab.runtime.imaging.hdr import HLG, PQ, tone_mapped
+from padlab.support.cores import usable_cores
 from padlab.support.errors import CaptureError, OversizeError
 
 if TYPE_CHECKING:
@@ -26,6 +27,7 @@ VIDEO_SUFFIXES = frozenset({".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm"})
 DEFAULT_FRAMES = 15
 
 _UNSPECIFIED = 2
+_MOST_THREADS = 4
 _AVIF_BRANDS = (b"avif", b"avis")
 _QUICKTIME_ATOMS = (b"moov", b"mdat", b"wide", b"free", b"skip")
 
@@ -111,19 +113,12 @@ def sample_indices(source: VideoSource, count: int) -> list[int]:
     return read_timeline(source).sample(count)
 
 
-def sample_frames(
-    source: VideoSource, count: int, limits: VideoLimits = LIMITS
-) -> Iterator[tuple[int, Pixels]]:
-    timeline = read_timeline(source, limits)
-    return _decode(source, timeline, timeline.sample(count), limits)
-
-
 def read_frames(source: VideoSource, indices: Sequence[int]) -> Iterator[tuple[int, Pixels]]:
     """The frames at these indices, in order."""
     timeline = read_timeline(source)
     wanted = sorted(set(indices))
     present = [index for index in wanted if index < timeline.length]
-    yield from _decode(source, timeline, present, LIMITS)
+    yield from decode_frames(source, timeline, present, LIMITS)
     if len(present) < len(wanted):
         raise CaptureError(f"unreadable video: it ends before frame {wanted[len(present)]}")
 
@@ -174,9 +169,9 @@ def _times(spans: Sequence[tuple[int, int]]) -> Sequence[int]:
     return [*starts, starts[-1] + max(max(spans)[1] or starts[-1] - starts[-2], 1)]
 
 
-def _decode(
+def decode_frames(
     source: VideoSource, timeline: Timeline, indices: Sequence[int], limits: VideoLimits
-) -> Iterator[tuple[int, Pixels]]:
+) -> Generator[tuple[int, Pixels], None, None]:
     """Packets that lead to no wanted frame are passed over, so a long clip costs little more."""
     waiting = list(reversed(indices))
     if not waiting:
@@ -185,6 +180,9 @@ def _decode(
         picture = container.streams.video[0]
         # A stream can change its frame size after the header was checked.
         picture.codec_context.options = {"max_pixels": str(_padded(limits.pixels))}
+        picture.codec_context.thread_type = "AUTO"
+        picture.codec_context.thread_count = usable_cores(_MOST_THREADS)
+        wanted_stamps = {timeline.stamps[index] for index in indices if timeline.stamps}
         number, shown, passing = -1, -1, False
         for packet in container.demux(picture):
             number += bool(packet.size)
@@ -194,6 +192,9 @@ def _decode(
             if passing:
                 picture.codec_context.flush_buffers()
                 passing = False
+            # A frame that is not wanted, and that no other is predicted from, is not decoded.
+            is_wanted = not wanted_stamps or packet.pts is None or packet.pts in wanted_stamps
+            picture.codec_context.skip_frame = "DEFAULT" if is_wanted else "NONREF"
             for frame in picture.codec_context.decode(packet):
                 shown += 1
                 if timeline.stamps and frame.pts is not None:
