@@ -1,9 +1,14 @@
+import gc
+
 import pytest
 from helpers import SHARED, TINY, succeed, write_captures
 from hypothesis import settings
 
 from padlab import Detector
 from padlab.data.synthetic.finger_set import write_finger_set
+
+# Tracing a network makes many objects, and each full collection searches all of PyTorch.
+gc.set_threshold(100_000)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")

@@ -78,4 +78,4 @@ def test_the_rows_that_dev_and_test_share_are_listed(tmp_path, count):
     ]
     succeed("audit", saved(test, tmp_path / "test.csv"), "--dev", dev, "--out", tmp_path / "out")
     listed = read_rows(tmp_path / "out" / "tables" / "shared-rows.csv")
-    assert [row["Capture"] for row in listed] == test["path"][: min(count, 50)].to_list()
+    assert [int(row["Row of the dev table"]) for row in listed] == [*range(2, min(count, 50) + 2)]

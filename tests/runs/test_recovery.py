@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from helpers import padlab, refusal, succeed, tiny
+from helpers import job_for, padlab, refusal, succeed, tiny
 
 from padlab.training import records
 from padlab.training.finetune import trainer as finetune
@@ -110,12 +110,23 @@ def test_a_run_finishes_after_the_disk_filled_at_every_stage(moments, manifest, 
     assert contents(tmp_path) == contents(moments / "whole")
 
 
-def test_a_checkpoint_that_the_system_cuts_short_is_one_message(moments, manifest, tmp_path):
+def test_a_checkpoint_that_the_system_cuts_short_is_one_message(
+    moments, manifest, tmp_path, tmp_path_factory
+):
     resource = pytest.importorskip("resource")
+    cache = ("--cache", tmp_path_factory.mktemp("cache"))  # The crops would not fit either.
+    job_for(
+        manifest,
+        tmp_path,
+        cache[1],
+        model="timm:test_resnet",
+        random_weights=True,
+        size=32,
+        roi="none",
+    )
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, limits[1]))
     try:
-        cache = ("--cache", moments / "whole" / "cache")  # its crops would not fit either
         message = refusal("run", manifest, "--out", tmp_path, *cache, *SHORT)
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)

@@ -64,8 +64,8 @@ def test_a_grey_array_has_no_order_to_state(detector):
 def test_a_video_is_known_by_its_content_and_judged_by_its_median_frame(detector, tmp_path):
     video = encode([flat(warmth) for warmth in (30, -30, 10, 20, -20) for _ in range(6)])
     (tmp_path / "clip.jpg").write_bytes(video)
-    result = detector.check(video, frames=5)
-    assert result == detector.check(tmp_path / "clip.jpg", frames=5)
+    result = detector.check(video, frames=5, every_frame=True)
+    assert result == detector.check(tmp_path / "clip.jpg", frames=5, every_frame=True)
     assert result.score == pytest.approx(score_of(10), abs=0.03)
     decisions = {index: frame.decision[0] for index, frame in result.frames.items()}
     assert decisions == {3: "b", 9: "a", 15: "b", 21: "b", 27: "a"}

@@ -33,8 +33,8 @@ def test_a_clip_is_settled_just_where_no_further_frames_could_change_its_decisio
     for seen in range(1, count + 1):
         for first in product(FRAMES, repeat=seen):
             ends = {decision(first + rest) for rest in product(FRAMES, repeat=count - seen)}
-            assert is_settled(first, count) == (len(ends) == 1)
-            assert len(ends) > 1 or ends == {decision(first)}
+            assert is_settled(first, count) == (ends in ({"bona_fide"}, {"attack"}))
+            assert not is_settled(first, count) or ends == {decision(first)}
 
 
 def test_a_clip_stops_at_a_majority_unless_every_frame_is_asked_for(tmp_path):

@@ -55,8 +55,8 @@ def test_the_provider_that_is_asked_for(monkeypatch, typed, installed, used):
     asked = []
 
     def opened(graph, threads, listed=(providers.CPU,)):
-        asked.extend(listed)
-        return SimpleNamespace(get_providers=lambda: listed)
+        asked.extend(own if isinstance(own, str) else own[0] for own in listed)
+        return SimpleNamespace(get_providers=lambda: asked)
 
     names = [f"{name}ExecutionProvider" for name in installed]
     monkeypatch.setattr(onnxruntime, "get_available_providers", lambda: names)

@@ -41,8 +41,8 @@ def test_a_burst_is_one_clip_as_in_python(start, detector, warmths, decision):
 
 
 def test_every_still_of_a_burst_is_held_to_the_limits(start):
-    client, small = start(max_megapixels=0.01), png(flat(9))
-    assert client.post("/v1/check", files=burst([small, png(flat(9, 200, 99))])).status_code == 413
+    client, small = start(max_megapixels=0.2), png(flat(9))
+    assert client.post("/v1/check", files=burst([small, png(flat(9, 500, 400))])).status_code == 413
     assert client.post("/v1/check", files=burst([small] * MOST_STILLS)).status_code == 200
     assert client.post("/v1/check", files=burst([small] * (MOST_STILLS + 1))).status_code == 400
 

@@ -82,7 +82,7 @@ def test_a_body_or_a_form_gets_the_librarys_result(start, detector, tmp_path):
 def test_a_browsers_recording_gets_one_decision_and_its_frames(start, detector):
     video = encode([flat(w) for w in range(-30, 10, 2)], "webm", "libvpx", live=True)
     verdict = start(frames=4).post("/v1/check?per_frame=true", content=video).json()
-    expected = detector.check(video, frames=4)
+    expected = detector.check(video, frames=4, every_frame=True)
     assert (verdict["decision"], verdict["score"]) == ("attack", expected.score)
     assert {frame["frame"]: frame["score"] for frame in verdict["frames"]} == {
         index: frame.score for index, frame in expected.frames.items()

@@ -28,7 +28,7 @@ def changed_manifest(manifest, folder, change):
 
 def test_the_face_study_has_the_papers_recipe(manifest):
     plan = grid_of("face-fairness", manifest, group="tone").plan
-    assert len(plan.cells) == 4 * 2 * 3
+    assert len(plan.cells) == 4 * 3 * 3
     recipes = {
         (s.epochs, s.optimiser, s.learning_rate, s.weight_decay, s.schedule, s.precision)
         for s in (cell.settings for cell in plan.cells if cell.model != "lbp")

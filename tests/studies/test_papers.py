@@ -18,7 +18,7 @@ def names(folder):
 def test_the_face_study_runs_from_a_cefa_folder(stand_ins, tmp_path):
     tree, out = write_cefa_tree(tmp_path / "CeFA", frames=1), tmp_path / "out"
     said = succeed("study", "face-fairness", tree, "--out", out, "--seed", "0", *TINY).out
-    assert said.count("RQ") == 3 * 2
+    assert said.count("RQ") == 3 * 3
     assert "labels appear to differ" in said
     for variant in ("plain", "by-group"):
         assert {f"table-{n}-{variant}" for n in range(1, 6)} <= names(out / "tables")

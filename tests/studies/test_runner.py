@@ -58,11 +58,10 @@ def scores(out, cell):
     return [row["score"] for row in read_rows(out / "cells" / cell / "scores-test.csv")]
 
 
-def test_cells_are_ordinary_runs_that_share_their_crops(finished, manifest):
+def test_cells_are_ordinary_runs_and_leave_no_crops(finished, manifest):
     assert states(finished) == ["finished"] * 3
     assert scores(finished, CELLS[2]) == scores(finished, CELLS[0]) != scores(finished, CELLS[1])
-    [crops] = finished.rglob("*.crops")
-    assert crops.stat().st_size == 64 * 32 * 32 * 3  # train and dev, once
+    assert not list(finished.rglob("*.crops"))
     succeed("score", finished / "cells" / CELLS[1] / "detector", manifest.parent / "a/000/live")
     assert len(read_rows(finished / "tables/mcnemar.csv")) == 3
 
@@ -136,3 +135,10 @@ def test_a_dry_run_lists_the_cells_and_writes_nothing(study, manifest, tmp_path)
     assert [line.split()[0] for line in lines.splitlines() if "to do" in line] == CELLS[::2]
     assert "2 of 2 cells to run." in lines
     assert not (tmp_path / "o").exists()
+
+
+def test_cells_share_their_crops(study, manifest, tmp_path, monkeypatch):
+    monkeypatch.setattr("padlab.studies.runner.remove_with_leftovers", lambda _: None)
+    succeed("study", study, manifest, "--out", tmp_path, "--model", "first", "--model", "second")
+    [crops] = tmp_path.rglob("*.crops")
+    assert crops.stat().st_size == 64 * 32 * 32 * 3  # The train and dev captures, once.

@@ -48,7 +48,7 @@ def write_stress_page(
     samples: Samples,
     folder: Path,
 ) -> None:
-    private = names_people(rates["by"].drop_nulls().unique())
+    private = names_people(rates["column"].drop_nulls().unique())
     write_report_table(rates, folder / "tables" / "all-rates.csv", private=private)
     warnings = [SIMULATED, *[SYNTHETIC] * samples.synthetic]
     if lost := (scores["code"] == LAB_FAILURE).sum():

@@ -133,7 +133,7 @@ class Judge:
                 (index, self._judge_picture(still, group, box, in_clip=True))
                 for index, still in stills.items()
             )
-            return self._of_clip(judged, len(stills), group, every_frame=every_frame)
+            return self._of_clip(judged, len(stills), group, every_frame=True)
         source = in_rgb(capture, channels)
         if isinstance(source, str | os.PathLike | bytes) and is_video(source):
             return self.check_video(

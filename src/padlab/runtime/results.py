@@ -90,11 +90,8 @@ def deciding_frame(frames: Mapping[int, Result]) -> int | None:
 
 
 def is_settled(judged: Collection[Result], sampled: int) -> bool:
-    """Whether a clip's decision is the same whatever its other sampled frames show."""
+    """Whether a clip is bona fide, or is an attack, whatever its other sampled frames show."""
     counts, majority = Counter(frame.decision for frame in judged), sampled // 2 + 1
     is_never_accepted = sampled - len(judged) + counts["bona_fide"] < majority
-    return (
-        counts["bona_fide"] >= majority
-        or sampled - counts["no_decision"] < majority
-        or (is_never_accepted and len(judged) - counts["no_decision"] >= majority)
-    )
+    is_decided = counts["bona_fide"] + counts["attack"] >= majority
+    return counts["bona_fide"] >= majority or (is_never_accepted and is_decided)

@@ -128,7 +128,7 @@ def test_without_subjects_the_videos_of_one_folder_stay_together():
 def test_a_given_split_that_cuts_through_folders_is_called_flattering():
     sides = itertools.cycle(("train", "dev", "test"))
     note = split([{**row, "split": next(sides)} for row in in_folders("jpg")]).people_warning
-    assert "the rows name no subject, and the folders p0, p1, p2" in note
+    assert "some folders are on two sides. Those include p0, p1, p2" in note
     assert "flatters" in note
 
 
@@ -144,5 +144,8 @@ def test_only_what_was_checked_is_claimed():
 def test_a_subject_on_two_sides_is_the_warning():
     rows = [{**row, "split": "test" if row["device"] == "b" else "train"} for row in people(4)]
     samples = split(rows)
-    assert "The same people are on two sides of the split (s0, s1" in samples.people_warning
+    assert (
+        "The same people are on two sides of the split, which flatters the figures: s0, s1"
+        in samples.people_warning
+    )
     assert "No subject" not in " ".join(samples.notes)

@@ -100,7 +100,7 @@ def test_the_epoch_with_the_lowest_class_balanced_dev_loss_is_kept(job_of, fp32)
     network, progress, _ = fit(job)
     dev = CropLoader(job, job.dev, CPU).load(np.arange(12))
     losses = torch.nn.functional.cross_entropy(
-        network.eval()(dev.views), dev.bona_fide, reduction="none"
+        network.eval()(dev.views)[0], dev.bona_fide, reduction="none"
     )
     balanced = (losses[dev.bona_fide == 0].mean() + losses[dev.bona_fide == 1].mean()) / 2
     assert progress.best_epoch < 4
