@@ -97,6 +97,4 @@ class Checker:
                 limits=limits,
             )
         capture = files if len(files) > 1 else files[0]
-        return self._detector.check(
-            capture, group=group, box=box, frames=frames, every_frame=every_frame
-        )
+        return self._detector.check(capture, group=group, box=box, frames=frames)
