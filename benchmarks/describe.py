@@ -60,7 +60,7 @@ def swapped(table, rng):
 def search_on_real_captures(data):
     samples = padlab.describe(data / "field", where={"label": "bona_fide"})
     table = padlab.Detector.load().score(samples).drop("decision", "code", "reason", "tone", "site")
-    table, rng = table.drop_nulls("score"), np.random.default_rng(0)
+    table, rng = table.drop_nulls("score"), np.random.default_rng(1)
     small = table["face_width"].cast(float).quantile(0.25, "higher")
     plants = {
         "facial_hair": pl.col("facial_hair") == "yes",

@@ -98,7 +98,7 @@ def test_captures_and_videos_that_only_share_a_name_stay_apart():
     paths = pl.Series("path", [f"{who}/{n}.png" for who in ("ann", "bob") for n in range(3)])
     found = padlab.audit(counted("bona_fide", 3, 6, video="take1", path=paths), threshold=0.5)
     assert (found.videos.overall.bpcer.errors, found.videos.overall.bpcer.total) == (1, 2)
-    assert found.overall.bpcer.stand_ins == found.videos.overall.bpcer.stand_ins == 2
+    assert found.overall.bpcer.unnamed_units == found.videos.overall.bpcer.unnamed_units == 2
 
 
 def test_test_rows_in_dev_do_not_choose_the_threshold():

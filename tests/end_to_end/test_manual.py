@@ -2,19 +2,14 @@
 
 import re
 import shlex
-import shutil
 import subprocess
 from pathlib import Path
-from unittest import mock
 
 import pytest
 import typer
-from helpers import SHARED, TINY, padlab, read_rows, write_captures, write_rows
-from PIL import Image
+from helpers import SHARED, TINY, padlab
 
 from padlab.cli.app import build_app
-from padlab.data.datasets.known import DATA_SETS
-from padlab.runtime.checking.checks import CHECKS
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -27,14 +22,6 @@ FROZEN = (
 
 # One line, or a line with its here-document.
 COMMAND = re.compile(r"^[^\n]*<<\s*'?(\w+)'?\n.*?^\1$|^[^\n]+$", re.MULTILINE | re.DOTALL)
-
-
-@pytest.fixture(autouse=True)
-def _forget_what_the_examples_register():
-    data_sets = list(DATA_SETS)
-    with mock.patch.dict(CHECKS), mock.patch.dict("padlab.models.registry._registered"):
-        yield
-    DATA_SETS[:] = data_sets
 
 
 def text_of(page):
@@ -70,15 +57,7 @@ def run_command(command):
 
 
 @each_page
-def test_the_examples_run(page, tiny_run, manifest, tmp_path, monkeypatch):
-    shutil.copytree(manifest.parent, tmp_path, dirs_exist_ok=True)
-    shutil.copytree(tiny_run, tmp_path / "runs/a")
-    for name in ("photo.png", "photo.jpg"):
-        Image.open(tmp_path / "a/000/live/0.png").save(tmp_path / name)
-    write_rows(tmp_path / "live.csv", [r for r in read_rows(manifest) if r["label"] == "bona_fide"])
-    others = read_rows(write_captures(tmp_path / "others", subjects=4, seed=1))
-    write_rows(tmp_path / "test.csv", [r | {"path": f"others/{r['path']}"} for r in others])
-    monkeypatch.chdir(tmp_path)
+def test_the_examples_run(page, a_readers_folder):
     names = {}
     for language, block in blocks(page):
         if re.search("silent-face|padlab-face|load\\(\\)", block) and not SHARED.is_dir():

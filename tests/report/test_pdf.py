@@ -9,7 +9,7 @@ from pypdf import PdfReader
 import padlab
 from padlab.report import fonts
 from padlab.report.html import write_page
-from padlab.report.page import Answer, Figure, Page, Section, TextTable, displayed
+from padlab.report.page import Figure, Page, QuestionAndAnswer, Section, TextTable, displayed
 from padlab.report.pdf import Cover, page_pdf
 from padlab.report.plotting import new_axes
 
@@ -30,7 +30,9 @@ def figure(label="x"):
 
 def test_users_text_is_never_markup():
     table = TextTable("t", MARKUP, ("a", "b"), [(MARKUP, "not met\n\x1b")])
-    page = Page(MARKUP, [Section("More", [table])], answers=[Answer("Why?", [("", MARKUP)])])
+    page = Page(
+        MARKUP, [Section("More", [table])], answers=[QuestionAndAnswer("Why?", [("", MARKUP)])]
+    )
     first, appendix = texts(page_pdf(replace(page, details=[("Client", "Åsa Ёж")]), COVER))
     assert (first.count(MARKUP), appendix.count(MARKUP)) == (2, 2)
     assert "Åsa Ёж" in first
@@ -39,7 +41,11 @@ def test_users_text_is_never_markup():
 
 def test_a_crowded_summary_is_still_one_page_with_a_place_to_sign():
     for count in (1, 14, 28):
-        answers = [Answer("Why?", [("", "A sentence that runs over the whole line. " * 4)] * count)]
+        answers = [
+            QuestionAndAnswer(
+                "Why?", [("", "A sentence that runs over the whole line. " * 4)] * count
+            )
+        ]
         page = Page("T", [Section("More", ["text"])], answers=answers, opening=[figure()])
         first, *rest = texts(page_pdf(page, COVER))
         assert "Signature" in first

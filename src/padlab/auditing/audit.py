@@ -8,7 +8,7 @@ from padlab.auditing.people import OnePersonPer, with_stated_people
 from padlab.auditing.result import AuditFigures
 from padlab.auditing.rows import VideoScore
 from padlab.auditing.rules import DecisionRule, parse_point
-from padlab.auditing.score_tables import Reading, TwoLists, sign_of
+from padlab.auditing.score_tables import ScoreTableOptions, TwoLists, sign_of
 from padlab.auditing.selection import narrowed, require_all_used, select_rows
 from padlab.metrics.requirements import Rule, parse_requirements
 from padlab.metrics.verdicts import DEFAULT_MARGIN
@@ -72,7 +72,7 @@ def audit(
         sign_of(higher_is), threshold, point, by_group, group_column, video_score
     )
     words = LabelWords(as_names(bona_fide_label), as_names(attack_label))
-    reading = Reading(
+    reading = ScoreTableOptions(
         columns=columns or {},
         words=words,
         labels=labels,

@@ -4,12 +4,12 @@ from collections.abc import Iterable, Iterator, Mapping
 
 import polars as pl
 
-from padlab.auditing.columns import shared_subjects, stand_in
+from padlab.auditing.columns import fallback_unit, shared_subjects
 from padlab.auditing.rules import DecisionRule
 from padlab.auditing.selection import Selection
 from padlab.auditing.summary import Summary
 from padlab.metrics.thresholds import OperatingPoint
-from padlab.support.advice import Advised
+from padlab.support.advice import DetailedWarning
 from padlab.support.errors import PadlabError, listing
 from padlab.tables.names import value_key
 from padlab.tables.read import Table
@@ -19,11 +19,11 @@ NO_TEST = (
     "There is no test set. The figures come from dev, which helped to make the detector, so they "
     "are optimistic. Score new captures to test this detector."
 )
-CHOSEN_ON_TEST = Advised(
+CHOSEN_ON_TEST = DetailedWarning(
     "The threshold was chosen on the test set itself, so the rates at it are optimistic.",
     "Give --dev or --threshold for rates that can be quoted.",
 )
-ONE_THRESHOLD = Advised(
+ONE_THRESHOLD = DetailedWarning(
     "The table's own decisions come from a threshold for each value of processed_as, and these "
     "rates from one for all.",
     "For the detector as it is deployed, set no threshold.",
@@ -53,7 +53,7 @@ def upside_down(overall: Summary, dev: Summary | None, rule: DecisionRule) -> It
     mend = "Check the labels." if rule.is_padlabs else f"{mend}not, check the labels."
     for name, summary in (("test", overall), ("dev", dev)):
         if summary and summary.auc and summary.auc.value < 0.5 - 1e-9:
-            yield Advised(
+            yield DetailedWarning(
                 f"The {name} scores look upside down: their AUC is {summary.auc.value:.3f}, worse "
                 "than chance. They were not flipped.",
                 mend,
@@ -61,7 +61,7 @@ def upside_down(overall: Summary, dev: Summary | None, rule: DecisionRule) -> It
             return
     rates = (overall.apcer_pooled.rate, overall.bpcer.rate)
     if overall.auc is None and all(rate is not None and rate > 0.5 for rate in rates):
-        yield Advised(
+        yield DetailedWarning(
             "The decisions look upside down: most attacks are accepted and most bona fide "
             "rejected. They were not flipped.",
             mend,
@@ -91,7 +91,7 @@ def unused_thresholds(names: Iterable[str], groups: pl.Series) -> Iterator[str]:
 
 def left_out(counts: Mapping[str, int]) -> Iterator[str]:
     return (
-        Advised(LEFT_OUT[reason].format(n), _LEFT_OUT_ADVICE.get(reason, ""))
+        DetailedWarning(LEFT_OUT[reason].format(n), _LEFT_OUT_ADVICE.get(reason, ""))
         for reason, n in counts.items()
         if n
     )
@@ -99,9 +99,9 @@ def left_out(counts: Mapping[str, int]) -> Iterator[str]:
 
 def missing_subjects(table: Table) -> Iterator[str]:
     frame = table.frame
-    if unit := stand_in(frame):
+    if unit := fallback_unit(frame):
         meaning = " (folders, videos or sets of copies)" * (unit == "split unit")
-        yield Advised(
+        yield DetailedWarning(
             f"{frame['subject'].null_count():,} of {frame.height:,} rows name no subject. Their "
             f"intervals are over {unit}s{meaning}, and too narrow if these come from fewer people, "
             "so every verdict that rests on them is withheld.",

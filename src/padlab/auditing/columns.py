@@ -116,7 +116,7 @@ def code_units(frame: pl.DataFrame) -> Codes:
     return units
 
 
-def stand_in(frame: pl.DataFrame) -> str | None:
+def fallback_unit(frame: pl.DataFrame) -> str | None:
     """What the intervals take as their unit in the rows that name no subject, if any."""
     unnamed = frame.select("subject", "video", SPLIT_UNIT).filter(pl.col("subject").is_null())
     if unnamed.is_empty():

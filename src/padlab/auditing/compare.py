@@ -20,14 +20,14 @@ from padlab.auditing.people import OnePersonPer, with_stated_people
 from padlab.auditing.result import AuditFigures
 from padlab.auditing.rows import code_attack_types, is_accepted
 from padlab.auditing.rules import DecisionRule, parse_point
-from padlab.auditing.score_tables import Reading, sign_of
+from padlab.auditing.score_tables import ScoreTableOptions, sign_of
 from padlab.auditing.selection import narrowed, require_all_used, select_rows
-from padlab.auditing.side_by_side import McNemar, SideBySide, said_once
+from padlab.auditing.side_by_side import ComparisonFigures, McNemar, said_once
 from padlab.metrics.differences import difference, mcnemar
 from padlab.metrics.intervals import ErrorCounts
 from padlab.metrics.rates import Mask, Scores
 from padlab.metrics.requirements import Rule, parse_requirements
-from padlab.metrics.verdicts import DEFAULT_MARGIN, Comparison, Hypothesis, holm, judge
+from padlab.metrics.verdicts import DEFAULT_MARGIN, Hypothesis, TestedDifference, holm, judge
 from padlab.support.errors import PadlabError, listing
 from padlab.support.options import option
 from padlab.tables.columns import ROW
@@ -76,7 +76,7 @@ def compare(
     ignore_columns: OneOrMore = None,
     exclude: OneOrMore = None,
     matching_names: MatchingNames | None = None,
-) -> SideBySide:
+) -> ComparisonFigures:
     """Compare detectors on the same captures. The baseline is the first by default.
 
     Rows are matched on the column `key`, or else on `path` and `frame`. A capture that one table
@@ -88,7 +88,7 @@ def compare(
         raise PadlabError(f"{option('baseline')} '{baseline}' is not one of {listing(candidates)}.")
     point = parse_point(operating_point)
     words = LabelWords(as_names(bona_fide_label), as_names(attack_label))
-    reading = Reading(
+    reading = ScoreTableOptions(
         columns=columns or {},
         words=words,
         labels=labels,
@@ -128,7 +128,7 @@ def compare(
     }
     outcomes = {name: _Outcomes.of(s.test, audits[name]) for name, s in selections.items()}
     captures = selections[baseline].test
-    return SideBySide(
+    return ComparisonFigures(
         audits,
         baseline,
         captures.frame.height,
@@ -167,7 +167,9 @@ def _named(detectors: Sequence[Candidate | TableSource]) -> dict[str, Candidate]
     return {candidate.name: candidate for candidate in candidates}
 
 
-def _readings(candidates: Mapping[str, Candidate], shared: Reading) -> dict[str, Reading]:
+def _readings(
+    candidates: Mapping[str, Candidate], shared: ScoreTableOptions
+) -> dict[str, ScoreTableOptions]:
     """Each table takes the mapped names that it has. A name that no table has is a mistake."""
     wanted = shared.mapping(for_scores=True)
     in_labels = {own: theirs for own, theirs in shared.columns.items() if own not in wanted}
@@ -202,7 +204,9 @@ class _Outcomes:
         return cls(answered, wrong | ~answered)
 
 
-def _paired(table: Table, outcomes: Mapping[str, _Outcomes], margin: float) -> list[Comparison]:
+def _paired(
+    table: Table, outcomes: Mapping[str, _Outcomes], margin: float
+) -> list[TestedDifference]:
     units, places = np.unique(code_units(table.frame), return_inverse=True)
     types = code_attack_types(table)
     live = types.codes < 0

@@ -12,7 +12,7 @@ import polars as pl
 from padlab.auditing.answers import STATED_REASON, is_round
 from padlab.auditing.rows import is_accepted
 from padlab.metrics.intervals import clopper_pearson_high
-from padlab.support.advice import Advised
+from padlab.support.advice import DetailedWarning
 from padlab.support.errors import listing
 from padlab.support.options import option
 from padlab.tables.columns import TRANSACTION
@@ -47,7 +47,7 @@ def _repeats_the_score(values: pl.DataFrame) -> bool:
 
 def filler_scores(
     frame: pl.DataFrame, headers: Mapping[str, str], *, decisions_only: bool
-) -> Iterator[Advised]:
+) -> Iterator[DetailedWarning]:
     """Columns that mark rows which all have one score, as a status does beside a filler of 0."""
     rows = frame.select(*headers, "score", "label").drop_nans("score")
     fillers = _possible_fillers(rows["score"]) if headers else []
@@ -66,7 +66,7 @@ def filler_scores(
             codes = [f"{header}={word}" for word in words] if all(words) else [score]
             codes = codes if len(codes) <= _FEW_VALUES or decisions_only else [score]
             which = f"is {listing(words)}" if all(words) else "differs from the rest"
-            yield Advised(
+            yield DetailedWarning(
                 f"All {marked['rows'].sum():,} rows in which '{header}' {which} have {answer}, as "
                 "rows that got no real answer would.",
                 "If the detector gave no answer there, pass "
@@ -115,7 +115,7 @@ def _marked(rows: pl.DataFrame, fillers: list[float], decisions_only: bool) -> p
 
 def unread_decisions(
     frame: pl.DataFrame, headers: Mapping[str, str], threshold: float
-) -> Iterator[Advised]:
+) -> Iterator[DetailedWarning]:
     """Columns of True and False, where the scores accept everything and so seem not to decide."""
     if (
         not headers
@@ -125,7 +125,7 @@ def unread_decisions(
     for name, header in headers.items():
         words = frame[name].drop_nulls().unique()
         if len(words) == 2 and set(map(truth_of, words)) == {True, False}:
-            yield Advised(
+            yield DetailedWarning(
                 f"The threshold accepts every capture, and '{header}' may hold the real decisions.",
                 f"If it does, pass {option('columns', {'decision': header})}. {_or_ignore(header)}",
             )
@@ -140,7 +140,7 @@ def _with_outcomes(frame: pl.DataFrame, threshold: float) -> pl.DataFrame:
 
 def attack_kinds(
     frame: pl.DataFrame, headers: Mapping[str, str], threshold: float, limit: float
-) -> Iterator[Advised]:
+) -> Iterator[DetailedWarning]:
     """Columns that split the attacks into kinds, of which one is over the limit."""
     rows = _with_outcomes(frame, threshold)
     got_in, live = pl.col("_got_in"), ~_IS_ATTACK
@@ -178,7 +178,7 @@ def attack_kinds(
             mapping = option("columns", {"attack_type": header})
             as_type = f"If it gives the type of attack, pass {mapping}. " * (not kind["on_live"])
             if kinds.height * _chance_of(*own, errors, total) < _KINDS_CHANCE:
-                yield Advised(
+                yield DetailedWarning(
                     f"Of the {own[1]:,} attacks whose '{header}' is {kind['value'] or 'empty'}, "
                     f"{own[0]:,} got in. That is over the limit, which must hold for each type "
                     "of attack.",
@@ -203,7 +203,7 @@ def _chance_of(own_errors: int, own_total: int, errors: int, total: int) -> floa
 
 def unread_attempts(
     frame: pl.DataFrame, headers: Mapping[str, str], threshold: float, limit: float
-) -> Iterator[Advised]:
+) -> Iterator[DetailedWarning]:
     """A counter beside a column that gathers a few rows each, where retries break the limit."""
     rows = _with_outcomes(frame, threshold).filter(_IS_ATTACK)
     small = [str(number) for number in range(_MOST_ATTEMPTS + 1)]
@@ -216,7 +216,7 @@ def unread_attempts(
             worst = gathered.group_by("attack_type").agg(pl.mean("_got_in"))["_got_in"]
             if gathered["counts"].all() and gathered.height < rows.height and (worst > limit).any():
                 mapping = {TRANSACTION: headers[name], "attempt": headers[counter]}
-                yield Advised(
+                yield DetailedWarning(
                     f"'{headers[counter]}' seems to number the attempts within each "
                     f"'{headers[name]}'. With those retries, more attacks get in than the limit "
                     "allows.",

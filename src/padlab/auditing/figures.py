@@ -19,7 +19,7 @@ from padlab.auditing.groups import (
     summarise_groups,
 )
 from padlab.auditing.merging import Merges
-from padlab.auditing.requirements import Obstacle
+from padlab.auditing.requirements import NotShownReason
 from padlab.auditing.result import AuditFigures, NonResponses, ThresholdSource, Transactions, Videos
 from padlab.auditing.roles import NO_ROLE, SEARCHED, STATUS, columns_read_as, roles_of
 from padlab.auditing.rows import Rows, code_attack_types, per_video
@@ -30,7 +30,7 @@ from padlab.auditing.summary import Summary
 from padlab.auditing.transactions import best_attempts, first_attempts, has_transactions
 from padlab.metrics.requirements import Requirement
 from padlab.metrics.thresholds import choose_threshold
-from padlab.support.advice import Advised
+from padlab.support.advice import DetailedWarning
 from padlab.support.errors import PadlabError
 from padlab.support.options import option
 from padlab.tables.columns import MEASURES, TAGS, is_synthetic, visible_columns
@@ -132,7 +132,7 @@ def audit_selection(
         warnings=warnings,
         caveats=caveats,
         required=required,
-        optimism=_optimism(selection, source, in_both),
+        leakage_reason=_leakage_reason(selection, source, in_both),
         unexplained_types=_unexplained_types(best or selection.test) if required else (),
         shared_rows=selection.shared_rows,
         read_as=roles_of(
@@ -157,13 +157,13 @@ def audit_selection(
     if not rule.is_padlabs:
         raise PadlabError(f"{selection.test.name}: {doubt}")
     # A run has been trained by now, and must still get its report.
-    optimism = figures.optimism or "unexplained_column"
-    return replace(figures, optimism=optimism, warnings=[*warnings, doubt.fact])
+    leakage_reason = figures.leakage_reason or "unexplained_column"
+    return replace(figures, leakage_reason=leakage_reason, warnings=[*warnings, doubt.fact])
 
 
 def _doubts(
     figures: AuditFigures, selection: Selection, judged: Table, threshold: float
-) -> Iterator[Advised]:
+) -> Iterator[DetailedWarning]:
     """Questions on the columns that have no role. `judged` has the rows that limits apply to."""
     frame, is_met = selection.test.frame, figures.verdict == "met"
     unknown = columns_read_as(selection, figures.read_as, NO_ROLE, SEARCHED)
@@ -195,7 +195,9 @@ def _non_responses(frame: pl.DataFrame) -> list[NonResponses]:
     return [NonResponses(*row) for row in counts.rows()]
 
 
-def _optimism(selection: Selection, source: ThresholdSource, in_both: int) -> Obstacle | None:
+def _leakage_reason(
+    selection: Selection, source: ThresholdSource, in_both: int
+) -> NotShownReason | None:
     if selection.on_dev:
         return "no_test"
     if source == "test" or (source == "dev" and selection.tested_in_dev):

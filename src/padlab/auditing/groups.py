@@ -13,7 +13,7 @@ from padlab.metrics import fairness
 from padlab.metrics.differences import difference, on_common_mix
 from padlab.metrics.intervals import ALPHA, ErrorCounts, merged
 from padlab.metrics.thresholds import OperatingPoint, choose_threshold
-from padlab.metrics.verdicts import Comparison, Hypothesis, judge
+from padlab.metrics.verdicts import Hypothesis, TestedDifference, judge
 from padlab.tables.names import value_key
 
 NOT_ACCEPTED = "bona_fide_not_accepted"
@@ -37,18 +37,18 @@ class WhatIf:
 @dataclass(frozen=True)
 class Grouping:
     values: Mapping[str, Summary]
-    tests: list[Comparison]
+    tests: list[TestedDifference]
     """Adjusted together."""
     what_if: Mapping[str, WhatIf]
     confounders: list[Confounder]
 
     @property
-    def comparisons(self) -> list[Comparison]:
+    def comparisons(self) -> list[TestedDifference]:
         """Of each pair of groups."""
         return [test for test in self.tests if not test.against_rest]
 
     @property
-    def against_rest(self) -> list[Comparison]:
+    def against_rest(self) -> list[TestedDifference]:
         """Of each group with all the others together, where there are at least two others."""
         return [test for test in self.tests if test.against_rest]
 
@@ -117,7 +117,7 @@ def own_thresholds(test: Rows, dev: Rows, grouping: str, sign: float) -> dict[st
     return what_if
 
 
-def compare_groups(values: Mapping[str, Summary], margin: float) -> list[Comparison]:
+def compare_groups(values: Mapping[str, Summary], margin: float) -> list[TestedDifference]:
     known = _known(values)
     live = {name: summary.presentations.bona_fide for name, summary in known.items()}
     family = list(_pairs("bpcer", {name: trials.errors for name, trials in live.items()}))
@@ -129,7 +129,7 @@ def compare_groups(values: Mapping[str, Summary], margin: float) -> list[Compari
     return with_not_accepted(judge(family, margin))
 
 
-def with_not_accepted(judged: list[Comparison]) -> list[Comparison]:
+def with_not_accepted(judged: list[TestedDifference]) -> list[TestedDifference]:
     """Without non-responses the share not accepted is the BPCER: one test, under two names."""
     return judged + [replace(c, metric=NOT_ACCEPTED) for c in judged if c.metric == "bpcer"]
 

@@ -10,7 +10,7 @@ from padlab.auditing.summary import Summary
 from padlab.metrics.intervals import NO_RATE, BoundedRate, ErrorCounts
 from padlab.metrics.requirements import Outcome, Requirement, subjects_to_settle
 
-Obstacle: TypeAlias = Literal[
+NotShownReason: TypeAlias = Literal[
     "no_captures",
     "no_answers",
     "no_subjects",
@@ -26,14 +26,14 @@ Obstacle: TypeAlias = Literal[
 
 
 @dataclass(frozen=True)
-class Judgement:
+class RequirementResult:
     requirement: Requirement
     column: str | None
     """With `value`, the scope: an attack type or a group. None for all the captures."""
     value: str | None
     rate: BoundedRate
     verdict: Outcome
-    reason: Obstacle | None = None
+    reason: NotShownReason | None = None
     more_subjects: int | None = None
 
     @property
@@ -57,22 +57,22 @@ def judge_requirements(
     required: Sequence[Requirement],
     overall: Summary,
     groups: Mapping[str, Grouping],
-    optimism: Obstacle | None,
+    leakage_reason: NotShownReason | None,
     unexplained_types: Collection[str],
-) -> Iterator[Judgement]:
-    """`optimism` says why the figures flatter the detector, so that they can only fail it."""
+) -> Iterator[RequirementResult]:
+    """`leakage_reason` says why the figures flatter the detector, so that they can only fail it."""
     for requirement in required:
         if requirement.metric == "bpcer":
             for column, value, summary in _groups(overall, groups):
                 refused = summary.presentations.bona_fide.failures
-                yield _judged(requirement, column, value, refused, optimism)
+                yield _judged(requirement, column, value, refused, leakage_reason)
             for column in (column for column, grouping in groups.items() if not grouping.known):
                 yield _untested(requirement, column, UNKNOWN)
             continue
         if not overall.presentations.by_type:
             yield _untested(requirement, None, None)
         for kind, trials in overall.presentations.by_type.items():
-            obstacle = optimism
+            obstacle = leakage_reason
             # A declined attack did not get in. One with no row, or a blank score, may have.
             if kind in unexplained_types and requirement.outcome(trials.failures.rate()) != "met":
                 obstacle = obstacle or "attacks_left_out"
@@ -90,8 +90,8 @@ def _groups(
                 yield column, name, summary
 
 
-def _untested(requirement: Requirement, column: str | None, value: str | None) -> Judgement:
-    return Judgement(requirement, column, value, NO_RATE, "not_shown", "no_captures")
+def _untested(requirement: Requirement, column: str | None, value: str | None) -> RequirementResult:
+    return RequirementResult(requirement, column, value, NO_RATE, "not_shown", "no_captures")
 
 
 def _judged(
@@ -99,21 +99,23 @@ def _judged(
     column: str | None,
     value: str | None,
     counts: ErrorCounts,
-    obstacle: Obstacle | None,
-) -> Judgement:
+    obstacle: NotShownReason | None,
+) -> RequirementResult:
     rate, limit = counts.rate(), requirement.limit
     scope = (requirement, column, value, rate)
     if not rate.total:
-        return Judgement(*scope, "not_shown", "no_answers" if counts.units.size else "no_captures")
-    if rate.stand_ins and requirement.rule == "interval":
+        return RequirementResult(
+            *scope, "not_shown", "no_answers" if counts.units.size else "no_captures"
+        )
+    if rate.unnamed_units and requirement.rule == "interval":
         # Rows with no subject are counted as right, so that the verdict does not rest on them.
         known = counts.units >= 0
         named = ErrorCounts(counts.units[known], counts.errors[known], counts.totals[known]).rate()
         if min(rate.low, named.low * named.total / rate.total) > limit:
-            return Judgement(*scope, "not_met")
-        return Judgement(*scope, "not_shown", "no_subjects")
+            return RequirementResult(*scope, "not_met")
+        return RequirementResult(*scope, "not_shown", "no_subjects")
     outcome = requirement.outcome(rate)
     if outcome == "not_met" or (outcome == "met" and not obstacle):
-        return Judgement(*scope, outcome)
+        return RequirementResult(*scope, outcome)
     more = subjects_to_settle(counts, limit) if outcome == "not_shown" else None
-    return Judgement(*scope, "not_shown", obstacle or "few_subjects", more)
+    return RequirementResult(*scope, "not_shown", obstacle or "few_subjects", more)

@@ -10,7 +10,7 @@ import polars as pl
 from padlab.auditing import cautions
 from padlab.auditing.all_figures import all_figures
 from padlab.auditing.groups import Grouping
-from padlab.auditing.requirements import Judgement, Obstacle, judge_requirements
+from padlab.auditing.requirements import NotShownReason, RequirementResult, judge_requirements
 from padlab.auditing.rows import VideoScore
 from padlab.auditing.rules import DecisionRule
 from padlab.auditing.search import Search
@@ -83,7 +83,7 @@ class AuditFigures:
     caveats: Sequence[str] = ()
     """The warnings that change what every figure means, and so come before the figures."""
     required: Sequence[Requirement] = ()
-    optimism: Obstacle | None = None
+    leakage_reason: NotShownReason | None = None
     """Why no requirement can be met by these figures, if anything."""
     unexplained_types: Sequence[str] = ()
     """The attack types with captures that have no score, and no reason for that."""
@@ -116,7 +116,7 @@ class AuditFigures:
             people_warning=warning,
             warnings=[warning, *self.warnings],
             caveats=[warning, *self.caveats],
-            optimism="people_not_apart",
+            leakage_reason="people_not_apart",
         )
 
     def with_caveat(self, caveat: str | None) -> Self:
@@ -130,9 +130,14 @@ class AuditFigures:
         return [warning for warning in self.warnings if warning not in self.caveats]
 
     @cached_property
-    def requirements(self) -> list[Judgement]:
+    def requirements(self) -> list[RequirementResult]:
         """APCER's for each attack type, and BPCER's overall and for each group."""
-        figures = (self.judged.overall, self.judged.groups, self.optimism, self.unexplained_types)
+        figures = (
+            self.judged.overall,
+            self.judged.groups,
+            self.leakage_reason,
+            self.unexplained_types,
+        )
         return list(judge_requirements(self.required, *figures))
 
     @property

@@ -14,8 +14,8 @@ from padlab.auditing.columns import (
     code_groups,
     code_units,
     code_values,
+    fallback_unit,
     recordings,
-    stand_in,
 )
 from padlab.auditing.repeats import RECORDING_COLUMNS
 from padlab.metrics.rates import Codes, Mask, Scores
@@ -42,7 +42,7 @@ class Rows:
     units: Codes
     own_thresholds: Scores | None
     groups: Mapping[str, Coded]
-    stand_in: str | None
+    fallback_unit: str | None
 
     @classmethod
     def of(cls, table: Table, groupings: Mapping[str, Sequence[str]]) -> "Rows":
@@ -51,7 +51,7 @@ class Rows:
         frame = table.frame
         own = frame[OWN_THRESHOLD].to_numpy() if OWN_THRESHOLD in frame.columns else None
         scores = frame["score"].to_numpy()
-        return cls(scores, types, code_units(frame), own, groups, stand_in(frame)).take(
+        return cls(scores, types, code_units(frame), own, groups, fallback_unit(frame)).take(
             _order(scores)
         )
 
@@ -62,7 +62,7 @@ class Rows:
             self.units.take(rows),
             None if self.own_thresholds is None else self.own_thresholds[rows],
             {name: coded.take(rows) for name, coded in self.groups.items() if with_groups},
-            self.stand_in,
+            self.fallback_unit,
         )
 
     @property
@@ -90,7 +90,7 @@ class Rows:
         kinds = self.attack_types
         by_type = {name: trials(kinds.codes == code) for code, name in enumerate(kinds.names)}
         present = {name: found for name, found in by_type.items() if found.units.size}
-        unit = self.stand_in if (self.units < 0).any() else None
+        unit = self.fallback_unit if (self.units < 0).any() else None
         return Presentations(trials(~is_attack), trials(is_attack), present, unit)
 
     def each_group(self, grouping: str) -> Iterator[tuple[str, "Rows", bool]]:

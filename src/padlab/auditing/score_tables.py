@@ -46,7 +46,7 @@ _DETECTORS_COLUMNS = (*RESULTS, PROCESSED_AS, FOLD)
 
 
 @dataclass(frozen=True)
-class Reading:
+class ScoreTableOptions:
     """How a user's tables are to be read."""
 
     columns: Mapping[str, str] = field(default_factory=dict)
@@ -115,7 +115,7 @@ def sign_of(higher_is: str) -> float:
     return -1.0 if column_name(higher_is) == ATTACK else 1.0
 
 
-def read_labels(reading: Reading, scores: Table) -> Labels | None:
+def read_labels(reading: ScoreTableOptions, scores: Table) -> Labels | None:
     if reading.labels is None:
         return None
     table = reading.table(reading.labels, for_scores=False)
@@ -130,7 +130,7 @@ def read_labels(reading: Reading, scores: Table) -> Labels | None:
     return Labels(with_unique_key(parse_splits(table), [key]), key)
 
 
-def read_rows(source: TableSource | TwoLists, reading: Reading) -> Table:
+def read_rows(source: TableSource | TwoLists, reading: ScoreTableOptions) -> Table:
     if isinstance(source, TwoLists):
         return _stacked(source, reading)
     return reading.table(source, for_scores=True)
@@ -138,7 +138,7 @@ def read_rows(source: TableSource | TwoLists, reading: Reading) -> Table:
 
 def read_scores(
     table: Table,
-    reading: Reading,
+    reading: ScoreTableOptions,
     labels: Labels | None,
     sign: float,
     *,
@@ -177,7 +177,7 @@ def _named_people(frame: pl.DataFrame) -> pl.DataFrame:
     return without_placeholders(frame, {"subject", "video"} & set(frame.columns))
 
 
-def _stacked(lists: TwoLists, reading: Reading) -> Table:
+def _stacked(lists: TwoLists, reading: ScoreTableOptions) -> Table:
     if reading.labels is not None:
         raise PadlabError(
             f"{option('attack_scores')} and {option('labels')} both give the labels. Drop one of "

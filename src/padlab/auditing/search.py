@@ -11,7 +11,7 @@ import polars as pl
 from padlab.auditing.columns import code_units
 from padlab.auditing.groups import NOT_ACCEPTED
 from padlab.auditing.rows import is_accepted
-from padlab.auditing.slices import Attribute, Condition, attributes_of
+from padlab.auditing.slices import Attribute, SliceCondition, attributes_of
 from padlab.metrics.differences import difference, on_common_mix
 from padlab.metrics.intervals import ALPHA, BoundedRate, ErrorCounts
 from padlab.metrics.rates import Codes, Mask
@@ -35,7 +35,7 @@ class HeldFixed:
     """A slice's gap among captures that are alike in another attribute."""
 
     column: str
-    goes_with: Condition
+    goes_with: SliceCondition
     outcome: Literal["stays", "goes", "unclear", "inseparable"]
     rate: float | None = None
     rest: float | None = None
@@ -47,7 +47,7 @@ class HeldFixed:
 @dataclass(frozen=True)
 class Slice:
     metric: str
-    conditions: tuple[Condition, ...]
+    conditions: tuple[SliceCondition, ...]
     rate: BoundedRate
     rest: BoundedRate
     p_adjusted: float
@@ -106,7 +106,7 @@ class _Class:
         errors = table.frame.select(wrong).to_series().to_numpy()
         return cls(metric, errors, code_units(table.frame), attributes)
 
-    def rows_of(self, conditions: Sequence[Condition]) -> Mask:
+    def rows_of(self, conditions: Sequence[SliceCondition]) -> Mask:
         masks = [self.attributes[own.column].rows_with(own) for own in conditions]
         return np.asarray(np.logical_and.reduce(masks))
 
@@ -159,9 +159,9 @@ class _Class:
             rows = np.sort(np.random.default_rng(0).choice(rows, _MOST_SCANNED, replace=False))
         return rows[np.argsort(self.units[rows], kind="stable")]
 
-    def _pairs(self, singles: Mapping[Condition, Mask]) -> list[tuple[Condition, ...]]:
+    def _pairs(self, singles: Mapping[SliceCondition, Mask]) -> list[tuple[SliceCondition, ...]]:
         """Where there are too many, those of the most common conditions."""
-        pairs: list[tuple[Condition, ...]] = [
+        pairs: list[tuple[SliceCondition, ...]] = [
             pair
             for first, second in combinations(self.attributes.values(), 2)
             for pair in product(first.conditions, second.conditions)
@@ -182,7 +182,7 @@ class _Class:
         for _, condition in sorted(links, key=lambda link: -link[0])[:_MOST_COMPANIONS]:
             yield self._within_levels(rows, condition, float(gap))
 
-    def _within_levels(self, rows: Mask, other: Condition, gap: float) -> HeldFixed:
+    def _within_levels(self, rows: Mask, other: SliceCondition, gap: float) -> HeldFixed:
         levels = self.attributes[other.column].levels
         sides = [
             {str(level): self.counts(side & (levels == level)) for level in np.unique(levels[side])}

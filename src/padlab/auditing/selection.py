@@ -14,8 +14,8 @@ from padlab.auditing.score_tables import (
     IGNORED,
     SEEN,
     Labels,
-    Reading,
     ScoreTable,
+    ScoreTableOptions,
     TwoLists,
     read_labels,
     read_rows,
@@ -100,7 +100,7 @@ class Selection:
 def select_rows(
     scores: TableSource | TwoLists,
     dev: TableSource | None,
-    reading: Reading,
+    reading: ScoreTableOptions,
     sign: float,
     *,
     on_dev: bool,
@@ -131,7 +131,7 @@ def select_rows(
 
 
 def _with_one_name_each(
-    given: list[ScoreTable], labels: Labels | None, reading: Reading
+    given: list[ScoreTable], labels: Labels | None, reading: ScoreTableOptions
 ) -> tuple[list[ScoreTable], Labels | None, list[str]]:
     """The labels count too, since a capture that has no score takes its subject from them."""
     if reading.is_padlabs:
@@ -158,7 +158,7 @@ def _without_excluded(selection: Selection, excluded: Sequence[str]) -> Selectio
     return replace(selection, test=test.filter(~gone), left_out=left_out, excluded=names)
 
 
-def require_all_used(selections: Collection[Selection], reading: Reading) -> None:
+def require_all_used(selections: Collection[Selection], reading: ScoreTableOptions) -> None:
     """Refuse a failure of the laboratory's that remains, and an option that applied to nothing."""
     excluded = {name for selection in selections for name in selection.excluded}
     if idle := [name for name in reading.excluded if name not in excluded]:

@@ -10,7 +10,7 @@ import polars as pl
 from padlab.auditing.result import AuditFigures
 from padlab.metrics.fairness import gap_reduction
 from padlab.metrics.requirements import Outcome, all_of
-from padlab.metrics.verdicts import Comparison
+from padlab.metrics.verdicts import TestedDifference
 from padlab.support.advice import prefixed
 from padlab.support.errors import listing
 
@@ -31,12 +31,12 @@ class McNemar:
 
 
 @dataclass(frozen=True, repr=False)
-class SideBySide:
+class ComparisonFigures:
     audits: Mapping[str, AuditFigures]
     """Each on the same captures."""
     baseline: str
     captures: int
-    comparisons: list[Comparison]
+    comparisons: list[TestedDifference]
     mcnemar: list[McNemar]
     warnings: Sequence[str]
 
@@ -87,7 +87,7 @@ class SideBySide:
         }
 
     def __repr__(self) -> str:
-        return f"<Comparison of {listing(self.audits)} on {self.captures:,} captures>"
+        return f"<TestedDifference of {listing(self.audits)} on {self.captures:,} captures>"
 
     def to_frame(self) -> pl.DataFrame:
         """The audits' frames, with a column for the detector."""

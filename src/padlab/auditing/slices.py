@@ -15,7 +15,7 @@ _CUT_SHARES = (0.1, 0.25, 0.5, 0.75, 0.9)
 
 
 @dataclass(frozen=True)
-class Condition:
+class SliceCondition:
     column: str
     value: str
     """Such as "yes", or "under 120"."""
@@ -29,9 +29,9 @@ class Attribute:
     column: str
     levels: Codes
     """For each row: its value's number, or its range's. A row with neither has -1."""
-    conditions: Sequence[Condition]
+    conditions: Sequence[SliceCondition]
 
-    def rows_with(self, condition: Condition) -> Mask:
+    def rows_with(self, condition: SliceCondition) -> Mask:
         return np.isin(self.levels, condition.levels)
 
 
@@ -44,7 +44,7 @@ def attributes_of(table: Table, skipped: Sequence[str]) -> Iterator[Attribute]:
             values, every = numbers.to_numpy(), range(len(cuts) + 1)
             levels = np.where(np.isnan(values), -1, np.searchsorted(cuts, values, side="right"))
             conditions = [
-                Condition(column, words, tuple(side), is_range=True)
+                SliceCondition(column, words, tuple(side), is_range=True)
                 for place, cut in enumerate(cuts, start=1)
                 for words, side in (
                     (f"under {cut:g}", every[:place]),
@@ -54,5 +54,5 @@ def attributes_of(table: Table, skipped: Sequence[str]) -> Iterator[Attribute]:
             yield from [Attribute(column, levels, conditions)] * bool(cuts)
         elif 1 < cells.drop_nulls().n_unique() <= MOST_GROUPS:
             coded = code_groups(table, [column])
-            conditions = [Condition(column, name, (n,)) for n, name in enumerate(coded.names)]
+            conditions = [SliceCondition(column, name, (n,)) for n, name in enumerate(coded.names)]
             yield Attribute(column, coded.codes, conditions)

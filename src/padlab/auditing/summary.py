@@ -81,8 +81,8 @@ class Summary:
         )
 
     @property
-    def stand_in(self) -> str | None:
-        return self.presentations.stand_in
+    def fallback_unit(self) -> str | None:
+        return self.presentations.fallback_unit
 
     @property
     def curve(self) -> Curve | None:
@@ -158,7 +158,7 @@ class Summary:
                 name: {"low": e.low, "high": e.high} if e else None for name, e in estimates.items()
             },
             "worst_attack_type": self.worst_type,
-            "intervals_over": f"{self.stand_in or 'subject'}s",
+            "intervals_over": f"{self.fallback_unit or 'subject'}s",
             "acer_uses": "apcer_max",
             "shared_attacks": self.shared_attacks,
             "bpcer_at_apcer": at_targets("bpcer_at_apcer"),

@@ -23,7 +23,7 @@ def print_run_summary(audit: Audit, out: Path) -> None:
     print("On dev:" if audit.on_dev else "On the test set:")
     print_summary(audit)
     if (bpcer := audit.overall.bpcer).rests_on_few:
-        people = sources(bpcer, audit.overall.stand_in)
+        people = sources(bpcer, audit.overall.fallback_unit)
         print(f"The intervals are wide because the bona fide come from {people}.")
     if audit.threshold is not None:
         print(printable(threshold_text(audit)))

@@ -19,7 +19,7 @@ from padlab.diagnosis.breaks import (
     break_lines,
 )
 from padlab.report.html import write_page
-from padlab.report.page import Answer, Block, Figure, Page, Section, TextTable
+from padlab.report.page import Block, Figure, Page, QuestionAndAnswer, Section, TextTable
 from padlab.report.plotting import COLOURS, short_label, styled
 from padlab.tables.columns import CONDITION, LAB_FAILURE, SEVERITY
 from padlab.tables.names import names_people
@@ -59,7 +59,7 @@ def write_stress_page(
         if measure in rates["measure"]
     ]
     sections.append(Section("Method", [_METHOD, _severities(rates)]))
-    answer = Answer("What breaks it, and for whom?", break_lines(rates, breaks))
+    answer = QuestionAndAnswer("What breaks it, and for whom?", break_lines(rates, breaks))
     write_page(
         Page(f"Stress test of {detector}", sections, warnings, answers=[answer], private=private),
         folder,

@@ -52,7 +52,7 @@ def fit_discriminant(bona_fide: ClassSums, attacks: ClassSums, shrinkage: float)
 
 
 @dataclass(frozen=True)
-class Evidence:
+class HeadStatistics:
     """All that a head is fitted from. A user's captures can be added to it."""
 
     bona_fide: ClassSums
@@ -76,7 +76,7 @@ class Evidence:
         return arrays
 
     @classmethod
-    def unpacked(cls, arrays: Mapping[str, NDArray[Any]]) -> "Evidence":
+    def unpacked(cls, arrays: Mapping[str, NDArray[Any]]) -> "HeadStatistics":
         def sums(name: str) -> ClassSums:
             weight, mean = arrays[f"{name}.weight"].item(), arrays[f"{name}.mean"]
             upper = np.zeros((len(mean), len(mean)))

@@ -29,7 +29,7 @@ class Difference:
     subjects: int
     fewest_subjects: float
     """The effective number on the thinner side."""
-    stand_ins: int = 0
+    unnamed_units: int = 0
     """Those of `subjects` that are only rows, videos or folders."""
 
     @property
@@ -65,8 +65,8 @@ def difference(a: ErrorCounts, b: ErrorCounts) -> Difference:
         low, high = min(low, 0.0), max(high, 0.0)
     subjects = int(np.count_nonzero(weights_a + weights_b))
     fewest = min(a.effective_units, b.effective_units)
-    stand_ins = int(np.count_nonzero((weights_a + weights_b)[units < 0]))
-    return Difference(a.mean, b.mean, low, high, p, largest, error, subjects, fewest, stand_ins)
+    unnamed_units = int(np.count_nonzero((weights_a + weights_b)[units < 0]))
+    return Difference(a.mean, b.mean, low, high, p, largest, error, subjects, fewest, unnamed_units)
 
 
 def _on_units(tally: ErrorCounts, units: Codes) -> tuple[Scores, Scores]:

@@ -46,7 +46,7 @@ class BoundedRate(Rate):
     low: float
     high: float
     subjects: int
-    stand_ins: int
+    unnamed_units: int
     """Videos or rows that name no subject, each counted as one."""
     effective_subjects: float
 
@@ -66,7 +66,7 @@ class BoundedRate(Rate):
             "low": self.low if self.total else None,
             "high": self.high if self.total else None,
             "subjects": self.subjects,
-            "stand_ins": self.stand_ins,
+            "stand_ins": self.unnamed_units,
         }
 
 
@@ -123,8 +123,8 @@ class ErrorCounts:
         high = max(self.estimate.high, clopper_pearson_high(errors, total))
         first_subject = np.searchsorted(self.units, 0)
         subjects = int(np.count_nonzero(self.totals[first_subject:]))
-        stand_ins = int(np.count_nonzero(self.totals[:first_subject]))
-        return BoundedRate(errors, total, low, high, subjects, stand_ins, self.effective_units)
+        unnamed_units = int(np.count_nonzero(self.totals[:first_subject]))
+        return BoundedRate(errors, total, low, high, subjects, unnamed_units, self.effective_units)
 
 
 def dot(a: Scores, b: Scores) -> float:

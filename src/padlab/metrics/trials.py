@@ -72,7 +72,7 @@ class Presentations:
     bona_fide: Trials
     attacks: Trials
     by_type: Mapping[str, Trials]
-    stand_in: str | None = None
+    fallback_unit: str | None = None
     """What the units below zero are, such as "capture". None where every unit is a subject."""
 
     @property

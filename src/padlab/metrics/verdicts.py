@@ -34,7 +34,7 @@ class Hypothesis:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class TestedDifference:
     metric: str
     a: str
     b: str
@@ -80,15 +80,15 @@ def holm(p_values: Sequence[float]) -> list[float]:
     return [float(p) for p in adjusted]
 
 
-def judge(family: Sequence[Hypothesis], margin: float) -> list[Comparison]:
+def judge(family: Sequence[Hypothesis], margin: float) -> list[TestedDifference]:
     """Verdicts with at most a 5% chance that any "differs" in the whole family is false."""
     comparisons = []
-    tested = [item.difference.p for item in family if not item.difference.stand_ins]
+    tested = [item.difference.p for item in family if not item.difference.unnamed_units]
     adjusted = iter(holm(tested))
     for item in family:
-        p = math.nan if item.difference.stand_ins else next(adjusted)
+        p = math.nan if item.difference.unnamed_units else next(adjusted)
         verdict: Verdict = "inconclusive"
-        if item.difference.stand_ins:
+        if item.difference.unnamed_units:
             verdict = "withheld"
         elif p < ALPHA:
             verdict = "differs"
@@ -97,7 +97,7 @@ def judge(family: Sequence[Hypothesis], margin: float) -> list[Comparison]:
         unsettled = verdict == "inconclusive" and not item.uneven
         more = _more_subjects(item.difference, margin, len(tested)) if unsettled else None
         sides = (item.metric, item.a, item.b, item.difference, item.attack_types)
-        comparisons.append(Comparison(*sides, p, margin, verdict, more, item.against_rest))
+        comparisons.append(TestedDifference(*sides, p, margin, verdict, more, item.against_rest))
     return comparisons
 
 

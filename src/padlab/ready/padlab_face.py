@@ -19,7 +19,7 @@ from padlab.support.pins import PINS
 from padlab.support.progress import log
 
 if TYPE_CHECKING:
-    from padlab.graphs.discriminant import Evidence
+    from padlab.graphs.discriminant import HeadStatistics
 
 FOLDER = Path(__file__).with_name("fitted")
 CARD_FILE, NETWORK_FILE, SUMS_FILE = "card.json", "network.safetensors", "sums.safetensors"
@@ -53,11 +53,11 @@ def graph(precision: str) -> bytes:
     return hub.built_once("padlab-face.onnx", card().spec.files[CLASSIFIER_FILE], _build)
 
 
-def evidence() -> "Evidence":
+def evidence() -> "HeadStatistics":
     """The class sums that its head was fitted from."""
-    from padlab.graphs.discriminant import Evidence
+    from padlab.graphs.discriminant import HeadStatistics
 
-    return Evidence.unpacked(_arrays(SUMS_FILE))
+    return HeadStatistics.unpacked(_arrays(SUMS_FILE))
 
 
 def clip_weights() -> Path:

@@ -101,7 +101,7 @@ def _at_threshold(audit: AuditFigures) -> tuple[str, list[Block]]:
     overall = audit.overall
     classes = {"bona fide": overall.bpnrr, "attacks": overall.apnrr}
     sizes = [
-        f"{rate.total:,} {name} from {sources(rate, overall.stand_in)}"
+        f"{rate.total:,} {name} from {sources(rate, overall.fallback_unit)}"
         for name, rate in classes.items()
         if rate.total
     ]
@@ -181,7 +181,7 @@ def _forest(overall: Summary, column: str, grouping: Grouping) -> Figure:
         plots.Panel("APCER, pooled", attacks, overall.apcer_pooled.rate),
     ]
     caption = (
-        f"Each group with its {interval_name(overall.stand_in)}. A hollow dot rests on few "
+        f"Each group with its {interval_name(overall.fallback_unit)}. A hollow dot rests on few "
         "subjects; the dashed line is the rate over all captures."
         + f" Rows with no {column} are {UNKNOWN}."
         * (UNKNOWN in values)

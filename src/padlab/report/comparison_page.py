@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from padlab.auditing.side_by_side import SideBySide
+from padlab.auditing.side_by_side import ComparisonFigures
 from padlab.report import opening, plots, tables
 from padlab.report.comparison_tables import gaps_table, mcnemar_table, paired_table
 from padlab.report.findings import comparison_findings
@@ -17,13 +17,13 @@ from padlab.support.files import write_json
 
 
 def write_comparison(
-    result: SideBySide, folder: Path, page: Page, extra_keys: Mapping[str, object]
+    result: ComparisonFigures, folder: Path, page: Page, extra_keys: Mapping[str, object]
 ) -> Path:
     write_json(folder / "comparison.json", {**result.to_dict(), **extra_keys}, private=True)
     return write_page(page, folder)
 
 
-def comparison_page(result: SideBySide, title: str | None) -> Page:
+def comparison_page(result: ComparisonFigures, title: str | None) -> Page:
     audits, first = result.audits, result.audits[result.baseline]
     sections = [
         TERMS,
@@ -47,7 +47,7 @@ def comparison_page(result: SideBySide, title: str | None) -> Page:
     )
 
 
-def _shared_rows(result: SideBySide) -> Iterator[Block]:
+def _shared_rows(result: ComparisonFigures) -> Iterator[Block]:
     """Once for the detectors that share the same captures."""
     alike: dict[tuple[object, ...], list[str]] = {}
     for name, audit in result.audits.items():
@@ -57,7 +57,7 @@ def _shared_rows(result: SideBySide) -> Iterator[Block]:
             yield tables.shared_rows_table(result.audits[names[0]], joined(names))
 
 
-def _side_by_side(result: SideBySide) -> Iterator[Block]:
+def _side_by_side(result: ComparisonFigures) -> Iterator[Block]:
     yield f"All the figures cover the same {result.captures:,} captures."
     yield from (f"{name}: {tables.threshold_text(audit)}" for name, audit in result.audits.items())
     overall = {name: audit.overall for name, audit in result.audits.items()}
@@ -80,7 +80,7 @@ def _side_by_side(result: SideBySide) -> Iterator[Block]:
         yield tables.measures_table("per-transaction", RETRIES, shown, tables.rate_cells)
 
 
-def _by_group(result: SideBySide, column: str) -> Iterator[Block]:
+def _by_group(result: ComparisonFigures, column: str) -> Iterator[Block]:
     groupings = {name: audit.groups[column] for name, audit in result.audits.items()}
     groups = groupings[result.baseline].values
     yield tables.subjects_table(column, groups)

@@ -1,14 +1,14 @@
 """The differences between detectors as tables of text."""
 
-from padlab.auditing.side_by_side import SideBySide
+from padlab.auditing.side_by_side import ComparisonFigures
 from padlab.report.page import TextTable
 from padlab.report.tables import comparisons_table, distinct
 from padlab.report.wording import GAPS, change_text, decimals_for, margin_text, p_text, points
 
 
-def paired_table(result: SideBySide) -> TextTable:
+def paired_table(result: ComparisonFigures) -> TextTable:
     abstains = any(audit.overall.bpnrr.errors for audit in result.audits.values())
-    unit = result.audits[result.baseline].overall.stand_in or "subject"
+    unit = result.audits[result.baseline].overall.fallback_unit or "subject"
     caption = (
         f"Paired over {unit}s. BPCER and APCER cover the captures that both detectors answered. "
         f"The margin for equivalence is {margin_text(result.audits[result.baseline].margin)}."
@@ -16,7 +16,7 @@ def paired_table(result: SideBySide) -> TextTable:
     return comparisons_table("pairs", caption, distinct(result.comparisons, abstains=abstains))
 
 
-def mcnemar_table(result: SideBySide) -> TextTable:
+def mcnemar_table(result: ComparisonFigures) -> TextTable:
     rows = [
         (t.a, t.b, str(t.only_a_wrong), str(t.only_b_wrong), p_text(t.p_adjusted))
         for t in result.mcnemar
@@ -26,7 +26,7 @@ def mcnemar_table(result: SideBySide) -> TextTable:
     return TextTable("mcnemar", caption, header, rows)
 
 
-def gaps_table(result: SideBySide, column: str) -> TextTable:
+def gaps_table(result: ComparisonFigures, column: str) -> TextTable:
     gaps = {name: audit.groups[column].gaps for name, audit in result.audits.items()}
     reductions = result.gap_reductions[column]
     digits = decimals_for(gap for own in gaps.values() for gap in own.values())

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 
 from padlab.auditing.groups import NOT_ACCEPTED, Grouping
 from padlab.auditing.result import AuditFigures
-from padlab.auditing.side_by_side import SideBySide
+from padlab.auditing.side_by_side import ComparisonFigures
 from padlab.metrics.intervals import FEW_SUBJECTS
 from padlab.metrics.rates import percent
-from padlab.metrics.verdicts import Comparison
+from padlab.metrics.verdicts import TestedDifference
 from padlab.report import wording
 from padlab.support.errors import listing
 from padlab.tables.names import value_key
@@ -29,7 +29,7 @@ def audit_findings(audit: AuditFigures) -> list[str]:
     return sentences + _unanswered([audit])
 
 
-def comparison_findings(result: SideBySide) -> list[str]:
+def comparison_findings(result: ComparisonFigures) -> list[str]:
     tests = _firmest_first(c for c in result.comparisons if result.baseline in (c.a, c.b))
     return [f"On the same captures, {_gap(c)}" for c in tests] + _unanswered(result.audits.values())
 
@@ -42,12 +42,12 @@ def _unanswered(audits: Iterable[AuditFigures]) -> list[str]:
     return [sentence] * any(a.overall.bpnrr.errors or a.overall.apnrr.errors for a in audits)
 
 
-def _firmest_first(tests: Iterable[Comparison]) -> list[Comparison]:
+def _firmest_first(tests: Iterable[TestedDifference]) -> list[TestedDifference]:
     shown = (c for c in tests if c.metric in _SHARES)
     return sorted(shown, key=lambda c: (c.verdict != "differs", -abs(c.difference.value)))
 
 
-def _gap(c: Comparison, *, mixed: bool = False) -> str:
+def _gap(c: TestedDifference, *, mixed: bool = False) -> str:
     """Groups with different mixes of attack types are compared on one mix."""
     sides = sorted([(c.difference.rate_a, c.a), (c.difference.rate_b, c.b)], reverse=True)
     rates = " against ".join(f"{percent(rate)} for {name}" for rate, name in sides)

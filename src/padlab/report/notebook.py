@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from matplotlib.axes import Axes
 
 from padlab.auditing.result import AuditFigures
-from padlab.auditing.side_by_side import SideBySide
+from padlab.auditing.side_by_side import ComparisonFigures
 from padlab.auditing.summary import Summary
 from padlab.report import tables
 from padlab.report.comparison_tables import paired_table
@@ -28,7 +28,7 @@ def audit_html(audit: AuditFigures) -> str:
     return _html({"": audit}, audit.warnings, audit_findings(audit), [rates, *by_group])
 
 
-def comparison_html(result: SideBySide) -> str:
+def comparison_html(result: ComparisonFigures) -> str:
     overall = {name: audit.overall for name, audit in result.audits.items()}
     shown = [_rates(overall, "Each detector is at its own threshold."), paired_table(result)]
     return _html(result.audits, result.warnings, comparison_findings(result), shown)

@@ -12,8 +12,8 @@ from padlab.auditing.summary import Summary
 from padlab.metrics.intervals import BoundedRate
 from padlab.metrics.rates import Rate
 from padlab.metrics.requirements import all_of
-from padlab.metrics.verdicts import Comparison
-from padlab.report.page import Answer, Figure, TextTable
+from padlab.metrics.verdicts import TestedDifference
+from padlab.report.page import Figure, QuestionAndAnswer, TextTable
 from padlab.report.requirement_text import OUTCOMES, verdict_lines
 from padlab.report.search_text import search_sentences
 from padlab.report.wording import (
@@ -31,7 +31,9 @@ from padlab.report.wording import (
 _MOST_ROWS = 5
 
 
-def answers(audits: Mapping[str, AuditFigures], *, with_advice: bool = False) -> list[Answer]:
+def answers(
+    audits: Mapping[str, AuditFigures], *, with_advice: bool = False
+) -> list[QuestionAndAnswer]:
     """`with_advice` names the options that would answer a question which is left open."""
     audits = {name: audit.judged for name, audit in audits.items()}
     no_groups = f"Not measured, since no groups were named{' (--by)' * with_advice}."
@@ -54,12 +56,12 @@ def answers(audits: Mapping[str, AuditFigures], *, with_advice: bool = False) ->
     ]
     verdicts = [line for name, audit in audits.items() for line in verdict_lines(audit, name)]
     return [
-        Answer("How good is it?", [*each(rates), ("", _tested_on(first))]),
-        Answer(
+        QuestionAndAnswer("How good is it?", [*each(rates), ("", _tested_on(first))]),
+        QuestionAndAnswer(
             "For whom is it worst?",
             each(groups) + _ungrouped(first) + searched or [("", no_groups)],
         ),
-        Answer("Is it good enough?", verdicts or [("", no_limits)]),
+        QuestionAndAnswer("Is it good enough?", verdicts or [("", no_limits)]),
     ]
 
 
@@ -90,7 +92,9 @@ def _how_good(summary: Summary) -> Iterator[str]:
 
 def _tested_on(audit: AuditFigures) -> str:
     live, attacks = audit.overall.bpnrr, counted(audit.overall.apnrr.total, "attack")
-    whom = f" from {counted(live.subjects, 'subject')}" * (not live.stand_ins and live.total > 0)
+    whom = f" from {counted(live.subjects, 'subject')}" * (
+        not live.unnamed_units and live.total > 0
+    )
     if audit.transactions is None:
         return f"This rests on {counted(live.total, 'live capture')}{whom}, and {attacks}."
     first = audit.transactions.first_attempt
@@ -137,7 +141,7 @@ def _worst_for(column: str, grouping: Grouping) -> str:
     return sentence
 
 
-def _worse_side(test: Comparison) -> str:
+def _worse_side(test: TestedDifference) -> str:
     return test.a if test.difference.value > 0 else test.b
 
 
@@ -189,7 +193,7 @@ def small_table(audits: Mapping[str, AuditFigures]) -> TextTable:
         rows.append((str(required), *(OUTCOMES[verdict] for verdict in verdicts)))
     caption = (
         f"Counts are of {'transactions' if first.transactions else 'captures'}. Under each rate is "
-        f"its {interval_name(first.overall.stand_in)}: the range in which the true rate probably "
+        f"its {interval_name(first.overall.fallback_unit)}: the range in which the true rate probably "
         "lies."
     )
     header = ("Measure", *(name or ("Dev" if first.on_dev else "Test") for name in audits))

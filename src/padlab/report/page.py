@@ -68,7 +68,7 @@ class Figure:
 
 
 @dataclass(frozen=True)
-class Answer:
+class QuestionAndAnswer:
     question: str
     lines: Sequence[tuple[str, str]]
     """Each is a lead in bold, which may be empty, and its text."""
@@ -94,7 +94,7 @@ class Page:
     warnings: Sequence[str] = ()
     """Shown first, since they change how everything else should be read."""
     findings: Sequence[str] = ()
-    answers: Sequence[Answer] = ()
+    answers: Sequence[QuestionAndAnswer] = ()
     opening: Sequence[Block] = ()
     """What stands beside the answers on the first page."""
     notes: Sequence[str] = ()

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from padlab.auditing.requirements import Judgement, Obstacle
+from padlab.auditing.requirements import NotShownReason, RequirementResult
 from padlab.auditing.result import AuditFigures
 from padlab.metrics.rates import percent
 from padlab.metrics.requirements import Outcome, Requirement
@@ -16,7 +16,7 @@ OUTCOMES: dict[Outcome, str] = {
     "met": Good("met"),
 }
 _LEADS = {"met": "Yes: met.", "not_met": "No: not met.", "not_shown": "Not shown, so no pass."}
-_REASONS: dict[Obstacle | None, str] = {
+_REASONS: dict[NotShownReason | None, str] = {
     "no_captures": "there are no such captures",
     "no_answers": "no capture got a decision",
     "no_subjects": "the table does not say who is in all of the captures",
@@ -67,7 +67,7 @@ def verdict_lines(audit: AuditFigures, name: str) -> list[tuple[str, str]]:
     return lines
 
 
-def _sentences(judgements: Sequence[Judgement], required: Requirement) -> Iterator[str]:
+def _sentences(judgements: Sequence[RequirementResult], required: Requirement) -> Iterator[str]:
     """What was measured against the limit comes first, and then whether that is proven."""
     measured = sorted((j for j in judgements if j.rate.total), key=lambda j: -(j.rate.rate or 0))
     over = [j for j in measured if (j.rate.rate or 0) > required.limit]
@@ -90,8 +90,8 @@ def _sentences(judgements: Sequence[Judgement], required: Requirement) -> Iterat
             yield f"Not measured for {_scope_name(judgement)}, since {_REASONS[judgement.reason]}."
 
 
-def _rates(judgements: Sequence[Judgement]) -> str:
-    def rate(j: Judgement) -> str:
+def _rates(judgements: Sequence[RequirementResult]) -> str:
+    def rate(j: RequirementResult) -> str:
         counts = f"{j.rate.errors:,} of {j.rate.total:,}"
         beside = f"; 95% interval {interval(j.rate)}" * (j.requirement.rule == "observed")
         share = percent(j.rate.rate, decimals_for([j.rate.rate]))
@@ -100,11 +100,11 @@ def _rates(judgements: Sequence[Judgement]) -> str:
     return joined([rate(judgement) for judgement in judgements], _MOST_NAMED)
 
 
-def _names(judgements: Sequence[Judgement]) -> str:
+def _names(judgements: Sequence[RequirementResult]) -> str:
     return joined([_scope_name(judgement) for judgement in judgements], _MOST_NAMED)
 
 
-def _why_unproven(judgements: Sequence[Judgement]) -> Iterator[str]:
+def _why_unproven(judgements: Sequence[RequirementResult]) -> Iterator[str]:
     unproven = [j for j in judgements if j.verdict == "not_shown"]
     for reason in dict.fromkeys(j.reason for j in unproven):
         own = [j for j in unproven if j.reason == reason]
@@ -122,12 +122,12 @@ def _why_unproven(judgements: Sequence[Judgement]) -> Iterator[str]:
         yield f"About {_more_people(neediest)}{each} would probably settle it."
 
 
-def _more_people(judgement: Judgement) -> str:
+def _more_people(judgement: RequirementResult) -> str:
     count = judgement.more_subjects
     return f"{count:,} more {'person' if count == 1 else 'people'}"
 
 
-def _scope_name(judgement: Judgement) -> str:
+def _scope_name(judgement: RequirementResult) -> str:
     is_type = judgement.requirement.metric == "apcer"
     if judgement.value is None or (is_type and judgement.value == ATTACK):
         return "attacks" if is_type else "all people together"
@@ -150,7 +150,7 @@ def _table(name: str, audit: AuditFigures) -> TextTable:
             f"{j.requirement}\n{_scope_name(j)}",
             type(OUTCOMES[j.verdict])(OUTCOMES[j.verdict] + _remedy(j)),
             cell(j.rate, digits),
-            sources(j.rate, audit.overall.stand_in),
+            sources(j.rate, audit.overall.fallback_unit),
         )
         for j in sorted(audit.requirements, key=lambda j: order.index(j.verdict))
     ]
@@ -158,7 +158,7 @@ def _table(name: str, audit: AuditFigures) -> TextTable:
     return TextTable(f"requirements-{name}", caption, ("Limit", "Verdict", "Rate", "From"), rows)
 
 
-def _remedy(judgement: Judgement) -> str:
+def _remedy(judgement: RequirementResult) -> str:
     parts = [f"needs about {_more_people(judgement)}"] if judgement.more_subjects else []
     if judgement.reason and not (parts and judgement.reason == "few_subjects"):
         parts.insert(0, _REASONS[judgement.reason])

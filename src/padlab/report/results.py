@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, ParamSpec, Self, TypeVar
 from padlab.auditing.audit import audit as audit_figures
 from padlab.auditing.compare import compare as compare_figures
 from padlab.auditing.result import AuditFigures
-from padlab.auditing.side_by_side import SideBySide
+from padlab.auditing.side_by_side import ComparisonFigures
 from padlab.report.details import Details, read_details, with_details
 from padlab.report.origin import Origin, origin_of_call
 from padlab.report.output import write_output
@@ -116,7 +116,7 @@ class Audit(AuditFigures, Reportable):
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Comparison(SideBySide, Reportable):
+class Comparison(ComparisonFigures, Reportable):
     """Several detectors on the same captures. `audits` holds an `Audit` for each."""
 
     def __post_init__(self) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from padlab.auditing.groups import NOT_ACCEPTED
 from padlab.auditing.search import FOUND_BELOW, HeldFixed, Search, Slice
-from padlab.auditing.slices import Condition
+from padlab.auditing.slices import SliceCondition
 from padlab.metrics.intervals import BoundedRate
 from padlab.metrics.rates import percent
 from padlab.report.page import Block, Figure, Section, TextTable
@@ -22,7 +22,7 @@ _METHOD = (
 _LIGHTING = "Skin lightness in a photo is largely lighting, so read it beside brightness."
 
 
-def _condition(condition: Condition) -> str:
+def _condition(condition: SliceCondition) -> str:
     value = condition.value if condition.is_range else f"“{condition.value}”"
     return f"{condition.column.replace('_', ' ')} is {value}"
 

@@ -9,7 +9,7 @@ from padlab.auditing.summary import Summary
 from padlab.metrics.intervals import BoundedRate, Estimate
 from padlab.metrics.rates import percent
 from padlab.metrics.threshold_free import AtTarget
-from padlab.metrics.verdicts import Comparison
+from padlab.metrics.verdicts import TestedDifference
 from padlab.report import wording
 from padlab.report.page import Matrices, TextTable
 from padlab.report.wording import NOTHING, area, cell, decimals, decimals_for, points, rounded
@@ -118,7 +118,7 @@ def groups_table(
 
 
 def _footnoted(caption: str, measures: Collection[str], shown: Collection[Summary]) -> str:
-    if unit := next((summary.stand_in for summary in shown if summary.stand_in), None):
+    if unit := next((summary.fallback_unit for summary in shown if summary.fallback_unit), None):
         caption = f"{caption} Where rows name no subject, intervals are over {unit}s.".lstrip()
     marked = (name for s in shown for name, at in _targets(s).items() if not at.supported)
     return caption + f" {UNSUPPORTED}" * any(name in measures for name in marked)
@@ -131,7 +131,7 @@ def _group_label(name: str, summary: Summary) -> str:
 def subjects_table(column: str, values: Mapping[str, Summary]) -> TextTable:
     def whom(rate: BoundedRate, summary: Summary) -> str:
         few = "\nfew subjects" * rate.rests_on_few
-        people = wording.sources(rate, summary.stand_in)
+        people = wording.sources(rate, summary.fallback_unit)
         return f"{rate.total:,} from {people}{few}" if rate.total else NOTHING
 
     rows = [(_group_label(n, s), whom(s.bpnrr, s), whom(s.apnrr, s)) for n, s in values.items()]
@@ -140,7 +140,7 @@ def subjects_table(column: str, values: Mapping[str, Summary]) -> TextTable:
 
 
 def comparisons_table(
-    name: str, caption: str, comparisons: Sequence[Comparison], most: int | None = None
+    name: str, caption: str, comparisons: Sequence[TestedDifference], most: int | None = None
 ) -> TextTable:
     """The pairs that differ come first, and the widest gaps first among them."""
     order = {"differs": 0, "inconclusive": 1, "equivalent": 2, "withheld": 3}
@@ -270,10 +270,10 @@ def confusion_matrices(name: str, values: Mapping[str, Summary]) -> Matrices:
     )
 
 
-def distinct(comparisons: Sequence[Comparison], *, abstains: bool) -> list[Comparison]:
+def distinct(comparisons: Sequence[TestedDifference], *, abstains: bool) -> list[TestedDifference]:
     """Without non-responses, the share not accepted only repeats the BPCER."""
     return [c for c in comparisons if abstains or c.metric != NOT_ACCEPTED]
 
 
-def group_comparisons(grouping: Grouping) -> list[Comparison]:
+def group_comparisons(grouping: Grouping) -> list[TestedDifference]:
     return distinct(grouping.tests, abstains=any(s.bpnrr.errors for s in grouping.known.values()))

@@ -7,7 +7,7 @@ from functools import partial
 
 from padlab.auditing.result import AuditFigures
 from padlab.auditing.roles import NO_ROLE
-from padlab.auditing.side_by_side import SideBySide
+from padlab.auditing.side_by_side import ComparisonFigures
 from padlab.auditing.summary import Summary
 from padlab.report import comparison_tables, tables
 from padlab.report.findings import audit_findings, comparison_findings
@@ -28,7 +28,7 @@ def print_summary(audit: AuditFigures) -> None:
     curves_first = audit.threshold_source == "test"
     cells = _headline(audit.overall, decimals([audit.overall]), curves_first=curves_first)
     rows = [(measure, *cell.split("\n")) for measure, cell in cells.items()]
-    print(terminal_table([("", "", interval_name(audit.overall.stand_in)), *rows]))
+    print(terminal_table([("", "", interval_name(audit.overall.fallback_unit)), *rows]))
     print("APCER is the share of attacks let in, and BPCER the share of real people rejected.")
 
 
@@ -43,7 +43,9 @@ def print_answers(audits: Mapping[str, AuditFigures]) -> None:
 
 
 def _print_opening(
-    audits: Mapping[str, AuditFigures], result: AuditFigures | SideBySide, findings: Sequence[str]
+    audits: Mapping[str, AuditFigures],
+    result: AuditFigures | ComparisonFigures,
+    findings: Sequence[str],
 ) -> None:
     _print_sentences(result.caveats, "Warning: ")
     print_answers(audits)
@@ -80,7 +82,7 @@ def _roles(audit: AuditFigures) -> str:
     return f"{', '.join(known)}." + f" No role: {listing(unknown, 20)}." * bool(unknown)
 
 
-def print_comparison(result: SideBySide) -> None:
+def print_comparison(result: ComparisonFigures) -> None:
     _print_opening(result.audits, result, comparison_findings(result))
     _print_sentences([f"{n}: {tables.threshold_text(a)}" for n, a in result.audits.items()], "")
     _print_sentences([f"{n}: {_roles(a)}" for n, a in result.audits.items()], "Columns of ")

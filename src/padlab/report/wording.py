@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from padlab.auditing.summary import Summary
 from padlab.metrics.intervals import BoundedRate, Estimate
 from padlab.metrics.rates import Rate, percent, percent_range
-from padlab.metrics.verdicts import Comparison
+from padlab.metrics.verdicts import TestedDifference
 from padlab.report.page import Bad
 
 NOTHING = "–"
@@ -86,13 +86,13 @@ def area(auc: Estimate | None) -> str:
     return f"{auc.value:.4f}\n{auc.low:.4f} to {auc.high:.4f}" if auc else NOTHING
 
 
-def interval_name(stand_in: str | None) -> str:
+def interval_name(fallback_unit: str | None) -> str:
     """An interval is over subjects, unless it says otherwise."""
-    return f"95% interval over {stand_in}s" if stand_in else "95% interval"
+    return f"95% interval over {fallback_unit}s" if fallback_unit else "95% interval"
 
 
-def in_words(rate: BoundedRate, stand_in: str | None = None) -> str:
-    name = interval_name((stand_in or "capture") if rate.stand_ins else None)
+def in_words(rate: BoundedRate, fallback_unit: str | None = None) -> str:
+    name = interval_name((fallback_unit or "capture") if rate.unnamed_units else None)
     return f"{percent(rate.rate)} ({rate.errors}/{rate.total}; {name} {interval(rate)})"
 
 
@@ -100,11 +100,11 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
-def sources(rate: BoundedRate, stand_in: str | None = None) -> str:
+def sources(rate: BoundedRate, fallback_unit: str | None = None) -> str:
     """Whom a rate comes from."""
-    if not rate.stand_ins:
+    if not rate.unnamed_units:
         return counted(rate.subjects, "subject")
-    unnamed = f"{counted(rate.stand_ins, stand_in or 'capture')} with no subject"
+    unnamed = f"{counted(rate.unnamed_units, fallback_unit or 'capture')} with no subject"
     return f"{counted(rate.subjects, 'subject')} and {unnamed}" if rate.subjects else unnamed
 
 
@@ -126,7 +126,7 @@ def margin_text(margin: float) -> str:
     return f"{100 * margin:g} point{'s' * (margin != 0.01)}"
 
 
-def difference_interval(comparison: Comparison, digits: int | None = None) -> str:
+def difference_interval(comparison: TestedDifference, digits: int | None = None) -> str:
     found = comparison.difference
     digits = digits or (1 if min(abs(found.low), abs(found.high)) >= 0.1 else 2)
     return " to ".join(points(end, signed=True, digits=digits) for end in (found.low, found.high))
@@ -140,7 +140,7 @@ def p_text(p: float) -> str:
     return f"{p:.3f}"
 
 
-def verdict_text(comparison: Comparison) -> str:
+def verdict_text(comparison: TestedDifference) -> str:
     if comparison.verdict == "differs":
         return Bad("differs")
     if comparison.verdict == "withheld":
@@ -150,7 +150,7 @@ def verdict_text(comparison: Comparison) -> str:
     return f"inconclusive\n{what_would_settle(comparison)}"
 
 
-def what_would_settle(comparison: Comparison) -> str:
+def what_would_settle(comparison: TestedDifference) -> str:
     if comparison.more_subjects is None:
         return "one attack type differs by more than the margin"
     return f"needs about {comparison.more_subjects:,} more subjects"

@@ -6,7 +6,7 @@ import polars as pl
 
 from padlab.data.samples import Samples
 from padlab.runtime.imaging.fingertips.folder import read_finder
-from padlab.support.advice import Advised
+from padlab.support.advice import DetailedWarning
 from padlab.support.errors import PadlabError, listing
 from padlab.support.options import option
 from padlab.tables.columns import BOX_COLUMNS, DIGEST
@@ -48,7 +48,7 @@ def _overlap_note(table: pl.DataFrame, trained: Path) -> str:
         )
     subjects = seen["subject"].drop_nulls().unique().sort()
     named = f"Their subjects are {listing(subjects)}. " if len(subjects) else ""
-    return Advised(
+    return DetailedWarning(
         f"{finder} was fitted on the files, videos or subjects of {seen.height:,} of "
         f"{tested.height:,} {name} captures, so it may miss fewer of them than of new "
         "people.",

@@ -6,14 +6,14 @@ from padlab.data.samples import Samples
 from padlab.data.splitting.folds import site_column
 from padlab.data.splitting.splits import fitted_rows
 from padlab.ready.names import DEFAULT_DETECTOR
-from padlab.report.page import Answer
+from padlab.report.page import QuestionAndAnswer
 from padlab.report.wording import counted
 from padlab.runtime.spec import DetectorSpec
 from padlab.support.errors import listing
 from padlab.tables.labels import is_bona_fide
 
 
-def what_was_trained(spec: DetectorSpec, samples: Samples) -> Answer:
+def what_was_trained(spec: DetectorSpec, samples: Samples) -> QuestionAndAnswer:
     def size(rows: pl.DataFrame) -> str:
         live = int(is_bona_fide(rows).sum())
         people = rows["subject"].drop_nulls().n_unique()
@@ -28,4 +28,4 @@ def what_was_trained(spec: DetectorSpec, samples: Samples) -> Answer:
     tested = f"It was tested on {size(test)}." if test.height else "No test set was kept apart."
     base = ", on top of the data that it ships with" * (spec.model == DEFAULT_DETECTOR)
     text = f"The model {spec.model} was fitted on {size(fitted)}{base}. {tested}"
-    return Answer("What was trained, and on what?", [("", text)])
+    return QuestionAndAnswer("What was trained, and on what?", [("", text)])

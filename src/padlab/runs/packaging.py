@@ -9,7 +9,14 @@ from padlab.export.deployed import Exported, export
 from padlab.ready import padlab_face
 from padlab.runs.plan import RunPlan
 from padlab.runtime.checking.limits import CheckLimits
-from padlab.runtime.spec import FIXED, DetectorSpec, FittedRole, StoredDetector, Taught, Threshold
+from padlab.runtime.spec import (
+    FIXED,
+    DetectorSpec,
+    FittedRole,
+    StoredDetector,
+    Threshold,
+    TrainingSummary,
+)
 from padlab.scoring.thresholds import point_of
 from padlab.tables.columns import DIGEST
 from padlab.tables.labels import attack_counts
@@ -48,9 +55,9 @@ def _fitted(table: pl.DataFrame) -> dict[str, FittedRole]:
     return {digest: role for role in roles for digest in table.filter(split=role)[DIGEST]}
 
 
-def taught_by(rows: pl.DataFrame, simulated_attacks: tuple[str, ...]) -> Taught:
+def taught_by(rows: pl.DataFrame, simulated_attacks: tuple[str, ...]) -> TrainingSummary:
     sites, size = site_column(rows), Size.of(rows)
-    return Taught(
+    return TrainingSummary(
         bona_fide=size.bona_fide,
         real_attacks=attack_counts(rows),
         simulated_attacks=simulated_attacks,

@@ -56,7 +56,7 @@ class Groups(BaseModel):
     values: tuple[str, ...]
 
 
-class Taught(BaseModel):
+class TrainingSummary(BaseModel):
     """What a detector was fitted on. It can be expected to hold only for such attacks."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
@@ -70,8 +70,8 @@ class Taught(BaseModel):
     devices: int | None
     """Or sites. None where the captures name neither."""
 
-    def __add__(self, other: "Taught") -> "Taught":
-        return Taught(
+    def __add__(self, other: "TrainingSummary") -> "TrainingSummary":
+        return TrainingSummary(
             bona_fide=self.bona_fide + other.bona_fide,
             real_attacks=Counter(self.real_attacks) + Counter(other.real_attacks),
             simulated_attacks=tuple(sorted({*self.simulated_attacks, *other.simulated_attacks})),
@@ -104,7 +104,7 @@ class DetectorSpec(Preparation):
     limits: CheckLimits = CheckLimits()
     synthetic: bool = False
     """Trained on generated captures."""
-    taught: Taught | None = None
+    taught: TrainingSummary | None = None
     """None where that is not known, as for an imported model."""
     notice: str | None = None
     """What the makers of its weights, or their licence, ask users to know."""

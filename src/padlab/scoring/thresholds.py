@@ -8,7 +8,7 @@ from padlab.auditing.deciding import with_rule
 from padlab.auditing.figures import audit_selection
 from padlab.auditing.result import AuditFigures
 from padlab.auditing.rules import DecisionRule
-from padlab.auditing.score_tables import Reading
+from padlab.auditing.score_tables import ScoreTableOptions
 from padlab.auditing.selection import select_rows
 from padlab.data.splitting.folds import site_column
 from padlab.metrics.requirements import parse_requirements
@@ -111,6 +111,8 @@ def audit_as_deployed(
         group_column=spec.groups.column if spec.groups and threshold.by_group else None,
         is_padlabs=True,
     )
-    selection = select_rows(scores, dev, Reading(is_padlabs=True), rule.sign, on_dev=False)
+    selection = select_rows(
+        scores, dev, ScoreTableOptions(is_padlabs=True), rule.sign, on_dev=False
+    )
     selection, rule = with_rule(selection, rule, dev_given=dev is not None)
     return audit_selection(selection, rule, by, DEFAULT_MARGIN, parse_requirements(require))

@@ -5,7 +5,7 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from padlab.runtime.results import Decision, Result
-from padlab.runtime.spec import Taught
+from padlab.runtime.spec import TrainingSummary
 from padlab.support.errors import Code
 
 _HASH = "The detector's hash: the SHA-256 of its detector.json."
@@ -74,7 +74,9 @@ class Description(BaseModel):
     modality: str
     threshold: float
     synthetic: bool = Field(description="Whether it was trained on generated captures.")
-    taught: Taught | None = Field(description="What it was fitted on, where that is known.")
+    taught: TrainingSummary | None = Field(
+        description="What it was fitted on, where that is known."
+    )
     notice: str | None = Field(description="The terms of its weights.")
     caution: str | None = Field(description="A weakness that its users should be told.")
     checks: list[Code] = Field(description="The capture checks that are turned on.")

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from padlab.support.errors import listing
 
 
-class Advised(str):
+class DetailedWarning(str):
     """A warning with a shorter form, its `fact`, which is all that a report prints.
 
     Reports are passed on. Their readers have no use for advice on padlab's options, and should
@@ -15,19 +15,19 @@ class Advised(str):
     __slots__ = ("fact",)
     fact: str
 
-    def __new__(cls, fact: str, advice: str = "", *, whole: str | None = None) -> "Advised":
+    def __new__(cls, fact: str, advice: str = "", *, whole: str | None = None) -> "DetailedWarning":
         warning = super().__new__(cls, whole or f"{fact} {advice}".strip())
         warning.fact = fact
         return warning
 
 
-def with_names(fact: str, names: Iterable[object], most: int = 3) -> Advised:
+def with_names(fact: str, names: Iterable[object], most: int = 3) -> DetailedWarning:
     """`fact` has no full stop. The first few people or files that it concerns follow it."""
-    return Advised(f"{fact}.", whole=f"{fact}: {listing(names, most)}.")
+    return DetailedWarning(f"{fact}.", whole=f"{fact}: {listing(names, most)}.")
 
 
 def fact_of(warning: str) -> str:
-    return warning.fact if isinstance(warning, Advised) else warning
+    return warning.fact if isinstance(warning, DetailedWarning) else warning
 
 
 def facts(warnings: Iterable[str]) -> list[str]:
@@ -35,4 +35,4 @@ def facts(warnings: Iterable[str]) -> list[str]:
 
 
 def prefixed(prefix: str, warning: str) -> str:
-    return Advised(prefix + fact_of(warning), whole=prefix + warning)
+    return DetailedWarning(prefix + fact_of(warning), whole=prefix + warning)

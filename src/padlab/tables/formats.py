@@ -14,7 +14,7 @@ from typing import Any
 
 import polars as pl
 
-from padlab.support.advice import Advised
+from padlab.support.advice import DetailedWarning
 from padlab.support.errors import PadlabError, listing
 from padlab.support.options import option
 from padlab.tables import lists
@@ -45,7 +45,7 @@ class RawTable:
 
 def read_delimited(path: Path, expect: Collection[str], encoding: str | None) -> RawTable:
     text, found = as_utf8(path, encoding)
-    guess = Advised(
+    guess = DetailedWarning(
         f"{path} is not UTF-8, and was read as {found}.",
         f"If names look wrong, state its encoding with {option('encoding')}.",
     )

@@ -11,7 +11,7 @@ from typing import Literal, TypeAlias, get_args
 
 import polars as pl
 
-from padlab.support.advice import Advised
+from padlab.support.advice import DetailedWarning
 from padlab.support.errors import PadlabError, listing
 from padlab.support.options import option
 
@@ -69,7 +69,7 @@ def merge_note(column: str, merged: Mapping[str, str]) -> str:
         f"Different spellings of one {column} were merged.",
         f"This reads {listing(pairs)}.",
     )
-    return Advised(fact, examples) if names_people([column]) else f"{fact} {examples}"
+    return DetailedWarning(fact, examples) if names_people([column]) else f"{fact} {examples}"
 
 
 def _usual_spellings(values: pl.Series) -> dict[str, str]:

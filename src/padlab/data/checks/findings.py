@@ -8,7 +8,7 @@ from padlab.data.checks.copies import parted_copies, repeated_copies
 from padlab.data.checks.shortcuts import find_shortcuts
 from padlab.data.file_facts import PROBLEM, unreadable_files
 from padlab.data.splitting.splits import Split
-from padlab.support.advice import Advised, prefixed, with_names
+from padlab.support.advice import DetailedWarning, prefixed, with_names
 from padlab.support.errors import PadlabError
 from padlab.support.options import option
 from padlab.tables.columns import DIGEST, FRAME, ROOT
@@ -93,7 +93,7 @@ def _duplicates(rows: pl.DataFrame) -> list[str]:
     # Boxes in one picture may have different labels: a live person holds up a print.
     if conflicts := _copies(rows.filter(pl.col("box_x").is_null()), "label"):
         both = with_names("Identical files have both labels", conflicts)
-        found.append(Advised(both.fact, whole=f"{both} Mend the labels."))
+        found.append(DetailedWarning(both.fact, whole=f"{both} Mend the labels."))
     repeats = rows.filter(~pl.struct(_CONTENT, FRAME).is_first_distinct())["path"]
     if len(repeats):
         fact = "Rows that repeat an earlier row's picture, and so count twice"

@@ -4,7 +4,7 @@ import polars as pl
 
 from padlab.data.copies.groups import COPY
 from padlab.data.folders import source_folder
-from padlab.support.advice import Advised, with_names
+from padlab.support.advice import DetailedWarning, with_names
 from padlab.support.errors import listing
 from padlab.tables.labels import split_of
 
@@ -27,7 +27,7 @@ def people_warning(rows: pl.DataFrame, *, by_folder: bool) -> str | None:
     else:
         known = ""
     count = "the" if anonymous.height == rows.height else f"{anonymous.height:,}"
-    return Advised(
+    return DetailedWarning(
         f"One person may be on both sides of the split, which flatters the figures: {count} rows "
         f"name no subject{known}.",
         f"Those include {listing(shared, 3)}. " * bool(shared)

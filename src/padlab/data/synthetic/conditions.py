@@ -8,10 +8,10 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from padlab.data.synthetic.media import Light, as_jpeg, as_light, blurred, tint, with_noise
+from padlab.data.synthetic.media import FloatImage, as_jpeg, as_light, blurred, tint, with_noise
 
 
-def in_poor_conditions(light: Light, face_width: float, rng: Generator) -> Light:
+def in_poor_conditions(light: FloatImage, face_width: float, rng: Generator) -> FloatImage:
     """With one fault that a real user's capture often has, and that is no sign of an attack."""
     match rng.choice(["blur", "smoothed skin", "dim light", "bright light", "coloured light"]):
         case "blur":
@@ -26,11 +26,11 @@ def in_poor_conditions(light: Light, face_width: float, rng: Generator) -> Light
     return _coloured(light, rng.uniform(0.1, 0.3), face_width, rng)
 
 
-def _out_of_focus(light: Light, share: float, face_width: float, _: Generator) -> Light:
+def _out_of_focus(light: FloatImage, share: float, face_width: float, _: Generator) -> FloatImage:
     return blurred(light, share * face_width)
 
 
-def _shaken(light: Light, share: float, face_width: float, rng: Generator) -> Light:
+def _shaken(light: FloatImage, share: float, face_width: float, rng: Generator) -> FloatImage:
     reach, angle = share * face_width / 2, rng.uniform(0, math.pi)
     offsets = np.arange(-math.ceil(reach) - 1, math.ceil(reach) + 2, dtype=np.float32)
     along = offsets * math.cos(angle) + offsets[:, None] * math.sin(angle)
@@ -39,40 +39,42 @@ def _shaken(light: Light, share: float, face_width: float, rng: Generator) -> Li
     return cv2.filter2D(light, -1, line / line.sum())
 
 
-def _exposed(light: Light, gain: float, _: float, __: Generator) -> Light:
+def _exposed(light: FloatImage, gain: float, _: float, __: Generator) -> FloatImage:
     return light * gain
 
 
-def _coloured(light: Light, strength: float, _: float, rng: Generator) -> Light:
+def _coloured(light: FloatImage, strength: float, _: float, rng: Generator) -> FloatImage:
     """In warm light or in cool, as the generator chooses."""
     warmth = strength * rng.choice([-1, 1])
     return light * tint(rng, 0.03, (warmth, 0, -warmth))
 
 
-def _compressed(light: Light, quality: float, _: float, __: Generator) -> Light:
+def _compressed(light: FloatImage, quality: float, _: float, __: Generator) -> FloatImage:
     return as_light(as_jpeg(light, int(quality)))
 
 
-def _shrunk(light: Light, share: float, _: float, __: Generator) -> Light:
+def _shrunk(light: FloatImage, share: float, _: float, __: Generator) -> FloatImage:
     sides = [max(1, round(share * side)) for side in light.shape[1::-1]]
     return cv2.resize(light, sides, interpolation=cv2.INTER_AREA)
 
 
-def _coarse(light: Light, pixels: float, face_width: float, rng: Generator) -> Light:
+def _coarse(light: FloatImage, pixels: float, face_width: float, rng: Generator) -> FloatImage:
     small = _shrunk(light, min(1, pixels / face_width), face_width, rng)
     return cv2.resize(small, light.shape[1::-1], interpolation=cv2.INTER_LINEAR)
 
 
 @dataclass(frozen=True)
 class Condition:
-    change: Callable[[Light, float, float, Generator], Light]
+    change: Callable[[FloatImage, float, float, Generator], FloatImage]
     """Takes the picture, an amount, the face's width and a generator."""
     amounts: tuple[float, ...]
     """From mild to severe."""
     wording: str
     """With a place for the amount."""
 
-    def spoil(self, light: Light, severity: int, face_width: float, rng: Generator) -> Light:
+    def spoil(
+        self, light: FloatImage, severity: int, face_width: float, rng: Generator
+    ) -> FloatImage:
         """Severities count from 1."""
         return self.change(light, self.amounts[severity - 1], face_width, rng)
 

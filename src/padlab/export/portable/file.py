@@ -8,7 +8,7 @@ import onnx
 from onnx import helper
 
 from padlab.export.portable.tracing import OPSET, Traced, port, recorded
-from padlab.export.portable.verdict import DECISIONS, Verdict, advice_by_code
+from padlab.export.portable.verdict import DECISIONS, VerdictGraph, advice_by_code
 from padlab.graphs.standard_operators import foreign_operators, with_standard_operators
 from padlab.runtime.checking.checks import BUILT_IN
 from padlab.runtime.spec import StoredDetector
@@ -32,7 +32,9 @@ def portable_model(stored: StoredDetector, *, whole: bool, fast_operators: bool)
             )
     image = Traced(np.uint8, IMAGE)
     try:
-        graph, results = recorded(lambda own: Verdict(stored, own, whole=whole).outputs(), [image])
+        graph, results = recorded(
+            lambda own: VerdictGraph(stored, own, whole=whole).outputs(), [image]
+        )
     except RuntimeError as error:  # from ONNX's version converter
         raise PadlabError(
             f"The detector's graph cannot be brought to ONNX opset {OPSET} ({error}). Export the "

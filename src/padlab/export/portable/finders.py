@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from padlab.export.portable.primitives import choose, counting, ranked
-from padlab.export.portable.tracing import Network, Traced, as_traced, branch, step, vector
+from padlab.export.portable.tracing import EmbeddedModel, Traced, as_traced, branch, step, vector
 from padlab.runtime.imaging.boxes import Box
 from padlab.runtime.imaging.faces import STRIDES, FaceSearch
 from padlab.runtime.imaging.fingertips import by_network
@@ -44,7 +44,7 @@ class TracedFaces:
     """The twin of `FaceFinder`."""
 
     def __init__(self, graph: bytes, search: FaceSearch) -> None:
-        self._network, self._limits = Network(graph), search
+        self._network, self._limits = EmbeddedModel(graph), search
 
     def confidence(self, image: Any) -> Any:
         return np.max(self._confidences(self._outputs(image)))
@@ -140,7 +140,7 @@ def fingertips(image: Any, graph: bytes) -> Any:
     )
     margins = (0, size - height), (0, size - width), (0, 0)
     square = np.pad(small - by_network.PADDING, margins) + by_network.PADDING
-    found = Network(graph)({by_network.IMAGE: square.astype(np.uint8)})
+    found = EmbeddedModel(graph)({by_network.IMAGE: square.astype(np.uint8)})
     corners = _where(
         found[by_network.BOXES], found[by_network.SCORES] >= by_network.LEAST_CONFIDENCE
     )

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from padlab.data.synthetic.media import Light, as_pixels, blurred, with_noise
+from padlab.data.synthetic.media import FloatImage, as_pixels, blurred, with_noise
 from padlab.runtime.imaging.decode import Pixels
 
 
@@ -19,7 +19,7 @@ def generated_pictures(modality: str) -> dict[str, Pixels]:
     }
 
 
-def _with_ovals(*ovals: tuple[int, int, int, int, tuple[float, float, float]]) -> Light:
+def _with_ovals(*ovals: tuple[int, int, int, int, tuple[float, float, float]]) -> FloatImage:
     """Each oval has a centre, two half axes and a colour."""
     light = np.full((360, 480, 3), (0.55, 0.65, 0.8), np.float32)
     for x, y, across, down, colour in ovals:
@@ -27,7 +27,7 @@ def _with_ovals(*ovals: tuple[int, int, int, int, tuple[float, float, float]]) -
     return light
 
 
-def _drawn_face() -> Light:
+def _drawn_face() -> FloatImage:
     skin, shade, hair = (0.8, 0.58, 0.46), (0.66, 0.44, 0.35), (0.16, 0.1, 0.07)
     eyes = [
         oval
@@ -49,7 +49,7 @@ def _drawn_face() -> Light:
     )
 
 
-def _drawn_fingertip() -> Light:
+def _drawn_fingertip() -> FloatImage:
     ridges = [
         (220, 260, 80 - 3 * step, 200 - 7 * step, (0.8 - 0.1 * (step % 2), 0.55, 0.45))
         for step in range(26)

@@ -192,7 +192,7 @@ def each(count: Traced, body: Callable[[Traced], Sequence[Traced]]) -> Any:
     return steps("Loop", limits, [own.dtype for own in outputs[1:]], body=graph)
 
 
-class Network:
+class EmbeddedModel:
     """Another ONNX model, whose weights are stored once however often it is called.
 
     It can be called in the scope where it was made, and in those within that.

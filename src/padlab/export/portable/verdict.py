@@ -11,7 +11,15 @@ import numpy as np
 
 from padlab.export.portable.finders import TracedFaces, fingertips, widest_first
 from padlab.export.portable.primitives import choose
-from padlab.export.portable.tracing import Network, Traced, as_traced, branch, each, step, vector
+from padlab.export.portable.tracing import (
+    EmbeddedModel,
+    Traced,
+    as_traced,
+    branch,
+    each,
+    step,
+    vector,
+)
 from padlab.runtime.checking.checks import CHECKS, NO_SCORE, Check, checks_named
 from padlab.runtime.checking.screening import causes_of_nothing_found
 from padlab.runtime.checking.shot import Shot
@@ -55,7 +63,7 @@ def _any_code(codes: Any) -> Any:
     return codes.take(_place_of("ArgMax", codes > 0))
 
 
-class Verdict:
+class VerdictGraph:
     """Each method gives a code's number, a score and a box."""
 
     def __init__(self, stored: StoredDetector, image: Traced, *, whole: bool) -> None:
@@ -124,7 +132,7 @@ class Verdict:
             shot = self._shot(boxes, index)
             crops: list[Any] = spec.crops(shot.image, shot.box)
             views = [step("Unsqueeze", crop.astype(np.uint8), vector([0])) for crop in crops]
-            outputs = Network(self._stored.classifier)(
+            outputs = EmbeddedModel(self._stored.classifier)(
                 {view_input(n): v for n, v in enumerate(views)}
             )
             logit = outputs[LOGIT].reshape().astype(np.float64)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from padlab.auditing.rows import Rows, per_video
-from padlab.auditing.score_tables import Reading
+from padlab.auditing.score_tables import ScoreTableOptions
 from padlab.auditing.selection import select_rows
 from padlab.auditing.summary import CurveFigures
 from padlab.metrics.intervals import Estimate
@@ -78,7 +78,7 @@ def figures_of(spec: DetectorSpec, scores: pl.DataFrame) -> Figures:
 
 def _curve_of_mean_scores(scores: pl.DataFrame) -> CurveFigures | None:
     """Papers average a video's frames, where a detector takes their median."""
-    tested = select_rows(scores, None, Reading(is_padlabs=True), 1.0, on_dev=False).test
+    tested = select_rows(scores, None, ScoreTableOptions(is_padlabs=True), 1.0, on_dev=False).test
     rows = Rows.of(per_video(tested, {}, "mean") or tested, {})
     shown = rows.presentations(threshold=0.5)  # no figure of a curve depends on it
     return CurveFigures.of(shown) if shown.has_both_classes else None

@@ -70,7 +70,7 @@ def gap_change(baseline: Errors, other: Errors) -> GapChange | None:
         difference(_evenly(wide[ranked[-1]], narrow[b]), _evenly(wide[ranked[0]], narrow[a]))
         for a, b in itertools.permutations(groups, 2)
     ]
-    if any(test.stand_ins for test in tests):
+    if any(test.unnamed_units for test in tests):
         return None
     weakest = max(test.p for test in tests)
     return GapChange(before, after, min(1.0, weakest * len(groups) * (len(groups) - 1) / 2))

@@ -7,7 +7,7 @@ from padlab.auditing.compare import compare
 from padlab.auditing.summary import Summary
 from padlab.metrics.intervals import Estimate
 from padlab.metrics.rates import percent, percent_range
-from padlab.metrics.verdicts import Comparison
+from padlab.metrics.verdicts import TestedDifference
 from padlab.report.page import Block, TextTable
 from padlab.report.wording import METRICS, NOTHING, difference_interval, p_text, points
 from padlab.studies.reports.results import Finished, Panel
@@ -54,7 +54,7 @@ def _spread(values: Sequence[float]) -> str:
     return f"{mean} ± {deviation} ({percent_range(min(values), max(values))})"
 
 
-def _paired(comparison: Comparison) -> str:
+def _paired(comparison: TestedDifference) -> str:
     value = points(comparison.difference.value, signed=True)
     return f"{value}, {comparison.verdict}\n{difference_interval(comparison)}"
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from padlab.export import Precision
 from padlab.export.precision import ChosenForm
-from padlab.graphs.discriminant import Evidence
+from padlab.graphs.discriminant import HeadStatistics
 from padlab.graphs.heads import LinearHead, with_head
 from padlab.ready import padlab_face
 from padlab.tables.labels import is_bona_fide
@@ -34,7 +34,7 @@ def train(job: Job) -> Trained:
     )
 
 
-def _no_kinder_to_attacks(heads: Sequence[LinearHead], shipped: Evidence) -> list[LinearHead]:
+def _no_kinder_to_attacks(heads: Sequence[LinearHead], shipped: HeadStatistics) -> list[LinearHead]:
     """Live captures alone say nothing of attacks, so they may not raise the attacks' mean score."""
     attack = (shipped.attacks.first / shipped.attacks.weight).astype(np.float32)
     before = float(shipped.head().logits(attack))

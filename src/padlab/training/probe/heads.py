@@ -10,7 +10,7 @@ from typing import TypeAlias
 import numpy as np
 import polars as pl
 
-from padlab.graphs.discriminant import ClassSums, Evidence
+from padlab.graphs.discriminant import ClassSums, HeadStatistics
 from padlab.graphs.heads import LinearHead
 from padlab.support.cores import parallel_map
 from padlab.support.errors import PadlabError
@@ -31,15 +31,15 @@ _Sums: TypeAlias = dict[tuple[int, bool], ClassSums]
 
 
 def fit_heads(
-    examples: Examples, embed: _Embed, threads: int = 1, start: Evidence | None = None
+    examples: Examples, embed: _Embed, threads: int = 1, start: HeadStatistics | None = None
 ) -> list[LinearHead]:
     """The head that is fitted on all, and then for each fold the one that is fitted without it."""
     return [evidence.head() for evidence in gather(examples, embed, threads, start)]
 
 
 def gather(
-    examples: Examples, embed: _Embed, threads: int = 1, start: Evidence | None = None
-) -> Iterator[Evidence]:
+    examples: Examples, embed: _Embed, threads: int = 1, start: HeadStatistics | None = None
+) -> Iterator[HeadStatistics]:
     """The sums over all examples, and then over all but each fold's. They are added to `start`.
 
     With several threads, some read and sum examples while others wait for a GPU.
@@ -50,7 +50,7 @@ def gather(
     settings = (start.shrinkage, start.offset) if start else (shrinkage_for(examples.rows), 0.0)
     folds = examples.rows[FOLD].drop_nulls().cast(int).to_numpy()
     for without in (None, *range(folds.max(initial=-1) + 1)):
-        yield Evidence(_total(sums, True, without), _total(sums, False, without), *settings)
+        yield HeadStatistics(_total(sums, True, without), _total(sums, False, without), *settings)
 
 
 def shrinkage_for(rows: pl.DataFrame) -> float:

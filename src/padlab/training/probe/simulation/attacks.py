@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from padlab.data.synthetic.media import (
-    Light,
+    FloatImage,
     blurred,
     in_ink,
     on_a_sheet,
@@ -97,7 +97,7 @@ def moulded_mask(own: Scene, other: Scene, rng: Generator) -> Scene:
     size = rng.uniform(1, 1.2)
     cover = own.oval(size, size, soft=rng.uniform(0.008, 0.04))
 
-    def mean(light: Light) -> Light:
+    def mean(light: FloatImage) -> FloatImage:
         return np.asarray((light * cover).sum(axis=(0, 1)) / (cover.sum() + 1e-3) + 1e-3)
 
     tone, shading = mean(own.light) * tint(rng, 0.07), face.mean(axis=2, keepdims=True)
@@ -110,7 +110,7 @@ def moulded_mask(own: Scene, other: Scene, rng: Generator) -> Scene:
     return own.showing(own.light + cover * (face - own.light))
 
 
-def _eye_holes(scene: Scene, rng: Generator) -> Light:
+def _eye_holes(scene: Scene, rng: Generator) -> FloatImage:
     width, height = rng.uniform(0.18, 0.26), rng.uniform(0.07, 0.12)
     return np.maximum(*(scene.oval(width, height, across, -0.1, 0.008) for across in (-0.22, 0.22)))
 

@@ -7,13 +7,13 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from padlab.data.synthetic.media import Light, blurred
+from padlab.data.synthetic.media import FloatImage, blurred
 from padlab.runtime.imaging.boxes import Box
 
 
 @dataclass(frozen=True)
 class Scene:
-    light: Light
+    light: FloatImage
     face: Box
 
     @property
@@ -24,7 +24,7 @@ class Scene:
     def centre(self) -> NDArray[np.float64]:
         return np.array([self.face.x + self.face.width / 2, self.face.y + self.face.height / 2])
 
-    def showing(self, light: Light) -> "Scene":
+    def showing(self, light: FloatImage) -> "Scene":
         return Scene(light, self.face)
 
     def mirrored(self) -> "Scene":
@@ -33,7 +33,7 @@ class Scene:
 
     def oval(
         self, width: float, height: float, across: float = 0, down: float = 0, soft: float = 0.005
-    ) -> Light:
+    ) -> FloatImage:
         """A cover from 0 to 1. Lengths are in those of the face, and the place from its centre."""
         sides = np.array(self.face[2:])
         middle, axes = self.centre + sides * (across, down), sides * (width, height)
@@ -41,19 +41,19 @@ class Scene:
         cv2.ellipse(cover, (middle.tolist(), axes.tolist(), 0.0), (1.0,), cv2.FILLED)
         return blurred(cover, soft * self.face.width)
 
-    def aligned(self, other: "Scene", rng: Generator) -> Light:
+    def aligned(self, other: "Scene", rng: Generator) -> FloatImage:
         """The other scene, moved so that its face covers this one."""
         zoom = self.face.height / other.face.height * rng.uniform(0.97, 1.12)
         return other.moved(np.column_stack([np.eye(2) * zoom, self.centre - zoom * other.centre]))
 
-    def as_background(self, rng: Generator) -> Light:
+    def as_background(self, rng: Generator) -> FloatImage:
         zoom, shift = rng.uniform(0.8, 1.1), rng.uniform(-0.1, 0.1, 2) * self.side
         linear = np.diag([-zoom, zoom])
         return self.moved(
             np.column_stack([linear, (1 - linear.diagonal()) * self.side / 2 + shift])
         )
 
-    def moved(self, affine: NDArray[np.float64]) -> Light:
+    def moved(self, affine: NDArray[np.float64]) -> FloatImage:
         size = (self.side, self.side)
         return cv2.warpAffine(self.light, affine, size, borderMode=cv2.BORDER_REFLECT)
 
@@ -70,7 +70,9 @@ def shifted(box: Box, across: float, down: float) -> Box:
     return box._replace(x=box.x + across, y=box.y + down)
 
 
-def held_up(thing: Scene, cover: Light, background: Light, height: float, rng: Generator) -> Scene:
+def held_up(
+    thing: Scene, cover: FloatImage, background: FloatImage, height: float, rng: Generator
+) -> Scene:
     """Tilted, in the middle of the background, and filling `height` of it."""
     side = len(background)
     corners = np.array([(0, 0), (1, 0), (1, 1), (0, 1)]) * thing.light.shape[1::-1]
@@ -85,7 +87,7 @@ def held_up(thing: Scene, cover: Light, background: Light, height: float, rng: G
     return Scene(tilted[..., :3] + (1 - tilted[..., 3:]) * background, Box(*start, *(end - start)))
 
 
-def laid_over(front: Light, cover: Light, back: Light, rng: Generator) -> Light:
+def laid_over(front: FloatImage, cover: FloatImage, back: FloatImage, rng: Generator) -> FloatImage:
     """With the shadow that a sheet casts on what lies just behind it."""
     offset = (rng.uniform(-0.012, 0.012, 2) * len(back)).round().astype(int).tolist()
     shadow = blurred(np.roll(cover, offset, (0, 1)), 0.009 * len(back)) * rng.uniform(0.1, 0.5)
