@@ -87,7 +87,7 @@ class ComparisonFigures:
         }
 
     def __repr__(self) -> str:
-        return f"<TestedDifference of {listing(self.audits)} on {self.captures:,} captures>"
+        return f"<Comparison of {listing(self.audits)} on {self.captures:,} captures>"
 
     def to_frame(self) -> pl.DataFrame:
         """The audits' frames, with a column for the detector."""
