@@ -57,7 +57,7 @@ def test_with_no_test_set_the_default_reports_both_on_dev(bezels, tmp_path):
 
 def test_with_no_boxes_the_report_says_that_it_is_not_measured(tiny_run):
     assert audit_of(tiny_run)["context_cut"] is None
-    assert "no face boxes to cut to" in (tiny_run / "report.html").read_text()
+    assert "no face boxes to crop to" in (tiny_run / "report.html").read_text()
 
 
 def test_the_title_names_the_data_without_its_path(manifest, tiny_run):

@@ -5,7 +5,7 @@ from helpers import TINY, read_rows, refusal, write_rows
 from warmth import write_warmth
 
 from padlab.data.sources import load_samples
-from padlab.runs.plan import make_plan
+from padlab.runs.run_setup import set_up_run
 from padlab.runs.settings import RunSettings
 
 
@@ -24,10 +24,10 @@ def test_groups_that_the_audit_would_refuse_stop_the_run_first(manifest, tmp_pat
 
 
 def test_groups_need_no_test_rows(manifest):
-    plan = make_plan(
+    setup = set_up_run(
         RunSettings(roi="none", no_test=True, by=("tone+device",)), load_samples(manifest)
     )
-    assert "test" not in plan.samples.table["split"]
+    assert "test" not in setup.samples.table["split"]
 
 
 def test_export_leaves_another_runs_detector_with_its_scores(tiny_run, tmp_path):

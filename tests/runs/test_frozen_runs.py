@@ -8,7 +8,7 @@ from fastapi.testclient import TestClient
 from helpers import refusal, succeed, write_rows
 
 import padlab
-from padlab.runs.plan import make_plan
+from padlab.runs.run_setup import set_up_run
 from padlab.runs.settings import RunSettings
 from padlab.runtime.classifier import Classifier
 from padlab.server.app import create_app
@@ -112,9 +112,9 @@ def test_the_default_is_padlab_face_for_faces_and_dino_for_fingers():
 
 
 def folds_by(frame, column):
-    plan = make_plan(RunSettings(roi="none", no_test=True), padlab.load_samples(frame))
+    setup = set_up_run(RunSettings(roi="none", no_test=True), padlab.load_samples(frame))
     return (
-        plan.samples.table.group_by(column).agg(pl.col("dev_fold").unique())["dev_fold"].to_list()
+        setup.samples.table.group_by(column).agg(pl.col("dev_fold").unique())["dev_fold"].to_list()
     )
 
 

@@ -1,11 +1,20 @@
 import json
 import shutil
 
+import numpy as np
+import polars as pl
 import pytest
 from helpers import TINY, read_rows, refusal, succeed, write_rows
 from sklearn.metrics import roc_auc_score
 
 import padlab
+
+LBP = {"model": "lbp", "roi": "none", "size": 32}
+
+
+@pytest.fixture
+def frame(manifest):
+    return padlab.load_samples(manifest).to_frame()
 
 
 def test_the_audit_counts_the_exported_detectors_own_decisions(tiny_run, manifest):
@@ -25,6 +34,12 @@ def test_the_audit_counts_the_exported_detectors_own_decisions(tiny_run, manifes
     assert auc > 0.9
 
 
+@pytest.mark.parametrize(("mark", "flagged"), [("true", True), ("Yes", True), ("real", False)])
+def test_a_detector_and_an_audit_agree_on_what_is_synthetic(frame, tmp_path, mark, flagged):
+    run = padlab.train(frame.with_columns(synthetic=pl.lit(mark)), out=tmp_path, **LBP)
+    assert run.detector.spec.synthetic == run.audit.synthetic == flagged
+
+
 def test_the_same_seed_gives_the_same_split_and_scores(tiny_run, manifest, tmp_path):
     succeed("run", manifest, "--out", tmp_path, "--by", "tone", *TINY)
     for name in ("samples.csv", "scores-dev.csv", "scores-test.csv", "audit.json"):
@@ -37,6 +52,23 @@ def test_scoring_a_manifest_keeps_its_columns_and_marks_fitted_rows(tiny_run, ma
     for given, scored in zip(read_rows(manifest), read_rows(tmp_path / "scores.csv"), strict=True):
         assert given.items() <= scored.items()
         assert (scored["fitted"] or "test") == splits[given["path"]]
+
+
+def test_a_run_below_chance_does_not_advise_an_option_that_it_lacks(manifest, tmp_path):
+    other = {"attack": "bona_fide", "bona_fide": "attack"}
+    rows = [
+        {
+            "path": manifest.parent / row["path"],
+            "label": other[row["label"]] if row["device"] == "b" else row["label"],
+            "subject": row["subject"],
+            "device": row["device"],
+        }
+        for row in read_rows(manifest)
+    ]
+    data, options = write_rows(tmp_path / "rows.csv", rows), ("--model", "lbp", "--roi", "none")
+    said = succeed("run", data, "--out", tmp_path / "run", "--hold-out", "device=b", *options).out
+    assert "worse than chance" in said
+    assert "higher-is" not in said + (tmp_path / "run/report.html").read_text()
 
 
 def test_a_finished_run_is_kept(tiny_run, manifest):
@@ -92,3 +124,17 @@ def test_weights_that_cannot_be_downloaded_are_an_error(manifest, tmp_path, monk
 def test_an_operating_point_that_dev_cannot_support_names_the_number_needed(manifest, tmp_path):
     arguments = ("--out", tmp_path / "run", "--operating-point", "bpcer=0.01", *TINY)
     assert "at least 100 bona fide" in refusal("run", manifest, *arguments)
+
+
+def test_a_bpcer_target_holds_for_new_captures_and_the_report_uses_that_threshold(frame, tmp_path):
+    number = pl.col("subject").cast(int)
+    side = pl.when(number < 3).then(pl.lit("train")).when(number < 8).then(pl.lit("dev"))
+    frame = frame.with_columns(split=side.otherwise(pl.lit("test")))
+    run = padlab.train(frame, out=tmp_path, operating_point="bpcer=0.05", **LBP)
+    dev = run.scores("dev")
+    live = np.sort(dev.filter(label="bona_fide")["score"])
+    # A new capture falls below the lowest of 20 once in 21 times, and below the next twice.
+    assert len(live) == 20
+    assert run.detector.spec.threshold.value == live[0] == run.audit.threshold
+    assert json.loads((tmp_path / "audit.json").read_text())["threshold_source"] == "dev"
+    assert padlab.audit(run.scores(), dev=dev, operating_point="bpcer=0.05").threshold == live[1]

@@ -14,12 +14,12 @@ FROM_RUN = (*tiny("--epochs", "1"), "--model-option")
 @pytest.fixture(autouse=True)
 def tiny_model_with_a_starting_run(monkeypatch):
     model = replace(find_model("timm:test_resnet"), options=("start",), starting_runs=("start",))
-    monkeypatch.setattr("padlab.runs.plan.find_model", lambda _: model)
+    monkeypatch.setattr("padlab.runs.run_setup.find_model", lambda _: model)
 
 
 def test_a_run_that_saw_the_test_captures_is_refused(tiny_run, manifest, tmp_path):
     options = ("--out", tmp_path / "run", "--seed", 1, *FROM_RUN, f"start={tiny_run}")
-    assert "would flatter" in refusal("run", manifest, *options)
+    assert "would be too optimistic" in refusal("run", manifest, *options)
     assert not (tmp_path / "run").exists()
 
 

@@ -72,7 +72,7 @@ def test_the_whole_target_is_tested_without_its_dev_folder(four_sets):
 
 def test_one_set_is_too_few(four_sets, tmp_path):
     said = refusal("study", "cross-dataset", four_sets[0], "--out", tmp_path, *QUICK)
-    assert "needs two or more, and the data has oulu-npu" in said
+    assert "needs two or more values, and the data has oulu-npu" in said
 
 
 def test_three_sets_do_not_pass_for_the_four(tmp_path):

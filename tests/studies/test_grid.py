@@ -27,17 +27,17 @@ def changed_manifest(manifest, folder, change):
 
 
 def test_the_face_study_has_the_papers_recipe(manifest):
-    plan = grid_of("face-fairness", manifest, group="tone").plan
-    assert len(plan.cells) == 4 * 3 * 3
+    design = grid_of("face-fairness", manifest, group="tone").design
+    assert len(design.cells) == 4 * 3 * 3
     recipes = {
         (s.epochs, s.optimiser, s.learning_rate, s.weight_decay, s.schedule, s.precision)
-        for s in (cell.settings for cell in plan.cells if cell.model != "lbp")
+        for s in (cell.settings for cell in design.cells if cell.model != "lbp")
     }
     assert recipes == {(50, "adamw", 1e-4, 0.05, "cosine", "fp32")}
-    assert {c.model for c in plan.cells if c.settings.group_thresholds} == {"lbp"}
-    assert {c.settings.enhance for c in plan.cells} == {"none", "clahe"}
-    assert "lbp takes no optimiser, schedule" in plan.notes[0]
-    assert "No tone is AF" in plan.notes[1]
+    assert {c.model for c in design.cells if c.settings.group_thresholds} == {"lbp"}
+    assert {c.settings.enhance for c in design.cells} == {"none", "clahe"}
+    assert "lbp takes no optimiser, schedule" in design.notes[0]
+    assert "No tone is AF" in design.notes[1]
 
 
 def test_later_layers_win_and_tables_merge(manifest):
@@ -47,18 +47,20 @@ def test_later_layers_win_and_tables_merge(manifest):
         variants.v = { batch_size = 4, size = 64 }
         seeds = [7]
     """
-    (cell,) = grid_of(study, manifest, settings={"size": 96}).plan.cells
+    (cell,) = grid_of(study, manifest, settings={"size": 96}).design.cells
     assert (cell.settings.epochs, cell.settings.batch_size, cell.settings.size) == (2, 4, 96)
     assert cell.settings.model_options == {"attention": "off", "residual": "off"}
     assert cell.name == "default/colfig/v/seed-7"
 
 
 def test_narrowing_keeps_what_a_model_needs(manifest):
-    plan = grid_of("finger-devices", manifest, models=["ColFig"], splits=["b"], seeds=[3]).plan
-    assert [cell.name for cell in plan.cells] == [
+    design = grid_of("finger-devices", manifest, models=["ColFig"], splits=["b"], seeds=[3]).design
+    assert [cell.name for cell in design.cells] == [
         f"b/{model}/default/seed-3" for model in ("swin-t", "colfig-fp32", "colfig")
     ]
-    with pytest.raises(PadlabError, match="--model swim: the study has mobilenetv3-large"):
+    with pytest.raises(
+        PadlabError, match="--model swim matches nothing: the study has mobilenetv3-large"
+    ):
         grid_of("finger-devices", manifest, models=["swim"])
 
 
@@ -119,7 +121,7 @@ def test_a_device_with_attacks_alone_must_borrow(manifest, tmp_path):
         grid.splits["b"].samples.table.filter(split="train").select("device", "label").unique()
     )
     assert set(trained.rows()) == {("a", "bona_fide"), ("b", "attack")}
-    assert grid.plan.borrowed == {"b": "a"}
+    assert grid.design.borrowed == {"b": "a"}
     with pytest.raises(PadlabError, match="bona fide of its own"):
         grid_of("finger-devices", manifest, borrow={"b": "a"})
 
@@ -129,7 +131,7 @@ def test_users_values_never_become_paths(manifest, tmp_path):
     odd = changed_manifest(
         manifest, tmp_path, lambda rows: [{**r, "device": names[r["device"]]} for r in rows]
     )
-    splits = grid_of("finger-devices", odd, models=["swin-t"]).plan.splits
+    splits = grid_of("finger-devices", odd, models=["swin-t"]).design.splits
     assert {facts.trained_on for facts in splits.values()} == set(names.values())
     assert all(name.replace("-", "").isalnum() and name.isascii() for name in splits)
 
@@ -163,7 +165,7 @@ def test_identity_follows_content_and_dependencies_but_not_place(manifest, tmp_p
     study = "[models.swin-t]\nepochs={}\n[models.colfig]\nmodel_options={{swin='@swin-t'}}"
 
     def colfig(data, epochs=1):
-        return grid_of(study.format(epochs), data).plan.cells[-1].identity
+        return grid_of(study.format(epochs), data).design.cells[-1].identity
 
     moved = shutil.copytree(manifest.parent, tmp_path / "moved") / "manifest.csv"
     assert colfig(moved) == colfig(manifest)
@@ -178,5 +180,5 @@ def test_identity_follows_the_weights_of_a_users_own_run(manifest, tmp_path):
     identities = []
     for content in (b"first", b"second"):
         (tmp_path / "weights.safetensors").write_bytes(content)
-        identities.append(grid_of(study, manifest).plan.cells[0].identity)
+        identities.append(grid_of(study, manifest).design.cells[0].identity)
     assert identities[0] != identities[1]

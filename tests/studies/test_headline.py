@@ -99,14 +99,14 @@ def test_splits_of_different_kinds_are_not_averaged(tmp_path):
     assert (row["usual"], row["Mean, held-out group"]) == ("0.00", "20.00 ± 14.14")
 
 
-def test_a_plan_of_format_1_gives_the_same_table(tmp_path):
+def test_a_design_of_format_1_gives_the_same_table(tmp_path):
     rows = [counted("a or b", "mask", 80, 100), counted("c", None, 0, 100)]
     write_cells(tmp_path, {("without-a-or-b-12", "m", 0): rows}, {"without-a-or-b-12": facts()})
-    plan = json.loads((tmp_path / "plan.json").read_text()) | {"format": 1}
-    (split,) = plan["splits"].values()
+    design = json.loads((tmp_path / "plan.json").read_text()) | {"format": 1}
+    (split,) = design["splits"].values()
     del split["held_out"], split["fold_of"]
     split["seen_groups"] = ["c"]
-    (tmp_path / "plan.json").write_text(json.dumps(plan))
+    (tmp_path / "plan.json").write_text(json.dumps(design))
     write_report(tmp_path)
     assert summary(tmp_path)[FIXED, "m"]["a or b"] == "APCER 80.00"
 

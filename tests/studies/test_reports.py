@@ -13,12 +13,12 @@ from padlab.studies.reports.results import Results
 from padlab.studies.write_report import write_report
 
 
-def write_study(out, report, scores, *, seen, kinds=("print",), **plan):
+def write_study(out, report, scores, *, seen, kinds=("print",), **design):
     """`scores` maps a model and a seed to its test rows. The group column is `group`."""
     trained_on = seen[0] if report == "finger-devices" else None
     splits = {"s": facts(trained_on=trained_on, seen_groups=seen, seen_attack_types=kinds)}
     cells = {("s", *key): rows for key, rows in scores.items()}
-    return write_cells(out, cells, splits, report=report, **plan)
+    return write_cells(out, cells, splits, report=report, **design)
 
 
 def table(out, name):

@@ -1,1 +1,1 @@
-"""One run from start to end: settings, plan, folder, testing, and exporting again."""
+"""One run from start to end: its settings, setup, folder, test and later exports."""

@@ -1,11 +1,11 @@
-"""Which capture checks a detector gets, from the captures that it is trained on."""
+"""Chooses a detector's capture checks by how its training captures fare on them."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 import polars as pl
 
-from padlab.runs.plan import RunPlan
+from padlab.runs.run_setup import RunSetup
 from padlab.runtime.checking.checks import CHECKS, possible_checks
 from padlab.support.errors import Code, listing
 from padlab.support.progress import log
@@ -14,23 +14,27 @@ from padlab.tables.labels import is_bona_fide
 from padlab.training.cache import CropCache
 
 _BONA_FIDE_SHARE, _ATTACK_SHARE = 0.05, 0.2
-"""Attacks fail checks more often, and teach nothing about how a live person looks there."""
-_FEWEST = 3
+"""A check is turned off if more than this share of the class fails it.
+
+The limit for attacks is higher, because they fail checks more often, and a failing attack says
+nothing about how a live person looks under the same conditions.
+"""
+_MIN_FAILING_CAPTURES = 3
 
 
 def with_checks(
-    plan: RunPlan, rows: pl.DataFrame, cache: CropCache, unusable: int
-) -> tuple[RunPlan, pl.DataFrame]:
-    """The plan with its checks, and those of the cropped train and dev rows that pass them.
+    setup: RunSetup, rows: pl.DataFrame, cache: CropCache, unusable: int
+) -> tuple[RunSetup, pl.DataFrame]:
+    """Return the setup with its capture checks chosen, and the rows that pass those checks.
 
-    `unusable` counts the further rows that gave no crop.
+    `rows` are the train and dev rows that gave a crop, and `unusable` counts those that gave none.
     """
-    if not plan.settings.capture_checks:
-        return plan, rows
+    if not setup.settings.capture_checks:
+        return setup, rows
     failed = [cache.failed_checks(row) for row in rows.iter_rows(named=True)]
     common = common_failures(rows, failed)
-    finds_faces = plan.finder is not None and plan.finder.kind == "yunet"
-    possible = possible_checks(finds_faces=finds_faces, is_padlab_face=plan.model.adapts)
+    finds_faces = setup.finder is not None and setup.finder.kind == "yunet"
+    possible = possible_checks(finds_faces=finds_faces, is_padlab_face=setup.model.adapts)
     checks = tuple(check for check in possible if check not in common)
     declined = pl.Series(
         [next((c for c in own if c in checks), None) for own in failed], dtype=pl.String
@@ -38,24 +42,27 @@ def with_checks(
     notes = []
     if common:
         notes.append(
-            f"Many train and dev captures fail these capture checks, so the detector does without "
-            f"them and judges such captures: {listing(common, len(common))}."
+            "Many train and dev captures fail some capture checks. The detector has those checks "
+            f"turned off, so it judges such captures: {listing(common, len(common))}."
         )
     if declined.count():
-        others = f", and {unusable:,} give nothing to train on" * bool(unusable)
+        others = f", and {unusable:,} could not be read or cropped" if unusable else ""
         notes.append(
             f"{declined.count() + unusable:,} of {rows.height + unusable:,} train and dev captures "
             f"get no decision, so they do not set the threshold: {declined.count():,} fail a "
-            f"capture check (mostly: {declined.drop_nulls().mode().sort()[0]}){others}."
+            f"capture check (most often {declined.drop_nulls().mode().sort()[0]}){others}."
         )
     for note in notes:
         log.warning(note)
-        plan = replace(plan, samples=plan.samples.noted(note))
-    return replace(plan, checks=checks), rows.filter(declined.is_null())
+        setup = replace(setup, samples=setup.samples.noted(note))
+    return replace(setup, checks=checks), rows.filter(declined.is_null())
 
 
 def common_failures(rows: pl.DataFrame, failed: Sequence[Sequence[Code]]) -> list[Code]:
-    """The checks that a real share of either class fails. `failed` has each row's."""
+    """Return the checks that too large a share of either class fails.
+
+    `failed` lists, for each row, the checks that it fails.
+    """
     table = rows.select(
         live=is_bona_fide(rows),
         capture=pl.coalesce("video", DIGEST),
@@ -66,7 +73,10 @@ def common_failures(rows: pl.DataFrame, failed: Sequence[Sequence[Code]]) -> lis
 
 
 def _is_common(check: Code, rows: pl.DataFrame, share: float) -> bool:
-    """One or two odd pictures or videos do not make it so, unless they are most of the class."""
+    """Return whether more than `share` of the rows fail the check.
+
+    One or two failing pictures or videos count only if they make up most of the class.
+    """
     failing = rows.filter(pl.col("failed").list.contains(check))
-    several = failing["capture"].n_unique() >= _FEWEST
+    several = failing["capture"].n_unique() >= _MIN_FAILING_CAPTURES
     return failing.height > (share if several else 0.5) * rows.height

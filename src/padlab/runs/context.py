@@ -1,4 +1,4 @@
-"""How much of a face run's result comes from the surroundings: its rates with those cut away."""
+"""Measures how much a face detector relies on the background, by scoring tight face crops."""
 
 from collections.abc import Sequence
 
@@ -17,10 +17,10 @@ from padlab.tables.columns import BOX_COLUMNS, FOLD, is_given
 _TITLE = "With the context cut away"
 
 
-def cut_summary(
+def summary_without_context(
     detector: Judge, rows: pl.DataFrame, fold_heads: Sequence[LinearHead]
 ) -> Summary | None:
-    """None where there is no box to cut to."""
+    """Return the error rates on tight face crops, or None if there is no face box to crop to."""
     if detector.locator.finder is None and not is_given(rows, BOX_COLUMNS[0]):
         return None
     step = "Scoring without context"
@@ -31,14 +31,15 @@ def cut_summary(
 def context_section(whole: Summary, cut: Summary | None, split: str) -> Section:
     if cut is None:
         reason = (
-            "Not measured: this run judged whole images (--roi none) and its "
-            "samples have no face boxes to cut to."
+            "This was not measured, because the run judged whole images (--roi none) and its "
+            "samples have no face boxes to crop to."
         )
         return Section(_TITLE, [reason])
     method = (
-        f"The same {split} captures, each cut to a square of {CUT_SCALE} times its largest face "
-        "box and judged as a whole image, at the same threshold. Errors that appear only here show "
-        "how much the detector depends on bezels, hands and rooms, which an attacker can hide."
+        f"The same {split} captures were cropped to a square of {CUT_SCALE} times the largest "
+        "face box, and each crop was judged as a whole image at the same threshold. Errors that "
+        "appear only on these crops show how much the detector depends on bezels, hands and "
+        "rooms, which an attacker can hide."
     )
     columns = {"As captured": whole, "Context cut away": cut}
     caption = "Rates with and without the surroundings, with 95% intervals."

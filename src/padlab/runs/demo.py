@@ -1,4 +1,4 @@
-"""A run on generated finger photos with one camera held out, and its calibration to that camera."""
+"""The demo: it trains on synthetic fingers with one camera held out, then calibrates to it."""
 
 from pathlib import Path
 

@@ -1,27 +1,27 @@
-"""What a run's report says of the run itself."""
+"""The title of a run's report, and its section on training and export."""
 
 from padlab.export.deployed import Exported
 from padlab.report.page import Figure, Section
 from padlab.report.plotting import new_axes
-from padlab.runs.plan import RunPlan
+from padlab.runs.run_setup import RunSetup
 from padlab.training.job import Trained
 
 
-def run_title(plan: RunPlan) -> str:
-    """Names the data without its path, since reports get passed on."""
-    paths = [path.resolve() for path in plan.samples.source.paths]
+def run_title(setup: RunSetup) -> str:
+    """Return the report's title. It leaves out the data's path, because reports get passed on."""
+    paths = [path.resolve() for path in setup.samples.source.paths]
     paths = [path.parent if path.stem.lower() == "manifest" else path for path in paths]
     names = " and ".join(path.stem if path.is_file() else path.name for path in paths)
-    held_out = " and ".join(plan.settings.hold_out)
-    return f"{plan.model.name} on {names or 'a data frame'}" + (
+    held_out = " and ".join(setup.settings.hold_out)
+    return f"{setup.model.name} on {names or 'a data frame'}" + (
         f", {held_out} held out" if held_out else ""
     )
 
 
-def training_section(plan: RunPlan, trained: Trained, exported: Exported) -> Section:
+def training_section(setup: RunSetup, trained: Trained, exported: Exported) -> Section:
     threshold = exported.detector.spec.threshold
     model = (
-        f"Model: {plan.model.name} ({plan.model.summary}), seed {plan.settings.seed}. The "
+        f"Model: {setup.model.name} ({setup.model.summary}), seed {setup.settings.seed}. The "
         f"threshold is {threshold.origin}."
     )
     spec = exported.detector.spec

@@ -1,4 +1,4 @@
-"""What a run must do, and say, about where its boxes come from."""
+"""Decides whether a run uses the data's boxes or a trained finder, and notes what that means."""
 
 from pathlib import Path
 
@@ -13,18 +13,24 @@ from padlab.tables.columns import BOX_COLUMNS, DIGEST
 
 
 def with_finder_notes(samples: Samples, roi: str, trained: Path | None) -> Samples:
-    """`samples` is already split. A trained finder replaces the boxes given with the data."""
+    """Return the samples with notes on where their boxes come from.
+
+    `samples` is already split. `trained` is the folder of a trained fingertip finder, if there is
+    one. Such a finder replaces the boxes that came with the data.
+    """
     table = samples.table
     given = table[BOX_COLUMNS[0]].count()
     if trained is None:
         note = (
-            f"{given:,} of {table.height:,} captures are cropped by the boxes given with the data. "
-            "The deployed detector finds its own, so its misses on them are not in these figures."
+            f"{given:,} of {table.height:,} captures are cropped by the boxes given with the "
+            "data. A deployed detector must find the box itself, and these figures do not show "
+            "how often it would fail to."
         )
         return samples.changed(table, note) if given and roi == "auto" else samples
     if roi != "auto":
         raise PadlabError(
-            f"{option('roi', 'none')} uses no finder. Drop it, or drop {option('finder')}."
+            f"{option('roi', 'none')} uses no finder, so {option('finder')} would have no effect. "
+            "Drop one of the two options."
         )
     notes = ["Fingertips are found by the trained finder, not by the given boxes."] if given else []
     notes.append(_overlap_note(table, trained))
@@ -32,6 +38,7 @@ def with_finder_notes(samples: Samples, roi: str, trained: Path | None) -> Sampl
 
 
 def _overlap_note(table: pl.DataFrame, trained: Path) -> str:
+    """Say whether the finder was trained on any capture or subject that the run tests on."""
     record = read_finder(trained)[1]
     tested = table.filter(split="test")
     name = "test"
@@ -44,13 +51,14 @@ def _overlap_note(table: pl.DataFrame, trained: Path) -> str:
         if record.subjects and not tested["subject"].has_nulls():
             return f"{finder} saw no {name} subject or capture."
         return (
-            f"{finder} saw no {name} file, but without subjects it may have seen the same people."
+            f"{finder} saw no {name} file. Some captures name no subject, though, so it may have "
+            "seen the same people."
         )
     subjects = seen["subject"].drop_nulls().unique().sort()
     named = f"Their subjects are {listing(subjects)}. " if len(subjects) else ""
     return DetailedWarning(
         f"{finder} was fitted on the files, videos or subjects of {seen.height:,} of "
-        f"{tested.height:,} {name} captures, so it may miss fewer of them than of new "
-        "people.",
+        f"{tested.height:,} {name} captures, so it may find their fingertips more often than it "
+        "would those of new people.",
         f"{named}Give `padlab roi train` the same data, --hold-out and --seed as this run.",
     )

@@ -1,4 +1,4 @@
-"""Where things are in a run folder."""
+"""The layout of a run folder, and how one run's results safely replace another's."""
 
 import shutil
 from collections.abc import Iterable, Iterator
@@ -12,7 +12,7 @@ from padlab.support.options import option
 from padlab.support.outputs import check_folder
 
 _OUTPUTS = (
-    "run.json",  # first, since it marks the run as finished
+    "run.json",  # It marks the run as finished, so it is removed first and moved in last.
     "detector",
     "detector.fitted.json",
     "model",
@@ -49,7 +49,7 @@ class RunFolder:
 
     @property
     def model(self) -> Path:
-        """The fp32 graph that `export` starts from, and what else the trainer keeps."""
+        """The folder of the fp32 graph that `export` starts from, and the trainer's other files."""
         return self.path / "model"
 
     @property
@@ -76,31 +76,34 @@ class RunFolder:
         check_folder(self.path, _OUTPUTS, overwrite=True, inputs=inputs)
         if self.finished and not overwrite:
             raise PadlabError(
-                f"{self.path} holds a finished run. Choose another {option('out')}, or pass "
-                f"{option('overwrite', True)}."
+                f"{self.path} already holds a finished run. Choose another {option('out')}, or "
+                f"pass {option('overwrite', True)} to replace it."
             )
         if not (self.finished or (self.path / _STARTED).exists()):
             for name in (*_OUTPUTS, self.checkpoints.name, self.cache.name):
                 if (self.path / name).exists():
                     raise PadlabError(
-                        f"{self.path / name} exists, and no run wrote it. Choose another "
-                        f"{option('out')}."
+                        f"{self.path / name} exists, and no run wrote it, so padlab will not "
+                        f"replace it. Choose another {option('out')}."
                     )
 
     def claim(self) -> None:
-        """Mark the folder as a run's, so that the same command may finish an interrupted one."""
+        """Mark the folder as a run's, so that the same command can resume an interrupted run."""
         (self.path / _STARTED).touch()
 
     @contextmanager
     def replacing(self) -> Iterator["RunFolder"]:
-        """Where to write a run. A finished one stays as it is until the new one is whole."""
+        """Yield the folder to write a run into.
+
+        If this folder holds a finished run, that run stays intact until the new one is complete.
+        """
         new = RunFolder(self.path / _NEXT)
         if not (self.finished or new.path.exists()):
             yield self
             return
         new.path.mkdir(exist_ok=True)
         yield new
-        # The old results go first, so that none of them is ever seen beside the new detector.
+        # The old results are removed first, so that none is ever seen beside the new detector.
         for name in _OUTPUTS:
             if name != self.detector.name:
                 remove_with_leftovers(self.path / name)

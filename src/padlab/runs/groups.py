@@ -1,4 +1,4 @@
-"""Group-aware preprocessing and thresholds, which are explicit choices."""
+"""Contrast enhancement and thresholds that differ by group. Both are off unless asked for."""
 
 import numpy as np
 import polars as pl
@@ -22,6 +22,7 @@ _EVERYONE_ELSE = "*"
 
 
 def find_groups(table: pl.DataFrame, settings: RunSettings) -> Groups | None:
+    """Return the group column and its values, or None if the run treats all groups alike."""
     if not settings.uses_groups:
         return None
     column = find_column(table, settings.group_column, option("group_column"))
@@ -47,8 +48,8 @@ def choose_enhancement(settings: RunSettings, groups: Groups | None) -> Enhancem
     if given or (settings.group_contrasts and settings.enhance == "none"):
         needed = "by-group" if given else "clahe"
         raise PadlabError(
-            f"{option('group_contrasts')} has no effect without {option('enhance')} {needed}. Add "
-            "that."
+            f"{option('group_contrasts')} has no effect without {option('enhance', needed)}. Add "
+            "that option."
         )
     return Enhancement(contrast=usual) if settings.enhance == "clahe" else None
 
@@ -58,8 +59,8 @@ def _group_contrasts(given: dict[str, Contrast], groups: Groups) -> dict[str, Co
     for group in given:
         if value_key(group) not in spelled:
             raise PadlabError(
-                f"{option('group_contrasts')} names '{group}', but '{groups.column}' has "
-                f"{listing(groups.values)}."
+                f"{option('group_contrasts')} names '{group}', but the column '{groups.column}' "
+                f"has only {listing(groups.values)}. Name one of those."
             )
     contrasts = {
         spelled[value_key(group)]: contrast
@@ -68,15 +69,16 @@ def _group_contrasts(given: dict[str, Contrast], groups: Groups) -> dict[str, Co
     }
     if not contrasts:
         raise PadlabError(
-            f"{option('enhance', 'by-group')} has settings for AF only, and '{groups.column}' has "
-            f"{listing(groups.values)}. Give yours with "
+            f"{option('enhance', 'by-group')} has built-in settings for AF only, the African "
+            f"group of the CeFA data set, but the column '{groups.column}' has "
+            f"{listing(groups.values)}. Give settings for your groups with "
             f"{option('group_contrasts', {'GROUP': 'CLIP,GAMMA'})}."
         )
     return contrasts
 
 
 def with_groups(samples: Samples, groups: Groups | None, settings: RunSettings) -> Samples:
-    """Give each row of a split table the group that it is processed as."""
+    """Return the split samples with a column that says which group each row is processed as."""
     samples = _with_processing_groups(samples, groups, settings.seed)
     if groups is None:
         return samples
@@ -85,7 +87,8 @@ def with_groups(samples: Samples, groups: Groups | None, settings: RunSettings) 
     if rule := shortcut_by_value(one_per_capture(tested), pl.col(PROCESSED_AS)):
         notes.append(
             f"'{groups.column}' alone predicts the class with {rule}. Treating its groups "
-            "differently hands the detector that shortcut, which flatters the figures."
+            "differently lets the detector use that shortcut, so the figures may be too "
+            "optimistic."
         )
     if settings.group_thresholds:
         point = OperatingPoint.parse(settings.operating_point)
@@ -94,7 +97,7 @@ def with_groups(samples: Samples, groups: Groups | None, settings: RunSettings) 
 
 
 def _with_processing_groups(samples: Samples, groups: Groups | None, seed: int) -> Samples:
-    """Draw a group for rows that have none, so that the processing does not give away the class."""
+    """Give each row with no group a random one, so that its processing cannot reveal its class."""
     table = samples.table.drop(PROCESSED_AS)
     if groups is None:
         return samples.changed(table)
@@ -107,20 +110,23 @@ def _with_processing_groups(samples: Samples, groups: Groups | None, seed: int) 
         if rows.size:
             known = _known_groups(table, groups.column, split)
             distinct, capture_of_row = np.unique(captures[rows], return_inverse=True)
-            # Even steps through the sorted groups keep their shares, however few are drawn.
+            # Systematic sampling keeps the groups' proportions, however few captures are drawn.
             places = (random.permutation(distinct.size) + random.random()) / distinct.size
             processed.scatter(rows, known.gather((places * len(known)).astype(int)[capture_of_row]))
     missing = table[groups.column].null_count()
     note = (
-        f"{missing:,} rows have no {groups.column}. Each image or video among them is processed "
-        "as a group drawn in the shares that the groups have in its split."
+        f"{missing:,} rows have no {groups.column}. Each of these images or videos is processed "
+        "as a group drawn at random, in the proportions that the groups have in its split."
     )
     table = table.with_columns(processed.alias(PROCESSED_AS))
     return samples.changed(table, *([note] if missing else []))
 
 
 def _known_groups(table: pl.DataFrame, column: str, split: str) -> pl.Series:
-    """The groups to draw from. Shares taken over all splits would differ by class within one."""
+    """Return the groups to draw from: those of the split's bona fide rows, where it has any.
+
+    Proportions taken over all splits would differ between the classes within one split.
+    """
     known = table.drop_nulls(column)
     pools = (known.filter(split=split, label=BONA_FIDE), known.filter(split=split), known)
     return next(pool for pool in pools if pool.height)[column].sort()
@@ -137,14 +143,17 @@ def _threshold_notes(dev: pl.DataFrame, groups: Groups, point: OperatingPoint) -
             point.require_support(own.filter(label=BONA_FIDE).height, attack_counts(own))
         except PadlabError as error:
             raise PadlabError(
-                f"{option('group_thresholds')}, {groups.column} {group}: {error}"
+                f"{option('group_thresholds')} cannot set a threshold for {groups.column} "
+                f"{group}: {error}"
             ) from None
     if len(without) == len(groups.values):
         raise PadlabError(
-            f"{option('group_thresholds')}: no value of '{groups.column}' has both bona fide "
-            "captures and attacks in dev. Add subjects, or drop the option."
+            f"{option('group_thresholds')} cannot set any threshold, because no value of "
+            f"'{groups.column}' has both bona fide captures and attacks in dev. Add subjects, or "
+            "drop the option."
         )
     note = (
-        f"Dev lacks a class for {groups.column} {listing(without)}: the overall threshold applies."
+        f"The dev set lacks bona fide captures or attacks for {groups.column} {listing(without)}, "
+        "so the overall threshold applies there."
     )
     return [note] if without else []

@@ -1,4 +1,4 @@
-"""What a run's report says before its figures."""
+"""The opening of a run's report, which says what was trained and on which captures."""
 
 import polars as pl
 
@@ -17,15 +17,15 @@ def what_was_trained(spec: DetectorSpec, samples: Samples) -> QuestionAndAnswer:
     def size(rows: pl.DataFrame) -> str:
         live = int(is_bona_fide(rows).sum())
         people = rows["subject"].drop_nulls().n_unique()
-        whom = f" of {counted(people, 'subject')}" * bool(people)
+        whom = f" of {counted(people, 'subject')}" if people else ""
         column = site_column(rows)
         sites = listing(rows[column].drop_nulls().unique().sort(), 4) if column else ""
-        where = f" ({column}: {sites})" * bool(sites)
+        where = f" ({column}: {sites})" if sites else ""
         attacks = counted(rows.height - live, "attack")
         return f"{counted(live, 'live capture')} and {attacks}{whom}{where}"
 
     fitted, test = fitted_rows(samples.table), samples.table.filter(split="test")
     tested = f"It was tested on {size(test)}." if test.height else "No test set was kept apart."
-    base = ", on top of the data that it ships with" * (spec.model == DEFAULT_DETECTOR)
+    base = ", in addition to the data that it ships with" if spec.model == DEFAULT_DETECTOR else ""
     text = f"The model {spec.model} was fitted on {size(fitted)}{base}. {tested}"
     return QuestionAndAnswer("What was trained, and on what?", [("", text)])

@@ -1,4 +1,4 @@
-"""run.json, which is written last and marks a run as finished."""
+"""Writes and reads run.json, which is written last and marks a run as finished."""
 
 import json
 import platform
@@ -53,11 +53,17 @@ def _installed() -> dict[str, str]:
 
 def read_settings(folder: RunFolder) -> RunSettings:
     if not folder.finished:
-        raise PadlabError(f"{folder.path} is not a finished run. Give the folder that a run wrote.")
+        raise PadlabError(
+            f"{folder.path} is not a finished run, since it has no run.json. Give the folder that "
+            "a run wrote."
+        )
     try:
         record = json.loads(folder.record.read_bytes())
         if record["format"] > _FORMAT:
-            raise PadlabError(f"{folder.record} has format {record['format']}. Upgrade padlab.")
+            raise PadlabError(
+                f"{folder.record} has format {record['format']}, which is newer than this version "
+                "can read. Upgrade padlab."
+            )
         return RunSettings.model_validate(record["settings"])
     except (ValueError, KeyError, TypeError):
         raise PadlabError(f"{folder.record} is damaged. Restore it, or train again.") from None

@@ -1,4 +1,4 @@
-"""Exporting a finished run again, in another precision."""
+"""Exports a finished run again, in another precision."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -28,27 +28,27 @@ from padlab.tables.read import read_table
 from padlab.training.job import Trained
 from padlab.training.probe.adaptation import ready_form
 
-_SOURCE = "export.json"
+_INPUTS_FILE = "export.json"
 
 
-class _Source(BaseModel):
-    """What an export needs beside the fp32 graph, and what shows that nothing has changed."""
+class _ExportInputs(BaseModel):
+    """What a later export needs beside the fp32 graph, with digests that reveal any change."""
 
     graph: str | None
-    """None for a run that started from padlab-face, which keeps no graph of its own."""
+    """The fp32 graph's digest, or None if the run started from padlab-face and so stores none."""
     rows: str
     captures: list[str]
     fold_heads: list[tuple[list[float], float]]
     per_group: bool
     fitted_on_detector: bool = False
-    """The heads were fitted on the features of the run's own detector."""
+    """Whether the heads were fitted on features from the run's own exported detector."""
 
 
 def keep_for_export(
     folder: RunFolder, table: pl.DataFrame, trained: Trained, exported: Exported
 ) -> None:
     rows = fitted_rows(table)
-    source = _Source(
+    inputs = _ExportInputs(
         graph=bytes_digest(trained.graph) if trained.graph else None,
         rows=_fingerprint(fitted_rows(visible(table))),
         captures=rows[DIGEST].to_list(),
@@ -56,13 +56,13 @@ def keep_for_export(
         per_group=bool(exported.detector.spec.threshold.by_group),
         fitted_on_detector=trained.form is not None,
     )
-    write_file(folder.model / _SOURCE, source.model_dump_json(), private=True)
+    write_file(folder.model / _INPUTS_FILE, inputs.model_dump_json(), private=True)
 
 
 def export_detector(
     source: Path, precision: Precision, out: Path, *, overwrite: bool
 ) -> StoredDetector:
-    """Of a run, or of padlab-face by its name."""
+    """Export a run, or padlab-face, to `out`. `source` is the run's folder or the ready name."""
     if source.exists() or str(source) not in padlab_face.card().thresholds:
         return export_run(source, precision, out, overwrite=overwrite).detector
     check_detector_output(out, overwrite=overwrite)
@@ -74,7 +74,7 @@ def export_detector(
 
 
 def export_run(run: Path, precision: Precision, out: Path, *, overwrite: bool = False) -> Exported:
-    """Write a new detector. Its threshold is fixed on its own scores of the run's dev rows."""
+    """Write a new detector, and set its threshold from its own scores on the run's dev rows."""
     if precision not in get_args(Precision):
         raise PadlabError(
             f"There is no precision '{precision}'. Choose {listing(get_args(Precision))}."
@@ -82,47 +82,55 @@ def export_run(run: Path, precision: Precision, out: Path, *, overwrite: bool = 
     folder = RunFolder(run)
     read_settings(folder)
     check_detector_output(out, overwrite=overwrite)
-    source, graph = _read_source(folder)
-    heads = [LinearHead(np.array(weight, np.float32), bias) for weight, bias in source.fold_heads]
+    inputs, graph = _read_inputs(folder)
+    heads = [LinearHead(np.array(weight, np.float32), bias) for weight, bias in inputs.fold_heads]
     own = read_detector(folder.detector)
-    rows = _unchanged_rows(folder, source)
+    rows = _unchanged_rows(folder, inputs)
     same = own.spec.precision == ("int8" if precision == "auto" else precision)
     form: ChosenForm | Precision = precision
-    if source.graph is None and (head := head_of(own.classifier)):
+    if inputs.graph is None and (head := head_of(own.classifier)):
         ready = ready_form(precision)
         form = replace(ready, graph=with_head(ready.graph, head))
-    elif source.fitted_on_detector and same:
-        note = f"The head was fitted on the run's own {own.spec.precision} form, which is kept."
+    elif inputs.fitted_on_detector and same:
+        note = (
+            f"The run's own {own.spec.precision} graph is kept, because the head was fitted on "
+            "its features."
+        )
         form = ChosenForm(own.spec.precision, own.classifier, (note,))
     stored = replace(own, classifier=graph)
-    exported = export(stored, form, rows, heads, per_group=source.per_group)
+    exported = export(stored, form, rows, heads, per_group=inputs.per_group)
     write_detector(exported.detector, out)
     return exported
 
 
 def _fingerprint(rows: pl.DataFrame) -> str:
-    """Of the columns in samples.csv. It leaves the paths out, so that captures may move."""
+    """Return a digest of the columns of samples.csv that an export depends on.
+
+    It leaves out the paths, so that the captures may be moved.
+    """
     names = ("label", "attack_type", "split", FOLD, FRAME, PROCESSED_AS, *BOX_COLUMNS)
     return bytes_digest(repr([rows[n].to_list() for n in names if n in rows.columns]).encode())
 
 
-def _read_source(folder: RunFolder) -> tuple[_Source, bytes]:
-    mend = "Restore the run folder, or train again."
+def _read_inputs(folder: RunFolder) -> tuple[_ExportInputs, bytes]:
+    fix = "Restore the run folder, or train again."
     try:
-        with validating(f"{folder.model / _SOURCE} is damaged", mend):
-            source = _Source.model_validate_json((folder.model / _SOURCE).read_bytes())
-        graph = folder.graph.read_bytes() if source.graph else b""
+        with validating(f"{folder.model / _INPUTS_FILE} is damaged", fix):
+            inputs = _ExportInputs.model_validate_json((folder.model / _INPUTS_FILE).read_bytes())
+        graph = folder.graph.read_bytes() if inputs.graph else b""
     except FileNotFoundError as error:
-        raise PadlabError(f"{error.filename} is missing. {mend}") from None
-    if source.graph and bytes_digest(graph) != source.graph:
-        raise PadlabError(f"{folder.graph} is not the graph that the run trained. {mend}")
-    return source, graph
+        raise PadlabError(f"{error.filename} is missing. {fix}") from None
+    if inputs.graph and bytes_digest(graph) != inputs.graph:
+        raise PadlabError(
+            f"{folder.graph} has changed: it is not the graph that the run trained. {fix}"
+        )
+    return inputs, graph
 
 
-def _unchanged_rows(folder: RunFolder, source: _Source) -> pl.DataFrame:
+def _unchanged_rows(folder: RunFolder, inputs: _ExportInputs) -> pl.DataFrame:
     table = read_table(folder.samples, expect=("path",))
     rows = fitted_rows(table.frame) if {"path", "split", ROOT} <= {*table.frame.columns} else None
-    if rows is None or _fingerprint(rows) != source.rows:
+    if rows is None or _fingerprint(rows) != inputs.rows:
         raise PadlabError(
             f"The labels, splits or boxes in {folder.samples} have changed since the run. "
             "Restore the file, or train again."
@@ -130,7 +138,7 @@ def _unchanged_rows(folder: RunFolder, source: _Source) -> pl.DataFrame:
     samples = Samples(rows, table.name)
     require_files(samples)
     rows = with_digests(samples).table
-    changed = rows.filter(rows[DIGEST] != pl.Series(source.captures))
+    changed = rows.filter(rows[DIGEST] != pl.Series(inputs.captures))
     if changed.height:
         first = changed.row(0, named=True)
         raise PadlabError(

@@ -1,4 +1,4 @@
-"""Everything that decides a run's result."""
+"""The settings that decide a run's result."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -16,7 +16,7 @@ from padlab.training.settings import TrainingSettings
 
 
 class RunSettings(TrainingSettings):
-    """Saved in run.json."""
+    """All the settings of one run. They are saved in run.json."""
 
     data: DataSource = DataSource()
     hold_out: Conditions = ()
@@ -41,7 +41,7 @@ class RunSettings(TrainingSettings):
 
 
 class RunOptions(Reading, total=False):
-    """The settings as keywords of `padlab.train`. `padlab run --help` explains each."""
+    """The settings as keywords of `padlab.train`, whose docstring explains each."""
 
     modality: str
     roi: Literal["auto", "none"]

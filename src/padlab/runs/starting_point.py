@@ -1,4 +1,4 @@
-"""Whether a run starts from padlab-face or from scratch, and what follows from each."""
+"""Decides whether a run starts from padlab-face or from scratch, and handles each case."""
 
 from collections.abc import Sequence
 
@@ -27,7 +27,11 @@ def holds_out_attack_type(hold_out: Sequence[str]) -> bool:
 
 
 def with_starting_point(settings: RunSettings, samples: Samples) -> tuple[RunSettings, Samples]:
-    """A face run with no --model becomes one of `clip` where it may not start from padlab-face."""
+    """Return the settings with the model decided, and the samples with a note that says why.
+
+    A face run that names no model starts from padlab-face. If it may not, it trains `clip` from
+    scratch instead.
+    """
     if settings.model.lower() != DEFAULT_DETECTOR:
         note = "The run starts from scratch: none of padlab-face's data is in it."
         return settings, samples.noted(note) if settings.kind is FACE else samples
@@ -37,8 +41,9 @@ def with_starting_point(settings: RunSettings, samples: Samples) -> tuple[RunSet
         return settings, samples.noted(note)
     if "model" in settings.model_fields_set:
         raise PadlabError(
-            f"This run cannot start from padlab-face, because {reason}. Use {option('model')} "
-            f"{_SCRATCH_MODEL}, which is the same network without padlab-face's data."
+            f"This run cannot start from padlab-face, because {reason}. Use "
+            f"{option('model', _SCRATCH_MODEL)}, which is the same network without padlab-face's "
+            "data."
         )
     note = f"The run starts from scratch, without padlab-face's data, because {reason}."
     require_extra("train", "run", f"{note} ")
@@ -50,21 +55,22 @@ def _reason_for_scratch(settings: RunSettings, samples: Samples) -> str | None:
     own_crops = settings.size not in (None, padlab_face.card().spec.views[0].size)
     own_crops |= settings.stretch or settings.roi == "none" or settings.enhance != "none"
     reasons = {
-        "that was asked for": settings.from_scratch,
-        "it is not for faces": settings.kind is not FACE,
+        "training from scratch was asked for": settings.from_scratch,
+        "the captures are not of faces": settings.kind is not FACE,
         "it follows a published protocol, which allows no other data": keeps_protocol,
-        "it holds out an attack type, which that data could show": holds_out_attack_type(
+        "it holds out an attack type, which padlab-face may have seen": holds_out_attack_type(
             settings.hold_out
         ),
-        "its crops or its weights are not padlab-face's": own_crops or settings.random_weights,
+        "its crops or weights differ from padlab-face's": own_crops or settings.random_weights,
     }
     return next((reason for reason, holds in reasons.items() if holds), None)
 
 
-def without_shipped(samples: Samples, rule: SplitRule) -> Samples:
-    """padlab-face's own captures are left out, with all that share a person or a video with them.
+def without_padlab_face_captures(samples: Samples, rule: SplitRule) -> Samples:
+    """Drop the captures that padlab-face was fitted on, and all of the same person or video.
 
-    They would flatter a test or a threshold, and its class sums hold them already.
+    They would make a test or a threshold too optimistic, and the class statistics that padlab-face
+    ships already include them.
     """
     table = samples.table
     shipped = table[DIGEST].is_in(padlab_face.card().captures)
@@ -78,7 +84,8 @@ def without_shipped(samples: Samples, rule: SplitRule) -> Samples:
         which = "captures to test on" if others.any() else "captures"
         raise PadlabError(
             f"padlab-face was fitted on all the {which} in {samples.name}, or on other captures "
-            f"of the same people. Give other captures, or pass {option('from_scratch', True)}."
+            "of the same people, so a run that starts from it cannot use them. Give other "
+            f"captures, or pass {option('from_scratch', True)}."
         )
     note = (
         f"{(~others).sum():,} rows are left out, because padlab-face was fitted on them or on "
@@ -88,18 +95,20 @@ def without_shipped(samples: Samples, rule: SplitRule) -> Samples:
 
 
 def one_camera_warning(settings: RunSettings, table: pl.DataFrame) -> str | None:
+    """Return a warning if the detector may have been trained from scratch on one camera only."""
     if settings.model.lower() == DEFAULT_DETECTOR:
         return None
     rows = fitted_rows(table)
     column = site_column(rows)
     if column and rows[column].n_unique() > 1:
         return None
-    found = (
-        "on one camera, so its"
-        if column
-        else "and its captures name no camera. If they are from one, its"
-    )
+    advice = "Calibrate it on the new camera, or train on several and name them in a device column."
+    if column:
+        return (
+            "This detector was trained from scratch on one camera, so its threshold will not "
+            f"carry to another camera. {advice}"
+        )
     return (
-        f"This detector was trained from scratch {found} threshold will not carry to another "
-        "camera. Calibrate it there, or train on several and name them in a device column."
+        "This detector was trained from scratch, and its captures name no camera. If they all come "
+        f"from one, its threshold will not carry to another camera. {advice}"
     )

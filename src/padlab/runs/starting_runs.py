@@ -1,4 +1,7 @@
-"""Runs whose weights a model starts from. What they were fitted on, it is fitted on too."""
+"""Handles a model that starts from the weights of an earlier run.
+
+Such a model counts as fitted on every capture that the earlier run was fitted on.
+"""
 
 from pathlib import Path
 
@@ -6,7 +9,7 @@ import polars as pl
 
 from padlab.ready import padlab_face
 from padlab.runs.folder import RunFolder
-from padlab.runs.plan import RunPlan
+from padlab.runs.run_setup import RunSetup
 from padlab.runtime.folder import read_detector
 from padlab.runtime.spec import FittedRole
 from padlab.support.errors import PadlabError
@@ -14,21 +17,27 @@ from padlab.support.options import option
 from padlab.tables.columns import DIGEST, ROOT, with_optional_columns
 from padlab.tables.read import read_table
 
-_BARRED: dict[FittedRole, tuple[str, ...]] = {"dev": ("test",), "train": ("dev", "test")}
-"""The splits of this run that may not hold what had a role in the other."""
+_FORBIDDEN_SPLITS: dict[FittedRole, tuple[str, ...]] = {"dev": ("test",), "train": ("dev", "test")}
+"""For a capture's split in the earlier run, the splits that it may not be in for this run."""
 
 
-def inherited_captures(plan: RunPlan) -> dict[str, FittedRole]:
-    """By digest. Refuses a starting run that has seen what this run is judged on."""
-    shipped = padlab_face.card().captures if plan.model.adapts else []
+def inherited_captures(setup: RunSetup) -> dict[str, FittedRole]:
+    """Return the captures that the starting weights were fitted on, as a split for each digest.
+
+    An earlier run is refused if it has seen captures or subjects that this run is evaluated on.
+    """
+    shipped = padlab_face.card().captures if setup.model.adapts else []
     inherited: dict[str, FittedRole] = dict.fromkeys(shipped, "train")
-    for part, path in plan.settings.model_options.items():
-        if part in plan.model.starting_runs:
+    for part, path in setup.settings.model_options.items():
+        if part in setup.model.starting_runs:
             run = RunFolder(Path(path))
             if not run.finished:
-                raise PadlabError(f"{run.path} is not a finished run. Give {part}= one that is.")
+                raise PadlabError(
+                    f"{run.path} is not a finished run. Set the model option '{part}' to the "
+                    "folder of one."
+                )
             fitted = dict(read_detector(run.detector).fitted)
-            _refuse_leak(plan.samples.table, run, fitted, part)
+            _refuse_leak(setup.samples.table, run, fitted, part)
             inherited = merged_roles(inherited, fitted)
     return inherited
 
@@ -36,6 +45,7 @@ def inherited_captures(plan: RunPlan) -> dict[str, FittedRole]:
 def merged_roles(
     first: dict[str, FittedRole], second: dict[str, FittedRole]
 ) -> dict[str, FittedRole]:
+    """Merge two maps from digest to split. The second wins, unless the first says train."""
     return first | second | {digest: role for digest, role in first.items() if role == "train"}
 
 
@@ -43,19 +53,19 @@ def _refuse_leak(
     table: pl.DataFrame, run: RunFolder, fitted: dict[str, FittedRole], part: str
 ) -> None:
     theirs = with_optional_columns(read_table(run.samples, expect=("path",)).frame)
-    for role, splits in _BARRED.items():
+    for role, splits in _FORBIDDEN_SPLITS.items():
         rows = table.filter(pl.col("split").is_in(splits))
         digests = [digest for digest, had in fitted.items() if had == role]
         seen = rows.filter(pl.col(DIGEST).is_in(digests))
         if seen.is_empty():
-            # Two data sets may both have a subject 001, so the folder is part of the name.
+            # Two data sets may both have a subject 001, so the data's folder must match too.
             people = theirs.filter(split=role).select(ROOT, "subject")
             seen = rows.join(people, on=[ROOT, "subject"], how="semi")
         if seen.height:
             first = seen.row(0, named=True)
             raise PadlabError(
-                f"{part}={run.path} had {first['path']}, or its subject, in {role}, and this "
-                f"run has it in {first['split']} ({seen.height:,} rows in all), which would "
-                f"flatter the result. Give both runs the same data, {option('hold_out')} and "
-                f"{option('seed')}."
+                f"This run starts from {part}={run.path}, which had {first['path']}, or its "
+                f"subject, in {role}. This run has it in {first['split']} ({seen.height:,} such "
+                "rows in all), so the result would be too optimistic. Give both runs the same "
+                f"data, {option('hold_out')} and {option('seed')}."
             )

@@ -1,4 +1,4 @@
-"""Testing the detector in a run folder, and writing its audit and report."""
+"""Tests the detector in a run folder, and writes its audit and report."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -21,7 +21,7 @@ from padlab.report.origin import Origin
 from padlab.report.page import Section, TextTable
 from padlab.report.results import Audit
 from padlab.report.tables import groups_table
-from padlab.runs.context import context_section, cut_summary
+from padlab.runs.context import context_section, summary_without_context
 from padlab.runs.folder import RunFolder
 from padlab.runs.opening import what_was_trained
 from padlab.runtime.classifier import Classifier
@@ -50,9 +50,11 @@ def test_and_report(
     fold_heads: Sequence[LinearHead] = (),
     dev_classifier: Classifier | None = None,
 ) -> None:
-    """The detector is read back from its folder. With no test rows, the figures are dev's.
+    """Score the test rows, and write the score tables, audit.json and report.html.
 
-    `dev_classifier` is the detector's graph as training left it, with the features of dev.
+    The detector is read back from its folder, so that the test covers what users deploy. With no
+    test rows, the figures are those of dev. `dev_classifier` is the detector's graph as training
+    left it, which remembers the features of the dev rows.
     """
     detector = Detector.load(folder.detector)
     if dev_scores is not None:
@@ -70,11 +72,11 @@ def test_and_report(
     sections, cut = [_split_section(samples), *sections], None
     if detector.modality.has_surroundings:
         if rows.height:
-            cut = cut_summary(detector, rows, ())
+            cut = summary_without_context(detector, rows, ())
         else:
             detector = detector.for_choosing_threshold()
             detector.classifier = dev_classifier or detector.classifier
-            cut = cut_summary(detector, dev_rows(table), fold_heads)
+            cut = summary_without_context(detector, dev_rows(table), fold_heads)
         sections.insert(0, context_section(result.overall, cut, "test" if rows.height else "dev"))
     warnings = [SYNTHETIC] * samples.synthetic + find_shortcuts(rows_in_use(samples.table))
     page = audit_page(result, title, warnings, sections)
@@ -95,7 +97,10 @@ def test_and_report(
 
 
 def _by_site(folder: RunFolder, samples: Samples) -> Iterator[TextTable]:
-    """A detector fails on a new camera first, so these rates are shown without being asked for."""
+    """Yield the rates by camera or site, even if `by` does not ask for them.
+
+    A new camera is where a detector usually fails first.
+    """
     tested = samples.table.filter(split="test")
     tested = tested if tested.height else dev_rows(samples.table)
     column = site_column(tested)
@@ -106,7 +111,10 @@ def _by_site(folder: RunFolder, samples: Samples) -> Iterator[TextTable]:
 
 
 def _with_split_units(rows: pl.DataFrame) -> pl.DataFrame:
-    """Kept in the score tables, so that any later audit's intervals take the same unit."""
+    """Add a column that says which rows without a subject the split kept together.
+
+    It is saved in the score tables, so that the intervals of any later audit use the same units.
+    """
     if UNIT not in rows.columns:
         return rows
     unit = pl.when(pl.col("subject").is_null()).then(pl.col(UNIT).cast(pl.String))
@@ -115,7 +123,10 @@ def _with_split_units(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def stored_audit(folder: RunFolder, by: Sequence[str], require: Sequence[str]) -> Audit:
-    """The figures are worked out again. Only the warnings about the training are read back."""
+    """Return a finished run's audit, computed again from its score tables.
+
+    Only the warnings about the training are read from audit.json.
+    """
     path = folder.path / AUDIT_NAME
     try:
         stored = json.loads(path.read_bytes()) if path.exists() else {}
@@ -131,7 +142,7 @@ def stored_audit(folder: RunFolder, by: Sequence[str], require: Sequence[str]) -
 
 
 def _audit_of_scores(folder: RunFolder, by: Sequence[str], require: Sequence[str]) -> AuditFigures:
-    """From the folder's score tables, at its detector's thresholds."""
+    """Audit the folder's score tables at its detector's thresholds."""
     test, dev = folder.scores("test"), folder.scores("dev")
     spec = read_spec(folder.detector / SPEC_FILE)
     scores = test if test.exists() else dev

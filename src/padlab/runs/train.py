@@ -1,4 +1,4 @@
-"""The main job: from labelled captures to a detector and its report."""
+"""Trains a detector on labelled captures, tests it, and writes its report."""
 
 import os
 import shutil
@@ -17,10 +17,10 @@ from padlab.runs.capture_checks import with_checks
 from padlab.runs.description import run_title, training_section
 from padlab.runs.folder import RunFolder
 from padlab.runs.packaging import package
-from padlab.runs.plan import RunPlan, make_plan, require_enough
 from padlab.runs.record import write_record
 from padlab.runs.reexport import keep_for_export
 from padlab.runs.run import Run
+from padlab.runs.run_setup import RunSetup, require_enough_captures, set_up_run
 from padlab.runs.settings import RunOptions, RunSettings
 from padlab.runs.starting_point import one_camera_warning
 from padlab.runs.starting_runs import inherited_captures, merged_roles
@@ -62,24 +62,143 @@ def train(
     overwrite: bool = False,
     **options: Unpack[RunOptions],
 ) -> Run:
-    """Train a detector, test it, and write its report into the folder `out`.
+    """Train a detector, test it, and write it with its report into the folder `out`.
 
-    A face run with no `model` adapts padlab-face, which needs no PyTorch. Under torchrun it
-    returns in the main process only. The others help to train, and then exit.
+    The captures are split into train, dev and test, with no subject in two of them. Only train
+    and dev choose the checkpoint, the precision and the threshold. The test then scores the
+    exported detector. If a run is interrupted, the same call resumes it.
 
-    Args:
-        samples: What `load_samples` takes or gives.
-        model: A name from `padlab models`, or a function that builds a torch.nn.Module from
-            N × 3 × H × W RGB in 0 to 1 to N embeddings.
-        loss: A function of N × 2 logits and N classes, where 1 is bona fide. It returns a loss for
-            each capture, which padlab weighs so that the classes count alike, or their mean. It
-            also gets those of the keywords `groups`, `embeddings` and `weights` that it names.
-        no_capture_checks: Make a detector that judges dark, blurred and other unfit captures too.
-        cache: A folder of crops and features to keep and share between runs. Without it, they are
-            deleted when the run finishes.
-        options: The other options of `padlab run`, such as `hold_out={"device": "b"}`,
-            `by=["tone"]`, `modality`, `roi`, `no_test`, `from_scratch`, `operating_point`,
-            `epochs`, `size`, `seed` and `precision`, and those of `load_samples`.
+    Under torchrun, this function returns in the main process only. The other processes help to
+    train, and then exit.
+
+    Parameters
+    ----------
+    samples : Samples, path-like, list of path-like or data frame
+        The labelled captures: the result of `load_samples`, or anything that it takes.
+    out : str or path-like
+        The run folder to write. It gets detector/, report.html, audit.json and the score tables.
+    model : str or callable, default=None
+        A name from `padlab models`, "timm:NAME" to fine-tune any timm network, "probe:NAME" to fit
+        a linear head on a frozen one, or "FILE.py:FUNCTION". It may also be a function that builds
+        a torch.nn.Module, which maps N × 3 × H × W RGB in 0 to 1 to N embeddings. By default, a
+        face run adapts padlab-face, which needs no PyTorch, and a finger run trains "dino".
+    loss : str or callable, default=None
+        A loss for fine-tuning, or its name as "FILE.py:FUNCTION". The default is cross-entropy.
+        It takes N × 2 logits and N classes, where 1 is bona fide. It returns either one loss for
+        each capture, which padlab weights so that both classes count equally, or their mean. It
+        also gets whichever of the keywords `groups`, `embeddings` and `weights` it declares.
+    no_augment : bool, default=False
+        Train on the captures as they are, with no augmentation and no simulated attacks.
+    no_capture_checks : bool, default=False
+        Make a detector that also judges dark, blurred and other poor captures, instead of giving
+        them no decision.
+    cache : str or path-like, default=None
+        A folder in which to keep crops and features, so that later runs can reuse them. It holds
+        pictures of people. By default, they are deleted when the run finishes.
+    overwrite : bool, default=False
+        Whether to replace a finished run in `out`. The old run stays until the new one is complete.
+    modality : {"face", "finger"}, default="face"
+        What the captures show.
+    roi : {"auto", "none"}, default="auto"
+        The region of interest. "auto" finds the face or fingertip, or uses the box that the data
+        gives. "none" uses the whole image, which suits captures that are already cropped.
+    finder : str or path-like, default=None
+        A fingertip finder that `padlab roi train` wrote, to use in place of the built-in one.
+    hold_out : mapping or list of str, default=()
+        The values that make up the test set and are never trained on, such as `{"device": "b"}`
+        or `["device=b"]`. By default, the test set is the data's own, or else random subjects.
+    no_test : bool, default=False
+        Set no test set aside, as for a final fit. The report then gives the dev set's figures.
+    from_scratch : bool, default=False
+        Do not start from padlab-face and its data. A face run with no `model` then trains "clip".
+        So does one that follows a published protocol, holds out an attack type, or changes
+        `roi`, `size`, `stretch`, `enhance` or `random_weights`.
+    shares : tuple of three floats, default=(0.6, 0.2, 0.2)
+        The relative sizes of train, dev and test, where padlab draws them.
+    seed : int, default=0
+        The random seed of the split and the training.
+    balance : str, default=None
+        A column whose groups get equal total weight in training, within each class.
+    by : str or list of str, default=()
+        The columns by which the report breaks down its rates. "tone+device" crosses two columns,
+        and "auto" searches them all.
+    require : str, list of str or mapping, default=()
+        Upper limits that the test must prove, such as "apcer=0.05" or `{"bpcer": 0.1}`. The result
+        is in `Run.audit.verdict`.
+    operating_point : str, default="eer"
+        Where on the dev scores to set the threshold: "eer", or a target such as "apcer=0.05" or
+        "bpcer=0.01". If it is not given, a run that adapts padlab-face keeps that detector's
+        threshold, and any other run without real attacks uses "bpcer=0.05".
+    precision : {"auto", "int8", "fp32", "dq"}, default="auto"
+        The precision of the exported detector. "auto" gives int8 if that separates the classes as
+        well as fp32, and otherwise fp32. `Run.export` describes the others.
+    model_options : mapping of str to str, default={}
+        Options of the chosen model, such as `{"attention": "off"}` for "colfig".
+    size : int, default=None
+        The side of each crop that the model sees, in pixels. The default is the model's own.
+    stretch : bool, default=False
+        Stretch the face or fingertip box to the model's input, instead of cropping a square
+        around it.
+    random_weights : bool, default=False
+        Start from random weights instead of pretrained ones.
+    epochs : int, default=None
+        The number of passes over the training set. This and the next five keywords default to the
+        model's own values. They are for fine-tuned networks, though "lbp" also takes `epochs`,
+        `learning_rate` and `weight_decay`. A model refuses any that it would not use.
+    batch_size : int, default=None
+        The number of captures in each training step, over all processes.
+    optimiser : {"adam", "adamw"}, default=None
+        The optimiser.
+    learning_rate : float, default=None
+        The initial learning rate.
+    weight_decay : float, default=None
+        The strength of the weight decay.
+    schedule : {"cosine", "constant"}, default=None
+        How the learning rate changes during training.
+    augment : bool, default=None
+        Whether to augment the training captures. None leaves it to the model, and False is the
+        same as `no_augment=True`.
+    capture_checks : bool, default=True
+        Whether the detector gives poor captures no decision. False is the same as
+        `no_capture_checks=True`.
+    enhance : {"none", "clahe", "by-group"}, default="none"
+        Contrast enhancement before the model. "clahe" applies CLAHE and gamma correction to every
+        capture alike, and "by-group" applies them with each group's own settings.
+    group_column : str, default="ethnicity"
+        The column of groups for `enhance="by-group"`, `group_thresholds`, or a loss that takes
+        `groups`. If it is not given, such a loss gets the groups of `balance`, where that is set.
+    group_contrasts : mapping, default={}
+        Each group's enhancement, such as `{"dark": {"clip_limit": 2.5, "gamma": 1.3}}`. The key "*"
+        stands for all other captures.
+    group_thresholds : bool, default=False
+        Choose one threshold for each group. With this or `enhance="by-group"`, the detector must be
+        told the group of every capture that it judges.
+    **reading
+        The options of `load_samples` that say how `samples` is read, such as `columns`, `where`,
+        `protocol` and `frames`.
+
+    Returns
+    -------
+    Run
+        The finished run, with its `detector`, `audit` and `scores`.
+
+    Raises
+    ------
+    PadlabError
+        If the options or the data cannot give a valid run. The message says what to change.
+
+    Examples
+    --------
+    Train a small model on the captures of device a, and test it on those of device b:
+
+    >>> import padlab
+    >>> run = padlab.train(
+    ...     "manifest.csv", out="runs/b", model="lbp", roi="none", size=32, hold_out={"device": "b"}
+    ... )
+    >>> run.scores()["device"].unique().to_list()
+    ['b']
+    >>> run.detector.spec.threshold.operating_point
+    'eer'
     """
     if process_count() > 1:
         from padlab.training.finetune.sharing import take_role
@@ -87,7 +206,11 @@ def train(
         take_role()
     given: dict[str, Any] = dict(options)
     reading = {name: given.pop(name) for name in DataSource.model_fields if name in given}
-    named = {"model": _named(model), "loss": _named(loss), "augment": False if no_augment else None}
+    named = {
+        "model": _function_name(model),
+        "loss": _function_name(loss),
+        "augment": False if no_augment else None,
+    }
     named["capture_checks"] = False if no_capture_checks else None
     with as_options():
         settings = RunSettings.model_validate(
@@ -95,9 +218,9 @@ def train(
         )
     if "group_column" in options and not (settings.uses_groups or loss_takes_groups(settings)):
         raise PadlabError(
-            f"{option('group_column')} goes with {option('enhance', 'by-group')}, "
-            f"{option('group_thresholds')} or a loss that takes groups. For rates by group, use "
-            f"{option('by')}."
+            f"{option('group_column')} has no effect here. It goes with "
+            f"{option('enhance', 'by-group')}, {option('group_thresholds')} or a loss that takes "
+            f"groups. For rates by group, use {option('by')}."
         )
     RunFolder(Path(out)).require_free(overwrite=overwrite)
     loaded = load_samples(samples, **reading)
@@ -107,19 +230,21 @@ def train(
     )
 
 
-def _named(code: str | Callable[..., Any] | None) -> str | None:
+def _function_name(code: str | Callable[..., Any] | None) -> str | None:
     if not callable(code):
         return code
     from torch.nn import Module
 
     if isinstance(code, Module) and any(True for _ in code.parameters()):
         raise PadlabError(
-            "Give model a function that builds the network, so that the seed decides its start. "
-            "A loss cannot have parameters."
+            "model or loss is a torch.nn.Module that already has parameters. Give model a "
+            "function that builds the network, so that the seed decides its initial weights. A "
+            "loss cannot have parameters."
         )
     if process_count() > 1 and not is_importable(code):
         raise PadlabError(
-            "Under torchrun, model and loss must be functions at the top of a module."
+            "Under torchrun, the other processes must be able to import model and loss. Define "
+            "each as a function at the top of a module."
         )
     return name_function(code)
 
@@ -132,100 +257,107 @@ def run(
     overwrite: bool = False,
     cache: Path | None = None,
 ) -> Run:
+    """Carry out a run whose settings are validated and whose samples are loaded."""
     folder = RunFolder(out)
     folder.require_free(overwrite=overwrite, inputs=input_files(settings.data))
     with hub.recording() as downloads:
-        plan = make_plan(settings, given)
-        inherited = inherited_captures(plan)
-        backbone = build_backbone(plan)
+        setup = set_up_run(settings, given)
+        inherited = inherited_captures(setup)
+        backbone = build_backbone(setup)
     with locked_folder(out):
         folder.require_free(overwrite=overwrite)
         folder.claim()
         with folder.replacing() as new:
-            _fill(new, plan, backbone, cache or folder.cache, inherited, downloads)
-        # The crops show people. They stay only in a folder that the user named for them.
+            _train_and_test(new, setup, backbone, cache or folder.cache, inherited, downloads)
+        # The crops show people, so they are kept only in a folder that the user named for them.
         if not (cache and cache.resolve().is_relative_to(folder.cache.resolve())):
             remove_with_leftovers(folder.cache)
     return Run.load(out)
 
 
-def _fill(
+def _train_and_test(
     folder: RunFolder,
-    plan: RunPlan,
+    setup: RunSetup,
     backbone: "Backbone | None",
     cache: Path,
     inherited: dict[str, FittedRole],
     downloads: dict[str, hub.Pin],
 ) -> None:
-    plan, job = make_job(plan, backbone, folder.path, cache)
+    setup, job = make_job(setup, backbone, folder.path, cache)
     folder.clear()
-    write_table(plan.samples.table, folder.samples)
-    trained = trainer_of(plan.model).train(job)
+    write_table(setup.samples.table, folder.samples)
+    trained = trainer_of(setup.model).train(job)
     if trained.graph:
         write_file(folder.graph, trained.graph)
-    exported = package(plan, trained)
-    keep_for_export(folder, plan.samples.table, trained, exported)
+    exported = package(setup, trained)
+    keep_for_export(folder, setup.samples.table, trained, exported)
     fitted = merged_roles(inherited, dict(exported.detector.fitted))
     write_detector(replace(exported.detector, fitted=fitted), folder.detector)
     test_and_report(
         folder,
-        plan.samples,
+        setup.samples,
         exported.dev_scores,
-        by=plan.settings.by,
-        require=plan.settings.require,
-        title=run_title(plan),
-        caveat=one_camera_warning(plan.settings, plan.samples.table),
-        sections=[training_section(plan, trained, exported)],
+        by=setup.settings.by,
+        require=setup.settings.require,
+        title=run_title(setup),
+        caveat=one_camera_warning(setup.settings, setup.samples.table),
+        sections=[training_section(setup, trained, exported)],
         fold_heads=trained.fold_heads,
         dev_classifier=trained.form.classifier if trained.form else None,
     )
-    write_record(folder, plan.settings, plan.samples, trained.notes, trained.epochs, downloads)
+    write_record(folder, setup.settings, setup.samples, trained.notes, trained.epochs, downloads)
     shutil.rmtree(folder.checkpoints, ignore_errors=True)
 
 
-def build_backbone(plan: RunPlan) -> "Backbone | None":
-    if plan.model.build is None:
+def build_backbone(setup: RunSetup) -> "Backbone | None":
+    if setup.model.build is None:
         return None
     import torch
 
-    settings = plan.settings
+    settings = setup.settings
     torch.manual_seed(settings.seed)
-    options = BuildOptions(plan.preparation, not settings.random_weights, settings.model_options)
-    return plan.model.build(options)
+    options = BuildOptions(setup.preparation, not settings.random_weights, settings.model_options)
+    return setup.model.build(options)
 
 
 def make_job(
-    plan: RunPlan, backbone: "Backbone | None", out: Path, cache_folder: Path
-) -> tuple[RunPlan, Job]:
-    """Crop the rows to fit on. The plan gains its checks, and notes on the unfit rows."""
-    for note in plan.samples.notes:
+    setup: RunSetup, backbone: "Backbone | None", out: Path, cache_folder: Path
+) -> tuple[RunSetup, Job]:
+    """Crop the train and dev rows, and return the updated setup and the trainer's job.
+
+    The setup gains its capture checks, and notes on the rows that cannot be used.
+    """
+    for note in setup.samples.notes:
         log.warning(note)
-    cache = CropCache(cache_folder, plan.settings.kind, plan.finder)
-    rows = fitted_rows(plan.samples.table)
-    problems = pl.Series("problem", cache.fill(rows, plan.preparation.views), pl.String)
+    cache = CropCache(cache_folder, setup.settings.kind, setup.finder)
+    rows = fitted_rows(setup.samples.table)
+    problems = pl.Series("problem", cache.fill(rows, setup.preparation.views), pl.String)
     usable = rows.filter(problems.is_null())
     if usable.height < rows.height:
         note = (
-            f"{rows.height - usable.height:,} of {rows.height:,} train and dev captures give "
-            f"nothing to train on (mostly: {problems.drop_nulls().mode().sort()[0]})."
+            f"{rows.height - usable.height:,} of {rows.height:,} train and dev captures could not "
+            "be read or cropped, so they are not trained on (most often "
+            f"{problems.drop_nulls().mode().sort()[0]})."
         )
         log.warning(f"{note} If the captures are already cropped, pass {option('roi', 'none')}.")
-        plan = replace(plan, samples=plan.samples.noted(note))
-    plan, judged = with_checks(plan, usable, cache, rows.height - usable.height)
+        setup = replace(setup, samples=setup.samples.noted(note))
+    setup, judged = with_checks(setup, usable, cache, rows.height - usable.height)
     if judged.height < rows.height:
         live_only = bool(is_bona_fide(rows).all())
-        require_enough(judged, point_of(plan.settings.operating_point), live_only=live_only)
-    if plan.model.build:
-        cache.enhance(usable, plan.preparation.views, plan.preparation.enhancement)
+        require_enough_captures(
+            judged, point_of(setup.settings.operating_point), live_only=live_only
+        )
+    if setup.model.build:
+        cache.enhance(usable, setup.preparation.views, setup.preparation.enhancement)
     train, dev = usable.filter(split="train"), usable.filter(split="dev")
-    return plan, Job(
-        plan.settings,
-        plan.model,
+    return setup, Job(
+        setup.settings,
+        setup.model,
         backbone,
-        plan.preparation,
+        setup.preparation,
         train,
         dev,
         cache,
         out,
-        plan.unseen_attack_types,
+        setup.unseen_attack_types,
     )

@@ -1,4 +1,4 @@
-"""The groups that a run balances, or hands to the user's loss."""
+"""Marks the groups that a run gives equal weight, or passes to the user's loss."""
 
 from padlab.data.samples import Samples
 from padlab.data.weights import BALANCED_BY, groups_of, require_weights
@@ -16,19 +16,22 @@ def loss_takes_groups(settings: RunSettings) -> bool:
 
 
 def with_weighing(samples: Samples, settings: RunSettings) -> Samples:
+    """Check the manifest's weights, and add the group columns for `balance` and for the loss."""
     table, notes = samples.table, []
     require_weights(Table(table, samples.name))
     if WEIGHT in table.columns:
-        notes.append("Each capture counts in training as much as its column 'weight' says.")
+        notes.append("In training, each capture is weighted by its value in the column 'weight'.")
     if settings.balance:
         groups = groups_of(table, settings.balance, option("balance"))
         if groups.filter(table["split"] == "train").n_unique() < 2:
             raise PadlabError(
                 f"The training captures all have one {settings.balance}, so {option('balance')} "
-                "has nothing to weigh."
+                "has nothing to weigh against it. Name another column, or drop the option."
             )
         table = table.with_columns(groups.alias(BALANCED_BY))
-        notes.append(f"Within each class, every {settings.balance} counts alike in training.")
+        notes.append(
+            f"Within each class, every {settings.balance} gets the same total weight in training."
+        )
     if loss_takes_groups(settings):
         is_named = "group_column" in settings.model_fields_set
         column = settings.group_column if is_named else settings.balance or settings.group_column

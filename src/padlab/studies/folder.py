@@ -1,4 +1,4 @@
-"""Where things are in a study folder, and how far each cell has come."""
+"""The layout of a study folder, and the state of each cell in it."""
 
 import shutil
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from typing import Literal, TypeAlias
 from pydantic import BaseModel, ValidationError
 
 from padlab.runs.folder import RunFolder
-from padlab.studies.plan import Cell, StudyPlan
+from padlab.studies.design import Cell, StudyDesign
 from padlab.support.errors import PadlabError
 from padlab.support.files import LOCK_NAME, write_file
 from padlab.support.outputs import check_folder
@@ -18,7 +18,10 @@ State: TypeAlias = Literal["to do", "failed", "finished", "changed"]
 
 
 class CellRecord(BaseModel):
-    """Saved as cell.json before the cell starts, so it describes whatever the folder holds."""
+    """The content of cell.json.
+
+    It is saved before the cell starts, so it describes the folder even if the run is unfinished.
+    """
 
     identity: dict[str, str]
     parameters: int
@@ -39,27 +42,33 @@ class StudyFolder:
         return self.path / "cache"
 
     @property
-    def _plan(self) -> Path:
+    def _design_file(self) -> Path:
         return self.path / "plan.json"
 
     def run(self, name: str) -> RunFolder:
         return RunFolder(self.cells / name)
 
-    def require_own(self) -> None:
+    def require_study_or_empty(self) -> None:
         check_folder(self.path, (), overwrite=True)
-        if self.path.is_dir() and not self._plan.is_file():
+        if self.path.is_dir() and not self._design_file.is_file():
             held = (path for path in self.path.rglob("*") if path.is_file())
             if any(path.name != LOCK_NAME and path.suffix != ".partial" for path in held):
-                raise PadlabError(f"{self.path} holds files, and no study. Choose another --out.")
+                raise PadlabError(
+                    f"{self.path} holds other files and no study, so padlab will not write there. "
+                    "Choose another --out."
+                )
 
-    def write_plan(self, plan: StudyPlan) -> None:
-        write_file(self._plan, plan.model_dump_json(indent=1), private=True)
+    def write_design(self, design: StudyDesign) -> None:
+        write_file(self._design_file, design.model_dump_json(indent=1), private=True)
 
-    def read_plan(self) -> StudyPlan:
-        if not self._plan.is_file():
-            raise PadlabError(f"{self.path} holds no study. Give --out the folder of one.")
-        with validating(f"{self._plan} is damaged", "Run the study's command again."):
-            return StudyPlan.model_validate_json(self._plan.read_bytes())
+    def read_design(self) -> StudyDesign:
+        if not self._design_file.is_file():
+            raise PadlabError(
+                f"{self.path} holds no study, since it has no plan.json. Give --out the folder "
+                "that a study wrote."
+            )
+        with validating(f"{self._design_file} is damaged", "Run the study's command again."):
+            return StudyDesign.model_validate_json(self._design_file.read_bytes())
 
     def record(self, cell: Cell) -> CellRecord | None:
         try:
@@ -79,7 +88,7 @@ class StudyFolder:
         return "failed" if record.failure else "to do"
 
     def changes(self, cell: Cell) -> list[str]:
-        """How a cell differs from the one that its folder holds."""
+        """Describe how a cell differs from the one that was run in its folder."""
         record = self.record(cell)
         if record is None:
             return ["its cell.json is missing or damaged"]
@@ -93,7 +102,10 @@ class StudyFolder:
         ]
 
     def clear_if_changed(self, cell: Cell) -> None:
-        """Keep an interrupted cell's checkpoint, but nothing that other settings left."""
+        """Delete the cell's folder if other settings or data made it.
+
+        An interrupted cell that has not changed keeps its checkpoint.
+        """
         record, run = self.record(cell), self.run(cell.name)
         if run.path.exists() and (record is None or record.identity != cell.identity):
             run.record.unlink(missing_ok=True)

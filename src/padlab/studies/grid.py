@@ -1,4 +1,4 @@
-"""From a study file, the data and the command's flags to a plan. Nothing is written here."""
+"""Builds a study's design from its file, the data and the command line. It writes nothing."""
 
 import fnmatch
 import itertools
@@ -15,11 +15,11 @@ from padlab.data.sources import load_samples
 from padlab.data.splitting.splits import Split, fitted_rows
 from padlab.data.weights import groups_of
 from padlab.models.registry import find_model
-from padlab.runs.plan import checked_model, settings_for
+from padlab.runs.run_setup import checked_model, settings_for
 from padlab.runs.settings import RunSettings
+from padlab.studies.design import Cell, SplitFacts, StudyDesign, cell_name
 from padlab.studies.identity import cell_identity, data_digest
-from padlab.studies.plan import Cell, SplitFacts, StudyPlan, cell_name
-from padlab.studies.splits import MadeSplit, make_splits, spell_borrowed
+from padlab.studies.splits import MadeSplit, make_splits, resolve_borrowed
 from padlab.studies.study_file import (
     DEPENDENCY,
     OnDataSet,
@@ -41,7 +41,7 @@ MOST_CELLS = 10_000
 
 @dataclass(frozen=True)
 class Choices:
-    """What the command line changes. An empty list keeps all that the study lists."""
+    """What the command line changes in a study. An empty list keeps all that the study lists."""
 
     models: Sequence[str] = ()
     splits: Sequence[str] = ()
@@ -55,22 +55,27 @@ class Choices:
 
 @dataclass(frozen=True)
 class Grid:
-    plan: StudyPlan
+    """A study's design, with the data of each of its splits."""
+
+    design: StudyDesign
     splits: Mapping[str, Split]
 
 
 def build_grid(study: Study, source: DataSource, choices: Choices) -> Grid:
     check_settings(choices.settings, "The command line")
-    wanted = study.with_needs(_narrowed(study.models, choices.models, "--model"))
+    wanted = study.with_needs(_matching(study.models, choices.models, "--model"))
     models = [name for name in study.in_order() if name in wanted]
-    variants = _narrowed(study.variants, choices.variants, "--variant")
+    variants = _matching(study.variants, choices.variants, "--variant")
     seeds = list(dict.fromkeys(choices.seeds or study.seeds))
     data_set = recognise(source.paths[0]) if len(source.paths) == 1 else None
     on = study.on.get(data_set or "", OnDataSet())
     splits, group, borrowed = _make_splits(study, source, choices, on)
     count = len(models) * len(splits) * len(variants) * len(seeds)
     if count > MOST_CELLS:
-        raise PadlabError(f"The study has {count:,} cells; the limit is {MOST_CELLS:,}. Narrow it.")
+        raise PadlabError(
+            f"The study has {count:,} cells (models × splits × variants × seeds), and the limit "
+            f"is {MOST_CELLS:,}. Run fewer with --model, --split, --variant or --seed."
+        )
 
     common = ({"group_column": group, "by": [group]} if group else {}, study.settings, on.settings)
     digests = {made.name: data_digest(made.split.samples.table) for made in splits}
@@ -85,7 +90,7 @@ def build_grid(study: Study, source: DataSource, choices: Choices) -> Grid:
         own = ({"model": model}, entry.settings, study.variants[variant], choices.settings)
         merged = _merged((*common, *own, {"data": source, "seed": seed}))
         if study.group and merged.get("balance") == study.group:
-            merged["balance"] = merged["group_column"]  # The command may name another column.
+            merged["balance"] = merged["group_column"]  # --group may name another column.
         if entry.export:
             settings = cells[needs[entry.export]].settings.model_copy(update=entry.settings)
         elif entry.detector:
@@ -111,12 +116,16 @@ def build_grid(study: Study, source: DataSource, choices: Choices) -> Grid:
             identity=identity,
         )
         cells[cell.name] = cell
-    # What the file sets for all may be meant for a model that the command leaves out.
+    # A setting under [settings] may be meant for a model that --model leaves out, so those
+    # settings are checked only when all the models run.
     shared = (*choices.settings, *(() if choices.models else study.settings))
     if idle := [key for key in shared if key not in followed]:
-        raise PadlabError(f"No model of this study takes the setting '{idle[0]}'. Drop it.")
+        raise PadlabError(
+            f"No model of this study takes the setting '{idle[0]}', so it would have no effect. "
+            "Drop it."
+        )
     splits = [_runnable(made, cells.values()) for made in splits]
-    plan = StudyPlan(
+    design = StudyDesign(
         title=study.title,
         report=study.report,
         data=splits[0].split.samples.name,
@@ -128,15 +137,19 @@ def build_grid(study: Study, source: DataSource, choices: Choices) -> Grid:
         splits={made.name: _facts(made, group) for made in splits},
         cells=tuple(cells.values()),
     )
-    return Grid(plan, {made.name: made.split for made in splits})
+    return Grid(design, {made.name: made.split for made in splits})
 
 
-def _narrowed(names: Iterable[str], patterns: Sequence[str], option: str) -> list[str]:
+def _matching(names: Iterable[str], patterns: Sequence[str], option: str) -> list[str]:
+    """Return the names that match any of the option's patterns, or all if it has no pattern."""
     names = list(names)
     matches = [fnmatch.filter(names, pattern.lower()) for pattern in patterns]
     for pattern, matched in zip(patterns, matches, strict=True):
         if not matched:
-            raise PadlabError(f"{option} {pattern}: the study has {listing(names, 30)}.")
+            raise PadlabError(
+                f"{option} {pattern} matches nothing: the study has {listing(names, 30)}. Choose "
+                "among those."
+            )
     return [name for name in names if not patterns or any(name in found for found in matches)]
 
 
@@ -161,22 +174,30 @@ def _make_splits(
             group = group and find_column(samples.table, group, "--group")
             loaded[protocol] = identified(samples)
         if choices.borrow and group and split.each == "train-on":
-            borrowed = spell_borrowed(loaded[protocol].table, group, choices.borrow)
+            borrowed = resolve_borrowed(loaded[protocol].table, group, choices.borrow)
         own = make_splits(name, split, loaded[protocol], group, borrowed)
         made += [replace(one, fold_of=fold_of) for one in own]
     if choices.borrow and not borrowed:
-        raise PadlabError('--borrow is for a split with each = "train-on". Drop it.')
+        raise PadlabError(
+            '--borrow is for a split with each = "train-on", and this study has none. Drop the '
+            "option."
+        )
     names = [split.name for split in made]
     if repeated := [name for name in names if names.count(name) > 1]:
-        raise PadlabError(f"Two of the study's splits are named '{repeated[0]}'. Keep one.")
-    kept = _narrowed(names, choices.splits, "--split")
+        raise PadlabError(
+            f"Two of the study's splits are named '{repeated[0]}'. Rename or remove one of them."
+        )
+    kept = _matching(names, choices.splits, "--split")
     return [split for split in made if split.name in kept], group, borrowed
 
 
 def _with_folds(
     entries: Mapping[str, SplitEntry], source: DataSource
 ) -> list[tuple[str, SplitEntry, str | None]]:
-    """Each split's name and entry, and the entry that it is a fold of."""
+    """Expand each entry that has `folds` into one entry for each fold.
+
+    Each result is a split's name, its entry, and the name of the entry that it is a fold of.
+    """
     found: list[tuple[str, SplitEntry, str | None]] = []
     for name, entry in entries.items():
         for fold in entry.folds:
@@ -191,7 +212,7 @@ def _with_folds(
 
 
 def _merged(layers: Iterable[Mapping[str, object]]) -> Settings:
-    """Later layers win. Tables such as `model_options` are merged key by key."""
+    """Merge layers of settings, where later ones win. `model_options` and such merge by key."""
     merged: Settings = {}
     for key, value in itertools.chain.from_iterable(layer.items() for layer in layers):
         merged[key] = {**merged.get(key, {}), **value} if isinstance(value, dict) else value
@@ -199,31 +220,40 @@ def _merged(layers: Iterable[Mapping[str, object]]) -> Settings:
 
 
 def _for_this_model(merged: Settings, own: Settings, notes: dict[str, None]) -> RunSettings:
-    """A setting for all cells holds for the models that take it. A model's own must be taken."""
+    """Return a cell's settings, without the shared ones that its model does not take.
+
+    The settings in the model's own table, `own`, are never dropped, so a wrong one is refused
+    later.
+    """
     settings = RunSettings.model_validate(merged)
     model = find_model(settings.model)
     if model.adapts:
         raise PadlabError(
-            "A study trains from scratch, so it cannot start from padlab-face. Name the model "
-            'clip, or test padlab-face as it is with detector = "padlab-face".'
+            "A study trains from scratch, so it cannot start from padlab-face. Use the model "
+            "clip, which is the same network, or test padlab-face as it is with detector = "
+            '"padlab-face".'
         )
     if idle := [key for key in idle_settings(model, settings) if key not in own]:
-        notes[f"{model.name} takes no {listing(idle)}, so it is trained without."] = None
+        note = f"{model.name} takes no {listing(idle)}, so that part of the settings is skipped."
+        notes[note] = None
     return RunSettings.model_validate({k: v for k, v in merged.items() if k not in idle})
 
 
 def _for_these_groups(
     settings: RunSettings, samples: Samples, notes: dict[str, None]
 ) -> RunSettings:
-    """The paper enhances AF one way and all others another, which with no AF is one way for all."""
+    """Return the settings adjusted to the groups that the split has, and note any change.
+
+    With one group in train, there is nothing to balance. The face paper enhances the group AF one
+    way and all other groups another, so data without AF gets one enhancement throughout.
+    """
     if (
         settings.balance
         and groups_of(samples.table.filter(split="train"), settings.balance, "balance").n_unique()
         < 2
     ):
-        notes[
-            f"A split trains on one {settings.balance} alone, so there is nothing to balance."
-        ] = None
+        note = f"A split trains on only one {settings.balance}, so there is nothing to balance."
+        notes[note] = None
         settings = settings.model_copy(update={"balance": None})
     if settings.enhance != "by-group" or settings.group_contrasts:
         return settings
@@ -231,8 +261,9 @@ def _for_these_groups(
     if "af" in {value_key(value) for value in samples.table[column].drop_nulls().unique()}:
         return settings
     note = (
-        f"No {column} is AF and no group_contrasts are set, so where enhancement is by group, "
-        "every capture gets the same CLAHE and gamma."
+        f"No {column} is AF, the one group with built-in enhancement settings, and no "
+        "group_contrasts are set. Cells that enhance by group therefore give every capture the "
+        "same CLAHE and gamma."
     )
     notes[note] = None
     return settings.model_copy(update={"enhance": "clahe"})
@@ -242,12 +273,13 @@ def _require_needs(settings: RunSettings, needs: Mapping[str, str]) -> None:
     for option, value in settings.model_options.items():
         if value.startswith(DEPENDENCY) and value.removeprefix(DEPENDENCY) not in needs:
             raise PadlabError(
-                f"Move {option} = '{value}' into the table of the model that needs it."
+                "A model option can refer to another model only under [models.NAME]. Move "
+                f"{option} = '{value}' into the table of the model that needs it."
             )
 
 
 def _runnable(made: MadeSplit, cells: Iterable[Cell]) -> MadeSplit:
-    """Refuse now what would fail in a cell hours later."""
+    """Return the checked split, refusing now whatever would make a cell fail hours later."""
     own = [cell for cell in cells if cell.split == made.name]
     needs = {
         (checked_model(c.settings).trainer, c.settings.operating_point): c for c in own if c.trains
@@ -261,7 +293,7 @@ def _runnable(made: MadeSplit, cells: Iterable[Cell]) -> MadeSplit:
         for folder in {cell.detector for cell in own if cell.detector}:
             require_unseen(folder, split)
     except PadlabError as error:
-        raise PadlabError(f"The split '{made.name}': {error}") from None
+        raise PadlabError(f"The split '{made.name}' cannot be used. {error}") from None
     return replace(made, split=split)
 
 

@@ -1,4 +1,7 @@
-"""All that decides a cell's result, so that a finished one is kept only while it holds."""
+"""A cell's identity: everything that decides its result.
+
+A finished cell is reused only while its identity is unchanged.
+"""
 
 import json
 from collections.abc import Sequence
@@ -9,7 +12,7 @@ import polars as pl
 from padlab.models.registry import find_model
 from padlab.runs.settings import RunSettings
 from padlab.runtime.folder import SPEC_FILE
-from padlab.studies.plan import Cell
+from padlab.studies.design import Cell
 from padlab.support.files import bytes_digest, file_digest
 from padlab.support.user_code import short_name, source_digest
 from padlab.support.version import padlab_version
@@ -17,7 +20,10 @@ from padlab.tables.columns import DIGEST, ROOT, visible
 
 
 def data_digest(table: pl.DataFrame) -> str:
-    """Of every label, attribute, side and file content, but not of where the data is kept."""
+    """Return a digest of each row's label, attributes, split and file content.
+
+    It leaves out the folder that the data is in, so that the data may be moved.
+    """
     rows = visible(table).drop(ROOT).with_columns(table[DIGEST])
     return bytes_digest(rows.select(sorted(rows.columns)).write_csv().encode())[:16]
 
@@ -43,7 +49,7 @@ def cell_identity(
 
 
 def _files_digest(path: Path) -> str:
-    """Of a file, or of the weights and graphs in a run, detector or finder folder."""
+    """Return a digest of a file, or of the weights and graphs in a run, detector or finder."""
     weights = (
         f for f in path.rglob("*") if f.suffix in (".safetensors", ".onnx") or f.name == SPEC_FILE
     )

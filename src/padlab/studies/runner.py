@@ -1,4 +1,4 @@
-"""Running the cells of a study that are not finished yet."""
+"""Runs the cells of a study that are not finished yet."""
 
 import gc
 import traceback
@@ -7,9 +7,9 @@ from pathlib import Path
 from padlab.models.cost import Cost, measure
 from padlab.models.registry import find_model
 from padlab.runs.train import run
+from padlab.studies.design import Cell, StudyDesign
 from padlab.studies.folder import CellRecord, StudyFolder
 from padlab.studies.grid import Grid
-from padlab.studies.plan import Cell, StudyPlan
 from padlab.studies.study_file import DEPENDENCY
 from padlab.studies.untrained import copy_and_test, export_and_test
 from padlab.support.errors import PadlabError
@@ -18,39 +18,49 @@ from padlab.support.progress import log
 
 
 def run_cells(grid: Grid, out: Path, *, overwrite: bool = False) -> None:
-    """A cell that fails is recorded, and the rest go on. `overwrite` replaces changed cells."""
-    plan, folder = grid.plan, StudyFolder(out)
-    folder.require_own()
+    """Run every unfinished cell. A failure is recorded, and the other cells still run.
+
+    `overwrite` allows finished cells to be replaced if their settings or data have changed.
+    """
+    design, folder = grid.design, StudyFolder(out)
+    folder.require_study_or_empty()
     with locked_folder(folder.cells):
         if not overwrite:
-            _refuse_changed(plan, folder)
-        folder.write_plan(plan)
-        left = [cell for cell in plan.cells if folder.state(cell) != "finished"]
-        if len(left) < len(plan.cells):
-            log.info(f"Keeping {len(plan.cells) - len(left)} finished of {len(plan.cells)} cells.")
+            _refuse_changed(design, folder)
+        folder.write_design(design)
+        left = [cell for cell in design.cells if folder.state(cell) != "finished"]
+        if len(left) < len(design.cells):
+            log.info(
+                f"{len(design.cells) - len(left)} of {len(design.cells)} cells are already "
+                "finished, and are kept."
+            )
         for number, cell in enumerate(left, start=1):
             log.info(f"Cell {number}/{len(left)}: {cell.name}")
             _attempt(cell, grid, folder)
-            gc.collect()  # networks hold cycles, and the next cell needs their memory
-        if all(folder.state(cell) == "finished" for cell in plan.cells):
-            remove_with_leftovers(folder.cache)  # It holds pictures of people.
+            gc.collect()  # Networks hold reference cycles, and the next cell needs their memory.
+        if all(folder.state(cell) == "finished" for cell in design.cells):
+            remove_with_leftovers(folder.cache)  # The cache holds pictures of people.
 
 
 def _cost(cell: Cell) -> Cost:
-    """That of an existing detector is not known, and counts as none."""
+    """Return the model's parameter count and GMAC, or zeros if there is no network to measure.
+
+    The cost of an existing detector is not known, so it gets zeros too.
+    """
     settings = cell.settings
     if cell.detector or find_model(settings.model).build is None:
         return Cost(0, 0.0)
     return measure(settings.model, settings.modality, settings.model_options, settings.size)
 
 
-def _refuse_changed(plan: StudyPlan, folder: StudyFolder) -> None:
-    changed = [cell for cell in plan.cells if folder.state(cell) == "changed"]
+def _refuse_changed(design: StudyDesign, folder: StudyFolder) -> None:
+    changed = [cell for cell in design.cells if folder.state(cell) == "changed"]
     if changed:
         raise PadlabError(
-            f"{folder.path} holds finished cells made another way ({len(changed)} in all). In "
-            f"{changed[0].name}, {'; '.join(folder.changes(changed[0]))}. Choose another --out, or "
-            "pass --overwrite to run those cells again."
+            f"{folder.path} holds finished cells that were run with other settings, data or code "
+            f"({len(changed)} in all). In {changed[0].name}, "
+            f"{'; '.join(folder.changes(changed[0]))}. Choose another --out, or pass --overwrite "
+            "to run those cells again."
         )
 
 
@@ -74,7 +84,7 @@ def _attempt(cell: Cell, grid: Grid, folder: StudyFolder) -> None:
 
 def _run_cell(cell: Cell, grid: Grid, folder: StudyFolder) -> None:
     needed = {model: folder.run(name) for model, name in cell.needs.items()}
-    for other in grid.plan.cells:
+    for other in grid.design.cells:
         if other.name in cell.needs.values() and folder.state(other) != "finished":
             raise PadlabError(f"It needs {other.name}, which failed.")
     if cell.export:

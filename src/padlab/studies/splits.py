@@ -1,4 +1,4 @@
-"""A study's splits, made once so that every model and seed is tested on the same captures."""
+"""Makes a study's splits once, so that every model and seed is tested on the same captures."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -8,7 +8,7 @@ import polars as pl
 
 from padlab.data.samples import Samples
 from padlab.data.splitting.splits import Split, SplitRule, split_samples
-from padlab.studies.plan import EACH_HELD_OUT
+from padlab.studies.design import EACH_HELD_OUT
 from padlab.studies.study_file import SplitEntry
 from padlab.support.errors import PadlabError, listing
 from padlab.support.files import bytes_digest
@@ -22,7 +22,7 @@ class MadeSplit:
     name: str
     split: Split
     trained_on: str | None = None
-    """The one value of the group column in train and dev, for `each = "train-on"`."""
+    """The only value of the group column in train and dev, if `each = "train-on"`."""
     held_out: tuple[str, ...] = ()
     fold_of: str | None = None
 
@@ -30,7 +30,10 @@ class MadeSplit:
 def make_splits(
     name: str, entry: SplitEntry, samples: Samples, group: str | None, borrowed: Mapping[str, str]
 ) -> list[MadeSplit]:
-    """`borrowed` maps a value that has attacks alone to the value whose bona fide it uses."""
+    """Return the splits that one table under [splits] describes.
+
+    `borrowed` maps each group that has only attacks to the group whose bona fide captures it uses.
+    """
     samples = _pooled(samples, entry.pool)
 
     def split(*hold_out: str) -> Split:
@@ -41,13 +44,16 @@ def make_splits(
     if entry.each is None:
         return [MadeSplit(name, split(*entry.hold_out), held_out=entry.hold_out)]
     if group is None:
-        raise PadlabError(f"[splits.{name}] has `each`, so the study needs a column. Pass --group.")
+        raise PadlabError(
+            f"[splits.{name}] has `each`, which makes one split for each value of a column, but "
+            "the study names no column. Pass --group."
+        )
     if entry.each == "train-on":
         return _train_on_each(split(), group, borrowed)
     values = samples.table[group].drop_nulls().unique().sort().to_list()
     if len(values) < 2:
         raise PadlabError(
-            f"Holding out each {group} in turn needs two or more, and the data has "
+            f"Holding out each {group} in turn needs two or more values, and the data has "
             f"{listing(values) or 'none'}. Add data, or name another column with --group."
         )
     held = {
@@ -60,33 +66,39 @@ def _pooled(samples: Samples, sides: Sequence[str]) -> Samples:
     if not sides:
         return samples
     if not is_given(samples.table, "split"):
-        return samples.noted("The data comes with no split, so no side of one is left out.")
+        return samples.noted("The data comes with no split of its own, so all its rows are pooled.")
     kept = samples.table.filter(pl.col("split").fill_null("train").is_in(sides))
     note = (
-        f"The data's own {listing(sides)} rows are pooled and split anew, and its other "
+        f"The data's own {listing(sides)} rows are pooled and split again, and its other "
         f"{len(samples) - kept.height:,} rows are left out."
     )
     return replace(samples.changed(kept.drop("split"), note), official_protocol=None)
 
 
 def rows_of(group: str, value: str, borrowed: Mapping[str, str]) -> pl.Expr:
-    """A value's own rows, and the bona fide that it borrows."""
+    """Return a filter for a group's own rows and any bona fide rows that it borrows."""
     own = pl.col(group).eq_missing(value)
     if value not in borrowed:
         return own
     return own | (pl.col(group).eq_missing(borrowed[value]) & (pl.col("label") == BONA_FIDE))
 
 
-def spell_borrowed(table: pl.DataFrame, group: str, typed: Mapping[str, str]) -> dict[str, str]:
+def resolve_borrowed(table: pl.DataFrame, group: str, typed: Mapping[str, str]) -> dict[str, str]:
+    """Check the pairs of --borrow, and return them as the data spells their values."""
     borrowed = {}
     for pair in typed.items():
         borrower, pool = (
             table.filter(rows_with(table, f"{group}={value}", "--borrow")[1]) for value in pair
         )
         if (borrower["label"] == BONA_FIDE).any():
-            raise PadlabError(f"--borrow: {pair[0]} has bona fide of its own. Drop the option.")
+            raise PadlabError(
+                f"--borrow is for a {group} that has only attacks, but {pair[0]} has bona fide of "
+                "its own. Drop the option."
+            )
         if not (pool["label"] == BONA_FIDE).any():
-            raise PadlabError(f"--borrow: {pair[1]} has no bona fide to lend. Name another value.")
+            raise PadlabError(
+                f"--borrow names {pair[1]}, which has no bona fide to lend. Name another {group}."
+            )
         borrowed[borrower[group][0]] = pool[group][0]
     return borrowed
 
@@ -102,16 +114,20 @@ def _train_on_each(split: Split, group: str, borrowed: Mapping[str, str]) -> lis
         if table.filter(own, label=BONA_FIDE).is_empty():
             pools = table.filter(label=BONA_FIDE)[group].drop_nulls().unique().sort()
             raise PadlabError(
-                f"{group} '{value}' has attacks alone. Lend it the bona fide of another with "
-                f"--borrow {value}=OTHER ({listing(pools)}), or leave it out with --where."
+                f"{group} '{value}' has attacks alone, and training needs bona fide captures too. "
+                f"Lend it those of another {group} with --borrow {value}=OTHER "
+                f"({listing(pools)}), or leave it out with --where."
             )
-        note = f"Train and dev hold only {group} {value}. Test holds every {group}'s test subjects."
+        note = (
+            f"Train and dev hold only {group} {value}. The test set holds the test subjects of "
+            f"every {group}."
+        )
         made.append(MadeSplit(folder, split.fitted_on(own, note), value))
     return made
 
 
 def _folder_names(values: Sequence[str], prefix: str) -> dict[str, str]:
-    """A safe, distinct folder name for each of the user's values."""
+    """Return a safe, distinct folder name for each of the user's values."""
     names = {}
     for value in values:
         plain = re.sub(r"[^a-z0-9_]+", "-", value.lower()).strip("-")[:40]

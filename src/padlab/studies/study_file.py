@@ -1,4 +1,4 @@
-"""A study as its TOML file describes it."""
+"""Reads and checks the TOML file that describes a study."""
 
 import graphlib
 import tomllib
@@ -19,16 +19,16 @@ BUILT_IN = {
     "cross-dataset": "cross_dataset",
     "oulu-npu": "oulu_npu",
 }
-"""Each built-in study's folder under papers/."""
+"""The folder under papers/ of each built-in study."""
 DEPENDENCY = "@"
-"""A model option written `@NAME` is the run folder of that model's cell."""
+"""The prefix of a model option, `@NAME`, that stands for the run folder of the model NAME."""
 
 Settings: TypeAlias = dict[str, Any]
 ReportKind: TypeAlias = Literal[
     "general", "face-fairness", "finger-devices", "cross-dataset", "oulu-npu"
 ]
 Name = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9_-]{0,63}$")]
-"""Names become folders, so they are plain and do not differ by letter case alone."""
+"""A name in a study. Names become folders, so they must be plain and in lower case."""
 Seed = Annotated[int, Field(ge=0, lt=2**32, strict=True)]
 Share = Annotated[float, Field(gt=0, le=1e6, strict=True)]
 
@@ -48,16 +48,18 @@ class _Table(BaseModel):
 
 
 class SplitEntry(_Table):
+    """One table under [splits]."""
+
     each: Literal["hold-out", "train-on"] | None = None
-    """One split for each value of the group column."""
+    """If set, each value of the group column gets a split that holds it out or trains on it."""
     hold_out: tuple[str, ...] = ()
     test_seen: bool = False
-    """Beside what is held out, also test new subjects of the values that were trained on."""
+    """Whether to also test new subjects of the values that were trained on."""
     protocol: str | None = None
     folds: tuple[Name, ...] = ()
-    """Protocols of a known data set: one split for each, and their mean in the report."""
+    """Protocols of a known data set. Each becomes a split, and the report gives their mean."""
     pool: tuple[Literal["train", "dev", "test"], ...] = ()
-    """Keep these sides of the data's own split, and split them anew."""
+    """The parts of the data's own split to pool and split again. Its other rows are left out."""
     shares: tuple[Share, Share, Share] = DEFAULT_SHARES
     seed: Seed = 0
 
@@ -71,15 +73,15 @@ class SplitEntry(_Table):
 
 
 class ModelEntry(_Table):
-    """Every other key in a model's table is a run setting."""
+    """One table under [models]. Any key that is not a field here is a run setting."""
 
     model_config = ConfigDict(frozen=True, extra="allow")
 
     label: str | None = None
     export: str | None = None
-    """Export this other entry's trained model at `precision`, instead of training."""
+    """Another entry, whose trained model is exported at `precision` in place of training."""
     detector: Path | None = None
-    """Test this detector folder as it is, instead of training."""
+    """A detector folder, which is tested as it is in place of training."""
     first_split_only: bool = False
 
     @property
@@ -95,7 +97,7 @@ class ModelEntry(_Table):
 
 
 class OnDataSet(_Table):
-    """What changes when DATA is one known data set."""
+    """One table under [on]: what changes when the data is that known data set."""
 
     protocol: str | None = None
     settings: Settings = {}
@@ -113,7 +115,7 @@ class Study(_Table):
     on: dict[Name, OnDataSet] = {}
 
     def in_order(self) -> list[str]:
-        """The models as the file lists them, but each after those that it needs."""
+        """Return the models in the file's order, except that each follows those that it needs."""
         ordered: dict[str, None] = {}
         for name in self.models:
             graph = {other: self.models[other].needs for other in self.with_needs([name])}
@@ -121,6 +123,7 @@ class Study(_Table):
         return list(ordered)
 
     def with_needs(self, names: list[str]) -> list[str]:
+        """Return these models, and all that they need directly or indirectly."""
         found = list(names)
         for name in found:
             found += [need for need in self.models[name].needs if need not in found]
@@ -128,19 +131,22 @@ class Study(_Table):
 
 
 def read_study(name: str) -> Study:
-    """`name` is a built-in study or the path of a TOML file."""
+    """Read a study. `name` is a built-in study's name or the path of a TOML file."""
     if name in BUILT_IN:
         return parse_study(read_text(_PAPERS / BUILT_IN[name] / "study.toml"), name)
     if not Path(name).is_file():
         raise PadlabError(f"There is no study '{name}'. Give {listing(BUILT_IN)} or a TOML file.")
     if Path(name).stat().st_size > _LARGEST_FILE:
-        raise PadlabError(f"{name} is over 1 MB, so it is no study file. Give the TOML file first.")
+        raise PadlabError(
+            f"{name} is over 1 MB, which is too large for a study file. Give the TOML file first, "
+            "and the data after it."
+        )
     return parse_study(read_text(Path(name)), name)
 
 
 def parse_study(text: str, name: str) -> Study:
     try:
-        with validating(f"{name} is no valid study"):
+        with validating(f"{name} is not a valid study file"):
             study = Study.model_validate(tomllib.loads(text))
     except (ValueError, RecursionError) as error:
         raise PadlabError(f"{name} is not TOML: {error}.") from None
@@ -171,22 +177,36 @@ def _check_dependencies(study: Study, name: str) -> None:
     for key, entry in study.models.items():
         place = f"{name}, [models.{key}]"
         if entry.export is not None and set(entry.settings) != {"precision"}:
-            raise PadlabError(f"{place}: an export trains nothing. Give it `precision` alone.")
+            raise PadlabError(
+                f"{place}: an entry with `export` trains nothing, so it takes `precision` alone. "
+                "Set that, and no other setting."
+            )
         if entry.detector and (entry.settings or entry.export):
-            raise PadlabError(f"{place}: a detector is tested as it is. Give it no setting.")
+            raise PadlabError(
+                f"{place}: an entry with `detector` is tested as it is. Remove its settings, and "
+                "any `export`."
+            )
         for need in entry.needs:
             if need not in study.models:
-                raise PadlabError(f"{place} needs '{need}'. Choose {listing(study.models, 20)}.")
+                raise PadlabError(
+                    f"{place} needs '{need}', which is not a model of this study. Choose "
+                    f"{listing(study.models, 20)}."
+                )
             if study.models[need].export is not None or study.models[need].detector:
                 raise PadlabError(
-                    f"{place} needs '{need}', which is not trained. Name one that is."
+                    f"{place} needs '{need}', which is not trained in this study. Name an entry "
+                    "that has neither `export` nor `detector`."
                 )
             if study.models[need].first_split_only and not entry.first_split_only:
                 raise PadlabError(
-                    f"{place} needs '{need}' on every split. Drop its `first_split_only`."
+                    f"{place} needs '{need}' on every split, but that model runs on the first "
+                    "split only. Drop its `first_split_only`."
                 )
     try:
         study.in_order()
     except graphlib.CycleError as error:
         circle = " needs ".join(reversed(error.args[1]))
-        raise PadlabError(f"{name}: {circle}. Break the circle.") from None
+        raise PadlabError(
+            f"{name}: the models need each other in a circle ({circle}), so none can run first. "
+            "Remove one of those references."
+        ) from None

@@ -1,4 +1,4 @@
-"""Cells that train nothing: another cell's model in a new precision, or an existing detector."""
+"""Cells that train nothing. They test an existing detector, or export another cell's model."""
 
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from padlab.runs.reexport import export_run
 from padlab.runs.run import Run
 from padlab.runs.testing import test_and_report
 from padlab.runtime.folder import write_detector
-from padlab.studies.plan import Cell
+from padlab.studies.design import Cell
 from padlab.support.errors import PadlabError
 from padlab.tables.columns import DIGEST
 from padlab.tables.write import write_table
@@ -23,7 +23,10 @@ from padlab.tables.write import write_table
 def export_and_test(cell: Cell, source: RunFolder, folder: RunFolder) -> None:
     folder.clear()
     exported = export_run(source.path, cell.settings.precision, folder.detector)
-    origin = f"The model of {cell.needs[cell.export or '']}, exported as {cell.settings.precision}."
+    origin = (
+        f"This is the model of {cell.needs[cell.export or '']}, exported as "
+        f"{cell.settings.precision}."
+    )
     _test(cell, folder, Run.load(source.path).samples, exported.dev_scores, origin, *exported.notes)
 
 
@@ -33,7 +36,8 @@ def require_unseen(detector: Path, split: Split) -> None:
     if seen.height:
         raise PadlabError(
             f"{detector} was fitted on {seen.height:,} of the test captures, such as "
-            f"{seen['path'][0]}, which would flatter it. Choose another detector or split."
+            f"{seen['path'][0]}, so its result would be too optimistic. Choose another detector "
+            "or split."
         )
 
 
@@ -42,7 +46,10 @@ def copy_and_test(cell: Cell, detector: Path, split: Split, folder: RunFolder) -
     folder.clear()
     write_detector(stored, folder.detector)
     write_table(split.samples.table, folder.samples)
-    origin = f"An existing detector. Its threshold comes from {stored.spec.threshold.chosen_on}."
+    origin = (
+        "This is an existing detector, tested as it is. Its threshold comes from "
+        f"{stored.spec.threshold.chosen_on}."
+    )
     _test(cell, folder, split.samples, None, origin)
 
 

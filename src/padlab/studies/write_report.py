@@ -1,4 +1,4 @@
-"""A study's report.html and study.json, from whichever cells have finished."""
+"""Writes a study's report.html and study.json from the cells that have finished."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,20 +8,20 @@ from padlab.auditing.cautions import SYNTHETIC, upside_down
 from padlab.metrics.intervals import FEW_SUBJECTS
 from padlab.report.html import write_page
 from padlab.report.page import Block, Page, Section, TextTable
+from padlab.studies.design import Cell, StudyDesign
 from padlab.studies.folder import State, StudyFolder
 from padlab.studies.papers.cross_dataset.report import cross_dataset_report
 from padlab.studies.papers.face.report import face_report
 from padlab.studies.papers.finger.report import finger_report
 from padlab.studies.papers.oulu_npu.report import oulu_report
-from padlab.studies.plan import Cell, StudyPlan
 from padlab.studies.reports.general import general_report
-from padlab.studies.reports.results import Body, Results
+from padlab.studies.reports.results import ReportBody, Results
 from padlab.studies.study_file import ReportKind
 from padlab.support.errors import listing
 from padlab.support.files import locked_folder, write_json
 from padlab.support.terminal import terminal_table
 
-_BODIES: dict[ReportKind, Callable[[Results], Body]] = {
+_BODIES: dict[ReportKind, Callable[[Results], ReportBody]] = {
     "general": general_report,
     "face-fairness": face_report,
     "finger-devices": finger_report,
@@ -31,37 +31,37 @@ _BODIES: dict[ReportKind, Callable[[Results], Body]] = {
 
 
 @dataclass(frozen=True)
-class Written:
+class WrittenReport:
     page: Page
     path: Path
     headline: TextTable | None
     failed: list[str]
 
     def lines(self) -> list[str]:
-        """For a terminal."""
+        """Return the summary to print in a terminal."""
         lines = ["", *self.page.warnings, *self.page.findings]
         if table := self.headline:
             lines += ["", table.caption, terminal_table([table.header, *table.rows])]
         return [*lines, f"\nReport: {self.path}"]
 
 
-def write_report(out: Path) -> Written:
+def write_report(out: Path) -> WrittenReport:
     folder = StudyFolder(out)
     results = Results.read(folder)
-    plan = results.plan
-    body = _BODIES[plan.report](results) if results.finished else Body([])
-    cells = [_Status.of(cell, folder) for cell in plan.cells]
+    design = results.design
+    body = _BODIES[design.report](results) if results.finished else ReportBody([])
+    cells = [_Status.of(cell, folder) for cell in design.cells]
     page = Page(
-        f"{plan.title}: {' + '.join(Path(part).name for part in plan.data.split(' + '))}",
-        [*body.sections, _data_section(plan), _cells_section(cells)],
+        f"{design.title}: {' + '.join(Path(part).name for part in design.data.split(' + '))}",
+        [*body.sections, _data_section(design), _cells_section(cells)],
         [*_warnings(results, cells), *body.warnings],
         body.findings,
     )
     audits = {done.cell.name: done.overall.to_dict() for done in results.finished}
     summary = {
         "format": 1,
-        "title": plan.title,
-        "synthetic": plan.synthetic,
+        "title": design.title,
+        "synthetic": design.synthetic,
         "warnings": list(page.warnings),
         "findings": list(page.findings),
         "figures": list(body.figures),
@@ -77,7 +77,7 @@ def write_report(out: Path) -> Written:
     with locked_folder(out):
         write_json(out / "study.json", summary, private=True)
         path = write_page(page, out)
-    return Written(
+    return WrittenReport(
         page, path, body.headline, [cell.name for cell in cells if cell.state == "failed"]
     )
 
@@ -102,8 +102,8 @@ class _Status:
 
 
 def _warnings(results: Results, cells: list[_Status]) -> list[str]:
-    audited, below_chance = [SYNTHETIC] * results.plan.synthetic, []
-    audited += filter(None, (facts.people_warning for facts in results.plan.splits.values()))
+    audited, below_chance = [SYNTHETIC] * results.design.synthetic, []
+    audited += filter(None, (facts.people_warning for facts in results.design.splits.values()))
     for done in results.finished:
         inverted = list(upside_down(done.overall.overall, None, done.overall.rule))
         audited += [warning for warning in done.overall.warnings if warning not in inverted]
@@ -116,27 +116,30 @@ def _warnings(results: Results, cells: list[_Status]) -> list[str]:
             f"{len(missing)} of {len(cells)} cells have failed or are not finished, and no figure "
             f"here covers them: {listing(missing, 4)}."
         )
-    fewest = min(facts.sides["test"].subjects for facts in results.plan.splits.values())
+    fewest = min(facts.sides["test"].subjects for facts in results.design.splits.values())
     if 0 < fewest < FEW_SUBJECTS:
         people = "one subject" if fewest == 1 else f"{fewest} subjects"
         warnings.append(f"A test set here has only {people}, so intervals over subjects are wide.")
     return warnings
 
 
-def _data_section(plan: StudyPlan) -> Section:
+def _data_section(design: StudyDesign) -> Section:
     rows = [
         (name, word, *side.cells)
-        for name, facts in plan.splits.items()
+        for name, facts in design.splits.items()
         for word, side in facts.sides.items()
         if side.captures
     ]
-    notes = dict.fromkeys(note for facts in plan.splits.values() for note in facts.notes)
+    notes = dict.fromkeys(note for facts in design.splits.values() for note in facts.notes)
     header = ("Split", "Side", "Bona fide", "Attacks", "Subjects")
-    blocks: list[Block] = [*notes, *plan.notes, TextTable("splits", "Captures", header, rows)]
+    blocks: list[Block] = [*notes, *design.notes, TextTable("splits", "Captures", header, rows)]
     return Section("Data and splits", blocks)
 
 
 def _cells_section(cells: list[_Status]) -> Section:
     rows = [(c.name, f"failed: {c.failure}" if c.failure else c.state, c.settings) for c in cells]
-    caption = "Each cell is a run folder under cells/, with its own detector, scores and report."
+    caption = (
+        "A cell is one model on one split, with one variant and one seed. Each is a run folder "
+        "under cells/, with its own detector, scores and report."
+    )
     return Section("Cells", [TextTable("cells", caption, ("Cell", "State", "Settings"), rows)])

@@ -1,1 +1,1 @@
-"""The two papers, each as a study file and its report."""
+"""The built-in studies. Each is a study file and the code of its report."""

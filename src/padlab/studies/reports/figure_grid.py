@@ -1,4 +1,4 @@
-"""Every model's figures on every split, with their spread over seeds and over splits."""
+"""Holds every model's metrics on every split, with their spread over seeds and over splits."""
 
 import statistics
 from collections.abc import Iterator, Mapping, Sequence
@@ -6,19 +6,21 @@ from dataclasses import asdict, dataclass
 from typing import TypeAlias
 
 from padlab.report.wording import NOTHING
-from padlab.studies.plan import EACH_HELD_OUT, SplitFacts
+from padlab.studies.design import EACH_HELD_OUT, SplitFacts
 from padlab.studies.reports.figures import Figures, figures_of, held_out_rows
 from padlab.studies.reports.results import Results
 from padlab.tables.header import column_name
 
-Entrant: TypeAlias = tuple[str, str]
-"""A model and a variant."""
+ModelVariant: TypeAlias = tuple[str, str]
+"""The names of a model and a variant, which together make one row of a table."""
 
 UNFINISHED = "unfinished"
 
 
 @dataclass(frozen=True)
 class Spread:
+    """The values that one metric takes over several seeds or splits."""
+
     values: Sequence[float]
 
     @property
@@ -26,7 +28,7 @@ class Spread:
         return statistics.fmean(self.values)
 
     def __str__(self) -> str:
-        """In per cent, with the sample standard deviation."""
+        """Return the mean in per cent, ± the sample standard deviation if there is one."""
         if not self.values:
             return NOTHING
         if len(self.values) == 1:
@@ -35,7 +37,7 @@ class Spread:
 
 
 def _in_per_cent(share: float) -> str:
-    """Never a rounding that hides the last error."""
+    """Format a share in per cent. It is never rounded to 0 or 100, which would hide an error."""
     if 0 < share < 0.00005:
         return "<0.01"
     return ">99.99" if 0.99995 <= share < 1 else f"{100 * share:.2f}"
@@ -43,50 +45,56 @@ def _in_per_cent(share: float) -> str:
 
 @dataclass(frozen=True)
 class FigureGrid:
-    labels: Mapping[Entrant, str]
+    labels: Mapping[ModelVariant, str]
     titles: Mapping[str, str]
-    """Each split's held-out value, or else its name."""
+    """Each split's column heading, which is its held-out value or else its name."""
     series: Mapping[str, Sequence[str]]
-    """The splits that belong in one mean, by what they have in common."""
-    cells: Mapping[tuple[Entrant, str], Mapping[int, Figures | None]]
-    """By seed. None is a cell that is planned and not finished."""
+    """The sets of splits that are averaged together, keyed by what they have in common."""
+    cells: Mapping[tuple[ModelVariant, str], Mapping[int, Figures | None]]
+    """The metrics of each model and split, by seed. They are None if the cell is unfinished."""
 
     @classmethod
     def of(cls, results: Results) -> "FigureGrid":
-        plan = results.plan
+        design = results.design
         finished = {
             done.cell.name: figures_of(
-                done.spec, held_out_rows(done.scores, plan.splits[done.cell.split].held_out)
+                done.spec, held_out_rows(done.scores, design.splits[done.cell.split].held_out)
             )
             for done in results.finished
         }
-        has_variants = len({cell.variant for cell in plan.cells}) > 1
-        labels: dict[Entrant, str] = {}
-        cells: dict[tuple[Entrant, str], dict[int, Figures | None]] = {}
-        for cell in plan.cells:
-            entrant = cell.model, cell.variant
-            labels[entrant] = f"{cell.label}, {cell.variant}" if has_variants else cell.label
-            cells.setdefault((entrant, cell.split), {})[cell.seed] = finished.get(cell.name)
+        has_variants = len({cell.variant for cell in design.cells}) > 1
+        labels: dict[ModelVariant, str] = {}
+        cells: dict[tuple[ModelVariant, str], dict[int, Figures | None]] = {}
+        for cell in design.cells:
+            model_variant = cell.model, cell.variant
+            labels[model_variant] = f"{cell.label}, {cell.variant}" if has_variants else cell.label
+            cells.setdefault((model_variant, cell.split), {})[cell.seed] = finished.get(cell.name)
         series: dict[str, list[str]] = {}
-        for name, facts in plan.splits.items():
+        for name, facts in design.splits.items():
             series.setdefault(_series_of(name, facts), []).append(name)
-        titles = {name: _title(name, facts) for name, facts in plan.splits.items()}
+        titles = {name: _title(name, facts) for name, facts in design.splits.items()}
         return cls(labels, titles, series, cells)
 
-    def over_seeds(self, entrant: Entrant, split: str, figure: str) -> Spread:
-        done = filter(None, self.cells.get((entrant, split), {}).values())
+    def over_seeds(self, model_variant: ModelVariant, split: str, figure: str) -> Spread:
+        done = filter(None, self.cells.get((model_variant, split), {}).values())
         return Spread([value for one in done if (value := getattr(one, figure)) is not None])
 
-    def over_splits(self, entrant: Entrant, splits: Sequence[str], figure: str) -> Spread:
-        """Empty unless every split has a result, since leaving out a hard one would flatter."""
-        if not all(any(self.cells.get((entrant, split), {}).values()) for split in splits):
+    def over_splits(
+        self, model_variant: ModelVariant, splits: Sequence[str], figure: str
+    ) -> Spread:
+        """Return each split's mean over seeds.
+
+        The result is empty unless every split has a finished cell, because leaving out a hard split
+        would make the mean too optimistic.
+        """
+        if not all(any(self.cells.get((model_variant, split), {}).values()) for split in splits):
             return Spread([])
-        spreads = [self.over_seeds(entrant, split, figure) for split in splits]
+        spreads = [self.over_seeds(model_variant, split, figure) for split in splits]
         return Spread([spread.mean for spread in spreads if spread.values])
 
-    def text(self, entrant: Entrant, split: str, figure: str) -> str:
-        seeds = self.cells.get((entrant, split), {})
-        done, spread = sum(map(bool, seeds.values())), self.over_seeds(entrant, split, figure)
+    def text(self, model_variant: ModelVariant, split: str, figure: str) -> str:
+        seeds = self.cells.get((model_variant, split), {})
+        done, spread = sum(map(bool, seeds.values())), self.over_seeds(model_variant, split, figure)
         if seeds and not done:
             return UNFINISHED
         is_partial = spread.values and done < len(seeds)

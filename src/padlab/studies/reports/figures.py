@@ -1,4 +1,4 @@
-"""One cell's figures as papers print them, counted so that a non-response can improve none."""
+"""Computes one cell's metrics as papers print them, with each non-response as an error."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -21,10 +21,13 @@ FPR = 0.01
 
 @dataclass(frozen=True)
 class Figures:
-    """Shares, of videos where there are any. None where a class that one needs is absent."""
+    """One cell's metrics, as shares from 0 to 1. They count videos if the data has any.
+
+    A metric is None if the test set lacks a class that it needs.
+    """
 
     hter: float | None
-    """At the detector's own threshold, as are the next four."""
+    """This and the next four are taken at the detector's own threshold."""
     apcer: float | None
     apcer_worst_type: float | None
     bpcer: float | None
@@ -33,13 +36,14 @@ class Figures:
     auc: float | None
     tpr_at_fpr: float | None
     no_decision: float
-    """Of captures, of both classes."""
+    """The share of captures, of both classes together, that got no decision."""
 
 
 def held_out_rows(scores: pl.DataFrame, conditions: Sequence[str]) -> pl.DataFrame:
-    """Without the rows of values that were trained on, which a test set may hold too.
+    """Return the test rows of the held-out values, without those of values that were trained on.
 
-    A class that the value lacks comes from rows with no value, as bona fide have no attack type.
+    If the held-out rows lack a class, it is taken from the rows that have no value. For example,
+    bona fide rows have no attack type, and a held-out attack type is measured against them.
     """
     if not conditions:
         return scores
@@ -55,7 +59,10 @@ def held_out_rows(scores: pl.DataFrame, conditions: Sequence[str]) -> pl.DataFra
 
 
 def figures_of(spec: DetectorSpec, scores: pl.DataFrame) -> Figures:
-    """A capture with no decision gets the worst score for its class, so it is always an error."""
+    """Return the metrics of a score table.
+
+    A capture with no decision gets the worst score for its class, so it is always an error.
+    """
     score = pl.col("score").cast(pl.Float64).fill_nan(None)
     worst = (pl.col("label") == ATTACK).cast(pl.Float64)
     charged = scores.with_columns(score.fill_null(worst)).drop("decision", strict=False)
@@ -77,10 +84,13 @@ def figures_of(spec: DetectorSpec, scores: pl.DataFrame) -> Figures:
 
 
 def _curve_of_mean_scores(scores: pl.DataFrame) -> CurveFigures | None:
-    """Papers average a video's frames, where a detector takes their median."""
+    """Return the threshold-free metrics, with each video scored by the mean of its frames.
+
+    Papers use the mean, whereas a detector takes the median.
+    """
     tested = select_rows(scores, None, ScoreTableOptions(is_padlabs=True), 1.0, on_dev=False).test
     rows = Rows.of(per_video(tested, {}, "mean") or tested, {})
-    shown = rows.presentations(threshold=0.5)  # no figure of a curve depends on it
+    shown = rows.presentations(threshold=0.5)  # Any threshold gives the same curve.
     return CurveFigures.of(shown) if shown.has_both_classes else None
 
 

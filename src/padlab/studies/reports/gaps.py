@@ -1,4 +1,4 @@
-"""Whether one detector's largest gap between groups is smaller than another's."""
+"""Tests whether one detector's largest gap between groups is smaller than another's."""
 
 import itertools
 from collections.abc import Callable, Mapping
@@ -14,8 +14,8 @@ Errors: TypeAlias = Mapping[str, ErrorCounts]
 """One detector's errors in each group."""
 
 
-def _evenly(*tallies: ErrorCounts) -> ErrorCounts:
-    """One tally whose mean is the mean of the means."""
+def _equally_weighted(*tallies: ErrorCounts) -> ErrorCounts:
+    """Merge error counts so that the merged rate is the plain mean of their rates."""
     return merged([ErrorCounts(t.units, t.errors / t.total, t.totals / t.total) for t in tallies])
 
 
@@ -26,7 +26,11 @@ def _misclassified(summary: Summary) -> ErrorCounts | None:
 
 def _acer(summary: Summary) -> ErrorCounts | None:
     shown = summary.presentations
-    return _evenly(shown.bona_fide.errors, shown.attacks.errors) if summary.acer_pooled else None
+    return (
+        _equally_weighted(shown.bona_fide.errors, shown.attacks.errors)
+        if summary.acer_pooled
+        else None
+    )
 
 
 def _not_accepted(summary: Summary) -> ErrorCounts | None:
@@ -53,11 +57,14 @@ class GapChange:
 
 
 def gap_change(baseline: Errors, other: Errors) -> GapChange | None:
-    """Tests, over subjects, that the two gaps are equal. None without two groups of named subjects.
+    """Test, over subjects, whether the two detectors' gaps are equal.
 
-    A gap is a largest difference, so noise alone makes it positive, and a bootstrap of two gaps
-    finds the noisier detector less fair. Instead, the wider gap's pair of groups must beat every
-    signed difference of the other detector, and p is multiplied by the number of pairs.
+    The result is None unless there are at least two groups and their subjects are named.
+
+    A gap is the largest difference between two groups, so noise alone makes it positive, and a
+    bootstrap of two gaps would find the noisier detector less fair. Instead, the difference between
+    the wider gap's two groups must exceed every signed difference of the other detector, and p is
+    multiplied by the number of pairs.
     """
     groups = [name for name in baseline if name in other]
     before, after = (gap([errors[name].mean for name in groups]) for errors in (baseline, other))
@@ -65,9 +72,12 @@ def gap_change(baseline: Errors, other: Errors) -> GapChange | None:
         return None
     wide, narrow = (baseline, other) if before > after else (other, baseline)
     ranked = sorted(groups, key=lambda name: wide[name].mean)
-    # (worst - best) - (a - b), rearranged as a difference between two rates.
+    # Each test is of (worst - best) - (a - b), rearranged as a difference between two rates.
     tests = [
-        difference(_evenly(wide[ranked[-1]], narrow[b]), _evenly(wide[ranked[0]], narrow[a]))
+        difference(
+            _equally_weighted(wide[ranked[-1]], narrow[b]),
+            _equally_weighted(wide[ranked[0]], narrow[a]),
+        )
         for a, b in itertools.permutations(groups, 2)
     ]
     if any(test.unnamed_units for test in tests):

@@ -9,19 +9,19 @@ from padlab.report.plots import det_plot
 from padlab.report.wording import area, cell
 from padlab.studies.reports.figure_grid import FigureGrid
 from padlab.studies.reports.headline import TERMS, errors_table, headline_findings, headline_table
-from padlab.studies.reports.results import INTERVALS, Body, Panel, Results
+from padlab.studies.reports.results import INTERVALS, Panel, ReportBody, Results
 from padlab.studies.reports.shared_tables import model_tests, seed_spread
 
 
-def general_report(results: Results) -> Body:
+def general_report(results: Results) -> ReportBody:
     return report_on(results, FigureGrid.of(results))
 
 
-def report_on(results: Results, grid: FigureGrid, legend: str = "") -> Body:
-    """`legend` ends the first table's caption."""
+def report_on(results: Results, grid: FigureGrid, legend: str = "") -> ReportBody:
+    """Return the general report of a grid. `legend` is appended to the first table's caption."""
     table = headline_table(grid)
     table = replace(table, caption=table.caption + legend)
-    return Body(
+    return ReportBody(
         [Section("Summary", [table, TERMS, errors_table(grid)]), *detail_sections(results)],
         headline_findings(grid),
         headline=table,
@@ -30,11 +30,11 @@ def report_on(results: Results, grid: FigureGrid, legend: str = "") -> Body:
 
 
 def detail_sections(results: Results) -> list[Section]:
-    panels, group = results.panels(), results.plan.group
+    panels, group = results.panels(), results.design.group
     blocks: list[Block] = [
-        "These tables count every capture of the whole test set, even those of values that were "
-        "trained on. As in ISO/IEC 30107-3, APCER and BPCER here leave out captures with no "
-        "decision, which APNRR and BPNRR count.",
+        "These tables cover the whole test set, including any captures of values that were also "
+        "trained on. As in ISO/IEC 30107-3, APCER and BPCER here leave out the captures that got "
+        "no decision. APNRR and BPNRR count those.",
         *_joined("rates", panels, lambda panel: [_rates(panel)]),
         *_joined("groups", panels, lambda panel: _groups(panel, group)),
         *_joined("mcnemar", panels, model_tests),
@@ -47,7 +47,7 @@ def detail_sections(results: Results) -> list[Section]:
 def _joined(
     name: str, panels: Sequence[Panel], blocks_of: Callable[[Panel], Sequence[Block]]
 ) -> list[Block]:
-    """Every panel's table as one. With no table, whatever the first panel says instead."""
+    """Join the panels' tables into one. If none has a table, return the first one's text."""
     blocks = [(panel, block) for panel in panels for block in blocks_of(panel)]
     tables = [(panel, block) for panel, block in blocks if isinstance(block, TextTable)]
     if len(panels) == 1 or not tables:
@@ -60,7 +60,8 @@ def _joined(
 def _rates(panel: Panel) -> TextTable:
     return TextTable(
         "rates",
-        f"The test set, at each model's threshold from dev, for the first seed. {INTERVALS}",
+        "Error rates on the test set for the first seed, at the threshold that each model chose "
+        f"on dev. {INTERVALS}",
         ("Model", "APCER, worst type", "BPCER", "BPNRR", "APNRR", "EER", "AUC"),
         [
             (
@@ -70,19 +71,19 @@ def _rates(panel: Panel) -> TextTable:
                 cell(s.eer),
                 area(s.auc),
             )
-            for done in panel.shown
+            for done in panel.first_seed_cells
             for s in [done.overall.overall]
         ],
     )
 
 
 def _groups(panel: Panel, group: str | None) -> list[Block]:
-    """None where the test set is one group, whose figures are those of the whole."""
-    if group is None or len(panel.shown[0].overall.groups[group].values) < 2:
+    """Return the table of rates by group, or no table if the test set has only one group."""
+    if group is None or len(panel.first_seed_cells[0].overall.groups[group].values) < 2:
         return []
     rows = [
         (done.cell.label, value, cell(s.apcer_max), cell(s.not_accepted), cell(s.eer))
-        for done in panel.shown
+        for done in panel.first_seed_cells
         for value, s in done.overall.groups[group].values.items()
     ]
     header = ("Model", group, "APCER, worst type", "Bona fide not accepted", "EER")
@@ -90,7 +91,9 @@ def _groups(panel: Panel, group: str | None) -> list[Block]:
 
 
 def _curves(panel: Panel) -> list[Block]:
-    curves = {done.cell.label: c for done in panel.shown if (c := done.overall.overall.curve)}
+    curves = {
+        done.cell.label: c for done in panel.first_seed_cells if (c := done.overall.overall.curve)
+    }
     if not curves:
         return []
     return [Figure(panel.named("det"), panel.titled("DET curves"), det_plot(curves))]

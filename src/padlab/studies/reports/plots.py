@@ -10,7 +10,7 @@ from padlab.report.plotting import literal, new_axes
 
 
 def grouped_bars(series: Mapping[str, Mapping[str, Estimate | None]], unit: str) -> Plot:
-    """For each category, a bar with its interval for each series."""
+    """Plot one bar, with its confidence interval, for each series in each category."""
     categories = list(dict.fromkeys(name for values in series.values() for name in values))
     plot, axes = new_axes(max(5.2, 1.5 + 0.3 * len(series) * len(categories)), 4.0)
     width = 0.8 / len(series)

@@ -1,4 +1,4 @@
-"""The finished cells of a study, ready to be audited in any part."""
+"""Reads the finished cells of a study, so that a report can audit any subset of their rows."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -15,8 +15,8 @@ from padlab.runs.folder import RunFolder
 from padlab.runtime.folder import SPEC_FILE, read_spec
 from padlab.runtime.spec import DetectorSpec
 from padlab.scoring.thresholds import audit_as_deployed
+from padlab.studies.design import Cell, StudyDesign
 from padlab.studies.folder import CellRecord, StudyFolder
-from padlab.studies.plan import Cell, StudyPlan
 from padlab.tables.columns import visible
 from padlab.tables.labels import parse_labels
 from padlab.tables.read import read_table
@@ -25,7 +25,7 @@ INTERVALS = "Under each figure is its 95% interval over subjects."
 
 
 @dataclass(frozen=True)
-class Finished:
+class FinishedCell:
     cell: Cell
     record: CellRecord
     folder: RunFolder
@@ -38,7 +38,7 @@ class Finished:
 
     @cached_property
     def overall(self) -> AuditFigures:
-        """The whole test set, by group, at the detector's own thresholds."""
+        """The audit of the whole test set, by group, at the detector's own thresholds."""
         return self.audit(by=[self.group] if self.group else [])
 
     @cached_property
@@ -63,7 +63,7 @@ class Finished:
     def audit(
         self, rows: pl.Expr = EVERY_ROW, *, by: Sequence[str] = (), threshold: float | None = None
     ) -> AuditFigures:
-        """At the thresholds that the detector fixed on dev, unless one is given."""
+        """Audit the chosen test rows at `threshold`, or else at the detector's own thresholds."""
         if threshold is None:
             return audit_as_deployed(self.spec, self.scores.filter(rows), by=by)
         return audit(self.scores.filter(rows), threshold=threshold, by=by)
@@ -71,28 +71,28 @@ class Finished:
 
 @dataclass(frozen=True)
 class Results:
-    plan: StudyPlan
-    finished: Sequence[Finished]
+    design: StudyDesign
+    finished: Sequence[FinishedCell]
 
     @classmethod
     def read(cls, folder: StudyFolder) -> "Results":
-        plan = folder.read_plan()
+        design = folder.read_design()
         finished = [
-            Finished(cell, record, folder.run(cell.name), plan.group)
-            for cell in plan.cells
+            FinishedCell(cell, record, folder.run(cell.name), design.group)
+            for cell in design.cells
             if folder.state(cell) == "finished" and (record := folder.record(cell))
         ]
-        return cls(plan if plan.format > 1 else _with_held_out(plan, finished), finished)
+        return cls(design if design.format > 1 else _with_held_out(design, finished), finished)
 
-    def by_variant(self) -> dict[str, list[Finished]]:
-        variants: dict[str, list[Finished]] = {}
+    def by_variant(self) -> dict[str, list[FinishedCell]]:
+        variants: dict[str, list[FinishedCell]] = {}
         for done in self.finished:
             variants.setdefault(done.cell.variant, []).append(done)
         return variants
 
     def panels(self) -> list["Panel"]:
-        """One for each split and variant: the cells that can be compared with each other."""
-        gathered: dict[tuple[str, str], list[Finished]] = {}
+        """Return one panel for each combination of split and variant."""
+        gathered: dict[tuple[str, str], list[FinishedCell]] = {}
         for done in self.finished:
             gathered.setdefault((done.cell.split, done.cell.variant), []).append(done)
         varies = [len({key[position] for key in gathered}) > 1 for position in (0, 1)]
@@ -104,10 +104,12 @@ class Results:
 
 @dataclass(frozen=True)
 class Panel:
+    """The cells that share a split and a variant, and so can be compared with each other."""
+
     split: str
     label: str
-    """Tells it from the study's other panels. Empty where there are none."""
-    cells: Sequence[Finished]
+    """The words that tell this panel from the others. It is empty if there are no others."""
+    cells: Sequence[FinishedCell]
 
     def titled(self, title: str) -> str:
         return f"{title} ({self.label})" if self.label else title
@@ -115,45 +117,48 @@ class Panel:
     def named(self, name: str) -> str:
         return f"{name}-{self.label.replace(', ', '-')}" if self.label else name
 
-    def by_seed(self) -> dict[int, dict[str, Finished]]:
-        seeds: dict[int, dict[str, Finished]] = {}
+    def by_seed(self) -> dict[int, dict[str, FinishedCell]]:
+        seeds: dict[int, dict[str, FinishedCell]] = {}
         for done in self.cells:
             seeds.setdefault(done.cell.seed, {})[done.cell.model] = done
         return seeds
 
     @property
-    def shown(self) -> list[Finished]:
+    def first_seed_cells(self) -> list[FinishedCell]:
         return first_seeds(self.cells)
 
 
 @dataclass(frozen=True)
-class Body:
+class ReportBody:
     """What one kind of report adds to the sections that every study has."""
 
     sections: Sequence[Section]
     findings: Sequence[str] = ()
     warnings: Sequence[str] = ()
     headline: TextTable | None = None
-    """The table that the terminal shows too."""
+    """The main table, which is also printed in the terminal."""
     figures: Sequence[Mapping[str, object]] = ()
-    """Its numbers, for study.json."""
+    """The numbers behind the main table, for study.json."""
 
 
-def first_seeds(cells: Sequence[Finished]) -> list[Finished]:
-    """For each split and model, the first seed that finished: never the one that did best."""
-    first: dict[tuple[str, str], Finished] = {}
+def first_seeds(cells: Sequence[FinishedCell]) -> list[FinishedCell]:
+    """Return the first finished seed of each split and model. It is never picked by its result."""
+    first: dict[tuple[str, str], FinishedCell] = {}
     for done in cells:
         first.setdefault((done.cell.split, done.cell.model), done)
     return list(first.values())
 
 
-def _with_held_out(plan: StudyPlan, finished: Sequence[Finished]) -> StudyPlan:
-    """Format 1 did not record what a split held out. It is the groups that only the test has."""
-    splits = dict(plan.splits)
+def _with_held_out(design: StudyDesign, finished: Sequence[FinishedCell]) -> StudyDesign:
+    """Fill in what each split held out, which format 1 of plan.json did not record.
+
+    The held-out values are taken to be the groups that only the test set has.
+    """
+    splits = dict(design.splits)
     for done in finished:
         facts = splits[done.cell.split]
-        if plan.group and not facts.trained_on:
-            unseen = set(done.scores[plan.group].drop_nulls()) - set(facts.seen_groups)
-            held_out = tuple(f"{plan.group}={value}" for value in sorted(unseen))
+        if design.group and not facts.trained_on:
+            unseen = set(done.scores[design.group].drop_nulls()) - set(facts.seen_groups)
+            held_out = tuple(f"{design.group}={value}" for value in sorted(unseen))
             splits[done.cell.split] = facts.model_copy(update={"held_out": held_out})
-    return plan.model_copy(update={"splits": splits})
+    return design.model_copy(update={"splits": splits})

@@ -1,4 +1,4 @@
-"""Tables that any study can show: seeds, and models against each other."""
+"""Tables that any study can show: the spread over seeds, and tests between models."""
 
 import statistics
 from collections.abc import Callable, Sequence
@@ -10,7 +10,7 @@ from padlab.metrics.rates import percent, percent_range
 from padlab.metrics.verdicts import TestedDifference
 from padlab.report.page import Block, TextTable
 from padlab.report.wording import METRICS, NOTHING, difference_interval, p_text, points
-from padlab.studies.reports.results import Finished, Panel
+from padlab.studies.reports.results import FinishedCell, Panel
 
 METRIC_NAMES = {name: METRICS[name] for name in ("bona_fide_not_accepted", "apcer")}
 """The audit's comparisons that a study shows. A non-response counts against a detector."""
@@ -23,11 +23,11 @@ _OVER_SEEDS: dict[str, Callable[[Summary], Estimate | None]] = {
 
 
 def seed_spread(panel: Panel, group: str | None) -> Block:
-    by_model: dict[str, list[Finished]] = {}
+    by_model: dict[str, list[FinishedCell]] = {}
     for done in panel.cells:
         by_model.setdefault(done.cell.model, []).append(done)
     if all(len(cells) == 1 for cells in by_model.values()):
-        return "Each model was trained with one seed, so the spread over seeds is unmeasured."
+        return "Each model was trained with one seed, so the spread over seeds was not measured."
     rows = []
     for cells in by_model.values():
         row = [cells[0].cell.label, str(len(cells))]
@@ -40,8 +40,9 @@ def seed_spread(panel: Panel, group: str | None) -> Block:
         rows.append(row)
     return TextTable(
         panel.named("seeds"),
-        "The whole test set over seeds: mean ± standard deviation in points (lowest to highest). "
-        "The split stays the same, so this is the spread of training alone.",
+        "Results on the whole test set over seeds, as mean ± standard deviation in percentage "
+        "points (lowest to highest). Every seed uses the same split, so the spread comes from "
+        "training alone.",
         ("Model", "Seeds", *_OVER_SEEDS, *(("Accuracy gap", "ACER gap") if group else ())),
         rows,
     )
@@ -60,11 +61,11 @@ def _paired(comparison: TestedDifference) -> str:
 
 
 def model_tests(panel: Panel) -> list[Block]:
-    shown = panel.shown
-    if len(shown) < 2:
+    cells = panel.first_seed_cells
+    if len(cells) < 2:
         return []
-    labels = {done.cell.model: done.cell.label for done in shown}
-    paired = compare([done.candidate for done in shown])
+    labels = {done.cell.model: done.cell.label for done in cells}
+    paired = compare([done.candidate for done in cells])
     verdicts = {(c.a, c.b, c.metric): c for c in paired.comparisons}
     rows = []
     for test in paired.mcnemar:
@@ -78,8 +79,9 @@ def model_tests(panel: Panel) -> list[Block]:
     return [
         TextTable(
             panel.named("mcnemar"),
-            "Models on the same captures, tested over subjects. The last two columns are A less B "
-            "in points. APCER covers the attacks that both models answered.",
+            "Each pair of models is compared on the same captures, with the subject as the unit "
+            "of the test. The last two columns are A minus B in percentage points. APCER covers "
+            "only the attacks on which both models gave a decision.",
             (*header, *METRIC_NAMES.values()),
             rows,
         )

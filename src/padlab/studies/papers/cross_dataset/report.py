@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from padlab.studies.reports.figure_grid import FigureGrid
 from padlab.studies.reports.general import report_on
-from padlab.studies.reports.results import Body, Results
+from padlab.studies.reports.results import ReportBody, Results
 
 _COLUMNS = {
     "msu-mfsd": "OCI→M",
@@ -18,12 +18,12 @@ _LETTERS = (
 )
 _OTHER_SETS = (
     "The data is not exactly OULU-NPU, CASIA-FASD, Replay-Attack and MSU-MFSD with one held out, "
-    "so these figures cannot be set beside those of the four-set protocol."
+    "so these figures cannot be compared with published results of the four-set protocol."
 )
 
 
-def cross_dataset_report(results: Results) -> Body:
-    grid, splits = FigureGrid.of(results), results.plan.splits
+def cross_dataset_report(results: Results) -> ReportBody:
+    grid, splits = FigureGrid.of(results), results.design.splits
     held = {name: [c.partition("=")[2] for c in facts.held_out] for name, facts in splits.items()}
     if not all(
         len(held[name]) == 1 and {*held[name], *facts.seen_groups} == set(_COLUMNS)

@@ -1,1 +1,1 @@
-"""Transformers against CNNs, by ethnicity."""
+"""The face paper's study, which compares transformers with CNNs by ethnicity."""

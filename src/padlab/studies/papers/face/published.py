@@ -1,10 +1,11 @@
 """The face paper's own figures on CeFA, in per cent. padlab has not reproduced them."""
 
 CAUTION = (
-    "Figures marked as published are the paper's, not measured here. Its labels appear to differ "
-    "from the file names that padlab goes by: its zero-shot set has 30,000 live Central Asian "
-    "frames and no print or replay attack, though three quarters of that group's videos are "
-    "attacks. So the two sets of figures are not like for like."
+    "Figures marked as published come from the paper, and were not measured here. The paper's "
+    "labels appear to differ from the file names, from which padlab reads its labels. Its "
+    "zero-shot set has 30,000 live Central Asian frames and no print or replay attack, although "
+    "three quarters of that group's videos are attacks. The two sets of figures therefore cannot "
+    "be compared directly."
 )
 
 OVERALL = {

@@ -11,7 +11,7 @@ from padlab.metrics.rates import percent
 from padlab.metrics.verdicts import holm
 from padlab.report.wording import points
 from padlab.studies.reports.gaps import MEASURES, GapChange, errors_by_group, gap_change
-from padlab.studies.reports.results import Finished, Panel
+from padlab.studies.reports.results import FinishedCell, Panel
 
 BASELINE = "resnet18"
 TRANSFORMERS = ("deit-s", "vit-tiny")
@@ -19,11 +19,12 @@ HIGH_ACCURACY = 0.9
 ALL_GROUPS = "all"
 
 RULES = (
-    "An answer is yes or no only where the tests over subjects say so with every seed, and "
-    "otherwise inconclusive. Question 1 is yes where a gap is significantly smaller than "
-    "ResNet18's and none is larger, and no the other way round. Question 2 counts a model as "
-    f"high-performing from {HIGH_ACCURACY:.0%} accuracy. Groups are equivalent within one point. "
-    "The models differ in pretraining as well as in architecture."
+    "An answer is yes or no only if the statistical tests, whose unit is the subject, give that "
+    "answer with every seed. Otherwise it is inconclusive. Question 1 is yes if at least one gap "
+    "between groups is significantly smaller than ResNet18's and none is significantly larger, "
+    "and no in the opposite case. Question 2 counts a model as high-performing if its accuracy "
+    f"is at least {HIGH_ACCURACY:.0%}. Groups count as equivalent if they are shown to be within "
+    "one percentage point. The models differ in pretraining as well as in architecture."
 )
 
 
@@ -42,8 +43,10 @@ class Reduction:
         return "smaller" if self.change.other < self.change.baseline else "larger"
 
 
-def reductions(models: Mapping[str, Finished], group: str, seen: Sequence[str]) -> list[Reduction]:
-    """Each model's gaps against the baseline's, with p adjusted over that model's gaps."""
+def reductions(
+    models: Mapping[str, FinishedCell], group: str, seen: Sequence[str]
+) -> list[Reduction]:
+    """Compare each model's gaps with the baseline's. p is Holm-adjusted over that model's gaps."""
     if BASELINE not in models:
         return []
     values = {name: done.overall.groups[group].values for name, done in models.items()}
@@ -69,11 +72,12 @@ def reductions(models: Mapping[str, Finished], group: str, seen: Sequence[str]) 
 def answers(panel: Panel, group: str, seen: Sequence[str]) -> list[str]:
     by_seed = panel.by_seed()
     reduced = [reductions(models, group, seen) for models in by_seed.values()]
-    transformers = [done for done in panel.shown if done.cell.model in TRANSFORMERS]
-    first = [_less_bias(done, reduced) for done in transformers]
-    second = [_accurate_and_uneven(done, _seeds(panel, done), group) for done in transformers]
+    transformers = [done for done in panel.first_seed_cells if done.cell.model in TRANSFORMERS]
+    first = [_is_less_biased(done, reduced) for done in transformers]
+    second = [_is_accurate_but_unequal(done, _seeds(panel, done), group) for done in transformers]
     third = [
-        f"{done.cell.label}: {_groups_differ(_seeds(panel, done), group)}." for done in panel.shown
+        f"{done.cell.label}: {_groups_differ(_seeds(panel, done), group)}."
+        for done in panel.first_seed_cells
     ]
     none = ["Inconclusive: no transformer has finished."]
     questions = {
@@ -89,7 +93,7 @@ def answers(panel: Panel, group: str, seen: Sequence[str]) -> list[str]:
     ]
 
 
-def _seeds(panel: Panel, done: Finished) -> list[Finished]:
+def _seeds(panel: Panel, done: FinishedCell) -> list[FinishedCell]:
     return [other for other in panel.cells if other.cell.model == done.cell.model]
 
 
@@ -105,11 +109,14 @@ def _reduces(model: str, reduced: Sequence[Sequence[Reduction]]) -> str:
     return _agreed([answer.get(frozenset(v - {"inconclusive"}), "inconclusive") for v in each if v])
 
 
-def _less_bias(done: Finished, reduced: Sequence[Sequence[Reduction]]) -> str:
+def _is_less_biased(done: FinishedCell, reduced: Sequence[Sequence[Reduction]]) -> str:
     model, label = done.cell.model, done.cell.label
     own = next((found for of in reduced if (found := [r for r in of if r.model == model])), None)
     if own is None:
-        return f"{label}: inconclusive, since that takes ResNet18 and two groups of named subjects."
+        return (
+            f"{label}: inconclusive, since the comparison needs a finished ResNet18 and two "
+            "groups whose subjects are named."
+        )
     gaps = "; ".join(
         f"{r.measure} {points(r.change.other)} against {points(r.change.baseline)}"
         for r in own
@@ -117,7 +124,10 @@ def _less_bias(done: Finished, reduced: Sequence[Sequence[Reduction]]) -> str:
     )
     accuracy = done.overall.overall.accuracy
     level = f"at {percent(accuracy.value if accuracy else None)} accuracy"
-    return f"{label}: {_reduces(model, reduced)}, {level} (gaps in points: {gaps})."
+    return (
+        f"{label}: {_reduces(model, reduced)}, {level} (its gaps against ResNet18's, in "
+        f"percentage points: {gaps})."
+    )
 
 
 def _verdict(grouping: Grouping) -> str:
@@ -127,7 +137,7 @@ def _verdict(grouping: Grouping) -> str:
     )
 
 
-def _groups_differ(seeds: Sequence[Finished], group: str) -> str:
+def _groups_differ(seeds: Sequence[FinishedCell], group: str) -> str:
     groupings = [done.overall.groups[group] for done in seeds]
     answer = _agreed([_verdict(grouping) for grouping in groupings])
     pairs = dict.fromkeys(
@@ -136,7 +146,7 @@ def _groups_differ(seeds: Sequence[Finished], group: str) -> str:
     return f"yes ({', '.join(pairs)} differ)" if answer == "yes" else answer
 
 
-def _accurate_and_uneven(done: Finished, seeds: Sequence[Finished], group: str) -> str:
+def _is_accurate_but_unequal(done: FinishedCell, seeds: Sequence[FinishedCell], group: str) -> str:
     accuracies = [seed.overall.overall.accuracy for seed in seeds]
     lowest = min(accuracy.value if accuracy else 0.0 for accuracy in accuracies)
     if lowest < HIGH_ACCURACY:
@@ -144,7 +154,7 @@ def _accurate_and_uneven(done: Finished, seeds: Sequence[Finished], group: str) 
     return f"{done.cell.label}: {_groups_differ(seeds, group)}, at {percent(lowest)} accuracy."
 
 
-def _validated(transformers: Sequence[Finished], reduced: Sequence[Sequence[Reduction]]) -> str:
+def _validated(transformers: Sequence[FinishedCell], reduced: Sequence[Sequence[Reduction]]) -> str:
     names = [
         done.cell.label for done in transformers if _reduces(done.cell.model, reduced) == "yes"
     ]

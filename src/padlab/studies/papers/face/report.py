@@ -19,69 +19,75 @@ from padlab.report.wording import (
     verdict_text,
 )
 from padlab.studies.papers.face import published
-from padlab.studies.papers.face.parts import PAPERS_THRESHOLD, Parts
 from padlab.studies.papers.face.questions import BASELINE, RULES, answers, reductions
+from padlab.studies.papers.face.subgroups import PAPERS_THRESHOLD, Subgroups
 from padlab.studies.reports.plots import grouped_bars
-from padlab.studies.reports.results import INTERVALS, Body, Finished, Panel, Results
+from padlab.studies.reports.results import INTERVALS, FinishedCell, Panel, ReportBody, Results
 from padlab.studies.reports.shared_tables import METRIC_NAMES, model_tests, seed_spread
 
 _NUMERALS = {"vit-tiny": "II", "deit-s": "III", "resnet18": "IV"}
 _THRESHOLDS = {"dev": None, "0.5": PAPERS_THRESHOLD}
 _METHOD = (
-    "Tables and figures show each model's first seed. 'dev' is the threshold that the detector "
-    "fixed on dev, one for each group where it has those; 0.5 is the usual cut. As in the paper, "
-    "APCER and ACER pool the attack types, and accuracy counts the captures that got an answer. "
-    f"The zero-shot set is every unseen group and unseen attack type. {INTERVALS}"
+    "Tables and figures show each model's first seed. The threshold 'dev' is the one that the "
+    "detector chose on the dev set, or each group's own if it has thresholds by group. The "
+    "threshold 0.5 is the conventional one. As in the paper, APCER and ACER pool the attack "
+    "types, and accuracy counts only the captures that got a decision. The zero-shot set holds "
+    f"every group and attack type that was not trained on. {INTERVALS}"
 )
 
 
-def face_report(results: Results) -> Body:
-    plan, group = results.plan, results.plan.group or ""
+def face_report(results: Results) -> ReportBody:
+    design, group = results.design, results.design.group or ""
     sections, findings = [], []
     quotes = False
     for panel in results.panels():
-        parts = Parts(group, plan.splits[panel.split])
-        quoted = plan.data_set == "cefa" and set(parts.facts.seen_groups) == {"AF", "EA"}
+        subgroups = Subgroups(group, design.splits[panel.split])
+        quoted = design.data_set == "cefa" and set(subgroups.facts.seen_groups) == {"AF", "EA"}
         quotes |= quoted
-        findings += answers(panel, group, parts.facts.seen_groups)
+        findings += answers(panel, group, subgroups.facts.seen_groups)
         tables = [
-            _overall(panel, parts, quoted),
-            *_subgroups(panel, parts, quoted),
-            _zero_shot(panel, parts, quoted),
+            _overall(panel, subgroups, quoted),
+            *_subgroups(panel, subgroups, quoted),
+            _zero_shot(panel, subgroups, quoted),
         ]
         tests = [
             *_group_tests(panel, group),
-            *_reductions(panel, parts),
+            *_reductions(panel, subgroups),
             *model_tests(panel),
             seed_spread(panel, group),
         ]
         sections += [
             Section(panel.titled("Tables"), tables),
-            Section(panel.titled("Figures"), list(_figures(panel, parts))),
+            Section(panel.titled("Figures"), list(_figures(panel, subgroups))),
             Section(panel.titled("Tests"), tests),
         ]
     warnings = [published.CAUTION] if quotes else []
     if group != "ethnicity":
         warnings.append(f"The groups are the values of '{group}', so 'bias' is a gap between them.")
-    return Body([Section("How to read this", [_METHOD, RULES]), *sections], findings, warnings)
+    return ReportBody(
+        [Section("How to read this", [_METHOD, RULES]), *sections], findings, warnings
+    )
 
 
 def _table(
     name: str, caption: str, header: Sequence[str], rows: Sequence[Sequence[str]], quoted: bool
 ) -> TextTable:
-    """The last column holds the published figures, which belong only beside the paper's split."""
+    """Return a table whose last column, the published figures, is kept only if `quoted`.
+
+    Those figures belong only beside results on the paper's own split.
+    """
     kept = None if quoted and any(row[-1] != NOTHING for row in rows) else -1
     return TextTable(name, caption, header[:kept], [row[:kept] for row in rows])
 
 
-def _overall(panel: Panel, parts: Parts, quoted: bool) -> TextTable:
+def _overall(panel: Panel, subgroups: Subgroups, quoted: bool) -> TextTable:
     rows = []
-    for done in panel.shown:
+    for done in panel.first_seed_cells:
         whole: tuple[Summary | None, Summary | None]
         whole = (done.overall.overall, done.audit(threshold=PAPERS_THRESHOLD).overall)
-        unseen = (parts.zero_shot(done), parts.zero_shot(done, PAPERS_THRESHOLD))
+        unseen = (subgroups.zero_shot(done), subgroups.zero_shot(done, PAPERS_THRESHOLD))
         if unseen[0] and unseen[0].misclassified.total == done.overall.overall.misclassified.total:
-            whole = (None, None)  # the same rows again
+            whole = (None, None)  # The whole test set is the zero-shot set, so it is shown once.
         theirs = published.OVERALL.get(done.cell.model, NOTHING)
         for name, (own, cut), quote in (("zero-shot", unseen, theirs), ("all", whole, NOTHING)):
             if own and cut:
@@ -96,25 +102,26 @@ def _overall(panel: Panel, parts: Parts, quoted: bool) -> TextTable:
     return _table(panel.named("table-1"), "Table I. Overall performance.", header, rows, quoted)
 
 
-def _subgroups(panel: Panel, parts: Parts, quoted: bool) -> Iterator[TextTable]:
+def _subgroups(panel: Panel, subgroups: Subgroups, quoted: bool) -> Iterator[TextTable]:
     header = (
-        *(f"{parts.group} or attack type", "Captures", "No answer", "APCER", "BPCER", "ACER"),
+        *(f"{subgroups.group} or attack type", "Captures", "No answer", "APCER", "BPCER", "ACER"),
         *("At 0.5: APCER, BPCER, ACER", "Published: APCER, BPCER, ACER"),
     )
     order = list(_NUMERALS)
     numbered = sorted(
-        panel.shown, key=lambda done: (*order, done.cell.model).index(done.cell.model)
+        panel.first_seed_cells, key=lambda done: (*order, done.cell.model).index(done.cell.model)
     )
     for done in numbered:
         model, rows = done.cell.model, []
         own, cut = (
-            [*parts.groups(done, t), *parts.attack_types(done, t)] for t in _THRESHOLDS.values()
+            [*subgroups.groups(done, t), *subgroups.attack_types(done, t)]
+            for t in _THRESHOLDS.values()
         )
-        for part, at_cut in zip(own, cut, strict=True):
-            s, c, acer = part.summary, at_cut.summary, at_cut.summary.acer_pooled
+        for subgroup, at_cut in zip(own, cut, strict=True):
+            s, c, acer = subgroup.summary, at_cut.summary, at_cut.summary.acer_pooled
             rows.append(
                 (
-                    part.label,
+                    subgroup.label,
                     f"{s.bpnrr.total + s.apnrr.total:,}",
                     f"{s.bpnrr.errors + s.apnrr.errors:,}",
                     cell(s.apcer_pooled),
@@ -126,23 +133,23 @@ def _subgroups(panel: Panel, parts: Parts, quoted: bool) -> Iterator[TextTable]:
                             (c.apcer_pooled.rate, c.bpcer.rate, acer.value if acer else None),
                         )
                     ),
-                    published.SUBGROUPS.get(model, {}).get(part.value, NOTHING),
+                    published.SUBGROUPS.get(model, {}).get(subgroup.value, NOTHING),
                 )
             )
         number = f"Table {_NUMERALS[model]}. " if model in _NUMERALS else ""
         caption = (
-            f"{number}{done.cell.label} by subgroup. An attack type's row keeps to the seen groups "
-            "where test has any."
+            f"{number}{done.cell.label} by subgroup. An attack type's row counts only the groups "
+            "seen in training, if the test set has any."
         )
         name = f"table-{order.index(model) + 2}" if model in order else f"subgroups-{model}"
         yield _table(panel.named(name), caption, header, rows, quoted)
 
 
-def _zero_shot(panel: Panel, parts: Parts, quoted: bool) -> Block:
+def _zero_shot(panel: Panel, subgroups: Subgroups, quoted: bool) -> Block:
     rows = []
-    for done in panel.shown:
+    for done in panel.first_seed_cells:
         for name, threshold in _THRESHOLDS.items():
-            if s := parts.zero_shot(done, threshold):
+            if s := subgroups.zero_shot(done, threshold):
                 rates = (cell(s.apcer_pooled), percent(s.apcer_max.rate), cell(s.bpcer))
                 figures = (cell(s.accuracy), area(s.auc), *rates, cell(s.acer_pooled), cell(s.eer))
                 quote = published.ZERO_SHOT.get(done.cell.model, NOTHING)
@@ -156,26 +163,28 @@ def _zero_shot(panel: Panel, parts: Parts, quoted: bool) -> Block:
     return _table(panel.named("table-5"), "Table V. The zero-shot set.", header, rows, quoted)
 
 
-def _figures(panel: Panel, parts: Parts) -> Iterator[Block]:
-    unseen = {done.cell.label: parts.zero_shot(done) for done in panel.shown}
-    whole = {done.cell.label: done.overall.overall for done in panel.shown}
+def _figures(panel: Panel, subgroups: Subgroups) -> Iterator[Block]:
+    unseen = {done.cell.label: subgroups.zero_shot(done) for done in panel.first_seed_cells}
+    whole = {done.cell.label: done.overall.overall for done in panel.first_seed_cells}
     summaries, rows = (unseen, "zero-shot") if all(unseen.values()) else (whole, "test")
     if curves := {label: s.curve for label, s in summaries.items() if s and s.curve}:
         caption = f"Figure 1. ROC curves on the {rows} set."
         yield Figure(panel.named("figure-1"), caption, roc_plot(curves))
     acers = {
-        done.cell.label: {part.label: part.summary.acer_pooled for part in parts.groups(done)}
-        for done in panel.shown
+        done.cell.label: {
+            subgroup.label: subgroup.summary.acer_pooled for subgroup in subgroups.groups(done)
+        }
+        for done in panel.first_seed_cells
     }
-    caption = f"Figure 2. ACER by {parts.group}, with 95% intervals over subjects."
+    caption = f"Figure 2. ACER by {subgroups.group}, with 95% intervals over subjects."
     yield Figure(panel.named("figure-2"), caption, grouped_bars(acers, "ACER"))
-    for done in (done for done in panel.shown if done.cell.model == BASELINE):
-        yield from _baseline_figures(panel, parts, done)
+    for done in (done for done in panel.first_seed_cells if done.cell.model == BASELINE):
+        yield from _baseline_figures(panel, subgroups, done)
 
 
-def _baseline_figures(panel: Panel, parts: Parts, done: Finished) -> Iterator[Block]:
-    groups = {part.label: part.summary for part in parts.groups(done)}
-    every = groups | {part.label: part.summary for part in parts.attack_types(done)}
+def _baseline_figures(panel: Panel, subgroups: Subgroups, done: FinishedCell) -> Iterator[Block]:
+    groups = {subgroup.label: subgroup.summary for subgroup in subgroups.groups(done)}
+    every = groups | {subgroup.label: subgroup.summary for subgroup in subgroups.attack_types(done)}
     rates = {
         "APCER": {label: s.apcer_pooled.estimate for label, s in every.items()},
         "BPCER": {label: s.bpcer.estimate for label, s in every.items()},
@@ -184,7 +193,7 @@ def _baseline_figures(panel: Panel, parts: Parts, done: Finished) -> Iterator[Bl
     caption = f"Figure 3. {done.cell.label} on seen and unseen subgroups."
     yield Figure(panel.named("figure-3"), caption, grouped_bars(rates, "Error rate"))
     if groups:
-        caption = f"Figure 4. {done.cell.label}'s confusion matrices by {parts.group}."
+        caption = f"Figure 4. {done.cell.label}'s confusion matrices by {subgroups.group}."
         unmarked = {label: replace(s, shared_attacks=False) for label, s in groups.items()}
         yield replace(confusion_matrices(panel.named("figure-4"), unmarked), caption=caption)
 
@@ -197,34 +206,41 @@ def _group_tests(panel: Panel, group: str) -> list[Block]:
             p_text(c.p_adjusted),
             verdict_text(c),
         )
-        for done in panel.shown
+        for done in panel.first_seed_cells
         for c in done.overall.groups[group].comparisons
         if c.metric in METRIC_NAMES
     ]
     if not rows:
-        return [f"Test holds fewer than two values of {group}, so there is no gap to test."]
+        return [f"The test set holds fewer than two values of {group}, so there is no gap to test."]
     header = ("Model", "Measure", "A", "B", "A less B, points", "p, Holm", "Verdict")
-    return [TextTable(panel.named("group-tests"), "Groups, tested over subjects.", header, rows)]
+    return [
+        TextTable(
+            panel.named("group-tests"),
+            "Differences between groups, tested with the subject as the unit.",
+            header,
+            rows,
+        )
+    ]
 
 
-def _reductions(panel: Panel, parts: Parts) -> list[Block]:
-    models: Mapping[str, Finished] = {done.cell.model: done for done in panel.shown}
+def _reductions(panel: Panel, subgroups: Subgroups) -> list[Block]:
+    models: Mapping[str, FinishedCell] = {done.cell.model: done for done in panel.first_seed_cells}
     rows = []
-    for found in reductions(models, parts.group, parts.facts.seen_groups):
+    for found in reductions(models, subgroups.group, subgroups.facts.seen_groups):
         change = found.change
-        gone = gap_reduction(change.baseline, change.other)
+        reduction = gap_reduction(change.baseline, change.other)
         gaps = (points(change.other), points(change.baseline))
         tested = (
-            NOTHING if gone is None else f"{gone:.0%}",
+            NOTHING if reduction is None else f"{reduction:.0%}",
             p_text(found.p_adjusted),
             found.verdict,
         )
         rows.append((models[found.model].cell.label, found.scope, found.measure, *gaps, *tested))
     caption = (
-        "The largest gap between two groups, in points, and its reduction against ResNet18. The "
-        "accuracy gap is the paper's equation 1, and the seen groups' ACER gap its headline. "
-        "A negative reduction is a wider gap. A detector that fails every group alike has no gap, "
-        "so read this beside table I."
+        "The largest gap between two groups, in percentage points, and how much smaller it is "
+        "than ResNet18's. The accuracy gap is the paper's equation 1, and the ACER gap between "
+        "the seen groups is its main result. A negative reduction means a wider gap. A detector "
+        "that fails every group equally has no gap, so read this table together with table I."
     )
     header = ("Model", "Groups", "Gap in", "Gap", "ResNet18's", "Reduction", "p, Holm", "Verdict")
     return [TextTable(panel.named("gap-reductions"), caption, header, rows)] if rows else []

@@ -1,1 +1,1 @@
-"""ColFigPhotoAttnNet across devices."""
+"""The finger paper's study, which tests ColFigPhotoAttnNet across devices."""

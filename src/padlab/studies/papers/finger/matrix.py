@@ -1,4 +1,4 @@
-"""Each model, trained on one device and tested on each."""
+"""Audits each model on every pair of training device and test device."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from padlab.auditing.summary import Summary
 from padlab.metrics.threshold_free import AtTarget
 from padlab.report.wording import NOTHING, cell
-from padlab.studies.plan import StudyPlan
-from padlab.studies.reports.results import Finished
+from padlab.studies.design import StudyDesign
+from padlab.studies.reports.results import FinishedCell
 from padlab.studies.splits import rows_of
 from padlab.tables.labels import ATTACK
 
@@ -19,13 +19,15 @@ UNSUPPORTED = "†"
 
 
 @dataclass(frozen=True)
-class Trial:
-    done: Finished
+class DevicePair:
+    """The result of one model that was trained on one device and tested on one device."""
+
+    done: FinishedCell
     trained_on: str
     tested_on: str
     within: bool
     confounded: bool
-    """One of the two devices borrows its bona fide."""
+    """Whether either device borrows its bona fide captures from another."""
     summary: Summary
 
     @property
@@ -33,26 +35,28 @@ class Trial:
         return self.done.cell.label
 
     @property
-    def headline(self) -> float | None:
-        """BPCER at the first target, held for the worst attack type."""
+    def bpcer_at_target(self) -> float | None:
+        """BPCER where the worst attack type's APCER meets the first of TARGETS."""
         free = self.summary.threshold_free
         return free.bpcer_at_apcer[TARGETS[0]].rate.rate if free else None
 
 
-def trials_of(cells: Sequence[Finished], plan: StudyPlan) -> list[Trial]:
-    group, trials = plan.group or "", []
+def device_pairs(cells: Sequence[FinishedCell], design: StudyDesign) -> list[DevicePair]:
+    group, pairs = design.group or "", []
     for done in cells:
-        facts = plan.splits[done.cell.split]
+        facts = design.splits[done.cell.split]
         seen = (facts.trained_on,) if facts.trained_on else facts.seen_groups
         for device in done.scores.filter(label=ATTACK)[group].drop_nulls().unique().sort():
-            summary = done.audit(rows_of(group, device, plan.borrowed)).overall
-            confounded = bool({*seen, device} & plan.borrowed.keys())
-            trials.append(Trial(done, ", ".join(seen), device, device in seen, confounded, summary))
-    return trials
+            summary = done.audit(rows_of(group, device, design.borrowed)).overall
+            confounded = bool({*seen, device} & design.borrowed.keys())
+            pairs.append(
+                DevicePair(done, ", ".join(seen), device, device in seen, confounded, summary)
+            )
+    return pairs
 
 
 def at_targets(summary: Summary) -> list[str]:
-    """The cells under TARGET_COLUMNS."""
+    """Return the text of one table row for the columns in TARGET_COLUMNS."""
     free = summary.threshold_free
     if free is None:
         return [NOTHING] * len(TARGET_COLUMNS)
@@ -61,4 +65,4 @@ def at_targets(summary: Summary) -> list[str]:
 
 
 def _at_target(at: AtTarget) -> str:
-    return cell(at.rate.estimate, mark=f" {UNSUPPORTED}" * (not at.supported))
+    return cell(at.rate.estimate, mark="" if at.supported else f" {UNSUPPORTED}")

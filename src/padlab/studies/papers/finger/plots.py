@@ -7,27 +7,27 @@ import numpy as np
 from matplotlib.figure import Figure as Plot
 
 from padlab.report.plotting import COLOURS, literal, new_axes
-from padlab.studies.papers.finger.matrix import TARGETS, Trial
-from padlab.studies.reports.results import Finished
+from padlab.studies.papers.finger.matrix import TARGETS, DevicePair
+from padlab.studies.reports.results import FinishedCell
 
 _MEASURE = f"BPCER at APCER {TARGETS[0]:.0%} (%)"
 _PANELS_ACROSS = 4
 
 
-def heat_map(trials: Sequence[Trial]) -> Plot:
-    models = list(dict.fromkeys(trial.model for trial in trials))
-    trained = list(dict.fromkeys(trial.trained_on for trial in trials))
-    tested = list(dict.fromkeys(trial.tested_on for trial in trials))
+def heat_map(pairs: Sequence[DevicePair]) -> Plot:
+    models = list(dict.fromkeys(pair.model for pair in pairs))
+    trained = list(dict.fromkeys(pair.trained_on for pair in pairs))
+    tested = list(dict.fromkeys(pair.tested_on for pair in pairs))
     across = min(len(models), _PANELS_ACROSS)
     down = math.ceil(len(models) / across)
     size = (2 + across * (0.4 + 0.55 * len(tested)), 0.9 + down * (0.6 + 0.5 * len(trained)))
     plot = Plot(figsize=size, layout="constrained")
     for number, model in enumerate(models):
         values = np.full((len(trained), len(tested)), np.nan)
-        for trial in trials:
-            if trial.model == model and trial.headline is not None:
-                place = trained.index(trial.trained_on), tested.index(trial.tested_on)
-                values[place] = trial.headline * 100
+        for pair in pairs:
+            if pair.model == model and pair.bpcer_at_target is not None:
+                place = trained.index(pair.trained_on), tested.index(pair.tested_on)
+                values[place] = pair.bpcer_at_target * 100
         axes = plot.add_subplot(down, across, number + 1)
         image = axes.pcolormesh(values, vmin=0, vmax=100, cmap="cividis", edgecolors="white")
         for (row, column), value in np.ndenumerate(values):
@@ -46,14 +46,14 @@ def heat_map(trials: Sequence[Trial]) -> Plot:
     return plot
 
 
-def box_plot(trials: Sequence[Trial]) -> Plot:
-    models = list(dict.fromkeys(trial.model for trial in trials))
+def box_plot(pairs: Sequence[DevicePair]) -> Plot:
+    models = list(dict.fromkeys(pair.model for pair in pairs))
     plot, axes = new_axes(max(5.2, 1.5 + 0.8 * len(models)), 4.2)
     sides = ((True, "Same device", -0.19), (False, "Another device", 0.19))
     for colour, (within, label, shift) in zip(COLOURS, sides, strict=False):
         places, values = [], []
         for place, model in enumerate(models):
-            own = (t.headline for t in trials if t.model == model and t.within == within)
+            own = (p.bpcer_at_target for p in pairs if p.model == model and p.within == within)
             if rates := [rate * 100 for rate in own if rate is not None]:
                 line = {"color": colour}
                 axes.boxplot(
@@ -79,7 +79,7 @@ def box_plot(trials: Sequence[Trial]) -> Plot:
     return plot
 
 
-def cost_plot(cells: Sequence[Finished]) -> Plot:
+def cost_plot(cells: Sequence[FinishedCell]) -> Plot:
     plot, axes = new_axes(6.0)
     for number, done in enumerate(cells):
         place = done.record.parameters / 1e6, done.record.gmac

@@ -1,4 +1,4 @@
-"""The parts of a test set that the face paper reports: groups, attack types and the unseen."""
+"""The subsets of a test set that the face paper reports: groups, attack types and zero-shot."""
 
 from dataclasses import dataclass
 
@@ -6,8 +6,8 @@ import polars as pl
 
 from padlab.auditing.columns import UNKNOWN
 from padlab.auditing.summary import Summary
-from padlab.studies.plan import SplitFacts
-from padlab.studies.reports.results import Finished
+from padlab.studies.design import SplitFacts
+from padlab.studies.reports.results import FinishedCell
 from padlab.tables.labels import ATTACK, BONA_FIDE
 
 PAPERS_THRESHOLD = 0.5
@@ -17,14 +17,14 @@ _IS_ATTACK = pl.col("label") == ATTACK
 
 
 @dataclass(frozen=True)
-class Part:
+class Subgroup:
     value: str
     label: str
     summary: Summary
 
 
 @dataclass(frozen=True)
-class Parts:
+class Subgroups:
     group: str
     facts: SplitFacts
 
@@ -32,31 +32,37 @@ class Parts:
     def _unseen_group(self) -> pl.Expr:
         return ~pl.col(self.group).is_in(list(self.facts.seen_groups)).fill_null(True)
 
-    def zero_shot(self, done: Finished, threshold: float | None = None) -> Summary | None:
-        """Unseen groups and unseen attack types together, where they hold both classes."""
+    def zero_shot(self, done: FinishedCell, threshold: float | None = None) -> Summary | None:
+        """Audit the rows of unseen groups and unseen attack types together.
+
+        The result is None unless those rows hold both classes.
+        """
         rows = self._unseen_group | (_IS_ATTACK & ~_KIND.is_in(list(self.facts.seen_attack_types)))
         if done.scores.filter(rows)["label"].n_unique() < 2:
             return None
         return done.audit(rows, threshold=threshold).overall
 
-    def groups(self, done: Finished, threshold: float | None = None) -> list[Part]:
+    def groups(self, done: FinishedCell, threshold: float | None = None) -> list[Subgroup]:
         audit = (
             done.overall if threshold is None else done.audit(by=[self.group], threshold=threshold)
         )
-        parts = []
+        subgroups = []
         for value, summary in audit.groups[self.group].values.items():
             marks = ["unseen"] * (value not in self.facts.seen_groups)
             marks += ["shared attacks"] * summary.shared_attacks
             if value != UNKNOWN:
-                parts.append(Part(value, _marked(value, marks), summary))
-        return parts
+                subgroups.append(Subgroup(value, _marked(value, marks), summary))
+        return subgroups
 
-    def attack_types(self, done: Finished, threshold: float | None = None) -> list[Part]:
-        """Each beside the seen groups' bona fide, to keep a new attack apart from a new group."""
+    def attack_types(self, done: FinishedCell, threshold: float | None = None) -> list[Subgroup]:
+        """Audit each attack type together with the bona fide rows of the seen groups.
+
+        This keeps the effect of a new attack type apart from that of a new group.
+        """
         seen = ~self._unseen_group
         if done.scores.filter(seen, label=BONA_FIDE).is_empty():
             seen = pl.lit(True)
-        parts = []
+        subgroups = []
         for kind in done.scores.filter(_IS_ATTACK).select(_KIND.unique().sort()).to_series():
             own = _IS_ATTACK & _KIND.eq(kind)
             marks = ["unseen"] * (kind not in self.facts.seen_attack_types)
@@ -65,8 +71,8 @@ class Parts:
             else:
                 marks.append("only in unseen groups")
             summary = done.audit(own | (seen & ~_IS_ATTACK), threshold=threshold).overall
-            parts.append(Part(kind, _marked(kind, marks), summary))
-        return parts
+            subgroups.append(Subgroup(kind, _marked(kind, marks), summary))
+        return subgroups
 
 
 def _marked(value: str, marks: list[str]) -> str:

@@ -1,4 +1,4 @@
-"""Everything that can be checked or fetched before training starts."""
+"""Sets a run up: checks its settings, splits its data and fetches its finder before training."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,7 +19,11 @@ from padlab.models.registry import find_model
 from padlab.runs.finder_notes import with_finder_notes
 from padlab.runs.groups import choose_enhancement, find_groups, with_groups
 from padlab.runs.settings import RunSettings
-from padlab.runs.starting_point import holds_out_attack_type, with_starting_point, without_shipped
+from padlab.runs.starting_point import (
+    holds_out_attack_type,
+    with_starting_point,
+    without_padlab_face_captures,
+)
 from padlab.runs.weighing import with_weighing
 from padlab.runtime.imaging.finders import StoredFinder
 from padlab.runtime.imaging.preparation import Preparation
@@ -37,7 +41,9 @@ from padlab.training.trainers import idle_settings, trainer_of
 
 
 @dataclass(frozen=True)
-class RunPlan:
+class RunSetup:
+    """Everything that is decided about a run before its training starts."""
+
     settings: RunSettings
     samples: Samples
     model: Model
@@ -46,11 +52,14 @@ class RunPlan:
     groups: Groups | None
     unseen_attack_types: tuple[str, ...]
     checks: tuple[Code, ...] = ()
-    """The detector's capture checks, which are known once the rows are cropped."""
+    """The detector's capture checks. They are chosen later, once the rows are cropped."""
 
 
-def make_plan(settings: RunSettings, given: Samples | Split) -> RunPlan:
-    """A split that is given, as a study's is, is taken as it is."""
+def set_up_run(settings: RunSettings, given: Samples | Split) -> RunSetup:
+    """Return the run's setup, or raise PadlabError if the settings or the data cannot work.
+
+    Samples are split here. A `Split`, such as one that a study made, is used as it is.
+    """
     samples = given.samples if isinstance(given, Split) else given
     if not isinstance(given, Split):
         settings, samples = with_starting_point(settings, samples)
@@ -59,12 +68,14 @@ def make_plan(settings: RunSettings, given: Samples | Split) -> RunPlan:
     groups = find_groups(samples.table, settings)
     enhancement = choose_enhancement(settings, groups)
     if not isinstance(given, Split):
-        _require_teachable(samples.table, samples.name, model, settings, ())
+        _require_both_classes(samples.table, samples.name, model, settings, ())
         rule = SplitRule(
             settings.hold_out, settings.no_test, shares=settings.shares, seed=settings.seed
         )
         samples = (
-            without_shipped(identified(samples), rule) if model.adapts else identified(samples)
+            without_padlab_face_captures(identified(samples), rule)
+            if model.adapts
+            else identified(samples)
         )
         given = checked_split(split_samples(samples, rule))
     samples = with_finder_notes(samples_for(model, given), settings.roi, settings.finder)
@@ -72,10 +83,11 @@ def make_plan(settings: RunSettings, given: Samples | Split) -> RunPlan:
     samples = with_weighing(with_groups(samples, groups, settings), settings)
     _require_auditable(samples, settings.by)
     preparation = _preparation(model, settings).model_copy(update={"enhancement": enhancement})
-    return RunPlan(settings, samples, model, preparation, settings.stored_finder(), groups, unseen)
+    return RunSetup(settings, samples, model, preparation, settings.stored_finder(), groups, unseen)
 
 
 def checked_model(settings: RunSettings) -> Model:
+    """Return the model that the settings name, after checking that it can follow them."""
     OperatingPoint.parse(settings.operating_point)
     parse_requirements(settings.require)
     model = find_model(settings.model)
@@ -91,39 +103,46 @@ def checked_model(settings: RunSettings) -> Model:
 
 
 def samples_for(model: Model, split: Split) -> Samples:
+    """Return the split's samples, with cross-validation folds if the model refits cheaply."""
     return split.out_of_group() if trainer_of(model).refits_cheaply else split.samples
 
 
 def settings_for(model: Model, settings: RunSettings, split: Split) -> RunSettings:
-    """With an operating point that suits the split. One that is too small for it is refused."""
+    """Return the settings with an operating point that suits the split, unless one was given.
+
+    A split with too few captures for its operating point is refused.
+    """
     table = samples_for(model, split).table
     fitted = fitted_rows(table)
-    _require_teachable(fitted, "train and dev", model, settings, _unseen_attack_types(split))
+    _require_both_classes(fitted, "train and dev", model, settings, _unseen_attack_types(split))
     live_only = bool(is_bona_fide(fitted).all())
     if "operating_point" not in settings.model_fields_set:
-        # A few captures of one camera would give a worse threshold than padlab-face has.
+        # A few captures from one camera would give a worse threshold than padlab-face's own.
         keeps_threshold = model.adapts and not settings.group_thresholds
         point = FIXED if keeps_threshold else WITHOUT_ATTACKS if live_only else "eer"
         settings = settings.model_copy(update={"operating_point": point})
-    require_enough(table, point_of(settings.operating_point), live_only=live_only)
+    require_enough_captures(table, point_of(settings.operating_point), live_only=live_only)
     return settings
 
 
-def require_enough(
+def require_enough_captures(
     table: pl.DataFrame, point: OperatingPoint | None, *, live_only: bool = False
 ) -> None:
-    """`point` is None where the threshold is fixed."""
-    mend = (
-        "Train, dev and any test each need captures of people of their own, so a run takes at "
-        "least two people, or three with a test. Rows that share a subject, video or picture stay "
-        f"together, and these form {table[UNIT].n_unique():,} such sets. Add subjects."
+    """Raise PadlabError if train or dev lacks a class, or dev is too small for the threshold.
+
+    `point` is None if the threshold is fixed in advance and not chosen on dev.
+    """
+    fix = (
+        "Train, dev and test must not share people, so a run needs at least two people, or three "
+        "with a test set. Rows that share a subject, video or picture stay together, and your "
+        f"rows form {table[UNIT].n_unique():,} such sets. Add subjects."
     )
     dev = dev_rows(table)
     classes = {BONA_FIDE: "bona fide"} | ({} if live_only else {ATTACK: "attack"})
     for name, rows in (("train", table.filter(split="train")), ("dev", dev)):
         for label, word in classes.items():
             if not (rows["label"] == label).any():
-                raise PadlabError(f"There are no {word} captures in the {name} split. {mend}")
+                raise PadlabError(f"There are no {word} captures in the {name} split. {fix}")
     if point is None:
         return
     if live_only and point.kind != "bpcer":
@@ -134,10 +153,13 @@ def require_enough(
     point.require_support(dev.filter(label=BONA_FIDE).height, attack_counts(dev))
 
 
-def _require_teachable(
+def _require_both_classes(
     rows: pl.DataFrame, name: str, model: Model, settings: RunSettings, unseen: Sequence[str]
 ) -> None:
-    """Only a frozen model for faces can do without attacks, since it simulates its own."""
+    """Raise PadlabError if a class is missing that the model needs.
+
+    Only padlab-face, or a frozen model that simulates its own attacks, can train without real ones.
+    """
     live = is_bona_fide(rows)
     if not live.any():
         raise PadlabError(f"There are no bona fide captures in {name}. Training needs them.")
@@ -145,26 +167,27 @@ def _require_teachable(
     if not live.all() or model.adapts or simulates:
         return
     if not settings.kind.has_simulated_attacks:
-        mend = f"padlab simulates no attacks on a {settings.modality}, so add real ones."
+        fix = f"padlab simulates no attacks on a {settings.modality}, so add real ones."
     elif model.trainer != "probe":
-        mend = (
+        fix = (
             f"{model.name} needs both classes. To train on live faces alone, drop "
             f"{option('model')}."
         )
     elif settings.augment is False:
-        mend = (
+        fix = (
             "To train on live faces alone, against simulated attacks, drop "
             f"{option('no_augment', True)}."
         )
     else:
-        mend = (
-            f"Any simulated one could resemble {listing(unseen)}, which is held out. Add attacks."
+        fix = (
+            f"padlab does not simulate any here, because they could resemble {listing(unseen)}, "
+            "which is held out for the test. Add attacks of another type."
         )
-    raise PadlabError(f"There are no attack captures in {name}. {mend}")
+    raise PadlabError(f"There are no attack captures in {name}. {fix}")
 
 
 def _unseen_attack_types(split: Split) -> tuple[str, ...]:
-    """Those that a hold-out, or a published protocol, keeps for the test."""
+    """Return the attack types that a hold-out or a published protocol keeps for the test alone."""
     table = split.samples.table
     if not (holds_out_attack_type(split.hold_out) or split.samples.official_protocol):
         return ()
@@ -173,7 +196,7 @@ def _unseen_attack_types(split: Split) -> tuple[str, ...]:
 
 
 def _require_auditable(samples: Samples, by: tuple[str, ...]) -> None:
-    """The audit limits the number of groups, and it comes after the training."""
+    """Refuse now a `by` with too many groups, which the audit would refuse only after training."""
     for rows in (dev_rows(samples.table), samples.table.filter(split="test")):
         table = Table(rows, samples.name)
         for columns in (["attack_type"], *parse_by(table, by).values()):
@@ -185,6 +208,6 @@ def _preparation(model: Model, settings: RunSettings) -> Preparation:
     if settings.roi == "auto":
         boxes = tuple(view.model_copy(update={"shape": "box"}) for view in own.views)
         return own.model_copy(update={"views": boxes}) if settings.stretch else own
-    # Of a whole image, views of one size would all be the same picture.
+    # With no box to crop around, views of one size would be identical, so only the first is kept.
     views = tuple({view.size: view for view in reversed(own.views)}.values())[::-1]
     return own.model_copy(update={"views": views})

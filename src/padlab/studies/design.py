@@ -1,4 +1,4 @@
-"""The cells of a study: what is run, and what the report needs to know of it."""
+"""A study's design: the cells to run, and what the report needs to know about each split."""
 
 from pathlib import Path
 
@@ -9,7 +9,7 @@ from padlab.runs.settings import RunSettings
 from padlab.studies.study_file import ReportKind
 
 EACH_HELD_OUT = "without-"
-"""Starts the name of each split that `each = "hold-out"` makes."""
+"""The prefix of the name of each split that `each = "hold-out"` makes."""
 
 
 class _Record(BaseModel):
@@ -17,21 +17,21 @@ class _Record(BaseModel):
 
 
 class Cell(_Record):
-    """One model on one split, with one variant and one seed."""
+    """One run of a study: one model on one split, with one variant and one seed."""
 
     model: str
     label: str
     split: str
     variant: str
     settings: RunSettings
-    """A model option that names another cell still reads `@NAME`."""
+    """The run's settings. A model option that refers to another cell is still written `@NAME`."""
     needs: dict[str, str] = {}
-    """For each model that it needs, the name of that model's cell."""
+    """The name of the cell of each model that must finish before this one."""
     export: str | None = None
     detector: Path | None = None
     first_split_only: bool = False
     identity: dict[str, str]
-    """All that decides its result. A finished cell is kept only while this is unchanged."""
+    """Everything that decides the result. A finished cell is reused only if this is unchanged."""
 
     @property
     def trains(self) -> bool:
@@ -47,6 +47,8 @@ class Cell(_Record):
 
 
 class SplitFacts(_Record):
+    """What the report needs to know about one split."""
+
     sides: dict[str, Size]
     trained_on: str | None
     seen_groups: tuple[str, ...]
@@ -54,13 +56,16 @@ class SplitFacts(_Record):
     notes: tuple[str, ...]
     people_warning: str | None = None
     held_out: tuple[str, ...] = ()
-    """COLUMN=VALUE conditions."""
+    """The COLUMN=VALUE conditions of the rows that are kept out of train and dev."""
     fold_of: str | None = None
-    """The table under [splits] whose `folds` it is one of."""
+    """The name of the [splits] table that lists this split among its `folds`, if any does."""
 
 
-class StudyPlan(_Record):
-    """Saved as plan.json, so that the report needs neither the study file nor the data."""
+class StudyDesign(_Record):
+    """A study's splits and cells.
+
+    It is saved as plan.json, so that the report needs neither the study file nor the data.
+    """
 
     format: int = 2
     title: str
@@ -73,7 +78,7 @@ class StudyPlan(_Record):
     notes: tuple[str, ...]
     splits: dict[str, SplitFacts]
     cells: tuple[Cell, ...]
-    """Each after those that it needs."""
+    """The cells in running order: each comes after the cells that it needs."""
 
 
 def cell_name(split: str, model: str, variant: str, seed: int) -> str:
