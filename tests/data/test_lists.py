@@ -120,4 +120,4 @@ def test_a_users_column_is_not_overwritten_by_scoring(tmp_path):
     (tmp_path / "m.csv").write_text("path,label,code\na.png,live,X1\nb.png,print,X2\n")
     samples = load_samples(tmp_path / "m.csv")
     assert samples.table["own_code"].to_list() == ["X1", "X2"]
-    assert samples.notes == ("Scoring adds a column 'code', so yours is 'own_code'.",)
+    assert samples.notes == ("Scoring adds a column 'code', so yours is renamed 'own_code'.",)

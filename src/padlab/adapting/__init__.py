@@ -1,1 +1,1 @@
-"""Making a detector from another one: calibration and importing."""
+"""Make a new detector from an existing model, by calibrating it or by importing it."""

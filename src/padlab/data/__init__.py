@@ -1,1 +1,1 @@
-"""The sample table: readers, splits and checks."""
+"""Read captures into the sample table, split it, and check it before training."""

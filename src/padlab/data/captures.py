@@ -1,4 +1,4 @@
-"""The files behind a sample table: their digests, frames and pictures."""
+"""Hash, sample and decode the files that a sample table lists."""
 
 import os
 from collections import defaultdict
@@ -33,15 +33,15 @@ def with_digests(samples: Samples) -> Samples:
 
 
 def require_files(samples: Samples) -> None:
-    # A Path costs more than the look at the disk does.
+    # This uses os.path because building a Path takes longer than checking the file does.
     files = starmap(os.path.join, samples.table.select(ROOT, "path").iter_rows())
     missing = ~pl.Series(map(os.path.isfile, files), dtype=pl.Boolean)
     if missing.any():
         Table(samples.table, samples.name).refuse(
             missing,
             "path",
-            f"is not a file in {samples.table.filter(missing)[ROOT][0]}. Paths are relative to "
-            "the manifest; mend the path or delete the row.",
+            f"is not a file in {samples.table.filter(missing)[ROOT][0]}. Paths are relative to the "
+            "manifest. Fix the path or delete the row.",
         )
 
 
@@ -62,7 +62,7 @@ def with_frames(samples: Samples) -> Samples:
         try:
             return [str(index) for index in sample_indices(file_of(row), count)]
         except CaptureError:
-            return ["0"]  # reading it fails again later, and records the reason
+            return ["0"]  # Decoding the video fails again later, and that records the reason.
 
     frames = [[frame] for frame in table[FRAME]]
     found = parallel_map(sampled, table[whole].iter_rows(named=True))
@@ -82,7 +82,10 @@ def map_files(
     description: str,
     mapper: Callable[..., Iterator[dict[int, Done]]] = parallel_map,
 ) -> list[Done]:
-    """A result for each row, in order. `work` gets each file once, and yields rows' results."""
+    """Run `work` on the rows of each file, and return one result per row, in table order.
+
+    `work` yields pairs of a row's position and its result.
+    """
     files = rows_by_file(enumerate(table.iter_rows(named=True)))
     done: dict[int, Done] = {}
     for of_file in track(mapper(lambda rows: dict(work(rows)), files), description, len(files)):
@@ -98,7 +101,7 @@ def rows_by_file(rows: Iterable[tuple[int, Row]]) -> list[FileRows]:
 
 
 def decode_rows(rows: FileRows) -> Iterator[tuple[int, Row, Pixels | CaptureError]]:
-    """The picture for each row of one file, or why there is none."""
+    """Yield each row of one file with its picture, or with the error that stopped decoding."""
     waiting: dict[int | None, list[tuple[int, Row]]] = defaultdict(list)
     for position, row in rows:
         waiting[frame_of(row)].append((position, row))

@@ -1,4 +1,4 @@
-"""Opening each file once, for its digest, size, type and signature, or why it cannot be read."""
+"""Open each file once to get its hash, size, type and signature, or why it cannot be read."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -21,12 +21,16 @@ from padlab.tables.columns import DIGEST, FRAME, ROOT
 from padlab.tables.read import Table
 
 PROBLEM = "_problem"
-"""Column with why a file cannot be read."""
+"""This column says why a file cannot be read. It is null for a readable file."""
 WIDTH, HEIGHT, FILE_TYPE, FILE_BYTES = "_width", "_height", "_file_type", "_file_bytes"
 
 _ROWS_PER_TASK = 64
 _FILES_FOR_PROCESSES = 5000
-"""Opening a small file is mostly Python, where threads take turns. Processes are slow to start."""
+"""From this many files on, they are read by several processes rather than threads.
+
+Opening a small file is mostly Python code, which threads cannot run in parallel, but processes are
+slow to start.
+"""
 
 
 class _File(NamedTuple):
@@ -34,7 +38,7 @@ class _File(NamedTuple):
     path: str
     is_video: bool
     rows: list[int]
-    """The positions of the rows in use. Without any, the file is only hashed."""
+    """The positions of the file's rows that are in use. A file with none is only hashed."""
     frames: list[int]
 
 
@@ -51,18 +55,20 @@ _SCHEMA = {DIGEST: str, PROBLEM: str, WIDTH: int, HEIGHT: int, FILE_TYPE: str, F
 
 
 def identified(samples: Samples) -> Samples:
-    """With every file present and examined, a row for each sampled frame, and copies grouped."""
+    """Check and examine every file, give each sampled frame a row, and group near copies."""
     require_files(samples)
     samples = with_frames(samples)
     table = with_file_facts(samples.table)
     Table(table, samples.name).refuse(
-        pl.col(DIGEST).is_null(), "path", "cannot be opened. Check that you may read it."
+        pl.col(DIGEST).is_null(),
+        "path",
+        "cannot be opened. Check that you have permission to read it.",
     )
     return samples.changed(table)
 
 
 def with_file_facts(table: pl.DataFrame) -> pl.DataFrame:
-    """Add the digest, the columns above, and the groups of like pictures."""
+    """Add columns with each file's hash, size, type and read error, and group similar pictures."""
     in_use = pl.col("split").ne_missing("unused")
     files = (
         table.with_row_index("rows")
@@ -97,7 +103,7 @@ def _examine_all(files: Sequence[_File]) -> tuple[list[_Facts], list[int], Signa
 
 
 def _examine(file: _File, thumbnails: dict[int, Pixels]) -> _Facts:
-    """It adds the thumbnail of each of the file's rows that can be read."""
+    """Return one file's facts, and add a thumbnail to `thumbnails` for each readable row."""
     path, digest = Path(file.root, file.path), None
     try:
         digest = capture_digest(path)
@@ -118,7 +124,7 @@ def _examine(file: _File, thumbnails: dict[int, Pixels]) -> _Facts:
         return _Facts(digest, str(error))
     except FileNotFoundError:
         return _Facts(digest, "file not found")
-    except (OSError, ValueError) as error:  # ValueError: a NUL in the path
+    except (OSError, ValueError) as error:  # A NUL in the path raises ValueError.
         return _Facts(digest, f"unreadable file: {error}")
 
 

@@ -1,4 +1,4 @@
-"""Captures whose class, split and attributes are the names of their folders."""
+"""Read captures whose class, split and attributes are given by the names of their folders."""
 
 import functools
 import os
@@ -30,19 +30,20 @@ from padlab.tables.labels import (
 from padlab.tables.names import value_key
 from padlab.tables.read import Table
 
-# Listed so that they are counted as unreadable, and do not go missing without a word.
+# padlab cannot decode these formats. It lists such files anyway, so that they are reported as
+# unreadable rather than silently left out.
 _UNREAD_SUFFIXES = (".avif", ".jp2", ".jxl", ".pgm", ".ppm", ".wsq", ".wmv", ".mpg", ".mpeg")
 _CAPTURE_SUFFIXES = (*IMAGE_SUFFIXES, *VIDEO_SUFFIXES, *_UNREAD_SUFFIXES)
 
 
 def list_captures(root: Path) -> list[str]:
-    """Sorted paths of all images and videos below a folder, relative to it."""
+    """Return the sorted paths of all images and videos below a folder, relative to it."""
     found: list[str] = []
 
     def visit(folder: str, prefix: str, above: frozenset[tuple[int, int]]) -> None:
         status = os.stat(folder)  # noqa: PTH116 - pathlib doubles the time on large trees
         identity = (status.st_dev, status.st_ino)
-        if identity in above:  # a link back up the tree
+        if identity in above:  # This is a link back to a parent folder.
             return
         with os.scandir(folder) as entries:
             for entry in entries:
@@ -67,7 +68,9 @@ def read_class_folders(
 ) -> Samples:
     matcher = _compile(pattern) if pattern else None
     notes = []
-    if not (matcher and "label" in matcher.groupindex) and (others := _other_classes(paths, words)):
+    if not (matcher and "label" in matcher.groupindex) and (
+        others := _implied_attack_folders(paths, words)
+    ):
         words = replace(words, attacks=others)
         notes.append(f"The folders {listing(others, 20)} are read as types of attack.")
     rows = [_row(root, path, matcher, pattern, words) for path in paths]
@@ -75,18 +78,21 @@ def read_class_folders(
     unsplit = frame.filter(pl.col("split").is_null())
     if 0 < unsplit.height < frame.height:
         raise PadlabError(
-            f"{root / unsplit['path'][0]} is in no train, dev or test folder, but other files "
-            "are. Move it into one."
+            f"{root / unsplit['path'][0]} is in no train, dev or test folder, but other files are, "
+            "so its split is unknown. Move it into one of those folders."
         )
     table = Table(frame.with_row_index(ROW, offset=1), str(root))
     frame = parse_splits(parse_labels(table, words)).frame
     frame = frame.with_columns(pl.lit(str(root.absolute())).alias(ROOT))
     samples = Samples(frame, str(root), tuple(notes)).with_one_spelling_each()
-    return samples.changed(_with_own_videos(samples.table))
+    return samples.changed(_with_unique_video_names(samples.table))
 
 
-def _other_classes(paths: list[str], words: LabelWords) -> list[str]:
-    """Where the user names the bona fide folders and no others, those beside them are attacks."""
+def _implied_attack_folders(paths: list[str], words: LabelWords) -> list[str]:
+    """Return the folders to read as attack types, if the user named only the bona fide ones.
+
+    They are the other folders at the same depth as the named ones.
+    """
     if words.attacks or all(map(label_of, words.bona_fide)):
         return []
     folders = {tuple(path.split("/")[:-1]) for path in paths}
@@ -101,15 +107,18 @@ def _other_classes(paths: list[str], words: LabelWords) -> list[str]:
     return sorted(name for name in others if not hints_at_bona_fide(name))
 
 
-def _with_own_videos(frame: pl.DataFrame) -> pl.DataFrame:
-    """Each subject's folder may hold a `take1`. One name for all would make them one recording."""
+def _with_unique_video_names(frame: pl.DataFrame) -> pl.DataFrame:
+    """Put the subject in front of any video name that several subjects use, such as `take1`.
+
+    Otherwise all videos of that name would count as one recording.
+    """
     reused = pl.n_unique("subject").over("video") > 1
     own = pl.format("{}/{}", "subject", "video")
     return frame.with_columns(video=pl.when(reused).then(own).otherwise("video"))
 
 
 def source_folder(path: str) -> str:
-    """A file's folder without class names, so that `anna/live` and `anna/spoof` stay together."""
+    """Return a file's folder without class names, so `anna/live` and `anna/spoof` are one."""
     return _without_class_names(posixpath.dirname(path))
 
 
@@ -127,7 +136,7 @@ def _row(
         if match is None:
             raise PadlabError(
                 f"{root / path} does not fit {option('path_pattern')} '{pattern}'. The pattern "
-                f"covers the whole path below {root}; ** stands for any number of folders."
+                f"must match the whole path below {root}. Use ** for any number of folders."
             )
         named = match.groupdict()
     folders = path.split("/")[:-1]
@@ -167,8 +176,9 @@ def _compile(pattern: str) -> re.Pattern[str]:
             name = column_name(token[1:-1])
             if not name.isidentifier() or f"<{name}>" in expression or name in ("path", ROOT):
                 raise PadlabError(
-                    f"{option('path_pattern')}: {token} cannot be a column. Use each name once, "
-                    "made of letters, digits and underscores."
+                    f"{option('path_pattern')}: {token} cannot be a column. Use each name only "
+                    f"once, and only letters, digits and underscores. The names path and {ROOT} "
+                    "are reserved."
                 )
             expression += f"(?P<{name}>[^/]+?)"
         elif token == "**/":
@@ -181,7 +191,7 @@ def _compile(pattern: str) -> re.Pattern[str]:
 
 
 def without_class_folders(root: Path, paths: list[str]) -> Samples | None:
-    """A plain list of the captures, unless every one lies in a class folder."""
+    """List the captures as plain files, or return None if every one is in a class folder."""
     loose = [path for path in paths if not any(map(label_of, path.split("/")[:-1]))]
     if not loose:
         return None
@@ -193,7 +203,10 @@ def without_class_folders(root: Path, paths: list[str]) -> Samples | None:
 
 
 def list_files(files: list[Path], folder: Path | None) -> Samples:
-    """Labelled by their folder's own name. A name further up may mean something else."""
+    """List files as samples, and label them if the name of `folder` is a class.
+
+    Folders further up are not considered, since their names may mean something else.
+    """
     table = pl.DataFrame({"path": [file.as_posix() for file in files], ROOT: str(Path.cwd())})
     if folder is None or (label := label_of(folder.name)) is None:
         return Samples(table, "captures")

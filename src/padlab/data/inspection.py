@@ -1,4 +1,4 @@
-"""What `padlab inspect` shows of a set of samples, and the files that it saves."""
+"""Produce the text that `padlab inspect` prints, and the files that it saves."""
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -26,7 +26,7 @@ def inspection(
     overwrite: bool = False,
     describe: Callable[[Samples], Samples] | None = None,
 ) -> Iterator[str]:
-    """Paragraphs as they are ready, so that the counts show before the slow checks start."""
+    """Yield each paragraph when it is ready, so the counts appear before the slow checks."""
     if quick and unreadable:
         raise PadlabError("--unreadable needs the files decoded, and --quick skips that. Drop one.")
     if manifest and unreadable and manifest.resolve() == unreadable.resolve():
@@ -75,9 +75,15 @@ def _findings(samples: Samples, found: Findings) -> Iterator[str]:
     lines = [f"{kind}: {sentence}" for kind, sentences in kinds.items() for sentence in sentences]
     yield "\n" + ("\n".join(lines) or "The checks found nothing.")
     if found.leaks and samples.official_protocol:
-        yield "`padlab run` keeps this split, since it is official, and its report says it leaks."
+        yield (
+            "`padlab run` keeps this split, since it is official, and the report warns that it "
+            "leaks."
+        )
     elif found.leaks:
-        yield "`padlab run` refuses this split. Mend it, or pass --protocol none to drop it."
+        yield (
+            "`padlab run` refuses this split. Fix the leaks, or pass --protocol none to let "
+            "padlab make a new split."
+        )
     if anonymous := samples.table["subject"].null_count():
         yield (
             f"Not checked: {anonymous:,} rows name no subject, so one person may be on two sides "

@@ -1,4 +1,4 @@
-"""Folders whose labels lie in a table beside the pictures, as data set hubs export them."""
+"""Read folders that keep their labels in a table beside the pictures, as data set hubs do."""
 
 import posixpath
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ _NAMES = ("metadata.csv", "metadata.jsonl", "metadata.parquet", _ONE_HOT)
 
 
 def label_files(root: Path) -> list[Path]:
-    """Those in the folder itself, or else in the folders of its splits."""
+    """Return the label files in the folder itself, or else those in its split folders."""
     own = [root / name for name in _NAMES if (root / name).is_file()]
     splits = sorted(folder for folder in root.iterdir() if split_of(folder.name))
     return own[:1] or [file for folder in splits if folder.is_dir() for file in label_files(folder)]
@@ -27,7 +27,7 @@ def label_files(root: Path) -> list[Path]:
 def read_label_files(
     root: Path, files: Sequence[Path], source: DataSource, *, labelled: bool
 ) -> Samples | None:
-    """None where the tables give no label, so that the class folders must."""
+    """Read samples from label files, or return None if those lack a path or label column."""
     tables = [_read(root, file, source) for file in files]
     if not tables or any({"path", "label"} - set(table.frame.columns) for table in tables):
         return None
@@ -52,9 +52,9 @@ def _read(root: Path, file: Path, source: DataSource) -> Table:
 
 
 def _with_one_label(table: Table) -> Table:
-    """Each class is a column, which holds 1 in the rows of that class."""
+    """Turn one-hot class columns, which hold 1 in the rows of their class, into `label`."""
     classes = [name for name in table.headers if name != "path"]
     marked = [pl.when(pl.col(name) == "1").then(pl.lit(name)) for name in classes]
     count = pl.sum_horizontal(mark.is_not_null() for mark in marked)
-    table.refuse(count != 1, "path", "must have a 1 under exactly one class. Mend the row.")
+    table.refuse(count != 1, "path", "must have a 1 under exactly one class. Fix the row.")
     return table.with_frame(table.frame.with_columns(label=pl.coalesce(marked)).drop(classes))

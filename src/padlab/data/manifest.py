@@ -1,4 +1,4 @@
-"""A table that lists captures."""
+"""Read and write manifests: tables with one row for each capture."""
 
 import os
 from dataclasses import replace
@@ -27,18 +27,18 @@ from padlab.tables.values import parse_numbers, without_placeholders
 from padlab.tables.write import write_table
 
 MANIFEST_NAME = "manifest.csv"
-"""A folder that holds this file is read through it."""
+"""If a folder holds a file of this name, padlab reads that manifest instead of the folder."""
 
 _PROTOCOL = "official_protocol"
-"""Column in which a saved manifest names its published protocol, beside a checksum of the split."""
+"""In this column, a saved manifest names its published protocol and its split's checksum."""
 
 
 def read_manifest(manifest: TableSource, source: DataSource, *, labelled: bool = True) -> Samples:
-    """The paths in a data frame are relative to the working folder."""
+    """Read a manifest file, or a data frame whose paths are relative to the working folder."""
     table = read_table(manifest, expect=("path",), columns=source.columns, encoding=source.encoding)
     if not isinstance(manifest, str | os.PathLike):
         return samples_of_table(table, Path(), source, labelled=labelled)
-    # A list of paths alone may say its class by its name, as real.txt does.
+    # A plain list of paths may give its class in the file's name, as real.txt does.
     if list(table.headers) == ["path"] and source.label_words.label_of(Path(manifest).stem):
         table = with_path_labels(table, source.label_words)
         if "label" not in table.frame.columns:
@@ -47,11 +47,11 @@ def read_manifest(manifest: TableSource, source: DataSource, *, labelled: bool =
 
 
 def samples_of_table(table: Table, folder: Path, source: DataSource, *, labelled: bool) -> Samples:
-    """The table's paths are relative to the folder."""
+    """Validate a table of captures and return it as samples. Paths are relative to `folder`."""
     is_padlabs = ROOT in table.frame.columns
     if not is_padlabs:
         table = with_own_names(table)
-    table = _with_own_results_kept(table)
+    table = _with_result_columns_renamed(table)
     table.require("path")
     if table.frame.is_empty():
         raise PadlabError(f"{table.name} has a header but no rows. List one capture per row.")
@@ -74,15 +74,24 @@ def samples_of_table(table: Table, folder: Path, source: DataSource, *, labelled
     return with_known_subjects(_with_saved_protocol(samples))
 
 
-def _with_own_results_kept(table: Table) -> Table:
-    """Scoring writes these columns anew, which is right only for an earlier score table's."""
+def _with_result_columns_renamed(table: Table) -> Table:
+    """Rename the user's columns that scoring would overwrite, such as `score` to `own_score`.
+
+    An earlier score table is left as it is, since its results are meant to be replaced.
+    """
     columns = set(table.frame.columns)
     if {"score", "decision", "reason"} <= columns:
         return table
     names = {name: f"own_{name}" for name in RESULTS if name in columns}
     if taken := sorted(columns & set(names.values())):
-        raise PadlabError(f"{table.name} has both '{taken[0]}' and '{taken[0][4:]}'. Rename one.")
-    notes = [f"Scoring adds a column '{old}', so yours is '{new}'." for old, new in names.items()]
+        raise PadlabError(
+            f"{table.name} has both '{taken[0]}' and '{taken[0][4:]}'. padlab needs both names, "
+            f"since scoring adds a column '{taken[0][4:]}' and keeps yours as '{taken[0]}'. Rename "
+            "one."
+        )
+    notes = [
+        f"Scoring adds a column '{old}', so yours is renamed '{new}'." for old, new in names.items()
+    ]
     return replace(table, frame=table.frame.rename(names), notes=(*table.notes, *notes))
 
 
@@ -93,7 +102,11 @@ def _with_numbers(table: Table) -> Table:
             table = table.with_columns(parse_numbers(table, column).fill_nan(None).cast(pl.String))
         has_box = pl.any_horizontal(pl.col(BOX_COLUMNS).is_not_null())
         for column in BOX_COLUMNS:
-            table.refuse(has_box & pl.col(column).is_null(), column, "leaves the box incomplete.")
+            table.refuse(
+                has_box & pl.col(column).is_null(),
+                column,
+                "leaves the box incomplete. Fill in all four box columns, or none.",
+            )
         for column in BOX_COLUMNS[2:]:
             too_small = pl.col(column).cast(pl.Float64) < 1
             table.refuse(too_small, column, "is under one pixel. Give boxes in pixels.")
@@ -122,14 +135,17 @@ def save_manifest(samples: Samples, path: Path) -> None:
 
 
 def _prefix(root: str, folder: str) -> str:
-    """The way from a folder to a root. On Windows, no relative path leads to another drive."""
+    """Return the path from `folder` to `root`, with a closing slash.
+
+    It is relative, unless the two are on different Windows drives.
+    """
     drives = {os.path.splitdrive(place)[0].lower() for place in (root, folder)}
     way = os.path.relpath(root, folder) if len(drives) == 1 else root
     return way.replace(os.sep, "/").rstrip("/") + "/"
 
 
 def _with_saved_protocol(samples: Samples) -> Samples:
-    """An edited split is the user's own."""
+    """Restore the published protocol that a saved manifest names, unless its split was edited."""
     table = samples.table
     if _PROTOCOL not in table.columns:
         return samples

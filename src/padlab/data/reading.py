@@ -1,4 +1,4 @@
-"""The keywords that say how samples are read. `padlab inspect --help` explains each."""
+"""The keywords that say how samples are read. The docstring of `load_samples` explains each."""
 
 from collections.abc import Mapping, Sequence
 from typing import Literal, TypedDict

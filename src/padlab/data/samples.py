@@ -28,7 +28,7 @@ Row: TypeAlias = Mapping[str, Any]
 
 
 class DataSource(BaseModel):
-    """Where samples come from, and how they are read. A data frame has no path."""
+    """Where samples come from, and how they are read. `paths` is empty for a data frame."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
@@ -41,10 +41,10 @@ class DataSource(BaseModel):
     attack_label: Names = ()
     encoding: str | None = None
     matching_names: MatchingNames | None = None
-    """Whether subjects such as 007 and 7, or of one name in two sets, are one person."""
+    """Whether subjects such as 007 and 7, or with the same name in two sets, are one person."""
     columns: dict[str, str] = {}
     where: Conditions = ()
-    """A row needs one of the values given for each column."""
+    """A row is kept if, in each column named here, it has one of the values given."""
 
     @property
     def label_words(self) -> LabelWords:
@@ -53,16 +53,46 @@ class DataSource(BaseModel):
 
 @dataclass(frozen=True, repr=False)
 class Samples:
-    """`table` has `path`, `source_root` and every optional column. Its cells are text or null."""
+    """A table of captures, with one row for each image, video or frame.
+
+    `load_samples` makes one. Pass it to `train`, `calibrate` or `Detector.score`. `len(samples)`
+    is the number of rows.
+
+    Attributes
+    ----------
+    table : polars.DataFrame
+        The rows, with every cell as text or null. It always has `path`, `source_root` (the folder
+        that `path` is relative to) and every optional manifest column, even where that is empty.
+        `to_frame` gives a tidier copy.
+    name : str
+        What messages call these samples, usually the path that they were read from.
+    notes : tuple of str
+        Sentences on how the rows were read and split. Reports print them.
+    official_protocol : str or None
+        The published protocol that the `split` column follows, if any. padlab keeps such a split
+        even if it leaks.
+    people_warning : str or None
+        A warning that is set when a split could not keep people apart. A report opens with it.
+    source : DataSource
+        The paths and options that the samples were read with.
+    synthetic : bool
+        Whether the `synthetic` column marks captures as generated.
+
+    Examples
+    --------
+    >>> import padlab
+    >>> samples = padlab.load_samples("manifest.csv")
+    >>> samples.name, len(samples)
+    ('manifest.csv', 80)
+    >>> samples.table["subject"].n_unique()
+    10
+    """
 
     table: pl.DataFrame
     name: str
     notes: tuple[str, ...] = ()
-    """Plain sentences for the report, on how the rows were read and split."""
     official_protocol: str | None = None
-    """Set while `split` is a data set's own, which is kept even if it leaks."""
     people_warning: str | None = None
-    """Set by a split that could not keep people apart. A report opens with it."""
     source: DataSource = field(default_factory=DataSource)
 
     def __post_init__(self) -> None:
@@ -76,7 +106,23 @@ class Samples:
         return f"<Samples: {len(self):,} rows of {self.name}, with {columns}>"
 
     def to_frame(self) -> pl.DataFrame:
-        """The table as a manifest, which `load_samples` reads again."""
+        """Return the samples as a Polars data frame, which `load_samples` can read again.
+
+        Returns
+        -------
+        polars.DataFrame
+            The rows, without padlab's internal columns. Every cell is text or null. Keep the column
+            `source_root`, which holds the folder that `path` is relative to.
+
+        Examples
+        --------
+        >>> import padlab
+        >>> frame = padlab.load_samples("manifest.csv").to_frame()
+        >>> frame.select("path", "label", "device").row(0)
+        ('a/000/live/0.png', 'bona_fide', 'a')
+        >>> len(padlab.load_samples(frame.filter(device="b")))
+        40
+        """
         return visible(self.table)
 
     def changed(self, table: pl.DataFrame, *notes: str) -> "Samples":
@@ -86,7 +132,7 @@ class Samples:
         return self.changed(self.table, *notes)
 
     def with_one_spelling_each(self) -> "Samples":
-        """With each subject and each value of an attribute written one way."""
+        """Merge different spellings of the same subject or attribute value into one."""
         texts = [name for name in visible_columns(self.table) if name not in ("path", ROOT)]
         return self.changed(merge_spellings(self.table, texts), *merge_notes(self.table, texts))
 

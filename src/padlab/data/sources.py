@@ -1,4 +1,4 @@
-"""What a user points padlab at: manifests, frames, class folders, public data sets, captures."""
+"""Load samples from manifests, data frames, class folders, public data sets or single files."""
 
 import os
 from collections.abc import Sequence
@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import TypeAlias, Unpack
 
 from padlab.data.datasets.frame_folders import sample_frame_folders
+from padlab.data.datasets.joining import join_class_lists, join_sets, join_unlabelled
 from padlab.data.datasets.known import DATA_SETS, read_known_set
 from padlab.data.datasets.layout import NO_PROTOCOL
-from padlab.data.datasets.together import join_sets, one_set, side_by_side
 from padlab.data.folders import list_captures, list_files, read_class_folders, without_class_folders
 from padlab.data.label_files import label_files, read_label_files
 from padlab.data.manifest import MANIFEST_NAME, read_manifest
@@ -31,25 +31,75 @@ SampleSource: TypeAlias = Samples | TableSource | Sequence[str | os.PathLike[str
 def load_samples(
     data: SampleSource, *, labelled: bool = True, **reading: Unpack[Reading]
 ) -> Samples:
-    """List captures without decoding any.
+    """List captures and their labels, without decoding any picture.
 
-    Args:
-        data: A manifest, a folder, several of those, or a Polars or pandas frame.
-        labelled: With False, labels are read only where there are any, and a path may be a capture.
-        reading: `path_pattern`, `protocol`, `frames`, `bona_fide_label`, `attack_label`,
-            `columns`, `where`, `encoding` and `matching_names`.
+    Parameters
+    ----------
+    data : str, path, list of paths, data frame or Samples
+        A manifest, a folder, several of those, or a Polars or pandas data frame. A manifest or
+        frame has the columns `path` and `label`. Its paths are relative to the manifest, or for a
+        frame to the working folder. A folder may hold class folders such as `live` and `spoof`, a
+        known public data set, or a YOLO, Roboflow or Hugging Face export. `Samples` are returned
+        as they are.
+    labelled : bool, default=True
+        Whether labels are required. With False, they are read if there are any, and `data` may
+        also name single images or videos.
+    path_pattern : str, default=None
+        For a folder: read the names in each path as columns, as in "{device}/{subject}/{label}/*".
+        The pattern must match the whole path below the folder. `**` matches any number of folders.
+    protocol : str, default=None
+        For a known public data set: the published protocol whose split to use. The default is the
+        set's official split. For any data, "none" drops the given split, so that padlab makes one.
+    frames : int, default=15
+        The most frames to take from each video or folder of frames. They are evenly spaced. A
+        video file stays one row until it is scored or trained on.
+    bona_fide_label : str, int or list of those, default=()
+        Your own labels or folder names that mean bona fide, such as 1. padlab never guesses what 0
+        and 1 mean.
+    attack_label : str, int or list of those, default=()
+        Your own labels or folder names that mean an attack. Each also becomes an attack type.
+    columns : dict, default={}
+        Maps padlab's column names to those in your table, as in {"label": "class"}.
+    where : dict or list of str, default=()
+        Keep only the rows that have these values, as in {"device": ["a", "b"]} or ["device=a"].
+        A row must match in every column that is named, but any one value of a column will do.
+    encoding : str, default=None
+        The text encoding of a table that is not UTF-8, such as "cp1252".
+    matching_names : {"same-person", "different-people"}, default=None
+        Whether subjects with matching names, such as 007 and 7, or the same name in two sets, are
+        one person. If there are such names and this is not given, loading stops and asks for it.
+
+    Returns
+    -------
+    Samples
+        The table of captures. Its labels are "bona_fide" and "attack".
+
+    Examples
+    --------
+    >>> import padlab
+    >>> len(padlab.load_samples("manifest.csv"))
+    80
+    >>> len(padlab.load_samples("manifest.csv", where={"device": "a", "tone": "dark"}))
+    20
+
+    A folder's names can give the labels and other columns.
+
+    >>> samples = padlab.load_samples("a", path_pattern="{subject}/{label}/*")
+    >>> samples.to_frame().select("path", "subject", "label", "attack_type").row(2)
+    ('000/print/2.png', '000', 'attack', 'print')
     """
     if isinstance(data, Samples):
         if reading:
             raise PadlabError(
-                f"These samples are already read. Give {listing(reading)} on loading."
+                f"These samples are already read, so {listing(reading)} cannot be applied. Pass "
+                "that to load_samples with the original data."
             )
         return data
     data = [data] if isinstance(data, str | os.PathLike) else data
     with as_options():
         paths = tuple(map(Path, data)) if isinstance(data, Sequence) else ()
         source = DataSource.model_validate({"paths": paths, **reading})
-    _refuse_idle_options(source)
+    _refuse_inapplicable_options(source)
     if not isinstance(data, Sequence):
         samples = _read_table(data, source, labelled)
     elif not data:
@@ -59,26 +109,26 @@ def load_samples(
         if not others:
             samples = first
         elif _are_lists_of_one_set(source, parts):
-            samples = one_set(parts, source.matching_names)
+            samples = join_class_lists(parts, source.matching_names)
         elif labelled:
             samples = join_sets(source.paths, parts, source.matching_names)
         else:
-            samples = side_by_side(source.paths, parts)
+            samples = join_unlabelled(source.paths, parts)
     return filtered(replace(samples, source=source), source.where)
 
 
 def _are_lists_of_one_set(source: DataSource, parts: Sequence[Samples]) -> bool:
-    """Lists in one folder that are named after classes, such as real.txt and fake.txt."""
+    """Tell whether the inputs are lists of one folder, named by class like real.txt."""
     named = all(path.is_file() and source.label_words.label_of(path.stem) for path in source.paths)
     return named and len({root for part in parts for root in part.table[ROOT].unique()}) == 1
 
 
 def input_files(source: DataSource) -> list[Path]:
-    """Those that an output must not replace."""
+    """Return the inputs of `source`, which no output may overwrite."""
     return [_manifest_in(path, source) or path for path in source.paths]
 
 
-def _refuse_idle_options(source: DataSource) -> None:
+def _refuse_inapplicable_options(source: DataSource) -> None:
     if source.path_pattern and all(path.is_file() for path in source.paths):
         raise PadlabError(
             f"{option('path_pattern')} reads a folder, and this is a manifest. Give the folder, "
@@ -87,11 +137,12 @@ def _refuse_idle_options(source: DataSource) -> None:
     no_tables = all(path.is_dir() and not label_files(path) for path in input_files(source))
     if source.columns and source.paths and no_tables:
         raise PadlabError(
-            f"{option('columns')} renames a manifest's column, and this is a folder. Drop it."
+            f"{option('columns')} renames a manifest's column, and this is a folder. Leave it out."
         )
     if source.encoding and source.paths and no_tables:
         raise PadlabError(
-            f"{option('encoding')} is that of a manifest, and this is a folder. Drop it."
+            f"{option('encoding')} says how a manifest's text is encoded, and this is a folder. "
+            "Leave it out."
         )
 
 
@@ -132,7 +183,7 @@ def _read_table(table: TableSource, source: DataSource, labelled: bool) -> Sampl
 
 def _unlisted_note(manifest: Path, samples: Samples) -> str:
     unlisted = len(set(list_captures(manifest.parent)) - set(samples.table["path"]))
-    others = f" It leaves out {unlisted:,} of those in the folder." if unlisted else ""
+    others = f" It leaves out {unlisted:,} other captures in the folder." if unlisted else ""
     return f"Reading the captures that {manifest} lists.{others}"
 
 

@@ -1,4 +1,4 @@
-"""How much each capture counts in training: the manifest's `weight`, and balanced groups."""
+"""Weight captures for training, by the manifest's `weight` column and by balancing groups."""
 
 import numpy as np
 import polars as pl
@@ -10,7 +10,7 @@ from padlab.tables.read import Table
 from padlab.tables.values import find_column, parse_numbers
 
 BALANCED_BY = "_balanced_by"
-"""The group within which a row is weighed."""
+"""This column holds each row's group, when groups are balanced to count equally."""
 
 
 def require_weights(table: Table) -> None:
@@ -23,15 +23,16 @@ def require_weights(table: Table) -> None:
 
 
 def groups_of(rows: pl.DataFrame, typed: str, named_in: str) -> pl.Series:
-    """Each row's group as a number from 0. Rows with no value form a group of their own."""
+    """Number each row's group from 0. Rows with no value form a group of their own."""
     values = in_ranges(rows[find_column(rows, typed, named_in)])
     return values.fill_null("\U0010ffff").rank("dense").cast(pl.Int64) - 1
 
 
 def capture_weights(rows: pl.DataFrame, start: pl.Expr | None = None) -> Scores:
-    """The trainer's own weights in `start` times the manifest's, with groups made to count alike.
+    """Return each row's weight: the trainer's own, `start`, times the manifest's `weight`.
 
-    Balancing leaves the total of each class as it was.
+    If groups are balanced, each gets the same total within a class, and the total of each class
+    stays as it was.
     """
     weights = pl.repeat(1.0, pl.len()) if start is None else start
     if WEIGHT in rows.columns:
@@ -44,6 +45,6 @@ def capture_weights(rows: pl.DataFrame, start: pl.Expr | None = None) -> Scores:
 
 
 def with_equal_classes(weights: Scores, bona_fide: Mask) -> Scores:
-    """The weights scaled to a mean of 1, with the same total in each class."""
+    """Scale the weights to a mean of 1, with the same total in each class."""
     totals = np.bincount(bona_fide, weights, minlength=2)
     return np.asarray(weights * len(weights) / 2 / totals[bona_fide.astype(int)])

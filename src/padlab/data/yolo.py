@@ -1,4 +1,4 @@
-"""YOLO's files: a line for each box, and exports whose classes are the labels."""
+"""Read YOLO's label files, with one box per line, and exports whose classes are PAD labels."""
 
 from pathlib import Path, PurePosixPath
 
@@ -19,7 +19,7 @@ YOLO_SUFFIXES = (".yaml", ".yml")
 
 
 def read_yolo_boxes(path: Path) -> list[tuple[str, Box]]:
-    """Each line's class, and its box in fractions of the photo."""
+    """Return each line's class and box, with the box in fractions of the photo's size."""
     boxes = []
     for number, line in enumerate(read_text(path).splitlines(), start=1):
         if not line.strip():
@@ -31,8 +31,8 @@ def read_yolo_boxes(path: Path) -> list[tuple[str, Box]]:
                 raise ValueError
         except ValueError:
             raise PadlabError(
-                f"{path}, line {number}: write the class, then the centre's x and y, the width "
-                "and the height as fractions of the photo."
+                f"{path}, line {number}: this is not a YOLO box. On each line, write the class, "
+                "then the centre's x and y, the width and the height as fractions of the photo."
             ) from None
         boxes.append((kind, Box(x - width / 2, y - height / 2, width, height)))
     return boxes
@@ -41,7 +41,11 @@ def read_yolo_boxes(path: Path) -> list[tuple[str, Box]]:
 def read_yolo_export(
     root: Path, paths: list[str], words: LabelWords, *, labelled: bool
 ) -> Samples | None:
-    """A row for each box. None for another kind of folder, or where the classes are no labels."""
+    """Read a YOLO export as one row per box.
+
+    Return None for another kind of folder, or for an export whose classes are not PAD labels if the
+    labels can come from elsewhere or are not needed.
+    """
     images = [path for path in paths if "images/" in path and "images" in path.split("/")]
     if not images or not (classes := _class_names(root)):
         return None
@@ -66,10 +70,12 @@ def read_yolo_export(
 
 
 def _class_names(root: Path) -> dict[str, str]:
-    """By number, from data.yaml or else classes.txt."""
+    """Map each class number to its name, from data.yaml or else classes.txt."""
     for path in sorted(path for path in root.iterdir() if path.suffix.lower() in YOLO_SUFFIXES):
         try:
-            content = yaml.load(path.read_bytes(), yaml.BaseLoader)  # `no` and `1` stay text
+            content = yaml.load(
+                path.read_bytes(), yaml.BaseLoader
+            )  # It keeps `no` and `1` as text.
         except yaml.YAMLError:
             raise PadlabError(f"{path} is not readable YAML in UTF-8. Export it again.") from None
         names = content.get("names") if isinstance(content, dict) else None
@@ -86,11 +92,14 @@ def _rows(root: Path, path: str, classes: dict[str, str]) -> list[tuple[str | No
     text = root / PurePosixPath(above.lstrip("/"), "labels", below).with_suffix(".txt")
     boxes = read_yolo_boxes(text) if text.is_file() else []
     if unknown := [kind for kind, _ in boxes if kind not in classes]:
-        raise PadlabError(f"{text} has the class {unknown[0]}, which {root} gives no name. Add it.")
+        raise PadlabError(
+            f"{text} has the class {unknown[0]}, which has no name. Add it to data.yaml or "
+            f"classes.txt in {root}."
+        )
     split = next(filter(None, map(split_of, path.split("/")[:-1])), None)
     try:
         width, height, _ = image_header(root / path)
-    except CaptureError:  # listed with no box, so that it counts as unreadable
+    except CaptureError:  # The row has no box, and is reported as unreadable later.
         return [(path, classes[kind], split, *[None] * 4) for kind, _ in boxes]
     scale = (width, height, width, height)
     return [

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.linear_model import LogisticRegression
 
-from padlab.adapting.calibration.fitting import ScoredCaptures, adapted
+from padlab.adapting.calibration.fitting import ScoredCaptures, refitted_head
 from padlab.data.splitting.folds import best_folds
 from padlab.graphs.heads import LinearHead
 from padlab.metrics.thresholds import OperatingPoint
@@ -37,7 +37,9 @@ def test_from_a_blank_head_the_refit_is_logistic_regression():
     rng = np.random.default_rng(0)
     bona_fide = np.arange(40) < 25
     embeddings = (rng.normal(5, 3, (40, 6)) + bona_fide[:, None]).astype(np.float32)
-    head = adapted(LinearHead(np.zeros(6, np.float32), 0.0), captures_of(bona_fide, embeddings))
+    head = refitted_head(
+        LinearHead(np.zeros(6, np.float32), 0.0), captures_of(bona_fide, embeddings)
+    )
     centred = embeddings - embeddings.mean(axis=0)
     inputs = np.column_stack([centred / np.sqrt(centred.var(axis=0).sum()), np.ones(40)])
     peer = LogisticRegression(C=4, class_weight="balanced", fit_intercept=False, tol=1e-8)

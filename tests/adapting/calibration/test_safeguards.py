@@ -1,4 +1,4 @@
-"""Live captures alone never open the door."""
+"""Live captures alone cannot lower a threshold far enough to let many attacks pass."""
 
 import itertools
 
@@ -14,7 +14,7 @@ from padlab.runtime.folder import read_detector, write_detector
 from padlab.runtime.spec import StoredDetector, Threshold
 
 LIVE = range(-10, 10)
-"""Warmths whose lowest score is 0.27."""
+"""The lowest of these warmths scores 0.27."""
 
 
 def textured(warmth, seed=0):
@@ -24,7 +24,7 @@ def textured(warmth, seed=0):
 
 @pytest.fixture
 def calibrate(tmp_path):
-    """From photos of these warmths. A list of warmths is a video."""
+    """Return a function that calibrates on photos of given warmths. A nested list is a video."""
     original, numbers = write_warmth(tmp_path / "original"), itertools.count()
 
     def write(warmth, label):
@@ -51,10 +51,27 @@ def with_attack_scores(folder, warmths):
     return folder
 
 
-def test_one_bad_photo_among_twenty_is_named_and_opens_no_door(calibrate, tmp_path):
-    with pytest.raises(padlab.PadlabError, match=r"score lowest \(0\.png"):
+def test_one_bad_photo_among_twenty_is_refused_and_named_alone(calibrate, tmp_path):
+    # Ten good photos also score under the old threshold, but an allowed fall would accept them.
+    with pytest.raises(padlab.PadlabError, match=r"score lowest \(0\.png\), and remove"):
         calibrate([-53, *LIVE[:19]])
     assert not list(tmp_path.glob("new*"))
+
+
+@pytest.mark.parametrize("lowest", [-70, -20])
+def test_the_camera_is_blamed_when_nearly_all_live_captures_score_low(calibrate, tmp_path, lowest):
+    with pytest.raises(padlab.PadlabError) as refused:
+        calibrate([*np.linspace(lowest, -1, 44).round(), 10])
+    message = str(refused.value)
+    assert "44 of the 45 live captures score below 0.5, so the cause is this camera" in message
+    assert "add at least 10 attacks from this camera" in message
+    assert ".png" not in message and "remove" not in message
+    assert not list(tmp_path.glob("new*"))
+
+
+def test_the_frames_of_one_bad_video_do_not_put_the_blame_on_the_camera(calibrate):
+    with pytest.raises(padlab.PadlabError, match=r"score lowest \(0\.mp4\)"):
+        calibrate([list(range(-60, -45)), *range(5, 10)])
 
 
 def test_a_fall_that_gains_nothing_is_called_so(calibrate):

@@ -1,1 +1,1 @@
-"""Adapting a detector to a new camera from a few dozen captures, without torch."""
+"""Adapt a detector to a new camera from a few dozen captures, without PyTorch."""

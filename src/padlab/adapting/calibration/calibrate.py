@@ -1,4 +1,4 @@
-"""From a detector and captures of a new camera to a new detector, and what that changes."""
+"""Calibrate a detector on captures from a new camera, and measure how its errors change."""
 
 import os
 from collections import Counter
@@ -38,19 +38,23 @@ from padlab.tables.columns import DIGEST, FRAME
 from padlab.tables.labels import ATTACK, BONA_FIDE, attack_counts, is_bona_fide
 
 _FEWEST_OF_A_CLASS = 10
-"""For a threshold between the classes, or a new head."""
+"""Each class needs this many captures to set a threshold between them, or to refit the head."""
+_LEAST_SHARE_FOR_CAMERA_SHIFT = 0.75
+"""When this share of the live captures scores low, the cause is the camera, not a few outliers."""
 
 
 @dataclass(frozen=True)
 class Calibration:
+    """The result of `calibrate`: the new detector, and its error rates before and after."""
+
     path: Path
-    """The new detector's folder."""
+    """The folder that holds the new detector."""
     threshold: Threshold
     old_threshold: float
     head_refitted: bool
     before: Summary = field(repr=False)
     after: Summary = field(repr=False)
-    """Each capture judged by a calibration that was fitted without its fold."""
+    """Cross-validated rates: each capture is judged by a calibration fitted on the other folds."""
     folds: int
     warnings: tuple[str, ...]
 
@@ -84,17 +88,65 @@ def calibrate(
     overwrite: bool = False,
     **reading: Unpack[Reading],
 ) -> Calibration:
-    """Adapt a detector folder to a new camera, and write the result to `out`.
+    """Adapt a detector to a new camera, and write the result as a new detector.
 
-    The operating point is by default `eer`, or `bpcer=0.05` with no attacks. `refit_head` adapts
-    the linear head too. `reading` holds the options of `load_samples`.
+    A detector can rank a new camera's captures well and still have its threshold in the wrong
+    place. This sets a new threshold from a few dozen captures of several people. The original
+    detector is never changed.
+
+    Parameters
+    ----------
+    detector : str or path
+        A detector folder, a run folder, or the name of a ready detector such as "padlab-face".
+    samples : Samples, path, list of paths or data frame
+        Labelled captures from the new camera, in any form that `load_samples` takes. Captures
+        that the detector was fitted on are left out. If any rows have the split train or dev,
+        only those are used.
+    out : str or path
+        The folder to write the new detector to.
+    operating_point : str, default=None
+        How to choose the threshold: "eer", or a target such as "bpcer=0.05" or "apcer=0.05". The
+        default is "eer", or "bpcer=0.05" if the samples have no attacks. A target of 0.05 needs at
+        least 20 captures, and "eer" needs 10 of each class.
+    refit_head : bool, default=False
+        Also refit the detector's last linear layer. This needs 10 captures of each class.
+    roi : {"auto", "none"}, default="auto"
+        "auto" finds the face or fingertip in each capture. "none" uses the whole image, and the
+        new detector then does too.
+    overwrite : bool, default=False
+        Replace an earlier detector at `out`.
+    **reading
+        The options of `load_samples`, such as `where` and `bona_fide_label`.
+
+    Returns
+    -------
+    Calibration
+        It has the new `detector`, its `path`, its `threshold` (the number is `threshold.value`),
+        the `old_threshold`, the error rates `before` and `after`, and `warnings`. The rates in
+        `after` are cross-validated. `to_dict()` gives the figures as plain values.
+
+    Raises
+    ------
+    PadlabError
+        If there are too few captures, or if the threshold would fall far and there are fewer than
+        10 attacks to measure the effect.
+
+    Examples
+    --------
+    >>> import padlab
+    >>> result = padlab.calibrate("runs/a", "manifest.csv", operating_point="bpcer=0.25", out="new")
+    >>> result.threshold.operating_point
+    'bpcer=0.25'
+    >>> result.after.bpcer.total  # These are the live captures that the run had not seen.
+    8
     """
     stored, out = find_detector(Path(detector)), Path(out)
     original = detector_folder(Path(detector))
     places = (out, *out.resolve().parents) if original.exists() else ()
     if any(place.exists() and place.samefile(original) for place in places):
         raise PadlabError(
-            f"calibrate never changes the original, {original}. Choose another {option('out')}."
+            f"{option('out')} is in the original detector's folder, {original}, which calibrate "
+            f"never changes. Choose another {option('out')}."
         )
     check_detector_output(out, overwrite=overwrite)
     samples = identified(load_samples(samples, **reading))
@@ -114,14 +166,18 @@ def calibrate(
     answered = np.array([result.score is not None for result in results])
     if reasons := Counter(result.reason for result in results if result.reason):
         mostly = reasons.most_common(1)[0][0]
-        left_out.append(f"Captures with no decision: {reasons.total():,} (mostly: {mostly}).")
+        left_out.append(
+            f"Captures with no decision: {reasons.total():,}. The most common reason was: {mostly}."
+        )
     scored = table.with_columns(score=pl.Series([r.score for r in results], dtype=pl.Float64))
     captures = ScoredCaptures(scored, [result.outputs for result in results]).where(answered)
     _require_enough(captures.table, point, refit_head, left_out)
 
-    fitted = fit(captures, point, start, _source(captures.table, refit_head, samples.synthetic))
+    fitted = fit(
+        captures, point, start, _describe_captures(captures.table, refit_head, samples.synthetic)
+    )
     if captures.table.filter(label=ATTACK).height < _FEWEST_OF_A_CLASS:
-        threshold = _if_safe(fitted.threshold, stored.spec.threshold, captures.table)
+        threshold = _refuse_deep_fall(fitted.threshold, stored.spec.threshold, captures.table)
         fitted = replace(fitted, threshold=threshold)
 
     folds, old = best_folds(captures.table), stored.spec.threshold.value
@@ -136,13 +192,16 @@ def calibrate(
     ]
     if "too_close" in stored.spec.checks and before.bpcer.errors:
         warnings.append(
-            "These figures count a borderline capture below the threshold as rejected. In use it "
-            "gets no decision."
+            "These figures count a capture that scores just below the threshold as rejected. In "
+            "use, the too_close check gives it no decision instead."
         )
     if roi == "none" and stored.finder:
         spec = calibrated.spec.model_copy(update={"finder": None})
         calibrated = replace(calibrated, spec=spec, finder=None)
-        warnings.append("The threshold is for whole images, so the new detector has no finder.")
+        warnings.append(
+            "The threshold was set on whole images, so the new detector has no finder and always "
+            "scores the whole image."
+        )
     write_detector(calibrated, out)
     threshold, count = calibrated.spec.threshold, len(folds.held_out())
     return Calibration(out, threshold, old, refit_head, before, after, count, tuple(warnings))
@@ -159,28 +218,29 @@ def _head_to_refit(stored: StoredDetector) -> LinearHead:
 
 
 def _new_captures(stored: StoredDetector, samples: Samples) -> tuple[pl.DataFrame, list[str]]:
-    """The rows that can tell something new, and sentences on the others."""
+    """Return the rows to calibrate on, and a sentence for each reason that others are left out."""
     table = samples.table
     unseen = table.filter(~pl.col(DIGEST).is_in(list(stored.fitted)))
-    offered = _offered(unseen)
+    usable = _without_test_rows(unseen)
     identity = [DIGEST, FRAME]
-    torn = unseen.filter(pl.col("label").n_unique().over(identity) > 1)
-    if torn.height:
+    conflicting = unseen.filter(pl.col("label").n_unique().over(identity) > 1)
+    if conflicting.height:
         raise PadlabError(
-            f"{samples.name}: {torn['path'][0]} is there both as bona fide and as an attack, "
-            "under this name or another. Remove the wrong one."
+            f"{samples.name}: {conflicting['path'][0]} is listed both as bona fide and as an "
+            "attack, under this name or as a copy under another. Remove the one with the wrong "
+            "label."
         )
-    distinct = offered.unique(identity, keep="first", maintain_order=True)
+    distinct = usable.unique(identity, keep="first", maintain_order=True)
     counts = {
         "the detector was fitted on them": table.height - unseen.height,
-        "their split is test or unused": unseen.height - offered.height,
-        "they are copies of others": offered.height - distinct.height,
+        "their split is test or unused": unseen.height - usable.height,
+        "they are copies of others": usable.height - distinct.height,
     }
     return distinct, [f"Captures left out because {why}: {n:,}." for why, n in counts.items() if n]
 
 
-def _offered(rows: pl.DataFrame) -> pl.DataFrame:
-    """Where a split sets rows aside for fitting, its test rows stay a test."""
+def _without_test_rows(rows: pl.DataFrame) -> pl.DataFrame:
+    """Keep only the train and dev rows, if there are any, so that test rows stay unseen."""
     return fitted_rows(rows) if fitted_rows(rows).height else rows
 
 
@@ -188,20 +248,20 @@ def _require_enough(
     table: pl.DataFrame, point: OperatingPoint, refit_head: bool, left_out: list[str]
 ) -> None:
     live, kinds = table.filter(label=BONA_FIDE).height, attack_counts(table)
-    goal, mend = (f"The operating point {point}", f"choose another {option('operating_point')}")
-    needs = [(goal, mend, *need) for need in point.needs(live, kinds) if point.kind != "eer"]
+    goal, fix = (f"The operating point {point}", f"choose another {option('operating_point')}")
+    needs = [(goal, fix, *need) for need in point.needs(live, kinds) if point.kind != "eer"]
     if refit_head or point.kind != "bpcer":
         why = (
             (option("refit_head", True), f"omit {option('refit_head', True)}")
             if refit_head
-            else (goal, mend)
+            else (goal, fix)
         )
         classes = {"bona fide": live, "attack": sum(kinds.values())}
         needs += [(*why, name, count, _FEWEST_OF_A_CLASS) for name, count in classes.items()]
-    for goal, mend, name, count, fewest in needs:
+    for goal, fix, name, count, fewest in needs:
         if count < fewest:
             lack = f"{goal} needs at least {fewest:,} {name} captures, and there are {count:,}."
-            raise PadlabError(" ".join([*left_out, lack, f"Add captures, or {mend}."]))
+            raise PadlabError(" ".join([*left_out, lack, f"Add captures, or {fix}."]))
 
 
 def _margins_out_of_fold(
@@ -215,7 +275,10 @@ def _margins_out_of_fold(
 
 
 def _summary(table: pl.DataFrame, answered: NDArray[np.bool_], margins: Scores) -> Summary:
-    """`margins` are the answered rows' scores less their thresholds, which differ by fold."""
+    """Count errors from `margins`, which are each scored row's score minus its threshold.
+
+    Margins stand in for scores because each fold has its own threshold.
+    """
     scores = np.full(table.height, np.nan)
     scores[answered] = margins >= 0
     kept = ("label", "attack_type", "subject", "video")
@@ -223,8 +286,9 @@ def _summary(table: pl.DataFrame, answered: NDArray[np.bool_], margins: Scores) 
     return replace(overall, threshold_free=None)
 
 
-def _source(table: pl.DataFrame, refit_head: bool, synthetic: bool) -> str:
-    source = f"{{}} {'synthetic ' * synthetic}calibration captures"
+def _describe_captures(table: pl.DataFrame, refit_head: bool, synthetic: bool) -> str:
+    """Return the threshold's `chosen_on` text, with {} in place of the number of captures."""
+    source = "{} synthetic calibration captures" if synthetic else "{} calibration captures"
     if refit_head:
         source = f"out-of-fold predictions on {source}, which also refitted the head"
     if is_bona_fide(table).all():
@@ -232,19 +296,42 @@ def _source(table: pl.DataFrame, refit_head: bool, synthetic: bool) -> str:
     return source
 
 
-def _if_safe(new: Threshold, old: Threshold, table: pl.DataFrame) -> Threshold:
-    """The new threshold with the old one's evidence, which these captures cannot replace."""
+def _refuse_deep_fall(new: Threshold, old: Threshold, table: pl.DataFrame) -> Threshold:
+    """Return the new threshold, unless it falls too far for captures with hardly any attacks.
+
+    It keeps the old threshold's attack scores, since these captures cannot replace them.
+    """
     baseline = baseline_of(old)
     if evidence := evidence_against(old, new.value):
-        low = table.filter(pl.col("score") < baseline, label=BONA_FIDE).sort("score")
         raise PadlabError(
             f"These captures would lower the threshold from {baseline:.4g} to {new.value:.4g}. "
-            f"{evidence} Nothing was written. Look at the live captures that score lowest "
-            f"({listing(low['path'].unique(maintain_order=True), 3)}), and remove any bad ones. "
-            f"If they are typical, add at least {_FEWEST_OF_A_CLASS} attacks from this camera, so "
-            "that both errors are measured."
+            f"{evidence} Nothing was written. {_advice_on_low_scores(old, table)}"
         )
     return new.model_copy(update={"attack_scores": old.attack_scores, "baseline": baseline})
+
+
+def _advice_on_low_scores(old: Threshold, table: pl.DataFrame) -> str:
+    """Say whether the camera or a few captures pull the threshold down, and what to do."""
+    baseline, live = baseline_of(old), table.filter(label=BONA_FIDE).sort("score")
+    # A video counts once, so that the frames of one bad video do not pass for the whole camera.
+    scores = live.group_by(pl.coalesce("video", "path")).agg(pl.median("score"))["score"]
+    low, total = int((scores < baseline).sum()), len(scores)
+    add_attacks = (
+        f"add at least {_FEWEST_OF_A_CLASS} attacks from this camera and calibrate again, so that "
+        "APCER is measured as well as BPCER"
+    )
+    if total > 1 and low >= _LEAST_SHARE_FOR_CAMERA_SHIFT * total:
+        return (
+            f"{low:,} of the {total:,} live captures score below {baseline:.4g}, so the cause is "
+            "this camera or its setting, not a few bad captures. Check that they really are live, "
+            f"and keep them. Then {add_attacks}."
+        )
+    too_low = live.filter([bool(evidence_against(old, score)) for score in live["score"]])
+    names = listing(too_low["path"].unique(maintain_order=True), 3)
+    return (
+        f"Look at the live captures that score lowest ({names}), and remove any that are spoilt "
+        f"or mislabelled. If they are typical of this camera, {add_attacks}."
+    )
 
 
 def _calibrated(
@@ -269,19 +356,24 @@ def _calibrated(
 
 def _cautions(before: Summary, after: Summary, folds: Folds, *, lowered: bool) -> Iterator[str]:
     if not after.apcer_pooled.total:
-        risk = " The threshold fell, so more attacks may pass." * lowered
+        risk = " The threshold fell, so more attacks may pass." if lowered else ""
         yield (
             f"No attacks were scored, so APCER on this camera is unmeasured.{risk} Add attack "
             "captures to measure it."
         )
     old, new = ((s.bpcer.errors, s.apcer_pooled.errors) for s in (before, after))
     if new != old and all(now >= then for now, then in zip(new, old, strict=True)):
-        gain = "" if after.apcer_pooled.total else " Its gain against attacks is unknown."
+        gain = (
+            ""
+            if after.apcer_pooled.total
+            else " With no attacks among them, any gain against attacks is unknown."
+        )
         yield f"On these captures the new detector makes more errors than the original.{gain}"
     if new == old and lowered and after.apcer_pooled.total:
         yield "The threshold fell, and that gains nothing on these captures. Keep the original."
     if not folds.by_subject:
         yield (
-            "The folds could not keep people apart, so the figures after calibration may be "
-            "optimistic for new people. Capture several people, and name them in a subject column."
+            "Cross-validation could not keep people apart, so the figures after calibration may "
+            "be optimistic for new people. Capture several people, and name them in a subject "
+            "column."
         )

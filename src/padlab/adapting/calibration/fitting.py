@@ -1,4 +1,4 @@
-"""A new threshold, and on request a new head, from calibration captures."""
+"""Fit a new threshold, and optionally a new linear head, to calibration captures."""
 
 import math
 from collections.abc import Sequence
@@ -21,12 +21,12 @@ from padlab.scoring.thresholds import fix_threshold
 from padlab.tables.labels import is_bona_fide
 
 _TYPICAL_MOVE = 2.0
-"""How far the refit expects a capture's log odds to move, as a standard deviation."""
+"""The prior's standard deviation: how far refitting typically moves a capture's log odds."""
 
 
 @dataclass(frozen=True)
 class ScoredCaptures:
-    """A score table of captures that all got a decision."""
+    """Captures that all got a score, with what the classifier computed for each."""
 
     table: pl.DataFrame
     regions: Sequence[Sequence[Outputs]]
@@ -50,20 +50,21 @@ class Fitted:
 def fit(
     captures: ScoredCaptures, point: OperatingPoint, start: LinearHead | None, chosen_on: str = ""
 ) -> Fitted:
-    """`start` is the detector's head, if that is to be refitted."""
+    """Choose a threshold. If `start`, the detector's own head, is given, refit that too."""
     if start is None:
         return Fitted(fix_threshold(captures.table, point, chosen_on), head=None)
-    # A head flatters the captures that it was fitted on, so the threshold is not set on those.
+    # A head scores its own training captures too well, so the threshold is set on out-of-fold
+    # scores.
     scores = np.empty(captures.table.height)
     for held_out in best_folds(captures.table).held_out():
-        head = adapted(start, captures.where(~held_out))
+        head = refitted_head(start, captures.where(~held_out))
         scores[held_out] = captures.where(held_out).scores(head)
     table = captures.table.with_columns(score=scores)
-    return Fitted(fix_threshold(table, point, chosen_on), head=adapted(start, captures))
+    return Fitted(fix_threshold(table, point, chosen_on), head=refitted_head(start, captures))
 
 
-def adapted(start: LinearHead, captures: ScoredCaptures) -> LinearHead:
-    """Logistic regression drawn towards `start` rather than zero.
+def refitted_head(start: LinearHead, captures: ScoredCaptures) -> LinearHead:
+    """Fit a logistic regression that is regularised towards `start` rather than towards zero.
 
     A few dozen captures of one room cannot replace what the head learnt elsewhere.
     """

@@ -1,4 +1,4 @@
-"""How far a threshold may fall when the new camera has shown no attacks."""
+"""Limit how far a threshold may be lowered when a new camera has too few attack captures."""
 
 import numpy as np
 
@@ -6,18 +6,21 @@ from padlab.runtime.spec import Threshold
 
 _MOST_APCER_RISE = 0.05
 _ENOUGH_SCORES = 20
-"""With fewer, a rise of that size could not show."""
+"""With fewer stored attack scores than this, a rise in APCER of that size could not show."""
 _MOST_FALL, _MOST_FALL_WITH_SCORES = 4, 20
-"""Factors on the odds. Stored scores are of other cameras, so even they do not lift the limit."""
+"""The threshold's odds may be divided by at most this, without and with enough stored scores.
+
+Stored attack scores come from other cameras, so they loosen the limit but never remove it.
+"""
 
 
 def baseline_of(threshold: Threshold) -> float:
-    """Falls are measured from here, so that several small ones cannot add up."""
+    """Return the value that a fall is measured from, so that small falls cannot add up."""
     return threshold.value if threshold.baseline is None else threshold.baseline
 
 
 def evidence_against(old: Threshold, new: float) -> str | None:
-    """A sentence on why the new value would let many more attacks through, if it would."""
+    """Say why `new` would let many more attacks pass, or return None if it may be used."""
     baseline = baseline_of(old)
     if new >= baseline:
         return None
@@ -36,5 +39,8 @@ def evidence_against(old: Threshold, new: float) -> str | None:
     most = _MOST_FALL_WITH_SCORES if scored >= _ENOUGH_SCORES else _MOST_FALL
     lowest = baseline / (baseline + most * (1 - baseline))
     if new < lowest:
-        return f"Below {lowest:.4g}, many more attacks must be expected to pass."
+        return (
+            f"Below {lowest:.4g}, many more attacks are likely to pass, and there are too few "
+            "attacks here to measure that."
+        )
     return None

@@ -1,1 +1,1 @@
-"""Other people's ONNX classifiers as detectors."""
+"""Turn an ONNX classifier that was made outside padlab into a detector."""

@@ -1,1 +1,1 @@
-"""What `inspect` and `run` look for in the captures before any training."""
+"""The checks that `padlab inspect` and `padlab run` make on the captures before training."""

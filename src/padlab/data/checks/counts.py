@@ -1,4 +1,4 @@
-"""How many captures there are, by split, class and attribute."""
+"""Count the captures by split, class and attribute."""
 
 from dataclasses import dataclass
 
@@ -18,11 +18,11 @@ _MOST_VALUES = 20
 class Counts:
     header: tuple[str, ...]
     rows: list[tuple[str, list[int | None]]]
-    """Each row's name and counts. None is not known."""
+    """Each row's name and counts. A count is None where it is not known."""
 
 
 class Size(BaseModel, frozen=True, extra="forbid"):
-    """Of one side of a split."""
+    """The numbers of captures and subjects on one side of a split."""
 
     bona_fide: int
     attacks: int
@@ -47,7 +47,7 @@ def split_sizes(table: pl.DataFrame) -> dict[str, Size]:
 
 
 def split_counts(table: pl.DataFrame) -> Counts:
-    """A video file is one row here: its frames are sampled when a run starts."""
+    """Count each split. A video file counts once, since its frames are only sampled in a run."""
     table = table.with_columns(video=pl.coalesce("video", pl.when(is_video_row()).then("path")))
     parts = {split: table.filter(split=split) for split in _splits(table)} | {"all": table}
     rows = [(name, _sizes(part)) for name, part in parts.items()]

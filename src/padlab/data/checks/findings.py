@@ -1,10 +1,10 @@
-"""All the checks over one table. `inspect` shows what they find, and a run acts on it."""
+"""Run all the checks on one table. `inspect` prints the findings, and a run acts on them."""
 
 from dataclasses import dataclass, replace
 
 import polars as pl
 
-from padlab.data.checks.copies import parted_copies, repeated_copies
+from padlab.data.checks.copies import copies_across_split, repeated_copies
 from padlab.data.checks.shortcuts import find_shortcuts
 from padlab.data.file_facts import PROBLEM, unreadable_files
 from padlab.data.splitting.splits import Split
@@ -19,7 +19,7 @@ _CONTENT = "_content"
 
 @dataclass(frozen=True)
 class Findings:
-    """Plain sentences, by kind."""
+    """What the checks found, as sentences for the user, by kind of problem."""
 
     leaks: list[str]
     unreadable: list[str]
@@ -33,10 +33,10 @@ def rows_in_use(table: pl.DataFrame) -> pl.DataFrame:
 
 
 def examine(table: pl.DataFrame) -> Findings:
-    """The checks that need the files' facts or digests are made where the table has them."""
+    """Run every check. Those that need file facts or hashes run only if the table has them."""
     rows = rows_in_use(table).with_columns(_content(table).alias(_CONTENT))
     return Findings(
-        leaks=[*_leaks(rows), *parted_copies(rows)],
+        leaks=[*_leaks(rows), *copies_across_split(rows)],
         unreadable=_unreadable(rows) if PROBLEM in rows.columns else [],
         duplicates=[*_duplicates(rows), *repeated_copies(rows)],
         shortcuts=find_shortcuts(rows),
@@ -45,9 +45,9 @@ def examine(table: pl.DataFrame) -> Findings:
 
 
 def _content(table: pl.DataFrame) -> pl.Expr:
-    """Equal for the same file, and for copies of it."""
+    """Return a key that is equal for rows of the same file or of identical files."""
     file = pl.format("{}/{}", ROOT, "path")
-    # Empty files are all alike, and show nobody.
+    # Unreadable files are not matched by hash: empty files are all identical, but show nobody.
     readable = pl.col(PROBLEM).is_null() if PROBLEM in table.columns else pl.lit(True)
     return pl.coalesce(pl.when(readable).then(DIGEST), file)
 
@@ -68,13 +68,13 @@ def _in_order(splits: list[str]) -> str:
 
 
 def _mixed(rows: pl.DataFrame, key: str, column: str) -> pl.DataFrame:
-    """The rows whose key occurs with more than one value of the column."""
+    """Return the rows whose key occurs with more than one value of the column."""
     keys = rows.select(key, column).drop_nulls().unique()
     return rows.join(keys.filter(pl.col(key).is_duplicated()), on=key, how="semi")
 
 
 def _copies(rows: pl.DataFrame, column: str) -> list[str]:
-    """For each content with several values of the column, one file with each."""
+    """List identical files that differ in `column`, naming one file for each value."""
     files = _mixed(rows, _CONTENT, column).group_by(_CONTENT, column).agg(pl.col("path").min())
     named = files.group_by(_CONTENT).agg(pl.format("{} ({})", "path", column).sort().alias("names"))
     return sorted(" = ".join(names) for names in named["names"].to_list())
@@ -93,7 +93,7 @@ def _duplicates(rows: pl.DataFrame) -> list[str]:
     # Boxes in one picture may have different labels: a live person holds up a print.
     if conflicts := _copies(rows.filter(pl.col("box_x").is_null()), "label"):
         both = with_names("Identical files have both labels", conflicts)
-        found.append(DetailedWarning(both.fact, whole=f"{both} Mend the labels."))
+        found.append(DetailedWarning(both.fact, whole=f"{both} Fix the labels."))
     repeats = rows.filter(~pl.struct(_CONTENT, FRAME).is_first_distinct())["path"]
     if len(repeats):
         fact = "Rows that repeat an earlier row's picture, and so count twice"
@@ -115,7 +115,7 @@ def _missing_classes(rows: pl.DataFrame) -> list[str]:
 
 
 def checked_split(split: Split) -> Split:
-    """Refuse a leaking split, unless it is official. All else becomes notes for the report."""
+    """Refuse a leaking split unless it is official, and add other findings as report notes."""
     samples = split.samples
     found = examine(samples.table)
     if found.leaks and not samples.official_protocol:

@@ -1,4 +1,4 @@
-"""Shortcuts: things other than the presentation that alone tell the class."""
+"""Find shortcuts: properties such as the camera or file size that alone predict the class."""
 
 from dataclasses import dataclass
 
@@ -24,13 +24,13 @@ _SOURCE_COLUMNS = {
 
 @dataclass(frozen=True)
 class Shortcut:
-    """The best guess of the class from one property."""
+    """How well the best rule on one property predicts the class."""
 
     accuracy: float
-    """The mean over the two classes, so 0.5 is chance."""
+    """The balanced accuracy, which is the mean over the two classes. Chance is 0.5."""
     example: str
     bona_fide_share: float
-    """Of the bona fide captures, those that the example describes."""
+    """The share of bona fide captures that `example` describes."""
     attack_share: float
 
     def __str__(self) -> str:
@@ -41,7 +41,7 @@ class Shortcut:
 
 
 def find_shortcuts(table: pl.DataFrame) -> list[str]:
-    """One sentence for each. Size and type are judged where the table has the files' facts."""
+    """Describe each shortcut. Size and type are checked only if the table has file facts."""
     has_facts = PROBLEM in table.columns
     rows = one_per_capture(table.filter(pl.col(PROBLEM).is_null()) if has_facts else table)
     rules = {
@@ -70,15 +70,15 @@ def find_shortcuts(table: pl.DataFrame) -> list[str]:
 
 
 def one_per_capture(table: pl.DataFrame) -> pl.DataFrame:
-    """One row of each video, since its frames are no separate evidence."""
+    """Keep one row of each video, since its frames are not independent evidence."""
     file = pl.format("{}/{}", ROOT, "path")
     capture = pl.coalesce("video", file)
     return table.filter(pl.struct(capture.alias("capture"), "label").is_first_distinct())
 
 
 def shortcut_by_value(rows: pl.DataFrame, value: pl.Expr) -> Shortcut | None:
-    """Guess, for each value, the class that has it more often. None unless that is a shortcut."""
-    # A value that hardly repeats would name its own captures' class, and predict nothing.
+    """Predict for each value the class that has it more often. Return None if that is weak."""
+    # Rare values are pooled. Each would fit its own few captures perfectly and predict nothing.
     common = pl.len().over("value") >= _LEAST_CAPTURES_OF_A_VALUE
     counts = (
         _cases(rows, value)
@@ -102,7 +102,10 @@ def shortcut_by_value(rows: pl.DataFrame, value: pl.Expr) -> Shortcut | None:
 def _shortcut_by_cut(
     rows: pl.DataFrame, number: pl.Expr, example: str, least: float = _LEAST_ACCURACY
 ) -> Shortcut | None:
-    """Guess one class up to a cut and the other above it: the Kolmogorov-Smirnov statistic."""
+    """Predict one class up to the best cut-off and the other above it, or return None if weak.
+
+    The best cut-off is that of the Kolmogorov-Smirnov statistic.
+    """
     cases = _cases(rows, number).sort("value")
     live, attacks = (cases.filter(live=side)["value"].to_numpy() for side in (True, False))
     if min(live.size, attacks.size) < 2:

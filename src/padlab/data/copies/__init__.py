@@ -1,1 +1,1 @@
-"""Near copies and neighbouring frames, found by what the pictures show."""
+"""Find near copies and neighbouring video frames by comparing what the pictures show."""

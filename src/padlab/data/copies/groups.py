@@ -1,34 +1,41 @@
-"""Columns that name, for each row, the group of like pictures that it belongs to.
+"""Add columns that say which group of similar pictures each row belongs to.
 
-Only rows of one label are compared, so a live capture and a print of it are never tied.
+Only rows with the same label are compared, so a live capture is never grouped with a print of it.
 """
 
 import numpy as np
 import polars as pl
 
-from padlab.data.copies.recordings import follows_on
+from padlab.data.copies.recordings import consecutive_frames
 from padlab.data.copies.search import Positions, matching_groups
 from padlab.data.copies.signatures import Signatures, are_copies, share_a_scene
 from padlab.tables.columns import DATASET, DIGEST, FRAME
 from padlab.tables.labels import split_of
 
 COPY = "_copy"
-"""Shared by near copies, and by frames that differ no more than copies do."""
+"""Near copies share a value in this column, as do frames that differ no more than copies do."""
 RECORDING = "_recording"
-"""Shared by frames that may follow each other in a folder. Null with a subject or a video."""
-FOLLOWS = "_follows"
-"""Whether a row is surely the next frame of its recording."""
-SCENE = "_scene"
-"""Shared by pictures with one background in one place. Null with a subject or a video."""
-PLACE = "_place"
-"""Sorts the rows in the order in which they may have been recorded."""
+"""Files in a folder that may be consecutive frames share a value in this column.
 
-# A background that more of a class share is a studio's, and says nothing of who is before it.
+It is null for rows that have a subject or a video.
+"""
+IS_NEXT_FRAME = "_follows"
+"""This column is true where a row is surely the next frame of its recording."""
+SCENE = "_scene"
+"""Pictures with the same background in the same position share a value in this column.
+
+It is null for rows that have a subject or a video.
+"""
+RECORDING_ORDER = "_place"
+"""Sorting by this column puts the rows in the order in which they may have been recorded."""
+
+# If more than this share of a class has one background, that is a studio backdrop, which says
+# nothing about who is in front of it.
 _LARGEST_SCENE = 0.4
 
 
 def with_content_groups(table: pl.DataFrame, signatures: Signatures) -> pl.DataFrame:
-    """The groups do not depend on the order of the rows."""
+    """Add the columns above. The groups do not depend on the order of the rows."""
     rows = _in_recording_order(table)
     copy, recording, scene = np.full((3, table.height), -1)
     follows = np.zeros(table.height, bool)
@@ -39,7 +46,7 @@ def with_content_groups(table: pl.DataFrame, signatures: Signatures) -> pl.DataF
     for _, of_kind in unnamed.group_by("label", "attack_type"):
         among = _positions(of_kind)
         same_folder = (of_kind["folder"] == of_kind["folder"].shift()).fill_null(False).to_numpy()
-        surely, possibly = follows_on(signatures[among])
+        surely, possibly = consecutive_frames(signatures[among])
         follows[among], starts = surely & same_folder, ~(possibly & same_folder)
         recording[among] = among[starts][starts.cumsum() - 1]
         firsts = matching_groups(signatures, among, share_a_scene)
@@ -48,8 +55,8 @@ def with_content_groups(table: pl.DataFrame, signatures: Signatures) -> pl.DataF
     groups = pl.DataFrame({COPY: copy, RECORDING: recording, SCENE: scene})
     return table.with_columns(
         *groups.select(pl.all().replace(-1, None).cast(pl.String)),
-        pl.Series(FOLLOWS, follows),
-        rows["position"].arg_sort().cast(pl.String).str.zfill(10).alias(PLACE),
+        pl.Series(IS_NEXT_FRAME, follows),
+        rows["position"].arg_sort().cast(pl.String).str.zfill(10).alias(RECORDING_ORDER),
     )
 
 
@@ -58,7 +65,7 @@ def _positions(rows: pl.DataFrame) -> Positions:
 
 
 def _in_recording_order(table: pl.DataFrame) -> pl.DataFrame:
-    """By name, with 9 before 10, and as they were before they were moved into split folders."""
+    """Sort by name, with 9 before 10, as the files were before they went into split folders."""
     rows = table.select("path", "label", "attack_type", "subject", "video", DATASET, DIGEST, FRAME)
     path, folder = pl.col("path"), pl.col("path").str.replace(r"[^/]*$", "")
     unsplit = {

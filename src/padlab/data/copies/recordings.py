@@ -1,7 +1,7 @@
-"""Neighbouring frames among files in the order of their names.
+"""Find consecutive video frames among files that are sorted by name.
 
-In a recording, a frame is more like the next than like those a little further off, even where the
-camera moves. Among separate captures, however alike, the next is no nearer than any other.
+In a recording, a frame is more like the next one than like those a little further on, even if the
+camera moves. Among separate captures, however similar, the next is no closer than any other.
 """
 
 import numpy as np
@@ -14,15 +14,17 @@ _FURTHER_OFF = range(8, 40, 4)
 _WINDOW = 11
 _CHANCE = 0.5
 _MOST_RANK_IN_A_WINDOW = 0.2
-# How many steps around such a window count as recorded, and the rank of a step that ends that.
+# A window of steps with a low mean rank marks a recording. Each pair below gives how many steps
+# around such a window belong to the recording, and the rank from which a step no longer does.
 _SURELY = (_WINDOW, _CHANCE)
 _POSSIBLY = (31, 0.75)
 
 
-def follows_on(signatures: Signatures) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
-    """For each picture: is it surely, and is it possibly, the frame after the one before it?
+def consecutive_frames(signatures: Signatures) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+    """Return two masks: each picture surely, or possibly, is the frame after the previous one.
 
-    A needless tie costs little and a needless refusal much, hence the two answers.
+    The loose match only keeps rows together, which costs little if it is wrong. Only the strict
+    match can make padlab refuse a split.
     """
     layouts = signatures["layout"].astype(np.int16)
     offsets = [offset for offset in _FURTHER_OFF if offset <= len(layouts) // 2]
@@ -34,14 +36,16 @@ def follows_on(signatures: Signatures) -> tuple[NDArray[np.bool_], NDArray[np.bo
         return distances
 
     step, further = distance_back(1), {offset: distance_back(offset) for offset in offsets}
-    # A step's rank is the share of the further frames that are no further than it.
+    # A step is the distance between two neighbours. Its rank is the share of the more distant
+    # frames that look at least as similar, so it is near 0 within a recording.
     ranks = np.array(
         [
             np.mean([np.roll(far, 1) <= step for far in further.values()], axis=0),
             np.mean([np.roll(far, -offset) <= step for offset, far in further.items()], axis=0),
         ]
     )
-    # Backwards and forwards must agree: where one set of portraits ends, either alone is low.
+    # The backward and forward ranks must both be low. Where one set of portraits ends and another
+    # begins, one of them is low even though nothing was recorded.
     smoothed = uniform_filter1d(ranks, _WINDOW, mode="constant", cval=_CHANCE).max(axis=0)
     usable = has_detail(signatures)
     usable &= np.r_[False, usable[:-1]]

@@ -1,8 +1,8 @@
-"""Groups of matching signatures, from a forest of random projection trees.
+"""Group matching signatures, using a forest of random projection trees.
 
-Each tree sorts the pictures into small leaves of like ones, and each picture is compared with the
-nearest in its leaf that is not yet in its group (as in Borůvka's algorithm). A tree therefore costs
-one comparison for each picture, however many frames look the same.
+Each tree sorts the pictures into small leaves of similar ones. Each picture is then compared with
+the nearest in its leaf that is not yet in its group, as in Borůvka's algorithm. A tree therefore
+costs one comparison per picture, however many frames look the same.
 """
 
 from collections.abc import Callable
@@ -26,9 +26,9 @@ _BATCH = 4096
 
 
 def matching_groups(signatures: Signatures, among: Positions, match: Matcher) -> Positions:
-    """For each of `among`, the first of them that a chain of matches leads to.
+    """For each position in `among`, return the first position that a chain of matches reaches.
 
-    Those that follow each other are always compared, so give them in the order of recording.
+    Neighbours in `among` are always compared, so give it in the order of recording.
     """
     firsts, usable = among.copy(), has_detail(signatures)[among]
     searched = among[usable]
@@ -57,7 +57,10 @@ def matching_groups(signatures: Signatures, among: Positions, match: Matcher) ->
 
 
 def _leaves(keys: NDArray[np.float32], seed: int) -> Positions:
-    """Leaves × their points. Each node is halved across the line through two of its points."""
+    """Build one tree, and return its leaves as an array of leaves × points.
+
+    Each node is split in half along the line through two of its points, chosen at random.
+    """
     rng = np.random.default_rng(seed)
     depth = ((len(keys) - 1) // _LEAF).bit_length()
     # A few points are repeated, so that all nodes of a level have one size.
@@ -68,7 +71,7 @@ def _leaves(keys: NDArray[np.float32], seed: int) -> Positions:
         lines, along = ends[:, 0] - ends[:, 1], np.empty(nodes.shape, np.float32)
         step = max(_BATCH // size, 1)
         for start in range(0, count, step):
-            for offset in range(0, size, _BATCH):  # in pieces that stay in the cache
+            for offset in range(0, size, _BATCH):  # Small pieces stay in the CPU cache.
                 piece = np.s_[start : start + step, offset : offset + _BATCH]
                 along[piece] = np.einsum("npk,nk->np", keys[nodes[piece]], lines[piece[0]])
         halves = along.argpartition(size // 2, axis=1)

@@ -1,7 +1,9 @@
-"""A picture's signature, and what two signatures say about their pictures.
+"""Compute a compact signature of each picture, and compare signatures.
 
-The signature is taken from a grey thumbnail, less its blurred self. Its lowest DCT coefficients
-find candidates. Two bits for each pixel (lighter or darker, and whether clearly so) judge them.
+The signature is taken from a grey thumbnail minus a blurred copy of it. Its lowest DCT coefficients
+find candidate matches. Two bits for each pixel then confirm a match: whether the pixel is lighter
+than its surroundings, and whether it is clear, meaning that it differs from them by more than
+noise.
 """
 
 from typing import TypeAlias
@@ -12,23 +14,24 @@ from scipy.fft import dct
 from scipy.ndimage import gaussian_filter1d
 
 SIDE = 64
-"""Of a thumbnail. At 32, two people in one pose can no longer be told from a copy."""
+"""The side of a thumbnail in pixels. At 32, two people in the same pose look like copies."""
 
 _FREQUENCIES = 11
 SIGNATURE = np.dtype(
     [
-        ("layout", np.uint8, (64,)),  # the mean of each block
+        ("layout", np.uint8, (64,)),  # This holds the mean grey level of each block.
         ("coarse", np.float16, (_FREQUENCIES, _FREQUENCIES)),
-        ("bits", np.uint64, (2, 8, 8)),  # lighter and clear: a word for each block of 8 × 8 pixels
+        # The "lighter" and "clear" bits each take one 64-bit word per block of 8 × 8 pixels.
+        ("bits", np.uint64, (2, 8, 8)),
     ]
 )
 Signatures: TypeAlias = NDArray[np.void]
-"""All zeros stands for a blank or unreadable picture, which matches nothing."""
+"""A signature of all zeros stands for a blank or unreadable picture, and matches nothing."""
 
 _BLUR = gaussian_filter1d(np.eye(SIDE, dtype=np.float32), 1.5, axis=0)
 _BLOCK_MEANS = np.eye(8, dtype=np.float32).repeat(8, axis=1) / 8
 _COSINES = dct(np.eye(SIDE, dtype=np.float32), norm="ortho", axis=0)[1 : _FREQUENCIES + 1]
-_CLEAR_GREY_LEVELS = (1.5, 4.0)  # a dark or blurred picture gets the lower limit
+_CLEAR_GREY_LEVELS = (1.5, 4.0)  # A dark or blurred picture gets the lower limit.
 _FLIPS = ((1, 1), (1, -1), (-1, 1), (-1, -1))
 _ODD = np.arange(1, _FREQUENCIES + 1) % 2
 _FLIP_SIGNS = np.array([np.outer(y**_ODD, x**_ODD).ravel() for y, x in _FLIPS], np.float32).T
@@ -37,7 +40,8 @@ _LEAST_CORRELATION = 0.8
 _LEAST_CLEAR_PIXELS = 150
 _MOST_CHANGED = 0.04
 _MOST_CHANGED_IN_A_WINDOW = 0.1
-_WINDOW_PRIOR = 32  # agreeing pixels added, so that noise in a plain window decides nothing
+# This many agreeing pixels are added to each window, so that noise in a plain one decides nothing.
+_WINDOW_PRIOR = 32
 
 _LEAST_CLEAR_IN_A_BLOCK = 12
 _MOST_CHANGED_IN_A_BLOCK = 0.06
@@ -65,20 +69,20 @@ def has_detail(signatures: Signatures) -> NDArray[np.bool_]:
 
 
 def search_keys(coarse: NDArray[np.float16]) -> NDArray[np.float32]:
-    """Points that lie close for like pictures, however those are mirrored or turned."""
+    """Return points that lie close for similar pictures, even if those are mirrored or turned."""
     sizes, (rows, columns) = abs(coarse), np.triu_indices(_FREQUENCIES)
     return np.add(sizes[:, rows, columns], sizes[:, columns, rows], dtype=np.float32, order="C")
 
 
 def are_copies(ones: Signatures, others: Signatures) -> NDArray[np.bool_]:
-    """For each pair: does no part differ, once mirroring and quarter turns are undone?"""
+    """Tell for each pair whether all parts match, after undoing mirroring and quarter turns."""
     one, other = (side["coarse"].astype(np.float32) for side in (ones, others))
     products = np.stack([one * other, one * other.swapaxes(1, 2)], axis=1)
     correlations = (products.reshape(-1, _FREQUENCIES**2) @ _FLIP_SIGNS).reshape(-1, 8)
     alike = correlations.max(axis=1) >= _LEAST_CORRELATION
     turned = _turned(others["bits"][alike], correlations[alike].argmax(axis=1))
     clear, changed = _compared(ones["bits"][alike], turned)
-    # Two people before one background differ in one place only, so the worst place decides.
+    # Two people against one background differ in one place only, so the worst window decides.
     worst = (_windows(changed) / (_windows(clear) + _WINDOW_PRIOR)).max(axis=(1, 2))
     overall = changed.sum(axis=(1, 2)) / clear.sum(axis=(1, 2))
     copies = np.zeros(len(ones), bool)
@@ -87,7 +91,7 @@ def are_copies(ones: Signatures, others: Signatures) -> NDArray[np.bool_]:
 
 
 def share_a_scene(ones: Signatures, others: Signatures) -> NDArray[np.bool_]:
-    """For each pair: does much of the detail stay in place, whatever else moves?"""
+    """Tell for each pair whether much of the detail stays in place, whatever else moves."""
     clear, changed = _compared(ones["bits"], others["bits"])
     still = (clear >= _LEAST_CLEAR_IN_A_BLOCK) & (changed <= _MOST_CHANGED_IN_A_BLOCK * clear)
     blocks: NDArray[np.int64] = still.sum(axis=(1, 2))
@@ -95,7 +99,7 @@ def share_a_scene(ones: Signatures, others: Signatures) -> NDArray[np.bool_]:
 
 
 def _medians(pictures: NDArray[np.float32]) -> NDArray[np.float32]:
-    """Of each row. Sorting is several times faster than np.median here."""
+    """Return the median of each pixel row. Sorting is several times faster than np.median here."""
     ordered = np.sort(pictures, axis=2)
     return (ordered[:, :, SIDE // 2 - 1] + ordered[:, :, SIDE // 2]) / 2
 
@@ -106,7 +110,7 @@ def _packed(pixels: NDArray[np.bool_] | NDArray[np.uint8]) -> NDArray[np.uint64]
 
 
 def _turned(bits: NDArray[np.uint64], turns: NDArray[np.intp]) -> NDArray[np.uint64]:
-    """In place. Turns 0 to 3 are the flips, and 4 to 7 are those after transposing."""
+    """Flip or turn the bits in place. Turns 0 to 3 are flips, and 4 to 7 transpose first."""
     for turn in np.unique(turns[turns > 0]):
         blocks = bits[turns == turn].view(np.uint8).reshape(-1, 2, 8, 8, 8).swapaxes(3, 4)
         pixels = np.unpackbits(blocks).reshape(-1, 2, SIDE, SIDE)
@@ -119,13 +123,13 @@ def _turned(bits: NDArray[np.uint64], turns: NDArray[np.intp]) -> NDArray[np.uin
 def _compared(
     ones: NDArray[np.uint64], others: NDArray[np.uint64]
 ) -> tuple[NDArray[np.int16], NDArray[np.int16]]:
-    """For each block, the pixels that are clear in either picture, and those that disagree."""
+    """Count, per block, the pixels that are clear in either picture, and those that disagree."""
     clear = ones[:, 1] | others[:, 1]
     changed = clear & (ones[:, 0] ^ others[:, 0])
     return np.bitwise_count(clear).astype(np.int16), np.bitwise_count(changed).astype(np.int16)
 
 
 def _windows(blocks: NDArray[np.int16]) -> NDArray[np.int16]:
-    """Sums over each 2 × 2 blocks."""
+    """Sum the values in each window of 2 × 2 blocks."""
     rows = blocks[:, 1:] + blocks[:, :-1]
     return rows[:, :, 1:] + rows[:, :, :-1]

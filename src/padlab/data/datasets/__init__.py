@@ -1,1 +1,1 @@
-"""Readers for public data sets. One file per set, each with its `DATA_SET`."""
+"""Readers for public data sets. Each set has one module, which defines its `DATA_SET`."""

@@ -1,8 +1,8 @@
-"""CASIA-FASD: twelve videos in each subject's folder."""
+"""Read CASIA-FASD, which has twelve videos in each subject's folder."""
 
 import polars as pl
 
-from padlab.data.datasets.layout import DataSet, Found, classes, spelled
+from padlab.data.datasets.layout import DataSet, Found, decode_field, label_columns
 from padlab.data.samples import Samples
 
 _VIDEOS = {
@@ -15,7 +15,7 @@ _CAMERAS = {
     **dict.fromkeys("2468", "low"),
     **{f"hr_{number}": "high" for number in "1234"},
 }
-# The numbers restart in the test folder, on other people.
+# The test folder reuses the same numbers for other people, so the subject includes the folder.
 _SUBJECT = pl.col("part").str.to_lowercase() + "-" + pl.col("number").str.zfill(2)
 
 
@@ -23,9 +23,9 @@ def _read(found: Found, protocol: str) -> Samples:
     attack_types = {name: kind for kind, names in _VIDEOS.items() for name in names}
     table = found.names.with_columns(pl.exclude("path").str.to_lowercase()).select(
         "path",
-        *classes(spelled("name", attack_types)),
+        *label_columns(decode_field("name", attack_types)),
         subject=_SUBJECT,
-        device=spelled("name", _CAMERAS),
+        device=decode_field("name", _CAMERAS),
         split="part",
     )
     return found.samples(table)

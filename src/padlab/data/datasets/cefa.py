@@ -1,4 +1,7 @@
-"""CASIA-SURF CeFA, the full release. Labels come from the names, since public lists disagree."""
+"""Read the full release of CASIA-SURF CeFA.
+
+Labels come from the file names, since the public lists disagree with each other.
+"""
 
 import polars as pl
 
@@ -6,9 +9,9 @@ from padlab.data.datasets.layout import (
     EVERY_ROW,
     DataSet,
     Found,
-    classes,
-    narrowed,
-    spelled,
+    decode_field,
+    label_columns,
+    protocol_split,
     split_by_number,
 )
 from padlab.data.samples import Samples
@@ -16,7 +19,7 @@ from padlab.support.errors import PadlabError
 
 ZERO_SHOT = "zero-shot"
 TEST_PART = "test_part"
-"""Column that `zero-shot` sets on its test rows, to one of the three values below."""
+"""The `zero-shot` protocol sets this column on its test rows, to one of the values below."""
 SEEN, UNSEEN_GROUP, UNSEEN_ATTACK = "seen", "unseen_group", "unseen_attack"
 
 ETHNICITIES = {"1": "AF", "2": "CA", "3": "EA"}
@@ -25,15 +28,16 @@ SESSIONS = {"1": "indoor", "2": "outdoor"}
 _MASKS = {"1": "3d_mask", "2": "silicone_mask"}
 
 PERSON_VIDEO = r"(?P<race>[123])_(?P<number>[0-9]{3})_[0-9]_(?P<session>[12])_(?P<instrument>[1-4])"
-# Seven fields. The first is no race, and a last one of 1 does not mean live.
+# A mask video's name has seven fields. Unlike in a person's video, the first is not an ethnicity,
+# and a last field of 1 does not mean live.
 _MASK_VIDEO = r"(?P<mask>[12])_(?P<mask_id>[0-9]{3})_[0-9]_[0-9]_[0-9]_(?P<mask_session>[12])_[0-9]"
 _VIDEO = rf"(?:(?:AF|CA|EA)-[0-9]{{3}}[^/]*/{PERSON_VIDEO}|{_MASK_VIDEO})"
-PERSON = spelled("race", ETHNICITIES) + "-" + pl.col("number")
-_SUBJECT = pl.coalesce(PERSON, spelled("mask", _MASKS) + "-" + pl.col("mask_id"))
+PERSON = decode_field("race", ETHNICITIES) + "-" + pl.col("number")
+_SUBJECT = pl.coalesce(PERSON, decode_field("mask", _MASKS) + "-" + pl.col("mask_id"))
 
 
 def _protocols() -> dict[str, tuple[pl.Expr, pl.Expr]]:
-    """Who is fitted on, and who is tested. Every protocol tests the masks too."""
+    """Map each protocol to the rows that it fits on and those it tests. All test the masks."""
     race, kind = pl.col("ethnicity"), pl.col("attack_type")
     rules = {"5": (EVERY_ROW, EVERY_ROW)}
     for own in ETHNICITIES.values():
@@ -56,22 +60,22 @@ def video_folder() -> pl.Expr:
 
 
 def _read(found: Found, protocol: str) -> Samples:
-    mask, ethnicity = spelled("mask", _MASKS), spelled("race", ETHNICITIES)
+    mask, ethnicity = decode_field("mask", _MASKS), decode_field("race", ETHNICITIES)
     table = found.names.with_columns(session=pl.coalesce("session", "mask_session")).select(
         "path",
-        *classes(pl.coalesce(mask, spelled("instrument", INSTRUMENTS))),
+        *label_columns(pl.coalesce(mask, decode_field("instrument", INSTRUMENTS))),
         subject=_SUBJECT,
         video=video_folder(),
         split=pl.when(mask.is_null())
         .then(split_by_number(pl.col("number").cast(int), 200, 300))
         .otherwise(pl.lit("test")),
         ethnicity=ethnicity,
-        session=spelled("session", SESSIONS),
+        session=decode_field("session", SESSIONS),
     )
     if protocol == ZERO_SHOT:
         return _zero_shot(found, table)
     if protocol in _PROTOCOLS:
-        table = table.with_columns(narrowed(*_PROTOCOLS[protocol]))
+        table = table.with_columns(protocol_split(*_PROTOCOLS[protocol]))
     return found.samples(table)
 
 

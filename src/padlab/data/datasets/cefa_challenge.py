@@ -1,11 +1,18 @@
-"""CeFA as released for the 2020 challenge: named train videos, numbered dev and test videos."""
+"""Read CeFA's 2020 challenge release, whose dev and test videos are only numbered."""
 
 import re
 
 import polars as pl
 
 from padlab.data.datasets import cefa
-from padlab.data.datasets.layout import DataSet, Found, classes, find_list, list_lines, spelled
+from padlab.data.datasets.layout import (
+    DataSet,
+    Found,
+    decode_field,
+    find_list,
+    label_columns,
+    list_lines,
+)
 from padlab.data.samples import Samples
 from padlab.support.errors import PadlabError
 from padlab.tables.labels import ATTACK, BONA_FIDE
@@ -16,10 +23,10 @@ _DEV_LINE = re.compile(r"dev[/\\]([0-9]{6})\s+([01])")
 
 
 def _read(found: Found, protocol: str) -> Samples:
-    ethnicity = spelled("race", cefa.ETHNICITIES)
+    ethnicity = decode_field("race", cefa.ETHNICITIES)
     train = found.names.drop_nulls("race").select(
         "path",
-        *classes(spelled("instrument", cefa.INSTRUMENTS)),
+        *label_columns(decode_field("instrument", cefa.INSTRUMENTS)),
         subject=cefa.PERSON,
         video=cefa.video_folder(),
         split=pl.lit("train"),
@@ -35,10 +42,13 @@ def _read(found: Found, protocol: str) -> Samples:
         table = table.with_columns(split=pl.when(own).then("split").otherwise(pl.lit("unused")))
     notes = [
         "The challenge's test videos have no public labels and are left out, so figures from this "
-        "release cannot be set beside the challenge's. Its dev videos name no subject."
+        "release cannot be compared with the challenge's. Its dev videos name no subject."
     ]
     if unlabelled := numbered["video"].n_unique() - dev["video"].n_unique():
-        notes.append(f"{unlabelled:,} dev videos are in no 4@N_dev_ref.txt and are left out.")
+        notes.append(
+            f"{unlabelled:,} dev videos are in no 4@N_dev_ref.txt, so they have no label and are "
+            "left out."
+        )
     return found.samples(table, *notes)
 
 

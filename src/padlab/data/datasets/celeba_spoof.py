@@ -1,4 +1,4 @@
-"""CelebA-Spoof: labels in JSON lists, and a face box beside each image."""
+"""Read CelebA-Spoof, which has its labels in JSON lists and a face box beside each image."""
 
 import math
 from pathlib import Path
@@ -53,12 +53,14 @@ def _read(found: Found, protocol: str) -> Samples:
     if unlisted := found.names.height - table["path"].n_unique():
         notes.append(f"{unlisted:,} images have no label in this protocol and are left out.")
     if absent := listed.height - table.height:
-        notes.append(f"{absent:,} images in this protocol's lists are not there.")
+        notes.append(f"{absent:,} images in this protocol's lists are missing.")
     files = track(table["path"], "Reading face boxes", table.height)
     boxes = [_box(found.root / path) or (None,) * 4 for path in files]
     columns = pl.DataFrame(boxes, dict.fromkeys(BOX_COLUMNS, pl.String), orient="row")
     if boxless := columns[BOX_COLUMNS[0]].null_count():
-        notes.append(f"{boxless:,} images have no usable _BB.txt, so the face finder stands in.")
+        notes.append(
+            f"{boxless:,} images have no usable _BB.txt, so padlab finds their faces itself."
+        )
     return found.samples(table.hstack(columns), *notes)
 
 
@@ -77,7 +79,7 @@ def _labels(folder: Path, split: str) -> pl.DataFrame:
                 "set's list."
             )
         kind = _ATTACK_TYPES.get(numbers[_TYPE_INDEX]) if spoof else None
-        # Only the attacks are annotated with these.
+        # Only attacks are annotated with lighting and environment.
         lighting = _LIGHTING.get(numbers[_LIGHTING_INDEX]) if spoof else None
         environment = _ENVIRONMENTS.get(numbers[_ENVIRONMENT_INDEX]) if spoof else None
         label = ATTACK if spoof else BONA_FIDE
@@ -88,7 +90,7 @@ def _labels(folder: Path, split: str) -> pl.DataFrame:
 
 
 def _box(image: Path) -> tuple[str, ...] | None:
-    """In pixels. The file gives it as if the image were 224 × 224."""
+    """Return the face box in pixels, or None. The file gives it as if the image were 224 × 224."""
     try:
         fields = image.with_name(f"{image.stem}_BB.txt").read_bytes().split()
         x, y, width, height = (float(field) / _BOX_SCALE for field in fields[:4])

@@ -1,4 +1,4 @@
-"""Videos that are stored as folders of frames."""
+"""Sample the frames of videos that are stored as folders of images."""
 
 import polars as pl
 
@@ -15,7 +15,8 @@ def sample_frame_folders(samples: Samples, count: int) -> Samples:
     frames = table.with_row_index("_position").filter(
         pl.col("video").is_not_null(), ~is_video_row()
     )
-    # By number, since 10.jpg sorts before 2.jpg. One name may stand for videos in several folders.
+    # Frames are sorted by number, since 10.jpg sorts before 2.jpg as text. They are grouped by
+    # folder too, since videos in several folders may share a name.
     number = pl.col("path").str.extract(r"([0-9]{1,18})[^0-9/]*\.[^./]+$").cast(int)
     frames = frames.with_columns(_folder=pl.col("path").str.replace(r"[^/]*$", "")).sort(
         number, "path"

@@ -1,4 +1,4 @@
-"""Recognising a public data set from the names in a folder, and reading it by a protocol."""
+"""Recognise a public data set by the file names in a folder, and read it with a protocol."""
 
 import os
 import re
@@ -41,9 +41,35 @@ _BUILT_IN = {known.key for known in DATA_SETS}
 
 
 def register_data_set(data_set: DataSet) -> None:
-    """Let every command recognise a data set by its file names."""
+    """Teach padlab to recognise a data set by its file names, and to read it.
+
+    `load_samples` then uses the data set's reader for any folder whose paths match its pattern.
+    The registration lasts until the program ends. For the command line, make this call in a
+    module that your package names in the entry point group "padlab.plugins".
+
+    Parameters
+    ----------
+    data_set : DataSet
+        How to recognise and read the set. It replaces any set that you registered with the same
+        key. The key of a built-in set is refused.
+
+    Examples
+    --------
+    The files here have paths such as a/000/live/0.png.
+
+    >>> import padlab
+    >>> def read(found, protocol):
+    ...     return found.samples(found.names.select("path", "subject", "label"))
+    >>> pattern = "a/(?P<subject>[0-9]+)/(?P<label>[a-z]+)/[^/]+"
+    >>> padlab.register_data_set(padlab.DataSet("acme", "Acme faces", pattern, read))
+    >>> padlab.load_samples("a").to_frame().select("dataset", "subject", "label").row(0)
+    ('acme', '000', 'bona_fide')
+    """
     if data_set.key in _BUILT_IN:
-        raise PadlabError(f"padlab has a data set '{data_set.key}'. Choose another key.")
+        raise PadlabError(
+            f"padlab has a data set '{data_set.key}' built in, which cannot be replaced. Choose "
+            "another key."
+        )
     try:
         pl.Series([""]).str.contains(_anchored(data_set.pattern))
     except pl.exceptions.PolarsError as error:
@@ -52,13 +78,13 @@ def register_data_set(data_set: DataSet) -> None:
 
 
 def recognise(path: Path) -> str | None:
-    """The `dataset` value of the known set in a folder. This lists the whole folder."""
+    """Return the key of the known data set in a folder, or None. This lists the whole folder."""
     match = _match(path, _files(path, list_captures(path))) if path.is_dir() else None
     return match[0].key if match else None
 
 
 def read_known_set(root: Path, paths: list[str], protocol: str | None) -> Samples | None:
-    """None if the captures below `root` belong to no set that padlab knows."""
+    """Read the known data set below `root`, or return None if the captures belong to none."""
     files = _files(root, paths)
     match = _match(root, files)
     if match is None:
@@ -75,7 +101,7 @@ def read_known_set(root: Path, paths: list[str], protocol: str | None) -> Sample
     if samples.table.is_empty():
         raise PadlabError(f"{root} holds no labelled capture. {' '.join(samples.notes)}")
     table = (
-        _in_own_words(samples.table, data_set)
+        _with_standard_labels(samples.table, data_set)
         .sort("path")
         .with_columns(pl.lit(data_set.key).alias(DATASET), pl.lit(str(root.absolute())).alias(ROOT))
     )
@@ -87,21 +113,23 @@ def read_known_set(root: Path, paths: list[str], protocol: str | None) -> Sample
         return replace(samples, official_protocol=name)
     if protocol:
         lacking = " ".join((*samples.notes, "There is no official split."))
-        raise PadlabError(f"{root}: {lacking} Put it back, or drop {option('protocol')}.")
-    return samples.noted("With no official split, a run makes its own.")
+        raise PadlabError(
+            f"{root}: {lacking} Restore the data set's lists, or leave out {option('protocol')}."
+        )
+    return samples.noted("With no official split, padlab makes its own for a run.")
 
 
-def _in_own_words(rows: pl.DataFrame, data_set: DataSet) -> pl.DataFrame:
-    """A reader's labels and splits are checked as a manifest's are."""
+def _with_standard_labels(rows: pl.DataFrame, data_set: DataSet) -> pl.DataFrame:
+    """Check and standardise a reader's labels and splits, in the same way as a manifest's."""
     numbered = rows.cast(pl.String).with_row_index(ROW, offset=1)
     table = parse_splits(parse_labels(Table(numbered, f"The reader of {data_set.title}")))
     return with_optional_columns(table.frame.drop(ROW))
 
 
 def with_known_subjects(samples: Samples) -> Samples:
-    """Give a manifest with no subjects those that a known set's file names state.
+    """Fill in a manifest's missing subjects from file names that belong to a known data set.
 
-    Public lists hold a path and a label, and some have one person on two sides.
+    Public lists often hold only a path and a label, and some put one person on two sides.
     """
     table = samples.table
     if is_given(table, "subject"):
@@ -116,19 +144,23 @@ def with_known_subjects(samples: Samples) -> Samples:
     named = {key: rows for key, rows in named.items() if rows.height}
     if not named:
         return samples
-    prefix = "{}/" if len(named) > 1 else ""  # two sets may both have a subject 001
+    prefix = "{}/" if len(named) > 1 else ""  # Two sets may both have a subject 001.
     subjects = pl.concat(
         rows.with_columns(subject=prefix.format(key) + pl.col("subject"))
         for key, rows in named.items()
     ).unique("path", keep="first")
     table = table.drop("subject").join(subjects, on="path", how="left", maintain_order="left")
     titles = listing(known.title for known in DATA_SETS if known.key in named)
-    note = f"The subjects of {table['subject'].count():,} rows are read from the names of {titles}."
+    note = (
+        f"The subjects of {table['subject'].count():,} rows are read from the file names of "
+        f"{titles}."
+    )
     return samples.changed(table, note)
 
 
 def _files(root: Path, paths: list[str]) -> pl.DataFrame:
-    # The folders above count too, so that a part of a set, such as Test_files, is recognised.
+    # The pattern also sees the folders above the root, so that a part of a set, such as Test_files,
+    # is recognised.
     above = "/".join(PurePath(os.path.abspath(root)).parts[1:][-4:])  # noqa: PTH100 - keep links
     files = pl.DataFrame({"path": paths}, {"path": pl.String})
     return files.with_columns(whole=f"/{above}/" + pl.col("path"))
@@ -145,8 +177,8 @@ def _match(root: Path, files: pl.DataFrame) -> tuple[DataSet, Found] | None:
 
 
 def _anchored(pattern: str) -> str:
-    # Only a to z may ignore their case, or a Kelvin sign would pass for a k. The wildcards must
-    # still take any character, so they get Unicode back.
+    # Only ASCII letters may ignore case, or a Kelvin sign would match a k. The wildcards must
+    # still match any character, so Unicode mode is turned back on for them.
     return "/" + re.sub(r"\[\^/\]|(?<!\\)\.", r"(?u:\g<0>)", f"(?i-u:{pattern})") + "$"
 
 

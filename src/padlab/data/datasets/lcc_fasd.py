@@ -1,8 +1,8 @@
-"""LCC-FASD: class folders, with the same people in several splits."""
+"""Read LCC-FASD, which has class folders and the same people in several splits."""
 
 import polars as pl
 
-from padlab.data.datasets.layout import DataSet, Found, spelled
+from padlab.data.datasets.layout import DataSet, Found, decode_field
 from padlab.data.samples import Samples
 from padlab.tables.labels import ATTACK, BONA_FIDE
 
@@ -13,16 +13,16 @@ _SUBJECT = pl.col("name").str.extract(r"(?i)(?:^|_)id0*([0-9]+)[_.]")
 def _read(found: Found, protocol: str) -> Samples:
     table = found.names.with_columns(pl.exclude("path").str.to_lowercase()).select(
         "path",
-        label=spelled("side", {"real": BONA_FIDE, "spoof": ATTACK}),
+        label=decode_field("side", {"real": BONA_FIDE, "spoof": ATTACK}),
         attack_type=pl.lit(None, pl.String),
         subject=_SUBJECT,
-        split=spelled("part", _SPLITS),
+        split=decode_field("part", _SPLITS),
     )
     notes = []
     if unnamed := table["subject"].null_count():
         notes.append(
             "LCC-FASD is known to have subjects on two sides of its official split, and "
-            f"{unnamed:,} names in this copy hold no id, so those people cannot be kept apart."
+            f"{unnamed:,} file names in this copy hold no id, so those people cannot be kept apart."
         )
     return found.samples(table, *notes)
 

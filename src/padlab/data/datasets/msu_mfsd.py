@@ -1,10 +1,17 @@
-"""MSU-MFSD, whose split is in two lists of subjects."""
+"""Read MSU-MFSD, whose split is given by two lists of subjects."""
 
 import re
 
 import polars as pl
 
-from padlab.data.datasets.layout import NO_PROTOCOL, DataSet, Found, classes, find_list, list_lines
+from padlab.data.datasets.layout import (
+    NO_PROTOCOL,
+    DataSet,
+    Found,
+    find_list,
+    label_columns,
+    list_lines,
+)
 from padlab.data.samples import Samples
 from padlab.support.errors import PadlabError
 
@@ -16,7 +23,7 @@ def _read(found: Found, protocol: str) -> Samples:
     name = pl.col("name").str.to_lowercase()
     table = found.names.select(
         "path",
-        *classes(name.str.extract("(ipad_video|iphone_video|printed_photo)")),
+        *label_columns(name.str.extract("(ipad_video|iphone_video|printed_photo)")),
         subject=_SUBJECT,
         device=name.str.extract("(android|laptop)"),
     )

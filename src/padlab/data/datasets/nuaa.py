@@ -1,4 +1,4 @@
-"""NUAA's raw photographs, whose official split has the same people on both sides."""
+"""Read NUAA's raw photographs. Its official split has the same people on both sides."""
 
 from pathlib import PureWindowsPath
 
@@ -8,10 +8,10 @@ from padlab.data.datasets.layout import (
     NO_PROTOCOL,
     DataSet,
     Found,
-    classes,
+    decode_field,
     find_list,
+    label_columns,
     list_lines,
-    spelled,
 )
 from padlab.data.samples import Samples
 from padlab.support.errors import PadlabError
@@ -19,7 +19,9 @@ from padlab.support.errors import PadlabError
 
 def _read(found: Found, protocol: str) -> Samples:
     names = found.names.with_columns(pl.col("side", "name").str.to_lowercase())
-    table = names.select("path", *classes(spelled("side", {"imposter": "print"})), "subject")
+    table = names.select(
+        "path", *label_columns(decode_field("side", {"imposter": "print"})), "subject"
+    )
     if protocol == NO_PROTOCOL:
         return found.samples(table)
     splits: dict[tuple[str, str], str] = {}

@@ -1,8 +1,15 @@
-"""OULU-NPU: Phone_Session_User_File.avi."""
+"""Read OULU-NPU, whose files are named Phone_Session_User_File.avi."""
 
 import polars as pl
 
-from padlab.data.datasets.layout import DataSet, Found, classes, narrowed, spelled, split_by_number
+from padlab.data.datasets.layout import (
+    DataSet,
+    Found,
+    decode_field,
+    label_columns,
+    protocol_split,
+    split_by_number,
+)
 from padlab.data.samples import Samples
 
 _ATTACK_TYPES = {"2": "print", "3": "print", "4": "replay", "5": "replay"}
@@ -11,7 +18,7 @@ _SUBJECT = pl.col("user").str.zfill(2)
 
 
 def _protocols() -> dict[str, tuple[pl.Expr, pl.Expr]]:
-    """What is fitted on, and what is tested."""
+    """Map each protocol to the rows that it fits on and the rows that it tests."""
     session, file, phone = pl.col("session"), pl.col("file"), pl.col("phone")
     one = (session != "3", session == "3")
     two = (file.is_in(["1", "2", "4"]), file.is_in(["1", "3", "5"]))
@@ -33,15 +40,15 @@ _PROTOCOLS = _protocols()
 def _read(found: Found, protocol: str) -> Samples:
     names = found.names.with_columns(split=split_by_number(pl.col("user").cast(int), 21, 36))
     if protocol in _PROTOCOLS:
-        names = names.with_columns(narrowed(*_PROTOCOLS[protocol]))
+        names = names.with_columns(protocol_split(*_PROTOCOLS[protocol]))
     table = names.select(
         "path",
-        *classes(spelled("file", _ATTACK_TYPES)),
+        *label_columns(decode_field("file", _ATTACK_TYPES)),
         subject=_SUBJECT,
         split="split",
         device="phone-" + pl.col("phone"),
         session="session",
-        instrument=spelled("file", _INSTRUMENTS),
+        instrument=decode_field("file", _INSTRUMENTS),
     )
     return found.samples(table)
 

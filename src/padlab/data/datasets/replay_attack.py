@@ -1,8 +1,8 @@
-"""Idiap's Replay-Attack."""
+"""Read Idiap's Replay-Attack."""
 
 import polars as pl
 
-from padlab.data.datasets.layout import DataSet, Found, classes, spelled
+from padlab.data.datasets.layout import DataSet, Found, decode_field, label_columns
 from padlab.data.samples import Samples
 
 _REAL = r"real/client(?P<real_client>[0-9]{3})_session[0-9]+_webcam_authenticate"
@@ -18,9 +18,9 @@ _SUBJECT = pl.coalesce("client", "real_client")
 def _read(found: Found, protocol: str) -> Samples:
     table = found.names.with_columns(pl.exclude("path").str.to_lowercase()).select(
         "path",
-        *classes(pl.col("kind")),
+        *label_columns(pl.col("kind")),
         subject=_SUBJECT,
-        split=spelled("part", {"train": "train", "devel": "dev", "test": "test"}),
+        split=decode_field("part", {"train": "train", "devel": "dev", "test": "test"}),
         lighting="lighting",
         support="support",
         medium="medium",

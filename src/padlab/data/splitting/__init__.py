@@ -1,1 +1,1 @@
-"""Every split and fold."""
+"""Divide samples into train, dev and test, and into cross-validation folds."""

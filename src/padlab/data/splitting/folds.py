@@ -1,4 +1,4 @@
-"""Folds that keep people apart, for predictions on rows that a model is also fitted on."""
+"""Make cross-validation folds that keep people apart, for out-of-fold predictions."""
 
 from dataclasses import dataclass
 
@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from padlab.data.samples import Samples
 from padlab.data.splitting.stratified import class_strata, stratified_group_split
-from padlab.data.splitting.units import UNIT, find_units, tied_rows
+from padlab.data.splitting.units import UNIT, connected_rows, find_units
 from padlab.metrics.rates import Codes, Mask
 from padlab.tables.columns import DATASET, FOLD, FRAME, is_given
 from padlab.tables.labels import is_bona_fide
@@ -16,28 +16,31 @@ from padlab.tables.labels import is_bona_fide
 MOST_FOLDS = 5
 _MOST_SITE_FOLDS = 10
 _LEAST_SHARE_LEFT, _ENOUGH_ROWS_LEFT = 0.2, 40
-"""Without its largest site, a head needs either this share of the rows or this many of them."""
+"""Folds by site must leave this share of the rows, or this many, outside the largest fold."""
 _FEW_UNITS = 50
 
 
 def group_folds(table: pl.DataFrame, units: NDArray[np.int64], seed: int) -> Codes | None:
-    """Each row's fold. None unless every class has rows outside every fold."""
+    """Return each row's fold, or None if a class would lie wholly in one fold."""
     count = min(MOST_FOLDS, _fewest_in_a_class(table, units))
     folds = stratified_group_split(units, class_strata(table), [1.0] * count, seed)
     return folds if _fewest_in_a_class(table, folds) >= 2 else None
 
 
 def site_column(table: pl.DataFrame) -> str | None:
-    """The column that best says where, or with what, each capture was taken."""
+    """Return the column that best says where, or with what camera, each capture was taken."""
     named = [name for name in ("site", "device", "camera", DATASET) if name in table.columns]
     given = [name for name in named if is_given(table, name)]
     return next((name for name in given if table[name].n_unique() > 1), next(iter(given), None))
 
 
 def _site_folds(rows: pl.DataFrame, column: str, seed: int) -> Codes | None:
-    """Sites that share a person stay together, since no fold may see its own people."""
+    """Make a fold of each site, or return None if the sites are too few or too uneven.
+
+    Sites that share a person go into one fold, so that nobody is both fitted on and scored.
+    """
     sites = rows[column].fill_null("")
-    tied = pl.DataFrame({"site": sites, "tie": tied_rows([sites, rows[UNIT]])})
+    tied = pl.DataFrame({"site": sites, "tie": connected_rows([sites, rows[UNIT]])})
     ranks = tied.select(pl.col("site").min().over("tie").rank("dense") - 1)
     folds = ranks.to_series().to_numpy().astype(np.int64)
     if folds.max() >= _MOST_SITE_FOLDS:
@@ -53,7 +56,7 @@ def _fewest_in_a_class(table: pl.DataFrame, parts: Codes) -> int:
 
 
 def with_folds(samples: Samples, seed: int) -> Samples:
-    """Pool train and dev into folds, where those say more than a dev set of its own would."""
+    """Pool train and dev into folds, if that gives better evidence than a separate dev set."""
     table = samples.table
     pooled = table["split"].is_in(["train", "dev"])
     rows = table.filter(pooled)
@@ -73,12 +76,13 @@ def with_folds(samples: Samples, seed: int) -> Samples:
     return samples.changed(
         table,
         f"Dev is {len(set(folds))} folds of out-of-group predictions: each training capture is "
-        f"scored by a head fitted without {left_out}. The final head is fitted on all.",
+        f"scored by a head that was fitted without {left_out}. The final head is fitted on all "
+        "training captures.",
     )
 
 
 def dev_rows(table: pl.DataFrame) -> pl.DataFrame:
-    """The rows that the threshold is chosen on."""
+    """Return the rows that the threshold is chosen on."""
     return table.filter(pl.col(FOLD).is_not_null() | (pl.col("split") == "dev"))
 
 
@@ -92,11 +96,12 @@ class Folds:
 
 
 def best_folds(table: pl.DataFrame) -> Folds:
-    """Whole subjects where there are several, else whole videos, else stretches of captures."""
+    """Make folds of whole subjects if possible, else whole videos, else runs of captures."""
     anonymous = table.with_columns(subject=pl.lit(None, pl.String))
     for tied in (table, anonymous):
         units, by_folder = find_units(tied)
-        # Content ties only some neighbouring frames, and the others would land on both sides.
+        # Comparing pictures links only some neighbouring frames. Without a subject, video or folder
+        # to group by, the others would land in different folds.
         grouped = by_folder or is_given(tied, "subject") or is_given(tied, "video")
         if grouped and (folds := group_folds(table, units, seed=0)) is not None:
             return Folds(folds, not tied["subject"].has_nulls())
@@ -104,9 +109,9 @@ def best_folds(table: pl.DataFrame) -> Folds:
     order = [pl.col("path").str.len_chars(), "path", pl.col(FRAME).cast(pl.Int64, strict=False)]
     place = pl.arg_sort_by(order).arg_sort().over("label")
     stretch = place * MOST_FOLDS // pl.len().over("label")
-    # Stretches that share a copy or a recording are joined, if that leaves enough of them.
+    # Runs of captures that share a copy or a recording are joined, if that leaves enough folds.
     units = find_units(anonymous.with_columns(video=pl.format("{} {}", "label", stretch)))[0]
     stretches = table.select(stretch).to_series().to_numpy().astype(np.int64)
-    parted = len(set(zip(units, stretches, strict=True))) > len(set(units))
-    folds = group_folds(table, units, seed=0) if parted else None
+    unit_spans_folds = len(set(zip(units, stretches, strict=True))) > len(set(units))
+    folds = group_folds(table, units, seed=0) if unit_spans_folds else None
     return Folds(stretches if folds is None else folds, by_subject=False)

@@ -1,4 +1,4 @@
-"""What a finished split can say about people being on one side."""
+"""Say whether a finished split keeps each person on one side."""
 
 import polars as pl
 
@@ -6,11 +6,12 @@ from padlab.data.copies.groups import COPY
 from padlab.data.folders import source_folder
 from padlab.support.advice import DetailedWarning, with_names
 from padlab.support.errors import listing
+from padlab.support.options import option
 from padlab.tables.labels import split_of
 
 
 def people_warning(rows: pl.DataFrame, *, by_folder: bool) -> str | None:
-    """One sentence, unless each of these rows names a subject who is on one side only."""
+    """Return a warning, or None if every row names a subject who is on one side only."""
     named = rows.drop_nulls("subject")
     if shared := _on_two_sides(named["subject"], named["split"]):
         return with_names(
@@ -27,16 +28,16 @@ def people_warning(rows: pl.DataFrame, *, by_folder: bool) -> str | None:
     else:
         known = ""
     count = "the" if anonymous.height == rows.height else f"{anonymous.height:,}"
+    examples = f"Those include {listing(shared, 3)}. " if shared else ""
     return DetailedWarning(
         f"One person may be on both sides of the split, which flatters the figures: {count} rows "
         f"name no subject{known}.",
-        f"Those include {listing(shared, 3)}. " * bool(shared)
-        + "Add a subject column or a --path-pattern.",
+        f"{examples}Name the people in a subject column, or with {option('path_pattern')}.",
     )
 
 
 def kept_apart_note(rows: pl.DataFrame) -> str:
-    """For a split that parts no unit and has no warning. It claims only what the rows can show."""
+    """Return the note for a split with no known leak. It claims only what was checked."""
     if COPY not in rows.columns:
         return "No subject or video is on both sides of the split."
     return (
@@ -46,7 +47,7 @@ def kept_apart_note(rows: pl.DataFrame) -> str:
 
 
 def _own_folder(path: str) -> str | None:
-    """Folders named after a split say nothing about who is in them."""
+    """Return a file's folder, or None if that names only a split and so identifies nobody."""
     folder = source_folder(path)
     return folder if any(part and not split_of(part) for part in folder.split("/")) else None
 

@@ -1,4 +1,4 @@
-"""Train, dev and test, with nobody on two sides."""
+"""Split samples into train, dev and test, so that no person is on two sides."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -33,36 +33,39 @@ class SplitRule:
     """COLUMN=VALUE conditions. Train and dev never see a row that meets one."""
     no_test: bool = False
     test_seen: bool = False
-    """Beside what is held out, also test new subjects of the values that were trained on."""
+    """Whether to test new subjects of the trained-on values too, besides what is held out."""
     stratify_by: str | None = None
-    """A column whose values each get their share of every side, where they have the subjects."""
+    """Each value of this column gets its share of every side, if it has enough subjects."""
     shares: Shares = DEFAULT_SHARES
     seed: int = 0
 
 
 @dataclass(frozen=True)
 class Split:
-    """Final: nothing that is given one moves a row to another side."""
+    """A finished split. No code that receives one moves a row to another side."""
 
     samples: Samples
-    """With `split` (train, dev, test or unused) and the unit column."""
+    """The samples, with the unit column and with `split` set to train, dev, test or unused."""
     dev_is_given: bool
     seed: int
     hold_out: Sequence[str] = ()
 
     def out_of_group(self) -> Samples:
-        """For a model that refits cheaply: folds stand in for a small dev that padlab drew."""
+        """Return the samples with cross-validation folds in place of a small dev that padlab drew.
+
+        This is for models that are cheap to refit.
+        """
         return self.samples if self.dev_is_given else with_folds(self.samples, self.seed)
 
     def fitted_on(self, rows: pl.Expr, note: str) -> "Split":
-        """With the other rows of train and dev unused."""
+        """Return a split in which the train and dev rows outside `rows` are marked as unused."""
         side = pl.when(rows | (pl.col("split") == "test")).then("split").otherwise(pl.lit("unused"))
         narrowed = self.samples.changed(self.samples.table.with_columns(side.alias("split")), note)
         return replace(self, samples=replace(narrowed, official_protocol=None))
 
 
 def split_samples(samples: Samples, rule: SplitRule) -> Split:
-    """A split that comes with the samples is kept, and only completed or altered as asked."""
+    """Split the samples. A given split is kept, and only completed or altered as `rule` asks."""
     if rule.hold_out and rule.no_test:
         raise PadlabError(
             f"{option('hold_out')} makes a test set and {option('no_test', True)} makes none. "
@@ -71,7 +74,7 @@ def split_samples(samples: Samples, rule: SplitRule) -> Split:
     units, by_folder = find_units(samples.table)
     table = samples.table.drop([SCENE] if by_folder else [], strict=False).with_columns(
         pl.Series(UNIT, units),
-        pl.lit(None, pl.String).alias(FOLD),  # an earlier run's samples.csv has its own
+        pl.lit(None, pl.String).alias(FOLD),  # Drop the folds of an earlier run's samples.csv.
     )
     given, altered = is_given(table, "split"), bool(rule.hold_out or rule.no_test)
     sides = np.array(table["split"].fill_null("train").to_list(), "U6")
@@ -83,7 +86,11 @@ def split_samples(samples: Samples, rule: SplitRule) -> Split:
         sides[sides == "test"] = "train"
     elif not (sides == "test").any():
         _draw_test(table, sides, sides == "train", rule)
-        notes += ["It has no test rows, so they are drawn from its train rows."] if given else []
+        notes += (
+            ["The given split has no test rows, so they are drawn from its train rows."]
+            if given
+            else []
+        )
     if not (sides == "dev").any():
         has_dev = False
         shares = {"train": rule.shares[0], "dev": rule.shares[1]}
@@ -115,9 +122,10 @@ def _draw(
     """Share the pool's rows out among the named sides."""
     rows = table.filter(pool)
     wanted = rows["label"].n_unique() * sum(share > 0 for share in shares.values())
-    # A scene may be a whole recording or one stray frame.
+    # A scene may be a whole recording or one stray frame, so shares then count rows, not units.
     by_rows = SCENE in rows.columns and not rows[SCENE].has_nulls()
-    # Small groups can leave a side without a class, and the classes matter more.
+    # Stratifying by small groups can leave a side without a class. If so, try again without the
+    # groups, since the classes matter more.
     for within in dict.fromkeys([rule.stratify_by, None]):
         parts = stratified_group_split(
             rows[UNIT].to_numpy(),
@@ -132,18 +140,21 @@ def _draw(
 
 
 def _draw_test(table: pl.DataFrame, sides: _Sides, pool: Mask, rule: SplitRule) -> None:
-    """Dev is drawn with it, unless there is one."""
+    """Draw the test rows from the pool, and the dev rows too if there are none yet."""
     train, dev, test = rule.shares
     dev = 0.0 if (sides == "dev").any() else dev
     _draw(table, sides, pool, {"train": train, "test": test, "dev": dev}, rule)
 
 
 def _hold_out(table: pl.DataFrame, sides: _Sides, rule: SplitRule) -> str:
-    """Subjects are split first, so no tested person is trained on under another value."""
+    """Make the held-out rows the test set, changing `sides`, and return a note for the report.
+
+    Subjects are split first, so that no tested person is also trained on under another value.
+    """
     usable, was_test, named = sides != "unused", sides == "test", " or ".join(rule.hold_out)
     matches = [rows_with(table, typed, option("hold_out"))[1].to_numpy() for typed in rule.hold_out]
     held, units = np.logical_or.reduce(matches) & usable, table[UNIT].to_numpy()
-    # A held-out attack type needs bona fide beside it: those of the test subjects.
+    # A held-out attack type is tested together with the test subjects' bona fide captures.
     bona_fide = is_bona_fide(table) & usable
     testable = usable if rule.test_seen else held if (held & bona_fide).any() else held | bona_fide
     can_test, must_test = np.isin(units, units[testable]), ~np.isin(units, units[usable & ~held])
@@ -163,12 +174,16 @@ def _hold_out(table: pl.DataFrame, sides: _Sides, rule: SplitRule) -> str:
             "the others. Add subjects, or hold out another value."
         )
     note = f"The test set is {named}, which train and dev never see."
-    note += " It also has new subjects of the other values." * rule.test_seen
+    if rule.test_seen:
+        note += " It also has new subjects of the other values."
     unused = (sides == "unused") & usable
     if spanning := int((unused & ~was_test).sum()):
-        note += f" Subjects are split first, which leaves {spanning:,} rows unused."
+        note += f" Keeping each subject on one side leaves {spanning:,} rows unused."
     if given := int((unused & was_test).sum()):
-        note += f" {given:,} rows of the given test split are unused; --protocol none frees them."
+        note += (
+            f" {given:,} rows of the given test split are unused. To use them, drop that split "
+            "with --protocol none."
+        )
     return note
 
 

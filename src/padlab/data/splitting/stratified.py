@@ -1,4 +1,4 @@
-"""A stratified group split: whole units go into parts that each get a share of each stratum."""
+"""Split whole units into parts, so that each part gets its share of each stratum."""
 
 from collections.abc import Sequence
 
@@ -10,7 +10,7 @@ from padlab.tables.labels import ATTACK
 
 
 def class_strata(table: pl.DataFrame, within: str | None = None) -> list[pl.Series]:
-    """The two classes, and each attack type. With `within`, those of each of a column's values."""
+    """Return strata for the two classes and each attack type, per value of `within` if given."""
     attack = (pl.col("label") == ATTACK).fill_null(False)
     strata = [attack, pl.when(attack).then(pl.col("attack_type").fill_null(""))]
     if within:
@@ -27,10 +27,11 @@ def stratified_group_split(
     *,
     by_rows: bool = False,
 ) -> NDArray[np.int64]:
-    """Each row's part, as a position in `shares`. With too few units, earlier parts come first.
+    """Return each row's part, as an index into `shares`.
 
-    Each distinct value of each series in `strata` is a stratum. A null is none.
-    The shares are of units, or with `by_rows` of rows, for units of very different sizes.
+    With too few units, the earlier parts are filled first. Each distinct value of each series in
+    `strata` is a stratum, and a null belongs to none. The shares count units. With `by_rows` they
+    count rows, which suits units of very different sizes.
     """
     if not units.size:
         return np.empty(0, np.int64)
@@ -53,7 +54,8 @@ def stratified_group_split(
         stratum = rarest[unit]
         lacking = (have[:, stratum] == 0) & (weights > 0)
         if lacking.any() and left[stratum] <= lacking.sum():
-            part = lacking.argmax()  # the last units of a stratum go where there is none of it
+            # The last units of a stratum go to the parts that have none of it yet.
+            part = lacking.argmax()
         else:
             part = _neediest(wanted - have, holds[unit], stratum, weights > 0)
         part_of_unit[unit] = part
@@ -71,7 +73,7 @@ def _neediest(
 
 
 def _strata_counts(values: pl.Series, unit_of_row: NDArray[np.intp]) -> NDArray[np.int64]:
-    """Rows, as units × strata."""
+    """Count the rows of each unit in each stratum, as an array of units × strata."""
     stratum = values.rank("dense").fill_null(0).to_numpy()
     counts = np.zeros((unit_of_row.max() + 1, stratum.max() + 1), np.int64)
     np.add.at(counts, (unit_of_row, stratum), 1)

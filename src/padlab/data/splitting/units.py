@@ -1,4 +1,4 @@
-"""Units: the sets of rows that must stay on one side of a split."""
+"""Find the units: the groups of rows that must stay on one side of a split."""
 
 from collections import defaultdict
 
@@ -13,16 +13,17 @@ from padlab.data.folders import source_folder
 from padlab.tables.columns import DATASET, DIGEST, is_given
 
 UNIT = "_unit"
-"""Column with each row's unit."""
+"""This column holds each row's unit."""
 
-_FOLDERS_PER_CLASS = 3  # one for each split
+_FOLDERS_PER_CLASS = 3  # Train, dev and test need one each.
 
 
 def find_units(table: pl.DataFrame) -> tuple[NDArray[np.int64], bool]:
-    """Each row's unit, numbered regardless of row order, and whether folders tie any.
+    """Return each row's unit, and whether folders were used to group any rows.
 
-    Rows are tied together by a shared subject, video, file or picture. Rows with no subject are
-    tied by their folder too, where there are enough folders to split, and else by their scene.
+    Rows are in one unit if they share a subject, video, file or picture. Rows with no subject are
+    also grouped by their folder if there are enough folders to split, and otherwise by their scene.
+    The units' numbers do not depend on the order of the rows.
     """
     subjects, videos = table["subject"], table["video"]
     folders = _source_folders(table, subjects.is_null())
@@ -36,7 +37,7 @@ def find_units(table: pl.DataFrame) -> tuple[NDArray[np.int64], bool]:
         table[DIGEST],
         table[DATASET].fill_null("") + "/" + table["path"],
     ]
-    components = tied_rows(ties)
+    components = connected_rows(ties)
     first_path = pl.col("path").min().over("component")
     ranked = pl.DataFrame({"path": ties[-1], "component": components}).select(
         first_path.rank("dense") - 1
@@ -52,14 +53,15 @@ def _source_folders(table: pl.DataFrame, anonymous: pl.Series) -> pl.Series:
     for label, folder in zip(table["label"], folders, strict=True):
         if folder is not None:
             by_label[label].add(folder)
-    # Folders named after the user's splits say nothing about who is in them.
+    # Folders named after the user's splits say nothing about who is in them, so a given split needs
+    # twice as many folders.
     needed = _FOLDERS_PER_CLASS * (2 if is_given(table, "split") else 1)
     enough = all(len(names) >= needed for names in by_label.values())
     return pl.Series(folders if enough else [None] * table.height, dtype=pl.String)
 
 
-def tied_rows(ties: list[pl.Series]) -> NDArray[np.int32]:
-    """A number for each set of rows that equal values, in any of the columns, chain together."""
+def connected_rows(ties: list[pl.Series]) -> NDArray[np.int32]:
+    """Number the connected components of the rows. An equal value in any column links two rows."""
     count = len(ties[0])
     rows, firsts = [], []
     for values in ties:

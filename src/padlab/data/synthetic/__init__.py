@@ -1,4 +1,4 @@
-"""Simulated prints, screens and finger photos. They show nothing about real attacks."""
+"""Simulate prints, screens and finger photos. They are no evidence about real attacks."""
 
 from padlab.data.synthetic.finger_set import write_finger_set
 

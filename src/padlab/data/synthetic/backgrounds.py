@@ -1,4 +1,4 @@
-"""What lies behind the finger."""
+"""Draw the background behind a generated finger."""
 
 import cv2
 import numpy as np
@@ -28,7 +28,7 @@ def tiles(rng: Generator, size: int) -> Field:
 
 
 def room(rng: Generator, size: int) -> Field:
-    """Furniture, books and cables, as overlapping shapes."""
+    """Draw overlapping shapes that stand for furniture, books and cables."""
     picture = wall(rng, size)
     for _ in range(rng.integers(15, 45)):
         centre = rng.uniform(0, size, 2).tolist()
@@ -59,7 +59,7 @@ _PLACES = {
 
 
 def draw_background(rng: Generator, size: int, lighting: str) -> Field:
-    # Drawn at half size: a lens focused on a finger leaves the background soft anyway.
+    # Half size is enough, since a lens that is focused on a finger blurs the background anyway.
     places, half = _PLACES[lighting], size // 2
     picture = places[rng.integers(len(places))](rng, half)
     picture *= in_colour(1 + ramp(half, rng.uniform(0, 2 * np.pi)) * (rng.uniform(0, 0.3) / half))

@@ -1,4 +1,4 @@
-"""Float pictures, and the few operations that every stage of the generator needs."""
+"""Basic operations on float32 pictures, which every stage of the finger generator uses."""
 
 from typing import Any, TypeAlias
 
@@ -8,7 +8,7 @@ from numpy.random import Generator
 from numpy.typing import ArrayLike, NDArray
 
 Field: TypeAlias = NDArray[np.floating[Any]]
-"""Height × width, or height × width × RGB with white at 1. Always single precision."""
+"""A float32 array of height × width, or of height × width × RGB with white at 1."""
 
 
 def field(values: ArrayLike) -> Field:
@@ -16,24 +16,24 @@ def field(values: ArrayLike) -> Field:
 
 
 def grid(height: int, width: int) -> tuple[Field, Field]:
-    """A row of x and a column of y, which broadcast to the picture."""
+    """Return a row of x and a column of y coordinates, which broadcast to the picture."""
     return field(np.arange(width))[None, :], field(np.arange(height))[:, None]
 
 
 def ramp(size: int, angle: float) -> Field:
-    """Each pixel's distance from the centre along a direction."""
+    """Return each pixel's signed distance from the centre, along the direction `angle`."""
     x, y = grid(size, size)
     return (x - size / 2) * float(np.cos(angle)) + (y - size / 2) * float(np.sin(angle))
 
 
 def clouds(rng: Generator, height: int, width: int, cells: tuple[int, int]) -> Field:
-    """Smooth noise of about unit spread, with `cells` bumps down and across."""
+    """Return smooth noise with a standard deviation near 1, and `cells` bumps down and across."""
     coarse = rng.standard_normal(cells, dtype=np.float32)
     return field(cv2.resize(coarse, (width, height), interpolation=cv2.INTER_CUBIC))
 
 
 def in_colour(plane: Field, colour: ArrayLike = (1, 1, 1)) -> Field:
-    """A plane times a colour. Broadcasting over a last axis of three is many times slower."""
+    """Multiply a grey plane by a colour. Broadcasting would do the same many times slower."""
     return field(cv2.merge([plane * part for part in field(colour)]))
 
 

@@ -1,4 +1,4 @@
-"""A labelled set of generated finger photos, with its manifest."""
+"""Write a labelled set of generated finger photos, with its manifest."""
 
 from collections.abc import Iterator
 from itertools import product
@@ -18,7 +18,7 @@ from padlab.tables.columns import BOX_COLUMNS
 from padlab.tables.write import write_table
 
 _SHOTS = tuple(product(("indoor", "outdoor"), (None, None, "print", "screen")))
-"""Every subject gives these on each camera, so no attribute says anything about the class."""
+"""Every subject gives these shots on each camera, so no attribute predicts the class."""
 _STRENGTHS = (0.15, 1.0)
 
 
@@ -45,7 +45,7 @@ def write_finger_set(
     rows: list[dict[str, str | None]] = []
     for subject in track(range(subjects), "Generating synthetic subjects", subjects):
         used = range(cameras) if every_camera else [subject % cameras]
-        # Tones go round within each camera, so that a camera does not stand for a tone.
+        # Skin tones cycle within each camera, so that the camera does not predict the tone.
         turn = subject if every_camera else subject // cameras + subject % cameras
         tone = list(SKIN_TONES)[turn % len(SKIN_TONES)]
         rows += _write_subject(folder, subject, tone, list(used), seed, size)

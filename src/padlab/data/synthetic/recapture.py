@@ -1,6 +1,6 @@
-"""Prints and screens from as close as a finger is held, where their dots and pixels show.
+"""Simulate prints and screens from as close as a finger is held, where dots and pixels show.
 
-`media` has them at a face's distance. `strength` runs from 0 to 1.
+The module `media` simulates them at a face's distance. `strength` runs from 0 to 1.
 """
 
 import numpy as np
@@ -11,7 +11,7 @@ from padlab.data.synthetic.media import blurred
 
 
 def printed(rng: Generator, scene: Field, strength: float) -> Field:
-    """Fewer colours, lost detail, a halftone screen, paper grain and the print head's bands."""
+    """Simulate a print: duller colour, lost detail, halftone dots, paper grain and banding."""
     size = len(scene)
     gains = (1 - 0.14 * strength) * rng.normal(1, 0.03 * strength, 3)
     inked = recolour(scene, saturation=1 - 0.25 * strength, gains=gains, lift=0.08 * strength)
@@ -24,7 +24,7 @@ def printed(rng: Generator, scene: Field, strength: float) -> Field:
 
 
 def displayed(rng: Generator, scene: Field, strength: float) -> Field:
-    """A cold backlight, the pixel grid, coloured moiré and a reflection in the glass."""
+    """Simulate a screen: a cold backlight, the pixel grid, coloured moiré and a reflection."""
     size = len(scene)
     gains = 1 + strength * (np.array([-0.06, -0.02, 0.05]) + rng.normal(0, 0.015, 3))
     shown = recolour(scene, saturation=1 + 0.15 * strength, gains=gains, lift=0.03 * strength)

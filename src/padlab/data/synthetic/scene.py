@@ -1,4 +1,4 @@
-"""A finger posed and lit in front of a background."""
+"""Pose and light a generated finger in front of a background."""
 
 import cv2
 import numpy as np
@@ -14,7 +14,7 @@ from padlab.runtime.imaging.boxes import Box
 def draw_scene(
     rng: Generator, finger: Finger, size: int, lighting: str, background: Field | None = None
 ) -> tuple[Field, Box]:
-    """The scene, and the box around the finger's top joint."""
+    """Return the scene, and the box around the top joint of the finger."""
     pose, box = _pose(rng, finger, size)
     skin = field(cv2.warpAffine(_lit(rng, finger, lighting), pose, (size, size)))
     cover = blurred(field(cv2.warpAffine(finger.cover, pose, (size, size))), size / 450)
@@ -31,7 +31,10 @@ def draw_scene(
 
 
 def _pose(rng: Generator, finger: Finger, size: int) -> tuple[Field, Box]:
-    """Mostly upright, as people hold a finger, but at any angle; the top joint is in view."""
+    """Choose a pose with the top joint in view, and return its affine matrix and box.
+
+    Half of the poses are nearly upright, as people hold a finger. The rest are at any angle.
+    """
     angle = rng.normal(0, 12) if rng.random() < 0.5 else rng.uniform(0, 360)
     pose = field(cv2.getRotationMatrix2D(TIP, angle, rng.uniform(0.27, 0.4) * size / WIDTH))
     outline = cv2.transform(finger.top_joint, pose)[:, 0]

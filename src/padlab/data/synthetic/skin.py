@@ -1,4 +1,4 @@
-"""One subject's finger, lying flat and pointing up: outline, colour, creases and ridges."""
+"""Draw one subject's finger, flat and pointing up: its outline, colour, creases and ridges."""
 
 from dataclasses import dataclass
 
@@ -24,7 +24,7 @@ TIP = (_COLUMNS / 2, 0.05 * WIDTH)
 class Finger:
     colour: Field
     cover: Field
-    """1 on the finger and 0 beside it."""
+    """A mask that is 1 on the finger and 0 beside it."""
     normals: Field
     ridges: Field
     top_joint: Field
@@ -41,7 +41,7 @@ def draw_finger(rng: Generator, skin_tone: str) -> Finger:
 
     side = np.clip(across / np.maximum(half, 0.3), -1, 1) * 0.92
     end = -(np.clip(1 - along / 0.6, 0, 1) ** 1.5) * 0.85
-    for crease in (joint, joint + 1.4):  # the pads swell between the creases
+    for crease in (joint, joint + 1.4):  # The pads swell between the creases.
         end = end - 0.9 * (along - crease) * np.exp(-(((along - crease) / 0.3) ** 2))
     end = np.broadcast_to(end, side.shape)
     facing = np.sqrt(np.clip(1 - side**2 - end**2, 0.02, 1))
@@ -69,7 +69,7 @@ def _half_width(rng: Generator, along: Field, joint: float) -> Field:
 
 
 def _ridges(rng: Generator, across: Field, along: Field, joint: float) -> Field:
-    """A whorl, a loop or an arch, as a wave whose spirals in phase are the minutiae."""
+    """Draw a whorl, a loop or an arch as a wave. Spirals in its phase make the minutiae."""
     x = across - rng.uniform(-0.08, 0.08)
     y = along - joint * rng.uniform(0.45, 0.58)
     pattern = rng.choice(["whorl", "loop", "arch"], p=[0.35, 0.5, 0.15])
@@ -93,7 +93,7 @@ def _ridges(rng: Generator, across: Field, along: Field, joint: float) -> Field:
 
 
 def _creases(rng: Generator, across: Field, along: Field, joint: float) -> Field:
-    """The folds at the joints, and a few fine wrinkles."""
+    """Draw the creases at the joints, and a few fine wrinkles."""
     folds = [(joint, 0.022, 0.9), (joint + 1.35, 0.02, 0.9), (joint + 1.48, 0.018, 0.7)]
     folds += [(joint + rng.uniform(-0.12, 0.12), 0.01, 0.4)]
     folds += [(rng.uniform(0.9, 4), 0.007, rng.uniform(0.15, 0.35)) for _ in range(5)]

@@ -1,4 +1,4 @@
-"""Several sets as one table."""
+"""Join several data sets or lists into one sample table."""
 
 import os
 from collections import Counter
@@ -18,11 +18,15 @@ from padlab.tables.names import MatchingNames, merge_notes, merge_spellings, sam
 def join_sets(
     paths: Sequence[Path], parts: Sequence[Samples], answer: MatchingNames | None
 ) -> Samples:
-    """Each row gets a `dataset`, which also goes in front of its subject and video.
+    """Join labelled sets. Each row gets a `dataset`, which also prefixes its subject and video.
 
-    The subjects of the user's own sets keep their names where `answer` says that they are shared.
+    A subject whose name occurs in several of the user's own sets gets no prefix if `answer` says
+    that it is one person.
     """
-    tables = [_named(part.table, name) for part, name in zip(parts, _names(paths), strict=True)]
+    tables = [
+        _with_dataset_name(part.table, name)
+        for part, name in zip(parts, _names(paths), strict=True)
+    ]
     table = pl.concat(tables, how="diagonal")
     notes = [f"{part.name}: {note}" for part in parts for note in part.notes]
     name = " + ".join(part.name for part in parts)
@@ -45,12 +49,13 @@ def join_sets(
             f"No split is given for {listing(unsplit)}, so the other sets' splits are dropped "
             "too, and padlab makes one for all."
         )
-    # One set's official split is no excuse for a leak in another's.
+    # The joined split is official only if every part is, since an official split is allowed to
+    # leak.
     official = dict.fromkeys(part.official_protocol or "" for part in parts)
     return Samples(table, name, tuple(notes), "; ".join(official) if all(official) else None)
 
 
-def one_set(parts: Sequence[Samples], answer: MatchingNames | None) -> Samples:
+def join_class_lists(parts: Sequence[Samples], answer: MatchingNames | None) -> Samples:
     table = pl.concat([part.table for part in parts], how="diagonal")
     whole = Samples(table, " + ".join(part.name for part in parts))
     whole = whole.noted(*(note for part in parts for note in part.notes))
@@ -58,7 +63,7 @@ def one_set(parts: Sequence[Samples], answer: MatchingNames | None) -> Samples:
 
 
 def _names(paths: Sequence[Path]) -> list[str]:
-    """The name of each folder or manifest, with the folders above it where two are alike."""
+    """Name each set after its folder or manifest, adding parent folders until names differ."""
     for path, count in Counter(path.resolve() for path in paths).items():
         if count > 1:
             raise PadlabError(f"{path} is given twice. Give each set once.")
@@ -74,14 +79,17 @@ def _names(paths: Sequence[Path]) -> list[str]:
     return [path.as_posix() for path in whole]
 
 
-def _named(table: pl.DataFrame, name: str) -> pl.DataFrame:
+def _with_dataset_name(table: pl.DataFrame, name: str) -> pl.DataFrame:
     # Two sets may hold a video under the same path.
     video = pl.coalesce("video", pl.when(is_video_row()).then("path"))
     return table.with_columns(pl.col(DATASET).fill_null(name), video)
 
 
-def side_by_side(paths: Sequence[Path], parts: Sequence[Samples]) -> Samples:
-    """Inputs that need not be sets. Paths start at the working folder, since names may recur."""
+def join_unlabelled(paths: Sequence[Path], parts: Sequence[Samples]) -> Samples:
+    """Join inputs that need no labels, such as captures to score.
+
+    Paths are made relative to the working folder, since two inputs may hold the same file name.
+    """
     table, here = pl.concat([part.table for part in parts], how="diagonal"), Path.cwd()
     files = map(file_of, table.select(ROOT, "path").iter_rows(named=True))
     names = [(f.relative_to(here) if f.is_relative_to(here) else f).as_posix() for f in files]

@@ -1,4 +1,4 @@
-"""Importing a model, checked against the foreign graph itself."""
+"""Wrap an imported model, and verify that the wrapped graph gives the same scores."""
 
 import cv2
 import numpy as np
@@ -14,15 +14,15 @@ from padlab.runtime.imaging.preparation import view_input
 from padlab.support.errors import PadlabError
 from padlab.support.options import option
 
-PROBES = 16
-_TOLERANCE = 2e-3  # room for half precision
+TEST_IMAGES = 16
+_TOLERANCE = 2e-3  # This allows for the rounding errors of a half-precision model.
 
 
 def imported_graph(foreign: ForeignModel, outputs: OutputConvention) -> tuple[bytes, float]:
-    """A detector's graph, and the most that its score differed from the foreign model's."""
-    path, probes = foreign.path, _probes(foreign.height, foreign.width)
-    values = np.array([foreign.values(probe) for probe in probes])
-    # Each place of a map, as in DeepPixBiS, is one value. The score is their mean.
+    """Return the wrapped graph, and the largest gap between its scores and the original's."""
+    path, images = foreign.path, _test_images(foreign.height, foreign.width)
+    values = np.array([foreign.values(image) for image in images])
+    # Some models, such as DeepPixBiS, output a map of scores. The score is then its mean.
     is_map = values.ndim > 2
     values = values.reshape(-1, 1) if is_map else values
     outputs.require_classes(values.shape[1])
@@ -30,24 +30,27 @@ def imported_graph(foreign: ForeignModel, outputs: OutputConvention) -> tuple[by
     graph = wrapped_graph(foreign, outputs, values.shape[1], is_map=is_map)
     try:
         classifier = Classifier(graph)
-        logits = [classifier.run({view_input(0): probe[None]}).logit for probe in probes]
-    except Exception as error:  # ONNX Runtime's errors share no narrower base
-        raise PadlabError(f"{path} does not run once wrapped: {error}") from None
+        logits = [classifier.run({view_input(0): image[None]}).logit for image in images]
+    except Exception as error:  # ONNX Runtime's errors share no narrower base class.
+        raise PadlabError(
+            f"{path} does not run after padlab adds its preprocessing. ONNX Runtime says: {error}"
+        ) from None
     scores = np.array([probability(logit) for logit in logits])
-    expected = _scores(values, outputs).reshape(PROBES, -1).mean(axis=1).clip(0, 1)
+    expected = _scores(values, outputs).reshape(TEST_IMAGES, -1).mean(axis=1).clip(0, 1)
     difference = float(np.abs(scores - expected).max())
     if not difference <= _TOLERANCE:
         raise PadlabError(
-            f"The wrapped graph's scores differ from those of {path} by {difference:.3g}, so no "
-            "detector was written. Export the model in evaluation mode, with no random step."
+            f"The imported detector's scores differ from those of {path} by {difference:.3g}, so "
+            "no detector was written. Export the model in evaluation mode, with no random step "
+            "such as dropout."
         )
     return graph, difference
 
 
-def _probes(height: int, width: int) -> list[Pixels]:
-    """Seeded colour noise, from smooth to fine."""
+def _test_images(height: int, width: int) -> list[Pixels]:
+    """Generate the same images of colour noise on every call, from smooth to fine-grained."""
     rng = np.random.default_rng(0)
-    sides = np.geomspace(2, height, PROBES).astype(int)
+    sides = np.geomspace(2, height, TEST_IMAGES).astype(int)
     patches = [rng.integers(0, 256, (side, side, 3), np.uint8) for side in sides]
     return [np.asarray(cv2.resize(patch, (width, height)), np.uint8) for patch in patches]
 
@@ -65,8 +68,8 @@ def _refuse_wrong_kind(
 ) -> None:
     if not np.isfinite(values).all():
         raise PadlabError(
-            f"{foreign.path} gives values that are not numbers. Check {option('value_range')} and "
-            f"{option('normalise')}."
+            f"{foreign.path} gives values that are not numbers (NaN or infinity), so its input may "
+            f"be scaled wrongly. Check {option('value_range')} and {option('normalise')}."
         )
     single = values.shape[1] == 1
     bounded = bool(((values >= 0) & (values <= 1 + 1e-6)).all())
@@ -84,6 +87,6 @@ def _refuse_wrong_kind(
     squashed = any(n.op_type in ("Sigmoid", "Softmax") for n in nodes if foreign.output in n.output)
     if outputs.kind == "logits" and (squashed or is_depth or (sums_to_one and not single)):
         raise PadlabError(
-            f"{foreign.path} gives probabilities already, or a map that is never below 0. Pass "
-            f"{option('outputs', 'probabilities')}."
+            f"{foreign.path} gives probabilities already, or a map that is never below 0, so its "
+            f"outputs are not logits. Pass {option('outputs', 'probabilities')}."
         )
