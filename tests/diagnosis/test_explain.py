@@ -96,9 +96,8 @@ def test_each_case_says_how_the_persons_other_captures_fared(detector, data, tmp
     rows = [row | {"subject": row["tone"][:1]} for row in read_rows(data)]
     page = padlab.explain(detector, write_rows(data, rows), out=tmp_path / "page.html").path
     said = html.unescape(page.read_text())
-    assert (
-        "(brightness 121 of 255). Of this subject's 2 other live captures, it accepted 1." in said
-    )
+    others = "Of this subject's 2 other live captures, the detector accepted 1."
+    assert f"(brightness 121 of 255). {others}" in said
     assert "This subject has no other attack." in said
 
 
@@ -127,7 +126,7 @@ def test_each_group_is_judged_at_its_own_threshold(data, tmp_path):
 
 def test_no_mistakes_give_a_page_that_says_so(detector, tmp_path):
     page = explain_one(detector, tmp_path, "a.png", png(flat(9)), "bona_fide")
-    assert "judged rightly" in page.read_text() and not names(page)
+    assert "judged every capture correctly" in page.read_text() and not names(page)
 
 
 def test_mistakes_in_the_command_are_refused(detector, data, tmp_path):

@@ -37,8 +37,8 @@ def test_it_names_the_mildest_change_that_breaks_a_function_and_for_whom(data, t
         padlab.stress(brightness, data, **options)
     result = padlab.stress(brightness, data, threshold=58, **options)
     assert [str(own) for own in result.breaks] == [
-        "The mildest change that breaks it is 50% brightness: from 0 to 4 of 8 for everyone, and "
-        "from 0 to 4 of 4 for the tone “dark”."
+        "The mildest change that breaks it is 50% brightness. The count goes from 0 to 4 of 8 "
+        "overall, and from 0 to 4 of 4 with the tone “dark”."
     ]
     assert not any(path.exists() for path in sent)
     assert {path.suffix for path in (tmp_path / "out").rglob("*.*")} <= {

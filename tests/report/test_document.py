@@ -20,7 +20,13 @@ def test_the_document_names_its_parties_inputs_and_command(tmp_path):
     details = ("--title", "Door 7", "--laboratory", "Lab Ø", "--client", "ACME", "--date", "2 May")
     succeed("audit", scores, "--threshold", "0", "--pdf", pdf, "--out", pdf.parent, *details)
     first, *appendix = texts(pdf)
-    for words in (*details[1::2], "Turns away", "Signature", "no certificate", padlab.__version__):
+    for words in (
+        *details[1::2],
+        "Turns away",
+        "Signature",
+        "not a certificate",
+        padlab.__version__,
+    ):
         assert words in first
     assert appendix[0].startswith("Appendix")
     record = "".join(appendix).replace(" ", "")

@@ -10,10 +10,10 @@ import padlab
 from padlab.report import fonts
 from padlab.report.html import write_page
 from padlab.report.page import Figure, Page, QuestionAndAnswer, Section, TextTable, displayed
-from padlab.report.pdf import Cover, page_pdf
+from padlab.report.pdf import SignOff, page_pdf
 from padlab.report.plotting import new_axes
 
-COVER = Cover("No certificate.", "footer")
+SIGN_OFF = SignOff("No certificate.", "footer")
 MARKUP = '#panic("x") *a* $b$ <c> @d // e'
 RARE = "\U00018b00"  # of the Khitan small script
 
@@ -33,7 +33,7 @@ def test_users_text_is_never_markup():
     page = Page(
         MARKUP, [Section("More", [table])], answers=[QuestionAndAnswer("Why?", [("", MARKUP)])]
     )
-    first, appendix = texts(page_pdf(replace(page, details=[("Client", "Åsa Ёж")]), COVER))
+    first, appendix = texts(page_pdf(replace(page, details=[("Client", "Åsa Ёж")]), SIGN_OFF))
     assert (first.count(MARKUP), appendix.count(MARKUP)) == (2, 2)
     assert "Åsa Ёж" in first
     assert "\\x1b" in appendix
@@ -47,7 +47,7 @@ def test_a_crowded_summary_is_still_one_page_with_a_place_to_sign():
             )
         ]
         page = Page("T", [Section("More", ["text"])], answers=answers, opening=[figure()])
-        first, *rest = texts(page_pdf(page, COVER))
+        first, *rest = texts(page_pdf(page, SIGN_OFF))
         assert "Signature" in first
         assert ("A plot." in first) == (count < 28)
         assert "Appendix" in rest[0]
@@ -57,7 +57,7 @@ def test_a_character_that_no_font_has_is_spelled_out_and_reported(capsys, monkey
     bundled = fonts._fonts(system=False)
     monkeypatch.setattr(fonts, "_fonts", lambda system: bundled)
     page = Page(f"a{RARE}b", [Section("More", [figure(f"c{RARE}d")])])
-    first, appendix = texts(page_pdf(page, COVER))
+    first, appendix = texts(page_pdf(page, SIGN_OFF))
     assert "a[U+18B00]b" in first
     assert "Unicode number" in first
     assert "Install a font" in capsys.readouterr().err
@@ -79,7 +79,7 @@ def test_another_script_takes_one_of_the_computers_fonts(monkeypatch, tmp_path):
     font.save(tmp_path / "rare.ttf")
     installed = fonts.typst.Fonts(False, False, [str(fonts._BUNDLED), str(tmp_path)])
     monkeypatch.setattr(fonts, "_fonts", lambda system: installed)
-    first, appendix = texts(page_pdf(Page(RARE, [Section("More", [figure(RARE)])]), COVER))
+    first, appendix = texts(page_pdf(Page(RARE, [Section("More", [figure(RARE)])]), SIGN_OFF))
     assert RARE in first
     assert RARE in appendix
     assert "Unicode number" not in first

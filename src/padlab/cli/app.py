@@ -28,7 +28,7 @@ def _show_version(asked: bool) -> None:
 
 def _root(
     version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, help="Print the version.")
+        bool, typer.Option("--version", callback=_show_version, help="Print the version and exit.")
     ] = False,
 ) -> None:
     """Train, audit and ship presentation attack detectors. Try `padlab score padlab-face PHOTO`."""
@@ -36,7 +36,7 @@ def _root(
 
 class _Command(TyperCommand):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        """The parser would keep the last of a repeated option, and drop the others in silence."""
+        """Refuse a repeated option, where the parser would silently keep only its last value."""
         ctx.meta["typed"] = as_typed(*ctx.command_path.split(), *args)
         typed = Counter(self.make_parser(ctx).parse_args(list(args))[2])
         for option, count in typed.items():
@@ -63,16 +63,16 @@ def build_app() -> typer.Typer:
 
 def start() -> None:
     """Run the command as a process of its own."""
-    # Importing makes many lasting objects, which the collector would search again and again.
+    # Imports create many long-lived objects, which the garbage collector would scan repeatedly.
     gc.set_threshold(100_000)
     try:
         main()
     finally:
-        gc.freeze()  # It would search them once more on exit.
+        gc.freeze()  # The collector would otherwise scan them once more on exit.
 
 
 def main(arguments: list[str] | None = None) -> None:
-    """A mistake, or a fault of the disk, exits 2 with one message."""
+    """Run a command. A user's mistake or an operating system error exits 2 with one message."""
     allow_any_text()
     log.propagate = False  # The command prints its own messages, whatever else has set up logging.
     for plugin in entry_points(group="padlab.plugins"):
@@ -89,6 +89,6 @@ def main(arguments: list[str] | None = None) -> None:
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
         log.error(
-            f"Error: {place}{error.strerror or error}. Mend that, and run the same command again."
+            f"Error: {place}{error.strerror or error}. Fix that, and run the same command again."
         )
         sys.exit(2)

@@ -1,4 +1,4 @@
-"""What `audit` and `compare` share."""
+"""The options and the output that `audit` and `compare` share."""
 
 import json
 from collections.abc import Callable, Iterable
@@ -13,27 +13,44 @@ from padlab.cli.options import Repeated, repeatable
 from padlab.support.errors import PadlabError
 from padlab.support.progress import printable
 
-_STATUSES = {"not_met": 3, "not_shown": 4}
+_EXIT_CODES = {"not_met": 3, "not_shown": 4}
 _NO_REPORT = "For the report with plots and every rate, add --out DIR."
 
 Require = Annotated[
     Repeated,
-    repeatable("RATE=LIMIT", "At most, as in apcer=0.05. Exits 3 if not met, 4 if not shown."),
+    repeatable(
+        "RATE=LIMIT",
+        "The highest acceptable error rate, as in apcer=0.05 or bpcer=0.1. The command "
+        "exits 3 if a limit is not met, and 4 if the test proves neither a pass nor a "
+        "failure (not shown).",
+    ),
 ]
 AsJson = Annotated[bool, Option("--json", help="Print the figures as JSON, and nothing else.")]
 DOCUMENT = {
-    "pdf": Annotated[Path | None, Option(metavar="FILE", help="Write a document to sign.")],
+    "pdf": Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Also write the report as a PDF, with a place to sign."),
+    ],
     "title": Annotated[str | None, Option(help="The title of the report.")],
     "details": Annotated[
         Path | None,
-        Option(metavar="FILE.toml", help="The product, devices, conditions and so on, to print."),
+        Option(
+            metavar="FILE.toml",
+            help="A TOML file of facts to print in the report, such as the product and the "
+            "devices.",
+        ),
     ],
-    "laboratory": Annotated[str | None, Option(help="Who tested, for --pdf.")],
-    "client": Annotated[str | None, Option(help="For whom, for --pdf.")],
-    "date": Annotated[str | None, Option(help="The date on --pdf. [default: today]")],
+    "laboratory": Annotated[
+        str | None, Option(help="The name of the testing laboratory, to print on the PDF.")
+    ],
+    "client": Annotated[str | None, Option(help="The name of the client, to print on the PDF.")],
+    "date": Annotated[str | None, Option(help="The date to print on the PDF. [default: today]")],
 }
 OUTPUTS = {
-    "out": Annotated[Path | None, Option(metavar="DIR", help="A folder for the report.")],
+    "out": Annotated[
+        Path | None,
+        Option(metavar="DIR", help="The folder to write the HTML report and its figures to."),
+    ],
     **DOCUMENT,
     "as_json": AsJson,
     "overwrite": options.Overwrite,
@@ -41,48 +58,82 @@ OUTPUTS = {
 _FIGURES = {
     "operating_point": options.OperatingPoint,
     "by": options.By,
-    "merge": Annotated[Repeated, repeatable("COLUMN=A,B", "Join these values into one group.")],
+    "merge": Annotated[
+        Repeated, repeatable("COLUMN=A,B", "Treat these values of a column as one group.")
+    ],
     "require": Require,
     "rule": Annotated[
         Literal["interval", "observed"] | None,
         Option(
-            help="Judge limits by the 95% interval, or by the counted rate. [default: interval]"
+            help="What must be within a limit of --require: the whole 95% interval, or only the "
+            "observed rate. [default: interval]"
         ),
     ],
     "margin": Annotated[
-        float | None, Option(help="Rates this close are equivalent. [default: 0.01, one point]")
+        float | None,
+        Option(
+            help="Two rates count as equivalent if they are proven to differ by less than this. "
+            "[default: 0.01, one percentage point]"
+        ),
     ],
     "labels": Annotated[
-        Path | None, Option(metavar="FILE", help="A manifest with the labels that the scores lack.")
+        Path | None,
+        Option(
+            metavar="FILE",
+            help="A manifest to take labels and other columns from, if the score table lacks them.",
+        ),
     ],
     "key": Annotated[
-        str | None, Option(metavar="COLUMN", help="What identifies a capture. [default: path]")
+        str | None,
+        Option(
+            metavar="COLUMN",
+            help="The column that identifies a capture, by which the rows of two tables are "
+            "matched. [default: path]",
+        ),
     ],
     "column": options.Columns,
     "bona_fide_label": options.BonaFideLabel,
     "attack_label": options.AttackLabel,
     "failure_code": Annotated[
         Repeated,
-        repeatable("VALUE", "A score, a word or COLUMN=WORD that means no answer; or none."),
+        repeatable(
+            "VALUE",
+            "A score, a word or COLUMN=WORD that means that the detector gave no answer. "
+            "Give none if every number is a real score.",
+        ),
     ],
     "decision_value": Annotated[
-        Repeated, repeatable("WORD=MEANING", "A word for bona_fide, attack or no_decision.")
+        Repeated,
+        repeatable(
+            "WORD=MEANING",
+            "Say what a word in the table's decisions means: bona_fide, attack or "
+            "no_decision, as in realface=bona_fide.",
+        ),
     ],
     "ignore_column": Annotated[
-        Repeated, repeatable("COLUMN", "A column that has no bearing on the test.")
+        Repeated,
+        repeatable(
+            "COLUMN", "State that this column has no bearing on the test. The report records that."
+        ),
     ],
     "exclude": Annotated[
         Repeated, repeatable("PATH", "Leave out a capture that your scoring function failed on.")
     ],
     "matching_names": options.MatchingNames,
-    "where": Annotated[Repeated, repeatable("COLUMN=VALUE", "Test only these rows.")],
+    "where": Annotated[
+        Repeated,
+        repeatable("COLUMN=VALUE", "Audit only the test rows with this value in this column."),
+    ],
     "one_person_per": Annotated[
         Literal["row", "video"] | None,
-        Option(help="With no subject column: state that each is a different person."),
+        Option(
+            help="For a table with no subject column: state that each row, or each video, shows "
+            "a different person."
+        ),
     ],
     "encoding": options.Encoding,
 }
-audits = options.taking(_FIGURES | OUTPUTS)
+with_audit_options = options.with_shared(_FIGURES | OUTPUTS)
 
 
 def check_outputs(context: Context, inputs: Iterable[Path | None]) -> None:
@@ -92,11 +143,15 @@ def check_outputs(context: Context, inputs: Iterable[Path | None]) -> None:
     inputs = [*inputs, given["labels"] and Path(given["labels"])]
     if given["out"]:
         check_report_output(Path(given["out"]), inputs, overwrite=given["overwrite"])
-    check_document(context, inputs, titles_out=bool(given["out"]))
+    check_document(context, inputs, has_report=bool(given["out"]))
 
 
-def check_document(context: Context, inputs: Iterable[Path | None], *, titles_out: bool) -> None:
-    """Before any work is done. With `titles_out`, --title and --details also serve --out."""
+def check_document(context: Context, inputs: Iterable[Path | None], *, has_report: bool) -> None:
+    """Check the PDF's options before any work is done.
+
+    `has_report` says that --out writes an HTML report too. --title and --details apply to that as
+    well, and so do not need --pdf.
+    """
     from padlab.report.details import read_details
     from padlab.report.output import check_document_output
 
@@ -106,9 +161,11 @@ def check_document(context: Context, inputs: Iterable[Path | None], *, titles_ou
     if given["pdf"]:
         check_document_output(Path(given["pdf"]), inputs, overwrite=given["overwrite"])
         return
-    for name in list(DOCUMENT)[3 if titles_out else 1 :]:
+    for name in list(DOCUMENT)[3 if has_report else 1 :]:
         if given[name] is not None:
-            raise PadlabError(f"--{name} is printed on the document. Add --pdf FILE.")
+            raise PadlabError(
+                f"--{name} is printed on the PDF, and no PDF was asked for. Add --pdf FILE."
+            )
 
 
 def write_document(context: Context, result: Any, title: str | None) -> Path | None:
@@ -146,5 +203,5 @@ def finish(
 
 
 def exit_with(verdict: str | None) -> None:
-    if verdict in _STATUSES:
-        raise Exit(_STATUSES[verdict])
+    if verdict in _EXIT_CODES:
+        raise Exit(_EXIT_CODES[verdict])

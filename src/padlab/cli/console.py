@@ -6,24 +6,27 @@ import shlex
 import subprocess
 import sys
 
-_SPELT = {"≈": "~", "→": "->", "±": "+/-", "×": "x", "–": "-", "…": "...", "†": "*"}
+_ASCII_FORMS = {"≈": "~", "→": "->", "±": "+/-", "×": "x", "–": "-", "…": "...", "†": "*"}
 
 
 def allow_any_text() -> None:
-    """A pipe on Windows takes only its code page. Other characters are then spelt out."""
-    codecs.register_error("padlab.spell", _spelt)
+    """Print an ASCII form of any character that the output's encoding lacks.
+
+    A pipe on Windows takes only the characters of its code page.
+    """
+    codecs.register_error("padlab.spell", _in_ascii)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="padlab.spell")
 
 
-def _spelt(error: UnicodeError) -> tuple[str, int]:
+def _in_ascii(error: UnicodeError) -> tuple[str, int]:
     assert isinstance(error, UnicodeEncodeError)
     lacking = error.object[error.start : error.end]
-    return "".join(_SPELT.get(c) or ascii(c)[1:-1] for c in lacking), error.end
+    return "".join(_ASCII_FORMS.get(c) or ascii(c)[1:-1] for c in lacking), error.end
 
 
 def as_typed(*words: object) -> str:
-    """A command, or a part of one, as this system's shell needs it."""
+    """Quote a command, or a part of one, as this system's shell needs it."""
     texts = [str(word) for word in words]
     return subprocess.list2cmdline(texts) if sys.platform == "win32" else shlex.join(texts)

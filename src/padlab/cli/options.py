@@ -18,8 +18,12 @@ def repeatable(metavar: str, meaning: str) -> Any:
 
 
 Modality = Annotated[str, Option(help="What the captures show: face or finger.")]
-Finder = Annotated[Path | None, Option(help="A finder from `padlab roi train`.")]
-RandomWeights = Annotated[bool, Option("--random-weights", help="Use no pretrained weights.")]
+Finder = Annotated[
+    Path | None, Option(help="The folder of a fingertip finder that `padlab roi train` wrote.")
+]
+RandomWeights = Annotated[
+    bool, Option("--random-weights", help="Start from random weights instead of pretrained ones.")
+]
 Data = Annotated[
     list[Path],
     Argument(help="A manifest, a folder of class folders, or the root of a known data set."),
@@ -28,64 +32,103 @@ DetectorFolder = Annotated[
     Path,
     Argument(
         metavar="DETECTOR",
-        help="A detector folder, padlab-face, padlab-face-strict or silent-face.",
+        help="A detector folder, or a ready detector: padlab-face, padlab-face-strict or "
+        "silent-face.",
     ),
 ]
 AnyDetector = Annotated[
     str,
     Argument(
         metavar="DETECTOR",
-        help="A detector folder, padlab-face, padlab-face-strict, silent-face, or a function of "
-        "yours as FILE.py:NAME.",
+        help="A detector folder, a ready detector (padlab-face, padlab-face-strict or "
+        "silent-face), or your own Python function as FILE.py:NAME.",
     ),
 ]
 SkipCheck = Annotated[
-    Repeated, repeatable("CODE", "Turn off a capture check, such as face_covered.")
+    Repeated, repeatable("CODE", "Turn off the capture check with this code, such as face_covered.")
 ]
 Group = Annotated[
-    str | None, Option(help="For a detector that needs one: the group of rows without it.")
+    str | None,
+    Option(
+        help="For a detector with its own threshold or enhancement for each group: the group "
+        "to assume for captures that name none."
+    ),
 ]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace an earlier result at --out.")]
 Roi = Annotated[
-    Literal["auto", "none"], Option(help="Find the face or fingertip, or use the whole image.")
+    Literal["auto", "none"],
+    Option(help="auto finds and crops the face or fingertip; none uses the whole image."),
 ]
 By = Annotated[
-    Repeated, repeatable("COLUMN", "Report by this column, or A+B. auto searches them all.")
+    Repeated,
+    repeatable(
+        "COLUMN",
+        "Give the rates for each group of this column. A+B combines two columns, and "
+        "auto searches all columns for the groups with the most errors.",
+    ),
 ]
 OperatingPoint = Annotated[
-    str | None, Option(metavar="OP", help="Choose the threshold at eer, apcer=0.05 or bpcer=0.01.")
+    str | None,
+    Option(
+        metavar="OP",
+        help="How to choose the threshold: eer for equal error rates, or a target such as "
+        "apcer=0.05 or bpcer=0.01.",
+    ),
 ]
-Seed = Annotated[int, Option(min=0, max=2**32 - 1, help="Decides the split and the training.")]
+Seed = Annotated[
+    int, Option(min=0, max=2**32 - 1, help="The random seed for the split and the training.")
+]
 Columns = Annotated[
     list[str] | None,
-    Option("--column", metavar="OURS=YOURS", help="Map a column, as in label=class. Repeatable."),
+    Option(
+        "--column",
+        metavar="OURS=YOURS",
+        help="Say which of your columns holds one that padlab needs: label=class reads "
+        "labels from your column 'class'. Repeatable.",
+    ),
 ]
-BonaFideLabel = Annotated[Repeated, repeatable("VALUE", "A label that means bona fide, such as 1.")]
-AttackLabel = Annotated[Repeated, repeatable("VALUE", "A label that is a type of attack.")]
+BonaFideLabel = Annotated[
+    Repeated, repeatable("VALUE", "A label in your data that means bona fide, such as 1.")
+]
+AttackLabel = Annotated[
+    Repeated, repeatable("VALUE", "A label in your data that means an attack, such as makeup.")
+]
 Encoding = Annotated[
-    str | None, Option(metavar="NAME", help="Of tables that are not UTF-8, such as cp1252.")
+    str | None,
+    Option(metavar="NAME", help="The text encoding of tables that are not UTF-8, such as cp1252."),
 ]
 MatchingNames = Annotated[
     Literal["same-person", "different-people"] | None,
     Option(
         metavar="WHO",
-        help="Subjects such as 007 and 7, or of one name in two sets, are the same-person or "
-        "different-people.",
+        help="Say whether subjects with matching names, such as 007 and 7 or the same name "
+        "in two data sets, are one person: same-person or different-people.",
     ),
 ]
-Frames = Annotated[int | None, Option(min=1, help="Frames sampled from each video. [default: 15]")]
+Frames = Annotated[
+    int | None, Option(min=1, help="The number of frames to sample from each video. [default: 15]")
+]
 
 _READING = {
     "path_pattern": Annotated[
         str | None,
-        Option(metavar="PATTERN", help="Folder names as columns: '{device}/{subject}/{label}/*'."),
+        Option(
+            metavar="PATTERN",
+            help="Read columns from folder names, as in '{device}/{subject}/{label}/*'.",
+        ),
     ],
     "protocol": Annotated[
         str | None,
-        Option(metavar="NAME", help="A known data set's protocol; none drops any given split."),
+        Option(
+            metavar="NAME",
+            help="The protocol to use for a known data set. none ignores any split that the data "
+            "come with.",
+        ),
     ],
     "frames": Frames,
-    "where": Annotated[Repeated, repeatable("COLUMN=VALUE", "Keep only these rows.")],
+    "where": Annotated[
+        Repeated, repeatable("COLUMN=VALUE", "Keep only the rows with this value in this column.")
+    ],
     "column": Columns,
     "bona_fide_label": BonaFideLabel,
     "attack_label": AttackLabel,
@@ -108,7 +151,7 @@ def pairs(typed: list[str] | None, flag: str) -> dict[str, str]:
 
 
 def typed_options(context: Context, *apart_from: str) -> dict[str, Any]:
-    """The options that the user typed, as keywords. The library has the other defaults."""
+    """Return the options that the user typed, as keywords. The library supplies the defaults."""
     keywords = {}
     for parameter in context.command.params:
         name, source = str(parameter.name), context.get_parameter_source(str(parameter.name))
@@ -128,8 +171,8 @@ def refuse_typed(context: Context, names: Iterable[str], detector: str) -> None:
             raise PadlabError(f"{option(keyword)} has no effect on {detector}. Leave it out.")
 
 
-def taking(shared: Mapping[str, Any]) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    """Give a command options that it shares with others. It finds their values in its context."""
+def with_shared(shared: Mapping[str, Any]) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Add shared options to a command, which then reads their values from its context."""
 
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
         own = inspect.signature(command).parameters
@@ -149,11 +192,11 @@ def taking(shared: Mapping[str, Any]) -> Callable[[Callable[..., None]], Callabl
     return decorate
 
 
-reads_samples = taking(_READING)
+reads_samples = with_shared(_READING)
 
 
 def reading(context: Context) -> dict[str, Any]:
-    """Those of the typed options that say how samples are read."""
+    """Return the typed options that say how samples are read."""
     from padlab.data.samples import DataSource
 
     return {k: v for k, v in typed_options(context).items() if k in DataSource.model_fields}

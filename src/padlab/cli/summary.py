@@ -1,4 +1,4 @@
-"""The last lines of a run and of a calibration."""
+"""The summaries that are printed at the end of a run and of a calibration."""
 
 from pathlib import Path
 
@@ -7,7 +7,7 @@ from padlab.cli.console import as_typed
 from padlab.report.results import Audit
 from padlab.report.tables import threshold_text
 from padlab.report.terminal import print_answers, print_summary
-from padlab.report.wording import in_words, sources
+from padlab.report.wording import in_words, name_in_words, subjects_text
 from padlab.runs.folder import RunFolder
 from padlab.support.progress import printable
 
@@ -23,8 +23,8 @@ def print_run_summary(audit: Audit, out: Path) -> None:
     print("On dev:" if audit.on_dev else "On the test set:")
     print_summary(audit)
     if (bpcer := audit.overall.bpcer).rests_on_few:
-        people = sources(bpcer, audit.overall.fallback_unit)
-        print(f"The intervals are wide because the bona fide come from {people}.")
+        people = subjects_text(bpcer, audit.overall.fallback_unit)
+        print(f"The intervals are wide because the bona fide captures come from {people}.")
     if audit.threshold is not None:
         print(printable(threshold_text(audit)))
     print(printable(f"\nReport:   {folder.report}\nDetector: {folder.detector}"))
@@ -33,8 +33,14 @@ def print_run_summary(audit: Audit, out: Path) -> None:
 def calibration_summary(result: Calibration, try_on: str = "NEW_CAPTURES") -> str:
     before, after, threshold = result.before, result.after, result.threshold
     rates = {"BPCER": (before.bpcer, after.bpcer)}
-    rates |= {f"APCER ({kind})": (rate, after.apcer[kind]) for kind, rate in before.apcer.items()}
-    lines = [f"Each capture is judged by a calibration made without it, in {result.folds} folds."]
+    rates |= {
+        f"APCER ({name_in_words(kind)})": (rate, after.apcer[kind])
+        for kind, rate in before.apcer.items()
+    }
+    lines = [
+        f"These rates are cross-validated in {result.folds} folds, so each capture is judged by a "
+        "calibration made without it."
+    ]
     for name, (old, new) in rates.items():
         if old.total:
             lines += [name, f"  before  {in_words(old)}", f"  after   {in_words(new)}"]

@@ -1,1 +1,1 @@
-"""A private page of the captures that a detector got wrong, and of what moved their scores."""
+"""Finding out why a detector fails: `describe`, `explain` and `stress`."""

@@ -1,4 +1,4 @@
-"""Measures of one picture: its light, and its face's size, sharpness, turn and skin."""
+"""Measuring a picture's brightness, and its face's size, sharpness, yaw and skin lightness."""
 
 import math
 
@@ -14,13 +14,13 @@ from padlab.runtime.imaging.faces import FaceFinder
 
 _FACE = View(scale=1.4, size=128)
 _NOSE_LENGTH = 0.35
-"""How far the tip of the nose stands out, in distances between the eyes."""
+"""How far the tip of the nose stands out, as a share of the distance between the eyes."""
 _CHEEK_RADIUS = 0.14
 _LEAST_SURROUNDINGS = 0.2
 
 
 def measured(image: Pixels, face: Box | None, finder: FaceFinder | None) -> dict[str, float]:
-    """Without a face, there is only the picture's brightness."""
+    """Return the measures by column name. Without a face or a finder, only brightness is given."""
     found = {"brightness": round(_brightness(image, face))}
     if face is None or finder is None:
         return dict(found)
@@ -37,7 +37,7 @@ def measured(image: Pixels, face: Box | None, finder: FaceFinder | None) -> dict
 
 
 def _brightness(image: Pixels, face: Box | None) -> float:
-    """The mean grey level around the face, so that dark skin does not pass for a dark room."""
+    """Return the mean grey level around the face, so that dark skin is not read as dim light."""
     grey = cv2.cvtColor(measures.thumbnail(image), cv2.COLOR_RGB2GRAY)
     around = np.ones(grey.shape, bool)
     if face is not None:
@@ -49,16 +49,17 @@ def _brightness(image: Pixels, face: Box | None) -> float:
 
 
 def _yaw(points: NDArray[np.float64]) -> float:
-    """In degrees to either side, from how far the nose lies beside the middle of the face."""
+    """Estimate how many degrees the head is turned, to either side, from the offset of the nose."""
     eyes = points[1] - points[0]
     offset = (points[2] - points[[0, 1, 3, 4]].mean(axis=0)) @ eyes
     return math.degrees(math.atan2(abs(offset), _NOSE_LENGTH * (eyes @ eyes)))
 
 
 def _skin_lightness(crop: Pixels, points: NDArray[np.float64], image: Pixels) -> float:
-    """CIE L* of the cheeks, with the picture's highlights taken as white.
+    """Return the CIE L* of the cheeks, with the picture's highlights taken as white.
 
-    That undoes a low exposure. It cannot undo a face that is lit otherwise than its surroundings.
+    That corrects for a low exposure. It cannot correct for a face that is lit differently from its
+    surroundings.
     """
     cheeks = np.zeros(crop.shape[:2], np.uint8)
     radius = max(2, round(_CHEEK_RADIUS * float(np.linalg.norm(points[1] - points[0]))))

@@ -22,15 +22,15 @@ _DECIDING, _OTHER = (255, 221, 0), (255, 255, 255)
 
 @dataclass(frozen=True)
 class Case:
-    """Pictures are data URLs. A file that cannot be read has none."""
+    """One capture as the page shows it. Its pictures are data URLs; an unreadable file has none."""
 
     row: Row
     result: Result
     picture: str | None = None
     crops: Sequence[str] = ()
-    """One for each view."""
+    """The crops that the detector saw, one for each of its views."""
     described: Mapping[str, str] = field(default_factory=dict)
-    """By the columns that `describe` gives."""
+    """What is visible in the capture, keyed by the columns that `describe` adds."""
 
 
 def make_case(detector: Judge, describer: Describer, row: Row, result: Result) -> Case:

@@ -1,4 +1,4 @@
-"""`padlab.describe`: columns for what is visible in each capture, to audit by."""
+"""`padlab.describe`, which adds columns for what is visible in each capture, to audit by."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -26,7 +26,10 @@ DESCRIBED = (*MEASURES, *TAGS)
 
 @dataclass(frozen=True)
 class Describer:
-    """Safe to share between threads. It describes as much as its parts allow."""
+    """Describes pictures, and may be shared between threads.
+
+    Without a finder it measures only brightness, and without a tagger it gives no tags.
+    """
 
     finder: FaceFinder | None
     tagger: "Tagger | None"
@@ -38,7 +41,7 @@ class Describer:
         return cls(FaceFinder(yunet_graph()), Tagger())
 
     def of(self, image: Pixels, face: Box | None) -> dict[str, str]:
-        """Of the given face, or else of the widest one."""
+        """Describe the given face, or else the widest face in the picture."""
         if face is None and self.finder:
             face = next(iter(judged_boxes(self.finder.find(image))), None)
         cells = {name: f"{value:g}" for name, value in measured(image, face, self.finder).items()}
@@ -47,17 +50,32 @@ class Describer:
 
 @with_keywords
 def describe(samples: SampleSource, **reading: Unpack[Reading]) -> Samples:
-    """Add columns for what is visible in each capture of a face.
+    """Add columns for what is visible in each capture of a face, so that an audit can use them.
 
-    They are `face_width`, `brightness`, `sharpness`, `yaw` and `skin_lightness`, and the tags
-    `headwear`, `glasses`, `facial_hair` and `face_covering`. A video is described by one frame.
+    Five columns are measures: `face_width` in pixels, `brightness` from 0 to 255, `sharpness`,
+    `yaw` in degrees and `skin_lightness` as CIE L*. Four hold "yes" or "no": `headwear`,
+    `glasses`, `facial_hair` and `face_covering`. A video is described by one of its frames.
 
-    Args:
-        samples: What `load_samples` takes or gives. Labels are not needed.
-        reading: The options of `load_samples`.
+    Parameters
+    ----------
+    samples : Samples, path or data frame
+        The captures, in any form that `load_samples` takes or returns. Labels are not needed.
+    **reading
+        The options of `load_samples`.
 
-    Returns:
-        The samples with those columns, which are empty where no face is found.
+    Returns
+    -------
+    Samples
+        The samples with the nine columns added, as text. Where no face is found, all but
+        `brightness` are empty. A column of yours with one of these names gets the prefix `own_`.
+        Pass the result to `audit` as `labels`, with `by="auto"` or the name of a column.
+
+    Examples
+    --------
+    >>> import padlab
+    >>> described = padlab.describe("photo.png")
+    >>> {"brightness", "yaw", "glasses"} <= set(described.to_frame().columns)
+    True
     """
     samples = _with_own_columns_kept(load_samples(samples, labelled=False, **reading))
     describer = Describer.complete()
@@ -69,7 +87,7 @@ def describe(samples: SampleSource, **reading: Unpack[Reading]) -> Samples:
             else:
                 yield position, describer.of(picture, box_of(row))
 
-    # With its split, a row that is marked as unused would get no frame.
+    # The split is dropped, or a video that it marks as unused would get no frame.
     one_frame = replace(
         samples,
         table=samples.table.drop("split"),
@@ -79,16 +97,22 @@ def describe(samples: SampleSource, **reading: Unpack[Reading]) -> Samples:
     columns = [pl.Series(name, [own.get(name) for own in found], pl.String) for name in DESCRIBED]
     described = samples.changed(samples.table.with_columns(columns))
     if faceless := described.table["face_width"].null_count():
-        described = described.noted(f"No face was found to describe in {faceless:,} captures.")
+        described = described.noted(
+            f"No face was found in {faceless:,} captures, so their face columns are empty."
+        )
     return described
 
 
 def _with_own_columns_kept(samples: Samples) -> Samples:
-    """An earlier description is replaced, but a user's own column of such a name is not."""
+    """Rename a user's columns that have the name of a described column, so that they are kept.
+
+    If all such columns are there, they come from an earlier description, which is replaced.
+    """
     names = {name: f"own_{name}" for name in DESCRIBED if name in samples.table.columns}
     if len(names) == len(DESCRIBED):
         return samples
     notes = [
-        f"Describing adds a column '{old}', so yours is '{new}'." for old, new in names.items()
+        f"Your column '{old}' was renamed to '{new}', because describing adds its own '{old}'."
+        for old, new in names.items()
     ]
     return samples.changed(samples.table.rename(names), *notes)

@@ -1,4 +1,4 @@
-"""`padlab explain`: from a detector and captures to the page."""
+"""`padlab.explain`, which writes a page of the captures that a detector got wrong."""
 
 import os
 from collections.abc import Sequence
@@ -29,16 +29,16 @@ from padlab.tables.columns import MEASURES, ROOT, attribute_columns, with_option
 from padlab.tables.values import as_names, find_column
 
 _MOST_VALUES = 20
-"""A column with more is no default filter."""
+"""A column with more values than this is not offered as a filter, unless `by` names it."""
 
 
 @dataclass(frozen=True)
 class Explanation:
     path: Path
-    """The page."""
+    """The path of the page."""
     captures: int
     counts: dict[str, int]
-    """Of accepted attacks, rejected bona fide captures, and captures with no decision."""
+    """The counts of accepted attacks, rejected bona fide and captures with no decision."""
     shown: int
 
 
@@ -55,18 +55,55 @@ def explain(
     overwrite: bool = False,
     **reading: Unpack[Reading],
 ) -> Explanation:
-    """Write a page of the misjudged and undecided captures, which only its owner can read.
+    """Write a page that shows the captures which a detector got wrong or could not judge.
 
-    Of captures with no label, it shows those nearest the threshold, which are the ones to label.
+    The worst mistakes come first, each with the crops that the detector saw. Of captures with no
+    label, the page shows those nearest the threshold, which are the most useful ones to label.
+    The page holds pictures of people, so only its owner can read the file.
 
-    `by` names the columns to filter by, and `limit` is the most captures shown. `group` is as for
-    `Detector.score`, and `reading` holds the options of `load_samples`.
+    Parameters
+    ----------
+    detector : Detector, str or path
+        A detector, its folder, or the name of a ready one such as "padlab-face".
+    samples : Samples, path or data frame
+        The captures, in any form that `load_samples` takes or returns. Labels are optional.
+    out : str or path
+        The page to write. Its name must end in .html.
+    by : str or sequence of str, default=()
+        The columns that the page can be filtered by. By default, these are the attribute columns
+        that have from 2 to 20 values.
+    limit : int, default=48
+        The largest number of captures to show.
+    group : str, default=None
+        For a detector with its own threshold or enhancement for each group: the group to assume
+        for rows that name none.
+    roi : {"auto", "none"}, default="auto"
+        Whether to find the face or fingertip ("auto"), or to judge the whole image ("none").
+    overwrite : bool, default=False
+        Whether to replace an existing file at `out`.
+    **reading
+        The options of `load_samples`.
+
+    Returns
+    -------
+    Explanation
+        Its `path` is the page, `captures` is the number judged, and `shown` the number on the
+        page. `counts` maps each kind of mistake to the number of captures.
+
+    Examples
+    --------
+    >>> import padlab
+    >>> result = padlab.explain("runs/a", "manifest.csv", out="mistakes.html", by="device")
+    >>> result.captures
+    80
+    >>> list(result.counts)
+    ['Attacks accepted', 'Bona fide rejected', 'No decision']
     """
     out = Path(out)
     if out.suffix.lower() not in (".html", ".htm"):
         raise PadlabError(f"{option('out')} {out} must end in .html.")
     if limit < 1:
-        raise PadlabError(f"{option('limit')} is at least 1, not {limit}.")
+        raise PadlabError(f"{option('limit')} must be at least 1, not {limit}.")
     samples = load_samples(samples, labelled=False, **reading)
     check_file(out, overwrite=overwrite, inputs=input_files(samples.source))
     columns = _filter_columns(samples.table, as_names(by))
@@ -85,7 +122,7 @@ def explain(
 
 
 def _describer(detector: Detector) -> Describer:
-    """From what the detector has at hand, so that explaining downloads nothing."""
+    """Build a describer from the detector's own models, so that explaining downloads nothing."""
     finder = detector.locator.finder
     if not isinstance(finder, FaceFinder):
         return Describer(None, None)

@@ -14,7 +14,7 @@ KINDS = (*MISTAKES, UNLABELLED)
 
 
 def with_kinds(scores: pl.DataFrame) -> pl.DataFrame:
-    """A row's kind of mistake is null where its decision is right."""
+    """Add each row's position and its kind of mistake, which is null if the decision is right."""
     decision, label = pl.col("decision"), pl.col("label")
     kind = (
         pl.when(decision == "no_decision")
@@ -32,15 +32,19 @@ def with_kinds(scores: pl.DataFrame) -> pl.DataFrame:
 def worst_first(
     scores: pl.DataFrame, threshold: pl.Expr, by: Sequence[str], limit: int
 ) -> pl.DataFrame:
-    """At most `limit` rows. Kinds and groups take turns, so that none crowds the others out."""
+    """Choose at most `limit` rows to show, with the worst mistakes first.
+
+    The kinds of mistake and the groups take turns, so that none crowds the others out.
+    """
     margin = (log_odds(pl.col("score")) - log_odds(threshold)).abs()
     margin = pl.when(pl.col(KIND) == UNLABELLED).then(-margin).otherwise(margin)
-    is_live = pl.col("label") == BONA_FIDE  # turning a live person away is the worse non-decision
+    # Of the captures with no decision, live ones come first, since a real person was turned away.
+    is_live = pl.col("label") == BONA_FIDE
     ordered = scores.drop_nulls(KIND).sort(
         margin.fill_null(0), is_live.fill_null(False), descending=True, maintain_order=True
     )
     ordered = ordered.with_row_index("_rank")
-    # What to label next depends on the score alone.
+    # Unlabelled captures do not take turns by group: the score alone says which to label next.
     groups = [pl.when(pl.col(KIND) != UNLABELLED).then(name).alias(f"_{name}") for name in by]
     for peers in ([pl.col(KIND), pl.col("code"), *groups], [pl.col(KIND)]):
         ordered = ordered.sort(pl.int_range(pl.len()).over(peers), maintain_order=True)

@@ -1,4 +1,4 @@
-"""The explanation as one HTML file that loads nothing."""
+"""Rendering the page of mistakes as one self-contained HTML file."""
 
 import base64
 import hashlib
@@ -31,7 +31,7 @@ _NO_VALUE = "(none)"
 class Filter:
     column: str
     counts: dict[str | None, list[str]]
-    """For each value, each kind of mistake as "3 of 40"."""
+    """For each value of the column, the count of each kind of mistake, such as "3 of 40"."""
 
 
 def render_page(
@@ -84,4 +84,6 @@ def _warnings(detector: Detector, samples: Samples, scores: pl.DataFrame) -> Ite
     if detector.spec.synthetic:
         yield "This detector was trained on synthetic captures."
     if fitted := int(scores[FITTED].is_in(["train", "dev"]).sum()):
-        yield f"The detector was fitted on {fitted:,} of these captures, so they do not test it."
+        yield (
+            f"The detector was fitted on {fitted:,} of these captures, so they are not a fair test."
+        )

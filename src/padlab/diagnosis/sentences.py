@@ -1,4 +1,4 @@
-"""What is known about one capture, in plain words."""
+"""The sentences that the page of mistakes prints beside each capture."""
 
 from collections.abc import Iterator, Mapping
 
@@ -6,11 +6,11 @@ import polars as pl
 
 from padlab.data.samples import Row
 from padlab.diagnosis.mistakes import POSITION
-from padlab.report.wording import counted, joined
+from padlab.report.wording import counted, joined, tag_in_words
 from padlab.tables.columns import TAGS
 from padlab.tables.labels import BONA_FIDE
 
-_DIM, _BRIGHT, _SMALL, _SOFT, _TURNED = 70, 190, 90, 0.33, 25
+_DIM, _BRIGHT, _SMALL, _BLURRED, _TURNED = 70, 190, 90, 0.33, 25
 
 
 def about_capture(described: Mapping[str, str]) -> str:
@@ -21,26 +21,23 @@ def about_capture(described: Mapping[str, str]) -> str:
     light = f"in {light} light (brightness {level:g} of 255)"
     if "face_width" not in described:
         return f"The picture was taken {light}."
-    seen = [
-        tag.replace("face_", "a face_").replace("_", " ")
-        for tag in TAGS
-        if described.get(tag) == "yes"
-    ]
-    shows = f" It seems to show {joined(seen)}." * bool(seen)
-    return f"The face is {joined(list(_face(described)))}, {light}.{shows}"
+    text = f"The face is {joined(list(_face(described)))}, {light}."
+    if seen := [tag_in_words(tag) for tag in TAGS if described.get(tag) == "yes"]:
+        text += f" It seems to show {joined(seen)}."
+    return text
 
 
 def _face(described: Mapping[str, str]) -> Iterator[str]:
     width = float(described["face_width"])
-    yield f"{'only ' * (width < _SMALL)}{width:g} pixels wide"
-    if float(described["sharpness"]) < _SOFT:
-        yield "soft"
+    yield f"only {width:g} pixels wide" if width < _SMALL else f"{width:g} pixels wide"
+    if float(described["sharpness"]) < _BLURRED:
+        yield "blurred"
     if float(described["yaw"]) > _TURNED:
         yield "turned aside"
 
 
 def about_person(row: Row, scores: pl.DataFrame) -> str:
-    """How the same subject's other captures of the same class fared."""
+    """Say how the detector judged the same subject's other captures of the same class."""
     if row["subject"] is None or row["label"] is None:
         return ""
     others = scores.filter(
@@ -52,9 +49,9 @@ def about_person(row: Row, scores: pl.DataFrame) -> str:
         return f"This subject has no {noun}."
     accepted = others.filter(decision=BONA_FIDE).height
     wrong = others.height - accepted if is_live else accepted
-    fared = f"Of this subject's {counted(others.height, noun)}, it accepted {accepted:,}"
+    fared = f"Of this subject's {counted(others.height, noun)}, the detector accepted {accepted:,}"
     if wrong == 0:
         return f"{fared}, so look at what is special about this capture."
     if 2 * wrong > others.height > 1:
-        return f"{fared}, so the cause probably lies in what they share."
+        return f"{fared}, so the cause probably lies in something that these captures share."
     return f"{fared}."

@@ -1,4 +1,4 @@
-"""`padlab stress`: a detector on spoilt copies of the user's captures."""
+"""`padlab.stress`, which tests a detector on copies of captures spoilt by blur, noise and more."""
 
 import os
 import tempfile
@@ -47,11 +47,11 @@ _SCHEMA |= dict.fromkeys(("decision", "code", "reason"), pl.String)
 @dataclass(frozen=True)
 class Stress:
     path: Path
-    """The report."""
+    """The path of the report."""
     scores: pl.DataFrame
-    """A row for each capture, condition and severity."""
+    """The score table, with a row for each capture, condition and severity."""
     rates: pl.DataFrame
-    """Each measure's errors for each group, condition and severity, beside those when unspoilt."""
+    """Each measure's errors by group, condition and severity, and those on unspoilt captures."""
     breaks: Sequence[Break]
     """For each measure that some change breaks, the mildest such change."""
 
@@ -73,18 +73,51 @@ def stress(
 ) -> Stress:
     """Judge each capture under simulated poor conditions, and report what breaks the detector.
 
-    Args:
-        detector: A detector, its folder or name, or a function as `score_with` takes it.
-        samples: What `load_samples` takes or gives, with labels. A video gives one frame.
-        out: The folder for scores.csv and report.html. No spoilt picture is kept.
-        by: Columns whose groups are shown apart.
-        conditions: Those to try, such as "blur". By default, all nine.
-        threshold: For a function that gives scores and no decisions.
-        higher_is: What a higher score of that function means.
-        group: For a detector that treats groups apart, that of the rows which name none.
-        roi: With "none", a detector judges whole images.
-        overwrite: Replace an earlier result at `out`.
-        reading: The options of `load_samples`.
+    Each capture is judged as it is, and then under each condition at three severities. A change
+    breaks the detector if it raises an error rate by 10 percentage points or more, for everyone
+    or for a group, and the new errors come from at least three people.
+
+    Parameters
+    ----------
+    detector : Detector, str, path or callable
+        A detector, its folder, the name of a ready one, or a function as `score_with` takes it.
+    samples : Samples, path or data frame
+        Labelled captures, in any form that `load_samples` takes or returns. One frame of each
+        video is used, unless `frames` is given.
+    out : str or path
+        The folder for scores.csv and report.html. No spoilt picture is kept.
+    by : str or sequence of str, default=None
+        The columns whose groups get their own rates.
+    conditions : str or sequence of str, default=None
+        The conditions to try, from "blur", "shake", "noise", "jpeg", "low_resolution",
+        "dim_light", "bright_light", "colour_cast" and "distance". By default all nine are tried.
+    threshold : float, default=None
+        The threshold for a function's scores. It is needed if the function gives no decisions.
+    higher_is : {"bona_fide", "attack"}, default="bona_fide"
+        What a higher score from that function means.
+    group : str, default=None
+        For a detector with its own threshold or enhancement for each group: the group to assume
+        for rows that name none.
+    roi : {"auto", "none"}, default="auto"
+        Whether to find the face or fingertip ("auto"), or to judge the whole image ("none").
+    overwrite : bool, default=False
+        Whether to replace an earlier stress test at `out`.
+    **reading
+        The options of `load_samples`.
+
+    Returns
+    -------
+    Stress
+        Its `path` is the report. `scores` is a Polars frame with a row for each capture,
+        condition and severity, and `rates` is one with the error counts. `breaks` has the
+        mildest change that breaks each measure, if any does; each prints as a sentence.
+
+    Examples
+    --------
+    >>> import padlab
+    >>> result = padlab.stress("runs/a", "test.csv", out="stress", conditions="blur")
+    >>> result.scores["condition", "severity"].unique(maintain_order=True).rows()
+    [('none', 0), ('blur', 1), ('blur', 2), ('blur', 3)]
     """
     from padlab.diagnosis.stress_page import write_stress_page
 
@@ -95,17 +128,18 @@ def stress(
     check_folder(out, _WRITTEN, overwrite=overwrite, inputs=inputs, replaced_as="a stress test")
     rows = loaded.table
     if names_function(detector):
-        subject = _of_function(detector, threshold, sign_of(higher_is))
+        tested = _of_function(detector, threshold, sign_of(higher_is))
     elif threshold is not None or higher_is != "bona_fide":
         raise PadlabError(
-            f"A detector has its own threshold. {option('threshold')} is for a function."
+            f"This detector has its own threshold. Leave out {option('threshold')} and "
+            f"{option('higher_is')}, which apply only to a function."
         )
     else:
         assert not callable(detector)
         judge = opened(detector, roi)
-        subject, rows = _of_detector(judge), with_groups(rows, judge, group)
+        tested, rows = _of_detector(judge), with_groups(rows, judge, group)
     found = map_files(
-        lambda file_rows: _answers(subject, file_rows, changes), rows, "Spoiling", subject.mapper
+        lambda file_rows: _answers(tested, file_rows, changes), rows, "Spoiling", tested.mapper
     )
     cells = [
         (*change, answer.score, answer.decision, answer.code, answer.reason)
@@ -119,14 +153,17 @@ def stress(
     result = Stress(out / "report.html", visible(scores), rates, breaks_of(rates))
     with staged_folder(out) as scratch:
         write_table(scores, scratch / "scores.csv")
-        write_stress_page(result.scores, rates, result.breaks, subject.name, loaded, scratch)
+        write_stress_page(result.scores, rates, result.breaks, tested.name, loaded, scratch)
     return result
 
 
 def _pictures(samples: Samples) -> Samples:
     require_files(samples)
     if samples.table["label"].has_nulls():
-        raise PadlabError("A stress test counts errors, so every capture needs a label.")
+        raise PadlabError(
+            "Some captures have no label, and a stress test needs labels to count errors. Label "
+            "them or leave them out."
+        )
     if "frames" not in samples.source.model_fields_set:
         samples = replace(samples, source=samples.source.model_copy(update={"frames": 1}))
     return with_frames(samples.changed(samples.table.drop("split")))
@@ -136,7 +173,7 @@ def _changes(typed: Sequence[str]) -> Iterator[tuple[str, int]]:
     names = [column_name(name) for name in typed]
     if unknown := [name for name in names if name not in CONDITIONS]:
         raise PadlabError(
-            f"There is no condition '{unknown[0]}'. Choose {listing(CONDITIONS, 20)}."
+            f"There is no condition '{unknown[0]}'. Choose from {listing(CONDITIONS, 20)}."
         )
     for name, condition in CONDITIONS.items():
         if name in names or not names:
@@ -144,24 +181,24 @@ def _changes(typed: Sequence[str]) -> Iterator[tuple[str, int]]:
 
 
 @dataclass(frozen=True)
-class _Subject:
-    """What is tested: a detector or a function."""
+class _Tested:
+    """The detector that is tested, which may be a user's function."""
 
     name: str
     judge: Callable[[Pixels, Row, Box | None], Answer | Result]
     finder: Finder | None
-    """It gives the face's width, which blurs are measured in."""
+    """Finds the face, since the strength of a blur is given as a share of the face's width."""
     mapper: Callable[..., Iterator[dict[int, list[Answer | Result]]]] = map
 
 
-def _of_detector(detector: Detector) -> _Subject:
+def _of_detector(detector: Detector) -> _Tested:
     def judge(image: Pixels, row: Row, box: Box | None) -> Result:
         return detector.check_image(image, group=row[PROCESSED_AS], box=box, every_region=False)
 
-    return _Subject(detector.spec.model, judge, detector.locator.finder, detector.classifier.map)
+    return _Tested(detector.spec.model, judge, detector.locator.finder, detector.classifier.map)
 
 
-def _of_function(function: object, threshold: float | None, sign: float) -> _Subject:
+def _of_function(function: object, threshold: float | None, sign: float) -> _Tested:
     user = UserDetector.of(function if callable(function) else str(function))
 
     def judge(image: Pixels, _: Row, __: Box | None) -> Answer:
@@ -180,25 +217,25 @@ def _of_function(function: object, threshold: float | None, sign: float) -> _Sub
             )
         return answer
 
-    return _Subject(user.name, judge, FACE.finder().open())
+    return _Tested(user.name, judge, FACE.finder().open())
 
 
 def _answers(
-    subject: _Subject, rows: FileRows, changes: Sequence[tuple[str, int]]
+    tested: _Tested, rows: FileRows, changes: Sequence[tuple[str, int]]
 ) -> Iterator[tuple[int, list[Answer | Result]]]:
     for position, row, picture in decode_rows(rows):
         if isinstance(picture, CaptureError):
             yield position, [Result.declined(picture, 0.5)] * len(changes)
             continue
         box, light = box_of(row), as_light(picture)
-        faces = [box] if box else subject.finder.find(picture) if subject.finder else []
-        # A picture with no face to find is taken for one that is already cropped.
+        faces = [box] if box else tested.finder.find(picture) if tested.finder else []
+        # If no face is found, the picture is assumed to be cropped to the face already.
         width = judged_boxes(faces)[0].width if faces else 0.8 * min(picture.shape[:2])
-        answers = [subject.judge(picture, row, box)]
+        answers = [tested.judge(picture, row, box)]
         for name, severity in changes[1:]:
-            # One seed for all severities, so that they differ in strength alone.
+            # All severities use the same seed, so that they differ in strength alone.
             rng = np.random.default_rng([position, list(CONDITIONS).index(name)])
             spoilt = as_pixels(CONDITIONS[name].spoil(light, severity, width, rng))
             scale = spoilt.shape[1] / picture.shape[1]
-            answers.append(subject.judge(spoilt, row, box and Box(*(scale * n for n in box))))
+            answers.append(tested.judge(spoilt, row, box and Box(*(scale * n for n in box))))
         yield position, answers

@@ -1,4 +1,4 @@
-"""A stress test's report."""
+"""Writing a stress test's report."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -21,6 +21,7 @@ from padlab.diagnosis.breaks import (
 from padlab.report.html import write_page
 from padlab.report.page import Block, Figure, Page, QuestionAndAnswer, Section, TextTable
 from padlab.report.plotting import COLOURS, short_label, styled
+from padlab.report.wording import column_in_words, name_in_words
 from padlab.tables.columns import CONDITION, LAB_FAILURE, SEVERITY
 from padlab.tables.names import names_people
 from padlab.tables.ranges import in_order
@@ -28,14 +29,15 @@ from padlab.tables.write import write_report_table
 
 SIMULATED = (
     "These conditions are simulations, and real ones may do more harm. padlab's own detectors are "
-    "trained on some of the same simulations, which flatters them here."
+    "trained on some of the same simulations, so they may do better here than in real use."
 )
 _METHOD = (
     f"A change breaks the detector where it raises a rate by {100 * LEAST_RISE:g} points or more, "
-    "for everyone or for a group, against the same captures unspoilt. The new errors must come "
-    f"from at least {FEWEST_PEOPLE} people. Many changes and groups are tried, so a break in a "
-    "small group may be chance. Declining a poor capture is intended, and only asks the person "
-    "to try again. For distance the whole picture is shrunk, so no new surroundings come into view."
+    "for everyone or for a group, compared with the same captures unspoilt. The new errors must "
+    f"come from at least {FEWEST_PEOPLE} people. Many changes and groups are tried, so a break in "
+    "a small group may be chance. A detector is meant to decline a poor capture, and that only "
+    "asks the person to try again. Distance is simulated by shrinking the whole picture, so no new "
+    "surroundings come into view."
 )
 _PANELS_ACROSS = 3
 
@@ -50,9 +52,9 @@ def write_stress_page(
 ) -> None:
     private = names_people(rates["column"].drop_nulls().unique())
     write_report_table(rates, folder / "tables" / "all-rates.csv", private=private)
-    warnings = [SIMULATED, *[SYNTHETIC] * samples.synthetic]
+    warnings = [SIMULATED, SYNTHETIC] if samples.synthetic else [SIMULATED]
     if lost := (scores["code"] == LAB_FAILURE).sum():
-        warnings.append(f"The function failed on {lost:,} pictures, which are in no rate.")
+        warnings.append(f"The function failed on {lost:,} pictures, which no rate counts.")
     sections = [
         Section(measure, list(_blocks(measure, rates.filter(measure=measure))))
         for measure in MEASURES
@@ -72,7 +74,7 @@ def _conditions(rates: pl.DataFrame) -> list[str]:
 
 def _severities(rates: pl.DataFrame) -> TextTable:
     rows = [
-        (name.replace("_", " "), *(CONDITIONS[name].in_words(severity) for severity in (1, 2, 3)))
+        (name_in_words(name), *(CONDITIONS[name].in_words(severity) for severity in (1, 2, 3)))
         for name in _conditions(rates)
     ]
     return TextTable("", "What each severity means.", ("Condition", "1", "2", "3"), rows)
@@ -85,10 +87,10 @@ def _blocks(measure: str, rates: pl.DataFrame) -> Iterator[Block]:
         largest = groups.filter(condition=UNSPOILT).sort("total", descending=True)["group"]
         shown = sorted(largest.head(len(COLOURS) - 2), key=in_order)
         lines = {name: groups.filter(group=name) for name in shown}
-        caption = (
-            f"{measure}{f', by {column}' * bool(column)}. Severity 0 is the same captures unspoilt."
-        )
-        caption += f" The {len(shown)} largest groups are drawn." * (len(shown) < len(largest))
+        title = f"{measure}, by {column_in_words(column)}" if column else measure
+        caption = f"{title}. Severity 0 is the same captures unspoilt."
+        if len(shown) < len(largest):
+            caption += f" The {len(shown)} largest groups are drawn."
         yield Figure(f"{measure}-{column or 'all'}", caption, _plot(everyone, lines))
     counts = {
         (name, severity): f"{errors:,} of {total:,}"
@@ -96,13 +98,18 @@ def _blocks(measure: str, rates: pl.DataFrame) -> Iterator[Block]:
     }
     rows = [
         (
-            name.replace("_", " "),
+            name_in_words(name),
             counts[UNSPOILT, 0],
             *(counts.get((name, n), "") for n in (1, 2, 3)),
         )
         for name in _conditions(everyone)
     ]
-    yield TextTable("", f"{measure}, for everyone.", ("Condition", "Unspoilt", "1", "2", "3"), rows)
+    yield TextTable(
+        "",
+        f"{measure}, for everyone, at each severity.",
+        ("Condition", "Unspoilt", "1", "2", "3"),
+        rows,
+    )
 
 
 def _plot(everyone: pl.DataFrame, groups: dict[str, pl.DataFrame]) -> Plot:
@@ -115,7 +122,7 @@ def _plot(everyone: pl.DataFrame, groups: dict[str, pl.DataFrame]) -> Plot:
     styles += [{"color": COLOURS[n], "marker": "osD^vP"[n], "ms": 4} for n in range(len(groups))]
     lines = [("everyone", everyone), *groups.items()]
     for axes, name in zip(grid, names, strict=False):
-        styled(axes).set_title(name.replace("_", " "), fontsize=10)
+        styled(axes).set_title(name_in_words(name), fontsize=10)
         for (label, rates), style in zip(lines, styles, strict=True):
             own = rates.filter(pl.col(CONDITION).is_in([UNSPOILT, name])).sort(SEVERITY)
             legend = f" {short_label(label)} ({own['total'].first()!s})"

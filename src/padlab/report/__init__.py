@@ -1,1 +1,1 @@
-"""Plots, HTML pages and terminal tables."""
+"""The results that users get, and their forms: terminal text, HTML, PDF, LaTeX and plots."""

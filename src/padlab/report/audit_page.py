@@ -1,4 +1,4 @@
-"""An audit as audit.json and report.html."""
+"""Writing an audit as audit.json and report.html."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -18,7 +18,7 @@ from padlab.report.plotting import COLOURS
 from padlab.report.requirement_text import requirements_section
 from padlab.report.search_text import search_section
 from padlab.report.tables import group_comparisons
-from padlab.report.wording import interval_name, margin_text, sources
+from padlab.report.wording import column_in_words, interval_name, margin_text, subjects_text
 from padlab.support.files import write_json
 from padlab.tables.write import write_report_table
 
@@ -33,7 +33,7 @@ _TARGETS = (
 )
 _TYPES_PER_TABLE = 5
 _MOST_PAIRS = 200
-"""Rows of the table of pairs. 100 groups have 4,950 pairs, which would fill 300 pages."""
+"""The most rows in a table of pairs. The 4,950 pairs of 100 groups would fill 300 pages."""
 
 
 def write_audit(
@@ -50,11 +50,17 @@ def write_audit(
 def audit_page(
     audit: AuditFigures, title: str, warnings: Sequence[str] = (), sections: Sequence[Section] = ()
 ) -> Page:
-    """`warnings` open the page beside the audit's caveats, and `sections` follow its results."""
+    """Build an audit's report.
+
+    `warnings` are shown at the top, with the audit's own caveats. `sections` follow its results.
+    """
     results = [_section(*_at_threshold(audit)), _section(*_over_thresholds(audit))]
     if audit.threshold_source == "test":
         results.reverse()
-    results += [_section(f"By {c}", _by_group(audit, c, g)) for c, g in audit.groups.items()]
+    results += [
+        _section(f"By {column_in_words(column)}", _by_group(audit, column, grouping))
+        for column, grouping in audit.groups.items()
+    ]
     if audit.videos:
         results.append(_section("Per video", _per_video(audit.videos)))
     if audit.transactions:
@@ -81,7 +87,7 @@ def audit_page(
         first,
         audit_findings(audit),
         opening.answers(alone),
-        [opening.small_table(alone), opening.picture(alone)],
+        [opening.summary_table(alone), opening.summary_plot(alone)],
         audit.notes,
         private=audit.names_people,
     )
@@ -99,9 +105,9 @@ def _sets(audit: AuditFigures) -> dict[str, Summary]:
 
 def _at_threshold(audit: AuditFigures) -> tuple[str, list[Block]]:
     overall = audit.overall
-    classes = {"bona fide": overall.bpnrr, "attacks": overall.apnrr}
+    classes = {"bona fide captures": overall.bpnrr, "attacks": overall.apnrr}
     sizes = [
-        f"{rate.total:,} {name} from {sources(rate, overall.fallback_unit)}"
+        f"{rate.total:,} {name} from {subjects_text(rate, overall.fallback_unit)}"
         for name, rate in classes.items()
         if rate.total
     ]
@@ -129,7 +135,7 @@ def _over_thresholds(audit: AuditFigures) -> tuple[str, list[Block]]:
         worst = sorted(types, key=lambda kind: -(overall.apcer[kind].rate or 0))[: len(COLOURS) - 1]
         curves |= {kind: Curve(live, types[kind].scores) for kind in worst}
     point = {"all attacks": (overall.apcer_pooled.rate or 0.0, overall.bpcer.rate or 0.0)}
-    caption = "Each set's own curve gives these figures, with 95% intervals."
+    caption = "Figures that need no fixed threshold, from each set's own curve, with 95% intervals."
     return title, [
         Figure("det", "DET curves. The dot marks the threshold.", plots.det_plot(curves, point)),
         Figure("roc", "ROC curves.", plots.roc_plot(curves)),
@@ -140,21 +146,25 @@ def _over_thresholds(audit: AuditFigures) -> tuple[str, list[Block]]:
 def _by_group(audit: AuditFigures, column: str, grouping: Grouping) -> Iterator[Block]:
     values = grouping.values
     if audit.threshold_source == "test":
-        yield "The rates at the threshold use one that was chosen on the test set."
+        yield "The threshold for these rates was chosen on the test set."
     yield _forest(audit.overall, column, grouping)
     yield tables.subjects_table(column, values)
     kinds = (
         [f"APCER, {kind}" for kind in audit.overall.apcer] if len(audit.overall.apcer) > 1 else []
     )
     parts = [
-        ("bona-fide", "Bona fide, with 95% intervals.", _BONA_FIDE),
-        ("attacks", "Attacks. Groups may have different mixes of types.", _ATTACKS),
+        ("bona-fide", "Rates for bona fide captures, with 95% intervals.", _BONA_FIDE),
+        (
+            "attacks",
+            "Rates for attacks. Groups may have different mixes of attack types.",
+            _ATTACKS,
+        ),
         *(
-            ("", "Each attack type.", tuple(kinds[start : start + _TYPES_PER_TABLE]))
+            ("", "APCER for each attack type.", tuple(kinds[start : start + _TYPES_PER_TABLE]))
             for start in range(0, len(kinds), _TYPES_PER_TABLE)
         ),
-        ("", "Both classes together.", _COMBINED),
-        ("", "On each group's own curve.", _TARGETS),
+        ("", "Rates for bona fide captures and attacks together.", _COMBINED),
+        ("", "Rates at fixed targets, read from each group's own curve.", _TARGETS),
     ]
     for name, caption, measures in parts:
         yield tables.groups_table(name and f"{name}-by-{column}", caption, column, values, measures)
@@ -181,11 +191,11 @@ def _forest(overall: Summary, column: str, grouping: Grouping) -> Figure:
         plots.Panel("APCER, pooled", attacks, overall.apcer_pooled.rate),
     ]
     caption = (
-        f"Each group with its {interval_name(overall.fallback_unit)}. A hollow dot rests on few "
-        "subjects; the dashed line is the rate over all captures."
-        + f" Rows with no {column} are {UNKNOWN}."
-        * (UNKNOWN in values)
+        f"Each group with its {interval_name(overall.fallback_unit)}. A hollow dot means few "
+        "people. The dashed line is the rate over all captures."
     )
+    if UNKNOWN in values:
+        caption += f" Rows with no {column_in_words(column)} are shown as {UNKNOWN}."
     return Figure(f"forest-by-{column}", caption, plots.forest_plot(panels))
 
 
@@ -197,15 +207,18 @@ def _per_transaction(transactions: Transactions) -> Iterator[Block]:
     yield tables.measures_table("per-transaction", caption, columns, tables.rate_cells)
     measures = ("Bona fide not accepted", "APCER (worst type)", "APCER (pooled)")
     for column, grouping in transactions.groups.items():
-        yield tables.groups_table("", "Transactions.", column, grouping.values, measures)
+        yield tables.groups_table("", "Rates over transactions.", column, grouping.values, measures)
 
 
 def _per_video(videos: Videos) -> Iterator[Block]:
     rule = {
-        "median": "its median frame's, where a frame with no decision ranks lowest",
-        "mean": "the mean of its answered frames",
+        "median": "that of its median frame, where a frame with no decision ranks lowest",
+        "mean": "the mean over its frames that got a decision",
     }[videos.score]
-    yield f"The figures above count frames. Here a video's score is {rule}, at the same threshold."
+    yield (
+        "The figures above count frames, and these count videos, at the same threshold. A video's "
+        f"score is {rule}."
+    )
     yield tables.measures_table(
         "per-video",
         "Rates over videos, with 95% intervals.",
@@ -214,4 +227,4 @@ def _per_video(videos: Videos) -> Iterator[Block]:
     )
     measures = ("Bona fide not accepted", "BPCER", "APCER (worst type)", "APCER (pooled)", "EER")
     for column, values in videos.groups.items():
-        yield tables.groups_table("", "Videos.", column, values, measures)
+        yield tables.groups_table("", "Rates over videos.", column, values, measures)

@@ -1,4 +1,4 @@
-"""Detectors side by side as comparison.json and report.html."""
+"""Writing a comparison of detectors as comparison.json and report.html."""
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -12,7 +12,7 @@ from padlab.report.method import RETRIES, TERMS, method_section
 from padlab.report.page import Block, Figure, Page, Section, TextTable
 from padlab.report.requirement_text import requirements_section
 from padlab.report.tables import group_comparisons
-from padlab.report.wording import cell, decimals, joined
+from padlab.report.wording import cell, column_in_words, decimals, joined
 from padlab.support.files import write_json
 
 
@@ -30,7 +30,10 @@ def comparison_page(result: ComparisonFigures, title: str | None) -> Page:
         requirements_section(audits),
         Section("Side by side", list(_side_by_side(result))),
         Section("Differences", [paired_table(result), mcnemar_table(result)]),
-        *(Section(f"By {column}", list(_by_group(result, column))) for column in first.groups),
+        *(
+            Section(f"By {column_in_words(column)}", list(_by_group(result, column)))
+            for column in first.groups
+        ),
         Section("Rows in both dev and test", list(_shared_rows(result))),
         Section("How the tables were read", [tables.roles_table(a, n) for n, a in audits.items()]),
         method_section(first.margin, verdicts=True, groups=bool(first.groups)),
@@ -41,14 +44,14 @@ def comparison_page(result: ComparisonFigures, title: str | None) -> Page:
         result.caveats,
         comparison_findings(result),
         opening.answers(audits),
-        [opening.small_table(audits), opening.picture(audits)],
+        [opening.summary_table(audits), opening.summary_plot(audits)],
         result.notes,
         private=first.names_people,
     )
 
 
 def _shared_rows(result: ComparisonFigures) -> Iterator[Block]:
-    """Once for the detectors that share the same captures."""
+    """Yield one table for each set of detectors that have the same rows in both dev and test."""
     alike: dict[tuple[object, ...], list[str]] = {}
     for name, audit in result.audits.items():
         alike.setdefault(tuple(row["capture"] for row in audit.shared_rows), []).append(name)
@@ -70,7 +73,7 @@ def _side_by_side(result: ComparisonFigures) -> Iterator[Block]:
             "det", f"DET curve{named}. A dot marks a threshold.", plots.det_plot(curves, points)
         )
         yield Figure("roc", f"ROC curve{named}.", plots.roc_plot(curves))
-        caption = "Over all thresholds, with 95% intervals."
+        caption = "Figures that need no fixed threshold, with 95% intervals."
         yield tables.measures_table("threshold-free", caption, overall, tables.curve_cells)
     if videos := {name: a.videos.overall for name, a in result.audits.items() if a.videos}:
         caption = "Rates over videos, each scored by its median frame."
@@ -98,5 +101,5 @@ def _by_group(result: ComparisonFigures, column: str) -> Iterator[Block]:
     yield gaps_table(result, column)
     for name, grouping in groupings.items():
         if differing := [c for c in group_comparisons(grouping) if c.verdict == "differs"]:
-            caption = f"Groups that differ under {name}."
+            caption = f"The groups whose rates differ with {name}."
             yield tables.comparisons_table(f"{name}-pairs-by-{column}", caption, differing)

@@ -2,18 +2,29 @@
 
 from padlab.auditing.side_by_side import ComparisonFigures
 from padlab.report.page import TextTable
-from padlab.report.tables import comparisons_table, distinct
-from padlab.report.wording import GAPS, change_text, decimals_for, margin_text, p_text, points
+from padlab.report.tables import comparisons_table, without_repeats
+from padlab.report.wording import (
+    GAPS,
+    change_text,
+    column_in_words,
+    decimals_for,
+    margin_text,
+    p_text,
+    points,
+)
 
 
 def paired_table(result: ComparisonFigures) -> TextTable:
-    abstains = any(audit.overall.bpnrr.errors for audit in result.audits.values())
+    has_non_responses = any(audit.overall.bpnrr.errors for audit in result.audits.values())
     unit = result.audits[result.baseline].overall.fallback_unit or "subject"
     caption = (
-        f"Paired over {unit}s. BPCER and APCER cover the captures that both detectors answered. "
-        f"The margin for equivalence is {margin_text(result.audits[result.baseline].margin)}."
+        f"The tests are paired over {unit}s. BPCER and APCER cover the captures that both "
+        "detectors decided on. The margin for equivalence is "
+        f"{margin_text(result.audits[result.baseline].margin)}."
     )
-    return comparisons_table("pairs", caption, distinct(result.comparisons, abstains=abstains))
+    return comparisons_table(
+        "pairs", caption, without_repeats(result.comparisons, has_non_responses=has_non_responses)
+    )
 
 
 def mcnemar_table(result: ComparisonFigures) -> TextTable:
@@ -21,7 +32,7 @@ def mcnemar_table(result: ComparisonFigures) -> TextTable:
         (t.a, t.b, str(t.only_a_wrong), str(t.only_b_wrong), p_text(t.p_adjusted))
         for t in result.mcnemar
     ]
-    caption = "McNemar's test over subjects, with no decision counted as wrong."
+    caption = "McNemar's test over subjects. A capture with no decision counts as wrong."
     header = ("A", "B", "Only A wrong", "Only B wrong", "Adjusted p")
     return TextTable("mcnemar", caption, header, rows)
 
@@ -38,9 +49,9 @@ def gaps_table(result: ComparisonFigures, column: str) -> TextTable:
 
     rows = [(label, *(gap_cell(name, key) for name in gaps)) for key, label in GAPS.items()]
     caption = (
-        f"The largest gap by {column} in points, and its change from {result.baseline}. Gaps "
-        "describe this sample, and are not tested."
+        f"The largest gap by {column_in_words(column)} in points, and its change from "
+        f"{result.baseline}. The gaps describe this sample, and are not tested for significance."
     )
     if any(a.overall.bpnrr.errors or a.overall.apnrr.errors for a in result.audits.values()):
-        caption += " Only bona fide not accepted counts the captures that got no decision."
+        caption += " Captures with no decision count only in the row “Bona fide not accepted”."
     return TextTable(f"gaps-by-{column}", caption, ("Gap", *gaps), rows)

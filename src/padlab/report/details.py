@@ -1,4 +1,4 @@
-"""What a laboratory says about a test, from a TOML file with keys of its own choosing."""
+"""The details that a laboratory states about a test, read from a TOML file with any keys."""
 
 import os
 import tomllib
@@ -15,16 +15,16 @@ Details: TypeAlias = str | os.PathLike[str] | Mapping[str, object] | None
 
 _MOST_ON_FIRST_PAGE = 12
 _LAST = 3
-"""The laboratory, the client and the date come last, and always stand on the first page."""
+"""The last three details (laboratory, client and date) are always shown on the first page."""
 _LONGEST_ON_FIRST_PAGE = 80
 
 
 def read_details(details: Details) -> dict[str, str]:
-    """Each value as text, by its label: `report_number` is "Report number"."""
+    """Return each detail as text under its label. The key `report_number` is "Report number"."""
     if details is None or isinstance(details, Mapping):
         return dict(_labelled(details or {}))
     try:
-        # A version such as 2.10 is no number.
+        # Floats are kept as text, or version 2.10 would be printed as 2.1.
         return dict(_labelled(tomllib.loads(read_text(Path(details)), parse_float=str)))
     except tomllib.TOMLDecodeError as error:
         raise PadlabError(
@@ -48,7 +48,7 @@ def _text(value: object) -> str:
 
 
 def with_details(page: Page, details: Mapping[str, str]) -> Page:
-    """Short details stand under the title. If any does not fit there, a section has them all."""
+    """Put the short details under the title. If any is left over, add a section with them all."""
     short = [pair for pair in details.items() if len(pair[1]) <= _LONGEST_ON_FIRST_PAGE]
     page = replace(
         page,
@@ -58,5 +58,7 @@ def with_details(page: Page, details: Mapping[str, str]) -> Page:
     if len(page.details) == len(details):
         return page
     rows = [(label, " ".join(text.split())) for label, text in details.items()]
-    table = TextTable("", "As the laboratory states them.", ("Detail", "Value"), rows)
+    table = TextTable(
+        "", "These details are as the laboratory states them.", ("Detail", "Value"), rows
+    )
     return replace(page, sections=[Section("Details of the test", [table]), *page.sections])

@@ -1,4 +1,4 @@
-"""A report as a document that a laboratory can sign and hand over."""
+"""Writing a report as a PDF that a laboratory can sign and hand over."""
 
 import datetime
 from collections.abc import Mapping
@@ -9,13 +9,13 @@ from padlab.report.details import with_details
 from padlab.report.origin import Origin
 from padlab.report.output import check_document_output
 from padlab.report.page import Block, Page, Section, TextTable
-from padlab.report.pdf import Cover, page_pdf
+from padlab.report.pdf import SignOff, page_pdf
 from padlab.support.files import write_file
 from padlab.support.version import padlab_version
 
 _STATEMENT = (
-    "This report describes the captures that were tested. It is no certificate, and claims no "
-    "conformance with ISO/IEC 30107-3 or any other scheme. The appendix names the inputs."
+    "This report describes the captures that were tested. It is not a certificate, and claims "
+    "no conformance with ISO/IEC 30107-3 or any other scheme. The appendix names the inputs."
 )
 
 
@@ -35,6 +35,6 @@ def write_document(
         TextTable("inputs", "", ("Input, and its SHA-256 hash",), hashes),
     ]
     page = replace(page, sections=[*page.sections, Section("Inputs and command", record)])
-    cover = Cover(_STATEMENT, version)
-    write_file(path, page_pdf(page, cover), private=page.private)
+    sign_off = SignOff(_STATEMENT, version)
+    write_file(path, page_pdf(page, sign_off), private=page.private)
     return path

@@ -1,65 +1,98 @@
-"""What the first page's answers leave out, in plain sentences: the gaps, and their likely cause."""
+"""The findings that follow the first page: gaps between groups, and their likely causes."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 
-from padlab.auditing.groups import NOT_ACCEPTED, Grouping
+from padlab.auditing.groups import NOT_ACCEPTED, REST, Grouping
 from padlab.auditing.result import AuditFigures
 from padlab.auditing.side_by_side import ComparisonFigures
 from padlab.metrics.intervals import FEW_SUBJECTS
 from padlab.metrics.rates import percent
 from padlab.metrics.verdicts import TestedDifference
-from padlab.report import wording
+from padlab.report.wording import (
+    attacks_in_words,
+    column_in_words,
+    group_in_words,
+    joined,
+    margin_text,
+    more_people,
+)
 from padlab.support.errors import listing
 from padlab.tables.names import value_key
 
 _MOST_GAPS = 4
 _SHARES = {NOT_ACCEPTED: "real people turned away", "apcer": "attacks let in"}
-"""A capture with no decision counts as turned away, so that declining it hides no gap."""
+"""A capture with no decision counts as turned away, so a detector cannot hide a gap that way."""
 
 
 def audit_findings(audit: AuditFigures) -> list[str]:
     sentences = list(_unseen_types(audit))
     for column, grouping in audit.groups.items():
-        tests = _firmest_first(grouping.tests)
+        tests = _clearest_first(grouping.tests)
         widest = {c.metric: c for c in reversed(tests)}.values()
         shown = [c for c in tests if c.verdict == "differs"][:_MOST_GAPS]
         shown += [c for c in widest if c not in shown and abs(c.difference.value) > c.margin]
-        sentences += [f"By {column}, {_gap(c, mixed=len(audit.overall.apcer) > 1)}" for c in shown]
+        name_side, mixed = partial(_group_side, column), len(audit.overall.apcer) > 1
+        sentences += [f"The {_gap(c, name_side, mixed=mixed)}" for c in shown]
         sentences += _confounding(column, grouping)
-    return sentences + _unanswered([audit])
+    return sentences + _non_response_note([audit])
 
 
 def comparison_findings(result: ComparisonFigures) -> list[str]:
-    tests = _firmest_first(c for c in result.comparisons if result.baseline in (c.a, c.b))
-    return [f"On the same captures, {_gap(c)}" for c in tests] + _unanswered(result.audits.values())
+    tests = _clearest_first(c for c in result.comparisons if result.baseline in (c.a, c.b))
+    gaps = [f"On the same captures, the {_gap(c, lambda name: f'for {name}')}" for c in tests]
+    return gaps + _non_response_note(result.audits.values())
 
 
-def _unanswered(audits: Iterable[AuditFigures]) -> list[str]:
-    sentence = (
+def _non_response_note(audits: Iterable[AuditFigures]) -> list[str]:
+    if not any(a.overall.bpnrr.errors or a.overall.apnrr.errors for a in audits):
+        return []
+    return [
         "The EER, the AUC and the shares of attacks let in leave out the captures that got no "
-        "decision, so declining the hard ones improves them. Read them beside BPNRR and APNRR."
-    )
-    return [sentence] * any(a.overall.bpnrr.errors or a.overall.apnrr.errors for a in audits)
+        "decision, so a detector improves them by declining hard captures. Read them beside the "
+        "shares with no decision, BPNRR and APNRR."
+    ]
 
 
-def _firmest_first(tests: Iterable[TestedDifference]) -> list[TestedDifference]:
+def _clearest_first(tests: Iterable[TestedDifference]) -> list[TestedDifference]:
     shown = (c for c in tests if c.metric in _SHARES)
     return sorted(shown, key=lambda c: (c.verdict != "differs", -abs(c.difference.value)))
 
 
-def _gap(c: TestedDifference, *, mixed: bool = False) -> str:
-    """Groups with different mixes of attack types are compared on one mix."""
+def _group_side(column: str, group: str) -> str:
+    if group == REST:
+        return f"in the other groups by {column_in_words(column)}"
+    return group_in_words(column, group)
+
+
+def _gap(c: TestedDifference, name_side: Callable[[str], str], *, mixed: bool = False) -> str:
+    """Give both sides' rates and the verdict, in words that follow "the".
+
+    `mixed` says that there are several attack types, which were weighted alike on both sides.
+    """
     sides = sorted([(c.difference.rate_a, c.a), (c.difference.rate_b, c.b)], reverse=True)
-    rates = " against ".join(f"{percent(rate)} for {name}" for rate, name in sides)
-    rates += ", with the attack types weighted alike in both" * (mixed and c.metric == "apcer")
-    verdict = {
-        "differs": "That gap is too wide to be chance.",
-        "equivalent": f"They are equivalent within {wording.margin_text(c.margin)}.",
-        "inconclusive": f"That is inconclusive ({wording.what_would_settle(c)}).",
-        "withheld": "There is no verdict, since some rows name no person.",
-    }[c.verdict]
-    few = " One side rests on few people." * (c.difference.fewest_subjects < FEW_SUBJECTS)
-    return f"the share of {_SHARES[c.metric]} is {rates}. {verdict}{few}"
+    rates = ", against ".join(f"{percent(rate)} {name_side(name)}" for rate, name in sides)
+    if mixed and c.metric == "apcer":
+        rates += ", for the same mix of attack types"
+    text = f"share of {_SHARES[c.metric]} is {rates}. {_verdict(c)}"
+    if c.difference.fewest_subjects < FEW_SUBJECTS:
+        text += " At least one of the two rates comes from few people."
+    return text
+
+
+def _verdict(c: TestedDifference) -> str:
+    if c.verdict == "differs":
+        return "That gap is too wide to be chance."
+    if c.verdict == "equivalent":
+        return f"They are equivalent within {margin_text(c.margin)}."
+    if c.verdict == "withheld":
+        return "There is no verdict, since some rows name no person."
+    if c.more_subjects is None:
+        return (
+            "That is inconclusive, because one attack type differs by more than "
+            f"{margin_text(c.margin)}."
+        )
+    return f"That is inconclusive. To settle it, test about {more_people(c.more_subjects)} in all."
 
 
 def _unseen_types(audit: AuditFigures) -> Iterator[str]:
@@ -67,18 +100,26 @@ def _unseen_types(audit: AuditFigures) -> Iterator[str]:
         return
     seen = {value_key(kind) for kind in audit.dev.presentations.answered_types}
     if unseen := [kind for kind in audit.overall.apcer if value_key(kind) not in seen]:
+        missing = listing(map(attacks_in_words, unseen)) if seen else "attacks"
         yield (
-            f"Dev held no {listing(unseen) if seen else 'attacks'}, so the threshold was chosen "
-            "without regard to them, and no target for APCER covers them."
+            f"Dev held no {missing}, so the threshold was chosen without regard to them, and no "
+            "target for APCER covers them."
         )
 
 
 def _confounding(column: str, grouping: Grouping) -> Iterator[str]:
-    for tie in grouping.confounders[:1]:
-        others = listing(other.column for other in grouping.confounders[1:])
-        yield (
-            f"In this table {column} is confounded with {tie.column}: {tie.share:.0%} of the "
-            f"rows of {tie.group} have the {tie.column} {tie.value}, against "
-            f"{tie.share_elsewhere:.0%} of the others. A difference by {column} may come from "
-            f"{tie.column} instead." + (f" It is also confounded with {others}." if others else "")
-        )
+    if not grouping.confounders:
+        return
+    strongest, *others = grouping.confounders
+    name, other = column_in_words(column), column_in_words(strongest.column)
+    text = (
+        f"The grouping by {name} is confounded with {other}: {strongest.share:.0%} of the "
+        f"captures {group_in_words(column, strongest.group)} are captures "
+        f"{group_in_words(strongest.column, strongest.value)}, against "
+        f"{strongest.share_elsewhere:.0%} of the others. A difference by {name} may come from "
+        f"{other} instead."
+    )
+    if others:
+        names = joined([column_in_words(own.column) for own in others], 8)
+        text += f" It is also confounded with {names}."
+    yield text

@@ -13,7 +13,7 @@ from fontTools.ttLib import TTFont
 from padlab.support.errors import listing
 
 _BUNDLED = Path(matplotlib.get_data_path()) / "fonts" / "ttf"
-# It draws a box for every character, and would hide that one is missing.
+# The Last Resort font draws a box for every character, which would hide that one is missing.
 _PLACEHOLDER = re.compile(r"last ?resort", re.IGNORECASE)
 
 
@@ -21,11 +21,11 @@ _PLACEHOLDER = re.compile(r"last ?resort", re.IGNORECASE)
 class Typefaces:
     fonts: typst.Fonts
     families: tuple[str, ...]
-    """In the order in which to try them."""
+    """The font families, in the order in which to try them."""
     missing: frozenset[str]
 
-    def spelled(self, text: str) -> str:
-        """With the missing characters as their Unicode numbers."""
+    def with_code_points(self, text: str) -> str:
+        """Replace each character that no font has by its Unicode number."""
         return text.translate({ord(c): f"[U+{ord(c):04X}]" for c in self.missing})
 
     @property
@@ -40,7 +40,7 @@ class Typefaces:
 
 
 def typefaces_for(text: str) -> Typefaces:
-    """Matplotlib's DejaVu Sans, and where that lacks a character, the computer's own fonts."""
+    """Choose Matplotlib's DejaVu Sans, plus installed fonts for any characters that it lacks."""
     bundled, families = _fonts(system=False), ["DejaVu Sans"]
     missing = _lacking(str(_BUNDLED / "DejaVuSans.ttf"), 0, set(text) - {"\n"})
     if not missing:
@@ -49,7 +49,8 @@ def typefaces_for(text: str) -> Typefaces:
     for font in sorted(found.fonts(), key=lambda f: ("Sans" not in f.family, f.family, f.weight)):
         if missing and font.path and not _PLACEHOLDER.search(font.family):
             before, missing = missing, _lacking(font.path, font.index, missing)
-            families += [font.family] * (before != missing)
+            if before != missing:
+                families.append(font.family)
     return Typefaces(found, tuple(families), missing)
 
 

@@ -1,4 +1,4 @@
-"""A page as report.html, beside the files of its plots and tables."""
+"""Writing a page as report.html, beside the files of its plots and tables."""
 
 import base64
 import re
@@ -47,7 +47,7 @@ def write_page(page: Page, folder: Path) -> Path:
 
 
 def _free_stem(folder: str, name: str, files: Sequence[str]) -> str:
-    """A file name that is safe everywhere, whatever a user called the column or the detector."""
+    """Return an unused file name that is safe on any system, whatever `name` holds."""
     plain = re.sub(r"\W+", "-", name.lower()).strip("-")[:50] or "unnamed"
     taken, stem, number = {file.rpartition(".")[0] for file in files}, f"{folder}/{plain}", 1
     while stem in taken:

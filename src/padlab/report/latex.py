@@ -23,7 +23,7 @@ _SYMBOLS = (
 _IN_EVERY_FONT = frozenset("ßæÆœŒøØłŁ…“”\N{LATIN SMALL LETTER DOTLESS I}\u2018\u2019")
 _ACCENTED = re.compile("[A-Za-z][\u0300-\u0304\u0306-\u0308\u030a-\u030c\u0327]")
 _LAST_WITH_ACCENTS = 0x17F
-"""LaTeX knows the accented letters up to the end of Latin Extended-A."""
+"""LaTeX knows the accented letters up to this code point, the end of Latin Extended-A."""
 _LIGATURE = re.compile(r"([-'])(?=\1)")
 _LINES_PER_PAGE = 36
 _WRAPPED_AT = 48
@@ -52,7 +52,11 @@ def _has_glyph(letter: str) -> bool:
 
 
 def latex_table(caption: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    """Shrunk if it is wider than the text, and in several floats if it is longer than a page."""
+    """Return a LaTeX table.
+
+    It is shrunk if it is wider than the text, and split into several floats if it is longer than a
+    page.
+    """
     widths = [max((_widest(row[n]) for row in rows), default=0) for n in range(len(header))]
     wrapped = [width > _WRAPPED_AT for width in widths]
 
@@ -77,7 +81,7 @@ def latex_table(caption: str, header: Sequence[str], rows: Sequence[Sequence[str
             r"\end{table}",
         ]
         floats.append("\n".join(lines) + "\n")
-    # LaTeX holds only a few floats that wait for a page.
+    # LaTeX can queue only a few floats, so each is flushed by \clearpage before the next.
     return "% Needs \\usepackage{booktabs,graphicx}\n" + "\\clearpage\n".join(floats)
 
 
@@ -89,7 +93,7 @@ def _cell(text: str, wraps: bool) -> str:
 
 
 def _heading(text: str, width: int) -> str:
-    """Broken into lines, since long headings would shrink the whole table."""
+    """Wrap a heading into lines, since a long heading would shrink the whole table."""
     width = min(max(width, 10), _WRAPPED_AT)
     lines = textwrap.wrap(
         text.replace("\n", "; "), width, break_long_words=False, break_on_hyphens=False

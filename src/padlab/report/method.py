@@ -6,35 +6,38 @@ from padlab.report.wording import margin_text
 from padlab.support.version import padlab_version
 
 _RATES = (
-    "Rates follow ISO/IEC 30107-3. APCER is the share of attacks accepted, for each attack type; "
-    "BPCER is the share of bona fide rejected. A capture with no decision is in neither: it is "
-    "counted in APNRR or BPNRR, and in the share of bona fide not accepted. ACER is the mean of "
-    "BPCER and the APCER named beside it. Accuracy, EER and AUC cover the answered captures, with "
-    "attack types pooled."
+    "Rates follow ISO/IEC 30107-3. APCER is the share of attacks accepted, for each attack type. "
+    "BPCER is the share of bona fide captures rejected. A capture with no decision is in neither. "
+    "It is counted in APNRR if it is an attack, and otherwise in BPNRR and in the share of bona "
+    "fide not accepted. ACER is the mean of BPCER and the APCER named beside it. Accuracy, EER "
+    "and AUC cover the captures that got a decision, with all attack types pooled."
 )
 _INTERVALS = (
     "The small figures are 95% intervals. The subject is the unit, since one person's captures "
-    "are not independent. Each bound comes from a Bayesian bootstrap over subjects with one more "
-    "subject added, who always fails or never does. With one capture a subject this is the "
-    "Clopper-Pearson interval. It errs on the wide side, and takes the threshold as fixed. A rate "
-    f"rests on few subjects where they are worth fewer than {FEW_SUBJECTS} of equal weight. "
-    "Where rows name no subject, each unit of a run's split, each video or else each capture "
-    "stands in for one, and verdicts are withheld."
+    "are not independent. Each bound comes from a Bayesian bootstrap over subjects, with one "
+    "extra subject who always fails (for the upper bound) or never fails (for the lower). With "
+    "one capture per subject, this is the Clopper-Pearson interval. It errs on the wide side, and "
+    "treats the threshold as fixed. A rate is marked as coming from few people where they carry "
+    f"less information than {FEW_SUBJECTS} subjects with equal numbers of captures. Where rows "
+    "name no subject, the unit is what a run's split kept together, or else the video, or else "
+    "the capture, and verdicts are withheld."
 )
 _VERDICTS = (
-    "Two rates are compared by a t test over subjects, paired for those who are on both sides. "
-    "The verdict is “differs” where p is below 0.05 after Holm's adjustment over all the "
-    "comparisons of the detectors, or of one column: its pairs of groups, and each group against "
-    "all the rest. Otherwise it is “equivalent” where the whole interval, widened "
-    "for subjects whom the sample may have missed, lies within {margin} of zero, and else "
-    "“inconclusive”. The intervals are not adjusted. The number of further "
-    "subjects is a rough guide, over both sides, and assumes that they resemble those seen."
+    "Two rates are compared by a t test over subjects, which is paired for subjects who are on "
+    "both sides. The verdict is “differs” where p is below 0.05 after Holm's adjustment. That "
+    "adjustment covers all the comparisons of the detectors, or all those of one column: each "
+    "pair of groups, and each group against all the rest. Otherwise the verdict is “equivalent” "
+    "where the whole interval, widened for subjects whom the sample may have missed, lies within "
+    "{margin} of zero. In any other case it is “inconclusive”. The intervals are not adjusted. "
+    "The number of further people is a rough guide. It counts both sides together, and assumes "
+    "that the new people resemble those tested."
 )
 _GROUPS = (
-    "Groups' APCERs are compared on the attack types that both have, reweighted to one mix. A "
-    "group with no attacks of its own takes those that have no group, marked as shared, and its "
-    "APCER is not compared. Rows with no value are shown as unknown, and are in no comparison or "
-    "gap. FDR, the inequity rate and GARBE weigh BPCER and APCER equally."
+    "Groups' APCERs are compared on the attack types that both groups have, weighted to the same "
+    "mix. A group with no attacks of its own uses the attacks that have no group. These are "
+    "marked as shared, and its APCER is not compared. Rows with no value are shown as unknown, "
+    "and are left out of every comparison and gap. FDR, the inequity rate and GARBE give equal "
+    "weight to BPCER and APCER."
 )
 
 RETRIES = (

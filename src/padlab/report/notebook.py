@@ -1,4 +1,4 @@
-"""Audits and comparisons in a notebook, and on the caller's axes."""
+"""Showing audits and comparisons in a notebook, and drawing them on the caller's axes."""
 
 from collections.abc import Mapping, Sequence
 
@@ -14,6 +14,7 @@ from padlab.report.opening import answers
 from padlab.report.page import TextTable, html_templates
 from padlab.report.plots import draw_det
 from padlab.report.plotting import styled
+from padlab.report.wording import column_in_words
 from padlab.support.errors import PadlabError
 
 _BY_GROUP = ("Bona fide not accepted", "APCER (worst type)", "EER")
@@ -21,7 +22,7 @@ _BY_GROUP = ("Bona fide not accepted", "APCER (worst type)", "EER")
 
 def audit_html(audit: AuditFigures) -> str:
     by_group = [
-        tables.groups_table("", f"By {column}", column, grouping.values, _BY_GROUP)
+        tables.groups_table("", f"By {column_in_words(column)}", column, grouping.values, _BY_GROUP)
         for column, grouping in audit.groups.items()
     ]
     rates = _rates({"Dev" if audit.on_dev else "Test": audit.overall}, tables.threshold_text(audit))
@@ -55,7 +56,10 @@ def _html(
 def draw_summaries(summaries: Mapping[str, Summary], axes: Axes | None) -> Axes:
     curves = {name: summary.curve for name, summary in summaries.items() if summary.curve}
     if not curves:
-        raise PadlabError("A DET curve needs scores of both classes, and this audit has none.")
+        raise PadlabError(
+            "A DET curve needs scores of both classes, and this audit lacks them. Audit a table "
+            "that has scores for both bona fide captures and attacks."
+        )
     if axes is None:
         from matplotlib import pyplot
 

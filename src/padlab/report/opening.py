@@ -1,6 +1,7 @@
 """The first page: how good a detector is, for whom it is worst, and whether it is good enough.
 
-Each function takes audits by name. One audit on its own has the empty name.
+Each function takes a mapping from detectors' names to their audits. A single audit has the empty
+string as its name.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -18,14 +19,18 @@ from padlab.report.requirement_text import OUTCOMES, verdict_lines
 from padlab.report.search_text import search_sentences
 from padlab.report.wording import (
     NOTHING,
+    attacks_in_words,
     cell,
+    column_in_words,
     counted,
     decimals,
+    group_in_words,
     highest,
     in_hundred,
     interval_name,
     joined,
     margin_text,
+    name_in_words,
 )
 
 _MOST_ROWS = 5
@@ -34,13 +39,19 @@ _MOST_ROWS = 5
 def answers(
     audits: Mapping[str, AuditFigures], *, with_advice: bool = False
 ) -> list[QuestionAndAnswer]:
-    """`with_advice` names the options that would answer a question which is left open."""
+    """Answer the three questions that open a report.
+
+    If a question cannot be answered, `with_advice` adds the command-line option that it needs.
+    """
     audits = {name: audit.judged for name, audit in audits.items()}
-    no_groups = f"Not measured, since no groups were named{' (--by)' * with_advice}."
-    no_limits = f"Not judged, since no limits were set{' (--require)' * with_advice}."
+    no_groups = "Not measured, since no groups were named."
+    no_limits = "Not judged, since no limits were set."
+    if with_advice:
+        no_groups += " Name a column with --by."
+        no_limits += " Set them with --require."
 
     def each(sentences: Mapping[str, Sequence[str]]) -> list[tuple[str, str]]:
-        return [(f"{name}:" * bool(name), " ".join(own)) for name, own in sentences.items()]
+        return [(f"{name}:" if name else "", " ".join(own)) for name, own in sentences.items()]
 
     first = next(iter(audits.values()))
     rates = {name: list(_how_good(audit.overall)) for name, audit in audits.items()}
@@ -50,7 +61,7 @@ def answers(
         if audit.groups
     }
     searched = [
-        (f"{name}:" * bool(name), paragraph)
+        (f"{name}:" if name else "", paragraph)
         for name, audit in audits.items()
         for paragraph in (search_sentences(audit.search) if audit.search else ())
     ]
@@ -69,49 +80,60 @@ def _how_good(summary: Summary) -> Iterator[str]:
     refused, attacks = summary.not_accepted, summary.apcer_pooled
     if not refused.total:
         yield "Was tested on no real people."
+    elif summary.bpnrr.errors:
+        yield (
+            f"Turns away {in_hundred(refused)} real people, which includes "
+            f"{in_hundred(summary.bpnrr)} who get no decision."
+        )
     else:
-        silent = f", which includes {in_hundred(summary.bpnrr)} who get no decision"
-        yield f"Turns away {in_hundred(refused)} real people{silent * bool(summary.bpnrr.errors)}."
+        yield f"Turns away {in_hundred(refused)} real people."
     if not attacks.total:
         yield "Gave no decision on any attack." if summary.apcer else "Was tested on no attacks."
         return
-    worst = highest(summary.apcer)
-    decided = " that it decides on" * bool(summary.apnrr.errors)
+    decided = " that it decides on" if summary.apnrr.errors else ""
     yield f"Lets in {in_hundred(attacks)} attacks{decided}."
+    worst = highest(summary.apcer)
     if attacks.errors and len(worst) < len(summary.presentations.answered_types):
         types = "type is" if len(worst) == 1 else "types, in a tie, are"
-        yield f"The worst {types} {joined(worst)}, at {in_hundred(summary.apcer[worst[0]])}."
+        names = joined([name_in_words(kind) for kind in worst])
+        yield f"The worst {types} {names}, at {in_hundred(summary.apcer[worst[0]])}."
     if summary.apnrr.errors:
-        kinds = highest(summary.apnrr_by_type)
-        most = summary.apnrr_by_type[kinds[0]]
-        # The share of all attacks would hide a rare type that is hardly ever answered.
-        hidden = (most.rate or 0) > (summary.apnrr.rate or 0) + 0.05
-        by_type = f", and on {in_hundred(most)} of type {joined(kinds)}" * hidden
-        yield f"Gives no decision on {in_hundred(summary.apnrr)} attacks{by_type}."
+        yield _undecided_attacks(summary)
+
+
+def _undecided_attacks(summary: Summary) -> str:
+    sentence = f"Gives no decision on {in_hundred(summary.apnrr)} attacks"
+    kinds = highest(summary.apnrr_by_type)
+    most = summary.apnrr_by_type[kinds[0]]
+    # The share of all attacks would hide a rare type that hardly ever gets a decision.
+    if (most.rate or 0) > (summary.apnrr.rate or 0) + 0.05:
+        names = joined([attacks_in_words(kind) for kind in kinds])
+        return f"{sentence}, and on {in_hundred(most)} {names}."
+    return f"{sentence}."
 
 
 def _tested_on(audit: AuditFigures) -> str:
     live, attacks = audit.overall.bpnrr, counted(audit.overall.apnrr.total, "attack")
-    whom = f" from {counted(live.subjects, 'subject')}" * (
-        not live.unnamed_units and live.total > 0
-    )
+    real = counted(live.total, "live transaction" if audit.transactions else "live capture")
+    if live.total and not live.unnamed_units:
+        real += f" from {counted(live.subjects, 'subject')}"
+    text = f"This rests on {real}, and {attacks}."
     if audit.transactions is None:
-        return f"This rests on {counted(live.total, 'live capture')}{whom}, and {attacks}."
-    first = audit.transactions.first_attempt
-    retries = ""
-    if first and live.total:
-        retries = f" At the first attempt, {in_hundred(first.not_accepted)} real people fail."
-    return (
-        f"This rests on {counted(live.total, 'live transaction')}{whom}, and {attacks}. Each "
-        "counts as accepted if any of its attempts is, since an attacker uses every retry."
-        f"{retries}"
+        return text
+    text += (
+        " Each counts as accepted if any of its attempts is, since an attacker uses every retry."
     )
+    first = audit.transactions.first_attempt
+    if first and live.total:
+        text += f" At the first attempt, {in_hundred(first.not_accepted)} real people fail."
+    return text
 
 
 def _ungrouped(audit: AuditFigures) -> list[tuple[str, str]]:
+    """Say what share of the real people have no value in each column that was grouped by."""
     everyone = audit.overall.not_accepted.total
     shares = [
-        f"the {column} of {in_hundred(Rate(unknown.not_accepted.total, everyone))}"
+        f"the {column_in_words(column)} of {in_hundred(Rate(unknown.not_accepted.total, everyone))}"
         for column, grouping in audit.groups.items()
         if (unknown := grouping.values.get(UNKNOWN)) and unknown.not_accepted.total
     ]
@@ -122,23 +144,27 @@ def _refusals(grouping: Grouping) -> dict[str, BoundedRate]:
     return {name: s.not_accepted for name, s in grouping.known.items() if s.not_accepted.total}
 
 
+def _people(column: str, groups: Sequence[str]) -> str:
+    return joined([f"people {group_in_words(column, group)}" for group in groups])
+
+
 def _worst_for(column: str, grouping: Grouping) -> str:
-    column, rates = column.replace("_", " "), _refusals(grouping)
+    by, rates = f"By {column_in_words(column)}", _refusals(grouping)
     worst = highest(rates)
     if len(rates) < 2:
-        sentence = f"By {column}, fewer than two groups have real people to compare."
+        text = f"{by}, fewer than two groups have real people to compare."
     elif len(worst) == len(rates):
-        sentence = f"By {column}, a tie: every group is turned away equally often in this test."
+        text = f"{by}, there is a tie: every group is turned away equally often in this test."
     else:
-        sentence = (
-            f"By {column}, worst for {joined(worst)}{' alike' * (len(worst) > 1)}, with "
-            f"{in_hundred(rates[worst[0]])} turned away, {_certainty(grouping, worst)}."
+        text = (
+            f"{by}, {_people(column, worst)} are turned away most often, at "
+            f"{in_hundred(rates[worst[0]])}, {_certainty(column, grouping, worst)}."
         )
-    shown = [name for name in _shown_worse(grouping, NOT_ACCEPTED) if name not in worst]
-    sentence += f" It is shown to do worse for {joined(shown)}." if shown else ""
+    if shown := [name for name in _shown_worse(grouping, NOT_ACCEPTED) if name not in worst]:
+        text += f" A higher rate is proven for {_people(column, shown)}."
     if shown := _shown_worse(grouping, "apcer"):
-        sentence += f" More attacks get in for {joined(shown)}."
-    return sentence
+        text += f" More attacks get in for {_people(column, shown)}."
+    return text
 
 
 def _worse_side(test: TestedDifference) -> str:
@@ -151,23 +177,24 @@ def _shown_worse(grouping: Grouping, metric: str) -> list[str]:
     return list(dict.fromkeys(sides))
 
 
-def _certainty(grouping: Grouping, worst: Sequence[str]) -> str:
+def _certainty(column: str, grouping: Grouping, worst: Sequence[str]) -> str:
+    """Return a clause that says whether the worst groups are proven to be worse."""
     tests = [t for t in grouping.tests if t.metric == NOT_ACCEPTED and _worse_side(t) in worst]
     shown = [test for test in tests if test.verdict == "differs"]
     if set(worst) <= {_worse_side(test) for test in shown}:
         if any(test.against_rest for test in shown) or len(tests) == 1:
-            return "a gap too wide to be chance"
+            return "and the gap is too wide to be chance"
         better = {test.b if _worse_side(test) == test.a else test.a for test in shown}
-        return f"a gap to {joined(sorted(better))} too wide to be chance"
+        return f"and the gap to {_people(column, sorted(better))} is too wide to be chance"
     verdicts = {test.verdict for test in tests}
     if verdicts == {"equivalent"}:
-        return f"though by less than {margin_text(tests[0].margin)}"
+        return f"though the gap is less than {margin_text(tests[0].margin)}"
     if "withheld" in verdicts:
-        return "though the groups cannot be ranked for sure, since some rows name no person"
+        return "though the gap is not proven, because some rows name no person"
     return "though too few people were tested to be sure that the groups differ"
 
 
-def small_table(audits: Mapping[str, AuditFigures]) -> TextTable:
+def summary_table(audits: Mapping[str, AuditFigures]) -> TextTable:
     summaries = [audit.judged.overall for audit in audits.values()]
     first = next(iter(audits.values()))
     digits = decimals(summaries)
@@ -176,7 +203,8 @@ def small_table(audits: Mapping[str, AuditFigures]) -> TextTable:
         worst = highest(summary.apcer)
         if not worst:
             return NOTHING
-        named = joined(worst, 2) if summary.apcer_pooled.errors else "none is let in"
+        names = [name_in_words(kind) for kind in worst]
+        named = joined(names, 2) if summary.apcer_pooled.errors else "none is let in"
         return f"{cell(summary.apcer_max, digits)}; {named}"
 
     rows = [
@@ -193,14 +221,14 @@ def small_table(audits: Mapping[str, AuditFigures]) -> TextTable:
         rows.append((str(required), *(OUTCOMES[verdict] for verdict in verdicts)))
     caption = (
         f"Counts are of {'transactions' if first.transactions else 'captures'}. Under each rate is "
-        f"its {interval_name(first.overall.fallback_unit)}: the range in which the true rate probably "
-        "lies."
+        f"its {interval_name(first.overall.fallback_unit)}: the range in which the true rate "
+        "probably lies."
     )
     header = ("Measure", *(name or ("Dev" if first.on_dev else "Test") for name in audits))
     return TextTable("", caption, header, rows)
 
 
-def picture(audits: Mapping[str, AuditFigures]) -> Figure:
+def summary_plot(audits: Mapping[str, AuditFigures]) -> Figure:
     from padlab.report.plots import Panel, forest_plot
 
     audits = {name: audit.judged for name, audit in audits.items()}
@@ -209,7 +237,8 @@ def picture(audits: Mapping[str, AuditFigures]) -> Figure:
     for column in first.groups:
         rates = {name: _refusals(audit.groups[column]) for name, audit in audits.items()}
         for group in (group for own in rates.values() for group in highest(own)[:1]):
-            label = f"{column}: {group}" if len(first.groups) > 1 else group
+            label = f"{column_in_words(column)}: {group}" if len(first.groups) > 1 else group
+            # The trailing space keeps a group called "everyone" from replacing the first row.
             people[f"{label} "] = {name: own[group] for name, own in rates.items()}
     types = {
         kind: {name: audit.overall.apcer[kind] for name, audit in audits.items()}
@@ -227,7 +256,7 @@ def picture(audits: Mapping[str, AuditFigures]) -> Figure:
             limits.get("apcer"),
         ),
     ]
-    caption = (
-        "The worst cases. A line spans the interval, and a hollow dot rests on few people."
-    ) + " The dashed line is the limit." * bool(limits)
+    caption = "The worst cases. A line spans the 95% interval. A hollow dot means few people."
+    if limits:
+        caption += " The dashed line is the limit."
     return Figure("summary", caption, forest_plot(panels))

@@ -1,4 +1,4 @@
-"""The files and the call that a result came from, for a document that must name them."""
+"""The input files and the call that produced a result, which its PDF must name."""
 
 import inspect
 import os
@@ -15,29 +15,29 @@ _TABLES = ("scores", "attack_scores", "dev", "labels")
 
 @dataclass(frozen=True)
 class Input:
-    """It is hashed only when asked, since few audits become documents."""
+    """One input of an audit. It is hashed only on request, since few audits become PDFs."""
 
     name: str
     path: Path | None = None
-    """None for a data frame or a pipe."""
-    state: tuple[int, int] | None = None
+    """The file that was read, or None for a data frame or a pipe."""
+    size_and_mtime: tuple[int, int] | None = None
 
     @classmethod
     def of(cls, source: object) -> "Input":
         if not isinstance(source, str | os.PathLike):
             return cls("a data frame")
         path = Path(source).expanduser().absolute()
-        return cls(str(source), path, _state(path)) if path.is_file() else cls(str(source))
+        return cls(str(source), path, _size_and_mtime(path)) if path.is_file() else cls(str(source))
 
     def digest(self) -> str | None:
         if self.path is None:
             return None
-        if not self.path.is_file() or _state(self.path) != self.state:
+        if not self.path.is_file() or _size_and_mtime(self.path) != self.size_and_mtime:
             raise PadlabError(f"{self.name} has changed since it was audited. Audit it again.")
         return file_digest(self.path)
 
 
-def _state(path: Path) -> tuple[int, int]:
+def _size_and_mtime(path: Path) -> tuple[int, int]:
     found = path.stat()
     return found.st_size, found.st_mtime_ns
 

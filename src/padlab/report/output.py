@@ -1,4 +1,4 @@
-"""The folder that `--out` names."""
+"""Checking and writing the report folder that `--out` names."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -22,12 +22,12 @@ def check_report_output(out: Path, inputs: Iterable[Path | None], *, overwrite: 
 
 def check_document_output(path: Path, inputs: Iterable[Path | None], *, overwrite: bool) -> None:
     if path.suffix.lower() != ".pdf" or path.is_dir():
-        raise PadlabError(f"{path} is no name for a PDF. Give a file that ends in .pdf.")
+        raise PadlabError(f"The PDF cannot be written to {path}. Name a file that ends in .pdf.")
     check_file(path, overwrite=overwrite, inputs=filter(None, inputs))
 
 
 def write_output(out: Path, write: Callable[[Path], object], *, overwrite: bool) -> Path:
-    """A report appears whole or not at all. In an old folder, other files are left alone."""
+    """Write a report whole or not at all. Other files in an existing folder are left alone."""
     check_report_output(out, (), overwrite=overwrite)
     if out.exists():
         with TemporaryDirectory(".partial", ".report.", out) as staging:
@@ -40,7 +40,10 @@ def write_output(out: Path, write: Callable[[Path], object], *, overwrite: bool)
 
 
 def _move_in(staged: Path, out: Path) -> None:
-    """The new page comes last, once its figures are in place and the old page's are gone."""
+    """Move a staged report into `out`, in place of the old one.
+
+    The new page is moved last, once its plots and tables are in place and the old ones are gone.
+    """
     for old in (*listed_files(out), PAGE_NAME):
         (out / old).unlink(missing_ok=True)
     files = [path.relative_to(staged) for path in staged.rglob("*") if path.is_file()]
@@ -50,6 +53,6 @@ def _move_in(staged: Path, out: Path) -> None:
 
 
 def listed_files(folder: Path) -> set[str]:
-    """A page lists its own files, so that stale ones can go and nobody else's do."""
+    """Return the files that a folder's report lists as its own. Only those may be deleted."""
     path = folder / PAGE_NAME
     return set(_LISTED_FILE.findall(path.read_text("utf-8", "replace") if path.is_file() else ""))

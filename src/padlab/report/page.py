@@ -1,4 +1,4 @@
-"""An offline HTML page made of sentences, tables and plots."""
+"""The contents of a report: sentences, tables and plots, to be written as HTML or PDF."""
 
 import re
 from collections.abc import Sequence
@@ -17,7 +17,10 @@ _RIGHT_TO_LEFT_END = re.compile(r"(?<=[\u0590-\u08ff])(?=[,;:.] | \()")
 
 
 class Bad(str):
-    """A cell whose verdict stands out. A user's group that is called "not met" is no such cell."""
+    """A table cell with a failing verdict, which is highlighted.
+
+    The type marks the cell, and not its text, since a user's group may be called "not met".
+    """
 
     tone = "bad"
 
@@ -26,14 +29,14 @@ class Good(str):
     tone = "good"
 
 
-class Open(str):
+class Unproven(str):
     tone = "open"
 
 
 @dataclass(frozen=True)
 class TextTable:
     name: str
-    """Names the files that the table is also saved as. One with no name is only shown."""
+    """The table is also saved in files of this name. If the name is empty, it is only shown."""
     caption: str
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
@@ -62,7 +65,7 @@ class Matrices:
 @dataclass(frozen=True)
 class Figure:
     name: str
-    """Names the file that the plot is also saved as."""
+    """The plot is also saved in files of this name."""
     caption: str
     plot: "Plot"
 
@@ -71,7 +74,7 @@ class Figure:
 class QuestionAndAnswer:
     question: str
     lines: Sequence[tuple[str, str]]
-    """Each is a lead in bold, which may be empty, and its text."""
+    """Each line is a pair: a lead in bold, which may be empty, and the text that follows it."""
 
 
 Block: TypeAlias = str | TextTable | Matrices | Figure
@@ -92,17 +95,17 @@ class Page:
     title: str
     sections: Sequence[Section]
     warnings: Sequence[str] = ()
-    """Shown first, since they change how everything else should be read."""
+    """These are shown first, since they change how everything else should be read."""
     findings: Sequence[str] = ()
     answers: Sequence[QuestionAndAnswer] = ()
     opening: Sequence[Block] = ()
-    """What stands beside the answers on the first page."""
+    """The table and the plot that go with the answers on the first page."""
     notes: Sequence[str] = ()
     """Lesser warnings, which follow the answers."""
     details: Sequence[tuple[str, str]] = ()
     """Labels and values under the title, such as the client."""
     private: bool = False
-    """It names people, as when rates were asked for by subject, so only its owner may read it."""
+    """Whether the page names people, as rates by subject do. Only its owner may then read it."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "warnings", facts(self.warnings))
@@ -114,7 +117,11 @@ class Page:
 
 
 def displayed(text: str) -> str:
-    """A figure that follows a right-to-left name would be drawn before it, but for the mark."""
+    """Make text safe to show.
+
+    A left-to-right mark is added after a right-to-left name. Without it, a number that follows the
+    name would be drawn before it.
+    """
     return _RIGHT_TO_LEFT_END.sub("\N{LEFT-TO-RIGHT MARK}", printable(text))
 
 

@@ -19,11 +19,11 @@ _PLOT = b"""#set page(width: auto, height: auto, margin: 0pt)
 
 
 @dataclass(frozen=True)
-class Cover:
-    """What makes a page a document to hand over."""
+class SignOff:
+    """The text that a PDF adds to a page, so that it can be signed and handed over."""
 
     statement: str
-    """What the signature stands under."""
+    """The statement that is printed above the signature."""
     footer: str
 
 
@@ -31,8 +31,8 @@ def plot_pdf(svg: bytes) -> bytes:
     return _compile(_PLOT, svg.decode())
 
 
-def page_pdf(page: Page, cover: Cover) -> bytes:
-    """The answers on one page with a place to sign, and the rest as an appendix."""
+def page_pdf(page: Page, sign_off: SignOff) -> bytes:
+    """Typeset the answers and a place to sign on page one, and the rest as an appendix."""
     content = {
         "title": page.title,
         "details": page.details,
@@ -45,7 +45,7 @@ def page_pdf(page: Page, cover: Cover) -> bytes:
             {"title": section.title, "blocks": [_block(block) for block in section.blocks]}
             for section in page.sections
         ],
-        **asdict(cover),
+        **asdict(sign_off),
     }
     return _compile((files("padlab.report") / "templates" / "page.typ").read_bytes(), content)
 
@@ -67,7 +67,7 @@ def _compile(template: bytes, content: Any) -> bytes:
     if faces.warning:
         _say_once(faces.warning)
     inputs = {
-        "content": json.dumps(_each_text(content, faces.spelled)),
+        "content": json.dumps(_each_text(content, faces.with_code_points)),
         "fonts": json.dumps(faces.families),
         "missing": json.dumps(bool(faces.missing)),
     }

@@ -1,8 +1,9 @@
-"""A collection plan in a terminal."""
+"""The text that `padlab plan` prints."""
 
 import textwrap
 
 from padlab.metrics.sample_size import CollectionPlan, SampleSize
+from padlab.report.wording import counted
 from padlab.support.terminal import terminal_table
 
 
@@ -12,7 +13,7 @@ def plan_text(plan: CollectionPlan) -> str:
         (
             str(size.requirement),
             f"{100 * size.expected:g}%",
-            f"{size.subjects:,}" + f" × {size.scopes}" * (size.scopes > 1),
+            f"{size.subjects:,} × {size.scopes}" if size.scopes > 1 else f"{size.subjects:,}",
             f"{size.captures:,}",
             f"{size.subjects_if_no_errors:,}",
         )
@@ -21,7 +22,7 @@ def plan_text(plan: CollectionPlan) -> str:
     alike = (
         "More captures of the same people raise that chance, but cannot replace people."
         if plan.correlation is None
-        else f"It takes a person's errors to have a correlation of {plan.correlation:g}."
+        else f"This assumes that a person's errors have a correlation of {plan.correlation:g}."
     )
     notes = (
         f"At the expected rates, the chance that the verdict is “met” (the power) is "
@@ -33,16 +34,18 @@ def plan_text(plan: CollectionPlan) -> str:
 
 
 def _need(size: SampleSize) -> str:
-    people, each, several = f"{size.subjects:,} people", size.captures_each, size.scopes > 1
-    plural = "s" * (each > 1)
+    people, limit = f"{size.subjects:,} people", f"{100 * size.requirement.limit:g}%"
     if size.requirement.metric == "apcer":
+        attacks = counted(size.captures_each, "attack")
+        if size.scopes > 1:
+            attacks += f" of each of the {size.scopes} types"
         return (
-            f"Make {each:,} attack{plural}{f' of each of the {size.scopes} types' * several} on "
-            f"each of {people}, to show that at most {100 * size.requirement.limit:g}% of attacks "
-            "are let in (APCER)."
+            f"Make {attacks} on each of {people}, to show that at most {limit} of attacks are let "
+            "in (APCER)."
         )
+    if size.scopes > 1:
+        people += f" in each of the {size.scopes} groups"
     return (
-        f"Take {each:,} live capture{plural} from each of {people}"
-        f"{f' in each of the {size.scopes} groups' * several}, to show that at most "
-        f"{100 * size.requirement.limit:g}% are turned away (BPCER)."
+        f"Take {counted(size.captures_each, 'live capture')} from each of {people}, to show that "
+        f"at most {limit} are turned away (BPCER)."
     )

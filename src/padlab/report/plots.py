@@ -35,7 +35,7 @@ def det_plot(
 def draw_det(
     axes: Axes, curves: Mapping[str, Curve], points: Mapping[str, tuple[float, float]]
 ) -> None:
-    """Normal-deviate axes. `points` marks a curve's (APCER, BPCER) at its threshold."""
+    """Draw DET curves on normal-deviate axes. `points` has each one's (APCER, BPCER) to mark."""
 
     def deviate(rates: Scores | Sequence[float]) -> Scores:
         # A rate of zero lies at infinity, and is drawn along the edge.
@@ -62,11 +62,12 @@ def roc_plot(curves: Mapping[str, Curve]) -> Plot:
 
 
 def _draw(axes: Axes, lines: Mapping[str, tuple[Scores, ...]], corner: Corner) -> list[str]:
-    """Returns the lines' colours, which go on from those of the curves already there."""
+    """Draw the lines and return their colours, which continue from any curves already there."""
     first, colours = len(axes.get_legend_handles_labels()[0]), []
     for n, (name, xy) in enumerate(lines.items(), start=first):
         colours.append(COLOURS[n % len(COLOURS)])
-        label = " " * name.startswith("_") + short_label(name)  # Matplotlib would hide it
+        # Matplotlib leaves out of the legend any label that starts with an underscore.
+        label = " " * name.startswith("_") + short_label(name)
         axes.plot(*xy, color=colours[-1], linestyle=_DASHES[(n + n // 8) % 4], label=label)
     if first + len(lines) > 1:
         axes.legend(loc=corner, fontsize=9, framealpha=0.9, edgecolor="none")
@@ -74,7 +75,7 @@ def _draw(axes: Axes, lines: Mapping[str, tuple[Scores, ...]], corner: Corner) -
 
 
 def _thinned(curve: Curve) -> tuple[Scores, Scores]:
-    """The points on both sides of every step that is large enough to see on either scale."""
+    """Keep only the points around steps that are large enough to see on a DET or ROC plot."""
     keep = np.zeros(curve.apcer.size, dtype=bool)
     keep[[0, -1]] = True
     for rates in (curve.apcer, curve.bpcer):
@@ -85,7 +86,7 @@ def _thinned(curve: Curve) -> tuple[Scores, Scores]:
 
 
 def histogram(shown: Presentations, thresholds: Sequence[float], sign: float) -> Plot:
-    """On the scale of the user's scores. Each class adds up to 100%."""
+    """Plot both classes' scores on the user's own scale. Each class adds up to 100%."""
     plot, axes = new_axes(4.8, 4.2)
     classes = {"bona fide": sign * shown.bona_fide.scores, "attack": sign * shown.attacks.scores}
     edges = np.histogram_bin_edges(_extent(np.concatenate([*classes.values(), thresholds])), 40)
@@ -104,7 +105,7 @@ def histogram(shown: Presentations, thresholds: Sequence[float], sign: float) ->
 
 
 def _extent(scores: Scores) -> tuple[float, float]:
-    """Wide enough to cut into bins, even where the scores are all but equal."""
+    """Return a range that is wide enough to cut into bins, even if the scores are nearly equal."""
     low, high = float(scores.min()), float(scores.max())
     least = 1e-9 * max(abs(low), abs(high)) or 1.0
     return (low, high) if high - low > least else (low - 1e6 * least, high + 1e6 * least)
@@ -114,13 +115,13 @@ def _extent(scores: Scores) -> tuple[float, float]:
 class Panel:
     measure: str
     rows: Mapping[str, Mapping[str, BoundedRate]]
-    """By the row's label, and then by detector."""
+    """The rates, keyed by the row's label and then by the detector's name."""
     level: float | None
-    """Where the dashed line goes."""
+    """The rate at which a dashed line is drawn, if any."""
 
 
 def forest_plot(panels: Sequence[Panel]) -> Plot:
-    """Rates and their intervals. The panels are stacked, so that the plot reads on a phone."""
+    """Plot rates with their intervals. The panels are stacked, so the plot fits on a phone."""
     drawn = [p for p in panels if any(r.total for own in p.rows.values() for r in own.values())]
     drawn = drawn or list(panels[:1])
     series = list(dict.fromkeys(name for p in drawn for own in p.rows.values() for name in own))
@@ -133,7 +134,8 @@ def forest_plot(panels: Sequence[Panel]) -> Plot:
         _draw_panel(styled(axes), panel, series)
     if legend:
         keys = [Line2D([], [], **_mark(number)) for number in range(len(series))]
-        labels = [" " + short_label(name, 24) for name in series]  # a leading _ would hide one
+        # The space keeps Matplotlib from hiding a label that starts with an underscore.
+        labels = [" " + short_label(name, 24) for name in series]
         plot.legend(keys, labels, loc="outside upper center", ncols=2, fontsize=9, frameon=False)
     return plot
 

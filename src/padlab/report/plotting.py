@@ -1,4 +1,4 @@
-"""What all plots share."""
+"""The colours, axes and labels that all plots share."""
 
 import io
 import textwrap
@@ -17,7 +17,7 @@ _LONGEST_LABEL = 40
 
 
 def new_axes(width: float = 5.2, height: float = 3.8) -> tuple[Plot, Axes]:
-    """Sizes are in inches."""
+    """Return a new plot and its axes. The sizes are in inches."""
     plot = Plot(figsize=(width, height), layout="constrained")
     return plot, styled(plot.add_subplot())
 
@@ -30,19 +30,25 @@ def styled(axes: Axes) -> Axes:
 
 
 def literal(text: str) -> str:
-    """Users' text as a label: Matplotlib would read dollar signs as mathematics."""
+    """Escape a user's text for a label, where Matplotlib would read dollar signs as mathematics."""
     return printable(text).replace("$", r"\$")
 
 
 def short_label(text: str, width: int | None = None) -> str:
-    """Both ends of a long name, since names often differ only at one. `width` wraps it."""
+    """Shorten a long name to its two ends, since names often differ only at one of them.
+
+    With `width`, the label is wrapped at that many characters.
+    """
     half = _LONGEST_LABEL // 2
     short = text if len(text) <= _LONGEST_LABEL else f"{text[:half]}…{text[1 - half :]}"
     return literal(textwrap.fill(short, width) if width else short)
 
 
 def as_svg(plot: Plot) -> bytes:
-    """The same bytes for the same plot. Text stays text, so the viewer's fonts draw any script."""
+    """Return a plot as SVG, with the same bytes each time.
+
+    Text is kept as text, so that the viewer's fonts can draw any script.
+    """
     svg = io.BytesIO()
     with (
         matplotlib.rc_context({"svg.hashsalt": "padlab", "svg.fonttype": "none"}),

@@ -6,55 +6,75 @@ from padlab.auditing.requirements import NotShownReason, RequirementResult
 from padlab.auditing.result import AuditFigures
 from padlab.metrics.rates import percent
 from padlab.metrics.requirements import Outcome, Requirement
-from padlab.report.page import Bad, Good, Open, Section, TextTable
-from padlab.report.wording import cell, decimals, decimals_for, interval, joined, sources
-from padlab.tables.labels import ATTACK
+from padlab.report.page import Bad, Good, Section, TextTable, Unproven
+from padlab.report.wording import (
+    attacks_in_words,
+    capitalised,
+    cell,
+    counted,
+    decimals,
+    decimals_for,
+    group_in_words,
+    interval,
+    joined,
+    more_people,
+    subjects_text,
+)
 
 OUTCOMES: dict[Outcome, str] = {
     "not_met": Bad("not met"),
-    "not_shown": Open("not shown"),
+    "not_shown": Unproven("not shown"),
     "met": Good("met"),
 }
 _LEADS = {"met": "Yes: met.", "not_met": "No: not met.", "not_shown": "Not shown, so no pass."}
 _REASONS: dict[NotShownReason | None, str] = {
     "no_captures": "there are no such captures",
     "no_answers": "no capture got a decision",
-    "no_subjects": "the table does not say who is in all of the captures",
-    "people_not_apart": "the tested people could not be kept apart from training",
+    "no_subjects": "the table does not name the person in every capture",
+    "people_not_apart": "the same people may be in both the training set and the test set",
     "no_test": "there is no test set",
     "threshold_from_test": "test rows helped to choose the threshold",
-    "seen_subjects": "the detector or its threshold has seen some of these people",
-    "attacks_left_out": "some attacks have no score and no reason for that, and may have got in",
-    "unexplained_column": "a column of unknown meaning marks attacks that break the limit",
+    "seen_subjects": "some of these people were used to train the detector or set its threshold",
+    "attacks_left_out": "some attacks have no score, with no reason given, and may have got in",
+    "unexplained_column": "a column of unknown meaning marks attacks that exceed the limit",
     "few_subjects": "too few people were tested",
 }
+_REMEDIES: dict[NotShownReason | None, str] = {
+    "no_subjects": "Give every row a subject.",
+    "people_not_apart": "Test on new people.",
+    "no_test": "Test on new people.",
+    "threshold_from_test": "Choose it on other people's captures.",
+    "seen_subjects": "Test on new people.",
+    "attacks_left_out": "Score them, or record why they have no score.",
+    "unexplained_column": "State what that column means, and audit again.",
+}
 _SCOPES = (
-    "APCER must hold for each attack type. BPCER must hold overall and in each group, and here a "
-    "capture with no decision counts as turned away."
+    "The APCER limit applies to each attack type. The BPCER limit applies to all real people "
+    "together and to each group, and here a capture with no decision counts as turned away."
 )
 _RULES = {
     "interval": (
         "A limit is met where the whole 95% interval lies at or below it, and not met where the "
-        f"whole interval lies above it. Otherwise it is not shown, which is no pass. {_SCOPES} "
-        "Rows that name no person can never show a limit to be met, and count as right in showing "
-        "that it is not. Further people are a rough guide: enough to settle it four times in five, "
-        "if they resemble those seen."
+        "whole interval lies above it. Otherwise it is not shown, which does not count as a pass. "
+        f"{_SCOPES} Rows that name no person can never prove that a limit is met. When a failure "
+        "is to be proven, they are counted as correct. The number of further people is a rough "
+        "guide: it would settle the verdict four times in five, if they resemble those tested."
     ),
     "observed": (
-        "By the observed rule, a limit is met where the counted rate is at or below it. That "
+        "By the observed rule, a limit is met where the measured rate is at or below it. That "
         "describes this test alone: the true rate may lie anywhere in the interval beside it. "
         f"{_SCOPES} No certification scheme has approved this report."
     ),
 }
 _RULE_NAMES = {
-    "interval": "The rule is that the whole 95% interval must be within each limit.",
-    "observed": "The rule is that the observed rate must be within each limit.",
+    "interval": "To pass, each rate's whole 95% interval must be within its limit.",
+    "observed": "To pass, each observed rate must be within its limit.",
 }
 _MOST_NAMED = 3
 
 
 def verdict_lines(audit: AuditFigures, name: str) -> list[tuple[str, str]]:
-    """The verdict and its rule, and then a line on each limit. Each line has a lead in bold."""
+    """Return the verdict and its rule, then a line on each limit, each as a bold lead and text."""
     if audit.verdict is None:
         return []
     lead = f"{name}: {OUTCOMES[audit.verdict]}." if name else _LEADS[audit.verdict]
@@ -62,82 +82,132 @@ def verdict_lines(audit: AuditFigures, name: str) -> list[tuple[str, str]]:
     for required in audit.required:
         own = [j for j in audit.requirements if j.requirement == required]
         meaning = "Attacks let in" if required.metric == "apcer" else "Real people turned away"
-        limit = f"{meaning} ({required.metric.upper()}), limit {100 * required.limit:g}%:"
-        lines.append((limit, " ".join(_sentences(own, required))))
+        lead = f"{meaning} ({required.metric.upper()}):"
+        lines.append((lead, " ".join(_sentences(own, required))))
     return lines
 
 
-def _sentences(judgements: Sequence[RequirementResult], required: Requirement) -> Iterator[str]:
-    """What was measured against the limit comes first, and then whether that is proven."""
-    measured = sorted((j for j in judgements if j.rate.total), key=lambda j: -(j.rate.rate or 0))
-    over = [j for j in measured if (j.rate.rate or 0) > required.limit]
-    within = measured[len(over) :]
+def _sentences(results: Sequence[RequirementResult], required: Requirement) -> Iterator[str]:
+    """Say what was measured against one limit, whether that is proven, and what to do if not."""
+    limit = f"the limit of {100 * required.limit:g}%"
+    measured = sorted((r for r in results if r.rate.total), key=lambda r: -(r.rate.rate or 0))
+    if measured:
+        yield from _against_limit(measured, limit)
+    failed = [r for r in measured if r.verdict == "not_met"]
+    if measured and required.rule == "interval":
+        if len(failed) == len(measured) or all(r.verdict == "met" for r in measured):
+            yield "That is proven."
+        elif failed:
+            yield f"The failure is proven for {_names(failed)}."
+    # After a proven failure, no further captures could turn the verdict into a pass.
+    yield from _why_unproven(measured, with_remedies=not failed)
+    for result in results:
+        if not result.rate.total:
+            reason = _REASONS[result.reason]
+            yield f"{capitalised(limit)} was not tested for {_name(result)}, because {reason}."
+
+
+def _against_limit(measured: Sequence[RequirementResult], limit: str) -> Iterator[str]:
+    """Give the highest rate, any others over the limit, and the highest of those within it."""
+    worst, *others = measured
+    over = [r for r in others if _is_over(r)]
+    within = others[len(over) :]
+    verb = "got in" if worst.requirement.metric == "apcer" else "were turned away"
+    side = "over" if _is_over(worst) else "within"
+    yield capitalised(
+        f"{_name(worst)} {verb} {_share(worst)} of the time ({_counts(worst)}), which is {side} "
+        f"{limit}."
+    )
     if over:
-        yield f"Over the limit: {_rates(over)}."
-    if len(within) == 1:
-        yield f"Within the limit: {_rates(within)}."
-    elif within:
-        rest = "The other rates are" if over else "All the rates are"
-        yield f"{rest} within the limit, the highest being {_rates(within[:1])}."
-    failed = [j for j in over if j.verdict == "not_met"]
-    if failed and required.rule == "interval":
-        yield f"The failure is proven for {_names(failed)}."
-    elif measured and all(j.verdict == "met" for j in measured) and required.rule == "interval":
-        yield "That is proven."
-    yield from _why_unproven(measured)
-    for judgement in judgements:
-        if not judgement.rate.total:
-            yield f"Not measured for {_scope_name(judgement)}, since {_REASONS[judgement.reason]}."
+        rates = [f"{_name(r)} at {_share(r)} ({_counts(r)})" for r in over]
+        yield f"Also over it are {joined(rates, _MOST_NAMED - 1)}."
+    if not within:
+        return
+    highest = f"{_share(within[0])} ({_counts(within[0])})"
+    if not _is_over(worst):
+        yield "No other rate is higher."
+    elif len(within) == 1:
+        yield capitalised(f"{_name(within[0])} are within it, at {highest}.")
+    else:
+        yield f"The other rates are within it, the highest being {highest} for {_name(within[0])}."
 
 
-def _rates(judgements: Sequence[RequirementResult]) -> str:
-    def rate(j: RequirementResult) -> str:
-        counts = f"{j.rate.errors:,} of {j.rate.total:,}"
-        beside = f"; 95% interval {interval(j.rate)}" * (j.requirement.rule == "observed")
-        share = percent(j.rate.rate, decimals_for([j.rate.rate]))
-        return f"{_scope_name(j)} at {share} ({counts}{beside})"
-
-    return joined([rate(judgement) for judgement in judgements], _MOST_NAMED)
+def _is_over(result: RequirementResult) -> bool:
+    return (result.rate.rate or 0) > result.requirement.limit
 
 
-def _names(judgements: Sequence[RequirementResult]) -> str:
-    return joined([_scope_name(judgement) for judgement in judgements], _MOST_NAMED)
+def _share(result: RequirementResult) -> str:
+    return percent(result.rate.rate, decimals_for([result.rate.rate]))
 
 
-def _why_unproven(judgements: Sequence[RequirementResult]) -> Iterator[str]:
-    unproven = [j for j in judgements if j.verdict == "not_shown"]
-    for reason in dict.fromkeys(j.reason for j in unproven):
-        own = [j for j in unproven if j.reason == reason]
-        is_rest = len(own) == len(unproven) and all(j.verdict != "met" for j in judgements)
-        subject = "The rest" if is_rest else f"The result for {_names(own)}"
-        subject = "That" if len(own) == len(judgements) else subject
-        yield f"{subject} is not proven, because {_REASONS[reason]}."
-        if reason != "few_subjects":
-            continue
-        if not all(j.more_subjects for j in own):
-            yield "The rate is so near the limit that no test of a practical size would settle it."
-            continue
-        neediest = max(own, key=lambda j: j.more_subjects or 0)
-        each = f" for {_scope_name(neediest)}, and no more for any other," * (len(own) > 1)
-        yield f"About {_more_people(neediest)}{each} would probably settle it."
+def _counts(result: RequirementResult) -> str:
+    counts = f"{result.rate.errors:,} of {result.rate.total:,}"
+    if result.requirement.rule == "observed":
+        return f"{counts}; 95% interval {interval(result.rate)}"
+    return counts
 
 
-def _more_people(judgement: RequirementResult) -> str:
-    count = judgement.more_subjects
-    return f"{count:,} more {'person' if count == 1 else 'people'}"
+def _why_unproven(measured: Sequence[RequirementResult], *, with_remedies: bool) -> Iterator[str]:
+    unproven = [r for r in measured if r.verdict == "not_shown"]
+    for reason in dict.fromkeys(r.reason for r in unproven):
+        own = [r for r in unproven if r.reason == reason]
+        if len(own) == len(measured):
+            claim = "That is" if len(own) == 1 else "These results are"
+        elif len(own) == 1:
+            claim = f"The result for {_names(own)} is"
+        elif len(own) == len(unproven) and all(r.verdict != "met" for r in measured):
+            claim = "The other results are"
+        else:
+            claim = f"The results for {_names(own, 1)} are"
+        yield f"{claim} not proven, because {_REASONS[reason]}."
+        if with_remedies and reason == "few_subjects":
+            yield from _what_to_collect(own)
+        elif with_remedies:
+            yield _REMEDIES[reason]
 
 
-def _scope_name(judgement: RequirementResult) -> str:
-    is_type = judgement.requirement.metric == "apcer"
-    if judgement.value is None or (is_type and judgement.value == ATTACK):
-        return "attacks" if is_type else "all people together"
-    if is_type:
-        return judgement.value
-    return f"the {str(judgement.column).replace('_', ' ')} “{judgement.value}”"
+def _what_to_collect(results: Sequence[RequirementResult]) -> Iterator[str]:
+    """Name the captures that would settle these results, starting with those over the limit."""
+    needs = [r for r in results if r.more_subjects]
+    needs.sort(key=lambda r: (not _is_over(r), -(r.more_subjects or 0)))
+    is_live = results[0].requirement.metric == "bpcer"
+    if needs:
+        wanted = joined([_further_captures(r) for r in needs[:_MOST_NAMED]])
+        yield f"To settle it, collect {'live captures from ' if is_live else ''}{wanted}."
+    if len(needs) > _MOST_NAMED:
+        others = counted(len(needs) - _MOST_NAMED, "more group" if is_live else "more attack type")
+        yield f"The report's table of requirements gives the number for {others}."
+    if too_near := [r for r in results if not r.more_subjects]:
+        yield (
+            f"For {_names(too_near)}, the rate is so near the limit that no test of a practical "
+            "size would settle it."
+        )
+
+
+def _further_captures(result: RequirementResult) -> str:
+    people = f"about {more_people(result.more_subjects or 0)}"
+    if result.requirement.metric == "apcer":
+        return f"{_name(result)} on {people}"
+    if result.column is None or result.value is None:
+        return f"{people} overall"
+    return f"{people} {group_in_words(result.column, result.value)}"
+
+
+def _name(result: RequirementResult) -> str:
+    """Name the attacks or the people that a result is about, as a plural noun."""
+    if result.requirement.metric == "apcer":
+        return attacks_in_words(result.value or "attacks")
+    if result.column is None or result.value is None:
+        return "real people overall"
+    return f"people {group_in_words(result.column, result.value)}"
+
+
+def _names(results: Sequence[RequirementResult], most: int = _MOST_NAMED) -> str:
+    return joined([_name(result) for result in results], most)
 
 
 def requirements_section(audits: Mapping[str, AuditFigures]) -> Section:
-    """Empty where nothing is required."""
+    """Return the section with every verdict. It is empty if no limits were set."""
     tables = [_table(name, audit) for name, audit in audits.items() if audit.required]
     rules = [_RULES[own.rule] for own in next(iter(audits.values())).required[:1]]
     return Section("Requirements", [*rules, *tables])
@@ -147,19 +217,24 @@ def _table(name: str, audit: AuditFigures) -> TextTable:
     digits, order = decimals([audit.overall]), list(OUTCOMES)
     rows = [
         (
-            f"{j.requirement}\n{_scope_name(j)}",
-            type(OUTCOMES[j.verdict])(OUTCOMES[j.verdict] + _remedy(j)),
+            f"{j.requirement}\n{_name(j)}",
+            _verdict_cell(j),
             cell(j.rate, digits),
-            sources(j.rate, audit.overall.fallback_unit),
+            subjects_text(j.rate, audit.overall.fallback_unit),
         )
         for j in sorted(audit.requirements, key=lambda j: order.index(j.verdict))
     ]
-    caption = f"Each verdict{f' for {name}' * bool(name)}, the failures first."
+    verdicts = f"The verdicts for {name}" if name else "The verdicts"
+    caption = f"{verdicts}, with the failures first."
     return TextTable(f"requirements-{name}", caption, ("Limit", "Verdict", "Rate", "From"), rows)
 
 
-def _remedy(judgement: RequirementResult) -> str:
-    parts = [f"needs about {_more_people(judgement)}"] if judgement.more_subjects else []
-    if judgement.reason and not (parts and judgement.reason == "few_subjects"):
-        parts.insert(0, _REASONS[judgement.reason])
-    return "\n" * bool(parts) + "; also ".join(parts)
+def _verdict_cell(result: RequirementResult) -> str:
+    """Return the verdict. Under "not shown" stand the reason and the number of people needed."""
+    if result.reason is None:
+        return OUTCOMES[result.verdict]
+    why = _REASONS[result.reason]
+    if result.more_subjects:
+        needs = f"needs about {more_people(result.more_subjects)}"
+        why = needs if result.reason == "few_subjects" else f"{why}; also {needs}"
+    return Unproven(f"{OUTCOMES[result.verdict]}\n{why}")

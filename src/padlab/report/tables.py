@@ -16,30 +16,37 @@ from padlab.report.wording import NOTHING, area, cell, decimals, decimals_for, p
 
 _MOST_SHARED_ROWS = 50
 _MOST_REASONS = 20
-UNSUPPORTED = "† Too few subjects to show this target met, so the rate has no upper bound."
+_TARGET_NOT_SHOWN = (
+    "† Too few subjects were tested to show that this target is met, so the rate has no upper "
+    "bound."
+)
 
 
 def threshold_text(audit: AuditFigures) -> str:
+    """Say what the threshold is, where it came from, and which side of it is accepted."""
     if audit.threshold is None:
-        no_curve = " and no curve" * (audit.overall.curve is None)
-        return f"The table's own decisions are counted, so there is no threshold{no_curve}."
+        lacking = "no threshold and no curve" if audit.overall.curve is None else "no threshold"
+        return f"The table's own decisions are counted, so there is {lacking}."
     source = {
         "given": "the detector's own" if audit.rule.is_padlabs else "as given",
-        "dev": f"the {audit.rule.operating_point} point of dev",
-        "test": f"the {audit.rule.operating_point} point, chosen on the test set",
+        "dev": f"chosen on dev at the operating point {audit.rule.operating_point}",
+        "test": f"chosen on the test set at the operating point {audit.rule.operating_point}",
     }[audit.threshold_source]
     side = "above" if audit.rule.sign > 0 else "below"
     given = audit.threshold_source == "given" and not audit.rule.is_padlabs
     shown = repr(audit.threshold) if given else rounded(audit.threshold)
-    shown = "about " * (float(shown) != audit.threshold) + shown
+    if float(shown) != audit.threshold:
+        shown = f"about {shown}"
     text = f"The threshold is {shown}, {source}. A score at or {side} it is accepted."
-    if own := ", ".join(f"{name} {rounded(t)}" for name, t in audit.rule.group_thresholds.items()):
-        text += f" These values of {audit.rule.group_column} have their own: {own}."
+    if by_group := audit.rule.group_thresholds:
+        column = str(audit.rule.group_column)
+        own = (f"{rounded(t)} {wording.group_in_words(column, g)}" for g, t in by_group.items())
+        text += f" Some groups have their own threshold: {', '.join(own)}."
     return text
 
 
 def rate_cells(summary: Summary, digits: int) -> dict[str, str]:
-    """The rates at the threshold, by name. A class with no captures has none."""
+    """Return a cell for each rate at the threshold, leaving out a class that has no captures."""
     figures: dict[str, BoundedRate | Estimate | None] = {}
     if summary.bpnrr.total:
         figures |= {
@@ -74,10 +81,10 @@ def _targets(summary: Summary) -> dict[str, AtTarget]:
 
 
 def curve_cells(summary: Summary, digits: int) -> dict[str, str]:
-    """The figures that need no threshold, by name."""
+    """Return a cell for each figure that needs no threshold."""
     cells = {"EER": cell(summary.eer, digits), "AUC": area(summary.auc)} if summary.eer else {}
     return cells | {
-        name: cell(at.rate, digits, " †" * (not at.supported))
+        name: cell(at.rate, digits, "" if at.supported else " †")
         for name, at in _targets(summary).items()
     }
 
@@ -92,7 +99,7 @@ def measures_table(
     columns: Mapping[str, Summary],
     cells_of: Callable[[Summary, int], dict[str, str]],
 ) -> TextTable:
-    """A row for each measure, and a column for each set of captures or each detector."""
+    """Build a table with a row for each measure, and a column for each set or detector."""
     digits = decimals(columns.values())
     cells = [cells_of(summary, digits) for summary in columns.values()]
     measures = dict.fromkeys(m for found in sorted(cells, key=len, reverse=True) for m in found)
@@ -105,7 +112,7 @@ def measures_table(
 def groups_table(
     name: str, caption: str, column: str, values: Mapping[str, Summary], measures: Sequence[str]
 ) -> TextTable:
-    """A row for each group, and a column for each of the measures that any group has."""
+    """Build a table with a row for each group, and a column for each measure that any has."""
     digits = decimals(values.values())
     cells = {group: all_cells(s, digits) for group, s in values.items()}
     present = [m for m in measures if any(m in found for found in cells.values())]
@@ -121,7 +128,7 @@ def _footnoted(caption: str, measures: Collection[str], shown: Collection[Summar
     if unit := next((summary.fallback_unit for summary in shown if summary.fallback_unit), None):
         caption = f"{caption} Where rows name no subject, intervals are over {unit}s.".lstrip()
     marked = (name for s in shown for name, at in _targets(s).items() if not at.supported)
-    return caption + f" {UNSUPPORTED}" * any(name in measures for name in marked)
+    return f"{caption} {_TARGET_NOT_SHOWN}" if any(name in measures for name in marked) else caption
 
 
 def _group_label(name: str, summary: Summary) -> str:
@@ -130,19 +137,19 @@ def _group_label(name: str, summary: Summary) -> str:
 
 def subjects_table(column: str, values: Mapping[str, Summary]) -> TextTable:
     def whom(rate: BoundedRate, summary: Summary) -> str:
-        few = "\nfew subjects" * rate.rests_on_few
-        people = wording.sources(rate, summary.fallback_unit)
+        few = "\nfew subjects" if rate.rests_on_few else ""
+        people = wording.subjects_text(rate, summary.fallback_unit)
         return f"{rate.total:,} from {people}{few}" if rate.total else NOTHING
 
     rows = [(_group_label(n, s), whom(s.bpnrr, s), whom(s.apnrr, s)) for n, s in values.items()]
     header = (column, "Bona fide", "Attacks")
-    return TextTable("", "The captures, and whom they come from.", header, rows)
+    return TextTable("", "The numbers of captures and subjects in each group.", header, rows)
 
 
 def comparisons_table(
     name: str, caption: str, comparisons: Sequence[TestedDifference], most: int | None = None
 ) -> TextTable:
-    """The pairs that differ come first, and the widest gaps first among them."""
+    """Tabulate comparisons. Pairs that differ come first, and wider gaps before narrower."""
     order = {"differs": 0, "inconclusive": 1, "equivalent": 2, "withheld": 3}
     digits = decimals_for(
         r for c in comparisons for r in (c.difference.rate_a, c.difference.rate_b)
@@ -168,7 +175,10 @@ def comparisons_table(
         )
     header = ("Measure", "A", "B", "Verdict", "A less B (points)", "Adjusted p")
     if any(c.verdict == "withheld" for c in comparisons):
-        caption += " A withheld verdict's interval is not over people, and may be far too narrow."
+        caption += (
+            " Where a verdict is withheld, some rows name no person, so the interval may be far "
+            "too narrow."
+        )
     return TextTable(name, caption, header, rows)
 
 
@@ -188,8 +198,8 @@ def gaps_table(column: str, grouping: Grouping) -> TextTable:
     if indices["fdr"] is not None:
         rows += [(labels[k], "undefined" if v is None else f"{v:.3f}") for k, v in indices.items()]
     caption = (
-        "How far the groups lie apart in this sample; these figures are not tested. Accuracy and "
-        "ACER also move with each group's mix of classes and attack types."
+        "The gaps between the groups in this sample. They are not tested for significance. "
+        "Accuracy and ACER also depend on each group's mix of classes and attack types."
     )
     return TextTable("", caption, ("Measure", "Value"), rows)
 
@@ -208,7 +218,7 @@ def what_if_table(column: str, grouping: Grouping) -> TextTable:
     ]
     caption = (
         "What if each group had its own EER threshold, fitted on dev? Such a detector must know "
-        "each person's group, and an attacker may claim the easiest."
+        "each person's group, and an attacker may claim to be in the most lenient one."
     )
     if (gaps := grouping.what_if_gaps) and gaps["acer"] is not None:
         caption += f" The ACER gap would be {points(gaps['acer'])} points."
@@ -219,9 +229,8 @@ def what_if_table(column: str, grouping: Grouping) -> TextTable:
 def shared_rows_table(audit: AuditFigures, name: str = "") -> TextTable:
     shown = audit.shared_rows[:_MOST_SHARED_ROWS]
     rows = [(str(row["dev_row"]),) for row in shown]
-    caption = (
-        f"Dev rows{f' of {name}' * bool(name)} that are test rows too: {len(audit.shared_rows):,}."
-    )
+    dev_rows = f"Dev rows of {name}" if name else "Dev rows"
+    caption = f"{dev_rows} that are test rows too: {len(audit.shared_rows):,}."
     if len(shown) < len(audit.shared_rows):
         caption += f" These are the first {len(shown)}."
     caption += " The JSON file names the capture and subject of each."
@@ -229,9 +238,10 @@ def shared_rows_table(audit: AuditFigures, name: str = "") -> TextTable:
 
 
 def roles_table(audit: AuditFigures, name: str = "") -> TextTable:
+    column = f"each column of {name}" if name else "each column"
     caption = (
-        f"The columns{f' of {name}' * bool(name)}. One with no role was checked for signs that it "
-        "marks failures, types of attack or retries."
+        f"How {column} was used. A column with no role was checked for signs that it marks "
+        "failures, types of attack or retries."
     )
     rows = [(header, role.replace("_", " ")) for header, role in audit.read_as.items()]
     return TextTable("", caption, ("Column", "Role"), rows)
@@ -245,7 +255,7 @@ def non_response_tables(audit: AuditFigures) -> list[TextTable]:
         counts.append((f"{len(rest):,} other reasons", *totals))
     rows = [(reason, f"{live:,}", f"{attacks:,}") for reason, live, attacks in counts]
     caption = "The reasons that the detector gave, with the numbers of captures."
-    excluded = "Captures that the laboratory could not get scored, and left out."
+    excluded = "Captures that the laboratory left out, because it could not get a score for them."
     return [
         TextTable("non-responses", caption, ("Reason", "Bona fide", "Attacks"), rows),
         TextTable("", excluded, ("Capture",), [(name,) for name in audit.excluded]),
@@ -254,7 +264,7 @@ def non_response_tables(audit: AuditFigures) -> list[TextTable]:
 
 def confusion_matrices(name: str, values: Mapping[str, Summary]) -> Matrices:
     counts: dict[str, Sequence[Sequence[int]]] = {
-        group + " (shared attacks)" * s.shared_attacks: (
+        f"{group} (shared attacks)" if s.shared_attacks else group: (
             (s.bpcer.total - s.bpcer.errors, s.bpcer.errors, s.bpnrr.errors),
             (s.apcer_pooled.errors, s.apcer_pooled.total - s.apcer_pooled.errors, s.apnrr.errors),
         )
@@ -270,10 +280,14 @@ def confusion_matrices(name: str, values: Mapping[str, Summary]) -> Matrices:
     )
 
 
-def distinct(comparisons: Sequence[TestedDifference], *, abstains: bool) -> list[TestedDifference]:
-    """Without non-responses, the share not accepted only repeats the BPCER."""
-    return [c for c in comparisons if abstains or c.metric != NOT_ACCEPTED]
+def without_repeats(
+    comparisons: Sequence[TestedDifference], *, has_non_responses: bool
+) -> list[TestedDifference]:
+    """Drop the share not accepted if every capture got a decision, since it then equals BPCER."""
+    return [c for c in comparisons if has_non_responses or c.metric != NOT_ACCEPTED]
 
 
 def group_comparisons(grouping: Grouping) -> list[TestedDifference]:
-    return distinct(grouping.tests, abstains=any(s.bpnrr.errors for s in grouping.known.values()))
+    return without_repeats(
+        grouping.tests, has_non_responses=any(s.bpnrr.errors for s in grouping.known.values())
+    )

@@ -1,4 +1,4 @@
-"""Audits and comparisons in a terminal."""
+"""Printing audits and comparisons in a terminal."""
 
 import shutil
 import textwrap
@@ -24,7 +24,7 @@ _BY_GROUP = ("Bona fide not accepted", "APCER (pooled)", "EER")
 
 
 def print_summary(audit: AuditFigures) -> None:
-    """The headline rates, in a few lines."""
+    """Print the main rates in a few lines."""
     curves_first = audit.threshold_source == "test"
     cells = _headline(audit.overall, decimals([audit.overall]), curves_first=curves_first)
     rows = [(measure, *cell.split("\n")) for measure, cell in cells.items()]
@@ -72,14 +72,15 @@ def print_audit(audit: AuditFigures) -> None:
 
 
 def _roles(audit: AuditFigures) -> str:
-    """Each header, with its role in brackets where that is another word."""
+    """List the columns, each with its role in brackets where that differs from its name."""
     known = [
         header if column_name(header) == role else f"{header} ({role.replace('_', ' ')})"
         for header, role in audit.read_as.items()
         if role != NO_ROLE
     ]
     unknown = [header for header, role in audit.read_as.items() if role == NO_ROLE]
-    return f"{', '.join(known)}." + f" No role: {listing(unknown, 20)}." * bool(unknown)
+    text = f"{', '.join(known)}."
+    return f"{text} No role: {listing(unknown, 20)}." if unknown else text
 
 
 def print_comparison(result: ComparisonFigures) -> None:

@@ -1,17 +1,20 @@
-"""Figures as text, the same way in every table and sentence."""
+"""Figures and users' names as text, written the same way in every table and sentence."""
 
 import math
+import re
 from collections.abc import Iterable, Mapping, Sequence
 
+from padlab.auditing.columns import UNKNOWN
 from padlab.auditing.summary import Summary
 from padlab.metrics.intervals import BoundedRate, Estimate
 from padlab.metrics.rates import Rate, percent, percent_range
 from padlab.metrics.verdicts import TestedDifference
 from padlab.report.page import Bad
+from padlab.tables.columns import TAGS
 
 NOTHING = "–"
 _FEWEST_TO_SCALE = 20
-"""One capture with no error would otherwise read as "0 in 100"."""
+"""A smaller total is given as a count, or one correct capture would read as "0 in 100"."""
 METRICS = {
     "bpcer": "BPCER",
     "apcer": "APCER",
@@ -26,6 +29,71 @@ GAPS = {
     "bpcer": "BPCER",
     "apcer": "APCER, common attack types",
 }
+_PREPOSITIONS = {"device": "on", "camera": "on", "site": "at", "dataset": "in"}
+"""A group of any other column is introduced by "with"."""
+_RANGE = re.compile(r"under \S+|\S+ and over|\S+ to under \S+")
+_UNDERSCORE_BETWEEN_WORDS = re.compile(r"(?<=[^\W_])_(?=[^\W_])")
+
+
+def name_in_words(name: str) -> str:
+    """Return a user's value as a reader would say it: `laptop_video` is "laptop video"."""
+    return _UNDERSCORE_BETWEEN_WORDS.sub(" ", name)
+
+
+def column_in_words(column: str) -> str:
+    """Return a column's name for a sentence: `skin_tone+sex` is "skin tone and sex"."""
+    return " and ".join(filter(None, column.replace("_", " ").split("+")))
+
+
+def group_in_words(column: str, value: str) -> str:
+    """Return the words that name a group after a noun such as "people" or "captures".
+
+    Every sentence names a column and its value through this function. Examples are "with the
+    skin tone “dark brown”", "on the device “cam-b”", "without glasses" and "with a brightness
+    under 120".
+    """
+    columns, values = column.split("+"), value.split("+")
+    if len(columns) == len(values) > 1:
+        return groups_in_words(list(zip(columns, values, strict=True)))
+    name = column_in_words(column)
+    if value == UNKNOWN:
+        return f"with no recorded {name}"
+    if value.casefold() in ("yes", "no"):
+        if column not in TAGS:
+            return f"marked “{value}” for {name}"
+        return f"{'with' if value.casefold() == 'yes' else 'without'} {tag_in_words(column)}"
+    if _RANGE.fullmatch(value):
+        article = "an" if name.startswith(tuple("aeio")) else "a"
+        amount = value if value.startswith("under") else f"of {value}"
+        return f"with {article} {name} {amount}"
+    return f"{_PREPOSITIONS.get(column, 'with')} the {name} “{name_in_words(value)}”"
+
+
+def groups_in_words(groups: Iterable[tuple[str, str]]) -> str:
+    """Name the captures that are in all of these groups, each given as a column and a value."""
+    first, *others = (group_in_words(column, value) for column, value in groups)
+    if all(words.startswith("with ") for words in (first, *others)):
+        others = [words.removeprefix("with ") for words in others]
+    return " and ".join([first, *others])
+
+
+def tag_in_words(tag: str) -> str:
+    """Name the thing that one of `describe`'s yes-or-no columns looks for."""
+    return "a face covering" if tag == "face_covering" else column_in_words(tag)
+
+
+def attacks_in_words(attack_type: str) -> str:
+    """Name the attacks of one type: `laptop_video` is "laptop video attacks"."""
+    name = name_in_words(attack_type)
+    if name.casefold().endswith("attacks"):
+        return name
+    return f"{name}s" if name.casefold().endswith("attack") else f"{name} attacks"
+
+
+def capitalised(sentence: str) -> str:
+    """Start a sentence with a capital, unless its first word has its own, as "iPad" has."""
+    first_word = sentence.partition(" ")[0]
+    return sentence[0].upper() + sentence[1:] if first_word.islower() else sentence
 
 
 def interval(figure: BoundedRate | Estimate, digits: int | None = None) -> str:
@@ -33,7 +101,7 @@ def interval(figure: BoundedRate | Estimate, digits: int | None = None) -> str:
 
 
 def cell(figure: BoundedRate | Estimate | None, digits: int | None = None, mark: str = "") -> str:
-    """The figure and any footnote's mark, with its interval on a second line."""
+    """Return a table cell: the figure and any footnote mark, then its interval on a new line."""
     if isinstance(figure, Estimate):
         return f"{percent(figure.value, digits)}{mark}\n{interval(figure, digits)}"
     if figure is None or not figure.total:
@@ -42,7 +110,7 @@ def cell(figure: BoundedRate | Estimate | None, digits: int | None = None, mark:
 
 
 def decimals_for(shares: Iterable[float | None]) -> int:
-    """For a whole table: one, or two where a figure is below half a percent."""
+    """Return the decimals for a whole table: one, or two if a figure is below half a percent."""
     return 2 if any(share and abs(share) < 0.005 for share in shares) else 1
 
 
@@ -51,7 +119,11 @@ def decimals(summaries: Iterable[Summary]) -> int:
 
 
 def in_hundred(rate: Rate) -> str:
-    """Such as "19 in 100". A finer scale keeps a few errors, or a few successes, in sight."""
+    """Return a rate in words, such as "19 in 100".
+
+    The scale grows to 1,000 and beyond where a few errors, or a few successes, would otherwise be
+    rounded away.
+    """
     if rate.total < _FEWEST_TO_SCALE:
         return f"{rate.errors} of {rate.total}"
     share, scale = rate.errors / rate.total, 100
@@ -61,7 +133,7 @@ def in_hundred(rate: Rate) -> str:
 
 
 def highest(rates: Mapping[str, Rate]) -> list[str]:
-    """The names of all that tie for the highest rate."""
+    """Return the name with the highest rate, or all such names if there is a tie."""
     top = max((rate.rate or 0.0 for rate in rates.values()), default=0.0)
     return [name for name, rate in rates.items() if rate.rate == top]
 
@@ -73,7 +145,7 @@ def joined(names: Sequence[str], most: int = 4) -> str:
 
 
 def rounded(threshold: float) -> str:
-    """To four figures, or more where it would pass for a whole number such as 1."""
+    """Round to four digits, or to more if the result would look like a whole number."""
     digits = 4
     while abs(threshold) < 1000 and (near := float(f"{threshold:.{digits}g}")) != threshold:
         if near != round(near):
@@ -87,7 +159,7 @@ def area(auc: Estimate | None) -> str:
 
 
 def interval_name(fallback_unit: str | None) -> str:
-    """An interval is over subjects, unless it says otherwise."""
+    """Name a 95% interval, and its unit if that is not the subject."""
     return f"95% interval over {fallback_unit}s" if fallback_unit else "95% interval"
 
 
@@ -97,11 +169,11 @@ def in_words(rate: BoundedRate, fallback_unit: str | None = None) -> str:
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
-def sources(rate: BoundedRate, fallback_unit: str | None = None) -> str:
-    """Whom a rate comes from."""
+def subjects_text(rate: BoundedRate, fallback_unit: str | None = None) -> str:
+    """Say how many subjects a rate comes from, and how many captures name no subject."""
     if not rate.unnamed_units:
         return counted(rate.subjects, "subject")
     unnamed = f"{counted(rate.unnamed_units, fallback_unit or 'capture')} with no subject"
@@ -109,7 +181,7 @@ def sources(rate: BoundedRate, fallback_unit: str | None = None) -> str:
 
 
 def points(share: float | None, *, signed: bool = False, digits: int | None = None) -> str:
-    """In percentage points."""
+    """Format a share, or a difference between shares, in percentage points."""
     if share is None:
         return NOTHING
     digits = digits or (1 if abs(share) >= 0.1 else 2)
@@ -147,10 +219,14 @@ def verdict_text(comparison: TestedDifference) -> str:
         return "withheld\nno subjects"
     if comparison.verdict == "equivalent":
         return f"equivalent\nwithin {margin_text(comparison.margin)}"
-    return f"inconclusive\n{what_would_settle(comparison)}"
+    return f"inconclusive\n{_why_inconclusive(comparison)}"
 
 
-def what_would_settle(comparison: TestedDifference) -> str:
+def _why_inconclusive(comparison: TestedDifference) -> str:
     if comparison.more_subjects is None:
         return "one attack type differs by more than the margin"
-    return f"needs about {comparison.more_subjects:,} more subjects"
+    return f"needs about {more_people(comparison.more_subjects)}"
+
+
+def more_people(count: int) -> str:
+    return "1 more person" if count == 1 else f"{count:,} more people"

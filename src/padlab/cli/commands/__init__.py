@@ -1,1 +1,4 @@
-"""One file per command: parse, call the library, print. Heavy imports wait for the call."""
+"""Each module is one command, which parses its options, calls the library and prints.
+
+Slow imports are made inside the commands, so that `padlab --help` starts quickly.
+"""

@@ -10,33 +10,52 @@ from padlab.cli.options import Repeated, repeatable
 from padlab.support.errors import PadlabError
 
 
-@audit_options.audits
+@audit_options.with_audit_options
 def audit(
     context: Context,
-    scores: Annotated[Path, Argument(help="A score table, from padlab or from anyone else.")],
+    scores: Annotated[
+        Path,
+        Argument(help="A table of scores or decisions, from padlab or from any other detector."),
+    ],
     dev: Annotated[
-        Path | None, Option(metavar="SCORES", help="Scores to choose the threshold on.")
+        Path | None,
+        Option(
+            metavar="SCORES",
+            help="A score table of other captures (the dev set), on which the threshold is chosen.",
+        ),
     ] = None,
     threshold: Annotated[
-        float | None, Option(metavar="T", help="A threshold on the scale of the scores.")
+        float | None, Option(metavar="T", help="The threshold, on the same scale as the scores.")
     ] = None,
     group_threshold: Annotated[
-        Repeated, repeatable("VALUE=T", "One group's own threshold, as in dark=0.4.")
+        Repeated,
+        repeatable("VALUE=T", "A threshold for one group of --group-column, as in dark=0.4."),
     ] = None,
     group_column: Annotated[
-        str | None, Option(metavar="COLUMN", help="The column whose values have own thresholds.")
+        str | None,
+        Option(metavar="COLUMN", help="The column whose groups --group-threshold names."),
     ] = None,
     higher_is: Annotated[
         Literal["bona_fide", "attack"], Option(help="What a higher score means.")
     ] = "bona_fide",
     video_score: Annotated[
-        Literal["median", "mean"], Option(help="How a video's frames give its score.")
+        Literal["median", "mean"],
+        Option(help="How to combine the scores of a video's frames into one."),
     ] = "median",
     attack_scores: Annotated[
-        Path | None, Option(metavar="FILE", help="The attacks' list; SCORES is the bona fide.")
+        Path | None,
+        Option(
+            metavar="FILE",
+            help="A separate list of the attacks' scores. SCORES then holds only the bona fide "
+            "scores.",
+        ),
     ] = None,
 ) -> None:
-    """Say how good a detector is, for whom, and how sure that is."""
+    """Report a detector's error rates from its scores.
+
+    The report says how good the detector is, for whom it is worst, and how certain those results
+    are.
+    """
     from padlab.report.terminal import print_audit
 
     if threshold is not None and dev:
@@ -54,7 +73,9 @@ def _group_thresholds(typed: list[str]) -> dict[str, float]:
 
     thresholds: dict[str, float] = {}
     for item in typed:
-        name, _, number = item.rpartition("=")  # a group may be called >=65
+        name, _, number = item.rpartition(
+            "="
+        )  # A group's name may hold an equals sign, as >=65 does.
         if value_key(name) in map(value_key, thresholds):
             raise PadlabError(f"--group-threshold names '{name}' twice. Give it one threshold.")
         with suppress(ValueError):

@@ -13,16 +13,24 @@ def calibrate(
     context: Context,
     detector: options.DetectorFolder,
     data: options.Data,
-    out: Annotated[Path, Option(help="The new detector folder.")],
+    out: Annotated[Path, Option(help="The folder to write the calibrated detector to.")],
     operating_point: options.OperatingPoint = None,
     refit_head: Annotated[
-        bool, Option("--refit-head", help="Adapt the linear head too. Needs attacks.")
+        bool,
+        Option(
+            "--refit-head",
+            help="Refit the model's last layer as well as the threshold. The data must include "
+            "attacks.",
+        ),
     ] = False,
     roi: options.Roi = "auto",
     as_json: Annotated[bool, Option("--json", help="Print the figures as JSON.")] = False,
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Adapt a detector to a new camera, from a few dozen of its captures."""
+    """Adapt a detector to a new camera.
+
+    This needs a few dozen captures from that camera.
+    """
     from padlab.cli.summary import calibration_summary
 
     result = padlab.calibrate(detector, data, **options.typed_options(context, "as_json"))

@@ -7,29 +7,37 @@ import padlab
 from padlab.cli import audit_options, options
 from padlab.support.errors import PadlabError
 
-_EACH = "Once for each table, in order; - skips a table."
+_EACH = "Give it once for each table, in order, with - for a table that has none."
+_ALL_OR_EACH = "Give it once for all tables, or once for each in order, with - to skip one."
 
 
-@audit_options.audits
+@audit_options.with_audit_options
 def compare(
     context: Context,
     scores: Annotated[list[Path], Argument(help="Two or more score tables of the same captures.")],
     dev: Annotated[
-        list[str] | None, Option(metavar="SCORES", help=f"Scores to choose a threshold on. {_EACH}")
+        list[str] | None,
+        Option(metavar="SCORES", help=f"Dev scores to choose a threshold on. {_EACH}"),
     ] = None,
     threshold: Annotated[
-        list[str] | None, Option(metavar="T", help=f"{_EACH} Given once, it holds for all.")
+        list[str] | None, Option(metavar="T", help=f"A detector's threshold. {_ALL_OR_EACH}")
     ] = None,
     higher_is: Annotated[
         list[str] | None,
-        Option(metavar="bona_fide|attack", help=f"{_EACH} Given once, it holds for all."),
+        Option(metavar="bona_fide|attack", help=f"What a higher score means. {_ALL_OR_EACH}"),
     ] = None,
-    name: Annotated[list[str] | None, Option(help=f"A detector's name. {_EACH}")] = None,
+    name: Annotated[
+        list[str] | None, Option(help=f"A detector's name in the report. {_EACH}")
+    ] = None,
     baseline: Annotated[
-        str | None, Option(metavar="NAME", help="What gaps are set against. [default: the first]")
+        str | None,
+        Option(
+            metavar="NAME",
+            help="The detector that the others are compared with. [default: the first]",
+        ),
     ] = None,
 ) -> None:
-    """Set detectors side by side on the same captures."""
+    """Compare detectors on the same captures."""
     from padlab.auditing.compare import Candidate, names_for
     from padlab.report.terminal import print_comparison
 
@@ -42,7 +50,10 @@ def compare(
     candidates = []
     for n, default_name in enumerate(names_for(scores)):
         if devs[n] and thresholds[n]:
-            raise PadlabError(f"{scores[n]} has both --dev and --threshold. Write - for one.")
+            raise PadlabError(
+                f"{scores[n]} has both --dev and --threshold, and only one can set its threshold. "
+                "Write - in place of the other."
+            )
         rule = (devs[n], _number(thresholds[n]), directions[n] or "bona_fide")
         candidates.append(
             Candidate(names[n] or default_name, scores[n], *rule, columns=own_columns[n])
@@ -69,7 +80,10 @@ def _for_each(
 
 
 def _columns(typed: list[str], count: int) -> tuple[dict[str, str], list[dict[str, str]]]:
-    """A column mapped once holds for all the tables. Otherwise it is mapped for each, in order."""
+    """Return the --column mappings that all tables share, and those of each table.
+
+    A column that is mapped once applies to all tables. Otherwise it is mapped for each, in order.
+    """
     from padlab.tables.header import column_name
 
     given: dict[str, list[str]] = {}

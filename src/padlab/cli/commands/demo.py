@@ -13,7 +13,10 @@ def demo(
     seed: options.Seed = 0,
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Train on synthetic finger photos, test on a new camera, and calibrate to that camera."""
+    """Try padlab on synthetic finger photos.
+
+    The demo trains a detector, tests it on a new camera, and calibrates it to that camera.
+    """
     require_extra("train", "demo")
     from padlab.cli.summary import calibration_summary, print_run_summary
     from padlab.runs.demo import run_demo

@@ -14,14 +14,19 @@ def explain(
     context: Context,
     detector: options.DetectorFolder,
     data: options.Data,
-    out: Annotated[Path, Option(help="The page to write: .html. It holds pictures of people.")],
-    by: Annotated[Repeated, repeatable("COLUMN", "Filter by this column.")] = None,
-    limit: Annotated[int, Option(min=1, help="The most captures that are shown.")] = 48,
+    out: Annotated[Path, Option(help="The .html page to write. It holds pictures of people.")],
+    by: Annotated[
+        Repeated, repeatable("COLUMN", "Let the page be filtered by this column.")
+    ] = None,
+    limit: Annotated[int, Option(min=1, help="The largest number of captures to show.")] = 48,
     group: options.Group = None,
     roi: options.Roi = "auto",
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Show the captures that a detector gets wrong, or the unlabelled ones that it is unsure of."""
+    """Show the captures that a detector gets wrong.
+
+    Of captures with no label, the page shows those that the detector is least sure of.
+    """
     result = padlab.explain(detector, data, **options.typed_options(context))
     lines = [
         f"Captures: {result.captures:,}",

@@ -21,41 +21,71 @@ _MOST_LISTED = 10
 def export(
     context: Context,
     run: Annotated[
-        Path, Argument(help="A finished run or padlab-face. With --portable, any detector.")
+        Path,
+        Argument(
+            help="A finished run's folder, or padlab-face. With --portable, it may be any detector."
+        ),
     ],
     data: Annotated[
-        list[Path] | None, Argument(help="Captures on which the portable file is compared.")
+        list[Path] | None,
+        Argument(
+            help="Captures on which to check that the portable file agrees with the detector."
+        ),
     ] = None,
     out: Annotated[Path | None, Option(help="The detector folder to write.")] = None,
     precision: Annotated[
-        Precision, Option(help="For --out. auto takes the first form that keeps the accuracy.")
+        Precision,
+        Option(
+            help="The precision of the detector at --out. auto uses int8 if that keeps the "
+            "accuracy, and otherwise fp32."
+        ),
     ] = "auto",
     portable: Annotated[
         Path | None,
-        Option(metavar="FILE.onnx", help="Write one graph from a whole picture to the verdict."),
+        Option(
+            metavar="FILE.onnx",
+            help="Write a single ONNX file that takes a whole picture and returns the decision, "
+            "for browsers and phones.",
+        ),
     ] = None,
     fast_operators: Annotated[
-        bool, Option("--fast-operators", help="Keep ONNX Runtime's own operators in that file.")
+        bool,
+        Option(
+            "--fast-operators",
+            help="Keep ONNX Runtime's own faster operators in the portable file. Other runtimes "
+            "cannot run them.",
+        ),
     ] = False,
     roi: options.Roi = "auto",
     skip_check: options.SkipCheck = None,
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Export a run in another precision, or a detector as one file for browsers and phones."""
+    """Export a detector in another precision, or as one file.
+
+    --out writes a detector folder in the given --precision. --portable writes one ONNX file for
+    browsers and phones.
+    """
     if portable and not out:
-        options.refuse_typed(context, ["precision"], "a portable file, which keeps the detector's")
+        options.refuse_typed(
+            context, ["precision"], "a portable file, which keeps the detector's precision"
+        )
         typed = options.typed_options(context, "portable")
-        lines = list(_of_portable(padlab.export_portable(run, portable, data or None, **typed)))
+        lines = list(
+            _portable_summary(padlab.export_portable(run, portable, data or None, **typed))
+        )
     elif out and not portable and not data:
         others = set(context.params) - {"out", "precision", "overwrite"}
         options.refuse_typed(context, sorted(others), "a detector folder")
-        lines = _of_folder(run, precision, out, overwrite)
+        lines = _export_folder(run, precision, out, overwrite)
     else:
-        raise PadlabError("Give --out for a detector folder, or --portable with any captures.")
+        raise PadlabError(
+            "Give --out to write a detector folder, or --portable to write one ONNX file, "
+            "but not both. Captures can be named only with --portable."
+        )
     print(printable("\n".join(lines)))
 
 
-def _of_folder(run: Path, precision: Precision, out: Path, overwrite: bool) -> list[str]:
+def _export_folder(run: Path, precision: Precision, out: Path, overwrite: bool) -> list[str]:
     from padlab.runs.reexport import export_detector
 
     spec = export_detector(run, precision, out, overwrite=overwrite).spec
@@ -68,7 +98,7 @@ def _of_folder(run: Path, precision: Precision, out: Path, overwrite: bool) -> l
     ]
 
 
-def _of_portable(result: "Portable") -> Iterator[str]:
+def _portable_summary(result: "Portable") -> Iterator[str]:
     yield f"Portable file: {result.path} ({result.path.stat().st_size / 1e6:.1f} MB)"
     yield f"Test pictures: {result.tests}"
     if not result.compared:

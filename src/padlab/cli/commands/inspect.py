@@ -21,16 +21,25 @@ def inspect(
     ] = None,
     describe: Annotated[
         bool,
-        Option("--describe", help="Add what is visible in each face to --manifest, to audit by."),
+        Option(
+            "--describe",
+            help="Add columns to --manifest for what is visible in each face, such as brightness "
+            "and glasses, so that an audit can group by them.",
+        ),
     ] = False,
     quick: Annotated[
-        bool, Option("--quick", help="Judge by names and columns, and decode no file.")
+        bool,
+        Option("--quick", help="Check only file names and columns, without decoding any picture."),
     ] = False,
     overwrite: Annotated[
         bool, Option("--overwrite", help="Replace the files at --manifest and --unreadable.")
     ] = False,
 ) -> None:
-    """Show what would be read, and check it for leaks, shortcuts and unreadable files."""
+    """Check a data set before using it.
+
+    This shows what padlab would read, and looks for unreadable files, leaks between splits, and
+    shortcuts by which a model could tell the classes apart.
+    """
     from padlab.data.inspection import inspection
 
     if describe and (quick or not manifest):

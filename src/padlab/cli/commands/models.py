@@ -3,7 +3,10 @@ from padlab.support.terminal import terminal_table
 
 
 def models() -> None:
-    """List the ready detectors and the models to train, with their sizes and terms."""
+    """List the ready detectors and the models to train.
+
+    The list gives their sizes and licences.
+    """
     from padlab.ready import padlab_face
     from padlab.ready.names import DEFAULT_DETECTOR, READY
 
@@ -26,9 +29,9 @@ def _print_trainable() -> None:
         figures = (f"{cost.parameters / 1e6:.1f} M", f"{cost.gmac:.2f}") if cost else ("-", "-")
         rows.append((name, *figures, model.licence, model.summary))
     print(terminal_table(rows, right=(1, 2)))
-    print("\nGMAC is for one face at the model's own size.")
+    print("\nGMAC is billions of multiply-adds for one face, at the model's own input size.")
     print("A run with --from-scratch trains clip, and a finger run trains dino.")
-    print("timm:NAME fine-tunes any timm network, and probe:NAME trains a frozen one as clip is.")
+    print("timm:NAME fine-tunes any timm network. probe:NAME freezes it and trains only a head.")
     for notice in {model.notice for model in found.values()} - {None}:
         names = " and ".join(name for name, model in found.items() if model.notice == notice)
         print(f"{names}: {notice}")

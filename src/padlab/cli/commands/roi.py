@@ -13,7 +13,10 @@ from padlab.support.validation import as_options
 
 Boxes = Annotated[
     Path | None,
-    Option(help="A COCO JSON file or a folder of YOLO text files. Default: the manifest's boxes."),
+    Option(
+        help="The true boxes, as a COCO JSON file or a folder of YOLO text files. [default: "
+        "the manifest's boxes]"
+    ),
 ]
 
 
@@ -25,13 +28,19 @@ def show(
         "roi.png"
     ),
     modality: Annotated[
-        str | None, Option(help="What the captures show. Default: face, or finger with --finder.")
+        str | None, Option(help="What the captures show. [default: face, or finger with --finder]")
     ] = None,
     finder: options.Finder = None,
     boxes: Boxes = None,
-    by: Annotated[Repeated, repeatable("COLUMN", "Count misses by this column.")] = None,
-    limit: Annotated[int, Option(min=1, help="Try a random sample of at most this many.")] = 1000,
-    frames: Annotated[int, Option(min=1, help="Frames sampled from each video.")] = 3,
+    by: Annotated[
+        Repeated, repeatable("COLUMN", "Count the finder's misses for each group of this column.")
+    ] = None,
+    limit: Annotated[
+        int, Option(min=1, help="Try a random sample of at most this many captures.")
+    ] = 1000,
+    frames: Annotated[
+        int, Option(min=1, help="The number of frames to sample from each video.")
+    ] = 3,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Draw the boxes that the finder gives on a contact sheet, and count its misses."""
@@ -49,16 +58,24 @@ def train(
     data: options.Data,
     out: Annotated[Path, Option(help="The finder folder to write.")],
     boxes: Boxes = None,
-    hold_out: Annotated[Repeated, repeatable("COLUMN=VALUE", "As in `padlab run`.")] = None,
+    hold_out: Annotated[
+        Repeated,
+        repeatable(
+            "COLUMN=VALUE", "Use the rows with this value as the test set, as in `padlab run`."
+        ),
+    ] = None,
     no_labels: Annotated[
-        bool, Option("--no-labels", help="The photos are not labelled bona fide or attack.")
+        bool,
+        Option("--no-labels", help="Allow photos that are not labelled as bona fide or attack."),
     ] = False,
-    epochs: Annotated[int, Option(help="Passes over the training photos.")] = 12,
+    epochs: Annotated[int, Option(help="The number of passes over the training photos.")] = 12,
     seed: options.Seed = 0,
     backbone: Annotated[
-        str, Option(help="A convolutional network from timm.")
+        str, Option(help="The name of a convolutional network from timm.")
     ] = "mobilenetv3_large_100.ra_in1k",
-    size: Annotated[int, Option(help="The side that photos are shrunk to for finding.")] = 256,
+    size: Annotated[
+        int, Option(help="The size in pixels that photos are shrunk to for the finder.")
+    ] = 256,
     random_weights: options.RandomWeights = False,
     overwrite: options.Overwrite = False,
 ) -> None:
@@ -80,4 +97,7 @@ def train(
     else:
         print("No dev or test photo has an annotation, so the finder is untested.")
     log.info(f"Next: padlab run DATA --modality finger --finder {as_typed(out)} --out DIR")
-    log.info("Give it the same data, --hold-out and --seed, so that it tests on other subjects.")
+    log.info(
+        "Give that run the same data, --hold-out and --seed, so that its test subjects "
+        "are new to the finder too."
+    )

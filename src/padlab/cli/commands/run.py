@@ -13,7 +13,7 @@ from padlab.support.progress import printable
 
 
 @options.reads_samples
-@options.taking(audit_options.DOCUMENT)
+@options.with_shared(audit_options.DOCUMENT)
 def run(
     context: Context,
     data: options.Data,
@@ -22,66 +22,127 @@ def run(
     model: Annotated[
         str | None,
         Option(
-            help="A name from `padlab models`, timm:NAME, probe:NAME or FILE.py:FUNCTION. "
-            "[default: padlab-face, or dino for fingers]"
+            help="The model to train: a name from `padlab models`, timm:NAME, probe:NAME or "
+            "FILE.py:FUNCTION. [default: padlab-face, or dino for fingers]"
         ),
     ] = None,
     roi: options.Roi = "auto",
     hold_out: Annotated[
-        Repeated, repeatable("COLUMN=VALUE", "Make this value the test set.")
+        Repeated,
+        repeatable(
+            "COLUMN=VALUE", "Use the rows with this value as the test set, as in device=cam-e."
+        ),
     ] = None,
-    no_test: Annotated[bool, Option("--no-test", help="Final fit: set no test aside.")] = False,
+    no_test: Annotated[
+        bool,
+        Option(
+            "--no-test",
+            help="Set no test set aside, as for a final model. The report then gives the rates "
+            "on dev.",
+        ),
+    ] = False,
     from_scratch: Annotated[
-        bool, Option("--from-scratch", help="Do not start from padlab-face and its data.")
+        bool,
+        Option(
+            "--from-scratch", help="Train on your captures alone, instead of adapting padlab-face."
+        ),
     ] = False,
     by: options.By = None,
     operating_point: options.OperatingPoint = None,
     require: audit_options.Require = None,
     balance: Annotated[
-        str | None, Option(metavar="COLUMN", help="Weigh its groups alike within each class.")
+        str | None,
+        Option(
+            metavar="COLUMN",
+            help="Give the groups of this column equal weight in training, within each class.",
+        ),
     ] = None,
-    epochs: Annotated[int | None, Option(help="For models that are fine-tuned.")] = None,
+    epochs: Annotated[
+        int | None,
+        Option(help="The number of passes over the training set, for models that are fine-tuned."),
+    ] = None,
     seed: options.Seed = 0,
-    precision: Annotated[Precision, Option(help="auto: int8 if it keeps the accuracy.")] = "auto",
+    precision: Annotated[
+        Precision,
+        Option(
+            help="The detector's precision. auto uses int8 if that keeps the accuracy, and "
+            "otherwise fp32."
+        ),
+    ] = "auto",
     finder: options.Finder = None,
     enhance: Annotated[
-        Literal["none", "clahe", "by-group"], Option(help="CLAHE and gamma before the model.")
+        Literal["none", "clahe", "by-group"],
+        Option(
+            help="Enhance contrast with CLAHE and gamma before the model: not at all, alike for "
+            "everyone (clahe), or with settings for each group (by-group)."
+        ),
     ] = "none",
     group_column: Annotated[
-        str, Option(help="The column for --enhance by-group, --group-thresholds or a loss.")
+        str,
+        Option(
+            help="The column whose groups --enhance by-group, --group-thresholds and --loss use."
+        ),
     ] = "ethnicity",
     group_contrast: Annotated[
-        Repeated, repeatable("GROUP=CLIP,GAMMA", "A group's enhancement.")
+        Repeated,
+        repeatable(
+            "GROUP=CLIP,GAMMA",
+            "One group's CLAHE clip limit and gamma for --enhance by-group, as in dark=2.5,1.3.",
+        ),
     ] = None,
     group_thresholds: Annotated[
-        bool, Option("--group-thresholds", help="Fix one threshold for each group.")
+        bool, Option("--group-thresholds", help="Choose a separate threshold for each group.")
     ] = False,
-    model_option: Annotated[Repeated, repeatable("NAME=VALUE", "A model's own option.")] = None,
-    loss: Annotated[
-        str | None, Option(metavar="FILE.py:FUNCTION", help="A loss of your own.")
+    model_option: Annotated[
+        Repeated,
+        repeatable("NAME=VALUE", "Set an option of the model. `padlab models` lists them."),
     ] = None,
-    size: Annotated[int | None, Option(help="The side of each view, in pixels.")] = None,
+    loss: Annotated[
+        str | None, Option(metavar="FILE.py:FUNCTION", help="Train with your own loss function.")
+    ] = None,
+    size: Annotated[
+        int | None, Option(help="The side, in pixels, of each crop that the model sees.")
+    ] = None,
     stretch: Annotated[
-        bool, Option("--stretch", help="Stretch the box to each view, and cut no square around it.")
+        bool,
+        Option(
+            "--stretch",
+            help="Stretch the box around the face or fingertip to fill the crop, instead of "
+            "cutting a square around it.",
+        ),
     ] = False,
-    batch_size: Annotated[int | None, Option(help="Captures in each training step.")] = None,
-    learning_rate: Annotated[float | None, Option(help="The optimiser's first rate.")] = None,
+    batch_size: Annotated[
+        int | None, Option(help="The number of captures in each training step.")
+    ] = None,
+    learning_rate: Annotated[
+        float | None, Option(help="The learning rate at the start of training.")
+    ] = None,
     no_augment: Annotated[
-        bool, Option("--no-augment", help="Train on the captures as they are.")
+        bool,
+        Option("--no-augment", help="Train on the captures as they are, without augmentation."),
     ] = False,
     no_capture_checks: Annotated[
-        bool, Option("--no-capture-checks", help="Judge dark, blurred and other unfit captures.")
+        bool,
+        Option(
+            "--no-capture-checks",
+            help="Turn off the capture checks, so that dark, blurred and other poor captures get "
+            "a decision too.",
+        ),
     ] = False,
     random_weights: options.RandomWeights = False,
     cache: Annotated[
-        Path | None, Option(help="Keep the crops in this folder, for later runs.")
+        Path | None,
+        Option(help="Keep the crops in this folder, so that later runs can reuse them."),
     ] = None,
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Adapt padlab-face to your captures, or train another detector. Test it and report."""
+    """Train a detector, test it and write a report.
+
+    For faces, the default is to adapt padlab-face to your captures.
+    """
     from padlab.cli.summary import print_run_summary
 
-    audit_options.check_document(context, data, titles_out=False)
+    audit_options.check_document(context, data, has_report=False)
     typed = options.typed_options(context, *audit_options.DOCUMENT)
     for group, numbers in typed.get("group_contrasts", {}).items():
         if numbers.count(",") != 1:

@@ -17,7 +17,12 @@ if TYPE_CHECKING:
     from padlab.runtime.spec import DetectorSpec
 
 Provider = Annotated[
-    str, Option(metavar="NAME", help="Where the classifier runs: cpu, auto, or such as cuda.")
+    str,
+    Option(
+        metavar="NAME",
+        help="The ONNX Runtime execution provider for the classifier: cpu, another such as "
+        "cuda, or auto to use a GPU where possible.",
+    ),
 ]
 
 
@@ -27,7 +32,10 @@ def score(
     detector: options.AnyDetector,
     inputs: Annotated[list[Path], Argument(help="Images, videos, folders or manifests.")],
     roi: options.Roi = "auto",
-    out: Annotated[Path | None, Option(help="The score table to write.")] = None,
+    out: Annotated[
+        Path | None,
+        Option(help="The CSV file to write the scores to. Without it, they are printed."),
+    ] = None,
     group: options.Group = None,
     per_frame: Annotated[
         bool, Option("--per-frame", help="Give a row for each sampled frame of a video.")
@@ -35,7 +43,12 @@ def score(
     provider: Provider = "cpu",
     skip_check: options.SkipCheck = None,
     retries: Annotated[
-        int, Option(min=0, help="For a function: how often to retry an exception.")
+        int,
+        Option(
+            min=0,
+            help="If DETECTOR is a function: how many times to call it again after it raises an "
+            "exception.",
+        ),
     ] = 3,
     overwrite: options.Overwrite = False,
 ) -> None:
@@ -74,7 +87,7 @@ def score(
         write_table(scores, out)
     else:
         _print_rows(scores.to_dicts())
-    _say_summary(scores, loaded.spec, out)
+    _log_summary(scores, loaded.spec, out)
 
 
 def _is_one_capture(inputs: list[Path]) -> bool:
@@ -88,29 +101,29 @@ def _is_one_capture(inputs: list[Path]) -> bool:
 
 
 def _score_one(detector: "padlab.Detector", capture: Path) -> None:
-    """This builds no table, since importing Polars takes longer than judging the capture."""
+    """Judge one file without a table, since importing Polars would take longer than judging it."""
     from padlab.runtime.fitted import capture_digest
 
     _print_rows([vars(detector.check(capture)) | {"path": capture}])
-    _say_about(detector.spec, int(capture_digest(capture) in detector.fitted))
+    _log_detector_notes(detector.spec, int(capture_digest(capture) in detector.fitted))
 
 
 def _print_rows(rows: list[dict[str, Any]]) -> None:
     for row in rows:
         frame = f" (frame {row['frame']})" if row.get("frame") else ""
         why = " ".join(filter(None, [row["reason"], row["code"] and f"({row['code']})"]))
-        outcome = why if row["score"] is None else _shown(row)
+        outcome = why if row["score"] is None else _score_text(row)
         line = f"{row['decision'] or '':<12} {outcome}  {row['path']}{frame}"
         print(printable(line).replace("\n", "\\n"))
 
 
-def _shown(row: dict[str, Any]) -> str:
-    """To four decimals, and rounded down for an attack, which must never read as 1.0000."""
+def _score_text(row: dict[str, Any]) -> str:
+    """Format a score to four decimals. An attack's is rounded down, so it never reads 1.0000."""
     rounding = ROUND_DOWN if row["decision"] == "attack" else ROUND_HALF_EVEN
     return str(Decimal(row["score"]).quantize(Decimal("0.0001"), rounding))
 
 
-def _say_about(spec: "DetectorSpec", fitted: int) -> None:
+def _log_detector_notes(spec: "DetectorSpec", fitted: int) -> None:
     for sentences in filter(None, (spec.taught, spec.caution)):
         log.info(f"About the detector: {sentences}")
     if spec.synthetic:
@@ -119,15 +132,15 @@ def _say_about(spec: "DetectorSpec", fitted: int) -> None:
         )
     if fitted:
         log.info(
-            f"The detector was fitted on {fitted:,} of these captures, so they do not test it."
+            f"The detector was fitted on {fitted:,} of these captures, so they are not a fair test."
         )
 
 
-def _say_summary(scores: "pl.DataFrame", spec: "DetectorSpec", out: Path | None) -> None:
+def _log_summary(scores: "pl.DataFrame", spec: "DetectorSpec", out: Path | None) -> None:
     from padlab.tables.columns import FITTED, FITTED_PERSON, PROCESSED_AS
 
     fitted = int(scores[FITTED].is_in(["train", "dev"]).sum())
-    _say_about(spec, fitted)
+    _log_detector_notes(spec, fitted)
     if people := (scores[FITTED] == FITTED_PERSON).sum():
         log.warning(
             f"{people:,} of these captures name a subject whom the detector was fitted on, so they "

@@ -14,25 +14,50 @@ from padlab.support.progress import log
 def serve(
     context: Context,
     detector: options.DetectorFolder = Path("padlab-face"),
-    host: Annotated[str, Option(help="Any address but loopback needs a token.")] = "127.0.0.1",
-    port: Annotated[int, Option(min=0, max=65535, help="0 takes any free port.")] = 8000,
+    host: Annotated[
+        str,
+        Option(
+            help="The address to listen on. Any address that other machines can reach needs a "
+            "token."
+        ),
+    ] = "127.0.0.1",
+    port: Annotated[
+        int, Option(min=0, max=65535, help="The port to listen on. 0 takes any free port.")
+    ] = 8000,
     token: Annotated[
         str | None,
-        Option(envvar="PADLAB_TOKEN", help="Prefer the variable: other users can see options."),
+        Option(
+            envvar="PADLAB_TOKEN",
+            help="The secret that clients must send. Prefer to set PADLAB_TOKEN, since other "
+            "users of the machine can see a command's options.",
+        ),
     ] = None,
     allow_origin: Annotated[
         options.Repeated,
-        options.repeatable("URL", "Let pages of this site call the service, as CORS requires."),
+        options.repeatable("URL", "Allow web pages from this origin to call the service (CORS)."),
     ] = None,
     roi: options.Roi = "auto",
     frames: options.Frames = None,
     workers: Annotated[
-        int | None, Option(min=1, help="Captures judged at once. Default: the cores, up to 8.")
+        int | None,
+        Option(
+            min=1,
+            help="The number of captures that are judged at once. [default: the number of cores, "
+            "up to 8]",
+        ),
     ] = None,
-    queue: Annotated[int, Option(min=0, help="Further captures that may wait.")] = 32,
-    max_megabytes: Annotated[float, Option(min=0.001, max=4000, help="The largest upload.")] = 32,
-    max_megapixels: Annotated[float, Option(min=0.001, max=1000, help="The largest image.")] = 52,
-    max_seconds: Annotated[float, Option(min=0.1, max=600, help="The longest video.")] = 20,
+    queue: Annotated[
+        int, Option(min=0, help="The number of further captures that may wait their turn.")
+    ] = 32,
+    max_megabytes: Annotated[
+        float, Option(min=0.001, max=4000, help="The largest upload to accept, in megabytes.")
+    ] = 32,
+    max_megapixels: Annotated[
+        float, Option(min=0.001, max=1000, help="The largest image to accept, in megapixels.")
+    ] = 52,
+    max_seconds: Annotated[
+        float, Option(min=0.1, max=600, help="The longest video to accept, in seconds.")
+    ] = 20,
     provider: Provider = "cpu",
     skip_check: options.SkipCheck = None,
 ) -> None:

@@ -15,26 +15,37 @@ def stress(
     detector: options.AnyDetector,
     data: options.Data,
     out: Annotated[Path, Option(metavar="DIR", help="A folder for scores.csv and report.html.")],
-    by: Annotated[Repeated, repeatable("COLUMN", "Show this column's groups apart.")] = None,
+    by: Annotated[
+        Repeated, repeatable("COLUMN", "Give the rates for each group of this column.")
+    ] = None,
     condition: Annotated[
         Repeated,
         repeatable(
             "NAME",
-            "Try only blur, shake, noise, jpeg, low_resolution, dim_light, bright_light, "
-            "colour_cast or distance.",
+            "Try only this condition: blur, shake, noise, jpeg, low_resolution, dim_light, "
+            "bright_light, colour_cast or distance.",
         ),
     ] = None,
     threshold: Annotated[
-        float | None, Option(metavar="T", help="For a function that gives scores alone.")
+        float | None,
+        Option(
+            metavar="T",
+            help="If DETECTOR is a function that gives scores and no decisions: its threshold.",
+        ),
     ] = None,
     higher_is: Annotated[
-        Literal["bona_fide", "attack"], Option(help="What a higher score of a function means.")
+        Literal["bona_fide", "attack"],
+        Option(help="If DETECTOR is a function: what a higher score means."),
     ] = "bona_fide",
     group: options.Group = None,
     roi: options.Roi = "auto",
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Spoil captures by simulated blur, light and more, and show what breaks a detector."""
+    """Find which poor conditions break a detector.
+
+    Each capture is judged again after it has been spoilt by simulated blur, noise, poor light and
+    more.
+    """
     from padlab.diagnosis.breaks import break_lines
     from padlab.diagnosis.stress_page import SIMULATED
     from padlab.support.user_code import names_function

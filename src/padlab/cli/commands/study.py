@@ -15,12 +15,15 @@ from padlab.support.progress import printable
 @options.reads_samples
 def study(
     context: Context,
-    out: Annotated[Path, Option(help="The study folder to write, or to go on with.")],
+    out: Annotated[
+        Path, Option(help="The study folder to write. An unfinished study there is resumed.")
+    ],
     name: Annotated[
         str | None,
         Argument(
             metavar="NAME|FILE.toml",
-            help="cross-dataset, oulu-npu, face-fairness, finger-devices or a study file.",
+            help="A built-in study (cross-dataset, oulu-npu, face-fairness or finger-devices), "
+            "or your own study file.",
         ),
     ] = None,
     data: Annotated[
@@ -28,37 +31,66 @@ def study(
         Argument(help="A manifest, a folder of class folders, or the root of a known data set."),
     ] = None,
     group: Annotated[
-        str | None, Option(metavar="COLUMN", help="The column whose values are compared.")
+        str | None, Option(metavar="COLUMN", help="The column whose groups are compared.")
     ] = None,
     hold_out: Annotated[
-        Repeated, repeatable("COLUMN=VALUE", "Use one split that never trains on this.")
+        Repeated,
+        repeatable(
+            "COLUMN=VALUE",
+            "Use a single split, in which rows with this value are never trained on.",
+        ),
     ] = None,
     borrow: Annotated[
-        Repeated, repeatable("DEVICE=OTHER", "Lend bona fide to a device with none.")
+        Repeated,
+        repeatable(
+            "DEVICE=OTHER",
+            "For a device that has only attacks, use the bona fide captures of another device.",
+        ),
     ] = None,
-    model: Annotated[Repeated, repeatable("NAME", "Only this model, or 'colfig*'.")] = None,
-    split: Annotated[Repeated, repeatable("NAME", "Only this split.")] = None,
-    variant: Annotated[Repeated, repeatable("NAME", "Only this variant.")] = None,
+    model: Annotated[
+        Repeated,
+        repeatable("NAME", "Run only this model, or those that match a pattern such as 'colfig*'."),
+    ] = None,
+    split: Annotated[Repeated, repeatable("NAME", "Run only this split.")] = None,
+    variant: Annotated[Repeated, repeatable("NAME", "Run only this variant.")] = None,
     seed: Annotated[
         list[int] | None,
-        Option(min=0, max=2**32 - 1, help="Train with this seed instead. Repeatable."),
+        Option(
+            min=0,
+            max=2**32 - 1,
+            help="Train with this seed instead of the study's own. Repeatable.",
+        ),
     ] = None,
-    epochs: Annotated[int | None, Option(min=1, help="For models that are fine-tuned.")] = None,
+    epochs: Annotated[
+        int | None,
+        Option(
+            min=1,
+            help="The number of passes over the training set, for models that are fine-tuned.",
+        ),
+    ] = None,
     set_: Annotated[
         Repeated,
-        Option("--set", metavar="SETTING=VALUE", help="Change it in every cell. Repeatable."),
+        Option(
+            "--set",
+            metavar="SETTING=VALUE",
+            help="Change a setting in every cell, as in batch_size=16. Repeatable.",
+        ),
     ] = None,
     dry_run: Annotated[
-        bool, Option("--dry-run", help="List the splits and the cells, and stop.")
+        bool, Option("--dry-run", help="List the splits and the cells, without training.")
     ] = False,
     report_only: Annotated[
         bool, Option("--report-only", help="Write the report from the cells finished so far.")
     ] = False,
     overwrite: Annotated[
-        bool, Option("--overwrite", help="Run again the cells whose settings or data changed.")
+        bool, Option("--overwrite", help="Rerun the cells whose settings or data have changed.")
     ] = False,
 ) -> None:
-    """Run models × splits × variants × seeds, and write one report that compares them."""
+    """Train and compare several models in one report.
+
+    A study is a grid of models, splits, variants and seeds. Each combination, called a cell, is one
+    run.
+    """
     if report_only and (name or options.typed_options(context, "out", "report_only")):
         raise PadlabError("--report-only reads all that it needs from --out. Give it nothing else.")
     if report_only:
@@ -89,7 +121,7 @@ def study(
 
 
 def _value(typed: str) -> object:
-    """A TOML value, where a word needs no quotes."""
+    """Parse a TOML value. Text that is not valid TOML is taken as a string."""
     try:
         return tomllib.loads(f"value = {typed}")["value"]
     except tomllib.TOMLDecodeError:

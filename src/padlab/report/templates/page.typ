@@ -1,4 +1,4 @@
-// A report as a document: one page to sign, then an appendix. report/pdf.py gives the inputs.
+// This typesets a report as one page to sign and an appendix. report/pdf.py gives the inputs.
 #let report = json(bytes(sys.inputs.content))
 #let (blue, grey, orange) = (rgb("#005a8c"), rgb("#4a5560"), rgb("#a34700"))
 #let tones = (bad: orange, good: rgb("#006b4e"), open: black)
@@ -101,7 +101,8 @@
 
 #let displaced = state("displaced", ())
 
-// The largest type that fits one page. If none does, the picture and then the table move on.
+// Choose the largest type at which the summary fits on one page. If no size fits, move the plot
+// and then the table to the appendix.
 #layout(room => {
   let height(body) = measure(body, width: room.width).height
   let free = room.height - height(signature) - 6mm
