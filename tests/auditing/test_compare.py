@@ -124,3 +124,11 @@ def test_tables_with_no_key_are_matched_by_position_and_it_is_said():
 def test_mistakes_are_named(tmp_path, second, options, message):
     paths = saved(GOOD, tmp_path / "a.csv"), saved(second, tmp_path / "b.csv")
     assert message in refusal("compare", *paths, *options)
+
+
+def test_a_fixed_threshold_is_not_credited_to_dev_when_another_detector_uses_an_operating_point():
+    candidates = [Candidate("fixed", GOOD, DEV, threshold=0), Candidate("tuned", BIASED, DEV)]
+    found = compare(candidates, operating_point="bpcer=0.1").to_dict()["detectors"]
+    assert found["fixed"]["threshold_source"] == "given"
+    assert found["fixed"]["operating_point"] is None
+    assert found["tuned"]["threshold_source"] == "dev"

@@ -180,7 +180,7 @@ def test_a_detector_with_group_thresholds_is_judged_by_them():
     assert [rates(own, "misclassified") for own in found] == [[(0, 40)]] * 4
     shared = as_json("audit", test, "--threshold", "0.5")
     assert rates(shared, "misclassified") == [(10, 40)]
-    assert "a threshold for each value of processed_as" in shared["warnings"][0]
+    assert "threshold for each group in the column processed_as" in shared["warnings"][0]
 
 
 @pytest.mark.parametrize(

@@ -31,7 +31,8 @@ def test_a_threshold_that_the_decisions_deny_gives_figures_but_no_verdict():
         decision=pl.when(score="0.1").then(pl.lit("fail")).otherwise(pl.lit("pass"))
     )
     assert (
-        "another decision than the table's own in 1" in padlab.audit(table, threshold=0.5).notes[0]
+        "disagrees with the table's own decisions in 1"
+        in padlab.audit(table, threshold=0.5).notes[0]
     )
     with pytest.raises(PadlabError, match="omit threshold"):
         padlab.audit(table, **LIMIT)
@@ -147,7 +148,7 @@ def test_an_error_beside_a_real_answer_is_asked_about(answer):
         **{k: pl.lit(v) for k, v in answer.items()}
     )
     table = people(STOPPED, warned)
-    with pytest.raises(PadlabError, match="'W12' stands beside what looks like a real answer"):
+    with pytest.raises(PadlabError, match="'W12' reports a failure, but the row also has"):
         padlab.audit(table, **LIMIT)
     assert padlab.audit(table, ignore_columns="error_code", **LIMIT).verdict == "not_met"
     assert padlab.audit(table, failure_code="W12", **LIMIT).overall.apnrr.errors == 20

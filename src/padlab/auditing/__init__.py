@@ -1,1 +1,1 @@
-"""From score tables to an audit."""
+"""Auditing: reading score tables, and computing their error rates and verdicts."""

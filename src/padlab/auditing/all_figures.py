@@ -13,7 +13,7 @@ _SCHEMA = {
 
 
 def all_figures(audit: Mapping[str, Any]) -> pl.DataFrame:
-    """From the contents of audit.json. `of` is the attack type or the target."""
+    """Flatten the contents of audit.json. The column `of` holds the attack type or the target."""
     sets = {"dev" if audit["on_dev"] else "test": audit, "per_video": audit["per_video"]}
     sets["per_transaction"] = audit["per_transaction"]
     summaries = []

@@ -1,4 +1,4 @@
-"""What a reader must know before trusting an audit's figures."""
+"""The warnings that a reader needs before trusting an audit's figures."""
 
 from collections.abc import Iterable, Iterator, Mapping
 
@@ -24,9 +24,9 @@ CHOSEN_ON_TEST = DetailedWarning(
     "Give --dev or --threshold for rates that can be quoted.",
 )
 ONE_THRESHOLD = DetailedWarning(
-    "The table's own decisions come from a threshold for each value of processed_as, and these "
-    "rates from one for all.",
-    "For the detector as it is deployed, set no threshold.",
+    "The table's own decisions used a separate threshold for each group in the column "
+    "processed_as, but these rates use one threshold for all groups.",
+    "To audit the detector as it is deployed, set no threshold.",
 )
 LEFT_OUT = {
     "unlabelled": "Scored rows left out because the labels do not list them: {:,}.",
@@ -49,14 +49,15 @@ _LEFT_OUT_ADVICE = {
 
 def upside_down(overall: Summary, dev: Summary | None, rule: DecisionRule) -> Iterator[str]:
     other = "attack" if rule.sign > 0 else "bona_fide"
-    mend = f"If a higher score means {other}, pass --higher-is {other}; if "
-    mend = "Check the labels." if rule.is_padlabs else f"{mend}not, check the labels."
+    advice = f"If a higher score means {other}, pass --higher-is {other}; if not, check the labels."
+    if rule.is_padlabs:
+        advice = "Check the labels."
     for name, summary in (("test", overall), ("dev", dev)):
         if summary and summary.auc and summary.auc.value < 0.5 - 1e-9:
             yield DetailedWarning(
                 f"The {name} scores look upside down: their AUC is {summary.auc.value:.3f}, worse "
                 "than chance. They were not flipped.",
-                mend,
+                advice,
             )
             return
     rates = (overall.apcer_pooled.rate, overall.bpcer.rate)
@@ -64,11 +65,11 @@ def upside_down(overall: Summary, dev: Summary | None, rule: DecisionRule) -> It
         yield DetailedWarning(
             "The decisions look upside down: most attacks are accepted and most bona fide "
             "rejected. They were not flipped.",
-            mend,
+            advice,
         )
 
 
-def thin_dev(chosen_on: Summary, point: OperatingPoint) -> Iterator[str]:
+def small_dev_set(chosen_on: Summary, point: OperatingPoint) -> Iterator[str]:
     attacks = {kind: rate.total for kind, rate in chosen_on.apcer.items() if rate.total}
     try:
         point.require_support(chosen_on.bpcer.total, attacks)
@@ -77,15 +78,15 @@ def thin_dev(chosen_on: Summary, point: OperatingPoint) -> Iterator[str]:
 
 
 def unused_thresholds(names: Iterable[str], groups: pl.Series) -> Iterator[str]:
-    """A threshold that no row takes, beside rows that have none, may be misspelt."""
+    """Warn of a likely misspelling: one threshold matches no group, and some group has none."""
     own = {value_key(name): name for name in names}
     present = {value_key(group): group for group in groups.unique().drop_nulls().sort()}
     unused = [name for key, name in own.items() if key not in present]
     lacking = [group for key, group in present.items() if key not in own]
     if unused and lacking:
         yield (
-            f"No row takes the threshold given for {listing(unused)}, and the rows of "
-            f"{listing(lacking)} take the shared one. Check how the groups are spelt."
+            f"A threshold was given for {listing(unused)}, but no row is in such a group. The "
+            f"rows of {listing(lacking)} use the shared threshold. Check how the groups are spelt."
         )
 
 
@@ -100,13 +101,13 @@ def left_out(counts: Mapping[str, int]) -> Iterator[str]:
 def missing_subjects(table: Table) -> Iterator[str]:
     frame = table.frame
     if unit := fallback_unit(frame):
-        meaning = " (folders, videos or sets of copies)" * (unit == "split unit")
+        meaning = " (folders, videos or sets of copies)" if unit == "split unit" else ""
         yield DetailedWarning(
             f"{frame['subject'].null_count():,} of {frame.height:,} rows name no subject. Their "
             f"intervals are over {unit}s{meaning}, and too narrow if these come from fewer people, "
             "so every verdict that rests on them is withheld.",
-            "Name the column with --column subject=YOUR_NAME. If each row or each video is another "
-            "person, audit with --one-person-per row or --one-person-per video.",
+            "Name the subject column with --column subject=YOUR_NAME. If each row or each video "
+            "shows another person, audit with --one-person-per row or --one-person-per video.",
         )
 
 
@@ -130,12 +131,13 @@ def overlap(selection: Selection, in_both: int) -> Iterator[str]:
     if selection.seen_captures:
         yield (
             f"Test captures that the scores mark as train or dev: {selection.seen_captures:,}. "
-            "Only the labels say what the test is, so they count, and the rates may be optimistic."
+            "They still count, because the labels define the test set, so the rates may be "
+            "optimistic."
         )
     if same := selection.tested_in_dev:
         yield f"Test rows that are also in dev, with the same path and score: {same:,}."
     if in_both:
         yield (
-            f"Subjects in both dev and test: {in_both:,}. The threshold has seen them, so the "
-            "rates may be optimistic for new people."
+            f"Subjects in both dev and test: {in_both:,}. The threshold may be tuned to them, so "
+            "the rates may be optimistic for new people."
         )

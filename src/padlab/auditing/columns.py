@@ -1,4 +1,4 @@
-"""Text columns as small integers: groups, attack types and subjects."""
+"""Encoding text columns as small integers: groups, attack types and subjects."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ from padlab.tables.values import NO_VALUE, as_names, find_column, without_placeh
 
 UNKNOWN = "unknown"
 MOST_GROUPS = 100
-"""Their codes take one byte."""
+"""With no more groups than this, a group's code fits in one byte."""
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,10 @@ class Coded:
         return Coded(self.names, self.codes.take(rows))
 
     def pairs_with(self, other: "Coded") -> Codes:
-        """Each row's cell in a table of both columns, whose first row and column are "no value"."""
+        """Return each row's flat index in the contingency table of the two columns.
+
+        The first row and the first column of that table are for missing values.
+        """
         return (self.codes.astype(np.int16) + 1) * (len(other.names) + 1) + other.codes + 1
 
 
@@ -41,7 +44,7 @@ def asks_for_search(table: Table, typed: str) -> bool:
 
 
 def parse_by(table: Table, by: Sequence[str] | str) -> dict[str, list[str]]:
-    """The columns behind each grouping, under its one spelling."""
+    """Map the normalised name of each grouping in `by` to the columns that it crosses."""
     groupings = {}
     for typed in (name for name in as_names(by) if not asks_for_search(table, name)):
         whole = column_name(typed) in table.frame.columns
@@ -54,7 +57,7 @@ def parse_by(table: Table, by: Sequence[str] | str) -> dict[str, list[str]]:
 
 
 def code_values(table: Table, column: str) -> Coded:
-    """Spellings with one `value_key` are one value, and `N/A` is none."""
+    """Encode a column. Spellings with the same `value_key` share a code, and `N/A` is missing."""
     values = table.frame[column].cast(pl.String)
     spellings = values.unique().drop_nulls()
     if spellings.is_in(NO_VALUE).any():
@@ -72,7 +75,7 @@ def code_values(table: Table, column: str) -> Coded:
 
 
 def code_groups(table: Table, columns: Sequence[str]) -> Coded:
-    """A row that lacks any of the columns' values has no group."""
+    """Encode each combination of the columns' values. A row that lacks any of them has no group."""
     crossed = _known(code_values(table, columns[0]))
     for column in columns[1:]:
         part = _known(code_values(table, column))
@@ -89,7 +92,7 @@ def code_groups(table: Table, columns: Sequence[str]) -> Coded:
 
 
 def recordings(frame: pl.DataFrame) -> pl.Series:
-    """A number for each video, and null for a still. Videos that only share a name stay apart."""
+    """Number the videos, with null for a still. Videos that only share a name get two numbers."""
     if not is_given(frame, "video"):
         return pl.repeat(None, frame.height, dtype=pl.UInt32, eager=True)
     parts = [pl.col(c) for c in ("video", *RECORDING_COLUMNS) if c in frame.columns]
@@ -102,7 +105,11 @@ def recordings(frame: pl.DataFrame) -> pl.Series:
 
 
 def code_units(frame: pl.DataFrame) -> Codes:
-    """Subjects from zero up. Below zero, the split's unit, the video or else the row stands in."""
+    """Return each row's sampling unit, as an integer.
+
+    Subjects count up from 0. A row with no subject gets a negative number, which identifies its
+    split unit, or else its video, or else the row itself.
+    """
     height = frame.height
     units = np.arange(-1, -1 - height, -1, dtype=np.int32)
     if frame["subject"].has_nulls():
@@ -117,7 +124,7 @@ def code_units(frame: pl.DataFrame) -> Codes:
 
 
 def fallback_unit(frame: pl.DataFrame) -> str | None:
-    """What the intervals take as their unit in the rows that name no subject, if any."""
+    """Name the sampling unit of the rows that have no subject, or return None if all have one."""
     unnamed = frame.select("subject", "video", SPLIT_UNIT).filter(pl.col("subject").is_null())
     if unnamed.is_empty():
         return None
@@ -127,7 +134,7 @@ def fallback_unit(frame: pl.DataFrame) -> str | None:
 
 
 def shared_subjects(first: pl.Series, second: pl.Series) -> int:
-    """How many people two columns both name, however each spells them."""
+    """Count the people who are named in both columns, however each spells them."""
     ours, theirs = (set(map(name_key, names.unique().drop_nulls())) for names in (first, second))
     return len(ours & theirs)
 
@@ -144,7 +151,7 @@ def _positions(values: pl.Series, names: pl.Series, dtype: pl.DataType) -> Codes
 
 
 def _known(coded: Coded) -> Coded:
-    """A cell that says "unknown" is as good as empty."""
+    """Treat the value "unknown" as missing."""
     keys = [value_key(name) for name in coded.names]
     if UNKNOWN not in keys:
         return coded
@@ -155,6 +162,6 @@ def _known(coded: Coded) -> Coded:
 
 def _too_many(table: Table, column: str, count: int) -> PadlabError:
     return PadlabError(
-        f"{table.name}: '{column}' has {count:,} values, and an audit takes at most {MOST_GROUPS}. "
-        "Merge them into broader ones, such as age bands."
+        f"{table.name}: '{column}' has {count:,} values, but an audit can compare at most "
+        f"{MOST_GROUPS} groups. Merge them into broader ones, such as age bands."
     )

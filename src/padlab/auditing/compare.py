@@ -1,4 +1,4 @@
-"""Detectors side by side on the same captures."""
+"""`padlab.compare`: paired comparisons of several detectors on the same captures."""
 
 import math
 import os
@@ -22,7 +22,7 @@ from padlab.auditing.rows import code_attack_types, is_accepted
 from padlab.auditing.rules import DecisionRule, parse_point
 from padlab.auditing.score_tables import ScoreTableOptions, sign_of
 from padlab.auditing.selection import narrowed, require_all_used, select_rows
-from padlab.auditing.side_by_side import ComparisonFigures, McNemar, said_once
+from padlab.auditing.side_by_side import ComparisonFigures, McNemar, merge_warnings
 from padlab.metrics.differences import difference, mcnemar
 from padlab.metrics.intervals import ErrorCounts
 from padlab.metrics.rates import Mask, Scores
@@ -40,7 +40,38 @@ from padlab.tables.values import OneOrMore, Where, as_conditions, as_names
 
 @dataclass(frozen=True)
 class Candidate:
-    """One detector's scores, and how they become decisions. The fields are as in `audit`."""
+    """One detector in a `compare`: its name, its scores, and how they become decisions.
+
+    Parameters
+    ----------
+    name : str
+        The detector's name in the results. No two candidates may share a name.
+    scores : str, path or data frame
+        The detector's score table, in any form that `audit` reads.
+    dev : str, path or data frame, default=None
+        A second score table, on which this detector's threshold is chosen.
+    threshold : float, default=None
+        A fixed threshold, on the scale of the scores. It takes precedence over `dev`. With
+        neither, the threshold is found as in `audit`.
+    higher_is : {"bona_fide", "attack"}, default="bona_fide"
+        What a higher score means.
+    group_thresholds : mapping of str to float, default=None
+        Separate thresholds for some values of `group_column`, such as {"dark": 0.4}.
+    group_column : str, default=None
+        The column whose values are the keys of `group_thresholds`.
+    columns : mapping of str to str, default=None
+        Maps padlab's column names to this detector's, such as {"score": "liveness"}. These add to
+        the `columns` that `compare` applies to every table.
+
+    Examples
+    --------
+    >>> import padlab
+    >>> ours = padlab.Candidate("ours", "runs/a/scores-test.csv", dev="runs/a/scores-dev.csv")
+    >>> fixed = padlab.Candidate("fixed", "runs/a/scores-test.csv", threshold=0.5)
+    >>> result = padlab.compare([ours, fixed])
+    >>> result.audits["ours"].threshold_source, result.audits["fixed"].threshold_source
+    ('dev', 'given')
+    """
 
     name: str
     scores: TableSource
@@ -50,7 +81,6 @@ class Candidate:
     group_thresholds: Mapping[str, float] | None = None
     group_column: str | None = None
     columns: Mapping[str, str] | None = None
-    """Names in this table alone, beside those that `compare` is given for all."""
 
 
 def compare(
@@ -77,10 +107,97 @@ def compare(
     exclude: OneOrMore = None,
     matching_names: MatchingNames | None = None,
 ) -> ComparisonFigures:
-    """Compare detectors on the same captures. The baseline is the first by default.
+    """Audit several detectors on the same captures, and test the differences between them.
 
-    Rows are matched on the column `key`, or else on `path` and `frame`. A capture that one table
-    lacks is a non-response of that detector.
+    Rows are matched on `key`, and on `frame` and `dataset` if the tables have them. A capture that
+    one table lacks is a non-response of that detector. A capture that any detector has as train or
+    dev is left out for all.
+
+    Parameters
+    ----------
+    detectors : sequence of Candidate, str, path or data frame
+        Two or more detectors. A `Candidate` gives one a name, and its own threshold or dev table.
+        Score tables that are all given as paths are named after their files.
+    operating_point : str, default=None
+        How to choose the threshold of each detector that has no fixed one: "eer", or a target such
+        as "apcer=0.05". By default it is "eer", unless a table's own decisions are counted.
+    by : sequence of str, default=()
+        The columns whose groups get their own rates and are compared. "skin_tone+sex" crosses two
+        columns, and "auto" searches all the attributes for the slices with the most errors.
+    merge : str or list of str, default=None
+        Values of a column in `by` to join into one group, such as "age=60s,70s".
+    require : str, list of str or mapping, default=None
+        Upper limits, such as "apcer=0.05" or {"bpcer": 0.1}, on which each detector is judged as
+        in `audit`.
+    baseline : str, default=None
+        The name of the detector against which the others' gaps between groups are measured. By
+        default it is the first.
+    margin : float, default=0.01
+        Two rates are "equivalent" if their difference is shown to be smaller than this. The
+        default is one percentage point.
+    labels : str, path or data frame, default=None
+        A manifest with the labels, subjects and attributes, for scores that lack them. It then
+        defines the test: a test capture that has no row of scores counts as a non-response.
+    key : str, default=None
+        The column that identifies a capture in every table. By default it is `path`. If the
+        tables share no `path`, rows are matched by their position, with a warning.
+    columns : mapping of str to str, default=None
+        Maps padlab's column names to yours, such as {"score": "liveness"}, in each table that has
+        the column.
+    bona_fide_label : str, number or list of them, default=None
+        Your labels for bona fide. Words such as "live" and "real" are recognised without this,
+        but the meaning of 0 and 1 is never guessed.
+    attack_label : str, number or list of them, default=None
+        Your labels for attacks. Each of them also becomes an attack type.
+    failure_code : str, number or list of them, default=None
+        What marks a non-response: a score such as -1000, a word, or "COLUMN=WORD". "none" says
+        that every number is a real score.
+    where : mapping or list of str, default=None
+        Keeps only the test rows with these values, as in {"device": "a"} or ["device=a"]. Dev is
+        not filtered, so a threshold from it does not change.
+    one_person_per : {"row", "video"}, default=None
+        States that each row, or each video, with no subject shows a different person. Otherwise
+        verdicts that depend on such rows are withheld.
+    encoding : str, default=None
+        The encoding of text files that are not Unicode, such as "cp1252". By default it is
+        guessed, with a warning.
+    rule : {"interval", "observed"}, default="interval"
+        What must be within a limit of `require`: the whole 95% confidence interval, or only the
+        observed rate. A limit of 0 needs "observed".
+    decision_values : mapping of str to str, default=None
+        Maps the detector's own words for its decisions to "bona_fide", "attack" or "no_decision".
+    ignore_columns : str or list of str, default=None
+        Columns that are irrelevant to the test. padlab neither uses them nor asks about them, and
+        the report records that they were ignored.
+    exclude : str or list of str, default=None
+        Captures to leave out, by their path or `key`. Only those with the code `lab_failure`,
+        which means that your scoring function raised an exception, can be excluded.
+    matching_names : {"same-person", "different-people"}, default=None
+        Whether subjects such as "007" and "7" are one person. By default such names are refused.
+
+    Returns
+    -------
+    Comparison
+        `audits` has an `Audit` for each detector, by name. `comparisons` has the paired differences
+        in their error rates, `mcnemar` has McNemar's test for each pair, and `gap_reductions` says
+        how much of the baseline's gaps between groups the others remove. `verdict` is "met" only
+        if every detector meets every requirement. `save` and `save_pdf` write a report.
+
+    Examples
+    --------
+    >>> import padlab
+    >>> import polars as pl
+    >>> scores = pl.DataFrame({
+    ...     "path": [f"{number}.png" for number in range(8)],
+    ...     "subject": ["ann", "bo", "cy", "di"] * 2,
+    ...     "label": ["bona_fide"] * 4 + ["attack"] * 4,
+    ...     "score": [0.9, 0.8, 0.7, 0.4, 0.1, 0.2, 0.3, 0.45],
+    ... })
+    >>> strict = padlab.Candidate("strict", scores, threshold=0.75)
+    >>> loose = padlab.Candidate("loose", scores, threshold=0.5)
+    >>> test = padlab.compare([strict, loose]).comparisons[0]
+    >>> test.metric, test.difference.rate_a, test.difference.rate_b, test.verdict
+    ('bpcer', 0.5, 0.25, 'inconclusive')
     """
     candidates, required = _named(detectors), parse_requirements(as_conditions(require), rule=rule)
     baseline = baseline or next(iter(candidates))
@@ -120,7 +237,8 @@ def compare(
         rules[n].threshold is not None or s.decisions_only for n, s in selections.items()
     ):
         raise PadlabError(
-            f"Every detector has its decisions, so {option('operating_point')} would set none."
+            "Every detector already has a threshold or its own decisions, so "
+            f"{option('operating_point')} would have no effect. Omit it."
         )
     audits = {
         name: audit_selection(s, rules[name], by, margin, required, as_names(merge))
@@ -134,7 +252,7 @@ def compare(
         captures.frame.height,
         _paired(captures, outcomes, margin),
         _mcnemar(captures, outcomes),
-        [*warnings, *said_once({name: audit.warnings for name, audit in audits.items()})],
+        [*warnings, *merge_warnings({name: audit.warnings for name, audit in audits.items()})],
     )
 
 
@@ -143,7 +261,7 @@ def _rows_read(table: Table) -> int:
 
 
 def names_for(paths: Sequence[str | os.PathLike[str]]) -> list[str]:
-    """The shortest part of each path that tells them apart: the file's name, or its folder's."""
+    """Name each table by the first that is unique: its file name, its folder, or its path."""
     whole = [Path(path).absolute() for path in paths]
     for names in ([p.stem for p in whole], [p.parent.name for p in whole], [str(p) for p in paths]):
         if len(set(names)) == len(paths):
@@ -170,7 +288,7 @@ def _named(detectors: Sequence[Candidate | TableSource]) -> dict[str, Candidate]
 def _readings(
     candidates: Mapping[str, Candidate], shared: ScoreTableOptions
 ) -> dict[str, ScoreTableOptions]:
-    """Each table takes the mapped names that it has. A name that no table has is a mistake."""
+    """Give each table the column mappings that apply to it. Refuse one that fits no table."""
     wanted = shared.mapping(for_scores=True)
     in_labels = {own: theirs for own, theirs in shared.columns.items() if own not in wanted}
     readings, found = {}, set()
@@ -192,7 +310,7 @@ def _readings(
 class _Outcomes:
     answered: Mask
     failed: Mask
-    """Wrong, or not answered."""
+    """This is True where the detector was wrong or gave no answer."""
 
     @classmethod
     def of(cls, table: Table, audit: AuditFigures) -> "_Outcomes":
@@ -221,7 +339,8 @@ def _paired(
 
     family = []
     for a, b in combinations(outcomes, 2):
-        # Only captures that both answered, or skipping the hard ones would lower a rate.
+        # Only captures that both detectors answered count here. Otherwise a detector could lower
+        # its rate by skipping the hard ones.
         both = outcomes[a].answered & outcomes[b].answered
         if (both & live).any():
             family.append(Hypothesis("bpcer", a, b, difference(*tallies(a, b, both & live))))

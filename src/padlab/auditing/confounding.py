@@ -1,4 +1,4 @@
-"""Attributes that go together, so that a difference may belong to either."""
+"""Finding confounders: attributes so associated with a grouping that either could explain a gap."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
@@ -12,7 +12,7 @@ from padlab.tables.columns import attribute_columns
 from padlab.tables.read import Table
 
 STRONG = 0.3
-"""Cramér's V from which an association is worth a warning."""
+"""An association gets a warning if its Cramér's V is at least this."""
 
 BOB_COLUMNS = ("is_bonafide", "claimed_id", "test_label")
 
@@ -22,7 +22,7 @@ class Confounder:
     column: str
     cramers_v: float
     group: str
-    """The clearest case: `share` of its rows have `value`, against `share_elsewhere`."""
+    """This is the clearest case: `share` of its rows have `value`, against `share_elsewhere`."""
     value: str
     share: float
     share_elsewhere: float
@@ -34,7 +34,10 @@ class Confounder:
 def find_confounders(
     table: Table, columns: Sequence[str], named: Sequence[str]
 ) -> list[Confounder]:
-    """Among the attributes other than `named`, from which `columns` come. The strongest first."""
+    """Return the attributes that are associated with the grouping by `columns`, strongest first.
+
+    `named` lists the user's columns from which `columns` were derived. Those are skipped.
+    """
     frame, found = table.frame, []
     for other in attribute_columns(frame):
         if other in BOB_COLUMNS or other in named:
@@ -60,9 +63,10 @@ def _association(groups: Coded, other: Coded, sizes: Codes, column: str) -> Conf
         return None
     counts = counts[np.ix_(rows, columns)]
     total, in_group, with_value = counts.sum(), counts.sum(axis=1)[:, None], counts.sum(axis=0)
-    # Importing scipy.stats for its test would take longer than a whole audit.
+    # Chi-squared is computed here, since importing scipy.stats takes longer than a whole audit.
     expected = in_group * with_value / total
-    # Less what chance alone gives, or a small table with many values would always look tied.
+    # Chi-squared's expected value under independence is subtracted. Otherwise a small table with
+    # many values would always look associated.
     excess = ((counts - expected) ** 2 / expected).sum() - (rows.size - 1) * (columns.size - 1)
     strength = float(np.sqrt(max(0.0, excess) / total / (min(counts.shape) - 1)))
     share, elsewhere = counts / in_group, (with_value - counts) / (total - in_group)

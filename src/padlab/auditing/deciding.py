@@ -19,37 +19,44 @@ from padlab.tables.read import Table
 from padlab.tables.values import find_column
 
 _ABOVE_EVERY_PROBABILITY = 1.000001
-_CONFIDENCE = (
+_CONFIDENCE_WARNING = (
     "The scores look like the detector's confidence in whichever class it chose, since all are "
-    "0.5 or more and no threshold gives its decisions. Only the decisions are counted."
+    "0.5 or more and no threshold reproduces its decisions. Only the decisions are counted."
 )
 
 
 def with_rule(
     selection: Selection, rule: DecisionRule, *, dev_given: bool, has_limits: bool = False
 ) -> tuple[Selection, DecisionRule]:
-    """The rows as the rule will judge them, and the rule with what the tables add to it."""
+    """Work out how each row is accepted or rejected, from the user's rule and the tables.
+
+    Return the rows prepared for that, and the rule completed with what the tables imply.
+    """
     test, dev = selection.test, selection.dev
     if selection.decisions_only:
         if rule.threshold is not None or rule.group_thresholds:
-            raise PadlabError(f"{test.name} holds pass or fail, so it has no threshold to set.")
+            given = "group_thresholds" if rule.threshold is None else "threshold"
+            raise PadlabError(
+                f"{test.name} holds pass or fail decisions, so it has no threshold to set. Omit "
+                f"{option(given)}."
+            )
         return replace(selection, dev=None), rule
     if IN_PERCENT in test.frame.columns:
         rule = _in_fractions(rule)
     if rule.point is None and not dev_given and _is_confidence(test, rule):
         decided = _with_decisions_as_scores(selection)
-        return decided.noted(_CONFIDENCE), replace(rule, threshold=None)
+        return decided.noted(_CONFIDENCE_WARNING), replace(rule, threshold=None)
     if rule.threshold is not None and not rule.is_padlabs:
         _require_same_scale(test, rule.threshold, rule.sign)
         if _has_decisions(test) and not rule.group_thresholds:
             selection = _with_threshold_compared(selection, rule, has_limits=has_limits)
-    open_threshold = rule.threshold is None and not rule.group_thresholds
-    if open_threshold and rule.point is None and not dev_given and _has_decisions(test):
+    no_threshold_given = rule.threshold is None and not rule.group_thresholds
+    if no_threshold_given and rule.point is None and not dev_given and _has_decisions(test):
         return _by_own_decisions(selection), replace(rule, own_decisions=True)
-    if open_threshold and dev is None and is_pass_or_fail(test, rule.sign):
+    if no_threshold_given and dev is None and is_pass_or_fail(test, rule.sign):
         scores = pl.col("score") + (rule.sign < 0)
         return replace(selection, test=test.with_columns(scores), decisions_only=True), rule
-    if open_threshold and dev is not None and decided_by_group(test, dev):
+    if no_threshold_given and dev is not None and decided_by_group(test, dev):
         rule = replace(rule, group_thresholds=_group_points(dev, rule))
     if rule.group_thresholds:
         rule = replace(rule, group_column=rule.group_column or PROCESSED_AS)
@@ -59,7 +66,7 @@ def with_rule(
 
 
 def _in_fractions(rule: DecisionRule) -> DecisionRule:
-    """For scores in percent, a threshold of 80 and one of 0.8 both mean 80%."""
+    """Convert the thresholds for scores in percent, where 80 and 0.8 both mean 80%."""
 
     def fraction(threshold: float) -> float:
         return from_percent(threshold) if threshold > 1 else threshold
@@ -70,17 +77,28 @@ def _in_fractions(rule: DecisionRule) -> DecisionRule:
 
 
 def _is_confidence(table: Table, rule: DecisionRule) -> bool:
-    """Whether the scores are of the winning class. A threshold of 0.5 then changes no decision."""
+    """Return whether each score is the confidence in the predicted class, whichever that is.
+
+    A threshold of 0.5 is allowed with such scores, since it changes no decision.
+    """
     if rule.threshold not in (None, 0.5) or rule.group_thresholds or not _has_decisions(table):
         return False
     scores = table.frame["score"].drop_nans()
-    return scores.is_between(0.5, 1).all() and _is_crossed(table) and not decided_by_group(table)
+    return (
+        scores.is_between(0.5, 1).all()
+        and _no_threshold_fits(table)
+        and not decided_by_group(table)
+    )
 
 
 def _with_threshold_compared(
     selection: Selection, rule: DecisionRule, *, has_limits: bool
 ) -> Selection:
-    """Another threshold than the detector's can be tried, but gives no verdict on the detector."""
+    """Check the user's threshold against the table's own decisions, and warn if they disagree.
+
+    With requirements, a disagreement is an error: a verdict at a threshold that the detector does
+    not use would say nothing about the detector.
+    """
     test, threshold = selection.test, rule.sign * (rule.threshold or 0.0)
     score = pl.col("score").fill_nan(None)
     # A score that was rounded onto the threshold may have fallen on either side.
@@ -88,18 +106,21 @@ def _with_threshold_compared(
     count = test.frame.select(differs.sum()).item()
     if not count:
         return selection
-    fact = f"The threshold gives another decision than the table's own in {count:,} rows."
+    fact = f"The threshold disagrees with the table's own decisions in {count:,} rows."
     if has_limits:
         raise PadlabError(
-            f"{fact} A verdict needs to know which of the two the detector uses. For the decisions "
-            f"in {test.name}, omit {option('threshold')}. For the threshold, pass "
+            f"{fact} A verdict must use the one that the detector really applies. To judge the "
+            f"decisions in {test.name}, omit {option('threshold')}. To judge the threshold, pass "
             f"{option('ignore_columns', test.headers.get('decision', 'decision'))}."
         )
-    return selection.noted(f"{fact} The figures are those of the threshold.")
+    return selection.noted(f"{fact} The figures follow the threshold.")
 
 
 def _require_same_scale(table: Table, threshold: float, sign: float) -> None:
-    """A threshold of 50 on scores from 0 to 1 rejects everything, and so meets any APCER limit."""
+    """Refuse a threshold that is not on the scale of the scores.
+
+    A threshold of 50 on scores from 0 to 1 would reject everything, and so meet any APCER limit.
+    """
     answered = table.frame["score", "label"].drop_nans("score")
     if answered.is_empty():
         return
@@ -107,7 +128,7 @@ def _require_same_scale(table: Table, threshold: float, sign: float) -> None:
     low, high = scores.min(), scores.max()
     if low >= 0 and high <= 1:
         fits = 0 <= threshold <= _ABOVE_EVERY_PROBABILITY
-    else:  # One class alone may well lie on one side.
+    else:  # If the table has only one class, all its scores may well lie on one side.
         fits = low <= threshold <= high or answered["label"].n_unique() < 2
     if not fits:
         raise PadlabError(
@@ -122,24 +143,24 @@ def is_pass_or_fail(table: Table, sign: float) -> bool:
 
 
 def _has_decisions(table: Table) -> bool:
-    """A column that only marks the non-responses holds no decisions."""
+    """Return whether any row has a decision. Marks of non-responses were blanked earlier."""
     return "decision" in table.frame.columns and is_given(table.frame, "decision")
 
 
 def _decided(table: Table, meaning: float) -> pl.Expr:
-    """The rows that the table accepts, for 1, or rejects, for 0."""
+    """Select the rows that the table accepts, if `meaning` is 1, or rejects, if it is 0."""
     words = table.frame["decision"].drop_nulls().unique()
     return pl.col("decision").is_in([word for word in words if decision_score(word) == meaning])
 
 
-def _crossing(table: Table) -> pl.Expr:
-    """True where a rejected row scores higher than an accepted one."""
+def _rejected_above_accepted(table: Table) -> pl.Expr:
+    """Test whether some rejected row scores higher than some accepted row."""
     accepted, rejected = (pl.col("score").filter(_decided(table, d)).drop_nans() for d in (1, 0))
-    return (accepted.min() < rejected.max()).fill_null(False).alias("crossed")
+    return (accepted.min() < rejected.max()).fill_null(False).alias("out_of_order")
 
 
-def _is_crossed(table: Table) -> bool:
-    return bool(table.frame.select(_crossing(table)).item())
+def _no_threshold_fits(table: Table) -> bool:
+    return bool(table.frame.select(_rejected_above_accepted(table)).item())
 
 
 def _with_decisions_as_scores(selection: Selection) -> Selection:
@@ -150,8 +171,12 @@ def _with_decisions_as_scores(selection: Selection) -> Selection:
 
 
 def _require_one_threshold(table: Table) -> None:
-    """A column `result` may say whether a test case passed, and not whether a face did."""
-    if not _is_crossed(table) or decided_by_group(table):
+    """Refuse decisions that no threshold on the scores can reproduce.
+
+    A column such as `result` may say whether a test case passed, and not whether the capture was
+    accepted.
+    """
+    if not _no_threshold_fits(table) or decided_by_group(table):
         return
     decision, score = (table.headers.get(name, name) for name in ("decision", "score"))
     raise PadlabError(
@@ -164,13 +189,16 @@ def _require_one_threshold(table: Table) -> None:
 
 
 def _by_own_decisions(selection: Selection) -> Selection:
-    """The scores stay for the curves, unless some decisions come without one."""
+    """Judge each row by the table's own decision.
+
+    The scores are kept for the curves, unless some row has a decision and no score.
+    """
     test, scores = selection.test, selection.test.frame["score"].to_numpy()
-    mend = (
-        f"Or set the decisions aside with {option('threshold')}, {option('dev')} or "
-        f"{option('operating_point')}."
+    advice = (
+        f"To use the scores instead of the decisions, give {option('threshold')}, {option('dev')} "
+        f"or {option('operating_point')}."
     )
-    decided = decisions_as_scores(test, "decision", mend).to_numpy()
+    decided = decisions_as_scores(test, "decision", advice).to_numpy()
     if (np.isnan(scores) & ~np.isnan(decided)).any():
         return _with_decisions_as_scores(selection)
     _require_one_threshold(test)
@@ -182,14 +210,16 @@ def _by_own_decisions(selection: Selection) -> Selection:
 
 
 def decided_by_group(*tables: Table) -> bool:
-    """Whether no one threshold gives the tables' decisions, but one for each group does."""
+    """Return whether the decisions fit a threshold for each group, but no single threshold."""
     if not all(is_given(t.frame, PROCESSED_AS) and _has_decisions(t) for t in tables):
         return False
     rows = tables[0].with_frame(
         pl.concat(t.frame[PROCESSED_AS, "score", "decision"] for t in tables)
     )
-    in_a_group = rows.frame.group_by(PROCESSED_AS).agg(_crossing(rows))["crossed"].any()
-    return _is_crossed(rows) and not in_a_group
+    in_a_group = (
+        rows.frame.group_by(PROCESSED_AS).agg(_rejected_above_accepted(rows))["out_of_order"].any()
+    )
+    return _no_threshold_fits(rows) and not in_a_group
 
 
 def _group_points(dev: Table, rule: DecisionRule) -> dict[str, float]:
@@ -204,7 +234,7 @@ def _group_points(dev: Table, rule: DecisionRule) -> dict[str, float]:
 
 
 def own_groups(table: Table, rule: DecisionRule) -> pl.Series:
-    """The group whose threshold each row takes."""
+    """Return, for each row, the group whose threshold applies to it."""
     frame = table.frame
     if not frame[PROCESSED_AS].has_nulls():
         return frame[PROCESSED_AS]

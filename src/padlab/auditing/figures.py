@@ -1,4 +1,4 @@
-"""The figures of the selected rows, under a rule that decides them."""
+"""Computing an audit's figures from the selected rows and a decision rule."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from padlab.auditing import cautions, doubts
+from padlab.auditing import cautions, unknown_columns
 from padlab.auditing.answers import FAILURE_COLUMNS, STATED_REASON
 from padlab.auditing.columns import asks_for_search, parse_by
 from padlab.auditing.confounding import BOB_COLUMNS, find_confounders
@@ -50,34 +50,39 @@ def audit_selection(
 ) -> AuditFigures:
     if not 0 < margin < 1:
         raise PadlabError(
-            f"{option('margin')} is a fraction, such as 0.01 for one point; got {margin:g}."
+            f"{option('margin')} is a fraction between 0 and 1, such as 0.01 for one percentage "
+            f"point; got {margin:g}."
         )
     named = parse_by(selection.test, by)
     if "skin_lightness" in named and "brightness" in selection.test.frame.columns:
-        named.setdefault("brightness", ["brightness"])  # Skin in a photo is largely lighting.
+        # The lightness of skin in a photo depends largely on the lighting, so show both.
+        named.setdefault("brightness", ["brightness"])
     grouped = [column for columns in named.values() for column in columns]
     merges = Merges.parse(merge, selection.test, named)
     groupings = {name: merges.columns(columns) for name, columns in named.items()}
     dev_table = selection.dev and merges.applied(selection.dev)
     selection = replace(selection, test=merges.applied(selection.test), dev=dev_table)
-    with ThreadPoolExecutor(1) as beside:  # NumPy frees the interpreter, so dev gets a second core
-        dev_rows = beside.submit(_dev_rows, selection.dev, groupings)
+    # NumPy releases the GIL, so the dev set is processed on a second core.
+    with ThreadPoolExecutor(1) as pool:
+        dev_rows = pool.submit(_dev_rows, selection.dev, groupings)
         test, dev = Rows.of(selection.test, groupings), dev_rows.result()
         threshold, source = _threshold(selection, rule, test, dev)
         curves = not selection.decisions_only
         curves &= dev is not None or not is_pass_or_fail(selection.test, rule.sign)
-        from_dev = beside.submit(_from_dev, test, dev, threshold, rule.sign)
+        from_dev = pool.submit(_from_dev, test, dev, threshold, rule.sign)
         overall = Summary.of(test.presentations(threshold), curves=curves)
         values = {
             name: summarise_groups(test, name, threshold, curves=curves) for name in groupings
         }
-        tied = {
+        confounders = {
             name: find_confounders(selection.test, c, named[name]) for name, c in groupings.items()
         }
         in_both = cautions.subjects_in_both(selection)
         on_dev, what_if = from_dev.result()
     groups = {
-        name: Grouping(found, compare_groups(found, margin), what_if.get(name, {}), tied[name])
+        name: Grouping(
+            found, compare_groups(found, margin), what_if.get(name, {}), confounders[name]
+        )
         for name, found in values.items()
     }
     synthetic, own = is_synthetic(selection.test.frame), rule.group_thresholds
@@ -94,7 +99,7 @@ def audit_selection(
     ]
     warnings = [
         *caveats,
-        *(cautions.thin_dev(on_dev or overall, rule.operating_point) if chosen else []),
+        *(cautions.small_dev_set(on_dev or overall, rule.operating_point) if chosen else []),
         *(cautions.unused_thresholds(own, own_groups(selection.test, rule)) if own else []),
         *([cautions.ONE_THRESHOLD] if one_threshold and decided_by_group(selection.test) else []),
         *cautions.left_out(left_out),
@@ -146,44 +151,47 @@ def audit_selection(
         of_all, by_group = summaries(best)
         first = first_attempts(attempts)
         compared = {
-            name: Grouping(found, compare_groups(found, margin), {}, tied[name])
+            name: Grouping(found, compare_groups(found, margin), {}, confounders[name])
             for name, found in by_group.items()
         }
         transactions = Transactions(of_all, compared, summaries(first)[0] if first else None)
         figures = replace(figures, transactions=transactions)
-    doubt = next(_doubts(figures, selection, best or selection.test, threshold), None)
-    if doubt is None:
+    question = next(_column_questions(figures, selection, best or selection.test, threshold), None)
+    if question is None:
         return figures
     if not rule.is_padlabs:
-        raise PadlabError(f"{selection.test.name}: {doubt}")
-    # A run has been trained by now, and must still get its report.
+        raise PadlabError(f"{selection.test.name}: {question}")
+    # In a run, the model is already trained and must get its report, so this is only a warning.
     leakage_reason = figures.leakage_reason or "unexplained_column"
-    return replace(figures, leakage_reason=leakage_reason, warnings=[*warnings, doubt.fact])
+    return replace(figures, leakage_reason=leakage_reason, warnings=[*warnings, question.fact])
 
 
-def _doubts(
+def _column_questions(
     figures: AuditFigures, selection: Selection, judged: Table, threshold: float
 ) -> Iterator[DetailedWarning]:
-    """Questions on the columns that have no role. `judged` has the rows that limits apply to."""
+    """Yield questions about columns with no role. `judged` holds the rows that limits apply to."""
     frame, is_met = selection.test.frame, figures.verdict == "met"
     unknown = columns_read_as(selection, figures.read_as, NO_ROLE, SEARCHED)
     marking = columns_read_as(
         selection, figures.read_as, NO_ROLE, SEARCHED, STATUS, "code", "reason"
     )
     marking = {name: header for name, header in marking.items() if name not in (*MEASURES, *TAGS)}
-    # Rows share a decision far more readily than a score, so that counts only against a pass.
-    if not selection.scores_are_stated and (is_met or not selection.decisions_only):
-        yield from doubts.filler_scores(frame, marking, decisions_only=selection.decisions_only)
-        yield from doubts.unread_decisions(frame, unknown, threshold)
+    # Rows share a decision by chance far more often than a score. A table of decisions alone is
+    # therefore questioned only if its verdict would be "met".
+    if not selection.has_no_placeholders and (is_met or not selection.decisions_only):
+        yield from unknown_columns.placeholder_scores(
+            frame, marking, decisions_only=selection.decisions_only
+        )
+        yield from unknown_columns.possible_decisions(frame, unknown, threshold)
     for limit in (own.limit for own in figures.required if own.metric == "apcer" and is_met):
         rows = judged.frame if set(unknown) <= set(judged.frame.columns) else frame
-        yield from doubts.attack_kinds(rows, unknown, threshold, limit)
+        yield from unknown_columns.possible_attack_types(rows, unknown, threshold, limit)
         if figures.transactions is None:
-            yield from doubts.unread_attempts(frame, unknown, threshold, limit)
+            yield from unknown_columns.possible_attempts(frame, unknown, threshold, limit)
 
 
 def _non_responses(frame: pl.DataFrame) -> list[NonResponses]:
-    """By reason, the commonest first."""
+    """Count the non-responses by their reason, with the most common reason first."""
     is_attack = pl.col("label") == ATTACK
     counts = (
         frame.select("score", "label", STATED_REASON)
@@ -198,6 +206,7 @@ def _non_responses(frame: pl.DataFrame) -> list[NonResponses]:
 def _leakage_reason(
     selection: Selection, source: ThresholdSource, in_both: int
 ) -> NotShownReason | None:
+    """Return why the test is not independent of the detector or its threshold, or None."""
     if selection.on_dev:
         return "no_test"
     if source == "test" or (source == "dev" and selection.tested_in_dev):
@@ -208,7 +217,7 @@ def _leakage_reason(
 
 
 def _unexplained_types(table: Table) -> list[str]:
-    """The attack types with captures that have no answer, and no reason for that."""
+    """List the attack types that have a non-response for which no reason is given."""
     types, frame = code_attack_types(table), table.frame
     codes = set(types.codes[(frame["score"].is_nan() & frame[STATED_REASON].is_null()).to_numpy()])
     return [name for code, name in enumerate(types.names) if code in codes]
@@ -233,11 +242,13 @@ def _from_dev(
 def _threshold(
     selection: Selection, rule: DecisionRule, test: Rows, dev: Rows | None
 ) -> tuple[float, ThresholdSource]:
-    """On the scale where higher means bona fide."""
+    """Return the threshold, on the scale where higher means bona fide, and where it came from."""
     if selection.decisions_only or rule.own_decisions:
         return 0.5, "decisions"
     if rule.threshold is not None:
-        return rule.sign * rule.threshold, "dev" if rule.point and dev else "given"
+        # A padlab detector's rule records the operating point that its threshold was chosen at.
+        chosen_on_dev = rule.is_padlabs and rule.point and dev
+        return rule.sign * rule.threshold, "dev" if chosen_on_dev else "given"
     (bona_fide, attacks), point = (dev or test).by_class(), rule.operating_point
     lacks_bona_fide = point.kind != "apcer" and not bona_fide.size
     if lacks_bona_fide or (point.kind != "bpcer" and not attacks):

@@ -22,10 +22,10 @@ REST = "all the rest"
 
 @dataclass(frozen=True)
 class WhatIf:
-    """A group's test rates at its own EER threshold from dev."""
+    """The test rates that a group would have at its own EER threshold, chosen on dev."""
 
     threshold: float
-    """On the scale of the user's scores."""
+    """The threshold is on the scale of the user's scores."""
     summary: Summary
 
     def to_dict(self) -> dict[str, Any]:
@@ -38,18 +38,18 @@ class WhatIf:
 class Grouping:
     values: Mapping[str, Summary]
     tests: list[TestedDifference]
-    """Adjusted together."""
+    """The p-values of all these tests are adjusted as one family."""
     what_if: Mapping[str, WhatIf]
     confounders: list[Confounder]
 
     @property
     def comparisons(self) -> list[TestedDifference]:
-        """Of each pair of groups."""
+        """Return the tests between each pair of groups."""
         return [test for test in self.tests if not test.against_rest]
 
     @property
     def against_rest(self) -> list[TestedDifference]:
-        """Of each group with all the others together, where there are at least two others."""
+        """Return the tests of each group against all the others pooled, given 3 or more groups."""
         return [test for test in self.tests if test.against_rest]
 
     @property
@@ -62,7 +62,7 @@ class Grouping:
 
     @property
     def what_if_gaps(self) -> dict[str, float | None] | None:
-        """Only where every group has a threshold, or the gaps would leave some out."""
+        """Return the gaps if each group used its own threshold, or None if some group has none."""
         if not self.what_if or self.what_if.keys() != _known(self.values).keys():
             return None
         return gaps_between({name: own.summary for name, own in self.what_if.items()})
@@ -130,12 +130,15 @@ def compare_groups(values: Mapping[str, Summary], margin: float) -> list[TestedD
 
 
 def with_not_accepted(judged: list[TestedDifference]) -> list[TestedDifference]:
-    """Without non-responses the share not accepted is the BPCER: one test, under two names."""
+    """Copy each BPCER test as a test of bona fide not accepted.
+
+    With no non-responses the two rates are equal, so they count as one test.
+    """
     return judged + [replace(c, metric=NOT_ACCEPTED) for c in judged if c.metric == "bpcer"]
 
 
 def gaps_between(values: Mapping[str, Summary]) -> dict[str, float | None]:
-    """The highest group's figure less the lowest's."""
+    """Return, for each metric, the highest group's value minus the lowest group's."""
     known = _known(values)
     estimates = {
         "accuracy": [s.accuracy for s in known.values()],
@@ -206,7 +209,8 @@ def attack_hypothesis(
     margin: float,
 ) -> Hypothesis:
     overall = difference(*both)
-    # Types that err in opposite directions cancel, and a rare type hardly moves the average.
+    # The average can hide a type that differs: opposite differences cancel, and a rare type has
+    # little weight.
     each = (difference(*pair) for pair in by_type.values())
     uneven = overall.largest < margin and any(abs(d.value) > margin and d.p < ALPHA for d in each)
     return Hypothesis("apcer", a, b, overall, tuple(by_type), uneven)

@@ -1,4 +1,4 @@
-"""Finding what to join scores and labels on, where they do not write it alike."""
+"""Finding the key that joins scores to labels, if the two tables name or write it differently."""
 
 from dataclasses import replace
 
@@ -8,9 +8,9 @@ from padlab.tables.read import Table
 
 
 def with_shared_key(table: Table, other: Table, rest: str) -> Table:
-    """Name `path` the numbered column that holds the other table's captures.
+    """Rename to `path` the unnamed column whose values also occur in the other table.
 
-    If one numbered column is then left, it is named `rest`.
+    If exactly one unnamed column is then left, it is renamed to `rest`.
     """
     if "path" in table.frame.columns:
         return table
@@ -35,16 +35,20 @@ def _numbered_columns(table: Table) -> list[str]:
 
 
 def _unique_columns(table: Table) -> list[str]:
-    """The reader calls the column beside the scores `label`, though it may hold names."""
+    """List the unnamed columns whose values are all different.
+
+    `label` is a candidate too. In a file with no header, the reader gives that name to the column
+    beside the scores, though it may hold the captures' names.
+    """
     guessed = ["label"] if {"label", "score"} <= set(table.frame.columns) else []
     names = (*_numbered_columns(table), *guessed)
     return [name for name in names if table.frame[name].is_unique().all()]
 
 
-def from_the_same_folder(paths: pl.Series, theirs: pl.Series) -> pl.Series:
-    """The labels' paths as the scores write them, where the labels start from a folder higher up.
+def without_folder_prefix(paths: pl.Series, theirs: pl.Series) -> pl.Series:
+    """Strip from the labels' paths a leading folder that the scores' paths, `theirs`, lack.
 
-    A manifest that was saved elsewhere has the way to its captures in front of every path.
+    A manifest that was saved away from its captures has such a prefix on every path.
     """
     paths, theirs = (own.str.replace_all("\\", "/", literal=True) for own in (paths, theirs))
     if not theirs.count() or theirs.head(1000).is_in(paths.implode()).any():

@@ -1,4 +1,4 @@
-"""The same captures in several detectors' tables."""
+"""Matching the rows of several detectors' score tables, capture by capture."""
 
 from collections.abc import Iterable, Sequence
 from itertools import product
@@ -33,10 +33,10 @@ _BY_POSITION = DetailedWarning(
 
 
 def match_rows(selections: Sequence[Selection], key: str | None) -> tuple[list[Table], list[str]]:
-    """Every test capture in one order, and any warnings. One that a table lacks is a non-response.
+    """Return the test tables with the same captures in the same order, and any warnings.
 
-    A capture's subject and attributes come from the first table that has them, so that every
-    detector is judged on the same groups.
+    A capture that a table lacks becomes a non-response in it. A capture's subject and attributes
+    come from the first table that has them, so that every detector is judged on the same groups.
     """
     tables = [selection.test for selection in selections]
     common = set.intersection(*(set(visible_columns(table.frame)) for table in tables))
@@ -59,10 +59,8 @@ def match_rows(selections: Sequence[Selection], key: str | None) -> tuple[list[T
         table.refuse(
             table.frame["label"] != described.get("label", table.frame["label"]),
             "label",
-            (
-                f"is not what {tables[0].name} says of the same capture. Mend the label, or match "
-                f"rows on another {option('key')}."
-            ),
+            f"is not what {tables[0].name} says of the same capture. Fix the label, or match rows "
+            f"on another {option('key')}.",
         )
         for column in table.frame.drop(_OWN_COLUMNS, strict=False):
             described[column.name] = described.get(column.name, column).fill_null(column)
@@ -71,7 +69,7 @@ def match_rows(selections: Sequence[Selection], key: str | None) -> tuple[list[T
 
 
 def _require_same_order(tables: Sequence[Table], columns: Iterable[str]) -> None:
-    """A column that holds the same values in another order shows that the rows were moved."""
+    """Refuse tables whose subjects differ, or which hold a column's values in different orders."""
     first = tables[0]
     for column, table in product(sorted(columns), tables[1:]):
         ours, theirs = first.frame[column], table.frame[column]
@@ -98,14 +96,17 @@ def _on_key(selections: Sequence[Selection], keys: list[str]) -> list[Table]:
             f"first values of '{keys[0]}' are {firsts}. Score the same captures, or name another "
             f"{option('key')}."
         )
-    # What one detector was fitted on, or fixes its threshold on, tests none of them.
+    # A capture that any detector used for training or for its threshold is left out for all.
     slashed = pl.col(keys[0]).str.replace_all("\\", "/", literal=True)
     for selection, table in zip(selections, tables, strict=True):
         for rows in selection.untested:
             if set(keys) <= set(rows.columns):
                 every = lacking(every, lacking(rows.with_columns(slashed), table.frame))
     if every.is_empty():
-        raise PadlabError("Each capture is train or dev for one of the detectors. Score new ones.")
+        raise PadlabError(
+            "Each capture is train or dev for one of the detectors, so none is left to compare "
+            "them on. Score captures that are new to all of them."
+        )
     whole = [with_unscored(table, lacking(every, table.frame)) for table in tables]
     return [
         table.with_frame(every.join(table.frame, on=keys, nulls_equal=True, maintain_order="left"))

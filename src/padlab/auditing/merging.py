@@ -1,4 +1,4 @@
-"""Several values of a column as one group: those that the user names, or a range of numbers."""
+"""Merging a column's values into larger groups: those that the user lists, or numeric ranges."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -13,15 +13,15 @@ from padlab.tables.read import Table
 from padlab.tables.values import find_column, rows_with
 
 _PREFIX = "_merged_"
-"""The column itself is kept, since it may also tell recordings or thresholds apart."""
+"""Merged values go in a new column. The original may still identify recordings or thresholds."""
 
 
 @dataclass(frozen=True)
 class Merges:
     names: Mapping[str, Mapping[str, str]]
-    """By column and `value_key`: the name of the merged group."""
+    """For each column, this maps a value's `value_key` to the name of its merged group."""
     edges: Mapping[str, Sequence[float]]
-    """By column of measurements: the edges of its ranges, from the test rows."""
+    """For each numeric column, this holds the edges of its ranges, taken from the test rows."""
 
     @classmethod
     def parse(
@@ -39,8 +39,8 @@ class Merges:
             column = find_column(table.frame, typed_column, option("merge"))
             if not any(column in columns for columns in groupings.values()):
                 raise PadlabError(
-                    f"{option('merge')} joins groups of '{column}'. Name that in {option('by')} "
-                    "too."
+                    f"{option('merge')} joins groups of '{column}', but the audit is not grouped "
+                    f"by that column. Name it in {option('by')} too."
                 )
             own = names.setdefault(column, {})
             values = [_spelling(table, column, part) for part in parts]
@@ -55,8 +55,9 @@ class Merges:
         return cls(names, {c: range_edges(own) for c, own in measured.items() if own is not None})
 
     def columns(self, columns: Sequence[str]) -> list[str]:
-        """Those to group by in place of these."""
-        return [_PREFIX * (column in (*self.names, *self.edges)) + column for column in columns]
+        """Return the columns to group by, with each merged column in place of its original."""
+        merged = {*self.names, *self.edges}
+        return [_PREFIX + column if column in merged else column for column in columns]
 
     def applied(self, table: Table) -> Table:
         for column, names in self.names.items():

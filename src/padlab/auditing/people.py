@@ -1,4 +1,4 @@
-"""Who is in each row, and what stands in where a table does not say."""
+"""Filling in missing subjects, if the user says that each row or video shows a different person."""
 
 from dataclasses import replace
 from typing import Literal, TypeAlias
@@ -24,7 +24,8 @@ def with_stated_people(selection: Selection, per: OnePersonPer | None) -> Select
     unnamed = test.frame.filter(pl.col("subject").is_null())
     if unnamed.is_empty():
         raise PadlabError(
-            f"Every row of {test.name} names its subject. Drop {option('one_person_per')}."
+            f"Every row of {test.name} names its subject, so {option('one_person_per')} would have "
+            "no effect. Omit it."
         )
     videos = recordings(unnamed).drop_nulls()
     if per == "video" and videos.is_empty():
@@ -34,8 +35,8 @@ def with_stated_people(selection: Selection, per: OnePersonPer | None) -> Select
         )
     if per == "row" and videos.is_duplicated().any():
         raise PadlabError(
-            f"{test.name} has several rows of one video, so its rows are not each a person. Name "
-            f"the subject's column, or pass {option('one_person_per', 'video')}."
+            f"{test.name} has several rows of one video, so its rows cannot all be different "
+            f"people. Name the subject's column, or pass {option('one_person_per', 'video')}."
         )
     return replace(selection, test=_named(test, "test"), dev=dev and _named(dev, "dev"))
 

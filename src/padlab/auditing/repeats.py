@@ -1,4 +1,4 @@
-"""Rows that stand for the same capture, which is evidence only once."""
+"""Finding rows that describe the same capture, so that each capture is counted only once."""
 
 import numpy as np
 import polars as pl
@@ -27,13 +27,13 @@ RECORDING_COLUMNS = (
     CONDITION,
     SEVERITY,
 )
-"""Lists reuse names such as 1.avi. Rows that differ in one of these only share a name."""
+"""Data sets reuse names such as 1.avi. Rows that differ in one of these are different captures."""
 
 NAMING_COLUMNS = ("path", "sample_id", "capture_id", "image_id")
 
 
 def capture_columns(frame: pl.DataFrame, key: str | None = None) -> list[str]:
-    """Those that tell captures apart, the name first. Empty where the rows have no names."""
+    """List the columns that identify a capture, with its name first, or none if it has no name."""
     present = visible_columns(frame)
     names = [name for name in (key, *NAMING_COLUMNS) if name in present]
     if is_given(frame, "video") and is_given(frame, FRAME):
@@ -44,7 +44,7 @@ def capture_columns(frame: pl.DataFrame, key: str | None = None) -> list[str]:
 
 
 def without_repeats(table: Table, key: str | None, *, strict: bool) -> Table:
-    """Drop a row that is an earlier one again. `strict` refuses two that disagree."""
+    """Drop exact duplicates of earlier rows. With `strict`, refuse a capture whose rows differ."""
     columns = capture_columns(table.frame, key)
     # Hashes are counted faster than text, and most tables repeat no name.
     if not columns or table.frame[columns[0]].hash().n_unique() == table.frame.height:
@@ -55,25 +55,27 @@ def without_repeats(table: Table, key: str | None, *, strict: bool) -> Table:
         table.refuse(
             named & ~pl.struct(columns).is_first_distinct(),
             name,
-            (
-                "is repeated, and its rows differ. Keep one row for each capture. If the rows are "
-                f"frames, add a column 'frame' or pass {option('columns', {'video': name})}; "
-                "if they only share a name, name the column that parts them with "
-                f"{option('columns', {'dataset': 'YOUR_NAME'})}."
-            ),
+            "is repeated, and its rows differ. Keep one row for each capture. If the rows are "
+            "frames of a video, add a column 'frame' or pass "
+            f"{option('columns', {'video': name})}. If they are different captures with the same "
+            "name, give the column that tells them apart with "
+            f"{option('columns', {'dataset': 'YOUR_NAME'})}.",
         )
-        # A bare file name may recur in each class's folder. A whole path does not.
+        # A bare file name may occur in the folders of both classes, but a whole path cannot.
         place = [column for column in columns if column not in ("label", "attack_type")]
         table.refuse(
             pl.col(name).str.contains(r"[/\\]") & (pl.col("label").n_unique().over(place) > 1),
             name,
-            "is listed both as bona fide and as an attack. Mend the label.",
+            "is listed both as bona fide and as an attack. Fix the label.",
         )
     return table
 
 
 def also_tested(dev: Table, test: Table, key: str | None) -> pl.Series:
-    """The dev rows that are test rows. A name may recur in two folders, so the score must too."""
+    """Return a mask of the dev rows that are also test rows.
+
+    The same name may occur in two folders, so the score must match too.
+    """
     ours, theirs = dev.frame, test.frame
     names = capture_columns(ours, key)[:1]
     if not names or names[0] not in theirs.columns:

@@ -22,14 +22,14 @@ NotShownReason: TypeAlias = Literal[
     "unexplained_column",
     "few_subjects",
 ]
-"""Why a requirement is not shown. More subjects alone mend only the last."""
+"""These are the reasons for "not shown". Adding subjects is enough only for `few_subjects`."""
 
 
 @dataclass(frozen=True)
 class RequirementResult:
     requirement: Requirement
     column: str | None
-    """With `value`, the scope: an attack type or a group. None for all the captures."""
+    """This and `value` name the scope, an attack type or a group. None means all the captures."""
     value: str | None
     rate: BoundedRate
     verdict: Outcome
@@ -60,7 +60,11 @@ def judge_requirements(
     leakage_reason: NotShownReason | None,
     unexplained_types: Collection[str],
 ) -> Iterator[RequirementResult]:
-    """`leakage_reason` says why the figures flatter the detector, so that they can only fail it."""
+    """Yield a result for each requirement in each of its scopes.
+
+    A `leakage_reason` means that the figures are optimistic. A requirement can then be "not met" or
+    "not shown", but never "met".
+    """
     for requirement in required:
         if requirement.metric == "bpcer":
             for column, value, summary in _groups(overall, groups):
@@ -73,7 +77,8 @@ def judge_requirements(
             yield _untested(requirement, None, None)
         for kind, trials in overall.presentations.by_type.items():
             obstacle = leakage_reason
-            # A declined attack did not get in. One with no row, or a blank score, may have.
+            # An attack that the detector declined to judge did not get in. An attack with no row,
+            # or with a blank score and no reason, may have got in.
             if kind in unexplained_types and requirement.outcome(trials.failures.rate()) != "met":
                 obstacle = obstacle or "attacks_left_out"
             yield _judged(requirement, "attack_type", kind, trials.errors, obstacle)
@@ -85,7 +90,7 @@ def _groups(
     yield None, None, overall
     for column, grouping in groups.items():
         for name, summary in grouping.values.items():
-            # Leaving a group's name blank must not take its people out of every scope.
+            # Rows with no group are a scope too, so that a blank cell cannot hide a group's errors.
             if name != UNKNOWN or (grouping.known and summary.not_accepted.total):
                 yield column, name, summary
 
@@ -108,7 +113,7 @@ def _judged(
             *scope, "not_shown", "no_answers" if counts.units.size else "no_captures"
         )
     if rate.unnamed_units and requirement.rule == "interval":
-        # Rows with no subject are counted as right, so that the verdict does not rest on them.
+        # "Not met" must hold even if every row with no subject is counted as correct.
         known = counts.units >= 0
         named = ErrorCounts(counts.units[known], counts.errors[known], counts.totals[known]).rate()
         if min(rate.low, named.low * named.total / rate.total) > limit:

@@ -35,7 +35,7 @@ class Videos:
 
 @dataclass(frozen=True)
 class Transactions:
-    """Each transaction counts once, by its best attempt."""
+    """The figures over transactions. Each counts once, by the attempt nearest to being accepted."""
 
     overall: Summary
     groups: Mapping[str, Grouping]
@@ -58,7 +58,7 @@ def _summaries(overall: Summary, groups: Mapping[str, Mapping[str, Summary]]) ->
 @dataclass(frozen=True)
 class NonResponses:
     reason: str | None
-    """In the detector's own word. None where it gave no reason."""
+    """The reason is in the detector's own words. It is None if the detector gave none."""
     bona_fide: int
     attacks: int
 
@@ -66,7 +66,7 @@ class NonResponses:
 @dataclass(frozen=True, repr=False, eq=False)
 class AuditFigures:
     threshold: float | None
-    """On the scale of the user's scores. None where the table's own decisions are counted."""
+    """The threshold is on the user's scale. It is None if the table's own decisions are counted."""
     threshold_source: ThresholdSource
     rule: DecisionRule
     margin: float
@@ -79,31 +79,31 @@ class AuditFigures:
     left_out: Mapping[str, int]
     warnings: Sequence[str]
     people_warning: str | None = None
-    """Where a run's split could not keep people apart. It is also the first of `warnings`."""
+    """This warns that a run's split could not keep people apart. It is also first in `warnings`."""
     caveats: Sequence[str] = ()
     """The warnings that change what every figure means, and so come before the figures."""
     required: Sequence[Requirement] = ()
     leakage_reason: NotShownReason | None = None
-    """Why no requirement can be met by these figures, if anything."""
+    """If this is set, the figures are optimistic for this reason, and no requirement can be met."""
     unexplained_types: Sequence[str] = ()
-    """The attack types with captures that have no score, and no reason for that."""
+    """These attack types have a non-response for which no reason is given."""
     shared_rows: Sequence[Mapping[str, object]] = ()
     transactions: Transactions | None = None
     read_as: Mapping[str, str] = field(default_factory=dict)
-    """Each column's role, by its header."""
+    """This maps each header in the user's tables to the role that padlab gave the column."""
     non_responses: Sequence[NonResponses] = ()
     search: Search | None = None
     excluded: Sequence[str] = ()
-    """The captures that the laboratory could not get scored, and left out."""
+    """These captures were left out because the laboratory could not get them scored."""
 
     @property
     def names_people(self) -> bool:
-        """Whether a report must name people or their files, since the user asked about those."""
+        """Return whether the report names people or files, by a grouping or an excluded capture."""
         return bool(self.excluded) or names_people(self.groups)
 
     @property
     def judged(self) -> Self:
-        """The figures that limits apply to: those of transactions, where the table has any."""
+        """Return the figures that limits apply to, which are per transaction if there are any."""
         if self.transactions is None:
             return self
         return replace(self, overall=self.transactions.overall, groups=self.transactions.groups)
@@ -126,12 +126,12 @@ class AuditFigures:
 
     @property
     def notes(self) -> list[str]:
-        """The warnings that are no caveats."""
+        """Return the warnings that are not among the `caveats`."""
         return [warning for warning in self.warnings if warning not in self.caveats]
 
     @cached_property
     def requirements(self) -> list[RequirementResult]:
-        """APCER's for each attack type, and BPCER's overall and for each group."""
+        """Return the results: APCER for each attack type, and BPCER overall and for each group."""
         figures = (
             self.judged.overall,
             self.judged.groups,
@@ -142,7 +142,7 @@ class AuditFigures:
 
     @property
     def verdict(self) -> Outcome | None:
-        """On all the requirements together. None where there are none."""
+        """Return the verdict on all the requirements together, or None if there are none."""
         return all_of(j.verdict for j in self.requirements) if self.required else None
 
     def to_dict(self) -> dict[str, Any]:
@@ -177,7 +177,7 @@ class AuditFigures:
         }
 
     def __eq__(self, other: object) -> bool:
-        """The same figures are equal, whatever their columns were called."""
+        """Return whether two audits have the same figures, whatever their columns were called."""
         headers = {"read_as": None}
         return (
             isinstance(other, AuditFigures)

@@ -21,7 +21,7 @@ _OWN = {
 def roles_of(
     selection: Selection, grouped: Collection[str], searched: Collection[str]
 ) -> dict[str, str]:
-    """By header. A role is the name of one of padlab's columns, or says what the column is for."""
+    """Map each header to its role: one of padlab's column names, or a purpose such as "group"."""
 
     def role(name: str) -> str:
         if name.startswith(IGNORED):
@@ -41,7 +41,7 @@ def roles_of(
 
 
 def columns_read_as(selection: Selection, roles: Mapping[str, str], *wanted: str) -> dict[str, str]:
-    """The test's columns that have one of these roles, each with its header."""
+    """Return the test table's columns that have one of the `wanted` roles, with their headers."""
     present = selection.test.frame.columns
     return {
         name: typed

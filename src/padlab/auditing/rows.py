@@ -28,9 +28,9 @@ from padlab.tables.read import Table
 VideoScore: TypeAlias = Literal["median", "mean"]
 
 OWN_THRESHOLD = "_own_threshold"
-"""Column with the threshold of the row's group, where the detector has one for it.
+"""This column holds the threshold of the row's group, if the detector has one for that group.
 
-A table's own decisions are thresholds too: minus infinity accepts, and infinity rejects.
+A table's own decisions are stored here too: minus infinity accepts, and infinity rejects.
 """
 
 
@@ -38,7 +38,7 @@ A table's own decisions are thresholds too: minus infinity accepts, and infinity
 class Rows:
     scores: Scores
     attack_types: Coded
-    """Bona fide rows have none."""
+    """Bona fide rows have no attack type, and get the code -1."""
     units: Codes
     own_thresholds: Scores | None
     groups: Mapping[str, Coded]
@@ -70,7 +70,7 @@ class Rows:
         return self.attack_types.codes >= 0
 
     def by_class(self) -> tuple[Scores, dict[str, Scores]]:
-        """The answered scores of bona fide, and of each attack type that has any."""
+        """Return the bona fide scores and each attack type's scores, without non-responses."""
         count = np.searchsorted(self.scores, np.nan)
         scores, kinds = self.scores[:count], self.attack_types.codes[:count]
         attacks = {
@@ -94,7 +94,10 @@ class Rows:
         return Presentations(trials(~is_attack), trials(is_attack), present, unit)
 
     def each_group(self, grouping: str) -> Iterator[tuple[str, "Rows", bool]]:
-        """Each group's name and rows, and whether it borrows the attacks that have no group."""
+        """Yield each group's name, its rows, and whether it borrows attacks.
+
+        A group with no attacks of its own borrows the attacks that belong to no group.
+        """
         coded, is_attack = self.groups[grouping], self.is_attack
         ungrouped = coded.codes < 0
         pool = ungrouped & is_attack
@@ -108,7 +111,7 @@ class Rows:
 
 
 def is_accepted(threshold: float) -> pl.Expr:
-    """At each row's own threshold, or else at this one. A non-response is not accepted."""
+    """Test each score against its row's own threshold, or else `threshold`. NaN is not accepted."""
     own = pl.selectors.by_name(OWN_THRESHOLD, require_all=False)
     limit = pl.coalesce(own, pl.lit(threshold))
     return pl.col("score").is_not_nan() & (pl.col("score") >= limit)
@@ -131,17 +134,17 @@ def _order(scores: Scores) -> Codes:
 def per_video(
     table: Table, groupings: Mapping[str, Sequence[str]], video_score: VideoScore
 ) -> Table | None:
-    """One row a video. A still counts as a video."""
+    """Reduce the table to one row for each video or still. Return None if it has no videos."""
     frame = table.frame
     if not is_given(frame, "video"):
         return None
-    parting = ("video", SPLIT_UNIT, *RECORDING_COLUMNS, TRANSACTION, ATTEMPT)
-    keys = [column for column in parting if column in frame.columns]
+    identifying = ("video", SPLIT_UNIT, *RECORDING_COLUMNS, TRANSACTION, ATTEMPT)
+    keys = [column for column in identifying if column in frame.columns]
     frame = merge_spellings(frame, set(keys) & set(RECORDING_COLUMNS))
     recording = pl.coalesce(pl.lit(recordings(frame)).cast(int), -pl.int_range(pl.len()))
     attributes = {c for columns in groupings.values() for c in columns} - {*keys, "score"}
     agreed = [pl.when(pl.col(c).n_unique() == 1).then(pl.col(c).first()) for c in attributes]
-    # Of a table's own decisions, this is the one that most of the answered frames got.
+    # If the table's own decisions count, this picks the majority decision of the answered frames.
     middle = pl.col(OWN_THRESHOLD).filter(pl.col("score").is_not_nan()).quantile(0.5, "higher")
     own = [middle] if OWN_THRESHOLD in frame.columns else []
     score = _video_score(video_score).fill_null(float("nan")).alias("score")
@@ -156,7 +159,7 @@ def per_video(
 def _video_score(video_score: VideoScore) -> pl.Expr:
     frames = pl.col("score").fill_nan(None)
     if video_score == "mean":
-        # Rounding must not carry a mean off frames that all lie on the threshold.
+        # The clip keeps rounding from moving the mean when every frame is exactly on the threshold.
         return frames.sort().mean().clip(frames.min(), frames.max())
-    # As a detector judges a clip: see Result.of_clip.
+    # This is the median that a detector uses for a clip: see `Result.of_clip`.
     return frames.sort(descending=True, nulls_last=True).get(pl.len() // 2)

@@ -13,17 +13,20 @@ from padlab.support.options import option
 @dataclass(frozen=True)
 class DecisionRule:
     sign: float
-    """-1 where a higher score means attack."""
+    """The sign is 1 if a higher score means bona fide, and -1 if it means attack."""
     threshold: float | None
     point: OperatingPoint | None
-    """None where none was asked for. A threshold that must be chosen is then the EER's."""
+    """This is None if the user gave no operating point. Any threshold is then chosen at the EER."""
     group_thresholds: Mapping[str, float]
     group_column: str | None
     video_score: VideoScore = "median"
     is_padlabs: bool = False
-    """The rule of a detector folder: its direction is certain, and `point` is how it was fixed."""
+    """This is True for a padlab detector's own rule.
+
+    The direction of its scores is then certain, and `point` records how its threshold was chosen.
+    """
     own_decisions: bool = False
-    """The table's column `decision` is counted, and no threshold is set."""
+    """This is True if the table's `decision` column is counted, and no threshold is set."""
 
     def __post_init__(self) -> None:
         for value in (self.threshold or 0.0, *self.group_thresholds.values()):
@@ -35,8 +38,8 @@ class DecisionRule:
             )
         if self.group_column and not self.group_thresholds:
             raise PadlabError(
-                f"{option('group_column')} goes with {option('group_thresholds')}. For rates by "
-                f"group, use {option('by')}."
+                f"{option('group_column')} has no effect without {option('group_thresholds')}. To "
+                f"get rates for each group, use {option('by')}."
             )
 
     @property

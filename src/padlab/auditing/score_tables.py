@@ -1,4 +1,4 @@
-"""Anyone's score table in one form: `label`, `attack_type`, and `score`, high for bona fide."""
+"""Reading any score table into one form: `label`, `attack_type` and `score`, high for bona fide."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import polars as pl
 
 from padlab.auditing.answers import NO_CODES, with_answers
-from padlab.auditing.keys import from_the_same_folder, with_shared_key
+from padlab.auditing.keys import with_shared_key, without_folder_prefix
 from padlab.support.errors import PadlabError
 from padlab.support.options import option
 from padlab.tables.columns import (
@@ -39,9 +39,9 @@ from padlab.tables.values import find_column, without_placeholders
 _BOB_COLUMNS = {"subject": "claimed_id", "path": "test_label"}
 _FRAME_NAMES = ("frame_id", "frame_index", "frame_idx", "frame_number", "frame_no")
 SEEN = "_seen"
-"""True where a detector's own table says that it was fitted on a capture that the labels list."""
+"""This column is True if the scores say that the detector was fitted on a labelled capture."""
 IGNORED = "_ignored_"
-"""Goes before the name of a column that the user has set aside."""
+"""This prefix is put on the name of a column that is to be ignored."""
 _DETECTORS_COLUMNS = (*RESULTS, PROCESSED_AS, FOLD)
 
 
@@ -57,15 +57,19 @@ class ScoreTableOptions:
     encoding: str | None = None
     decision_values: Mapping[str, str] = field(default_factory=dict)
     ignored: Sequence[str] = ()
-    """Columns that the user says have no bearing on the test."""
+    """The user says that these columns are irrelevant to the test."""
     excluded: Sequence[str] = ()
-    """Captures that the laboratory failed to get scored, and leaves out."""
+    """These captures are left out because the laboratory failed to get them scored."""
     matching_names: MatchingNames | None = None
     is_padlabs: bool = False
-    """padlab wrote the tables, so their columns and rows are taken as they are."""
+    """This is True if padlab wrote the tables, so their columns and rows are taken as they are."""
 
     def mapping(self, *, for_scores: bool) -> dict[str, str]:
-        """With a file of labels, the score and the key are mapped in the scores, the rest in it."""
+        """Return the part of `columns` that applies to the score table, or to the labels.
+
+        With a file of labels, the key and the detector's own columns are looked for in the scores,
+        and all other columns in the labels.
+        """
         if self.labels is None:
             return dict(self.columns)
         in_scores = (*_DETECTORS_COLUMNS, column_name(self.key or "path"))
@@ -98,9 +102,9 @@ class TwoLists:
 class ScoreTable:
     table: Table
     decisions_only: bool
-    """The table held pass or fail. `score` is then 1 or 0."""
+    """This is True if the table held only pass or fail. `score` is then 1 or 0."""
     unlabelled: int = 0
-    """Rows left out since the labels do not list them."""
+    """This many rows were left out because the labels do not list them."""
 
 
 @dataclass(frozen=True)
@@ -125,7 +129,7 @@ def read_labels(reading: ScoreTableOptions, scores: Table) -> Labels | None:
     table = parse_labels(table, reading.words)
     key = find_column(table.frame, reading.key or "path", option("key"))
     if key == "path" and key in scores.frame.columns:
-        table = table.with_columns(from_the_same_folder(table.frame[key], scores.frame[key]))
+        table = table.with_columns(without_folder_prefix(table.frame[key], scores.frame[key]))
     table = table.with_frame(_named_people(table.frame.drop(_DETECTORS_COLUMNS, strict=False)))
     return Labels(with_unique_key(parse_splits(table), [key]), key)
 
@@ -147,29 +151,33 @@ def read_scores(
     if labels and reading.key is None:
         table = with_shared_key(table, labels.table, "score")
     codes = [NO_CODES] if reading.is_padlabs else reading.failure_codes
-    table, worded = with_answers(table, codes, reading.decision_values)
-    table = table if worded else table.with_columns(pl.col("score") * sign)
+    table, decisions_only = with_answers(table, codes, reading.decision_values)
+    table = table if decisions_only else table.with_columns(pl.col("score") * sign)
     if labels is None:
         labelled = parse_splits(_with_own_labels(table, reading.words))
     else:
         labelled = _join(
-            parse_splits(table) if is_dev else _without_claims(table), labels, reading.words
+            parse_splits(table) if is_dev else _without_own_splits(table), labels, reading.words
         )
     if FRAME not in labelled.frame.columns and not reading.is_padlabs:
         names = [name for name in _FRAME_NAMES if name in labelled.frame.columns]
         labelled = labelled.renamed(dict.fromkeys(names[:1], FRAME))
     whole = labelled.with_frame(with_optional_columns(_named_people(labelled.frame), FITTED))
-    return ScoreTable(whole, worded, table.frame.height - whole.frame.height)
+    return ScoreTable(whole, decisions_only, table.frame.height - whole.frame.height)
 
 
-def _without_claims(table: Table) -> Table:
-    """Where labels are given, the detector's own columns take no row out of the test."""
+def _without_own_splits(table: Table) -> Table:
+    """Set aside the score table's own `split`, `fitted` and `dev_fold` columns.
+
+    When labels are given, they alone define the test, so a vendor cannot remove rows from it. Rows
+    that the detector says it was fitted on are marked in `SEEN`.
+    """
     frame = with_optional_columns(table.frame, FITTED)
     fitting = [w for w in frame["split"].drop_nulls().unique() if split_of(w) in ("train", "dev")]
     seen = frame["split"].is_in(fitting) | frame[FITTED].str.to_lowercase().is_in(["train", "dev"])
     seen |= frame[FITTED] == FITTED_PERSON
-    claims = [name for name in ("split", FITTED, FOLD) if name in table.frame.columns]
-    table = table.renamed({name: IGNORED + name for name in claims})
+    own_splits = [name for name in ("split", FITTED, FOLD) if name in table.frame.columns]
+    table = table.renamed({name: IGNORED + name for name in own_splits})
     return table.with_columns(seen.fill_null(False).alias(SEEN))
 
 
@@ -190,8 +198,8 @@ def _stacked(lists: TwoLists, reading: ScoreTableOptions) -> Table:
             found = table.frame["label"].drop_nulls().unique()
             other = [word for word in found if reading.words.label_of(word) not in (None, label)]
             problem = (
-                f"is in the list of {label} scores. Drop {option('attack_scores')}, or mend the "
-                "list."
+                f"is in the list of {label} scores, but names the other class. Fix the list, or "
+                f"omit {option('attack_scores')}."
             )
             table.refuse(pl.col("label").is_in(other), "label", problem)
         tables.append(table.with_columns(pl.lit(label).alias("label")))
@@ -217,8 +225,9 @@ def _with_own_labels(table: Table, words: LabelWords) -> Table:
         raise PadlabError(
             f"{table.name} has no column 'label'. Name yours with "
             f"{option('columns', {'label': numbered[0] if numbered else 'YOUR_NAME'})}, or join a "
-            f"manifest with {option('labels', 'FILE')} {option('key', 'COLUMN')}. If it lists the "
-            f"bona fide alone, give the attacks' list with {option('attack_scores')}."
+            f"manifest with {option('labels', 'FILE')} {option('key', 'COLUMN')}. If the table "
+            "holds only the bona fide scores, give the attacks' scores with "
+            f"{option('attack_scores')}."
         )
     return parse_labels(table, words)
 
@@ -234,7 +243,7 @@ def _from_bob(table: Table) -> Table:
 
 
 def _from_bobs_columns(table: Table) -> Table:
-    """A row is bona fide where the claimed identity is the real one."""
+    """Label bob's rows: a row is bona fide if its claimed identity is the real one."""
     live = pl.col("subject") == pl.col("real_id")
     table = table.with_columns(
         pl.when(live).then(pl.lit(BONA_FIDE)).otherwise(pl.lit(ATTACK)).alias("label"),
@@ -261,16 +270,16 @@ def with_unique_key(table: Table, key: list[str]) -> Table:
 
 
 def _join(scores: Table, labels: Labels, words: LabelWords) -> Table:
-    """Where both tables have a column, the labels' is believed unless it is empty."""
+    """Join the labels to the scores. Of a column that both have, the labels' wins unless empty."""
     frame = with_unique_key(scores, [labels.key]).frame
     known = labels.table.frame.select(c for c in labels.table.frame.columns if c[0] != "_")
     if TRANSACTION not in known.columns and TRANSACTION in frame.columns:
         scores.refuse(
             pl.col(TRANSACTION).is_duplicated() & pl.col(TRANSACTION).is_not_null(),
             TRANSACTION,
-            f"has several attempts, and only the labels may say what the test is. Add the column "
-            f"to {labels.table.name}, or pass {option('ignore_columns')} for it and for any "
-            "column of attempts.",
+            "has several attempts, but the labels define the test and have no such column. Add "
+            f"the column to {labels.table.name}, or pass {option('ignore_columns')} for it and "
+            "for any column of attempts.",
         )
     empty = {column.name for column in known if column.null_count() == known.height}
     known = known.drop((empty & set(frame.columns)) - {labels.key, "label"})

@@ -20,19 +20,23 @@ from padlab.tables.labels import ATTACK, BONA_FIDE
 from padlab.tables.read import Table
 
 FOUND_BELOW = 0.03
-"""The adjusted p. It is below 0.05 because people differ in size, so a shuffle is not exact."""
+"""A slice counts as found if its adjusted p-value is below this.
+
+The level is under 0.05 because people give different numbers of captures, which makes the
+permutation test inexact.
+"""
 _MOST_SCANNED = 10_000
 _MOST_PAIRS = 5_000
-_MOST_SHOWN, _MOST_COMPANIONS = 4, 3
-_GO_TOGETHER = 0.3
-"""The correlation from which two slices are said to go together."""
+_MOST_SHOWN, _MOST_HELD_FIXED = 4, 3
+_MIN_CORRELATION = 0.3
+"""Two slices count as associated if their correlation is at least this."""
 _PAIR_GAIN = 1.3
-"""How much stronger than either of its parts a pair must be, to be worth its extra condition."""
+"""A pair of conditions is shown only if its statistic is this many times that of either alone."""
 
 
 @dataclass(frozen=True)
 class HeldFixed:
-    """A slice's gap among captures that are alike in another attribute."""
+    """What becomes of a slice's gap in error rate after controlling for another attribute."""
 
     column: str
     goes_with: SliceCondition
@@ -52,7 +56,7 @@ class Slice:
     rest: BoundedRate
     p_adjusted: float
     found: bool
-    """The gap is too wide to be chance, and every row names its person."""
+    """This is True if the gap is too wide to be chance, and every row names its subject."""
     held_fixed: Sequence[HeldFixed]
 
     def to_dict(self) -> dict[str, Any]:
@@ -69,19 +73,22 @@ class Search:
     attributes: Sequence[str]
     tried: int
     slices: Sequence[Slice]
-    """For each kind of error, those that were found, or else the worst one."""
+    """For each kind of error, this holds the slices that were found, or else the worst one."""
 
     def to_dict(self) -> dict[str, Any]:
         return vars(self) | {"slices": [own.to_dict() for own in self.slices]}
 
 
 def search(table: Table, threshold: float, skipped: Sequence[str] = ()) -> Search:
-    """Among live captures for those not accepted, and among answered attacks for those let in."""
+    """Search for slices with many bona fide captures not accepted, or many attacks accepted.
+
+    Attacks that got no answer are left out.
+    """
     live = table.filter(pl.col("label") == BONA_FIDE)
     attacks = table.filter((pl.col("label") == ATTACK) & pl.col("score").is_not_nan())
     accepted = is_accepted(threshold)
     classes = [
-        _Class.of(metric, rows, wrong, skipped)
+        _ClassRows.of(metric, rows, wrong, skipped)
         for metric, rows, wrong in ((NOT_ACCEPTED, live, ~accepted), ("apcer", attacks, accepted))
     ]
     names = dict.fromkeys(name for own in classes for name in own.attributes)
@@ -92,8 +99,8 @@ def search(table: Table, threshold: float, skipped: Sequence[str] = ()) -> Searc
 
 
 @dataclass(frozen=True)
-class _Class:
-    """The live captures, or the attacks."""
+class _ClassRows:
+    """The rows of one class: the bona fide captures, or the attacks."""
 
     metric: str
     errors: Mask
@@ -101,7 +108,7 @@ class _Class:
     attributes: Mapping[str, Attribute]
 
     @classmethod
-    def of(cls, metric: str, table: Table, wrong: pl.Expr, skipped: Sequence[str]) -> "_Class":
+    def of(cls, metric: str, table: Table, wrong: pl.Expr, skipped: Sequence[str]) -> "_ClassRows":
         attributes = {own.column: own for own in attributes_of(table, skipped)}
         errors = table.frame.select(wrong).to_series().to_numpy()
         return cls(metric, errors, code_units(table.frame), attributes)
@@ -116,7 +123,10 @@ class _Class:
         return ErrorCounts(units, errors.astype(np.float64), totals.astype(np.float64))
 
     def worst_slices(self, searches: int) -> tuple[int, list[Slice]]:
-        """The number of slices tried, and the worst. The chance is shared among the searches."""
+        """Return the number of slices tried, and the worst of them.
+
+        The p-values are multiplied by the number of `searches` (Bonferroni's correction).
+        """
         scanned = self._scanned_rows()
         singles = {
             condition: attribute.rows_with(condition)[scanned]
@@ -134,7 +144,7 @@ class _Class:
             conditions, p = tried[place], float(p_values[place])
             if shown and (p >= FOUND_BELOW or len(shown) == _MOST_SHOWN):
                 break
-            # A pair gives way to one of its parts that is nearly as strong, and found as well.
+            # Skip a pair if one of its conditions alone is nearly as strong, and as significant.
             stronger = [
                 part
                 for part in combinations(conditions, len(conditions) - 1)
@@ -153,14 +163,14 @@ class _Class:
         return len(tried), shown
 
     def _scanned_rows(self) -> Codes:
-        """In order of person. A large test is scanned on a sample of its rows."""
+        """Return the rows to scan, sorted by person. A large test set is sampled."""
         rows = np.arange(self.units.size)
         if rows.size > _MOST_SCANNED:
             rows = np.sort(np.random.default_rng(0).choice(rows, _MOST_SCANNED, replace=False))
         return rows[np.argsort(self.units[rows], kind="stable")]
 
     def _pairs(self, singles: Mapping[SliceCondition, Mask]) -> list[tuple[SliceCondition, ...]]:
-        """Where there are too many, those of the most common conditions."""
+        """Return the pairs of conditions to try, keeping the most common if there are too many."""
         pairs: list[tuple[SliceCondition, ...]] = [
             pair
             for first, second in combinations(self.attributes.values(), 2)
@@ -170,16 +180,17 @@ class _Class:
         return sorted(pairs, key=lambda pair: -sizes[pair[0]] * sizes[pair[1]])[:_MOST_PAIRS]
 
     def _held_fixed(self, rows: Mask, columns: set[str]) -> Iterator[HeldFixed]:
-        """For the other attributes that go with the slice, and with the errors too."""
+        """Control for each other attribute that is associated with the slice and the errors."""
         links = []
         for attribute in (own for name, own in self.attributes.items() if name not in columns):
             each = {own: attribute.rows_with(own) for own in attribute.conditions}
-            ties = {own: _correlation(rows, theirs) for own, theirs in each.items()}
-            closest = max(ties, key=ties.__getitem__)
-            if ties[closest] >= _GO_TOGETHER:
-                links.append((ties[closest] * _correlation(self.errors, each[closest]), closest))
+            correlations = {own: _correlation(rows, theirs) for own, theirs in each.items()}
+            closest = max(correlations, key=correlations.__getitem__)
+            if correlations[closest] >= _MIN_CORRELATION:
+                with_errors = _correlation(self.errors, each[closest])
+                links.append((correlations[closest] * with_errors, closest))
         gap = self.errors[rows].mean() - self.errors[~rows].mean()
-        for _, condition in sorted(links, key=lambda link: -link[0])[:_MOST_COMPANIONS]:
+        for _, condition in sorted(links, key=lambda link: -link[0])[:_MOST_HELD_FIXED]:
             yield self._within_levels(rows, condition, float(gap))
 
     def _within_levels(self, rows: Mask, other: SliceCondition, gap: float) -> HeldFixed:

@@ -38,10 +38,13 @@ from padlab.tables.read import Table, TableSource
 from padlab.tables.values import find_column, rows_where
 
 UNSCORED = "_unscored"
-"""True on a labelled capture that the detector's table lacks."""
+"""This column is True for a labelled capture that has no row in the score table."""
 
 _TOLERATED_OVERLAP = 0.02
-"""Published protocols share a few captures between dev and test, and their counts must stand."""
+"""Dev may share this fraction of its rows with test before the shared rows are removed from it.
+
+Published protocols share a few captures, and an audit must reproduce their counts.
+"""
 _TESTED = pl.col("split").fill_null("test") == "test"
 _NOT_TRAINED = pl.col(FITTED).str.to_lowercase().ne_missing("train")
 _NOT_FITTED = _NOT_TRAINED & pl.col(FITTED).str.to_lowercase().ne_missing("dev")
@@ -54,35 +57,35 @@ class Selection:
     on_dev: bool
     decisions_only: bool
     left_out: dict[str, int]
-    """Counts of rows by the reason: see `cautions.LEFT_OUT`."""
+    """This counts the rows left out for each reason in `cautions.LEFT_OUT`."""
     trained_subjects: int = 0
-    """Test subjects who also have training rows in the table."""
+    """This many test subjects also have training rows in the table."""
     untested: Sequence[pl.DataFrame] = ()
-    """The rows that the detector has for another purpose than the test."""
+    """These rows are not test rows for this detector, for example its train and dev rows."""
     labels: Labels | None = None
     notes: Sequence[str] = ()
     tested_in_dev: int = 0
-    """Rows that are still in dev though they are test rows."""
+    """This many test rows are also still in dev."""
     shared_rows: Sequence[Mapping[str, object]] = ()
-    """Every dev row that is a test row, whether or not it was left in dev."""
+    """This lists every dev row that is also a test row, whether or not it was left in dev."""
 
     headers: Mapping[str, str] = field(default_factory=dict)
-    """By each header that the user typed in the scores or the labels, the column's name here."""
+    """This maps each header in the user's scores or labels to the column's normalised name."""
     key: str | None = None
     excluded: Sequence[str] = ()
     filters: Sequence[str] = ()
-    """The columns by which the test was narrowed."""
-    scores_are_stated: bool = False
-    """No number can be a filler: padlab wrote the scores, or the user has said so."""
+    """These are the columns that `where` filtered the test on."""
+    has_no_placeholders: bool = False
+    """This is True if no score can be a placeholder: padlab wrote them, or the user has said so."""
 
     @property
     def seen_people(self) -> int:
-        """The test rows whose subject the detector was fitted on."""
+        """Count the test rows whose subject the detector was fitted on."""
         return 0 if self.on_dev else int((self.test.frame[FITTED] == FITTED_PERSON).sum())
 
     @property
     def seen_captures(self) -> int:
-        """The test rows that the detector says it was fitted on."""
+        """Count the test rows that the detector says it was fitted on."""
         frame = self.test.frame
         return int(frame[SEEN].sum()) if SEEN in frame.columns and not self.on_dev else 0
 
@@ -90,7 +93,7 @@ class Selection:
         return replace(self, notes=[*self.notes, note])
 
     def keeping(self, test: Table, dev: Table | None, reason: str) -> "Selection":
-        """With these rows, and the others counted as left out for the reason."""
+        """Keep only these rows, and count the others as left out for `reason`."""
         counts = {reason: self.test.frame.height - test.frame.height}
         if self.dev and dev:
             counts[f"dev_{reason}"] = self.dev.frame.height - dev.frame.height
@@ -105,12 +108,12 @@ def select_rows(
     *,
     on_dev: bool,
 ) -> Selection:
-    with ThreadPoolExecutor(1) as beside:
-        dev_rows = None if dev is None else beside.submit(read_rows, dev, reading)
+    with ThreadPoolExecutor(1) as pool:
+        dev_rows = None if dev is None else pool.submit(read_rows, dev, reading)
         rows = read_rows(scores, reading)
         labels = read_labels(reading, rows)
         read = partial(read_scores, reading=reading, labels=labels, sign=sign)
-        later = [beside.submit(lambda: read(dev_rows.result(), is_dev=True))] if dev_rows else []
+        later = [pool.submit(lambda: read(dev_rows.result(), is_dev=True))] if dev_rows else []
         given = [read(rows), *(own.result() for own in later)]
     key = reading.key and find_column(given[0].table.frame, reading.key, option("key"))
     given, labels, notes = _with_one_name_each(given, labels, reading)
@@ -125,7 +128,7 @@ def select_rows(
         notes=[*selection.notes, *notes],
         headers={typed: own for table in tables for own, typed in table.headers.items()},
         key=key,
-        scores_are_stated=reading.is_padlabs or NO_CODES in reading.failure_codes,
+        has_no_placeholders=reading.is_padlabs or NO_CODES in reading.failure_codes,
     )
     return _without_excluded(selection, reading.excluded)
 
@@ -133,7 +136,10 @@ def select_rows(
 def _with_one_name_each(
     given: list[ScoreTable], labels: Labels | None, reading: ScoreTableOptions
 ) -> tuple[list[ScoreTable], Labels | None, list[str]]:
-    """The labels count too, since a capture that has no score takes its subject from them."""
+    """Give each subject one spelling across the scores, the dev scores and the labels.
+
+    The labels are included because a capture with no score takes its subject from them.
+    """
     if reading.is_padlabs:
         return given, labels, []
     tables = [own.table for own in given]
@@ -147,7 +153,10 @@ def _with_one_name_each(
 
 
 def _without_excluded(selection: Selection, excluded: Sequence[str]) -> Selection:
-    """Only a capture that the laboratory failed on can be excluded, so no error can be."""
+    """Leave out the named captures, if they are marked `lab_failure`.
+
+    No other row can be excluded, so that nobody can remove a detector's errors this way.
+    """
     test = selection.test
     if not excluded or "code" not in test.frame.columns:
         return selection
@@ -159,11 +168,11 @@ def _without_excluded(selection: Selection, excluded: Sequence[str]) -> Selectio
 
 
 def require_all_used(selections: Collection[Selection], reading: ScoreTableOptions) -> None:
-    """Refuse a failure of the laboratory's that remains, and an option that applied to nothing."""
+    """Refuse a `lab_failure` row that was not excluded, and an option that matched nothing."""
     excluded = {name for selection in selections for name in selection.excluded}
-    if idle := [name for name in reading.excluded if name not in excluded]:
+    if unused := [name for name in reading.excluded if name not in excluded]:
         raise PadlabError(
-            f"{option('exclude')} names '{idle[0]}', which is no test capture with the code "
+            f"{option('exclude')} names '{unused[0]}', which is not a test capture with the code "
             f"{LAB_FAILURE}. Only those can be excluded."
         )
     for selection in selections:
@@ -181,23 +190,27 @@ def require_all_used(selections: Collection[Selection], reading: ScoreTableOptio
         for typed, own in selection.headers.items()
         for name in (column_name(typed), own.removeprefix(IGNORED))
     }
-    if idle := [name for name in reading.ignored if column_name(name) not in known]:
-        raise PadlabError(f"{option('ignore_columns')} names '{idle[0]}', which no table has.")
+    if unused := [name for name in reading.ignored if column_name(name) not in known]:
+        raise PadlabError(
+            f"{option('ignore_columns')} names '{unused[0]}', which no table has. Check its "
+            "spelling."
+        )
 
 
 def _by_split(given: Sequence[ScoreTable], labels: Labels | None, *, on_dev: bool) -> Selection:
-    """`given` holds the scores, and then any dev table."""
+    """Divide the rows into test and dev. `given` holds the score table, and then any dev table."""
     whole, *others = tables = [own.table for own in given]
-    if others and (worded := [own.table.name for own in given if own.decisions_only]):
+    if others and (pass_or_fail := [own.table.name for own in given if own.decisions_only]):
         raise PadlabError(
-            f"{worded[0]} holds pass or fail, so it has no threshold. Omit {option('dev')}."
+            f"{pass_or_fail[0]} holds pass or fail decisions, so it has no threshold. Omit "
+            f"{option('dev')}."
         )
     on_dev = on_dev or (_has(whole, "dev") and not _has(whole, "test"))
     test = _dev_rows(whole) if on_dev else whole.filter(_TESTED)
     if test.frame.is_empty():
         raise PadlabError(
-            f"{whole.name} has no row whose split is test, and training rows test nothing. Score "
-            "the test set, or mend the column 'split'."
+            f"{whole.name} has no row whose split is test, and training rows cannot test a "
+            "detector. Score the test set, or fix the column 'split'."
         )
     counts = zip(("unlabelled", "dev_unlabelled"), (own.unlabelled for own in given), strict=False)
     return Selection(
@@ -222,8 +235,8 @@ def _without_fitted(selection: Selection, whole: Table) -> Selection:
         )
     if dev and dev.frame.is_empty():
         raise PadlabError(
-            f"{dev.name} has only training rows for dev, and they would give a misleading "
-            f"threshold. Pass {option('dev')} with other captures."
+            f"{dev.name} has only training rows to choose a threshold on, and they would give a "
+            f"misleading one. Pass {option('dev')} with other captures."
         )
     trained = 0 if selection.on_dev else _trained_subjects(whole, test)
     return replace(selection.keeping(test, dev, "fitted"), trained_subjects=trained)
@@ -236,16 +249,17 @@ def _each_capture_once(selection: Selection, key: str | None, *, strict: bool) -
     if dev is None or selection.on_dev:
         return selection
     tested = also_tested(dev, test, key)
-    selection = replace(selection, shared_rows=_listed(dev.frame.filter(tested), key))
+    selection = replace(selection, shared_rows=_shared_row_records(dev.frame.filter(tested), key))
     count = int(tested.sum())
     if not strict or count <= _TOLERATED_OVERLAP * min(len(tested), test.frame.height):
         return replace(selection, tested_in_dev=count)
-    # They leave dev and stay in the test, or listing a hard capture in dev would excuse it.
+    # The shared rows leave dev and stay in the test. Otherwise a vendor could remove a hard capture
+    # from the test by listing it in dev.
     dev = None if tested.all() else dev.filter(~pl.lit(tested))
     return replace(selection, dev=dev, left_out=selection.left_out | {"dev_tested": count})
 
 
-def _listed(rows: pl.DataFrame, key: str | None) -> list[dict[str, object]]:
+def _shared_row_records(rows: pl.DataFrame, key: str | None) -> list[dict[str, object]]:
     name = pl.concat_str(capture_columns(rows, key)[:1] or pl.lit(None, pl.String))
     frame = pl.col(FRAME) if FRAME in rows.columns else pl.lit(None)
     return rows.select(
@@ -254,19 +268,20 @@ def _listed(rows: pl.DataFrame, key: str | None) -> list[dict[str, object]]:
 
 
 def with_unscored(table: Table, captures: pl.DataFrame) -> Table:
-    """With a non-response for each of the captures."""
+    """Append a non-response to the table for each of the captures."""
     if captures.is_empty():
         return table
-    silent = captures.drop(ROW, strict=False).with_columns(
+    unscored = captures.drop(ROW, strict=False).with_columns(
         pl.lit(float("nan")).alias("score"), pl.lit(True).alias(UNSCORED)
     )
-    return table.with_frame(pl.concat([table.frame, silent], how="diagonal_relaxed"))
+    return table.with_frame(pl.concat([table.frame, unscored], how="diagonal_relaxed"))
 
 
 def narrowed(selection: Selection, where: Sequence[str]) -> Selection:
-    """Only the test is narrowed, so the threshold stays the detector's own."""
+    """Filter the test rows by `where`. Dev is left whole, so the threshold does not change."""
     test = selection.test
-    if selection.labels:  # with a column of its own, a vendor could choose its test
+    # Only the labels' columns may filter, or a vendor could choose its own test.
+    if selection.labels:
         for condition in where:
             find_column(selection.labels.table.frame, condition.partition("=")[0], option("where"))
     kept = rows_where(test.frame, where, test.name)
@@ -291,11 +306,15 @@ def _has(table: Table, split: str) -> bool:
 def _dev_rows(table: Table) -> Table:
     split = pl.col("split")
     keep = split == "dev" if _has(table, "dev") else split.ne_missing("train")
-    return table.filter(keep | pl.col(FOLD).is_not_null())  # scored by a head that had not seen it
+    # A row with a fold was scored by a model that had not seen it, so it can serve as dev.
+    return table.filter(keep | pl.col(FOLD).is_not_null())
 
 
 def _unscored(labels: Labels, tables: list[Table], split: str) -> pl.DataFrame:
-    """Where the labels name no splits, a capture in the dev table is no part of the test."""
+    """Return the labelled captures of the split that have no row of scores.
+
+    If the labels have no `split` column, a capture in the dev table is not expected in the test.
+    """
     expected = with_optional_columns(labels.table.frame)
     if "split" in labels.table.frame.columns:
         expected, tables = expected.filter(split=split), tables[:1]

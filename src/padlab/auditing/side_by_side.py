@@ -17,7 +17,10 @@ from padlab.support.errors import listing
 
 @dataclass(frozen=True)
 class McNemar:
-    """A non-response counts as wrong. With no subjects, p is NaN."""
+    """McNemar's test of two detectors.
+
+    A non-response counts as wrong. The p-values are NaN if any capture names no subject.
+    """
 
     a: str
     b: str
@@ -33,7 +36,7 @@ class McNemar:
 @dataclass(frozen=True, repr=False)
 class ComparisonFigures:
     audits: Mapping[str, AuditFigures]
-    """Each on the same captures."""
+    """Every audit covers the same captures."""
     baseline: str
     captures: int
     comparisons: list[TestedDifference]
@@ -42,22 +45,22 @@ class ComparisonFigures:
 
     @property
     def caveats(self) -> list[str]:
-        return list(said_once({name: audit.caveats for name, audit in self.audits.items()}))
+        return list(merge_warnings({name: audit.caveats for name, audit in self.audits.items()}))
 
     @property
     def notes(self) -> list[str]:
-        """The warnings that are no caveats."""
+        """Return the warnings that are not among the `caveats`."""
         return [warning for warning in self.warnings if warning not in self.caveats]
 
     @property
     def verdict(self) -> Outcome | None:
-        """On the requirements: met only if every detector meets them all."""
+        """Return the verdict on the requirements: "met" only if every detector meets them all."""
         verdicts = [audit.verdict for audit in self.audits.values() if audit.verdict]
         return all_of(verdicts) if verdicts else None
 
     @property
     def gap_reductions(self) -> dict[str, dict[str, dict[str, float | None]]]:
-        """By column, detector and gap: the share of the baseline's gap that is gone."""
+        """Return how much of the baseline's gap is removed, by column, detector and metric."""
         reductions: dict[str, dict[str, dict[str, float | None]]] = {}
         for column, grouping in self.audits[self.baseline].groups.items():
             before = grouping.gaps
@@ -90,15 +93,15 @@ class ComparisonFigures:
         return f"<Comparison of {listing(self.audits)} on {self.captures:,} captures>"
 
     def to_frame(self) -> pl.DataFrame:
-        """The audits' frames, with a column for the detector."""
+        """Return every audit's figures in one frame, with a column that names the detector."""
         return pl.concat(
             audit.to_frame().select(pl.lit(name).alias("detector"), pl.all())
             for name, audit in self.audits.items()
         )
 
 
-def said_once(warnings: Mapping[str, Sequence[str]]) -> Iterator[str]:
-    """Once where a warning holds for every detector, and otherwise by name."""
+def merge_warnings(warnings: Mapping[str, Sequence[str]]) -> Iterator[str]:
+    """Yield each warning once, prefixed with the detectors' names unless it applies to them all."""
     for warning in dict.fromkeys(w for own in warnings.values() for w in own):
         names = [name for name, own in warnings.items() if warning in own]
         yield warning if len(names) == len(warnings) else prefixed(f"{listing(names)}: ", warning)

@@ -18,9 +18,9 @@ _CUT_SHARES = (0.1, 0.25, 0.5, 0.75, 0.9)
 class SliceCondition:
     column: str
     value: str
-    """Such as "yes", or "under 120"."""
+    """The value is the condition in words, such as "yes" or "under 120"."""
     levels: tuple[int, ...]
-    """Those of its attribute that meet it."""
+    """These are the levels of the attribute that meet the condition."""
     is_range: bool = False
 
 
@@ -28,7 +28,7 @@ class SliceCondition:
 class Attribute:
     column: str
     levels: Codes
-    """For each row: its value's number, or its range's. A row with neither has -1."""
+    """This holds the number of each row's value or range, or -1 if the row has no value."""
     conditions: Sequence[SliceCondition]
 
     def rows_with(self, condition: SliceCondition) -> Mask:
@@ -36,7 +36,7 @@ class Attribute:
 
 
 def attributes_of(table: Table, skipped: Sequence[str]) -> Iterator[Attribute]:
-    """Those that vary among the table's rows, and that do not name each row on its own."""
+    """Yield the attributes that vary among the rows, except those with too many values to group."""
     for column in (name for name in attribute_columns(table.frame) if name not in skipped):
         cells = table.frame[column]
         if (numbers := measurements(cells)) is not None:
@@ -51,7 +51,8 @@ def attributes_of(table: Table, skipped: Sequence[str]) -> Iterator[Attribute]:
                     (f"{cut:g} and over", every[place:]),
                 )
             ]
-            yield from [Attribute(column, levels, conditions)] * bool(cuts)
+            if cuts:
+                yield Attribute(column, levels, conditions)
         elif 1 < cells.drop_nulls().n_unique() <= MOST_GROUPS:
             coded = code_groups(table, [column])
             conditions = [SliceCondition(column, name, (n,)) for n, name in enumerate(coded.names)]

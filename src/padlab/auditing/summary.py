@@ -22,7 +22,7 @@ BPCER_TARGETS = (0.01,)
 
 @dataclass(frozen=True)
 class CurveFigures:
-    """What needs no threshold from outside. The mappings are keyed by the target."""
+    """The figures that do not depend on a chosen threshold. Each mapping's key is the target."""
 
     curve: Curve
     eer: Estimate
@@ -51,11 +51,11 @@ class CurveFigures:
 class Summary:
     presentations: Presentations = field(repr=False)
     shared_attacks: bool
-    """The group has no attacks of its own, and its figures use those that have no group."""
+    """This is True if the group has no attacks of its own, and uses those that have no group."""
     bpcer: BoundedRate
     bpnrr: BoundedRate
     not_accepted: BoundedRate
-    """Bona fide that were rejected or got no answer."""
+    """This is the share of bona fide captures that were rejected or got no answer."""
     apcer: Mapping[str, BoundedRate]
     apcer_pooled: BoundedRate
     apnrr: BoundedRate
@@ -113,7 +113,7 @@ class Summary:
 
     @property
     def acer(self) -> Estimate | None:
-        """With the worst attack type's APCER."""
+        """Return the ACER: the mean of BPCER and the worst attack type's APCER."""
         if self.worst_type is None:
             return None
         return self._acer(self.apcer_max, self.presentations.by_type[self.worst_type])

@@ -33,7 +33,7 @@ def has_transactions(table: Table) -> bool:
 
 
 def best_attempts(table: Table, threshold: float) -> Table:
-    """For each transaction, the row of the attempt that came nearest to getting in.
+    """Return, for each transaction, the row of the attempt that came nearest to being accepted.
 
     An attempt with no answer and no reason may have got in, so it ranks above a rejected one.
     """
@@ -44,7 +44,7 @@ def best_attempts(table: Table, threshold: float) -> Table:
 
 
 def first_attempts(table: Table) -> Table | None:
-    """None where the table does not number the attempts."""
+    """Return each transaction's first attempt, or None if the table does not number attempts."""
     if ATTEMPT not in table.frame.columns or not is_given(table.frame, ATTEMPT):
         return None
     table = _numbered(table.with_columns(parse_numbers(table, ATTEMPT)))
@@ -61,13 +61,17 @@ def first_attempts(table: Table) -> Table | None:
     firsts.refuse(
         is_late & (is_unnamed | is_common),
         TRANSACTION,
-        "has a later attempt, and no first one. Give all the attempts of a transaction its name.",
+        "has a later attempt, and no first one. Check that all the attempts of one transaction "
+        "have the same value in that column.",
     )
     return firsts
 
 
 def _numbered(table: Table) -> Table:
-    """Labs number each person's transactions from 1, so the name alone does not tell them apart."""
+    """Give each transaction a unique number.
+
+    Laboratories often count each person's transactions from 1, so the name alone is not unique.
+    """
     keys = [TRANSACTION, *(name for name in RECORDING_COLUMNS if name in table.frame.columns)]
     row = pl.int_range(pl.len())
     number = pl.when(pl.col(TRANSACTION).is_not_null()).then(pl.col(_NUMBER).first().over(keys))

@@ -1,4 +1,4 @@
-"""Both error rates over every threshold."""
+"""APCER and BPCER as functions of the threshold."""
 
 import bisect
 import math
@@ -12,13 +12,15 @@ from padlab.metrics.rates import Scores, answered
 
 @dataclass(frozen=True)
 class Curve:
-    """Rates at rising thresholds: below every score, between neighbours, and above every score.
+    """APCER and BPCER at every threshold that gives different decisions.
 
-    The arrays are made only when asked for: the EER takes a binary search.
+    The thresholds rise: one accepts every score, one lies between each two neighbouring scores, and
+    one rejects every score. The arrays are built on first use. The EER does not need them, since it
+    is found by binary search.
     """
 
     bona_fide: Scores
-    """Sorted and all answered, as are `attacks`."""
+    """These scores and `attacks` are both sorted, and hold no NaN."""
     attacks: Scores
 
     @cached_property
@@ -36,14 +38,14 @@ class Curve:
         return np.searchsorted(self.bona_fide, self.thresholds) / self.bona_fide.size
 
     def rates_at(self, threshold: float) -> tuple[float, float]:
-        """APCER and BPCER."""
+        """Return APCER and BPCER at the threshold."""
         return (
             1 - int(self.attacks.searchsorted(threshold)) / self.attacks.size,
             int(self.bona_fide.searchsorted(threshold)) / self.bona_fide.size,
         )
 
     def crossing(self, lead: float = 0.0) -> tuple[float, float]:
-        """The two thresholds between which BPCER catches up with APCER plus `lead`."""
+        """Return the two neighbouring thresholds between which BPCER reaches APCER plus `lead`."""
 
         def has_caught_up(score: float) -> bool:
             apcer, bpcer = self.rates_at(math.nextafter(score, math.inf))
@@ -62,7 +64,7 @@ class Curve:
 
     @cached_property
     def equal_error_threshold(self) -> float:
-        """Where the two rates are closest, and the higher of two that are as close."""
+        """Return the threshold where APCER and BPCER are closest. A tie goes to the higher one."""
         lower, higher = self.crossing()
         gaps = [abs(apcer - bpcer) for apcer, bpcer in map(self.rates_at, (lower, higher))]
         return lower if gaps[0] < gaps[1] - 1e-12 else higher
@@ -81,7 +83,7 @@ def error_curve(bona_fide: Scores, attacks: Scores) -> Curve:
 
 
 def share_below(scores: Scores, sorted_others: Scores) -> Scores:
-    """For each score, the share of the others below it. A tie counts as half."""
+    """Return, for each score, the share of `sorted_others` below it. A tie counts as half."""
     below = np.searchsorted(sorted_others, scores)
     tied = np.flatnonzero(sorted_others.take(below, mode="clip") == scores)
     shares = below / sorted_others.size

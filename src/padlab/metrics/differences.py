@@ -16,7 +16,7 @@ from padlab.metrics.rates import Codes, Scores
 
 @dataclass(frozen=True)
 class Difference:
-    """The rate of a, less that of b."""
+    """The error rate of side a minus that of side b, with its 95% interval and p-value."""
 
     rate_a: float
     rate_b: float
@@ -24,13 +24,13 @@ class Difference:
     high: float
     p: float
     largest: float
-    """The largest difference, either way, that subjects missed by the sample could cause."""
+    """The true difference may be this large in either direction, allowing for unsampled people."""
     standard_error: float
     subjects: int
     fewest_subjects: float
-    """The effective number on the thinner side."""
+    """This is the effective number of subjects on the side that has fewer."""
     unnamed_units: int = 0
-    """Those of `subjects` that are only rows, videos or folders."""
+    """This many of `subjects` are not named people, but rows, videos or folders counted as such."""
 
     @property
     def value(self) -> float:
@@ -49,7 +49,7 @@ def difference(a: ErrorCounts, b: ErrorCounts) -> Difference:
         max(observed, _variance_if_equal(a, b, weights_a, weights_b, influence_a - influence_b))
     )
     degrees_of_freedom = _degrees_of_freedom(a, b, (weights_a + weights_b) / 2, influence)
-    low, high = _guarded_bounds(a, b, dot(influence_a, influence_b))
+    low, high = _mover_bounds(a, b, dot(influence_a, influence_b))
     p = 1.0
     if degrees_of_freedom >= 1:
         critical = float(stdtrit(degrees_of_freedom, 1 - ALPHA / 2))
@@ -57,7 +57,7 @@ def difference(a: ErrorCounts, b: ErrorCounts) -> Difference:
         low, high = max(-1.0, min(low, value - half_width)), min(1.0, max(high, value + half_width))
         p = float(2 * stdtr(degrees_of_freedom, -abs(value) / error)) if abs(value) > 1e-12 else 1.0
     largest = max(-low, high)
-    # The bound next to zero is the test's, so that the interval and p never contradict each other.
+    # The bound nearer to zero comes from the test, so the interval and the p-value always agree.
     if p < ALPHA:
         nearest = math.copysign(abs(value) - critical * error, value)
         low, high = (max(low, nearest), high) if value > 0 else (low, min(high, nearest))
@@ -70,7 +70,7 @@ def difference(a: ErrorCounts, b: ErrorCounts) -> Difference:
 
 
 def _on_units(tally: ErrorCounts, units: Codes) -> tuple[Scores, Scores]:
-    """Each of the units' share of the captures, and its influence on the mean."""
+    """Return each unit's share of the captures, and its influence on the mean."""
     places = np.searchsorted(units, tally.units)
     weights, influence = np.zeros((2, units.size))
     weights[places], influence[places] = tally.totals / tally.total, tally.influence
@@ -78,14 +78,18 @@ def _on_units(tally: ErrorCounts, units: Codes) -> tuple[Scores, Scores]:
 
 
 def _leverage_corrected(influence: Scores, weights: Scores) -> Scores:
-    """A subject draws the mean towards itself, which hides some of its distance from it."""
+    """Scale up each influence, since a subject pulls the mean its way and so looks closer to it."""
     return influence / np.sqrt(np.maximum(1 - weights, 1e-9))
 
 
 def _variance_if_equal(
     a: ErrorCounts, b: ErrorCounts, weights_a: Scores, weights_b: Scores, influence: Scores
 ) -> float:
-    """A small group with no errors shows no variance. If the rates are equal, it has some."""
+    """Return the variance of the difference under the null hypothesis of equal rates.
+
+    A small group with no errors has an observed variance of zero, but would have some variance if
+    its true rate were the other group's.
+    """
     common = np.average([a.mean, b.mean], weights=[a.effective_units, b.effective_units])
     about_common = influence + (a.mean - common) * weights_a - (b.mean - common) * weights_b
     squares = 0.0
@@ -100,7 +104,10 @@ def _variance_if_equal(
 def _degrees_of_freedom(
     a: ErrorCounts, b: ErrorCounts, weights: Scores, influence: Scores
 ) -> float:
-    """Satterthwaite's, from the subjects' weights, or fewer where a few make all the variance."""
+    """Return Satterthwaite's degrees of freedom, computed from the subjects' weights.
+
+    The number is lowered where a few subjects account for most of the variance.
+    """
     sizes = (a.effective_units, b.effective_units)
     if min(sizes) < 1 + 1e-6:
         return 0.0
@@ -113,13 +120,13 @@ def _degrees_of_freedom(
     return round(degrees_of_freedom, 9)
 
 
-def _guarded_bounds(a: ErrorCounts, b: ErrorCounts, covariance: float) -> tuple[float, float]:
-    """From the two rates' own intervals (Zou and Donner's MOVER)."""
+def _mover_bounds(a: ErrorCounts, b: ErrorCounts, covariance: float) -> tuple[float, float]:
+    """Return bounds on the difference from the two rates' intervals (Zou and Donner's MOVER)."""
 
     def half_width(
         first: Estimate, unseen_first: float, second: Estimate, unseen_second: float
     ) -> float:
-        # However well the shared subjects agree, the next one may not.
+        # Even if the two sides agree on every sampled subject, they may differ on a new one.
         unseen = unseen_first * (1 - first.value) + unseen_second * second.value
         return max(unseen, combined_half_width(first.above, second.below, -covariance))
 
@@ -131,9 +138,10 @@ def _guarded_bounds(a: ErrorCounts, b: ErrorCounts, covariance: float) -> tuple[
 def on_common_mix(
     groups: Sequence[Mapping[str, ErrorCounts]],
 ) -> tuple[list[str], list[ErrorCounts]]:
-    """The attack types that all the groups have, and each group reweighted to one mix of them.
+    """Return the attack types that all groups have, and each group reweighted to one mix of them.
 
-    A type weighs the harmonic mean of its counts, which for two groups is Mantel and Haenszel's.
+    A type's weight is the harmonic mean of its counts in the groups. For two groups, these are the
+    Mantel-Haenszel weights.
     """
     kinds = [kind for kind in groups[0] if all(kind in group for group in groups)]
     if not kinds:
@@ -148,9 +156,10 @@ def on_common_mix(
 
 
 def mcnemar(only_a_wrong: Scores, only_b_wrong: Scores) -> float:
-    """The two-sided p from each subject's counts. With one capture each, it is the exact test.
+    """Return the two-sided p-value of McNemar's test, from each subject's counts of disagreements.
 
-    Where a subject's captures err together, the counts are divided by the design effect.
+    With one capture for each subject, this is the exact test. Where a subject's errors are
+    correlated, the counts are first divided by the design effect.
     """
     a, b, net = float(only_a_wrong.sum()), float(only_b_wrong.sum()), only_a_wrong - only_b_wrong
     if a == b:

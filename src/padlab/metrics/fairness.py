@@ -1,4 +1,7 @@
-"""One-figure summaries of how far groups' error rates lie apart. Both errors weigh the same."""
+"""Single numbers that summarise how much the error rates of groups differ.
+
+Each of them gives APCER and BPCER the same weight.
+"""
 
 import math
 from collections.abc import Sequence
@@ -11,24 +14,27 @@ def gap(rates: Sequence[float]) -> float | None:
 
 
 def gap_reduction(baseline: float | None, other: float | None) -> float | None:
-    """The share of the baseline's gap that is gone. Negative where the gap grew."""
+    """Return the share of the baseline's gap that was removed. It is negative if the gap grew."""
     return None if not baseline or other is None else 1 - other / baseline
 
 
 def fairness_discrepancy_rate(apcers: Sequence[float], bpcers: Sequence[float]) -> float:
-    """1 where all groups have the same rates."""
+    """Return the fairness discrepancy rate (FDR), which is 1 if all groups have equal rates."""
     return 1 - (max(apcers) - min(apcers) + max(bpcers) - min(bpcers)) / 2
 
 
 def inequity_rate(apcers: Sequence[float], bpcers: Sequence[float]) -> float | None:
-    """1 where all groups have the same rates. Undefined where a group has no errors."""
+    """Return the inequity rate: 1 if all groups have equal rates, and None if any rate is 0."""
     if not min(apcers) or not min(bpcers):
         return None
     return math.sqrt(max(apcers) / min(apcers) * max(bpcers) / min(bpcers))
 
 
 def garbe(apcers: Sequence[float], bpcers: Sequence[float]) -> float:
-    """0 where all groups have the same rates, and 1 where one group has all the errors."""
+    """Return the Gini aggregation rate for biometric equitability (GARBE).
+
+    It is 0 if all groups have equal rates, and 1 if one group has all the errors.
+    """
     return (_gini(apcers) + _gini(bpcers)) / 2
 
 

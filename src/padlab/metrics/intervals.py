@@ -1,9 +1,9 @@
-"""95% intervals that treat the subject as the unit.
+"""95% confidence intervals that treat the subject, and not the capture, as the sampling unit.
 
-A bound is a quantile of the Bayesian bootstrap over subjects, with one more subject added: one who
-always fails for the upper bound, and one who never does for the lower. That subject stands for the
-people whom a small sample misses, and is what keeps the interval honest with few errors or none.
-With one capture a subject, this is exactly the Clopper-Pearson interval.
+A bound is a quantile of the Bayesian bootstrap over subjects, with one imaginary subject added.
+That subject always fails for the upper bound, and never fails for the lower bound. It represents
+the people whom a small sample misses, and keeps the interval wide enough when there are few errors
+or none. With one capture for each subject, this is exactly the Clopper-Pearson interval.
 """
 
 import math
@@ -41,13 +41,13 @@ class Estimate:
 
 @dataclass(frozen=True)
 class BoundedRate(Rate):
-    """A rate with its interval, which is 0 to 1 where nothing was counted."""
+    """A rate with its 95% interval. If no capture was counted, the interval runs from 0 to 1."""
 
     low: float
     high: float
     subjects: int
     unnamed_units: int
-    """Videos or rows that name no subject, each counted as one."""
+    """This many videos or rows name no subject. Each of them is counted as one subject."""
     effective_subjects: float
 
     @property
@@ -75,10 +75,10 @@ NO_RATE = BoundedRate(0, 0, 0.0, 1.0, 0, 0, 0.0)
 
 @dataclass(frozen=True)
 class ErrorCounts:
-    """Errors and captures for each unit."""
+    """The number of errors and of captures for each sampling unit, which is normally a subject."""
 
     units: Codes
-    """Sorted. Subjects are numbered from zero up; videos and rows that stand in are negative."""
+    """The ids are sorted. Subjects count up from 0, and units with no subject are negative."""
     errors: Scores
     totals: Scores
 
@@ -92,17 +92,17 @@ class ErrorCounts:
 
     @cached_property
     def effective_units(self) -> float:
-        """Kish's count: fewer than the units where some of them hold most of the captures."""
+        """Return Kish's effective sample size, which falls if a few units hold most captures."""
         return self.total**2 / dot(self.totals, self.totals)
 
     @cached_property
     def influence(self) -> Scores:
-        """Each unit's influence on the mean. The squares add up to the mean's variance."""
+        """Return each unit's influence on the mean. Their squares sum to the mean's variance."""
         return (self.errors - self.mean * self.totals) / self.total
 
     @property
     def unseen_share(self) -> float:
-        """The largest share of people that a sample of this size could have missed altogether."""
+        """Return the largest share of people that a sample of this size could miss altogether."""
         return float(1 - (ALPHA / 2) ** (1 / self.effective_units))
 
     @cached_property
@@ -118,7 +118,8 @@ class ErrorCounts:
         errors, total = round(self.errors.sum()), round(self.total)
         if not total:
             return NO_RATE
-        # Subjects who happen to agree closely are no reason to trust them beyond their captures.
+        # Subjects may have similar rates by chance, so the interval is never narrower than the
+        # Clopper-Pearson interval over captures.
         low = min(self.estimate.low, 1 - clopper_pearson_high(total - errors, total))
         high = max(self.estimate.high, clopper_pearson_high(errors, total))
         first_subject = np.searchsorted(self.units, 0)
@@ -128,12 +129,16 @@ class ErrorCounts:
 
 
 def dot(a: Scores, b: Scores) -> float:
-    # Not BLAS: its threads cost more than they save here, and change the last digits.
+    # This avoids BLAS, whose threads cost more than they save here and change the last digits.
     return float(np.einsum("i,i", a, b))
 
 
 def upper_bound(mean: float, variance: float, size_covariance: float, units: float) -> float:
-    """From the beta distribution with the mean and variance of the extended bootstrap."""
+    """Return the upper bound of a rate's 95% interval.
+
+    It is a quantile of the beta distribution that has the mean and variance of the bootstrap, after
+    the subject who always fails has been added.
+    """
     if mean > 1 - 1e-12:
         return 1.0
     added = 1 / units
@@ -159,14 +164,14 @@ def merged(tallies: list[ErrorCounts]) -> ErrorCounts:
 
 
 def covariance(a: ErrorCounts, b: ErrorCounts) -> float:
-    """Of two means, through the units that they share."""
+    """Return the covariance of two means, which arises from the units that they share."""
     places = np.searchsorted(b.units, a.units).clip(max=b.units.size - 1)
     shared = b.units[places] == a.units
     return dot(a.influence[shared], b.influence[places[shared]])
 
 
 def combined_half_width(first: float, second: float, covariance: float) -> float:
-    """How far a sum's bound lies from it, given how far those of its two terms lie from them."""
+    """Return the distance from a sum to its bound, given that distance for each of its terms."""
     return math.sqrt(max(0.0, first**2 + second**2 + 2 * Z**2 * covariance))
 
 

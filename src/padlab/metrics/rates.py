@@ -12,7 +12,10 @@ Mask: TypeAlias = NDArray[np.bool_]
 
 
 def percent(share: float | None, digits: int | None = None) -> str:
-    """About three figures, and never a rounding that hides the last error or the last success."""
+    """Format a share as a percentage with about three significant figures.
+
+    Only exactly 0 and 1 print as 0% and 100%, so rounding never hides a rare error or success.
+    """
     if share is None:
         return "–"
     digits = digits or _digits(share)
@@ -27,7 +30,7 @@ def percent(share: float | None, digits: int | None = None) -> str:
 
 
 def percent_range(low: float, high: float, digits: int | None = None) -> str:
-    """Both ends to the same number of decimals."""
+    """Format an interval as percentages, with the same number of decimals at both ends."""
     digits = digits or max(_digits(low), _digits(high))
     return f"{percent(low, digits)} to {percent(high, digits)}"
 

@@ -21,13 +21,13 @@ from padlab.support.options import option
 Outcome: TypeAlias = Literal["met", "not_met", "not_shown"]
 
 Rule: TypeAlias = Literal["interval", "observed"]
-"""What must be within a limit: the whole 95% interval, or only the rate that was counted."""
+"""The rule says what must be within a limit: the whole 95% interval, or only the observed rate."""
 MOST_SUBJECTS = 1_000_000
 
 
 @dataclass(frozen=True)
 class Requirement:
-    """The rate may be at most the limit."""
+    """An upper limit on APCER or on BPCER."""
 
     metric: Literal["apcer", "bpcer"]
     limit: float
@@ -45,7 +45,7 @@ class Requirement:
 def parse_requirements(
     typed: str | Iterable[str], keyword: str = "require", rule: Rule = "interval"
 ) -> list[Requirement]:
-    """From texts such as apcer=0.05 or bpcer=10%."""
+    """Parse requirements that are written as `apcer=0.05` or `bpcer=10%`."""
     if rule not in get_args(Rule):
         raise PadlabError(f"{option('rule')} takes interval or observed; got '{rule}'.")
     found: dict[str, Requirement] = {}
@@ -56,7 +56,7 @@ def parse_requirements(
         limit = math.nan
         if stated:
             with suppress(ValueError):
-                limit = float(stated[2] + "e-2" * bool(stated[3]))
+                limit = float(f"{stated[2]}e-2" if stated[3] else stated[2])
         if not stated or not 0 <= limit < 1:
             raise PadlabError(
                 f"{option(keyword)} takes 'apcer=0.05' or 'bpcer=10%', one at a time and with a "
@@ -65,7 +65,8 @@ def parse_requirements(
         if limit == 0 and rule != "observed":
             raise PadlabError(
                 f"No test can prove that a rate is 0, so {option(keyword)} needs a rate above 0. "
-                f"An audit can judge the counted rate instead, with {option('rule', 'observed')}."
+                "To judge the observed rate instead of its confidence interval, audit with "
+                f"{option('rule', 'observed')}."
             )
         if stated[1] in found:
             raise PadlabError(f"{option(keyword)} names {stated[1]} twice. Give it one rate.")
@@ -80,19 +81,23 @@ def outcome_of(rate: BoundedRate, limit: float) -> Outcome:
 
 
 def all_of(outcomes: Iterable[Outcome]) -> Outcome:
-    """Met only if each one is. That needs no adjustment: it is an intersection-union test."""
+    """Combine outcomes into one, which is "met" only if each of them is.
+
+    This is an intersection-union test, so it needs no adjustment for multiple testing.
+    """
     found = set(outcomes)
     return "not_met" if "not_met" in found else "met" if found == {"met"} else "not_shown"
 
 
 def subjects_to_settle(counts: ErrorCounts, limit: float) -> int | None:
-    """How many more subjects like these would probably move the interval clear of the limit.
+    """Estimate how many more such subjects would put the whole interval on one side of the limit.
 
-    That is below it if the rate is, and else above it. None if the rate is too near the limit.
+    That side is below the limit if the observed rate is below it, and otherwise above. The result
+    is None if the rate is too near the limit to tell.
     """
     mean, variance = counts.mean, dot(counts.influence, counts.influence)
     size_covariance = dot(counts.influence, counts.totals) / counts.total
-    if mean > limit:  # the lower bound of the errors is the upper bound of the successes
+    if mean > limit:  # The errors' lower bound mirrors the successes' upper bound.
         mean, limit, size_covariance = 1 - mean, 1 - limit, -size_covariance
     seen = int((counts.totals > 0).sum())
 
@@ -112,7 +117,7 @@ def subjects_to_settle(counts: ErrorCounts, limit: float) -> int | None:
 
 
 def fewest_subjects(enough: Callable[[int], bool]) -> int | None:
-    """By bisection. None if `MOST_SUBJECTS` are too few."""
+    """Find by bisection the fewest subjects that are enough, or None if over `MOST_SUBJECTS`."""
     low, high = 0, 1
     while not enough(high):
         if high == MOST_SUBJECTS:

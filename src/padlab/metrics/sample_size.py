@@ -25,7 +25,7 @@ _MOST_CAPTURES = 1000
 
 @dataclass(frozen=True)
 class SampleSize:
-    """What one requirement needs in each of its scopes: an attack type, or a group."""
+    """The sample that one requirement needs in each scope. A scope is an attack type or a group."""
 
     requirement: Requirement
     expected: float
@@ -33,11 +33,11 @@ class SampleSize:
     subjects: int
     captures_each: int
     power: float
-    """The chance that one scope is shown to be met."""
+    """This is the probability that the requirement is shown to be met in one scope."""
 
     @property
     def captures(self) -> int:
-        """Over all the scopes."""
+        """Return the number of captures needed, summed over all the scopes."""
         return self.scopes * self.subjects * self.captures_each
 
     @property
@@ -59,12 +59,14 @@ class SampleSize:
 
 @dataclass(frozen=True)
 class CollectionPlan:
+    """The result of `plan`: a sample size for each requirement."""
+
     sizes: Sequence[SampleSize]
     correlation: float | None
 
     @property
     def power(self) -> float:
-        """The chance that every requirement is shown to be met, if the scopes err independently."""
+        """Return the probability that all requirements are met, if the scopes are independent."""
         return math.prod(size.power**size.scopes for size in self.sizes)
 
     def to_dict(self) -> dict[str, Any]:
@@ -86,10 +88,44 @@ def plan(
     captures: int = 1,
     correlation: float | None = None,
 ) -> CollectionPlan:
-    """The test set that shows all of `require` to be met with the chance `power`.
+    """Compute how many people and attacks a test needs, before any are captured.
 
-    `expect` holds the detector's true rates, by default half of each limit. `captures` is how many
-    a person gives of each kind, and `correlation` how alike two of them are in being wrong.
+    The test is sized so that `audit` will probably find every requirement "met", which needs each
+    rate's whole 95% confidence interval to be within its limit.
+
+    Parameters
+    ----------
+    require : str or sequence of str
+        The limits that the test must show, such as "apcer=0.05" and "bpcer=10%".
+    expect : str or sequence of str, default=()
+        The detector's true rates, written the same way. Each must be below its limit, and is half
+        of it by default. The nearer a rate is to its limit, the more people are needed.
+    power : float, default=0.8
+        The probability, from 0.5 to 0.99, that all the requirements are shown to be met.
+    attack_types : int, default=1
+        The number of attack types. The APCER limit must hold for each of them.
+    groups : int, default=1
+        The number of groups of people, such as skin tones. The BPCER limit must hold in each.
+    captures : int, default=1
+        How many captures each person gives as bona fide, and for each attack type. More than 1
+        needs `correlation`.
+    correlation : float, default=None
+        The correlation, from 0 to 1, between the errors on two captures of one person. At 0 the
+        captures are independent, and at 1 the extra ones add nothing. If unsure, give 1.
+
+    Returns
+    -------
+    CollectionPlan
+        Its `sizes` has an entry for each requirement, with the `subjects` needed for each attack
+        type or group, and the `captures` needed in all. Its `power` is the probability reached,
+        and `to_dict()` gives everything as plain data.
+
+    Examples
+    --------
+    >>> import padlab
+    >>> size = padlab.plan("apcer=0.05", attack_types=3).sizes[0]
+    >>> size.subjects, size.captures
+    (685, 2055)
     """
     requirements = parse_requirements(require)
     expected = {rate.metric: rate.limit for rate in parse_requirements(expect, "expect")}
@@ -107,8 +143,9 @@ def plan(
             found = _simulated_size(limit, rate, each, captures, correlation)
         if found is None:
             raise PadlabError(
-                f"To show {requirement} at a true {100 * rate:g}% takes over {MOST_SUBJECTS:,} "
-                f"people. Give a looser {option('require')}, or a lower {option('expect')}."
+                f"Showing {requirement} would take over {MOST_SUBJECTS:,} people if the true rate "
+                f"is {100 * rate:g}%. Give a looser {option('require')}, or a lower "
+                f"{option('expect')}."
             )
         subjects, reached = found
         count = scopes[requirement.metric]
@@ -122,7 +159,8 @@ def _check_rates(
     limits: dict[str, float] = {r.metric: r.limit for r in requirements}
     if not limits:
         raise PadlabError(
-            f"Say what the test must show, as in {option('require', {'bpcer': '0.05'})}."
+            "No requirement was given. Say what the test must show, as in "
+            f"{option('require', {'bpcer': '0.05'})}."
         )
     for metric, count in (("apcer", option("attack_types")), ("bpcer", option("groups"))):
         if scopes[metric] < 1:
@@ -130,39 +168,46 @@ def _check_rates(
         if metric not in limits and (metric in expected or scopes[metric] > 1):
             unused = option("expect") if metric in expected else count
             raise PadlabError(
-                f"{unused} concerns {metric}, which {option('require')} does not name."
+                f"{unused} concerns {metric}, but {option('require')} sets no limit on {metric}. "
+                f"Add that limit, or omit {unused}."
             )
         if metric in expected and expected[metric] >= limits[metric]:
             raise PadlabError(
-                f"No test can show {metric} to be within {limits[metric]:g} if it truly is "
-                f"{expected[metric]:g}. {option('expect')} must be below the limit."
+                f"No test can show that {metric} is at most {limits[metric]:g} if its true value "
+                f"is {expected[metric]:g}. {option('expect')} must be below the limit."
             )
 
 
 def _check_design(power: float, captures: int, correlation: float | None) -> None:
     if not 0.5 <= power <= 0.99:
-        raise PadlabError(f"{option('power')} is a chance from 0.5 to 0.99; got {power:g}.")
+        raise PadlabError(
+            f"{option('power')} must be a probability from 0.5 to 0.99; got {power:g}."
+        )
     if not 1 <= captures <= _MOST_CAPTURES:
         raise PadlabError(
             f"{option('captures')} must be from 1 to {_MOST_CAPTURES:,}; got {captures}."
         )
     if (captures > 1) != (correlation is not None):
         raise PadlabError(
-            f"{option('captures')} above 1 and {option('correlation')} go together: what a "
-            "person's further captures add depends on how alike they are. If unsure give 1, "
-            "where they add nothing."
+            f"{option('captures')} above 1 and {option('correlation')} go together, because the "
+            "value of a person's extra captures depends on how correlated their errors are. Give "
+            "both or neither. If unsure, give a correlation of 1, which assumes that extra "
+            "captures add nothing."
         )
     if correlation is not None and not 0 <= correlation <= 1:
         raise PadlabError(f"{option('correlation')} must be from 0 to 1; got {correlation:g}.")
 
 
 def _exact_size(limit: float, rate: float, power: float) -> tuple[int, float] | None:
-    """With one outcome a person the interval is Clopper and Pearson's, and the power binomial."""
+    """Return the people needed and the power reached, when each person gives one outcome.
+
+    The interval is then Clopper-Pearson, so the power is an exact binomial probability.
+    """
     if Z**2 * limit * (1 - limit) > MOST_SUBJECTS * (limit - rate) ** 2:
-        return None  # too many even for a power of one half
+        return None  # Even a power of one half would need too many people.
     errors = np.arange(64)
     while True:
-        # For each number of errors, the fewest people among whom it still shows the limit.
+        # For each number of errors, find the fewest people with whom the limit is still met.
         people = errors + 1 + stats.nbinom.ppf(1 - ALPHA / 2, errors + 1, limit)
         chances = stats.binom.cdf(errors, people, rate)
         enough = np.flatnonzero((chances >= power) & (people <= MOST_SUBJECTS))
@@ -176,7 +221,11 @@ def _exact_size(limit: float, rate: float, power: float) -> tuple[int, float] | 
 def _simulated_size(
     limit: float, rate: float, power: float, captures: int, correlation: float
 ) -> tuple[int, float] | None:
-    """A person's errors are beta-binomial, and each simulated test gets the audit's interval."""
+    """Return the people needed and the power reached, estimated from simulated tests.
+
+    Each person's number of errors is beta-binomial, and each simulated test gets the same interval
+    as an audit would give it.
+    """
     wrong = np.arange(captures + 1)
     if correlation:
         size = 1 / correlation - 1

@@ -1,7 +1,8 @@
-"""Which of many overlapping slices has too many errors, allowing for having looked at them all.
+"""A test for slices of the data with too many errors, adjusted for the number of slices tried.
 
-Each slice gets Kulldorff's scan statistic, in which every person counts once on each side. Its
-p-value is how often the best of all slices does as well after people have swapped their errors.
+The slices may overlap. Each gets Kulldorff's scan statistic, in which a person counts once inside
+the slice and once outside it. A slice's p-value is the share of permutations in which the best of
+all slices scores as high. A permutation swaps whole people's errors.
 """
 
 from typing import Any
@@ -18,12 +19,11 @@ _CELLS_AT_ONCE = 2**22
 
 
 def scan(slices: Mask, errors: Mask, people: Codes) -> tuple[Scores, Scores]:
-    """Each slice's statistic and adjusted p-value.
+    """Return each slice's scan statistic and adjusted p-value.
 
-    Args:
-        slices: Slices × captures.
-        errors: For each capture.
-        people: For each capture, sorted, and numbered from 0 without gaps.
+    `slices` has a row for each slice and a column for each capture. `errors` says whether each
+    capture was misjudged. `people` gives each capture's person, and must be sorted and numbered
+    from 0 without gaps.
     """
     starts = np.flatnonzero(np.diff(people, prepend=-1))
     outcomes = np.column_stack([errors, errors[_swapped(people, starts)]]).astype(np.float32)
@@ -35,9 +35,10 @@ def scan(slices: Mask, errors: Mask, people: Codes) -> tuple[Scores, Scores]:
 
 
 def _swapped(people: Codes, starts: Codes) -> Codes:
-    """Captures × shuffles: the capture of another person whose outcome each capture takes.
+    """Return, for each capture and permutation, the capture whose outcome it takes.
 
-    A person's outcomes keep their order, from a random start, so that runs of errors stay runs.
+    A person takes another's outcomes in their original order, from a random start, so that
+    consecutive errors stay consecutive.
     """
     rng, sizes = np.random.default_rng(0), np.bincount(people)
     place = (np.arange(people.size) - starts[people]) / sizes[people]
@@ -51,7 +52,7 @@ def _swapped(people: Codes, starts: Codes) -> Codes:
 
 def _statistics(slices: Mask, outcomes: NDArray[Any], people: Codes, starts: Codes) -> NDArray[Any]:
     def side(members: Mask) -> tuple[NDArray[Any], NDArray[Any]]:
-        """The sum of each person's error rate, and the number of people."""
+        """Return the sum of the people's error rates, and the number of people."""
         captures = np.add.reduceat(members, starts, axis=1, dtype=np.float32)
         weights = members / np.maximum(captures, 1)[:, people]
         return weights @ outcomes, (captures > 0).sum(axis=1, keepdims=True, dtype=np.float32)

@@ -21,19 +21,19 @@ from padlab.metrics.trials import Trials
 
 @dataclass(frozen=True)
 class AtTarget:
-    """One error rate where the other is held to a target on the same captures."""
+    """One error rate, at the threshold that holds the other to a target on the same captures."""
 
     rate: BoundedRate
-    """Its interval allows for the threshold being uncertain too."""
+    """The interval includes the uncertainty of the threshold."""
     supported: bool
-    """False where even no errors at all would not show that the target is met."""
+    """This is False if the sample is too small to show the target even with no errors."""
 
     def to_dict(self) -> dict[str, Any]:
         return self.rate.to_dict() | {"supported": self.supported}
 
 
 def equal_error_rate(curve: Curve, bona_fide: Trials, attacks: Trials) -> Estimate:
-    """Each bound is where the two rates' own bounds cross."""
+    """Return the EER with its interval. Each bound is where the bounds of the two rates cross."""
     threshold, eer = curve.equal_error_threshold, curve.eer
     apcer, bpcer = curve.rates_at(threshold)
     fake, live = attacks.accepted_at(threshold).rate(), bona_fide.rejected_at(threshold).rate()
@@ -48,7 +48,10 @@ def equal_error_rate(curve: Curve, bona_fide: Trials, attacks: Trials) -> Estima
 
 
 def area_under_curve(bona_fide: Trials, attacks: Trials) -> Estimate:
-    """From each capture's share of wrongly ordered pairs (DeLong), summed by subject."""
+    """Return the AUC with its interval, by DeLong's method with the subject as the unit.
+
+    Each capture's share of wrongly ordered pairs is summed over its subject.
+    """
     live = bona_fide.summed(1 - share_below(bona_fide.scores, attacks.scores))
     fake = attacks.summed(share_below(attacks.scores, bona_fide.scores))
     # A negative covariance from a few subjects could shrink a side of the interval to nothing.
@@ -59,20 +62,20 @@ def area_under_curve(bona_fide: Trials, attacks: Trials) -> Estimate:
 
 
 def bpcer_at_apcer(bona_fide: Trials, types: Sequence[Trials], target: float) -> AtTarget:
-    """At the loosest threshold that holds every one of the attack types within the target."""
+    """Return BPCER at the lowest threshold that keeps every attack type within the target."""
     thresholds, supported = [], True
     for attacks in types:
         held = attacks.accepted_at(loosest_threshold(attacks.scores, target))
         thresholds.append([loosest_threshold(attacks.scores, t) for t in _targets(held, target)])
         supported &= held.unseen_share <= target
-    return _at_target(_across(bona_fide.rejected_at, *np.max(thresholds, axis=0)), supported)
+    return _at_target(_widened_rate(bona_fide.rejected_at, *np.max(thresholds, axis=0)), supported)
 
 
 def apcer_at_bpcer(bona_fide: Trials, types: Sequence[Trials], target: float) -> AtTarget:
-    """The worst of the attack types, at the strictest threshold with BPCER within the target."""
+    """Return the worst attack type's APCER at the highest threshold with BPCER within target."""
     held = bona_fide.rejected_at(strictest_threshold(bona_fide.scores, target))
     thresholds = [strictest_threshold(bona_fide.scores, t) for t in _targets(held, target)]
-    rates = [_across(attacks.accepted_at, *thresholds) for attacks in types]
+    rates = [_widened_rate(attacks.accepted_at, *thresholds) for attacks in types]
     return _at_target(worst_of(rates), held.unseen_share <= target)
 
 
@@ -82,21 +85,22 @@ def _at_target(rate: BoundedRate, supported: bool) -> AtTarget:
 
 
 def worst_of(rates: Sequence[BoundedRate]) -> BoundedRate:
-    """The highest rate. Its interval allows that another type may really be the worst."""
+    """Return the highest rate, with an interval that allows for another being the true worst."""
     worst = max(rates, key=lambda rate: (rate.rate, rate.high))
     return replace(worst, low=max(r.low for r in rates), high=max(r.high for r in rates))
 
 
 def _targets(held: ErrorCounts, target: float) -> tuple[float, float, float]:
-    """The target, and the sample rates that could go with a true rate at the target."""
+    """Return the target, and the highest and lowest observed rates consistent with it."""
     return target, target + held.estimate.below, target - held.estimate.above
 
 
-def _across(
-    errors_at: Callable[[float], ErrorCounts], chosen: float, kindest: float, harshest: float
+def _widened_rate(
+    errors_at: Callable[[float], ErrorCounts], chosen: float, best_case: float, worst_case: float
 ) -> BoundedRate:
+    """Return the rate at `chosen`, with its interval widened for the threshold's uncertainty."""
     rate = errors_at(chosen).rate()
     value = rate.errors / rate.total
-    below = math.hypot(value - rate.low, value - errors_at(kindest).mean)
-    above = math.hypot(rate.high - value, errors_at(harshest).mean - value)
+    below = math.hypot(value - rate.low, value - errors_at(best_case).mean)
+    above = math.hypot(rate.high - value, errors_at(worst_case).mean - value)
     return replace(rate, low=max(0.0, value - below), high=min(1.0, value + above))

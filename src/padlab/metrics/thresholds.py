@@ -37,7 +37,10 @@ class OperatingPoint:
         return "eer" if self.kind == "eer" else f"{self.kind}={self.target:g}"
 
     def needs(self, bona_fide: int, attacks: Mapping[str, int]) -> list[tuple[str, int, int]]:
-        """Each kind of capture, its count, and the fewest in which one error is within target."""
+        """List each kind of capture, how many there are, and how many this point needs.
+
+        It needs enough captures that a single error is still within the target.
+        """
         needed = 1 if self.kind == "eer" else math.ceil(1 / self.target - 1e-9)
         counts = {
             "eer": {"bona fide": bona_fide, "attack": sum(attacks.values())},
@@ -50,18 +53,19 @@ class OperatingPoint:
         for name, count, needed in self.needs(bona_fide, attacks):
             if count < needed:
                 raise PadlabError(
-                    f"The operating point {self} needs at least {needed:,} {name} captures in "
-                    f"dev, which has {count:,}. Add captures, or choose a looser operating "
-                    "point or none."
+                    f"The operating point {self} needs at least {needed:,} {name} captures in dev, "
+                    f"which has {count:,}. Add captures, choose a looser operating point, or use "
+                    "the default."
                 )
 
 
 def choose_threshold(
     bona_fide: Scores, attacks: Mapping[str, Scores], point: OperatingPoint
 ) -> float:
-    """The threshold for an operating point. An APCER target holds for the worst attack type.
+    """Return the threshold for an operating point.
 
-    A target is met on these very scores, as in bob.pad.
+    An APCER target must hold for the worst attack type. As in bob.pad, the target is met on the
+    given scores, with no margin for new ones.
     """
     bona_fide = answered(bona_fide)
     by_type = {kind: answered(s) for kind, s in attacks.items() if answered(s).size}
@@ -73,12 +77,12 @@ def choose_threshold(
 
 
 def strictest_threshold(sorted_bona_fide: Scores, target: float) -> float:
-    """The highest threshold whose BPCER is within the target."""
+    """Return the highest threshold whose BPCER is within the target."""
     return float(sorted_bona_fide[_allowed(sorted_bona_fide.size, target)])
 
 
 def loosest_threshold(sorted_attacks: Scores, target: float) -> float:
-    """The lowest threshold whose APCER is within the target."""
+    """Return the lowest threshold whose APCER is within the target."""
     highest_rejected = sorted_attacks[-1 - _allowed(sorted_attacks.size, target)]
     return math.nextafter(highest_rejected, math.inf)
 
@@ -88,7 +92,10 @@ def _allowed(total: int, target: float) -> int:
 
 
 def _apcer_threshold(sorted_attacks: Scores, target: float) -> float:
-    """Of the thresholds that accept the same attacks, the strictest: the safest on new ones."""
+    """Return the highest threshold that accepts the same attacks as `loosest_threshold`.
+
+    The highest is the safest against new attacks.
+    """
     loosest = loosest_threshold(sorted_attacks, target)
     accepted = sorted_attacks[np.searchsorted(sorted_attacks, loosest) :]
     return float(accepted[0]) if accepted.size else loosest

@@ -15,18 +15,18 @@ class Trials:
     """Captures of one class. `scores`, `places` and `wrong` cover those that got an answer."""
 
     scores: Scores
-    """Sorted."""
+    """The scores are in rising order."""
     places: Codes
     """Each capture's position in `units`."""
     wrong: Mask
     units: Codes
     answered: Scores
-    """For each unit, as is `unanswered`."""
+    """This and `unanswered` hold a count of captures for each unit."""
     unanswered: Scores
 
     @classmethod
     def of(cls, sorted_scores: Scores, units: Codes, wrong: Mask) -> "Trials":
-        """Non-responses come last, where sorting leaves them."""
+        """Build trials from sorted scores. Non-responses are NaN, which sorting puts last."""
         count = int(np.searchsorted(sorted_scores, np.nan))
         distinct, places = _number(units)
         return cls(
@@ -48,7 +48,7 @@ class Trials:
 
     @property
     def failures(self) -> ErrorCounts:
-        """Errors and non-responses together."""
+        """Count errors and non-responses together."""
         totals = self.answered + self.unanswered
         return ErrorCounts(self.units, self.errors.errors + self.unanswered, totals)
 
@@ -59,7 +59,7 @@ class Trials:
         return self._tally(self.places[np.searchsorted(self.scores, threshold) :])
 
     def summed(self, losses: Scores) -> ErrorCounts:
-        """`losses` holds a value between 0 and 1 for each answered capture."""
+        """Sum `losses` for each unit. It holds a value from 0 to 1 for each answered capture."""
         sums = np.bincount(self.places, losses, self.units.size)
         return ErrorCounts(self.units, sums.astype(np.float64), self.answered)
 
@@ -73,7 +73,7 @@ class Presentations:
     attacks: Trials
     by_type: Mapping[str, Trials]
     fallback_unit: str | None = None
-    """What the units below zero are, such as "capture". None where every unit is a subject."""
+    """This names what the negative units are, such as "capture". It is None if there are none."""
 
     @property
     def has_both_classes(self) -> bool:
@@ -89,7 +89,7 @@ def _counts(places: Codes, size: int) -> Scores:
 
 
 def _number(units: Codes) -> tuple[Codes, Codes]:
-    """As np.unique with its inverse, but without a sort where the numbers lie close together."""
+    """Do what `np.unique` with `return_inverse` does, without a sort if the range is small."""
     if not units.size or np.ptp(units) > 8 * units.size:
         return np.unique(units, return_inverse=True)
     lowest = units.min()

@@ -1,4 +1,7 @@
-"""Differs, equivalent or inconclusive; withheld where nobody knows who is in the captures."""
+"""Verdicts on the difference between two rates: differs, equivalent or inconclusive.
+
+The verdict is withheld if some of the captures name no subject.
+"""
 
 import math
 from collections.abc import Sequence
@@ -14,13 +17,13 @@ from padlab.metrics.intervals import ALPHA, Z
 Verdict: TypeAlias = Literal["differs", "equivalent", "inconclusive", "withheld"]
 DEFAULT_MARGIN = 0.01
 
-POWER_Z = 0.8416  # an 80% chance of settling it
+POWER_Z = 0.8416  # This normal quantile gives a power of 80%.
 _SUBJECTS_FOR_A_TEST = 8
 
 
 @dataclass(frozen=True)
 class Hypothesis:
-    """One metric on two sides, which are groups or detectors."""
+    """A difference in one metric between two groups or two detectors, still to be judged."""
 
     metric: str
     a: str
@@ -28,9 +31,9 @@ class Hypothesis:
     difference: Difference
     attack_types: tuple[str, ...] = ()
     uneven: bool = False
-    """One attack type differs by more than the margin, whatever the average over types says."""
+    """This is True if the average is within the margin, but one attack type is not."""
     against_rest: bool = False
-    """Side b is all the groups but a."""
+    """This is True if side b is all the other groups pooled."""
 
 
 @dataclass(frozen=True)
@@ -41,11 +44,11 @@ class TestedDifference:
     difference: Difference
     attack_types: tuple[str, ...]
     p_adjusted: float
-    """NaN where the verdict is withheld."""
+    """The p-value is Holm-adjusted. It is NaN if the verdict is withheld."""
     margin: float
     verdict: Verdict
     more_subjects: int | None
-    """About how many more, over both sides, would settle an inconclusive verdict."""
+    """About this many more subjects, over both sides, would settle an inconclusive verdict."""
     against_rest: bool = False
 
     @property
@@ -73,6 +76,7 @@ class TestedDifference:
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
+    """Adjust p-values for multiple testing by Holm's step-down method."""
     order = np.argsort(p_values)
     adjusted = np.empty(len(p_values))
     steps = np.take(p_values, order) * np.arange(len(p_values), 0, -1)
@@ -81,7 +85,7 @@ def holm(p_values: Sequence[float]) -> list[float]:
 
 
 def judge(family: Sequence[Hypothesis], margin: float) -> list[TestedDifference]:
-    """Verdicts with at most a 5% chance that any "differs" in the whole family is false."""
+    """Give each hypothesis a verdict, with at most a 5% chance that any "differs" is false."""
     comparisons = []
     tested = [item.difference.p for item in family if not item.difference.unnamed_units]
     adjusted = iter(holm(tested))
@@ -102,7 +106,10 @@ def judge(family: Sequence[Hypothesis], margin: float) -> list[TestedDifference]
 
 
 def _more_subjects(seen: Difference, margin: float, tests: int) -> int:
-    """For the nearer of the two verdicts, if the new subjects resemble those seen."""
+    """Estimate the extra subjects needed for "differs" or "equivalent", whichever takes fewer.
+
+    The estimate assumes that the new subjects resemble those seen so far.
+    """
     size, growths = abs(seen.value), []
     if size > 1e-12:
         critical = -float(ndtri(ALPHA / 2 / tests))
@@ -116,6 +123,6 @@ def _more_subjects(seen: Difference, margin: float, tests: int) -> int:
 
 
 def rounded_up(count: int) -> int:
-    """To two figures, since it is a rough guide."""
+    """Round a count up to two significant figures, since it is only a rough guide."""
     step = 10 ** max(0, len(str(count)) - 2)
     return int(math.ceil(count / step) * step)

@@ -1,4 +1,4 @@
-"""Thresholds for a detector to deploy, from scores that need not count alike."""
+"""Thresholds for a deployed detector, chosen from scores that may have unequal weights."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -32,10 +32,12 @@ class Weighted:
 def weighted_threshold(
     bona_fide: Weighted, attacks: Mapping[str, Weighted], point: OperatingPoint
 ) -> float:
-    """With equal weights, the EER and APCER points are those of `choose_threshold`.
+    """Return the threshold for an operating point, from weighted scores.
 
-    A BPCER target is met on average over new captures. A new one falls below the k-th lowest of n
-    with probability k / (n + 1), so meeting 5% on 20 captures would give 9.5% on new ones.
+    With equal weights, the EER and APCER thresholds are those of `choose_threshold`. A BPCER target
+    differs: it is met on average over new captures. A new score falls below the k-th lowest of n
+    with probability k / (n + 1), so a threshold that gave 5% on 20 captures would give 9.5% on new
+    ones.
     """
     if point.kind == "bpcer":
         weights = bona_fide.weights

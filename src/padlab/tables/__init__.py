@@ -1,1 +1,1 @@
-"""Reading and writing tables as people really save them."""
+"""Reading tables in the many forms that people save them in, and writing them as CSV."""

@@ -1,4 +1,7 @@
-"""padlab's own columns in sample and score tables. Any other column is an attribute."""
+"""The columns that padlab gives a meaning in sample tables and score tables.
+
+Any other column is an attribute, such as skin tone, by which results can be grouped.
+"""
 
 import polars as pl
 
@@ -8,28 +11,28 @@ FRAME = "frame"
 """A frame's index, on rows whose `path` is a video."""
 BOX_COLUMNS = ("box_x", "box_y", "box_width", "box_height")
 DATASET = "dataset"
-"""The name of the set that a row comes from."""
+"""The name of the data set that a row comes from."""
 FOLD = "dev_fold"
-"""Where out-of-group predictions serve as dev: the fold that left a row out."""
+"""The cross-validation fold that held the row out, if out-of-fold scores serve as the dev set."""
 PROCESSED_AS = "processed_as"
 """The group whose enhancement and threshold a row gets."""
 FITTED = "fitted"
-"""`train` or `dev`, where the detector was fitted on the capture."""
+"""This column says `train` or `dev` if the capture was used to make the detector."""
 FITTED_PERSON = "person"
-"""As a value of `fitted`: the detector was fitted on other captures of the row's subject."""
+"""This value of `fitted` means that the detector was fitted on other captures of the subject."""
 TRANSACTION, ATTEMPT = "transaction", "attempt"
-"""One try to get in, and the number of the row among its attempts."""
+"""A transaction is one try to get in. `attempt` numbers the attempts within it."""
 SECONDS, ANSWERED_AT = "seconds", "answered_at"
 """How long a user's function took over a capture, and when it answered."""
 LAB_FAILURE = "lab_failure"
-"""As a `code`: a user's function raised an exception, so the detector may never have been asked."""
+"""This `code` means that the user's scoring function raised, so the detector may never have run."""
 WEIGHT = "weight"
 """How much a row counts in training."""
 CONDITION, SEVERITY = "condition", "severity"
-"""How a stress test spoilt the capture."""
+"""These say how a stress test degraded the capture, and how strongly."""
 MEASURES = ("face_width", "brightness", "sharpness", "yaw", "skin_lightness")
 TAGS = ("headwear", "glasses", "facial_hair", "face_covering")
-"""With the measures above, what `describe` adds."""
+"""`describe` adds these yes-or-no columns, and the numeric `MEASURES`."""
 SPLIT_UNIT = "split_unit"
 """For rows with no subject: the folder, video or set of copies that a run's split kept whole."""
 ROW = "_row"
@@ -41,9 +44,9 @@ OPTIONAL = (
     *("label", "attack_type", "subject", "video", FRAME, "split", DATASET, *BOX_COLUMNS),
     *("synthetic", FOLD, PROCESSED_AS, SPLIT_UNIT, DIGEST),
 )
-"""Present in every loaded table, and null where the user's has none."""
+"""Every loaded table has these columns. One that the user's table lacks is filled with nulls."""
 RESULTS = ("score", "decision", "code", "reason", FITTED)
-"""What scoring adds to a sample table."""
+"""Scoring adds these columns to a sample table."""
 
 _NOT_ATTRIBUTES = {
     *OPTIONAL,
@@ -65,12 +68,16 @@ def with_optional_columns(frame: pl.DataFrame, *more: str) -> pl.DataFrame:
 
 
 def is_given(frame: pl.DataFrame, column: str) -> bool:
-    """Whether any row has a value."""
+    """Return whether any row has a value in the column."""
     return frame[column].null_count() < frame.height
 
 
 def visible_columns(frame: pl.DataFrame) -> list[str]:
-    """Without working columns, whose names start with an underscore, and unused optional ones."""
+    """List the columns that a user should see.
+
+    That leaves out internal columns, whose names start with an underscore, and optional columns
+    that are empty.
+    """
     used = {name for name in frame.columns if name not in OPTIONAL or is_given(frame, name)}
     if "label" in used:
         used.add("attack_type")
@@ -88,6 +95,9 @@ def attribute_columns(frame: pl.DataFrame) -> list[str]:
 
 
 def is_synthetic(frame: pl.DataFrame) -> bool:
-    """Any mark but a denial counts, so the column may also name a generator."""
+    """Return whether any row is marked as synthetic.
+
+    Any value but a word for "no" is such a mark, so the column may also name a generator.
+    """
     marks = frame["synthetic"].unique().drop_nulls()
     return any(mark.casefold() not in _NOT_SYNTHETIC for mark in marks)

@@ -10,8 +10,8 @@ _ACCEPTS = {"pass", "passed", "accept", "accepted", "approved", "alive", "realfa
 _REJECTS = {"fail", "failed", "reject", "rejected", "declined", "denied", "not_live", "spoofed"}
 _REJECTS |= {"spoofface"}
 _TRUTHS = {"true": True, "yes": True, "false": False, "no": False}
-_SILENCES = {"no_decision", "unknown", "undecided", "undetermined"}
-_SILENCES |= {"inconclusive", "uncertain", "retry", "review", "manual_review", "abstain", "skipped"}
+_NO_DECISION_WORDS = {"no_decision", "unknown", "undecided", "undetermined", "inconclusive"}
+_NO_DECISION_WORDS |= {"uncertain", "retry", "review", "manual_review", "abstain", "skipped"}
 _FAILURE = re.compile(
     r"(?<!no_)error|exception|timeout|timed_out|crash|unreadable|corrupt|invalid|unable|could_?not"
     r"|cannot|failed_to|failure|(^|_)(err|fta|ftp|fte)(_|\d|$)|not_(found|detected|processed)"
@@ -20,21 +20,21 @@ _FAILURE = re.compile(
 
 
 def is_failure(word: str) -> bool:
-    """Such as `error`, `Timeout` or `FACE_NOT_FOUND`."""
+    """Return whether a word reports a failure, as `error`, `Timeout` and `FACE_NOT_FOUND` do."""
     return bool(_FAILURE.search(column_name(word)))
 
 
 def is_blank(word: str) -> bool:
-    """As programs and people write an empty cell."""
+    """Return whether a word stands for an empty cell, as `N/A`, `nan` and `null` do."""
     return word in NO_VALUE or column_name(word) in ("nan", "na", "null", "none")
 
 
 def is_non_response(word: str) -> bool:
-    return is_blank(word) or column_name(word) in _SILENCES or is_failure(word)
+    return is_blank(word) or column_name(word) in _NO_DECISION_WORDS or is_failure(word)
 
 
 def decision_score(word: str) -> float | None:
-    """1 accepts, 0 rejects, and NaN is no answer. None for any other word."""
+    """Return 1 for a word that accepts, 0 if it rejects, NaN for a non-response, or else None."""
     if is_non_response(word):
         return float("nan")
     if column_name(word) in _ACCEPTS or label_of(word) == BONA_FIDE:
@@ -47,7 +47,10 @@ def truth_of(word: str) -> bool | None:
 
 
 def decision_of_truth(word: str, header: str) -> str | None:
-    """True accepts, unless the header asks the opposite question, as `is_spoof` does."""
+    """Translate a true-or-false cell into a decision, or return None for any other word.
+
+    True means bona fide, unless the header asks the opposite question, as `is_spoof` does.
+    """
     if (truth := truth_of(word)) is None:
         return None
     words = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", header)

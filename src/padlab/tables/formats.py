@@ -1,4 +1,4 @@
-"""Files as grids of text, from the header row down."""
+"""Readers for each file format. Text files and workbooks are read from the header row down."""
 
 import contextlib
 import csv
@@ -28,19 +28,19 @@ MAX_COLUMNS = 1000
 _NOT_SPACE = re.compile(r"\S")
 _SEPARATORS = ",;\t|"
 _PADDING = b" \t\v\f\"'"
-# Rows may end in more separators than the header does. Text in these cells is an error.
+# A row may end in a few more separators than the header does. Text in those cells is an error.
 _SPARE_COLUMNS = 4
 
 
 @dataclass(frozen=True)
 class RawTable:
     cells: pl.DataFrame
-    """Its first row is the header."""
+    """The first row of the cells is the header."""
     header_row: int
-    """Counted from 1. It is 0 where the file has none, and padlab named the columns."""
+    """Rows count from 1. This is 0 if the file has no header, and padlab named the columns."""
     notes: tuple[str, ...] = ()
-    is_bare: bool = False
-    """No cell can need trimming, or be quoted or guarded. A scan of the file shows that quickly."""
+    is_clean: bool = False
+    """This is True if a quick scan showed that no cell needs trimming, unquoting or unescaping."""
 
 
 def read_delimited(path: Path, expect: Collection[str], encoding: str | None) -> RawTable:
@@ -68,7 +68,7 @@ def read_delimited(path: Path, expect: Collection[str], encoding: str | None) ->
     else:
         number = 0
         separator = separator if all(separator in line for line in filled) else " "
-        # 0,5 alone on each line is one number.
+        # If every line ends in something like 0,5, the comma is a decimal mark and not a separator.
         if all(re.fullmatch(r"(\S+ )*-?[0-9]+,[0-9]+ *", line) for line in filled):
             separator = " "
     _require_narrow(path, max(len(header), len(lines[number].split()) * (separator == " ")))
@@ -81,18 +81,18 @@ def read_delimited(path: Path, expect: Collection[str], encoding: str | None) ->
     else:
         cells = _separated(path, body, separator, len(header), number)
     padding = _PADDING.replace(separator.encode(), b"")
-    is_bare = separator != " " and body.isascii() and not any(byte in body for byte in padding)
+    is_clean = separator != " " and body.isascii() and not any(byte in body for byte in padding)
     if has_header:
-        return RawTable(cells, number + 1, notes, is_bare)
+        return RawTable(cells, number + 1, notes, is_clean)
     return RawTable(lists.with_header(cells, expect), 0, notes)
 
 
 def _separated(path: Path, body: bytes, separator: str, named: int, above: int) -> pl.DataFrame:
     width = named + _SPARE_COLUMNS
-    # Typed by hand, with a space before a quoted cell.
+    # Files that were typed by hand may have a space before a quoted cell.
     if b'"' in body and f'{separator} "'.encode() in body:
         body = _rewritten(path, body, separator, width, above)
-    # Spare columns double the time to parse, so they are for the files that need them.
+    # Spare columns double the parsing time, so the first try is without them.
     for columns in (named, width):
         with contextlib.suppress(pl.exceptions.PolarsError):
             return _parse(body, separator, columns)
@@ -111,7 +111,7 @@ def _parse(body: bytes, separator: str, width: int) -> pl.DataFrame:
 
 
 def _rewritten(path: Path, body: bytes, separator: str, width: int, rows_above: int) -> bytes:
-    """Strict CSV from loose CSV, through the slower reader that can also name a faulty row."""
+    """Rewrite loose CSV as strict CSV with Python's slower reader, which can name a faulty row."""
     rows = csv.reader(io.StringIO(body.decode()), delimiter=separator, skipinitialspace=True)
     strict = io.StringIO()
     writer = csv.writer(strict, delimiter=separator, lineterminator="\n")
@@ -125,13 +125,13 @@ def _rewritten(path: Path, body: bytes, separator: str, width: int, rows_above: 
     except csv.Error:
         raise PadlabError(
             f"{path}, row {number + 1}: there are more cells than the header has, or a quote is "
-            "never closed. Mend the row."
+            "never closed. Fix that row."
         ) from None
     return strict.getvalue().encode()
 
 
 def read_workbook(path: Path, expect: Collection[str]) -> RawTable:
-    """The one sheet that has the expected columns."""
+    """Read the one sheet of an .xlsx file that has the expected columns."""
     import openpyxl
 
     try:
@@ -141,12 +141,12 @@ def read_workbook(path: Path, expect: Collection[str]) -> RawTable:
             parts = (name for name in archive.namelist() if "worksheets/" in name)
             merges = any(b"mergeCell " in archive.read(name) for name in parts)
         with path.open("rb") as file:
-            # The quick reader does not know which cells are merged.
+            # openpyxl's fast read-only mode does not report merged cells.
             sheets = openpyxl.load_workbook(file, read_only=not merges, data_only=True).worksheets
             return _read_best_sheet(path, sheets, expect)
     except (PadlabError, PermissionError):
         raise
-    except Exception as error:  # openpyxl lets the errors of its zip and XML readers through
+    except Exception as error:  # openpyxl passes on its zip and XML readers' own errors.
         raise PadlabError(f"{path} is not a readable .xlsx file. Save it again.") from error
 
 
@@ -154,7 +154,8 @@ def _read_best_sheet(path: Path, sheets: list[Any], expect: Collection[str]) -> 
     headers = []
     for sheet in sheets:
         if sheet.parent.read_only:
-            sheet.reset_dimensions()  # Some programs write wrong ones, which cut the table short.
+            # Some programs store wrong dimensions, which would cut the table short.
+            sheet.reset_dimensions()
         top = [_row_text(row) for row in itertools.islice(sheet.iter_rows(), SEARCHED_ROWS)]
         likeness = [header_likeness(row, expect) for row in top] or [(0, 0)]
         headers.append((max(likeness)[0], likeness.index(max(likeness)), sheet))
@@ -178,7 +179,7 @@ def _read_best_sheet(path: Path, sheets: list[Any], expect: Collection[str]) -> 
 
 
 def _fill_merged_cells(sheet: Any, below: int) -> None:
-    """A cell that spans several rows holds for each of them."""
+    """Copy the value of a cell that spans several rows into each of those rows."""
     for span in [span for span in sheet.merged_cells.ranges if span.min_row > below]:
         sheet.unmerge_cells(span.coord)
         first = sheet.cell(span.min_row, span.min_col)
@@ -211,7 +212,10 @@ def read_parquet(path: Path) -> pl.DataFrame:
 
 
 def read_json(path: Path, encoding: str | None) -> pl.DataFrame:
-    """A list of objects, or one object on each line. The key b within a becomes the column a_b."""
+    """Read a JSON list of objects, or one object on each line.
+
+    Nested keys are joined with an underscore, so `{"a": {"b": 1}}` gives the column `a_b`.
+    """
     text = as_utf8(path, encoding)[0].decode()
     decoder, records = json.JSONDecoder(parse_float=str), []
     position = 0

@@ -1,7 +1,7 @@
-"""Keeping text from running as a formula when a spreadsheet opens a table.
+"""Escaping text so that a spreadsheet does not run it as a formula (CSV injection).
 
-A cell that could start one gets an apostrophe in front, which reading removes. A cell that only
-looks guarded gets one too, so that every cell reads back unchanged.
+A cell that could start a formula gets an apostrophe in front, which padlab removes on reading. A
+cell that already looks escaped gets one too, so that every cell reads back unchanged.
 """
 
 import polars as pl
@@ -10,16 +10,16 @@ _FORMULA = r"""'*[\s"]*[=+@-]"""
 _NUMBER = r"^[+-]([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?%?$"
 
 
-# Where lists are separated by semicolons, Excel splits a row there, even inside quotes.
+# In locales whose list separator is a semicolon, Excel starts a new cell there even inside quotes.
 _CELL_START = r"(^|[;\t\r\n])"
 
 
-def guarded(cells: pl.Expr) -> pl.Expr:
+def escape_formulas(cells: pl.Expr) -> pl.Expr:
     marked = cells.str.replace_all(f"{_CELL_START}({_FORMULA})", "${1}'${2}")
     return pl.when(cells.str.contains(_NUMBER)).then(cells).otherwise(marked)
 
 
-def unguarded(cells: pl.Series) -> pl.Series:
+def unescape_formulas(cells: pl.Series) -> pl.Series:
     if not cells.str.contains("'", literal=True).any():
         return cells
     return cells.str.replace_all(f"{_CELL_START}'({_FORMULA})", "${1}${2}")

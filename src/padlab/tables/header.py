@@ -34,24 +34,24 @@ OTHER_NAMES = {
     "attempt": ("attempt_no", "attempt_number", "attempt_index"),
     "decision": ("prediction", "predicted", "predicted_label", "verdict", "result", "outcome"),
 }
-"""What other people call padlab's columns."""
+"""These are the names that other people's tables often use for padlab's columns."""
 _STANDS_FOR = {name.replace("_", ""): own for own, names in OTHER_NAMES.items() for name in names}
 
 
 @functools.lru_cache(maxsize=2**12)
 def column_name(typed: str) -> str:
-    """The one spelling of a header: `Skin Tone` is `skin_tone`."""
+    """Normalise a header, so that `Skin Tone` becomes `skin_tone`."""
     name = re.sub(r"[\s_\ufeff-]+", "_", unicodedata.normalize("NFC", typed).casefold()).strip("_")
     return _BY_LETTERS.get(name, name)
 
 
 def stands_for(name: str) -> str | None:
-    """The column of padlab's that this is a usual other name for."""
+    """Return padlab's name for a column that has a common synonym, such as `person_id`, or None."""
     return _STANDS_FOR.get(name.replace("_", ""))
 
 
 def header_likeness(cells: Iterable[str | None], expect: Collection[str]) -> tuple[int, int]:
-    """Highest for the header: how many expected or padlab's own names, then how many cells."""
+    """Rate how much a row looks like the header: first by its known names, then by its width."""
     names = {column_name(cell) for cell in cells if cell} - {""}
     known = {*expect, *_OWN_NAMES}
     return sum(name in known or bool(stands_for(name)) for name in names), len(names)

@@ -47,7 +47,7 @@ def split_of(word: str) -> str | None:
 
 
 def hints_at_bona_fide(name: str) -> bool:
-    """As `live_selfie` does."""
+    """Return whether a name contains a word for bona fide, as `live_selfie` does."""
     words = re.split(r"[\W_\d]+", column_name(name).replace("bona_fide", "bonafide"))
     return not _BONA_FIDE_WORDS.isdisjoint(words)
 
@@ -63,7 +63,7 @@ class LabelWords:
         if both := [word for word in self.attacks if _among(word, self.bona_fide)]:
             raise PadlabError(
                 f"'{both[0]}' is both a {option('bona_fide_label')} and an "
-                f"{option('attack_label')}."
+                f"{option('attack_label')}. Give each label to one of the two."
             )
 
     def is_named_live(self, word: str) -> bool:
@@ -84,7 +84,7 @@ USUAL_WORDS = LabelWords()
 
 
 def _among(word: str, words: Collection[str]) -> bool:
-    """The label +1 is the label 1."""
+    """Return whether `words` holds the word, in any spelling. The label +1 is the same as 1."""
     keys = (value_key(own).removeprefix("+") for own in words)
     return bool(words) and value_key(word).removeprefix("+") in keys
 
@@ -98,7 +98,7 @@ def parse_labels(table: Table, named: LabelWords = USUAL_WORDS) -> Table:
     words = table.frame["label"].drop_nulls().unique().sort().to_list()
     labels = {word: named.label_of(word) for word in words}
     unknown = [word for word in words if labels[word] is None]
-    if _is_counterpart(unknown, words, named):
+    if _is_the_attack_label(unknown, words, named):
         labels |= dict.fromkeys(unknown, ATTACK)
     elif _are_negative_codes(unknown, named):
         return parse_labels(table, LabelWords(named.bona_fide, unknown))
@@ -118,8 +118,12 @@ def parse_labels(table: Table, named: LabelWords = USUAL_WORDS) -> Table:
     return with_checked_types(table, named)
 
 
-def _is_counterpart(unknown: list[str], words: list[str], named: LabelWords) -> bool:
-    """The one other value is the attack. With more, a typo could pass for an attack."""
+def _is_the_attack_label(unknown: list[str], words: list[str], named: LabelWords) -> bool:
+    """Return whether the only unknown label can be taken to mean attack.
+
+    That is so if the user named the bona fide label and one other value is left. With more values,
+    a misspelt bona fide label could pass for an attack.
+    """
     if len(set(map(value_key, unknown))) != 1 or not named.bona_fide or named.attacks:
         return False
     if {value_key(word) for word in (unknown[0], *named.bona_fide)} in _AMBIGUOUS_PAIRS:
@@ -129,7 +133,7 @@ def _is_counterpart(unknown: list[str], words: list[str], named: LabelWords) -> 
 
 
 def _are_negative_codes(unknown: list[str], named: LabelWords) -> bool:
-    """As in OULU-NPU, where +1 is bona fide and each negative number is a type of attack."""
+    """Return whether the labels are as in OULU-NPU: +1 is bona fide, and -1 to -9 attack types."""
     is_signed = named.is_named_live("+1") and not named.attacks
     return is_signed and bool(unknown) and all(re.fullmatch("-[1-9]", word) for word in unknown)
 
@@ -137,7 +141,7 @@ def _are_negative_codes(unknown: list[str], named: LabelWords) -> bool:
 def _advice(unknown: list[str], words: list[str], named: LabelWords) -> str:
     if named.bona_fide and unknown:
         return (
-            f"is not a known label. Mend it, or name each of {listing(unknown)} with "
+            f"is not a known label. Fix it, or name each of {listing(unknown)} with "
             f"{option('attack_label')} (it is then an attack type) or with "
             f"{option('bona_fide_label')}."
         )
@@ -153,26 +157,26 @@ def _advice(unknown: list[str], words: list[str], named: LabelWords) -> str:
 
 
 def with_checked_types(table: Table, named: LabelWords = USUAL_WORDS) -> Table:
-    """Refuse a row whose attack type denies its label, and empty the types that name no attack."""
+    """Refuse a row whose attack type contradicts its label, and blank types that name no attack."""
     live, kind = pl.col("label") == BONA_FIDE, pl.col("attack_type")
     pairs = table.frame.select(live, kind).unique().rows()
     of_live, of_attacks = ({k for is_live, k in pairs if is_live == side} for side in (True, False))
     kinds = (of_live | of_attacks) - {None}
     real = {k for k in kinds if label_of(k) == BONA_FIDE}
     empty = {k for k in kinds if k in NO_VALUE or column_name(k) in _NO_ATTACK}
-    # A word that only bona fide have, and that none of them lacks, is the table's filler.
-    fillers = {
+    # A type that all bona fide rows have, and no attack has, is a placeholder for "no attack".
+    placeholders = {
         k
         for k in of_live - of_attacks - {None}
         if hints_at_bona_fide(k)
         or _among(k, named.bona_fide)
         or (len(of_live) == 1 and label_of(k) is None)
     }
-    mend = "Mend the label or the type."
-    if wrong := list(of_live - real - empty - fillers - {None}):
-        table.refuse(live & kind.is_in(wrong), "attack_type", f"is on a bona fide row. {mend}")
+    advice = "Fix the label or the attack type."
+    if wrong := list(of_live - real - empty - placeholders - {None}):
+        table.refuse(live & kind.is_in(wrong), "attack_type", f"is on a bona fide row. {advice}")
     if wrong := list(of_attacks & real):
-        table.refuse(~live & kind.is_in(wrong), "attack_type", f"is on an attack's row. {mend}")
+        table.refuse(~live & kind.is_in(wrong), "attack_type", f"is on an attack's row. {advice}")
     unnamed = [*NO_VALUE, "none", "None"]
     if of_live <= {None} and of_attacks.isdisjoint(unnamed):
         return table
@@ -196,6 +200,6 @@ def is_bona_fide(rows: pl.DataFrame) -> NDArray[np.bool_]:
 
 
 def attack_counts(rows: pl.DataFrame) -> dict[str, int]:
-    """By type. Attacks of no stated type count under `attack`."""
+    """Count the attacks of each type. Those with no stated type are counted under `attack`."""
     kinds = rows.filter(label=ATTACK)["attack_type"].fill_null(ATTACK)
     return dict(sorted(kinds.value_counts().rows()))

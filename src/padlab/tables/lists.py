@@ -1,4 +1,4 @@
-"""Lists as this field publishes them: split by spaces, with no header, or both."""
+"""Protocol and score lists as PAD data sets publish them: space-separated, headerless, or both."""
 
 import re
 from collections.abc import Collection
@@ -15,23 +15,24 @@ _BOB_FORMS = {
 
 
 def is_data(line: str) -> bool:
-    """A line with a number or a file name in it is no header."""
+    """Return whether a line holds a number or a file name, and so cannot be a header."""
     cells = [cell.strip('"') for cell in re.split(r"[\s,;|]+", line)]
     return any(re.fullmatch(f"{_NUMBER}|nan|.*{_FILE}", cell) for cell in cells)
 
 
 def split_at_spaces(text: str) -> pl.Series:
-    """Each line's cells. A path that opens a line may hold spaces."""
+    """Split each line into cells at its spaces. A path that starts a line may contain spaces."""
     lines = pl.Series([text]).str.split("\n").explode().str.strip_chars()
     lines = lines.str.replace(r"^#.*", "")
     cells = lines.str.extract_all(r"\S+")
     filled = cells.filter(cells.list.len() > 0)
     is_even = filled.list.len().n_unique() == 1
-    if is_even and _is_bobs(as_columns(filled)):
+    if is_even and _is_bob_format(as_columns(filled)):
         return cells
     opening = lines.str.extract(rf"^(.*?{_FILE})(?:\s|$)")
     rest = lines.str.strip_prefix(opening).str.extract_all(r"\S+")
-    # `0 a.png` is a label and a path, unless lines go on after the path.
+    # `0 a.png` is read as a label and a path, and not as one path with a space, unless some line
+    # has more cells after the path.
     in_folder = filled.list.first().str.contains(r"[/\\]").any()
     if is_even and not in_folder and not (rest.list.len() > 0).any():
         return cells
@@ -49,7 +50,7 @@ def with_header(cells: pl.DataFrame, expect: Collection[str]) -> pl.DataFrame:
     rows = cells.select(pl.all().str.strip_chars().replace("", None))
     rows = rows.filter(pl.any_horizontal(pl.all().is_not_null()))
     rows = rows.select(column for column in rows if column.count())
-    if "score" in expect and _is_bobs(rows):
+    if "score" in expect and _is_bob_format(rows):
         found = dict(zip(rows.columns, _BOB_FORMS[rows.width], strict=True))
     else:
         found = _by_content(rows, scored="score" in expect)
@@ -60,8 +61,11 @@ def with_header(cells: pl.DataFrame, expect: Collection[str]) -> pl.DataFrame:
     return pl.concat([pl.DataFrame([header], cells.schema), cells])
 
 
-def _is_bobs(rows: pl.DataFrame) -> bool:
-    """bob's scores: the claimed identity, the real one or the attack, the probe and the score."""
+def _is_bob_format(rows: pl.DataFrame) -> bool:
+    """Return whether the rows are in one of the score formats of the bob toolkit.
+
+    Those hold the claimed identity, the real identity or the attack, the probe and the score.
+    """
     if rows.width not in _BOB_FORMS or rows[:, -1].cast(pl.Float64, strict=False).has_nulls():
         return False
     claimed, real = rows[:, 0], rows[:, -3]

@@ -1,7 +1,7 @@
-"""Whether two names are one person, or two values one group.
+"""Deciding whether two spellings name the same person, or the same group.
 
-Spellings with the same key are one, and each such merge is reported. Where only the loose key is
-the same, as for 007 and 7, the user is asked.
+Spellings with the same `name_key` or `value_key` are merged, and each merge is reported. If two
+names share only their `loose_key`, as 007 and 7 do, the user must say whether they are one person.
 """
 
 import re
@@ -22,25 +22,31 @@ MatchingNames: TypeAlias = Literal["same-person", "different-people"]
 
 
 def names_people(groupings: Iterable[str]) -> bool:
-    """Each grouping is a column, or several that are joined by +."""
+    """Return whether a grouping, such as `tone+subject`, uses a column that may name people."""
     return any(column in _NAMING_COLUMNS for own in groupings for column in own.split("+"))
 
 
 def name_key(name: str) -> str:
-    """For the names of people and videos, where `1-1` and `1_1` may be two."""
+    """Normalise the name of a person or a video, ignoring letter case and extra spaces.
+
+    Punctuation is kept, since `1-1` and `1_1` may be different people.
+    """
     return " ".join(unicodedata.normalize("NFC", name).casefold().split())
 
 
 def value_key(value: str) -> str:
-    """Spellings with the same key are the same value. A hyphen at either end is a sign."""
+    """Normalise a group's value, so that `Dark skin` and `dark-skin` get the same key.
+
+    A hyphen at either end is kept, since it may be a minus sign.
+    """
     key = re.sub(r"(?<=\w)['`\u00b4\u2018\u2019\u02bc](?=\w)", "", name_key(value))
     key = re.sub(r"(?<=[^\W_])(?:[ _]+|[-\u2010-\u2014]| [-\u2010-\u2014] )(?=[^\W_])", " ", key)
-    # Short words are codes, where a gap has a meaning: I-II is not III.
+    # Gaps between short words are kept, because those are often codes: I-II is not III.
     return re.sub(r"(?<=[^\W\d]{4}) (?=[^\W\d])|(?<=[^\W\d]) (?=[^\W\d]{4})", "", key)
 
 
 def loose_key(name: str) -> str:
-    """Equal for names such as 007 and 7. Only the user can say whether those are one person."""
+    """Return a key that is equal for names such as 007 and 7, which may be one person or two."""
     parts = re.findall(r"[0-9]+|[^\W0-9_]+", name_key(name).removesuffix(".0"))
     return " ".join(part.lstrip("0") or "0" for part in parts) or name
 
@@ -50,7 +56,7 @@ def key_of(column: str) -> Callable[[str], str]:
 
 
 def merge_spellings(frame: pl.DataFrame, columns: Iterable[str]) -> pl.DataFrame:
-    """Write each value one way, the commonest, where rows spell it differently."""
+    """Replace the different spellings of each value with the most common one."""
     for column in columns:
         if merged := _usual_spellings(frame[column]):
             frame = frame.with_columns(pl.col(column).replace(merged))
@@ -58,7 +64,7 @@ def merge_spellings(frame: pl.DataFrame, columns: Iterable[str]) -> pl.DataFrame
 
 
 def merge_notes(frame: pl.DataFrame, columns: Iterable[str]) -> list[str]:
-    """A sentence for each column in which `merge_spellings` finds something to merge."""
+    """Return a warning for each column in which `merge_spellings` would merge something."""
     merges = {column: _usual_spellings(frame[column]) for column in columns}
     return [merge_note(column, merged) for column, merged in merges.items() if merged]
 
@@ -67,13 +73,13 @@ def merge_note(column: str, merged: Mapping[str, str]) -> str:
     pairs = (f"'{spelling}' as '{usual}'" for spelling, usual in sorted(merged.items()))
     fact, examples = (
         f"Different spellings of one {column} were merged.",
-        f"This reads {listing(pairs)}.",
+        f"padlab read {listing(pairs)}.",
     )
     return DetailedWarning(fact, examples) if names_people([column]) else f"{fact} {examples}"
 
 
 def _usual_spellings(values: pl.Series) -> dict[str, str]:
-    """The commonest spelling for each of the others."""
+    """Map each less common spelling of a value to its most common spelling."""
     key, distinct = key_of(values.name), values.unique().drop_nulls()
     if len(set(map(key, distinct))) == len(distinct):
         return {}
@@ -86,12 +92,15 @@ def _usual_spellings(values: pl.Series) -> dict[str, str]:
 def same_people(
     subjects: pl.Series, answer: MatchingNames | None, place: str, sets: pl.Series | None = None
 ) -> dict[str, str]:
-    """For each name that the user says is another's person, the name to use for both.
+    """Map names such as 007 and 7 to one name, if the user's `answer` says they are one person.
 
-    With `sets`, only names in different sets are in question.
+    Without an answer, such names are refused. With `sets`, only names that match across different
+    data sets are considered.
     """
     if answer not in (None, *get_args(MatchingNames)):
-        raise PadlabError(f"{option('matching_names')} takes same-person or different-people.")
+        raise PadlabError(
+            f"{option('matching_names')} takes same-person or different-people; got '{answer}'."
+        )
     rows = pl.DataFrame({"name": subjects, "owner": subjects if sets is None else sets})
     rows = rows.drop_nulls().unique().sort("name")
     rows = rows.with_columns(bare=pl.Series(map(loose_key, rows["name"]), dtype=pl.String))
@@ -113,7 +122,7 @@ def same_people(
 def with_one_name_each(
     frames: Sequence[pl.DataFrame], answer: MatchingNames | None, place: str
 ) -> tuple[list[pl.DataFrame], list[str]]:
-    """The frames with each person's name written one way in all, and a note on any merges."""
+    """Return the frames with one spelling of each subject, and a warning about any merges."""
     names = pl.concat(frame["subject"].unique() for frame in frames).drop_nulls()
     usual = _usual_spellings(names)
     people = same_people(names.replace(usual), answer, place)

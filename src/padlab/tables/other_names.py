@@ -1,4 +1,4 @@
-"""Columns that a user's table has under another usual name."""
+"""Recognising padlab's columns under their common synonyms, such as `person_id` for `subject`."""
 
 import polars as pl
 
@@ -32,7 +32,10 @@ def with_own_names(table: Table) -> Table:
 
 
 def _fits(cells: pl.Series, own: str) -> bool:
-    """Names such as `set` and `result` mean other things too, so their values decide."""
+    """Return whether the cells suit padlab's column `own`.
+
+    Headers such as `set` and `result` have other meanings too, so their values decide.
+    """
     if own not in ("split", "decision"):
         return bool(cells.count())
     words = cells.drop_nulls().unique()

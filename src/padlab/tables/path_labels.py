@@ -1,4 +1,4 @@
-"""Labels that a table holds only in the folders of its paths."""
+"""Reading labels from the folder names in a table's paths, if the table has no `label` column."""
 
 from itertools import takewhile
 
@@ -36,11 +36,9 @@ def with_path_labels(table: Table, named: LabelWords) -> Table:
     table.refuse(
         labels.is_null(),
         "path",
-        (
-            "is in no class folder, or in one of each class, and there is no column 'label'. Add "
-            f"one, or name the folders with {option('bona_fide_label')} and "
-            f"{option('attack_label')}."
-        ),
+        "is in no class folder, such as live or spoof, or in one of each class, and there is no "
+        f"column 'label'. Add that column, or name the folders with {option('bona_fide_label')} "
+        f"and {option('attack_label')}.",
     )
     splits = {name: next(filter(None, map(split_of, own)), None) for name, own in parts.items()}
     if "split" not in table.frame.columns and all(splits.values()) and len({*splits.values()}) > 1:

@@ -1,4 +1,4 @@
-"""A column of measurements as a few ranges, to group by."""
+"""Binning a numeric column into a few ranges, so that results can be grouped by it."""
 
 import re
 from collections.abc import Sequence
@@ -20,7 +20,7 @@ def as_numbers(cells: pl.Series) -> pl.Series:
 
 
 def measurements(cells: pl.Series) -> pl.Series | None:
-    """The column as numbers, unless it holds words or codes such as camera 1 to 20."""
+    """Return the column as numbers, or None if it holds words, or ids such as cameras 1 to 20."""
     texts = cells.cast(pl.String)
     distinct = texts.unique().drop_nulls()
     distinct = distinct.filter(~distinct.is_in(NO_VALUE))
@@ -35,7 +35,7 @@ def measurements(cells: pl.Series) -> pl.Series | None:
 
 
 def range_edges(numbers: pl.Series, shares: Sequence[float] = QUARTERS) -> list[float]:
-    """The lowest value, the cuts that leave these shares below them, and the highest value."""
+    """Return the bin edges: the lowest value, the quantiles at `shares`, and the highest value."""
     values = numbers.drop_nulls().to_numpy()
     low, high = float(values.min()), float(values.max())
     cuts = {float(f"{cut:.3g}") for cut in np.quantile(values, shares, method="higher")}
@@ -43,7 +43,7 @@ def range_edges(numbers: pl.Series, shares: Sequence[float] = QUARTERS) -> list[
 
 
 def range_names(numbers: pl.Series, edges: Sequence[float]) -> pl.Series:
-    """Each value's range. A value beyond the edges joins the nearest one."""
+    """Return the name of each value's range. A value outside the edges joins the nearest range."""
     names = [f"{low:g} to under {high:g}" for low, high in pairwise(edges[:-1])]
     names.append(f"{edges[-2]:g} and over")
     places = np.searchsorted(edges[1:-1], numbers.fill_null(0).to_numpy(), side="right")
@@ -52,12 +52,12 @@ def range_names(numbers: pl.Series, edges: Sequence[float]) -> pl.Series:
 
 
 def in_ranges(cells: pl.Series) -> pl.Series:
-    """Measurements as four ranges of about equal size. Any other column stays as it is."""
+    """Bin a column of measurements into quartiles. Any other column is returned unchanged."""
     numbers = measurements(cells)
     return cells if numbers is None else range_names(numbers, range_edges(numbers))
 
 
 def in_order(name: str) -> tuple[float, str]:
-    """A key that sorts names by the number that they start with, if any."""
+    """Return a sort key that orders names by the number that they start with, if any."""
     number = re.match(r"-?[0-9]+(\.[0-9]+)?", name)
     return float(number[0]) if number else float("inf"), value_key(name)

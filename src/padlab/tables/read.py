@@ -12,7 +12,7 @@ from padlab.support.errors import PadlabError, listing
 from padlab.support.options import option
 from padlab.tables import formats
 from padlab.tables.columns import ROW, visible_columns
-from padlab.tables.formulas import unguarded
+from padlab.tables.formulas import unescape_formulas
 from padlab.tables.header import column_name as column_name
 
 TableSource: TypeAlias = str | os.PathLike[str] | pl.DataFrame
@@ -22,14 +22,17 @@ TABLE_SUFFIXES = frozenset({".csv", ".tsv", ".txt", ".xlsx", ".parquet", *_JSON_
 
 @dataclass(frozen=True)
 class Table:
-    """Cells are trimmed text, or null where empty. Only `score` may already be a number."""
+    """A table that was read from a file or a data frame, with its name for messages.
+
+    Cells are trimmed text, or null where empty. Only `score` may already be a number.
+    """
 
     frame: pl.DataFrame
     name: str
     notes: tuple[str, ...] = ()
-    """What the reader had to assume."""
+    """These warnings say what the reader had to assume, such as the encoding."""
     headers: Mapping[str, str] = field(default_factory=dict)
-    """Each column's header as the user typed it, by the column's name here."""
+    """This maps each column's normalised name to its header as the user typed it."""
 
     def renamed(self, names: Mapping[str, str]) -> "Table":
         headers = {names.get(name, name): typed for name, typed in self.headers.items()}
@@ -54,7 +57,10 @@ class Table:
                 )
 
     def refuse(self, faulty: pl.Expr | pl.Series, column: str, problem: str) -> None:
-        """Stop at the first faulty row. `problem` follows the cell's value in the message."""
+        """Raise an error for the first faulty row, if any.
+
+        In the message, `problem` follows the column's name and the cell's value.
+        """
         rows = self.frame.filter(faulty)
         if rows.height:
             value = rows[column][0]
@@ -89,7 +95,7 @@ def read_table(
     missing = [theirs for theirs in ours if theirs not in names]
     if missing:
         raise PadlabError(
-            f"{option('columns')} names '{missing[0]}', but {name} has "
+            f"{option('columns')} names '{missing[0]}', but {name} has no such column. It has "
             f"{listing(filter(None, names), 20)}."
         )
     # A column that a mapped one replaces is kept under another name.
@@ -101,7 +107,7 @@ def read_table(
     ]
     frame = pl.DataFrame(_typed(column, own) for own, _, column in kept)
     headers = {own: typed for own, typed, _ in kept}
-    return Table(_without_filler(frame, names, first_row), name, notes, headers)
+    return Table(_data_rows(frame, names, first_row), name, notes, headers)
 
 
 _Cells: TypeAlias = tuple[Sequence[str | None], list[pl.Series], int]
@@ -129,16 +135,18 @@ def _read_file(
         grid = formats.read_delimited(path, expect, encoding)
     if grid.cells.is_empty():
         raise PadlabError(f"{path} is empty. A table needs a header row, and rows below it.")
-    columns = [own if grid.is_bare else _tidy(unguarded(own)) for own in grid.cells.get_columns()]
+    columns = [
+        own if grid.is_clean else _tidy(unescape_formulas(own)) for own in grid.cells.get_columns()
+    ]
     return ([c[0] for c in columns], [c[1:] for c in columns], grid.header_row + 1), grid.notes
 
 
 def _from_frame(frame: Any) -> _Cells:
-    if hasattr(frame, "table"):  # Samples, unless it is a pandas frame with such a column
+    if hasattr(frame, "table"):  # This is a `Samples`, or a pandas frame with such a column.
         frame = frame if hasattr(frame, "notna") else frame.to_frame()
     if isinstance(frame, pl.DataFrame):
         columns = [column for column in frame if not column.name.startswith("_")]
-    elif hasattr(frame, "notna"):  # pandas, which Polars converts only with PyArrow installed
+    elif hasattr(frame, "notna"):  # This is pandas. Polars would need PyArrow to convert it.
         columns = [
             pl.Series(str(name), cells.to_numpy(object, na_value=None).tolist(), strict=False)
             for name, cells in frame.items()
@@ -155,7 +163,7 @@ def _tidy(cells: pl.Series) -> pl.Series:
     if cells.null_count() == len(cells):
         return cells.cast(pl.String)
     cells = cells.cast(pl.String)
-    # Most columns need nothing, and their first and last bytes show that quickly.
+    # Most columns need no trimming, which each cell's first and last bytes show quickly.
     edges = (cells.cast(pl.Binary).bin.get(end, null_on_oob=True) for end in (0, -1))
     untidy = any(not edge.is_between(ord("!"), ord("~")).all() for edge in edges)
     return (cells.str.strip_chars() if untidy else cells).replace("", None)
@@ -171,7 +179,7 @@ def _typed(cells: pl.Series, name: str) -> pl.Series:
 def _names(
     table: str, header: Sequence[str | None], columns: list[pl.Series], first_row: int
 ) -> list[str]:
-    """Each column's name; empty for one with neither a name nor a cell."""
+    """Return each column's normalised name, which is empty if it has no header and no values."""
     names = [column_name(typed or "") for typed in header]
     if not any(names):
         raise PadlabError(f"{table} is empty. A table needs a header row, and rows below it.")
@@ -193,12 +201,12 @@ def _names(
     return names
 
 
-def _without_filler(frame: pl.DataFrame, names: list[str], first_row: int) -> pl.DataFrame:
-    """Number the rows, then drop blank ones and repeats of the header from joined files."""
+def _data_rows(frame: pl.DataFrame, names: list[str], first_row: int) -> pl.DataFrame:
+    """Number the rows, then drop blank ones and the repeated headers of concatenated files."""
     kept = frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
     typed = [name for name in names if name]
     if len(typed) > 1 and all(dtype == pl.String for dtype in frame.dtypes[:2]):
-        # Lengths are compared far faster than text.
+        # Comparing lengths first is far faster than comparing the text of every row.
         short = (frame[:, 0].str.len_bytes() == len(typed[0].encode())).arg_true()
         starts = [frame[:, n].gather(short).str.to_lowercase() == typed[n] for n in range(2)]
         kept = kept.scatter(short.filter(starts[0] & starts[1]), False)

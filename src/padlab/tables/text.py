@@ -1,4 +1,4 @@
-"""The text in a file whose encoding nobody recorded."""
+"""Decoding text files whose encoding is not known."""
 
 import codecs
 from pathlib import Path
@@ -9,11 +9,14 @@ from padlab.support.options import option
 UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 _CODE_PAGES = ("cp874", "cp932", "gb18030", "cp949", "big5", *(f"cp{n}" for n in range(1250, 1259)))
 _LEAST_CONFIDENCE = 0.001
-"""A table is mostly ASCII, so even a right guess has a confidence of only about 0.01."""
+"""A table is mostly ASCII, so chardet gives even a right guess a confidence of only about 0.01."""
 
 
 def as_utf8(path: Path, encoding: str | None = None) -> tuple[bytes, str]:
-    """The file's text in UTF-8, and its own encoding, for which a stated one is the only guess."""
+    """Return the file's text as UTF-8 bytes, and the name of its original encoding.
+
+    A stated `encoding` replaces the guess among legacy code pages. Unicode is still recognised.
+    """
     content = path.read_bytes()
     # Most large tables are ASCII, and need no conversion. UTF-16 would have zero bytes.
     if content.isascii() and b"\0" not in content[:4]:

@@ -1,4 +1,4 @@
-"""Cells as numbers and as group values."""
+"""Parsing cells as numbers, and finding the columns and rows that an option names."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Annotated, TypeAlias
@@ -14,14 +14,14 @@ from padlab.tables.names import key_of
 from padlab.tables.read import Table
 
 _GROUPED = r"^[+-]?[1-9][0-9]{0,2}(MARK[0-9]{3})+"
-"""Digits that a MARK could be splitting into thousands."""
+"""This matches digits in which MARK, a comma or a point, could be a thousands separator."""
 
 NO_VALUE = ("N/A", "n/a", "N/a", "#N/A", "-", "--", "\N{EN DASH}", "\N{EM DASH}", "?", "??")
-"""What people type in a cell that they cannot fill. `NA` may be North America or Namibia."""
+"""People type these for a missing value. `NA` is not one: it may be North America or Namibia."""
 
 
 def parse_numbers(table: Table, column: str) -> pl.Series:
-    """A column as floats, with NaN where a cell is empty or says `nan`."""
+    """Return a column as floats, with NaN where a cell is empty or says `nan`."""
     cells = table.frame[column]
     numbers = cells.cast(pl.Float64, strict=False)
     if numbers.null_count() > cells.null_count():
@@ -40,7 +40,7 @@ def _with_decimal_points(table: Table, column: str) -> pl.Series:
     def grouped(mark: str, rest: str) -> pl.Series:
         return cells.str.contains(_GROUPED.replace("MARK", mark) + rest).fill_null(False)
 
-    # 1,234 and 1.234 are read by the decimal mark that the rest of the column uses.
+    # 1,234 and 1.234 are ambiguous, so the rest of the column decides the decimal mark.
     unclear_comma, unclear_point = grouped(",", "$"), grouped(r"\.", "$")
     uses_comma = (cells.str.contains(r",[0-9eE+-]+$") & ~unclear_comma).any()
     uses_point = (cells.str.contains(r"\.[0-9eE+-]+$") & ~unclear_point).any()
@@ -66,7 +66,7 @@ def without_placeholders(frame: pl.DataFrame, columns: Iterable[str]) -> pl.Data
 
 
 def find_column(frame: pl.DataFrame, typed: str, named_in: str) -> str:
-    """The column that a user named in an option."""
+    """Return the column that the user named in the option `named_in`, or raise an error."""
     for name in (column_name(typed), stands_for(column_name(typed))):
         if name and name in visible_columns(frame):
             return name
@@ -77,7 +77,7 @@ def find_column(frame: pl.DataFrame, typed: str, named_in: str) -> str:
 
 
 def rows_with(frame: pl.DataFrame, condition: str, named_in: str) -> tuple[str, pl.Series]:
-    """The column of a typed COLUMN=VALUE, and the rows that have the value."""
+    """Parse COLUMN=VALUE, and return the column with a mask of the rows that have the value."""
     typed_column, equals, typed_value = condition.partition("=")
     if not equals:
         raise PadlabError(
@@ -95,14 +95,17 @@ def rows_with(frame: pl.DataFrame, condition: str, named_in: str) -> tuple[str, 
 
 
 def rows_where(frame: pl.DataFrame, where: Sequence[str], name: str) -> pl.DataFrame:
-    """The rows that have, in each column of `--where`, one of the values given for it."""
+    """Keep the rows that have, in each column named in `where`, one of the values given for it."""
     wanted: dict[str, pl.Series] = {}
     for condition in where:
         column, rows = rows_with(frame, condition, option("where"))
         wanted[column] = wanted[column] | rows if column in wanted else rows
     kept = frame.filter(*wanted.values()) if wanted else frame
     if wanted and kept.is_empty():
-        raise PadlabError(f"No row of {name} has {' and '.join(where)}.")
+        raise PadlabError(
+            f"No row of {name} has {' and '.join(where)}. Give fewer or other conditions in "
+            f"{option('where')}."
+        )
     return kept
 
 
@@ -113,7 +116,7 @@ def as_conditions(given: object) -> tuple[str, ...]:
 
 
 def as_names(given: object) -> tuple[str, ...]:
-    """One value or several, as text."""
+    """Return one value, several values or None as a tuple of strings."""
     if isinstance(given, Iterable) and not isinstance(given, str):
         return tuple(map(str, given))
     return () if given is None else (str(given),)
@@ -122,5 +125,5 @@ def as_names(given: object) -> tuple[str, ...]:
 OneOrMore: TypeAlias = str | float | Iterable[str | float] | None
 Where: TypeAlias = Mapping[str, OneOrMore] | Sequence[str] | None
 Conditions: TypeAlias = Annotated[tuple[str, ...], BeforeValidator(as_conditions)]
-"""A setting of COLUMN=VALUE texts. Python callers may give a mapping."""
+"""A setting of this type holds COLUMN=VALUE strings. Python callers may give a mapping instead."""
 Names: TypeAlias = Annotated[tuple[str, ...], BeforeValidator(as_names)]

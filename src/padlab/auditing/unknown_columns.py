@@ -1,7 +1,8 @@
-"""Columns whose meaning padlab does not know, checked against the results.
+"""Checks on the columns whose meaning padlab does not know.
 
-Each function yields a question for a column that would change the figures if it meant what its
-values suggest. Only patterns that chance would hardly give count, so that a date or a note passes.
+Each public function yields a question for the user about a column that would change the figures if
+it meant what its values suggest. Only patterns that are very unlikely by chance count, so a column
+of dates or notes raises no question.
 """
 
 import math
@@ -20,11 +21,11 @@ from padlab.tables.decisions import truth_of
 from padlab.tables.labels import ATTACK
 
 _MOST_VALUES = 1000
-"""A column with more values among its first rows names or measures single captures."""
+"""A column with more distinct values in its first rows is taken for an id or a measurement."""
 _FEW_VALUES = 5
-_KINDS_CHANCE = 0.02
-"""The most often that a column which has nothing to do with the errors is asked about."""
-_FILLER_CHANCE = 1e-4
+_FALSE_ALARM_RATE = 0.02
+"""This bounds the chance that a column unrelated to the errors is taken for attack types."""
+_PLACEHOLDER_CHANCE = 1e-4
 _MOST_ATTEMPTS = _MOST_COPIES = 10
 _DATE = r"^(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/. ](\d\d?|[A-Za-z]{3,9})[-/. ]\d{2,4})(\b|T)"
 _FRACTION = r"^-?\d*\.\d*[1-9]\d*$"
@@ -32,7 +33,7 @@ _IS_ATTACK = pl.col("label") == ATTACK
 
 
 def _or_ignore(header: str) -> str:
-    return f"If it has no bearing on the test, pass {option('ignore_columns', header)}."
+    return f"If the column is irrelevant to the test, pass {option('ignore_columns', header)}."
 
 
 def _has_few_values(cells: pl.Series) -> bool:
@@ -40,23 +41,27 @@ def _has_few_values(cells: pl.Series) -> bool:
 
 
 def _repeats_the_score(values: pl.DataFrame) -> bool:
-    """Whether each of many values has a range of scores to itself, as on another scale."""
+    """Return whether a column is the score on another scale: its values' ranges never overlap."""
     ranges = values.drop_nans("score").sort("score")
     return ranges.height > _FEW_VALUES and bool((ranges["score"] > ranges["highest"].shift()).all())
 
 
-def filler_scores(
+def placeholder_scores(
     frame: pl.DataFrame, headers: Mapping[str, str], *, decisions_only: bool
 ) -> Iterator[DetailedWarning]:
-    """Columns that mark rows which all have one score, as a status does beside a filler of 0."""
+    """Ask about a column that marks rows which all have one score, such as FAILED beside 0."""
     rows = frame.select(*headers, "score", "label").drop_nans("score")
-    fillers = _possible_fillers(rows["score"]) if headers else []
-    for name, header in headers.items() if fillers else ():
+    placeholders = _possible_placeholders(rows["score"]) if headers else []
+    for name, header in headers.items() if placeholders else ():
         cells = rows[name]
-        # A message may differ in every row, and mark a failure just by being there.
-        readings = [cells] * _has_few_values(cells) + [cells.is_null()] * cells.has_nulls()
+        # An error message may differ in every row, so whether a cell is filled is checked too.
+        readings = [cells] if _has_few_values(cells) else []
+        if cells.has_nulls():
+            readings.append(cells.is_null())
         for values in readings:
-            marked = _marked(rows.select("score", "label", value=values), fillers, decisions_only)
+            marked = _marked(
+                rows.select("score", "label", value=values), placeholders, decisions_only
+            )
             if marked is None:
                 continue
             is_filled = marked["value"].dtype == pl.Boolean
@@ -67,16 +72,16 @@ def filler_scores(
             codes = codes if len(codes) <= _FEW_VALUES or decisions_only else [score]
             which = f"is {listing(words)}" if all(words) else "differs from the rest"
             yield DetailedWarning(
-                f"All {marked['rows'].sum():,} rows in which '{header}' {which} have {answer}, as "
-                "rows that got no real answer would.",
+                f"All {marked['rows'].sum():,} rows in which '{header}' {which} have {answer}, so "
+                "they may be failures and not real answers.",
                 "If the detector gave no answer there, pass "
                 f"{' '.join(option('failure_code', code) for code in codes)}. {_or_ignore(header)}",
             )
             break
 
 
-def _possible_fillers(scores: pl.Series) -> list[float]:
-    """Repeated scores that are round, or that stand out among scores which otherwise vary."""
+def _possible_placeholders(scores: pl.Series) -> list[float]:
+    """Return the round scores, and the most repeated ones if the scores otherwise vary."""
     sample = scores.gather_every(1 + len(scores) // 100_000)
     counts = sample.alias("score").value_counts(sort=True)
     often = counts.filter(pl.col("count") > 1)["score"]
@@ -85,38 +90,45 @@ def _possible_fillers(scores: pl.Series) -> list[float]:
     return sorted({*round_ones.head(_MOST_VALUES), *commonest})
 
 
-def _marked(rows: pl.DataFrame, fillers: list[float], decisions_only: bool) -> pl.DataFrame | None:
-    """The values whose rows all have one of the filler scores, with their numbers of rows."""
+def _marked(
+    rows: pl.DataFrame, placeholders: list[float], decisions_only: bool
+) -> pl.DataFrame | None:
+    """Return the column's values whose rows all have one placeholder score, with their counts."""
     values = rows.group_by("value").agg(
         score=pl.min("score"), highest=pl.max("score"), rows=pl.len()
     )
     if _repeats_the_score(values):
         return None
-    constant = values.filter(pl.col("score") == pl.col("highest"), pl.col("score").is_in(fillers))
+    constant = values.filter(
+        pl.col("score") == pl.col("highest"), pl.col("score").is_in(placeholders)
+    )
     for marked in constant.sort("score").partition_by("score"):
         inside = pl.col("value").is_in(marked["value"].implode(), nulls_equal=True)
         same, count = pl.col("score") == marked["score"][0], int(marked["rows"].sum())
         classes = rows.filter(inside)["label"].unique().implode()
         others = rows.filter(~inside & pl.col("label").is_in(classes))
-        # A few captures may be copies of one picture, with its score and its attributes.
+        # A few rows may share a score and attributes just because they are copies of one picture.
         fewest = 2 if marked.select(is_round(pl.col("score")).all()).item() else _MOST_COPIES + 1
         if count < fewest or others.is_empty():
-            continue  # Or the column only repeats the label.
+            continue  # There are too few rows, or the column only repeats the label.
         also = rows.select((same & ~inside).sum()).item()
         if decisions_only and not also:
             continue  # The column only repeats the decision.
         share = (others.select(same.sum()).item() + 1) / (others.height + 2)
         largest = int(marked["rows"].sort()[-1])
         is_exclusive = not also and values.height - marked.height <= _FEW_VALUES
-        if is_exclusive or values.height * share**largest < _FILLER_CHANCE:
+        if is_exclusive or values.height * share**largest < _PLACEHOLDER_CHANCE:
             return marked
     return None
 
 
-def unread_decisions(
+def possible_decisions(
     frame: pl.DataFrame, headers: Mapping[str, str], threshold: float
 ) -> Iterator[DetailedWarning]:
-    """Columns of True and False, where the scores accept everything and so seem not to decide."""
+    """Ask about a true-or-false column if the threshold accepts every score.
+
+    The scores then seem not to be what decides, and that column may hold the real decisions.
+    """
     if (
         not headers
         or not frame.select((is_accepted(threshold) | pl.col("score").is_nan()).all()).item()
@@ -132,16 +144,16 @@ def unread_decisions(
 
 
 def _with_outcomes(frame: pl.DataFrame, threshold: float) -> pl.DataFrame:
-    """The rows that count against an APCER limit, each with whether it may have got in."""
+    """Return the rows that count towards an APCER limit, marking those that may have got in."""
     unanswered = pl.col("score").is_nan()
     counted = frame.filter(~unanswered | pl.col(STATED_REASON).is_null())
     return counted.with_columns(_got_in=is_accepted(threshold) | unanswered)
 
 
-def attack_kinds(
+def possible_attack_types(
     frame: pl.DataFrame, headers: Mapping[str, str], threshold: float, limit: float
 ) -> Iterator[DetailedWarning]:
-    """Columns that split the attacks into kinds, of which one is over the limit."""
+    """Ask about a column that seems to hold attack types, of which one is over the limit."""
     rows = _with_outcomes(frame, threshold)
     got_in, live = pl.col("_got_in"), ~_IS_ATTACK
     errors, total = rows.select(errors=(got_in & _IS_ATTACK).sum(), total=_IS_ATTACK.sum()).row(0)
@@ -169,27 +181,30 @@ def attack_kinds(
         for kind in over.sort("errors", "value", descending=True).iter_rows(named=True):
             own = (kind["errors"], kind["total"])
             if kind["types"] > 1 and kind["errors"] == errors == kind["total"]:
-                continue  # It marks just the errors, of several types, as a note would.
+                # The value marks exactly the errors, across types, as a tester's note would.
+                continue
             if kind["on_live"]:
-                # A value that live captures have too is a condition, or the decision again.
+                # A value that bona fide captures share is no attack type. It is a capture
+                # condition, or a copy of the decision.
                 surely_over = 1 - clopper_pearson_high(own[1] - own[0], own[1]) > limit
                 if not surely_over or not values["is_mixed"].any():
                     continue
-            mapping = option("columns", {"attack_type": header})
-            as_type = f"If it gives the type of attack, pass {mapping}. " * (not kind["on_live"])
-            if kinds.height * _chance_of(*own, errors, total) < _KINDS_CHANCE:
+            advice = f"If it gives a group or a condition, pass {option('by', header)}."
+            if not kind["on_live"]:
+                mapping = option("columns", {"attack_type": header})
+                advice = f"If it gives the type of attack, pass {mapping}. {advice}"
+            if kinds.height * _chance_of(*own, errors, total) < _FALSE_ALARM_RATE:
                 yield DetailedWarning(
                     f"Of the {own[1]:,} attacks whose '{header}' is {kind['value'] or 'empty'}, "
                     f"{own[0]:,} got in. That is over the limit, which must hold for each type "
                     "of attack.",
-                    f"{as_type}If it gives a group or a condition, pass {option('by', header)}. "
-                    f"{_or_ignore(header)}",
+                    f"{advice} {_or_ignore(header)}",
                 )
                 break
 
 
 def _chance_of(own_errors: int, own_total: int, errors: int, total: int) -> float:
-    """That so many errors or more fall on one kind by chance: the hypergeometric tail."""
+    """Return the chance that one kind gets this many errors or more (the hypergeometric tail)."""
 
     def log_choices(count: int, chosen: int) -> float:
         return math.lgamma(count + 1) - math.lgamma(chosen + 1) - math.lgamma(count - chosen + 1)
@@ -201,10 +216,10 @@ def _chance_of(own_errors: int, own_total: int, errors: int, total: int) -> floa
     )
 
 
-def unread_attempts(
+def possible_attempts(
     frame: pl.DataFrame, headers: Mapping[str, str], threshold: float, limit: float
 ) -> Iterator[DetailedWarning]:
-    """A counter beside a column that gathers a few rows each, where retries break the limit."""
+    """Ask about columns that look like transactions and attempts, if retries break the limit."""
     rows = _with_outcomes(frame, threshold).filter(_IS_ATTACK)
     small = [str(number) for number in range(_MOST_ATTEMPTS + 1)]
     counters = [name for name in headers if rows[name].is_in(small).fill_null(False).all()]
