@@ -103,7 +103,7 @@ def test_reading_the_pictures_own_bytes_changes_only_the_borders_rounding(networ
     graph = Graph.parse(resnet.fp32)
     fuse(graph)
     read_bytes(graph, layers(graph)[0])
-    assert graph.widened
+    assert graph.uint8_sources
     assert resnet.error(in_float(graph).serialise()) < 0.01
 
 

@@ -8,7 +8,7 @@ from helpers import SHARED, needs_shared
 from onnx import helper
 
 from padlab.export.portable.finders import TracedFaces, widest_first
-from padlab.export.portable.tracing import OPSET, Traced, as_traced, recorded
+from padlab.export.portable.tracing import OPSET, Traced, as_traced, trace
 from padlab.runtime.checking import measures
 from padlab.runtime.imaging import primitives
 from padlab.runtime.imaging.boxes import Box, judged_boxes
@@ -18,7 +18,7 @@ from padlab.runtime.imaging.faces import USUAL_SEARCH, FaceFinder, yunet_graph
 
 
 def as_graph(function):
-    graph, _ = recorded(lambda image: [function(image)], [Traced(np.uint8, "image")])
+    graph, _ = trace(lambda image: [function(image)], [Traced(np.uint8, "image")])
     model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=10)
     session = onnxruntime.InferenceSession(model.SerializeToString())
     return lambda image: session.run(None, {"image": image})[0]

@@ -1,4 +1,4 @@
-"""From a trained network to ONNX, its smaller forms, and the choice between them."""
+"""Exporting a trained network to ONNX, and choosing its precision."""
 
 from typing import Literal, TypeAlias
 

@@ -1,4 +1,4 @@
-"""A detector in its chosen form, with the threshold fixed on that form's own scores of dev."""
+"""Finishing a detector: choosing its precision, then fixing its threshold on its own dev scores."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -38,7 +38,10 @@ def export(
     *,
     per_group: bool,
 ) -> Exported:
-    """`stored` holds the fp32 graph, unless the form is chosen already. No test row is read."""
+    """Choose the precision, score the dev rows and fix the threshold. No test row is read.
+
+    `stored` must hold the fp32 graph, unless `form` is a graph that is already chosen.
+    """
     form = _choose(stored, form, fitted_rows(table)) if isinstance(form, str) else form
     log.info("\n".join(form.notes))
     stored = replace(stored, classifier=form.graph)
@@ -54,7 +57,7 @@ def export(
 
 
 def _choose(stored: StoredDetector, precision: Precision, fitted: pl.DataFrame) -> ChosenForm:
-    """The forms are compared on dev, and on train too where dev is small."""
+    """Choose the precision by comparing scores on dev, and on train too if dev is small."""
     dev_first = spread_rows(fitted, fitted.height).sort("split", maintain_order=True)
     sample = dev_first.filter(pl.int_range(pl.len()).over("label") < _COMPARED_OF_A_CLASS)
 

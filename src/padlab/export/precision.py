@@ -1,4 +1,8 @@
-"""Choosing a classifier's precision, by one rule: it must separate the classes as fp32 does."""
+"""Choosing a classifier's precision by one rule: it must separate the classes as well as fp32.
+
+A "form" is the classifier's graph in one precision. There are several int8 forms, which differ in
+how many layers stay in float.
+"""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -19,7 +23,10 @@ from padlab.support.options import option
 from padlab.support.progress import log
 
 _MOST_LOST, _NEGLIGIBLE = 0.05, 0.1
-"""Of the separation, as a share and in standard deviations. At an EER of 2%, half a point."""
+"""A form may lose this share of the separation, or this many standard deviations if that is more.
+
+At an EER of 2%, that raises the EER by half a percentage point.
+"""
 
 
 @dataclass(frozen=True)
@@ -29,7 +36,7 @@ class ChosenForm:
     notes: tuple[str, ...] = ()
     """Plain sentences for the report."""
     classifier: Classifier | None = None
-    """The graph, where it is open already."""
+    """A classifier that has already loaded the graph, if there is one."""
 
 
 def choose_form(
@@ -39,41 +46,53 @@ def choose_form(
     log_odds_of: Callable[[bytes], Scores],
     is_live: Mask,
 ) -> ChosenForm:
-    """The first form that the precision allows, and that keeps the separation.
+    """Return the first form that `precision` allows and that keeps the classes' separation.
 
-    Args:
-        observed: Gives the captures from which int8 takes its ranges.
-        log_odds_of: Scores a sample of train or dev captures with a graph. NaN is no score.
-        is_live: The classes of that sample.
+    `observed` returns the calibration captures for int8. `log_odds_of` scores a sample of train or
+    dev captures with a graph, and gives NaN for a capture that gets no score. `is_live` says which
+    captures of that sample are bona fide.
     """
     if precision == "fp32":
-        return ChosenForm("fp32", fp32, ("Exported in fp32.",))
+        return ChosenForm("fp32", fp32, ("The model was exported in fp32.",))
     log.info("Comparing precisions")
-    before, refused = log_odds_of(fp32), list[str]()
+    before, dropped = log_odds_of(fp32), list[str]()
     with _quantiser_faults():
         for name, description, graph in _smaller_forms(fp32, precision, observed):
             kept, holds = kept_separation(before, log_odds_of(graph), is_live)
-            found = f"separates live from attack {kept:.0%} as well as fp32."
-            if holds or name == "dq":
-                note = f"Exported in {name} ({description}; {len(graph) / 1e6:.1f} MB). It {found}"
-                loss = "" if holds else " So dq costs accuracy; auto does not."
-                return ChosenForm(name, graph, (note + loss, *refused))
-            refused.append(f"Passed over: {description}. That {found}")
-    if precision == "int8" and refused:
+            size = f"The {name} model takes {len(graph) / 1e6:.1f} MB ({description})."
+            if holds:
+                note = (
+                    f"{name} was kept: it separates live from attack as well as fp32. The gap "
+                    f"between live and attack scores is {kept:.0%} of that in fp32. {size}"
+                )
+                return ChosenForm(name, graph, (note, *dropped))
+            worse = f"separates live from attack only {kept:.0%} as well as fp32"
+            if name == "dq":
+                note = (
+                    f"dq was kept because it was asked for, but it {worse}. The precision 'auto' "
+                    f"would avoid that loss. {size}"
+                )
+                return ChosenForm(name, graph, (note,))
+            dropped.append(f"One int8 form was dropped ({description}): it {worse}.")
+    if not dropped:
+        note = "The model was exported in fp32, because it has no layer to quantise."
+        return ChosenForm("fp32", fp32, (note,))
+    if precision == "int8":
         raise PadlabError(
-            f"No int8 form keeps the accuracy. {refused[-1]} Pass {option('precision', 'auto')} "
-            "or fp32."
+            f"No int8 form keeps this model's accuracy: the last one that was tried {worse}. Pass "
+            f"{option('precision', 'auto')} or fp32."
         )
-    reason = "no int8 form keeps the accuracy" if refused else "the model has no layer to quantise"
-    return ChosenForm("fp32", fp32, (f"Exported in fp32, since {reason}.", *refused))
+    note = "int8 was dropped: it separates live from attack worse than fp32, so fp32 was kept."
+    return ChosenForm("fp32", fp32, (note, *dropped))
 
 
 def kept_separation(before: Scores, after: Scores, is_live: Mask) -> tuple[float, bool]:
-    """The share of the sensitivity index that is kept, and whether that is enough.
+    """Return the share of the sensitivity index (d') that is kept, and whether that is enough.
 
-    The index is the distance between the classes' mean log odds, in standard deviations. Unlike
-    an EER, it is steady on few captures. Noise lowers it by the correlation between the scores
-    before and after, so that stands in where the sample has one class or hardly any separation.
+    The index is the distance between the classes' mean log odds, in standard deviations. Unlike an
+    EER, it is stable on few captures. Noise multiplies it by the correlation between the scores
+    before and after, so that correlation is used if the sample has one class or hardly any
+    separation.
     """
     scored = ~np.isnan(before)
     before, after, is_live = before[scored], after[scored], is_live[scored]
@@ -106,7 +125,10 @@ def _smaller_forms(
 
 @contextmanager
 def _quantiser_faults() -> Iterator[None]:
-    """Any network can reach the quantiser, after hours of training. Say that those are not lost."""
+    """Turn a crash in the quantiser into an error that says that the training is not lost.
+
+    The quantiser can get any network, and gets it after what may be hours of training.
+    """
     try:
         yield
     except (PadlabError, OSError):
@@ -114,11 +136,11 @@ def _quantiser_faults() -> Iterator[None]:
     except Exception as error:
         raise PadlabError(
             f"padlab's quantiser failed on this model ({type(error).__name__}: {error}). Please "
-            "report that. The training is kept: repeat the command with "
+            "report that. The training is kept, so you can repeat the command with "
             f"{option('precision', 'fp32')}."
         ) from error
 
 
 def spread_rows(rows: pl.DataFrame, most: int) -> pl.DataFrame:
-    """A seeded draw, since every nth row of a regular manifest could be of one class."""
+    """Return a seeded random sample of rows. Taking every nth row could give only one class."""
     return rows[np.random.default_rng(0).permutation(rows.height)[:most]]

@@ -1,4 +1,4 @@
-"""From a PyTorch backbone to an ONNX graph that provably computes the same."""
+"""Exporting a PyTorch backbone to ONNX, and checking that the graph computes the same."""
 
 import logging
 import warnings
@@ -23,7 +23,7 @@ _TOLERANCE = 1e-3
 
 
 def to_unit_range(pixels: Tensor) -> Tensor:
-    """N × H × W × 3 bytes as the N × 3 × H × W floats that a backbone takes."""
+    """Convert N × H × W × 3 uint8 pixels to the N × 3 × H × W floats that a backbone takes."""
     planes = pixels.permute(0, 3, 1, 2).float() / 255
     # On MPS, BatchNorm's backward pass gave wrong gradients for channels-last input until 2026.
     return planes.contiguous() if planes.device.type == "mps" else planes
@@ -42,7 +42,10 @@ class FromPixels(nn.Module):
 def export_checked(
     backbone: Backbone, head: LinearHead, examples: Sequence[Sequence[Pixels]]
 ) -> bytes:
-    """`examples` holds the views of each capture on which the graph must agree with PyTorch."""
+    """Export a backbone with its head, and check that the graph agrees with PyTorch.
+
+    `examples` holds the views of each capture that is used for the check.
+    """
     module = FromPixels(backbone).cpu().eval()
     batches = [tuple(torch.tensor(crop[None]) for crop in crops) for crops in examples]
     names = [view_input(position) for position in range(len(batches[0]))]
@@ -62,7 +65,7 @@ def export_checked(
         close = drift <= _TOLERANCE * np.linalg.norm(embedding)
         if not (close and abs(got.logit - expected) <= 10 * _TOLERANCE * max(1, abs(expected))):
             raise PadlabError(
-                f"The exported graph disagrees with PyTorch (logit {got.logit:.5f} against "
+                f"The network's ONNX export disagrees with PyTorch (logit {got.logit:.5f} against "
                 f"{expected:.5f}), so no detector was written. Try another {option('model')}."
             )
     return graph
@@ -88,9 +91,10 @@ def _to_onnx(module: nn.Module, example: tuple[Tensor, ...], names: list[str]) -
 
 
 def _tidy(model: ir.Model) -> None:
-    """The exporter's own optimiser would fold batch normalisation into the weights.
+    """Simplify the graph without folding batch normalisation into the weights.
 
-    ONNX Runtime does that on loading, and `dq` must see the weights as they were trained.
+    The exporter's own optimiser would fold it, but `dq` must see the weights as they were trained.
+    ONNX Runtime folds it on loading anyway.
     """
     passes.InlinePass()(model)
     # By default, the transposition of a weight is left in the graph if two views share it.
@@ -107,6 +111,6 @@ def _tidy(model: ir.Model) -> None:
         passes.CommonSubexpressionEliminationPass(),
         passes.OutputFixPass(),
         passes.NameFixPass(),
-        passes.ClearMetadataAndDocStringPass(),  # stack traces, with the user's paths
+        passes.ClearMetadataAndDocStringPass(),  # Metadata would reveal the user's paths.
     ):
         tidying(model)

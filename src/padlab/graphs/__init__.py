@@ -1,1 +1,1 @@
-"""Changing ONNX graphs: linear heads, int8 forms, and the wrapping of other people's models."""
+"""Editing ONNX graphs: adding linear heads, quantising, and wrapping other people's models."""

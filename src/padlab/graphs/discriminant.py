@@ -1,4 +1,4 @@
-"""A shrunken linear discriminant, fitted from running sums so that memory does not grow."""
+"""Linear discriminant analysis with shrinkage, fitted from running sums to keep memory constant."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -10,12 +10,15 @@ from numpy.typing import NDArray
 from padlab.graphs.heads import LinearHead
 
 _LEAST_UNEXPLAINED = 0.1
-"""Keeps the log odds finite where the classes separate perfectly."""
+"""A floor on the unexplained variance, which keeps log odds finite for separable classes."""
 
 
 @dataclass(frozen=True)
 class ClassSums:
-    """Weighted sums over the embeddings of one class."""
+    """Weighted sums over the embeddings of one class.
+
+    `weight` sums the weights, `first` the embeddings, and `second` their outer products.
+    """
 
     weight: float
     first: NDArray[np.float64]
@@ -24,7 +27,7 @@ class ClassSums:
     @classmethod
     def of(cls, embeddings: NDArray[np.float32], weights: NDArray[np.float64]) -> "ClassSums":
         roots = np.sqrt(weights)
-        # An array times itself takes half the work.
+        # NumPy multiplies an array by its own transpose in half the usual time.
         scaled = np.multiply(embeddings, roots[:, None], dtype=np.float64)
         return cls(float(weights.sum()), roots @ scaled, scaled.T @ scaled)
 
@@ -35,10 +38,10 @@ class ClassSums:
 
 
 def fit_discriminant(bona_fide: ClassSums, attacks: ClassSums, shrinkage: float) -> LinearHead:
-    """Ridge regression on standardised embeddings, with the classes weighed equally.
+    """Fit a ridge regression on standardised embeddings, with both classes weighted equally.
 
-    Logistic regression would fit the few hardest frames of each room. The class means and their
-    covariance carry over to a new room better.
+    Logistic regression would fit the few hardest frames from each room. The class means and their
+    covariance transfer to a new room better.
     """
     live, spoof = bona_fide.first / bona_fide.weight, attacks.first / attacks.weight
     centre, half_gap = (live + spoof) / 2, (live - spoof) / 2
@@ -53,20 +56,23 @@ def fit_discriminant(bona_fide: ClassSums, attacks: ClassSums, shrinkage: float)
 
 @dataclass(frozen=True)
 class HeadStatistics:
-    """All that a head is fitted from. A user's captures can be added to it."""
+    """Everything that a head is fitted from. A user's captures can be added to the sums."""
 
     bona_fide: ClassSums
     attacks: ClassSums
     shrinkage: float
     offset: float = 0.0
-    """Added to the log odds, so that the threshold can be 0.5."""
+    """A constant that is added to the log odds, so that the threshold can be 0.5."""
 
     def head(self) -> LinearHead:
         fitted = fit_discriminant(self.bona_fide, self.attacks, self.shrinkage)
         return LinearHead(fitted.weight, fitted.bias + self.offset)
 
     def packed(self) -> dict[str, NDArray[Any]]:
-        """As means and half of each covariance, which lose nothing that matters in float32."""
+        """Return arrays for storage: each class's mean and its covariance's upper triangle.
+
+        Unlike raw sums, a covariance loses nothing that matters when it is stored in float32.
+        """
         arrays = {"settings": np.array([self.shrinkage, self.offset])}
         for name, sums in (("bona_fide", self.bona_fide), ("attacks", self.attacks)):
             mean = sums.first / sums.weight

@@ -1,4 +1,4 @@
-"""An ONNX graph in a form that is easy to rewrite."""
+"""A representation of an ONNX graph that is easy to rewrite."""
 
 import hashlib
 from collections.abc import Iterable, Sequence
@@ -34,7 +34,10 @@ class Node:
 
 @dataclass
 class Graph:
-    """`nodes` are in running order. A constant is named by its content, so it is stored once."""
+    """A graph whose `nodes` are in execution order.
+
+    A new constant is named by a hash of its content, so equal constants are stored once.
+    """
 
     nodes: list[Node]
     constants: dict[str, NDArray[Any]]
@@ -42,8 +45,8 @@ class Graph:
     inputs: list[onnx.ValueInfoProto]
     outputs: list[onnx.ValueInfoProto]
     opset: int
-    widened: dict[str, str] = field(default_factory=dict)
-    """Float tensors that hold the very values of a tensor of bytes, with that one's name."""
+    uint8_sources: dict[str, str] = field(default_factory=dict)
+    """Maps each float tensor that is only a cast of a uint8 tensor to that tensor's name."""
 
     @classmethod
     def parse(cls, content: bytes) -> "Graph":
@@ -73,7 +76,7 @@ class Graph:
         return cls(nodes, constants, shapes, inputs, outputs, opset)
 
     def serialise(self, also_output: Iterable[str] = ()) -> bytes:
-        """Whatever no output needs is left out."""
+        """Return the graph as an ONNX file, without the nodes that no output needs."""
         declared = {port.name for port in self.outputs}
         extra = [onnx.ValueInfoProto(name=name) for name in also_output if name not in declared]
         nodes = self._needed([*declared, *(port.name for port in extra)])
@@ -95,7 +98,7 @@ class Graph:
         return content
 
     def emptied(self) -> "Graph":
-        """A graph with the same inputs, outputs and constants, to `emit` new nodes into."""
+        """Return a copy without nodes, into which new nodes can be emitted."""
         return replace(self, nodes=[], constants=dict(self.constants))
 
     def prune(self) -> None:
@@ -117,7 +120,7 @@ class Graph:
         return [node for node in self.nodes if name in node.inputs]
 
     def only_reader(self, name: str, *ops: str) -> Node | None:
-        """The one node that needs a tensor, if it is one of `ops`."""
+        """Return the node that reads a tensor, if it is the only reader and is one of `ops`."""
         readers = self.readers(name)
         alone = len(readers) == 1 and all(port.name != name for port in self.outputs)
         return readers[0] if alone and readers[0].op in ops else None

@@ -1,4 +1,4 @@
-"""Linear heads: scoring with one, and putting it on a graph."""
+"""Linear heads: scoring embeddings with one, and adding one to a graph."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -24,23 +24,23 @@ class LinearHead:
         return np.asarray(embeddings.astype(np.float64) @ self.weight + self.bias)
 
     def logit(self, region: Outputs) -> float:
-        """What the graph would give for a region with this head in place of its own."""
+        """Return the logit that the graph would give a region if this were its head."""
         return min(float(self.logits(np.asarray(region.embedding))), region.ceiling)
 
     def score(self, regions: Sequence[Outputs]) -> float:
-        """A capture's score. Its worst region counts."""
+        """Return a capture's score, which is the lowest score of its regions."""
         return probability(min(map(self.logit, regions)))
 
 
 def head_of(graph: bytes) -> LinearHead | None:
-    """The head that `with_head` put on a graph, if it did."""
+    """Return the head that `with_head` added to a graph, or None if there is none."""
     initialisers = onnx.load_model_from_string(graph).graph.initializer
     found = {i.name: numpy_helper.to_array(i) for i in initialisers if i.name in (_WEIGHT, _BIAS)}
     return LinearHead(found[_WEIGHT][:, 0], float(found[_BIAS][0])) if len(found) == 2 else None
 
 
 def with_head(graph: bytes, head: LinearHead) -> bytes:
-    """A graph that outputs `embedding`, with this head in place of any that it had."""
+    """Add a head to a graph that outputs `embedding`, replacing any head that it had."""
     model = onnx.load_model_from_string(graph)
     for items, names in (
         (model.graph.node, {HEAD_NODE, _CAP_NODE}),

@@ -1,6 +1,6 @@
-"""An int8 graph with ONNX's standard operators in place of ONNX Runtime's own.
+"""Replacing ONNX Runtime's own operators in an int8 graph with standard ONNX operators.
 
-ONNX Runtime fuses most of them again on loading.
+ONNX Runtime fuses most of them again when it loads the graph.
 """
 
 import numpy as np
@@ -10,14 +10,14 @@ from onnx import TensorProto
 from padlab.graphs.graph import CONTRIB, Graph, Node
 
 
-def foreign_operators(content: bytes) -> set[str]:
+def non_standard_operators(content: bytes) -> set[str]:
     nodes = onnx.load_model_from_string(content).graph.node
     return {node.op_type for node in nodes if node.domain not in ("", "ai.onnx")}
 
 
 def with_standard_operators(content: bytes) -> bytes:
-    """Operators that padlab's quantiser does not write stay as they are."""
-    if foreign_operators(content).isdisjoint(_EXPANSIONS):
+    """Replace the non-standard operators that padlab's quantiser writes, and leave any others."""
+    if non_standard_operators(content).isdisjoint(_EXPANSIONS):
         return content
     graph = Graph.parse(content)
     out = _Writer(graph.emptied())
@@ -37,7 +37,7 @@ class _Writer:
         return self.graph.emit(op, inputs, f"standard.{len(self.graph.nodes)}", "", **attributes)
 
     def integer_product(self, given: list[str], weight: str, scale: str) -> str:
-        """`given` holds the bytes, their step and their zero."""
+        """Multiply in integers. `given` names the uint8 input, its scale and its zero point."""
         sums = self("MatMulInteger", given[0], weight, given[2])
         return self("Mul", self("Cast", sums, to=TensorProto.FLOAT), self("Mul", given[1], scale))
 

@@ -1,6 +1,6 @@
-"""Colour spaces, from N × 3 × H × W RGB. Every channel runs from 0 to 1.
+"""Converting N × 3 × H × W RGB to other colour spaces. Every channel runs from 0 to 1.
 
-They use element-wise operators only, which neither bf16 nor int8 quantisation rounds.
+The conversions use only element-wise operators, which neither bf16 nor int8 quantisation rounds.
 """
 
 from collections.abc import Callable
@@ -8,14 +8,14 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-_TINY = 1e-6  # far below one grey level, so it changes only 0 / 0
+_TINY = 1e-6  # This is far below one grey level, so it changes only 0 / 0.
 
 
 def to_hsv(images: Tensor) -> Tensor:
     red, green, blue = images.split(1, dim=1)
     value = torch.maximum(torch.maximum(red, green), blue)
     chroma = value - torch.minimum(torch.minimum(red, green), blue)
-    # The hue in sixths of a turn, times the chroma.
+    # This is the hue in sixths of a full circle, multiplied by the chroma.
     sixths = torch.where(
         value == red,
         green - blue,
@@ -26,7 +26,7 @@ def to_hsv(images: Tensor) -> Tensor:
 
 
 def to_ycbcr(images: Tensor) -> Tensor:
-    """Full-range BT.601, as in JPEG."""
+    """Convert to full-range BT.601 YCbCr, as JPEG does."""
     red, green, blue = images.split(1, dim=1)
     luma = 0.299 * red + 0.587 * green + 0.114 * blue
     return torch.cat([luma, (blue - luma) / 1.772 + 0.5, (red - luma) / 1.402 + 0.5], dim=1)

@@ -1,4 +1,4 @@
-"""A network's size and arithmetic, counted on the network itself."""
+"""Counting a network's parameters and multiply-adds by running it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from padlab.support.errors import PadlabError
 @dataclass(frozen=True)
 class Cost:
     parameters: int
-    """With the head."""
+    """The number of parameters, including the head's."""
     gmac: float
     """Billions of multiply-adds in convolutions and matrix products, for all views of a region."""
 
@@ -26,7 +26,7 @@ def measure(
     options: Mapping[str, str] | None = None,
     size: int | None = None,
 ) -> Cost:
-    """Works on shapes alone, so it needs no weights."""
+    """Return a model's cost. Only the tensors' shapes matter, so no weights are downloaded."""
     model = find_model(name)
     if model.build is None:
         raise PadlabError(f"The model '{model.name}' is not a network, so it has no GMAC.")

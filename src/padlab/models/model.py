@@ -25,7 +25,7 @@ class Recipe:
     weight_decay: float = 0.05
     schedule: Literal["cosine", "constant"] = "cosine"
     augment: bool = True
-    """Flips, colour jitter and random resized crops."""
+    """Whether to apply flips, colour jitter and random resized crops."""
 
 
 FINGER_RECIPE = Recipe(epochs=20, optimiser="adam", weight_decay=0.0, schedule="constant")
@@ -44,33 +44,33 @@ class Model:
     name: str
     summary: str
     licence: str
-    """Of the weights that it starts from."""
+    """The licence of the pretrained weights that the model starts from."""
     trainer: TrainerKind
     preparation: Callable[[Modality], Preparation]
     build: "Callable[[BuildOptions], Backbone] | None"
-    """None for a model that needs no PyTorch network."""
+    """Builds the PyTorch network. It is None for a model that needs none."""
     recipe: Recipe = Recipe()
     options: tuple[str, ...] = ()
     """The names that --model-option accepts."""
     starting_runs: tuple[str, ...] = ()
-    """Those of the options that name a run whose weights this model starts from."""
+    """The options whose value is a run folder, from which the model takes starting weights."""
     is_users: bool = False
     notice: str | None = None
-    """What the makers of its weights ask users to know."""
+    """What the makers of the pretrained weights ask users to know."""
 
     @property
     def adapts(self) -> bool:
-        """Whether it starts from padlab-face's own data."""
+        """Whether training starts from padlab-face and adapts it to the user's captures."""
         return self.trainer == "adapt"
 
     def prepared(self, modality: Modality, size: int | None) -> Preparation:
-        """With every view at `size`, where that is given."""
+        """Return the model's preprocessing, with every view at `size` if that is given."""
         own = self.preparation(modality)
         views = (view.model_copy(update={"size": size or view.size}) for view in own.views)
         return own.model_copy(update={"views": tuple(views)})
 
     def shaping_options(self, given: Mapping[str, str]) -> dict[str, str]:
-        """Those that decide the network's layers, and not only its starting weights."""
+        """Return the options that decide the network's layers, not just its starting weights."""
         return {name: value for name, value in given.items() if name not in self.starting_runs}
 
     def require_options(self, given: Mapping[str, str]) -> None:

@@ -1,4 +1,4 @@
-"""Models by name. Only padlab-face can be had without PyTorch."""
+"""Looking up models by name. Only padlab-face is available without PyTorch."""
 
 import importlib
 import pkgutil
@@ -20,18 +20,47 @@ _registered: dict[str, Callable[[], Any]] = {}
 
 
 def register_model(build: _Builder) -> _Builder:
-    """A decorator that makes a network known by its function's name, as in timm.
+    """Make your own network available for training, under the name of the function that builds it.
 
-    The function returns a torch.nn.Module from N × 3 × H × W RGB in 0 to 1 to N embeddings.
+    It can be used as a decorator, like timm's function of the same name. padlab adds a two-class
+    head to the network and fine-tunes both. The name lasts until the Python process ends.
+
+    Parameters
+    ----------
+    build : callable
+        A function without arguments that returns a `torch.nn.Module`. The module must map
+        N × 3 × H × W RGB images, with values from 0 to 1, to N × D embeddings. The function's name
+        becomes the model's name, in lower case, and must differ from those of padlab's own models.
+
+    Returns
+    -------
+    callable
+        `build` itself, unchanged.
+
+    Examples
+    --------
+    >>> import padlab
+    >>> import torch
+    >>> from torch import nn
+    >>> @padlab.register_model
+    ... def coarse_colours():
+    ...     return nn.Sequential(nn.AdaptiveAvgPool2d(4), nn.Flatten(), nn.Linear(48, 8))
+    >>> coarse_colours()(torch.zeros(2, 3, 32, 32)).shape
+    torch.Size([2, 8])
+
+    `padlab.train` now accepts `model="coarse_colours"`.
     """
     if not getattr(build, "__name__", "").isidentifier():
-        raise PadlabError("register_model takes a function with a name, which builds the network.")
+        raise PadlabError(
+            "register_model needs a named function that builds the network, since the model is "
+            "known by that name. Define one with `def`."
+        )
     _registered[build.__name__.lower()] = build
     return build
 
 
 def all_models() -> dict[str, Model]:
-    """Those that are trained from scratch."""
+    """Return the built-in and the registered models by name. padlab-face is not among them."""
     from padlab.models.user_network import user_model
 
     own = {n: replace(user_model(name_function(f)), name=n) for n, f in _registered.items()}
@@ -41,7 +70,9 @@ def all_models() -> dict[str, Model]:
     )
     built_in = {model.name: model for module in modules for model in module.MODELS}
     if taken := own.keys() & built_in.keys():
-        raise PadlabError(f"padlab has a model '{min(taken)}'. Register yours under another name.")
+        raise PadlabError(
+            f"padlab has a model '{min(taken)}' already. Rename the function that you registered."
+        )
     return built_in | own
 
 

@@ -20,7 +20,7 @@ from padlab.support.pins import CLIP_NOTICE, PINS
 def timm_config(name: str) -> Any:
     try:
         config = timm.get_pretrained_cfg(name) if timm.is_model(name) else None
-    except RuntimeError:  # a known architecture with an unknown tag
+    except RuntimeError:  # timm knows the architecture, but not the tag after the dot.
         config = None
     if config is None:
         raise PadlabError(f"timm has no model '{name}'. Write a name such as resnet34.tv_in1k.")
@@ -28,12 +28,15 @@ def timm_config(name: str) -> Any:
 
 
 def weights_file(name: str) -> Path:
-    """A timm network's pretrained weights. Weights that cannot be had are an error."""
+    """Return the file of a timm network's pretrained weights, downloading it if necessary.
+
+    If the weights are not available, that is an error.
+    """
     repository = timm_config(name).hf_hub_id
     if not repository:
         raise PadlabError(f"timm has no pretrained weights for '{name}'. Choose another model.")
     local_name = f"{repository.split('/')[-1]}.safetensors"
-    # Weights that come from OpenCLIP are published only with their text tower.
+    # OpenCLIP publishes its image weights only in one file with the text encoder's.
     from_open_clip = notice_of(name) or "open_clip" in (timm_config(name).hf_hub_filename or "")
     filename = "open_clip_model.safetensors" if from_open_clip else "model.safetensors"
     return hub.fetch(
@@ -46,7 +49,7 @@ def notice_of(name: str) -> str | None:
 
 
 def create_network(name: str, *, pretrained: bool, **settings: Any) -> Any:
-    """A timm network with no classifier."""
+    """Create a timm network without its classifier."""
     if pretrained:
         settings["pretrained_cfg_overlay"] = {"file": str(weights_file(name)), "custom_load": False}
     return timm.create_model(name, pretrained=pretrained, num_classes=0, **settings)

@@ -1,4 +1,4 @@
-"""A network that the user builds, as a model."""
+"""Making a padlab model from a network that the user's own function builds."""
 
 from functools import partial
 

@@ -1,4 +1,4 @@
-"""The weights that a fine-tuned run keeps, for other models to start from."""
+"""Reading the weights that a fine-tuned run keeps, so that other models can start from them."""
 
 from pathlib import Path
 
@@ -8,13 +8,15 @@ from torch import Tensor
 from padlab.support.errors import PadlabError
 
 WEIGHTS = Path("model", "weights.safetensors")
-"""Within a run folder. Its tensors are named `backbone.*` and `head.*`."""
+"""The weights' path within a run folder. The tensors are named `backbone.*` and `head.*`."""
 
 
 def run_weights(run: Path, prefix: str) -> dict[str, Tensor]:
-    """The tensors whose names start with `prefix`, named without it."""
+    """Return a run's tensors whose names start with `prefix`, with the prefix removed."""
     if not (run / WEIGHTS).is_file():
-        raise PadlabError(f"{run} has no {WEIGHTS}. Name the folder of a fine-tuned run.")
+        raise PadlabError(
+            f"{run} has no {WEIGHTS} to start from. Give the folder of a fine-tuned run."
+        )
     try:
         with safe_open(run / WEIGHTS, "pt") as file:
             names = [name for name in file.offset_keys() if name.startswith(prefix)]

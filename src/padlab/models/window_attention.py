@@ -8,14 +8,15 @@ from torch.nn import functional
 
 WINDOW = 7
 _SPAN = 2 * WINDOW - 1
-_HIDDEN = -1e4  # softmax gives it no weight, and unlike infinity it survives quantisation
+_MASK_BIAS = -1e4
+"""The attention bias for padding. Softmax gives it no weight, and unlike -inf it quantises."""
 
 
 class WindowAttention(nn.Module):
-    """Maps N × side × side × `width` to the same shape. Its weights are named as Swin's are.
+    """Maps N × side × side × `width` to the same shape. Its weights have Swin's names.
 
-    A map smaller than 7 is one window. One that 7 does not divide is padded, and no position
-    attends to the padding.
+    A feature map smaller than 7 × 7 is a single window. A map whose side is no multiple of 7 is
+    padded, and no position attends to the padding.
     """
 
     offsets: Tensor
@@ -36,7 +37,7 @@ class WindowAttention(nn.Module):
         offsets = places[:, None] - places[None] + _SPAN**2 // 2
         self.register_buffer("offsets", offsets, persistent=False)
         outside = 1 - self._windows(torch.ones(1, side, side, 1)).mT
-        self.register_buffer("padding_bias", outside * _HIDDEN, persistent=False)
+        self.register_buffer("padding_bias", outside * _MASK_BIAS, persistent=False)
 
     def forward(self, features: Tensor) -> Tensor:
         tokens = self._windows(features)
@@ -50,7 +51,7 @@ class WindowAttention(nn.Module):
         return self._map(self.proj(mixed))
 
     def _windows(self, features: Tensor) -> Tensor:
-        """One row of tokens for each window of each image."""
+        """Split feature maps into windows, and return one row of tokens for each window."""
         width, across, window = features.shape[-1], self.across, self.window
         if self.padding:
             features = functional.pad(features, (0, 0, 0, self.padding, 0, self.padding))

@@ -1,4 +1,4 @@
-"""Crops on disk, found once and kept under the hash of what they were made from."""
+"""The crop cache. Each crop is made once, and stored under a hash of what it was made from."""
 
 import functools
 from collections.abc import Sequence
@@ -37,7 +37,7 @@ class _Region:
     box: Box | None = None
     problem: str | None = None
     size: tuple[int, int] = (0, 0)
-    """Of the picture: its width and height."""
+    """The width and height of the whole picture."""
     failed: tuple[Code, ...] = ()
 
     def packed(self) -> np.ndarray:
@@ -56,14 +56,15 @@ class _Region:
 
 
 def capture_key(row: Row) -> str:
-    """All that decides which pixels a row stands for."""
+    """Return a key made of all that decides a row's pixels: its file, frame and box."""
     return repr((row[DIGEST], frame_of(row), box_of(row)))
 
 
 class CropCache:
-    """Crops of each row's largest region. They show people, so only their owner can read them.
+    """A cache on disk of the crops of each row's largest region.
 
-    Each view has one file, and one more for its enhanced crops.
+    The crops show people, so only their owner can read the files. Each view has one file, and a
+    second one for its enhanced crops.
     """
 
     def __init__(self, folder: Path, modality: Modality, finder: StoredFinder | None) -> None:
@@ -73,11 +74,11 @@ class CropCache:
         self.folder = folder / f"{padlab_version()}-{fingerprint}"
         for own in (self.root, self.folder):
             own.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self._regions = RecordFile(self.folder / f"regions-{_checks_name()}", _REGION)
+        self._regions = RecordFile(self.folder / f"regions-{_checks_digest()}", _REGION)
         self._crops = functools.cache(partial(_open_crops, self.folder))
 
     def fill(self, rows: pl.DataFrame, views: Sequence[View]) -> list[str | None]:
-        """Make the crops that are not there yet. Returns why each row has none, or None."""
+        """Make the missing crops. Return, for each row, None or the reason why it has no crop."""
         locator = Locator(self._modality, self._finder, CheckLimits())
         files = {view: self._crops(view, False) for view in views}
         fill_file = partial(self._fill_file, files=files, locator=locator)
@@ -89,7 +90,7 @@ class CropCache:
     def enhance(
         self, rows: pl.DataFrame, views: Sequence[View], enhancement: Enhancement | None
     ) -> None:
-        """Enhance filled rows once, since doing it in each epoch would starve a GPU."""
+        """Enhance the rows' cached crops once. Doing it in each epoch would keep a GPU waiting."""
         if enhancement is None:
             return
         files = {view: self._crops(view, True) for view in views}
@@ -107,7 +108,7 @@ class CropCache:
             file.flush()
 
     def find(self, row: Row, view: View, enhancement: Enhancement | None = None) -> Record:
-        """A crop that `fill`, or `enhance`, has made."""
+        """Return the record of a crop that `fill` or `enhance` has already made."""
         record = self._crops(view, False).find(_key(row))
         if record and enhancement:
             key = _enhanced_key(record, enhancement.contrast_of(row[PROCESSED_AS]))
@@ -116,12 +117,12 @@ class CropCache:
         return record
 
     def failed_checks(self, row: Row) -> tuple[Code, ...]:
-        """The capture checks that a row's region fails."""
+        """Return the codes of the capture checks that a row's region fails."""
         region = self._stored_region(row)
         return region.failed if region else ()
 
     def box_in(self, row: Row, view: View) -> Box | None:
-        """Where the region lies in one of its square views."""
+        """Return the region's box in the pixels of a square view, or None if it has no box."""
         region = self._stored_region(row)
         if region is None or region.box is None:
             return None
@@ -141,7 +142,7 @@ class CropCache:
                 todo.append((position, row))
         for position, row, picture in decode_rows(todo):
             if isinstance(picture, CaptureError):
-                problems[position] = str(picture)  # not stored: the next read may succeed
+                problems[position] = str(picture)  # It is not cached: a later read may succeed.
                 continue
             region = self._stored_region(row) or self._find_region(row, picture, locator)
             problems[position] = region.problem
@@ -165,13 +166,18 @@ class CropCache:
         return _Region.unpacked(record.read()) if record else None
 
 
-def _checks_name() -> str:
-    """A region's record says which checks it fails, so it holds only for the same checks."""
+def _checks_digest() -> str:
+    """Return a short hash of the capture checks' codes.
+
+    A region's record lists the checks that it fails, so it is valid only for the same checks.
+    """
     return short_digest(" ".join(CHECKS).encode()).hex()[:8]
 
 
 def _open_crops(folder: Path, view: View, enhanced: bool) -> RecordFile:
-    name = short_digest(view.model_dump_json().encode()).hex()[:12] + "-enhanced" * enhanced
+    name = short_digest(view.model_dump_json().encode()).hex()[:12]
+    if enhanced:
+        name += "-enhanced"
     return RecordFile(folder / f"{name}{CROPS_SUFFIX}", (np.uint8, (view.size, view.size, 3)))
 
 

@@ -1,4 +1,4 @@
-"""The device to train on, and the number format and memory that suit it."""
+"""Choosing the device to train on, and the number format and memory layout that suit it."""
 
 import functools
 from collections.abc import Callable, Iterator
@@ -17,7 +17,7 @@ _SHARED_MEMORY_FOR_ACTIVATIONS = 900 * 2**20
 
 
 def best_device() -> torch.device:
-    """The one that PADLAB_DEVICE names, or else a GPU where there is one."""
+    """Return the device that PADLAB_DEVICE names. By default that is a GPU, if there is one."""
     name = chosen_device()
     has: dict[str, Callable[[], bool]] = {
         "cuda": torch.cuda.is_available,
@@ -38,11 +38,13 @@ def best_device() -> torch.device:
 
 
 def _require_supported_card() -> None:
-    """PyTorch lists a card even where it was built with no code for it."""
+    """Run one operation on the GPU, since PyTorch also lists GPUs that it has no kernels for."""
     try:
         torch.ones(1, device="cuda").add(1).item()
     except torch.OutOfMemoryError:
-        raise PadlabError(f"The GPU's memory is full. Stop what else uses it, {_OR_CPU}") from None
+        raise PadlabError(
+            f"The GPU's memory is full. Stop other programs that use it, {_OR_CPU}"
+        ) from None
     except RuntimeError as error:
         raise PadlabError(
             f"PyTorch {torch.__version__} cannot run on this GPU ({str(error).splitlines()[0]}). "
@@ -55,12 +57,12 @@ def memory_errors_explained() -> Iterator[None]:
     try:
         yield
     except RuntimeError as error:
-        # On MPS it is a plain RuntimeError.
+        # On MPS, running out of memory raises a plain RuntimeError.
         if not isinstance(error, torch.OutOfMemoryError) and "out of memory" not in str(error):
             raise
         raise PadlabError(
-            "The GPU ran out of memory. Stop what else uses it, choose a smaller batch size or "
-            f"picture size, {_OR_CPU}"
+            "The GPU ran out of memory. Stop other programs that use it, choose a smaller batch "
+            f"size or picture size, {_OR_CPU}"
         ) from error
 
 
@@ -71,24 +73,30 @@ def best_gpu() -> torch.device | None:
 
 @functools.cache
 def bf16_pays(device: torch.device) -> bool:
-    """Only with hardware support: emulated bf16 is slower than fp32."""
+    """Return whether the hardware supports bf16. Emulated bf16 is slower than fp32."""
     if device.type == "cuda":
         return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return device.type == "cpu" and bool(torch.cpu._is_avx512_bf16_supported())
 
 
-def channels_last_pays(device: torch.device) -> bool:
-    """oneDNN's convolutions prefer it, and cuDNN's do on tensor cores."""
+def channels_last_is_faster(device: torch.device) -> bool:
+    """Return whether convolutions are faster with the channels-last memory layout.
+
+    They are with oneDNN on a CPU, and with cuDNN on tensor cores.
+    """
     return device.type == "cpu" or bf16_pays(device)
 
 
-def fused_attention_pays(device: torch.device) -> bool:
-    """In bf16 on a CPU, its backward pass is slower than that of two plain matrix products."""
+def fused_attention_is_faster(device: torch.device) -> bool:
+    """Return whether fused attention trains faster than two plain matrix products.
+
+    It does except in bf16 on a CPU, where its backward pass is slower.
+    """
     return not (device.type == "cpu" and bf16_pays(device))
 
 
 def host_pixels(count: int, side: int, device: torch.device) -> torch.Tensor:
-    """Room for a batch of crops that are bound for a device."""
+    """Allocate CPU memory for a batch of crops that will be copied to `device`."""
     return _host_memory((count, side, side, 3), torch.uint8, device)
 
 
@@ -98,15 +106,19 @@ def pinned(values: NDArray[Any], device: torch.device) -> torch.Tensor:
 
 
 def _host_memory(shape: tuple[int, ...], kind: torch.dtype, device: torch.device) -> torch.Tensor:
-    """CUDA copies from pinned memory without making the host wait."""
+    """Allocate CPU memory. For CUDA it is pinned, so that a copy does not make the CPU wait."""
     if device.type != "cuda":
         return torch.empty(shape, dtype=kind)
-    with torch.cuda.device(device):  # a new thread would otherwise take memory on the first GPU
+    # Unless the device is set, a new thread would take memory on the first GPU.
+    with torch.cuda.device(device):
         return torch.empty(shape, dtype=kind, pin_memory=True)
 
 
 def activation_budget(device: torch.device) -> int:
-    """Bytes for one pass. It ignores what is free just now, which must not decide a result."""
+    """Return how many bytes the activations of one forward pass may take.
+
+    It ignores how much memory is free at the moment, since that must not change a result.
+    """
     if device.type == "cuda":
         return int(torch.cuda.get_device_properties(device).total_memory) // 2
     return _SHARED_MEMORY_FOR_ACTIVATIONS

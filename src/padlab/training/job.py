@@ -21,14 +21,14 @@ if TYPE_CHECKING:
     from padlab.models.backbone import Backbone
 
 LOSS_GROUP = "_loss_group"
-"""Each row's group as a number, where the user's loss asks for groups."""
+"""The column with each row's group number. It is added when the user's loss takes `groups`."""
 CHECKPOINTS = "checkpoints"
-"""The folder, within a job's, that a finished run no longer needs."""
+"""The subfolder of a job's folder that holds checkpoints. A finished run no longer needs it."""
 
 
 @dataclass(frozen=True)
 class Job:
-    """Holds no test row. Every row in it has its crops in the cache."""
+    """A trainer's input. It holds no test row, and the crops of all its rows are in the cache."""
 
     settings: TrainingSettings
     model: Model
@@ -36,12 +36,12 @@ class Job:
     preparation: Preparation
     train: pl.DataFrame
     dev: pl.DataFrame
-    """Empty where `train` has folds."""
+    """The dev rows. There are none when `train` is divided into folds."""
     cache: CropCache
     folder: Path
-    """For checkpoints and weights."""
+    """The folder for checkpoints and weights."""
     unseen_attack_types: tuple[str, ...] = ()
-    """Those that the test must be the first to show, so that none is simulated either."""
+    """The attack types that are held out for the test. Training must not simulate them either."""
 
     @property
     def recipe(self) -> Recipe:
@@ -50,7 +50,7 @@ class Job:
         return dataclasses.replace(self.model.recipe, **changes)
 
     def crops(self, row: Row) -> list[Pixels]:
-        """A row's views before enhancement."""
+        """Return a row's crops, one for each view, before enhancement."""
         return [self.cache.find(row, view).read() for view in self.preparation.views]
 
     def enhanced_crops(self, row: Row) -> list[Record]:
@@ -67,12 +67,12 @@ class Epoch:
 @dataclass(frozen=True)
 class Trained:
     graph: bytes | None
-    """In fp32, with its head. None for padlab-face, whose graph can be built again at any time."""
+    """The fp32 graph with its head. It is None for padlab-face, whose graph can be rebuilt."""
     fold_heads: tuple[LinearHead, ...] = ()
-    """For each fold, the head that was fitted without it."""
+    """For each fold, the head that was fitted without that fold."""
     epochs: tuple[Epoch, ...] = ()
     notes: tuple[str, ...] = ()
     """Plain sentences for the report."""
     simulated_attacks: tuple[str, ...] = ()
     form: ChosenForm | None = None
-    """The form that the heads were fitted on, where that was chosen first."""
+    """The graph in its final precision, if that was chosen before the heads were fitted."""

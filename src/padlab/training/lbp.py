@@ -1,4 +1,4 @@
-"""Logistic regression by SGD on LBP features, which stream from disk."""
+"""Logistic regression by SGD on LBP features, which are streamed from disk."""
 
 import tempfile
 from collections.abc import Iterator
@@ -23,7 +23,7 @@ from padlab.tables.labels import is_bona_fide
 from padlab.training.job import Epoch, Job, Trained
 
 _CHUNK = 1024
-# A code that train hardly ever shows would otherwise be magnified without bound.
+# Without this floor, standardising would hugely magnify an LBP code that is rare in training.
 _VARIANCE_FLOOR = 1e-5
 
 _Positions: TypeAlias = NDArray[np.intp]
@@ -31,14 +31,14 @@ _Positions: TypeAlias = NDArray[np.intp]
 
 @dataclass(frozen=True)
 class _Features:
-    """One vector for each row, in a file."""
+    """A file that holds one feature vector for each row of `table`."""
 
     file: IO[bytes]
     length: int
     table: pl.DataFrame
 
     def chunks(self, rows: _Positions) -> Iterator[tuple[NDArray[np.float32], Mask, Scores]]:
-        """Vectors, their classes, and weights by which the rows' two classes count alike."""
+        """Yield the rows' vectors, classes and class-balanced weights, a chunk at a time."""
         bona_fide = is_bona_fide(self.table[rows])
         weights = with_equal_classes(capture_weights(self.table[rows]), bona_fide)
         size = self.length * np.dtype(np.float32).itemsize
@@ -55,7 +55,7 @@ def train(job: Job) -> Trained:
     assert job.preparation.lbp is not None
     rows = pl.concat([job.train, job.dev])
     fitted, dev = np.split(np.arange(rows.height), [job.train.height])
-    # A nameless file is private, and is gone however the run ends.
+    # A temporary file without a name is private, and disappears however the run ends.
     with tempfile.TemporaryFile(dir=job.folder) as file:
         for row in track(rows.iter_rows(named=True), "Computing LBP features", rows.height):
             inputs = job.preparation.inputs(job.crops(row), row[PROCESSED_AS])
@@ -73,7 +73,7 @@ def train(job: Job) -> Trained:
 
 
 def _fit(job: Job, features: _Features, rows: _Positions) -> Iterator[LinearHead]:
-    """The head after each epoch, with the standardisation folded in."""
+    """Yield the head after each epoch, with the standardisation folded into its weights."""
     scaler = StandardScaler()
     for vectors, *_ in features.chunks(rows):
         scaler.partial_fit(vectors)
@@ -102,7 +102,7 @@ def _fit(job: Job, features: _Features, rows: _Positions) -> Iterator[LinearHead
 
 
 def _losses(heads: list[LinearHead], features: _Features, rows: _Positions) -> list[float]:
-    """Each head's cross-entropy, with the classes balanced."""
+    """Return each head's cross-entropy, with both classes weighted equally."""
     weights = np.stack([head.weight for head in heads], axis=1).astype(float)
     totals = np.zeros(len(heads))
     for vectors, bona_fide, own_weights in features.chunks(rows):

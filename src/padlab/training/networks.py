@@ -1,4 +1,4 @@
-"""A trained PyTorch network as a graph, checked on the job's own captures."""
+"""Exporting a trained PyTorch network to ONNX, and checking the graph on training captures."""
 
 from padlab.export.to_onnx import export_checked
 from padlab.graphs.heads import LinearHead

@@ -1,7 +1,7 @@
-"""The processes that torchrun starts.
+"""Coordinating the processes that torchrun starts.
 
-The main one runs the command as it would alone: it reads, checks, scores, writes and prints. The
-others wait for it to hand out a training, and join in that.
+The main process runs the command as it would alone: it reads, checks, scores, writes and prints.
+The others wait until it hands out a training task, and join in that.
 """
 
 import atexit
@@ -22,12 +22,12 @@ from padlab.support.errors import PadlabError
 from padlab.support.progress import log
 
 _FAILED, _OVER = "failed", "over"
-_SECONDS_BETWEEN_LOOKS = 0.1
+_SECONDS_BETWEEN_POLLS = 0.1
 _handed_out = itertools.count()
 
 
-class CommonError(PadlabError):
-    """One that all processes meet at the same step, so they are still fit for the next training."""
+class CollectiveError(PadlabError):
+    """An error that all processes raise at the same step, so they can all start the next task."""
 
 
 def is_main() -> bool:
@@ -36,7 +36,7 @@ def is_main() -> bool:
 
 @functools.cache
 def shared_store() -> Any:
-    """A key-value store for the processes. Unlike a collective operation, it can wait for hours."""
+    """Return the processes' key-value store. Unlike a collective operation, it can wait hours."""
     store, _, _ = next(rendezvous("env://"))
     attempt = os.environ.get("TORCHELASTIC_RESTART_COUNT", "0")
     prefixed = distributed.PrefixStore(f"padlab/{attempt}", store)  # type: ignore[attr-defined]
@@ -49,28 +49,29 @@ def hand_out(task: str) -> None:
 
 
 def tasks() -> Iterator[str]:
-    """What the main process hands out, until it ends."""
+    """Yield each task that the main process hands out, until that process ends."""
     for number in itertools.count():
         while not shared_store().check([f"task/{number}"]):
             if shared_store().check([_OVER]):
                 return
-            time.sleep(_SECONDS_BETWEEN_LOOKS)
+            time.sleep(_SECONDS_BETWEEN_POLLS)
         yield shared_store().get(f"task/{number}").decode()
 
 
 @contextmanager
 def in_step() -> Iterator[None]:
-    """Work that the processes do together. An error on one ends all, and only that one tells it.
+    """Guard work that the processes do together. An error in one of them ends them all.
 
-    It ends the process outright: a caller that went on would find the others out of step.
+    Only the first process to fail prints its error. It exits instead of raising the error, because
+    a caller that carried on would find the other processes out of step.
     """
     try:
         yield
-    except CommonError:
+    except CollectiveError:
         raise
     except Exception as error:
         if shared_store().add(_FAILED, 1) > 1:
-            # torchrun ends everything at the first exit, so let the one that failed speak first.
+            # torchrun stops all processes at the first exit. Let the first to fail print its error.
             time.sleep(2)
         elif isinstance(error, PadlabError | OSError):
             log.error(f"Error: process {os.environ['RANK']}: {error}")

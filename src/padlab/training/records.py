@@ -1,4 +1,4 @@
-"""Many arrays of one shape in one file, each under a key. Crops and features are kept so."""
+"""A file of equally shaped arrays, each stored under a key. It holds cached crops or features."""
 
 import hashlib
 import os
@@ -24,10 +24,10 @@ def short_digest(content: bytes) -> bytes:
 
 
 class RecordFile:
-    """It only grows, and processes can share it. Only its owner can read it.
+    """An append-only file that processes can share. Only its owner can read it.
 
-    Beside it, a `.keys` file has each record's key and the digest of its value. An entry is written
-    after its record, so a kill leaves no entry without one.
+    A `.keys` file beside it lists each record's key and the hash of its value. A key is written
+    after its record, so a killed process never leaves a key without a record.
     """
 
     def __init__(self, path: Path, kind: DTypeLike) -> None:
@@ -44,7 +44,7 @@ class RecordFile:
             self._read_index()
 
     def find(self, key: bytes) -> "Record | None":
-        """What was added is found once it is flushed."""
+        """Return the record under a key, or None. A new record is found only after `flush`."""
         position = self._positions.get(key)
         return None if position is None else Record(self, position, self._digests[position])
 
@@ -56,7 +56,7 @@ class RecordFile:
             for position, value in zip(positions, raw, strict=True):
                 file.seek(position * size)
                 if file.readinto(value.data) != size:
-                    raise PadlabError(f"{self.path} was cut short. Run the same command again.")
+                    raise self._truncated()
         return values
 
     def add(self, key: bytes, value: ArrayLike) -> None:
@@ -76,7 +76,7 @@ class RecordFile:
                 self._read_index()
                 new = {k: entry for k, entry in self._waiting.items() if k not in self._positions}
                 count = len(self._digests)
-                # Entries of records that were lost must not come to name the new ones.
+                # Keys whose records were lost are dropped, or they would point to the new records.
                 os.truncate(self._index, count * _ENTRY)
                 _write_at(self.path, count * self._kind.itemsize, (c for c, _ in new.values()))
                 _write_at(self._index, count * _ENTRY, (k + d for k, (_, d) in new.items()))
@@ -84,11 +84,11 @@ class RecordFile:
             self._waiting = {}
 
     def _read_index(self) -> None:
-        """Take in the entries that were written since the last look, by any process."""
+        """Read the entries that any process has added to the `.keys` file since the last call."""
         known = len(self._digests)
         whole = self.path.stat().st_size // self._kind.itemsize
         if whole < known:
-            raise PadlabError(f"{self.path} was cut short. Run the same command again.")
+            raise self._truncated()
         with self._index.open("rb") as file:
             file.seek(known * _ENTRY)
             entries = file.read((whole - known) * _ENTRY)
@@ -96,13 +96,19 @@ class RecordFile:
             self._digests.append(entries[start + _KEY : start + _ENTRY])
             self._positions[entries[start : start + _KEY]] = len(self._digests) - 1
 
+    def _truncated(self) -> PadlabError:
+        return PadlabError(
+            f"The cache file {self.path} was cut short while padlab was using it. Run the same "
+            "command again to rebuild what is missing."
+        )
+
 
 @dataclass(frozen=True, slots=True)
 class Record:
     file: RecordFile
     position: int
     digest: bytes
-    """Of its value."""
+    """The hash of the record's value."""
 
     def read(self) -> Any:
         return self.file.read([self.position])[0]

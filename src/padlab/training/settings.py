@@ -15,7 +15,7 @@ def _default_model(given: dict[str, Any]) -> str:
 
 
 class TrainingSettings(BaseModel):
-    """A recipe field left at None takes the model's own value."""
+    """The user's training settings. A `Recipe` field that is None takes the model's default."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
@@ -31,7 +31,7 @@ class TrainingSettings(BaseModel):
     random_weights: bool = False
     loss: str | None = None
     balance: str | None = None
-    """The column whose groups count alike within each class."""
+    """The column whose groups get equal weight within each class."""
     epochs: int | None = Field(default=None, ge=1)
     batch_size: int | None = Field(default=None, ge=2)
     optimiser: Literal["adam", "adamw"] | None = None

@@ -14,10 +14,10 @@ _OPTIONAL = (*_RECIPE, "augment", "loss")
 @dataclass(frozen=True)
 class Trainer:
     module: str
-    """It is imported only to train, since most trainers need PyTorch."""
+    """The trainer's module. It is imported only to train, since most trainers need PyTorch."""
     takes: tuple[str, ...]
     refits_cheaply: bool
-    """Whether it can give a head for each fold, so that out-of-group predictions serve as dev."""
+    """Whether it can fit a head for each fold, so that out-of-group predictions serve as dev."""
 
     def train(self, job: Job) -> Trained:
         trained: Trained = importlib.import_module(f"padlab.training.{self.module}").train(job)
@@ -34,7 +34,10 @@ def trainer_of(model: Model) -> Trainer:
 
 
 def idle_settings(model: Model, settings: TrainingSettings) -> list[str]:
-    """Those that are set, and that the model would not follow. Any can do without augmenting."""
+    """Return the names of the settings that the user gave and that the model would ignore.
+
+    Turning augmentation off is never listed, since every model can do without it.
+    """
     values = {name: getattr(settings, name) for name in _OPTIONAL}
     given = [name for name, value in values.items() if value is not None and value is not False]
     idle = [name for name in given if name not in trainer_of(model).takes]

@@ -174,9 +174,9 @@ class Fetches(TorchFunctionMode):
 
 @pytest.mark.parametrize("model", ["timm:test_resnet", "timm:test_vit"])
 def test_on_a_gpu_the_host_waits_only_when_it_looks_at_the_loss(job_of, fp32, model):
-    def epoch(steps_between_looks):
+    def epoch(steps_between_loss_reads):
         loop = Loop(job_of(model=model, batch_size=4))
-        loop.steps_between_looks = steps_between_looks
+        loop.steps_between_loss_reads = steps_between_loss_reads
         with Fetches() as fetches:
             return loop.learn(Progress()), fetches.count
 

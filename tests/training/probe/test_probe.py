@@ -171,8 +171,9 @@ def test_a_form_that_loses_the_signal_is_passed_over(job, monkeypatch):
         return forms.frozen_form(exact, precision, examples.Examples(job), job.cache.folder)
 
     chosen = choose("auto", "blind", "exact")
-    assert "int8 (exact;" in chosen.notes[0]
-    assert "Passed over: blind" in chosen.notes[-1]
+    assert chosen.notes[0].startswith("int8 was kept: it separates live from attack as well as")
+    assert "MB (exact)" in chosen.notes[0]
+    assert "dropped (blind)" in chosen.notes[-1]
     assert choose("auto", "blind").precision == "fp32"
     with pytest.raises(PadlabError, match="No int8 form keeps"):
         choose("int8", "blind")

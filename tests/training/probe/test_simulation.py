@@ -18,13 +18,13 @@ def test_a_simulated_attack_is_another_picture_with_its_face_in_view(attack, sid
     x, y, width, height = box
     face = Box(x * side, y * side, min(width, 1 - x) * side, min(height, 1 - y) * side)
     own, other = (Scene(rng.uniform(0.2, 0.8, (side, side, 3)).astype("f"), face) for _ in "12")
-    original = own.light.copy()
+    original = own.image.copy()
     first, second = (attack.make(own, other, np.random.default_rng(seed)) for _ in "12")
-    np.testing.assert_array_equal(first.light, second.light)
-    np.testing.assert_array_equal(own.light, original)
-    assert -0.5 < first.light.min() <= first.light.max() < 3
-    assert np.abs(first.light - original).max() > 0.05
-    assert photographed(first.light, rng).shape == original.shape
+    np.testing.assert_array_equal(first.image, second.image)
+    np.testing.assert_array_equal(own.image, original)
+    assert -0.5 < first.image.min() <= first.image.max() < 3
+    assert np.abs(first.image - original).max() > 0.05
+    assert photographed(first.image, rng).shape == original.shape
     assert first.face.touches(side, side)
 
 

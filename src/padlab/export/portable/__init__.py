@@ -1,1 +1,1 @@
-"""A detector as one ONNX graph, from a whole picture to the verdict."""
+"""Exporting a detector as one ONNX graph, which takes a whole picture and returns the verdict."""

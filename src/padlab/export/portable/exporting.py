@@ -1,4 +1,4 @@
-"""Writing the portable file, with test pictures, and comparing it with the detector."""
+"""Writing the portable file and its test pictures, and comparing the file with the detector."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -30,7 +30,7 @@ _EXPECTED = "expected.json"
 
 @dataclass(frozen=True)
 class Compared:
-    """One picture's verdict from the detector and from the file."""
+    """The verdicts that the detector and the portable file give one picture."""
 
     name: str
     detector: Result
@@ -57,9 +57,9 @@ class Compared:
 class Portable:
     path: Path
     tests: Path
-    """The folder of generated pictures, with the outputs that a port should give for each."""
+    """The folder of generated pictures, with the outputs that your app should get for each."""
     compared: Sequence[Compared]
-    """For each of the user's pictures that could be read."""
+    """One comparison for each of the user's pictures that could be read."""
 
 
 @with_keywords
@@ -74,21 +74,54 @@ def export_portable(
     overwrite: bool = False,
     **reading: Unpack[Reading],
 ) -> Portable:
-    """Write one ONNX file that goes from a whole picture to the verdict.
+    """Export a detector as one ONNX file, which takes a whole picture and returns the verdict.
 
-    Args:
-        detector: A detector folder, a run folder, or the name of a ready detector.
-        out: The file to write. Test pictures go into a folder beside it.
-        samples: Captures on which the file is compared with the detector.
-        roi: With "none", the file judges the whole picture.
-        skip_checks: The codes of capture checks to leave out.
-        fast_operators: Keep ONNX Runtime's own operators, which other runtimes lack.
-        overwrite: Replace an earlier file and its test pictures.
-        reading: The options of `load_samples`.
+    The file finds the face or fingertips, checks the capture, scores it and applies the threshold,
+    so an app needs only an ONNX runtime. Its input `image` is an H × W × 3 uint8 RGB array of any
+    size. Its outputs are `decision` (0 attack, 1 bona fide, 2 no decision), `score`, `code` and
+    `box`.
+
+    Parameters
+    ----------
+    detector : str or path-like
+        A detector folder, a run folder, or the name of a ready detector such as "padlab-face".
+    out : str or path-like
+        The file to write, whose name must end in .onnx. For NAME.onnx, test pictures and their
+        expected outputs are written to the folder NAME-tests beside it.
+    samples : str, path-like, DataFrame or Samples, default=None
+        Captures on which to compare the file with the detector, in any form that `load_samples`
+        takes. They need no labels.
+    roi : {"auto", "none"}, default="auto"
+        With "none", the file judges the whole picture and does not look for a face or fingertip.
+    skip_checks : sequence of str, default=()
+        The codes of the capture checks to leave out of the file, such as "too_dark".
+    fast_operators : bool, default=False
+        Whether to keep ONNX Runtime's own operators, which other runtimes lack. By default the
+        file uses only standard ONNX operators.
+    overwrite : bool, default=False
+        Whether to replace an existing file and its test pictures.
+    **reading
+        The options of `load_samples`, which say how `samples` is read.
+
+    Returns
+    -------
+    Portable
+        Its `path` is the file, and `tests` is the folder of test pictures. `compared` has an entry
+        for each readable picture in `samples`. An entry's `agrees` says whether the file gave the
+        detector's decision and code, and `score_difference` says how far apart their scores are.
+
+    Examples
+    --------
+    >>> import padlab
+    >>> portable = padlab.export_portable("runs/a", "detector.onnx", "photo.png")
+    >>> portable.path.name, portable.tests.name
+    ('detector.onnx', 'detector-tests')
+    >>> [picture.agrees for picture in portable.compared]
+    [True]
     """
     out, stored = Path(out), stored_detector(detector, skip_checks)
     if out.suffix.lower() != ".onnx":
-        raise PadlabError(f"{out} is no name for a portable file. Give one that ends in .onnx.")
+        raise PadlabError(f"A portable file is an ONNX model, so the name {out} must end in .onnx.")
     tests, pictures = out.with_name(f"{out.stem}-tests"), generated_pictures(stored.spec.modality)
     check_file(out, overwrite=overwrite, inputs=Path(detector).rglob("*.onnx"))
     check_folder(

@@ -1,4 +1,4 @@
-"""The portable file: what can be exported, and the model with its metadata."""
+"""Building the portable file's model and metadata, for the detectors that can have one."""
 
 import json
 from dataclasses import replace
@@ -7,9 +7,9 @@ import numpy as np
 import onnx
 from onnx import helper
 
-from padlab.export.portable.tracing import OPSET, Traced, port, recorded
+from padlab.export.portable.tracing import OPSET, Traced, trace, value_info
 from padlab.export.portable.verdict import DECISIONS, VerdictGraph, advice_by_code
-from padlab.graphs.standard_operators import foreign_operators, with_standard_operators
+from padlab.graphs.standard_operators import non_standard_operators, with_standard_operators
 from padlab.runtime.checking.checks import BUILT_IN
 from padlab.runtime.spec import StoredDetector
 from padlab.support.errors import PadlabError, listing
@@ -21,30 +21,31 @@ OUTPUTS = {"decision": [], "score": [], "code": [], "box": [4]}
 
 
 def portable_model(stored: StoredDetector, *, whole: bool, fast_operators: bool) -> bytes:
-    """With `whole`, the graph judges the whole picture, and finds no region."""
+    """Return the portable ONNX file. With `whole`, it judges the whole picture as one region."""
     _require_portable(stored, whole=whole)
     if not fast_operators:
         stored = replace(stored, classifier=with_standard_operators(stored.classifier))
-        if foreign := foreign_operators(stored.classifier):
+        if non_standard := non_standard_operators(stored.classifier):
             raise PadlabError(
-                f"The classifier uses {listing(sorted(foreign))}, which ONNX does not define. Pass "
-                f"{option('fast_operators', True)} to keep them, for ONNX Runtime alone."
+                f"The classifier uses {listing(sorted(non_standard))}, which standard ONNX does "
+                f"not define. Pass {option('fast_operators', True)} to keep those operators. The "
+                "file will then run only in ONNX Runtime."
             )
     image = Traced(np.uint8, IMAGE)
     try:
-        graph, results = recorded(
+        graph, results = trace(
             lambda own: VerdictGraph(stored, own, whole=whole).outputs(), [image]
         )
-    except RuntimeError as error:  # from ONNX's version converter
+    except RuntimeError as error:  # ONNX's version converter raises it.
         raise PadlabError(
-            f"The detector's graph cannot be brought to ONNX opset {OPSET} ({error}). Export the "
-            "model again with that opset, and import it."
+            f"The detector's graph cannot be converted to ONNX opset {OPSET} ({error}). Export "
+            "the original model with that opset, and import it again."
         ) from None
     del graph.input[:], graph.output[:]
-    graph.input.append(port(image, ["height", "width", 3]))
+    graph.input.append(value_info(image, ["height", "width", 3]))
     for (name, shape), result in zip(OUTPUTS.items(), results, strict=True):
         graph.node.append(helper.make_node("Identity", [result.name], [name]))
-        graph.output.append(port(Traced(result.dtype, name), shape))
+        graph.output.append(value_info(Traced(result.dtype, name), shape))
     domains = {own.domain for own in onnx.load_model_from_string(stored.classifier).graph.node}
     opsets = [helper.make_opsetid(own, 1) for own in sorted(domains - {"", "ai.onnx"})]
     model = helper.make_model(
@@ -62,19 +63,31 @@ def portable_model(stored: StoredDetector, *, whole: bool, fast_operators: bool)
 def _require_portable(stored: StoredDetector, *, whole: bool) -> None:
     spec = stored.spec
     own_checks = [code for code in spec.checks if code not in {check.code for check in BUILT_IN}]
-    obstacles = {
-        "it needs each person's group, and the file takes only a picture. Train one without "
-        "groups": spec.groups,
-        "ONNX has no operator for its contrast enhancement. Train one without "
-        f"{option('enhance')}": spec.enhancement,
-        "ONNX has no operator for its LBP features. Train a network": spec.lbp,
-        f"its fingertip finder follows outlines in Python. Pass {option('roi', 'none')}, or train "
-        "a finder with `padlab roi train`": spec.finder == "outline" and not whole,
-        f"its capture check {listing(own_checks)} is Python code. Leave it out with "
-        f"{option('skip_checks')}": own_checks,
-    }
-    if reason := next((words for words, holds in obstacles.items() if holds), None):
-        raise PadlabError(f"This detector cannot be one portable file, because {reason}.")
+    if spec.groups:
+        reason = (
+            "it needs each person's group, and the file takes only a picture. Train a detector "
+            "that uses no groups"
+        )
+    elif spec.enhancement:
+        reason = (
+            "ONNX has no operator for its contrast enhancement. Train a detector without "
+            f"{option('enhance')}"
+        )
+    elif spec.lbp:
+        reason = "ONNX has no operator for its LBP features. Train a neural network instead"
+    elif spec.finder == "outline" and not whole:
+        reason = (
+            "it finds fingertips by their outlines, in Python code. Pass "
+            f"{option('roi', 'none')}, or train a finder with `padlab roi train`"
+        )
+    elif own_checks:
+        reason = (
+            f"its capture check {listing(own_checks)} is Python code. Leave the check out with "
+            f"{option('skip_checks')}"
+        )
+    else:
+        return
+    raise PadlabError(f"This detector cannot be exported as a portable file, because {reason}.")
 
 
 def _metadata(stored: StoredDetector) -> dict[str, str]:
@@ -83,8 +96,10 @@ def _metadata(stored: StoredDetector) -> dict[str, str]:
         number: {"code": check.code, "problem": check.problem, "advice": check.advice}
         for number, check in advice_by_code(spec.modality).items()
     }
-    synthetic = "It was trained on synthetic captures. Do not rely on it for real ones."
-    notices = [spec.notice, spec.caution, synthetic * spec.synthetic, spec.taught]
+    synthetic = None
+    if spec.synthetic:
+        synthetic = "It was trained on synthetic captures. Do not rely on it for real ones."
+    notices = [spec.notice, spec.caution, synthetic, spec.taught]
     return {
         "detector": stored.sha256 or "",
         "model": spec.model,

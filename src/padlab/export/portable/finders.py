@@ -1,6 +1,7 @@
 """Finding faces and fingertips within a graph, as the finders in `runtime/imaging` do.
 
-Boxes are an N × 4 array of x, y, width and height. Tests hold each finder to its twin.
+Boxes are an N × 4 array of x, y, width and height. Tests compare each finder with the one in
+`runtime`.
 """
 
 from collections.abc import Sequence
@@ -8,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from padlab.export.portable.primitives import choose, counting, ranked
-from padlab.export.portable.tracing import EmbeddedModel, Traced, as_traced, branch, step, vector
+from padlab.export.portable.primitives import arange, choose, sorted_with_indices
+from padlab.export.portable.tracing import EmbeddedModel, Traced, as_traced, branch, emit, vector
 from padlab.runtime.imaging.boxes import Box
 from padlab.runtime.imaging.faces import STRIDES, FaceSearch
 from padlab.runtime.imaging.fingertips import by_network
@@ -17,7 +18,7 @@ from padlab.runtime.imaging.primitives import brightened, resized
 
 
 def _where(rows: Traced, keep: Traced) -> Any:
-    return rows.take(step("NonZero", keep, dtype=np.int64).reshape(-1))
+    return rows.take(emit("NonZero", keep, dtype=np.int64).reshape(-1))
 
 
 def _columns(boxes: Traced) -> list[Any]:
@@ -25,11 +26,11 @@ def _columns(boxes: Traced) -> list[Any]:
 
 
 def _stacked(columns: Sequence[Any]) -> Any:
-    return step("Concat", *(step("Unsqueeze", own, vector([1])) for own in columns), axis=1)
+    return emit("Concat", *(emit("Unsqueeze", own, vector([1])) for own in columns), axis=1)
 
 
 def _any(truths: Traced) -> Any:
-    return step("ReduceSum", truths.astype(np.float32), keepdims=0) > 0
+    return emit("ReduceSum", truths.astype(np.float32), keepdims=0) > 0
 
 
 def _to_a_tenth(values: Any) -> Any:
@@ -37,11 +38,11 @@ def _to_a_tenth(values: Any) -> Any:
 
 
 def widest_first(boxes: Traced) -> Any:
-    return boxes.take(ranked(boxes[..., 2].astype(np.float32), descending=True)[1])
+    return boxes.take(sorted_with_indices(boxes[..., 2].astype(np.float32), descending=True)[1])
 
 
 class TracedFaces:
-    """The twin of `FaceFinder`."""
+    """Records in a graph what `FaceFinder` does."""
 
     def __init__(self, graph: bytes, search: FaceSearch) -> None:
         self._network, self._limits = EmbeddedModel(graph), search
@@ -76,8 +77,8 @@ class TracedFaces:
         small: Any = resized(image, height, width, "area")
         boxes = self._detect(small, margin)
 
-        def in_more_light() -> Any:
-            levels = ranked(small[::4, ::4])[0].astype(np.float64)
+        def after_brightening() -> Any:
+            levels = sorted_with_indices(small[::4, ::4])[0].astype(np.float64)
             rank = 0.99 * (levels.length() - 1)
             below, above = levels.take(np.floor(rank)), levels.take(np.ceil(rank))
             bright = below + (rank - np.floor(rank)) * (above - below)
@@ -87,15 +88,15 @@ class TracedFaces:
                 is_dark, lambda: [self._detect(brightened(small, gain), margin)], lambda: [boxes]
             )
 
-        return branch(boxes.length() > 0, lambda: [boxes], in_more_light)[0] / scale
+        return branch(boxes.length() > 0, lambda: [boxes], after_brightening)[0] / scale
 
     def _outputs(self, image: Any) -> dict[str, Any]:
         planes = image.take([2, 1, 0], axis=2).transpose(2, 0, 1)
-        return self._network({"input": step("Unsqueeze", planes, vector([0]))})
+        return self._network({"input": emit("Unsqueeze", planes, vector([0]))})
 
     def _confidences(self, outputs: dict[str, Any]) -> Any:
         products = (outputs[f"cls_{stride}"] * outputs[f"obj_{stride}"] for stride in STRIDES)
-        return np.sqrt(step("Concat", *products, axis=1).reshape(-1))
+        return np.sqrt(emit("Concat", *products, axis=1).reshape(-1))
 
     def _detect(self, image: Any, margin: int) -> Any:
         height, width, _ = image.shape
@@ -105,12 +106,12 @@ class TracedFaces:
         for stride in STRIDES:
             offsets = outputs[f"bbox_{stride}"].reshape(-1, 4).astype(np.float64)
             right, down, *log_sides = _columns(offsets)
-            cell, across = counting(offsets.length()), columns / stride
+            cell, across = arange(offsets.length()), columns / stride
             row = np.floor(cell / across)
             centre = (cell - row * across + right) * stride - margin, (row + down) * stride - margin
             parts.append(_stacked([*centre, *(np.exp(side) * stride for side in log_sides)]))
-        candidates = step("Concat", *parts, axis=0)
-        kept = step(
+        candidates = emit("Concat", *parts, axis=0)
+        kept = emit(
             "NonMaxSuppression",
             candidates.astype(np.float32).reshape(1, -1, 4),
             self._confidences(outputs).reshape(1, 1, -1),
@@ -129,7 +130,7 @@ def _scale(image: Any, area: int) -> Any:
 
 
 def fingertips(image: Any, graph: bytes) -> Any:
-    """The twin of `NetworkFinder.find`."""
+    """Record in a graph what `NetworkFinder.find` does."""
     size = by_network.NetworkFinder(graph).size
     scale = size / np.maximum(*image.shape[:2])
     height, width = (np.maximum(np.rint(side * scale), 1) for side in image.shape[:2])

@@ -1,4 +1,4 @@
-"""Generated pictures with which a port can check that it feeds the portable file rightly."""
+"""Generated pictures, with which an app can check that it feeds the portable file correctly."""
 
 import cv2
 import numpy as np
@@ -8,23 +8,26 @@ from padlab.runtime.imaging.decode import Pixels
 
 
 def generated_pictures(modality: str) -> dict[str, Pixels]:
-    """By file name. None is square or grey, so that swapped axes or channels show."""
+    """Return the test pictures by file name.
+
+    They are neither square nor grey, so swapped axes or channels change the outputs.
+    """
     drawing = _drawn_face() if modality == "face" else _drawn_fingertip()
-    light = with_noise(blurred(drawing, 1), 0.015, np.random.default_rng(0))
+    image = with_noise(blurred(drawing, 1), 0.015, np.random.default_rng(0))
     return {
-        "drawing.png": as_pixels(light),
-        "dark.png": as_pixels(0.2 * light),
-        "blurred.png": as_pixels(blurred(light, 6)),
+        "drawing.png": as_pixels(image),
+        "dark.png": as_pixels(0.2 * image),
+        "blurred.png": as_pixels(blurred(image, 6)),
         "blank.png": np.full((90, 120, 3), (150, 140, 120), np.uint8),
     }
 
 
 def _with_ovals(*ovals: tuple[int, int, int, int, tuple[float, float, float]]) -> FloatImage:
-    """Each oval has a centre, two half axes and a colour."""
-    light = np.full((360, 480, 3), (0.55, 0.65, 0.8), np.float32)
+    """Draw ovals on a plain background. Each has a centre, two half axes and a colour."""
+    image = np.full((360, 480, 3), (0.55, 0.65, 0.8), np.float32)
     for x, y, across, down, colour in ovals:
-        cv2.ellipse(light, (x, y), (across, down), 0, 0, 360, colour, cv2.FILLED)
-    return light
+        cv2.ellipse(image, (x, y), (across, down), 0, 0, 360, colour, cv2.FILLED)
+    return image
 
 
 def _drawn_face() -> FloatImage:

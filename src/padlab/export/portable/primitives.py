@@ -1,6 +1,7 @@
-"""How a graph does what `runtime/imaging/primitives.py` and NumPy do to arrays.
+"""ONNX versions of the array functions in `runtime/imaging/primitives.py`, and of some in NumPy.
 
-These are the only steps on pixels that are written twice. Tests hold each to OpenCV's result.
+These are the only operations on pixels that are written twice. Tests compare each with OpenCV's
+result.
 """
 
 from collections.abc import Callable, Sequence
@@ -10,7 +11,14 @@ from typing import Any
 import cv2
 import numpy as np
 
-from padlab.export.portable.tracing import NUMPY_FUNCTIONS, Traced, as_traced, step, steps, vector
+from padlab.export.portable.tracing import (
+    NUMPY_FUNCTIONS,
+    Traced,
+    as_traced,
+    emit,
+    emit_with_outputs,
+    vector,
+)
 from padlab.runtime.imaging import primitives
 from padlab.runtime.imaging.primitives import Method
 
@@ -21,12 +29,12 @@ _CUBIC = -0.75
 
 @primitives.choose.register(Traced)
 def choose(condition: Any, then: Callable[[], Any], otherwise: Callable[[], Any]) -> Any:
-    """A graph computes both sides, since they may share values that are computed once."""
+    """Select one of two values. Both sides are computed, since they may share cached values."""
     first, second = then(), otherwise()
     dtype = next((own.dtype for own in (first, second) if isinstance(own, Traced)), np.float64)
     if dtype == np.bool_:
         return (condition & first) | (~condition & second)
-    return step("Where", condition, as_traced(first, dtype), as_traced(second, dtype), dtype=dtype)
+    return emit("Where", condition, as_traced(first, dtype), as_traced(second, dtype), dtype=dtype)
 
 
 @primitives.whole.register(Traced)
@@ -34,12 +42,12 @@ def _whole(number: Traced) -> Any:
     return number.astype(np.int64).astype(np.float64)
 
 
-def counting(count: Any) -> Any:
-    """0, 1 and so on, up to `count`."""
-    return step("Range", *(as_traced(own, np.float64) for own in (0, count, 1)))
+def arange(count: Any) -> Any:
+    """Return 0, 1 and so on below `count`, as `np.arange` does."""
+    return emit("Range", *(as_traced(own, np.float64) for own in (0, count, 1)))
 
 
-def _in_levels(values: Any) -> Any:
+def _rounded_to_grey_levels(values: Any) -> Any:
     return np.minimum(np.maximum(np.floor(values + 0.5), 0), 255)
 
 
@@ -48,15 +56,18 @@ def _resized(image: Traced, height: Any, width: Any, method: Method) -> Any:
     if method == "linear":
         return _interpolated(image, height, width)
     rows = _along_first_axis(image, height, method).transpose(1, 0, 2)
-    return _in_levels(_along_first_axis(rows, width, method).transpose(1, 0, 2))
+    return _rounded_to_grey_levels(_along_first_axis(rows, width, method).transpose(1, 0, 2))
 
 
 def _interpolated(image: Traced, height: Any, width: Any) -> Any:
-    """In OpenCV's fixed-point arithmetic, since one grey level can move a small network's score."""
+    """Resize bilinearly, in OpenCV's fixed-point arithmetic.
+
+    The result must be exact, since one grey level can change a small network's score.
+    """
 
     def neighbours(axis: int, count: Any) -> list[tuple[Any, Any]]:
         last = image.length(axis) - 1
-        centre = ((counting(count) + 0.5) * ((last + 1) / count) - 0.5).astype(np.float32)
+        centre = ((arange(count) + 0.5) * ((last + 1) / count) - 0.5).astype(np.float32)
         before = np.floor(centre)
         after_share = (centre - before).reshape(-1, *[1] * (2 - axis))
         sides = (before, 1 - after_share), (before + 1, after_share)
@@ -71,21 +82,24 @@ def _interpolated(image: Traced, height: Any, width: Any) -> Any:
 
 
 def _along_first_axis(image: Traced, count: Any, method: Method) -> Any:
-    """Each new row is a weighted sum of a few old ones, so the cost grows with the pixels alone."""
+    """Resize an image to `count` rows.
+
+    Each new row is a weighted sum of a few old ones, so the cost is linear in the number of pixels.
+    """
     length = image.length(0)
-    scale, new = length / count, counting(count).reshape(-1, 1)
+    scale, new = length / count, arange(count).reshape(-1, 1)
     if method == "area":
         start, end = new * scale, (new + 1) * scale
-        old = np.floor(start) + counting(np.ceil(scale) + 1)
+        old = np.floor(start) + arange(np.ceil(scale) + 1)
         weights = np.maximum(np.minimum(old + 1, end) - np.maximum(old, start), 0)
     else:
         centre, reach = (new + 0.5) * scale - 0.5, _REACH[method]
-        old = np.floor(centre) + counting(2 * reach) - (reach - 1)
+        old = np.floor(centre) + arange(2 * reach) - (reach - 1)
         weights = _kernel(np.abs(old - centre).astype(np.float32), method)
     weights = weights.astype(np.float32)
-    weights = weights / step("ReduceSum", weights, vector([1]))
+    weights = weights / emit("ReduceSum", weights, vector([1]))
     taken = image.take(np.minimum(np.maximum(old, 0), length - 1)).astype(np.float32)
-    return step("MatMul", weights.reshape(0, 1, -1), taken.reshape(0, 0, -1)).reshape(0, -1, 3)
+    return emit("MatMul", weights.reshape(0, 1, -1), taken.reshape(0, 0, -1)).reshape(0, -1, 3)
 
 
 def _kernel(distance: Any, method: Method) -> Any:
@@ -104,31 +118,33 @@ def _brightened(pixels: Any, gain: Any) -> Any:
 
 @primitives.grey_details.register(Traced)
 def _grey_details(pixels: Traced, sigma: float) -> Any:
-    grey = step("MatMul", pixels, as_traced(_GREY, np.float32))
+    grey = emit("MatMul", pixels, as_traced(_GREY, np.float32))
     kernel = cv2.getGaussianKernel(round(8 * sigma + 1) | 1, sigma)
     margins = vector([0, 0, len(kernel) // 2, len(kernel) // 2] * 2)
-    planes = step("Pad", step("Unsqueeze", grey, vector([0, 1])), margins, mode="reflect")
+    planes = emit("Pad", emit("Unsqueeze", grey, vector([0, 1])), margins, mode="reflect")
     for along in (kernel, kernel.T):
-        planes = step("Conv", planes, as_traced(along[None, None], np.float32))
-    return grey - step("Squeeze", planes, vector([0, 1]))
+        planes = emit("Conv", planes, as_traced(along[None, None], np.float32))
+    return grey - emit("Squeeze", planes, vector([0, 1]))
 
 
-def ranked(values: Traced, *, descending: bool = False) -> tuple[Any, Any]:
-    """All the values in order, and their former places. Equal ones keep their order."""
+def sorted_with_indices(values: Traced, *, descending: bool = False) -> tuple[Any, Any]:
+    """Return the values in sorted order, and their original indices. The sort is stable."""
     flat = values.reshape(-1)
-    given = [flat, step("Shape", flat, dtype=np.int64)]
-    in_order, places = steps("TopK", given, [flat.dtype, np.int64], largest=int(descending))
+    given = [flat, emit("Shape", flat, dtype=np.int64)]
+    in_order, places = emit_with_outputs(
+        "TopK", given, [flat.dtype, np.int64], largest=int(descending)
+    )
     return in_order, places
 
 
 @primitives.top_percent.register(Traced)
 def _top_percent(values: Traced) -> Any:
-    in_order = ranked(values)[0]
+    in_order = sorted_with_indices(values)[0]
     return in_order.take(np.floor(in_order.length() * 99 / 100)).astype(np.float64)
 
 
 def _median(values: Traced) -> Any:
-    in_order = ranked(values)[0]
+    in_order = sorted_with_indices(values)[0]
     middle = (in_order.length() - 1) / 2
     return (in_order.take(np.floor(middle)) + in_order.take(np.ceil(middle))).astype(np.float64) / 2
 
@@ -138,37 +154,35 @@ def _warped(pixels: Traced, affine: Any, side: int) -> Any:
     places = np.dstack([*np.meshgrid(range(side), range(side)), np.ones((side, side))])
     grid = places @ cv2.invertAffineTransform(affine).T * 2 / (side - 1) - 1
     planes = pixels.transpose(2, 0, 1).reshape(1, 3, side, side)
-    moved = step(
+    moved = emit(
         "GridSample",
         planes,
         as_traced(grid[None], np.float32),
         align_corners=1,
         padding_mode="border",
     )
-    return _in_levels(moved.reshape(3, side, side).transpose(1, 2, 0))
+    return _rounded_to_grey_levels(moved.reshape(3, side, side).transpose(1, 2, 0))
 
 
 def _reduced(operator: str, values: Traced, axis: Sequence[int] | None = None) -> Any:
     if axis is not None:
-        return step(operator, values, vector(axis), keepdims=0)
-    return step(operator, values.astype(np.float64), keepdims=0)
+        return emit(operator, values, vector(axis), keepdims=0)
+    return emit(operator, values.astype(np.float64), keepdims=0)
 
 
-def _turned(pixels: Traced, quarters: int) -> Traced:
+def _rot90(pixels: Traced, quarters: int) -> Traced:
     for _ in range(quarters):
-        pixels = pixels.take(pixels.length(1) - 1 - counting(pixels.length(1)), 1).transpose(
-            1, 0, 2
-        )
+        pixels = pixels.take(pixels.length(1) - 1 - arange(pixels.length(1)), 1).transpose(1, 0, 2)
     return pixels
 
 
 def _padded(pixels: Traced, margins: Sequence[tuple[Any, Any]], mode: str = "constant") -> Any:
     if mode == "constant":
-        return step("Pad", pixels, vector([own[side] for side in (0, 1) for own in margins]))
+        return emit("Pad", pixels, vector([own[side] for side in (0, 1) for own in margins]))
     # ONNX Runtime cannot reflect a margin that is wider than the picture.
     for axis, (before, after) in enumerate(margins[:2]):
         last = pixels.length(axis) - 1
-        places, period = counting(before + last + 1 + after) - before, np.maximum(2 * last, 1)
+        places, period = arange(before + last + 1 + after) - before, np.maximum(2 * last, 1)
         pixels = pixels.take(np.abs(places - period * np.rint(places / period)), axis)
     return pixels
 
@@ -178,6 +192,6 @@ NUMPY_FUNCTIONS |= {
     np.max: partial(_reduced, "ReduceMax"),
     np.min: partial(_reduced, "ReduceMin"),
     np.median: _median,
-    np.rot90: _turned,
+    np.rot90: _rot90,
     np.pad: _padded,
 }

@@ -1,7 +1,7 @@
-"""Values that record in an ONNX graph what NumPy code does to them.
+"""Tracing: running NumPy code on placeholder values that record its operations in an ONNX graph.
 
-Pictures are float32, apart from the input's own bytes. Single numbers are float64, as in Python,
-so that a crop falls on the same pixels.
+Pictures are float32, except for the uint8 input. Single numbers are float64, as in Python, so that
+a crop covers the same pixels as it does there.
 """
 
 import itertools
@@ -16,7 +16,7 @@ import onnx
 from onnx import helper, numpy_helper
 
 Value: TypeAlias = Any
-"""A `Traced`, which NumPy's functions take although their annotations do not say so."""
+"""A `Traced`, typed as Any because NumPy's functions accept it but their annotations do not."""
 
 OPSET = 20
 _ELEMENTWISE = {
@@ -44,7 +44,7 @@ _scope: ContextVar[Scope] = ContextVar("scope")
 
 
 class Traced:
-    """An array that exists only when the graph runs."""
+    """A placeholder for an array whose values exist only when the graph runs."""
 
     def __init__(self, dtype: Any, name: str | None = None) -> None:
         self.dtype, self.name = np.dtype(dtype), name or f"v{next(_numbers)}"
@@ -53,13 +53,16 @@ class Traced:
         raise TypeError("A traced value is not known yet, so code cannot branch on it.")
 
     def __array_ufunc__(self, ufunc: np.ufunc, _: str, *given: Any) -> Value:
-        """The first picture among the operands decides their type, or else the first value."""
+        """Record a ufunc, in float32 if any operand is a picture.
+
+        Otherwise the operands take the type of the first traced one.
+        """
         types = [own.dtype for own in given if isinstance(own, Traced)]
         is_picture = any(own in (np.float32, np.uint8) for own in types)
         operands = [as_traced(own, np.float32 if is_picture else types[0]) for own in given]
         if ufunc.__name__ in _COMPARISONS:
-            return step(_COMPARISONS[ufunc.__name__], *operands, dtype=bool)
-        return step(_ELEMENTWISE[ufunc.__name__], *operands)
+            return emit(_COMPARISONS[ufunc.__name__], *operands, dtype=bool)
+        return emit(_ELEMENTWISE[ufunc.__name__], *operands)
 
     def __array_function__(self, function: Any, _: Any, given: Any, keywords: Any) -> Any:
         return NUMPY_FUNCTIONS[function](*given, **keywords)
@@ -80,55 +83,57 @@ class Traced:
     __gt__, __ge__ = partialmethod(_with, np.greater), partialmethod(_with, np.greater_equal)
 
     def __invert__(self) -> Any:
-        """Of a picture, its negative."""
-        return step("Not", self) if self.dtype == bool else self._after(np.subtract, 255)
+        """Return the logical NOT of a boolean, or the negative of a picture."""
+        return emit("Not", self) if self.dtype == bool else self._after(np.subtract, 255)
 
     def astype(self, dtype: Any) -> Value:
         if self.dtype == dtype:
             return self
-        return step("Cast", self, dtype=dtype, to=helper.np_dtype_to_tensor_dtype(np.dtype(dtype)))
+        return emit("Cast", self, dtype=dtype, to=helper.np_dtype_to_tensor_dtype(np.dtype(dtype)))
 
     def length(self, axis: int = 0) -> Value:
-        return step("Shape", self, dtype=np.int64).take(axis).astype(np.float64)
+        return emit("Shape", self, dtype=np.int64).take(axis).astype(np.float64)
 
     @property
     def shape(self) -> tuple[Any, Any, int]:
-        """Of a picture."""
+        """The height, width and number of channels. It is valid only for a picture."""
         return self.length(0), self.length(1), 3
 
     def take(self, indices: Any, axis: int = 0) -> Value:
-        return step("Gather", self, as_traced(indices, np.int64), axis=axis)
+        return emit("Gather", self, as_traced(indices, np.int64), axis=axis)
 
     def reshape(self, *shape: Any) -> Value:
-        return step("Reshape", self, vector(shape))
+        return emit("Reshape", self, vector(shape))
 
     def transpose(self, *axes: int) -> Value:
-        return step("Transpose", self, perm=axes)
+        return emit("Transpose", self, perm=axes)
 
     def __getitem__(self, index: tuple[Any, ...]) -> Value:
-        """Either `[..., channel]`, or a slice for each of the first axes."""
+        """Index with either `[..., channel]` or a slice for each of the first axes."""
         if index[0] is Ellipsis:
             return self.take(index[1], axis=-1)
         starts = [0 if part.start is None else part.start for part in index]
         ends = [2**31 - 1 if part.stop is None else part.stop for part in index]
-        steps = [part.step or 1 for part in index]
-        return step("Slice", self, *map(vector, (starts, ends, range(len(index)), steps)))
+        strides = [part.step or 1 for part in index]
+        return emit("Slice", self, *map(vector, (starts, ends, range(len(index)), strides)))
 
 
 NUMPY_FUNCTIONS: dict[Any, Callable[..., Any]] = {}
-"""What stands in for each function of NumPy's. `primitives` fills it."""
+"""The traced version of each supported NumPy function. The module `primitives` fills it."""
 
 
-def steps(operator: str, inputs: Sequence[Traced], dtypes: Sequence[Any], **attributes: Any) -> Any:
+def emit_with_outputs(
+    operator: str, inputs: Sequence[Traced], dtypes: Sequence[Any], **attributes: Any
+) -> Any:
     outputs = [Traced(dtype) for dtype in dtypes]
     given, made = ([own.name for own in side] for side in (inputs, outputs))
     _scope.get().nodes.append(helper.make_node(operator, given, made, **attributes))
     return outputs
 
 
-def step(operator: str, *inputs: Traced, dtype: Any = None, **attributes: Any) -> Value:
+def emit(operator: str, *inputs: Traced, dtype: Any = None, **attributes: Any) -> Value:
     """Record one operator. Its result has the type of its first input, unless `dtype` is given."""
-    return steps(operator, inputs, [dtype or inputs[0].dtype], **attributes)[0]
+    return emit_with_outputs(operator, inputs, [dtype or inputs[0].dtype], **attributes)[0]
 
 
 def as_traced(value: Any, dtype: Any) -> Value:
@@ -143,25 +148,25 @@ def as_traced(value: Any, dtype: Any) -> Value:
 def vector(numbers: Sequence[Any], dtype: Any = np.int64) -> Any:
     if not any(isinstance(number, Traced) for number in numbers):
         return as_traced(list(numbers), dtype)
-    return step("Concat", *(as_traced(own, dtype).reshape(1) for own in numbers), axis=0)
+    return emit("Concat", *(as_traced(own, dtype).reshape(1) for own in numbers), axis=0)
 
 
-def port(value: Traced, shape: Sequence[int | str] | None = None) -> onnx.ValueInfoProto:
+def value_info(value: Traced, shape: Sequence[int | str] | None = None) -> onnx.ValueInfoProto:
     return helper.make_tensor_value_info(
         value.name, helper.np_dtype_to_tensor_dtype(value.dtype), shape
     )
 
 
-def recorded(
+def trace(
     function: Callable[..., Sequence[Any]], inputs: Sequence[Traced] = ()
 ) -> tuple[onnx.GraphProto, list[Traced]]:
-    """The graph of what the function does to the inputs, and its results."""
+    """Trace a function on the inputs, and return its graph and its results."""
     scope = Scope()
     token = _scope.set(scope)
     try:
-        # A body may not return a value from outside it.
+        # ONNX does not let a subgraph output a value of its outer graph, so each one is copied.
         outputs = [
-            step(
+            emit(
                 "Identity",
                 own if isinstance(own, Traced) else as_traced(own, np.asarray(own).dtype),
             )
@@ -169,33 +174,33 @@ def recorded(
         ]
     finally:
         _scope.reset(token)
-    ports = [port(own) for own in inputs], [port(own) for own in outputs]
+    ports = [value_info(own) for own in inputs], [value_info(own) for own in outputs]
     return helper.make_graph(scope.nodes, f"g{next(_numbers)}", *ports, scope.initializers), outputs
 
 
 def branch(
     condition: Traced, then: Callable[[], Sequence[Any]], otherwise: Callable[[], Sequence[Any]]
 ) -> Any:
-    """Only the side that is needed runs. Both give values of the same types."""
-    (first, outputs), (second, _) = recorded(then), recorded(otherwise)
+    """Record an If node, which runs only the side that is needed. Both must give the same types."""
+    (first, outputs), (second, _) = trace(then), trace(otherwise)
     dtypes = [own.dtype for own in outputs]
-    return steps("If", [condition], dtypes, then_branch=first, else_branch=second)
+    return emit_with_outputs("If", [condition], dtypes, then_branch=first, else_branch=second)
 
 
-def each(count: Traced, body: Callable[[Traced], Sequence[Traced]]) -> Any:
-    """The body's results for 0 up to `count`, each stacked along a new first axis."""
+def loop(count: Traced, body: Callable[[Traced], Sequence[Traced]]) -> Any:
+    """Record a Loop node that runs `body` for each index below `count`, and stacks its results."""
     inputs = [Traced(np.int64), Traced(bool)]
-    graph, outputs = recorded(lambda index, goes_on: [goes_on, *body(index)], inputs)
+    graph, outputs = trace(lambda index, goes_on: [goes_on, *body(index)], inputs)
     for given, own in zip(graph.input, inputs, strict=True):
-        given.CopyFrom(port(own, []))
+        given.CopyFrom(value_info(own, []))
     limits = [count.astype(np.int64), as_traced(True, bool)]
-    return steps("Loop", limits, [own.dtype for own in outputs[1:]], body=graph)
+    return emit_with_outputs("Loop", limits, [own.dtype for own in outputs[1:]], body=graph)
 
 
 class EmbeddedModel:
-    """Another ONNX model, whose weights are stored once however often it is called.
+    """Another ONNX model inside the graph. Its weights are stored once for all its calls.
 
-    It can be called in the scope where it was made, and in those within that.
+    It can be called in the scope where it was created, and in the scopes nested in that one.
     """
 
     def __init__(self, content: bytes) -> None:

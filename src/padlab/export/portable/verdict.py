@@ -1,6 +1,6 @@
-"""The graph from a picture to a verdict, in the order of `Judge`.
+"""The graph from a picture to a verdict. It takes the same steps as `Judge`, in the same order.
 
-The crops and the capture checks are those of `runtime`, run on a traced picture.
+The crops and the capture checks are the code in `runtime`, run on a traced picture.
 """
 
 from collections.abc import Iterable, Sequence
@@ -16,8 +16,8 @@ from padlab.export.portable.tracing import (
     Traced,
     as_traced,
     branch,
-    each,
-    step,
+    emit,
+    loop,
     vector,
 )
 from padlab.runtime.checking.checks import CHECKS, NO_SCORE, Check, checks_named
@@ -34,7 +34,10 @@ CODES = (
     *(None, "no_face", "no_finger", "too_dark", "too_bright", "too_small", "blank", "no_colour"),
     *("false_colour", "upside_down", "too_close", "too_blurred", "face_covered", "no_score"),
 )
-"""By their numbers in the output `code`. Programs rely on these, so new ones go at the end."""
+"""The no-decision codes. The output `code` is an index into this tuple.
+
+Programs rely on these numbers, so new codes go at the end.
+"""
 
 
 def advice_by_code(modality: str) -> dict[int, Check]:
@@ -43,8 +46,8 @@ def advice_by_code(modality: str) -> dict[int, Check]:
     return {number: checks[code] for number, code in enumerate(CODES) if code in checks}
 
 
-def _first(codes: Iterable[tuple[str, Any]]) -> Any:
-    """The number of the first code whose condition holds, or 0."""
+def _first_code(codes: Iterable[tuple[str, Any]]) -> Any:
+    """Return the number of the first code whose condition holds, or 0 if none does."""
     number: Any = as_traced(0, np.float64)
     for code, holds in reversed(list(codes)):
         if holds is not False:
@@ -54,17 +57,17 @@ def _first(codes: Iterable[tuple[str, Any]]) -> Any:
     return number
 
 
-def _place_of(operator: str, values: Traced) -> Any:
-    """The first place of the highest value for ArgMax, or of the lowest for ArgMin."""
-    return step(operator, values.astype(np.float32), keepdims=0, dtype=np.int64)
+def _index_of(operator: str, values: Traced) -> Any:
+    """Return the first index of the highest value for ArgMax, or of the lowest for ArgMin."""
+    return emit(operator, values.astype(np.float32), keepdims=0, dtype=np.int64)
 
 
-def _any_code(codes: Any) -> Any:
-    return codes.take(_place_of("ArgMax", codes > 0))
+def _first_nonzero(codes: Any) -> Any:
+    return codes.take(_index_of("ArgMax", codes > 0))
 
 
 class VerdictGraph:
-    """Each method gives a code's number, a score and a box."""
+    """Traces a detector's verdict. Each stage returns a code's number, a score and a box."""
 
     def __init__(self, stored: StoredDetector, image: Traced, *, whole: bool) -> None:
         self._stored, self._spec, self._image = stored, stored.spec, image
@@ -75,7 +78,7 @@ class VerdictGraph:
         self._whole = whole or finder is None
 
     def outputs(self) -> list[Any]:
-        """The decision, the score, the code and the box."""
+        """Return the decision, the score, the code and the box."""
         code, score, box = self._of_whole_picture() if self._whole else self._of_found_regions()
         is_accepted = (score >= self._spec.threshold.value).astype(np.float64)
         decision = choose(code > 0, lambda: DECISIONS.index("no_decision"), lambda: is_accepted)
@@ -106,12 +109,12 @@ class VerdictGraph:
             boxes = widest_first(found)
             counts = boxes[..., 2] >= boxes[..., 2].take(0) * self._spec.limits.counted_share
             return self._of_regions(
-                boxes[: step("ReduceSum", counts.astype(np.float64), keepdims=0),]
+                boxes[: emit("ReduceSum", counts.astype(np.float64), keepdims=0),]
             )
 
         def of_nothing() -> Sequence[Any]:
             causes = causes_of_nothing_found(self._spec.checks, self._shot())
-            code = _first((check.code, holds) for check, holds in causes)
+            code = _first_code((check.code, holds) for check, holds in causes)
             usual = CODES.index(modality_named(self._spec.modality).not_found.code)
             return choose(code > 0, lambda: code, lambda: usual), np.nan, np.zeros(4)
 
@@ -120,9 +123,9 @@ class VerdictGraph:
     def _of_regions(self, boxes: Any) -> Any:
         def failed_check(index: Traced) -> list[Any]:
             shot = self._shot(boxes, index)
-            return [_first((check.code, check.fails(shot)) for check in self._checks)]
+            return [_first_code((check.code, check.fails(shot)) for check in self._checks)]
 
-        code = _any_code(each(boxes.length(), failed_check)[0])
+        code = _first_nonzero(loop(boxes.length(), failed_check)[0])
         return branch(code > 0, lambda: (code, np.nan, boxes.take(0)), lambda: self._scored(boxes))
 
     def _scored(self, boxes: Any) -> Sequence[Any]:
@@ -131,7 +134,7 @@ class VerdictGraph:
         def scored(index: Traced) -> list[Any]:
             shot = self._shot(boxes, index)
             crops: list[Any] = spec.crops(shot.image, shot.box)
-            views = [step("Unsqueeze", crop.astype(np.uint8), vector([0])) for crop in crops]
+            views = [emit("Unsqueeze", crop.astype(np.uint8), vector([0])) for crop in crops]
             outputs = EmbeddedModel(self._stored.classifier)(
                 {view_input(n): v for n, v in enumerate(views)}
             )
@@ -141,18 +144,20 @@ class VerdictGraph:
             is_covered = is_checked and outputs[COVERED].reshape() > limits.covered
             return [
                 logit,
-                _first(
-                    [("no_score", step("IsNaN", logit, dtype=bool)), ("face_covered", is_covered)]
+                _first_code(
+                    [("no_score", emit("IsNaN", logit, dtype=bool)), ("face_covered", is_covered)]
                 ),
-                _first(borderline if limits.clear_attack is not None else ()),
+                _first_code(borderline if limits.clear_attack is not None else ()),
             ]
 
-        logits, codes, excuses = each(boxes.length(), scored)
+        logits, codes, borderline_codes = loop(boxes.length(), scored)
         scores = 1 / (1 + np.exp(0 - logits))
-        lowest, code = _place_of("ArgMin", logits), _any_code(codes)
+        lowest, code = _index_of("ArgMin", logits), _first_nonzero(codes)
         if limits.clear_attack is not None:
             is_rejected = scores < spec.threshold.value
-            is_clear = is_rejected & ((scores < limits.clear_attack) | (excuses <= 0))
-            excuse = _any_code(excuses * is_rejected.astype(np.float64)) * (1 - np.max(is_clear))
-            code = code + excuse * (code <= 0).astype(np.float64)
+            is_clear = is_rejected & ((scores < limits.clear_attack) | (borderline_codes <= 0))
+            borderline_code = _first_nonzero(borderline_codes * is_rejected.astype(np.float64)) * (
+                1 - np.max(is_clear)
+            )
+            code = code + borderline_code * (code <= 0).astype(np.float64)
         return code, scores.take(lowest), boxes.take(lowest)

@@ -1,1 +1,1 @@
-"""Other people's ONNX classifiers, and the nodes that make a detector's graph of one."""
+"""Loading other people's ONNX classifiers, and wrapping them to work as padlab detectors."""

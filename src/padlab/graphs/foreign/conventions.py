@@ -1,4 +1,4 @@
-"""What an ONNX file does not say about its model, and its user must."""
+"""What the user must say about a model's input and output, because an ONNX file does not."""
 
 import math
 from typing import Literal
@@ -14,13 +14,13 @@ _IMAGENET = "0.485,0.456,0.406/0.229,0.224,0.225"
 @dataclass(frozen=True)
 class InputConvention:
     size: int
-    """The height of the input, and its width too unless the graph fixes another."""
+    """The input's height. It is also the width, unless `width` or the graph gives another."""
     channels: Literal["rgb", "bgr"]
     value_range: Literal["0-1", "0-255"]
     normalise: str
-    """`none`, `imagenet` or MEAN/STD, on the scale of the range and in the model's order."""
+    """`none`, `imagenet` or MEAN/STD, in the units of `value_range` and the order of `channels`."""
     layout: Literal["nchw", "nhwc"] | None = None
-    """Needed only where the graph's input shape leaves it open."""
+    """The order of the axes. It is needed only if the graph's input shape does not show it."""
 
     width: int | None = None
 
@@ -32,8 +32,8 @@ class InputConvention:
         typed = self.normalise.strip().lower()
         if typed == "imagenet" and (self.channels, self.value_range) != ("rgb", "0-1"):
             raise PadlabError(
-                f"{option('normalise')} imagenet is for RGB in the range 0-1. Otherwise give the "
-                f"numbers as the model's own code has them: {option('normalise')} "
+                f"{option('normalise')} imagenet is for RGB in the range 0-1. For other inputs, "
+                f"give the numbers that the model's own code uses: {option('normalise')} "
                 "MEAN,MEAN,MEAN/STD,STD,STD."
             )
         typed = {"none": "0/1", "imagenet": _IMAGENET}.get(typed, typed)
@@ -49,8 +49,8 @@ class InputConvention:
             )
         if self.value_range == "0-1" and max(mean) > 1:
             raise PadlabError(
-                f"A mean of {max(mean):g} is outside {option('value_range')} 0-1. The range is "
-                "that of the pixels before the mean is taken off."
+                f"A mean of {max(mean):g} is outside {option('value_range')} 0-1. Give the "
+                "range that the pixels have before the mean is subtracted, such as 0-255."
             )
         return mean * (3 // len(mean)), std * (3 // len(std))
 
@@ -59,11 +59,11 @@ class InputConvention:
 class OutputConvention:
     kind: Literal["logits", "probabilities"]
     bona_fide_class: int | None = None
-    """For an output with a value for each class."""
+    """The index of the bona fide class, for an output that has a value for each class."""
     higher_is: Literal["bona_fide", "attack"] | None = None
-    """For an output of one value."""
+    """The class that a higher value stands for, for an output that is a single value."""
     name: str | None = None
-    """Needed only where the graph has several outputs."""
+    """The name of the output to use. It is needed only if the graph has several."""
 
     def require_classes(self, count: int) -> None:
         if count == 1 and (self.higher_is is None or self.bona_fide_class is not None):

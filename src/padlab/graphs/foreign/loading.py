@@ -1,4 +1,4 @@
-"""A foreign graph, run as its own users run it."""
+"""Loading someone else's ONNX model, and running it unchanged, as its own users do."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -35,12 +35,12 @@ class ForeignModel:
     dtype: np.dtype[Any]
     channels_first: bool
     batch: int
-    """How many pictures the graph must be given at once. It gets so many copies of one."""
+    """The batch size that the graph requires. It is given that many copies of one picture."""
     height: int
     width: int
 
     def values(self, crop: Pixels) -> NDArray[np.float64]:
-        """The model's class scores, or its map, for a crop that NumPy prepared."""
+        """Preprocess a crop with NumPy, and return the model's class scores or its score map."""
         mean, std = np.array(self.convention.mean_and_std(), np.float32)
         pixels = crop[..., ::-1] if self.convention.channels == "bgr" else crop
         scaled = (pixels.astype(np.float32) / self.convention.divisor - mean) / std
@@ -49,7 +49,7 @@ class ForeignModel:
         )
         try:
             [values] = self.session.run([self.output], {self.input: batch.astype(self.dtype)})
-        except Exception as error:  # ONNX Runtime's errors share no narrower base
+        except Exception as error:  # ONNX Runtime's errors have no narrower base class.
             raise PadlabError(
                 f"{self.path} fails on an image of {self.height} × {self.width} pixels. Check "
                 f"{option('size')} and {option('layout')}. ONNX Runtime says: {error}"
@@ -73,7 +73,7 @@ def load_foreign(path: Path, convention: InputConvention, output: str | None) ->
     if len(inputs) != 1:
         raise PadlabError(
             f"{path} takes {len(inputs)} inputs ({listing(item.name for item in inputs)}). Export "
-            "it with one, the image."
+            "it with the image as its only input."
         )
     channels_first, (batch, height, width) = _layout(path, inputs[0].shape, convention)
     return ForeignModel(
@@ -92,7 +92,10 @@ def load_foreign(path: Path, convention: InputConvention, output: str | None) ->
 
 
 def _read_whole(path: Path) -> tuple[onnx.ModelProto, bytes]:
-    """With weights that lie beside the file taken in. onnx refuses any outside its folder."""
+    """Read a model, including any weights in files beside it.
+
+    The onnx package refuses weight files that lie outside the model's folder.
+    """
     if not path.is_file():
         raise PadlabError(f"{path} is not a file. Give a model in ONNX format.")
     try:
@@ -124,15 +127,18 @@ def _chosen_output(path: Path, session: onnxruntime.InferenceSession, name: str 
     if types[name] not in _TYPES or _TYPES[types[name]] is np.uint8:
         raise PadlabError(
             f"The output '{name}' of {path} is a {types[name]}. Logits and probabilities are "
-            f"floating-point numbers: choose another with {option('output')}, or export the model "
-            "with them."
+            f"floating-point numbers: choose another output with {option('output')}, or export "
+            "the model so that it outputs them."
         )
     return name
 
 
 def _input_type(path: Path, stated: str, convention: InputConvention) -> np.dtype[Any]:
     if stated not in _TYPES:
-        raise PadlabError(f"{path} takes a {stated}. Export it to take floats or uint8.")
+        raise PadlabError(
+            f"{path} takes a {stated}, which padlab cannot give it. Export it to take floats or "
+            "uint8."
+        )
     untouched = convention.divisor == 1 and convention.mean_and_std() == ([0] * 3, [1] * 3)
     if _TYPES[stated] is np.uint8 and not untouched:
         raise PadlabError(
@@ -145,7 +151,7 @@ def _input_type(path: Path, stated: str, convention: InputConvention) -> np.dtyp
 def _layout(
     path: Path, shape: list[int | str | None], convention: InputConvention
 ) -> tuple[bool, tuple[int, int, int]]:
-    """Whether the channels come first, and the input's batch size, height and width."""
+    """Return whether the channels come first, and the input's batch size, height and width."""
     fixed = [length if isinstance(length, int) else None for length in shape] or [None] * 4
     orders = {"nchw": (0, 2, 3, 1), "nhwc": (0, 1, 2, 3)}
     fitting = {}
@@ -163,12 +169,13 @@ def _layout(
             fitting[name] = (batch or 1, *sides)
     if not fitting:
         raise PadlabError(
-            f"{path} takes an input of shape {shape}, which is no colour image of that "
-            f"{option('size')}. Mend {option('size')}, or export the model for colour images."
+            f"{path} takes an input of shape {shape}, which is no colour image of the size that "
+            f"you gave. Correct {option('size')}, or export the model for colour images."
         )
     if len(fitting) > 1:
         raise PadlabError(
-            f"{path} does not say where its channels go. Pass {option('layout', 'nchw')} or nhwc."
+            f"The input shape of {path} does not show whether the colour channels come first or "
+            f"last. Pass {option('layout', 'nchw')} for first, or nhwc for last."
         )
     [(name, lengths)] = fitting.items()
     return name == "nchw", lengths

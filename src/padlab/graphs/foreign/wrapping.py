@@ -1,6 +1,6 @@
-"""The nodes before and after a foreign graph that give it a detector's input and output.
+"""Adding nodes around an imported graph, so that it has a detector's input and output.
 
-They are written to mean the same in every opset, so the foreign graph is never converted.
+The added nodes mean the same in every opset, so the imported graph never has to be converted.
 """
 
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ from padlab.runtime.classifier import LOGIT
 from padlab.runtime.imaging.preparation import view_input
 
 _PREFIX = "imported."
-_LEAST_PROBABILITY = 1e-37  # keeps the logarithm finite
+_LEAST_PROBABILITY = 1e-37  # This floor keeps the logarithm finite.
 
 
 class _Nodes(list[onnx.NodeProto]):
@@ -38,7 +38,7 @@ class _Nodes(list[onnx.NodeProto]):
 def wrapped_graph(
     foreign: ForeignModel, outputs: OutputConvention, classes: int, *, is_map: bool = False
 ) -> bytes:
-    # The foreign graph may well use the name `logit` itself.
+    # A prefix avoids clashes, since the imported graph may use the name `logit` itself.
     model = compose.add_prefix(foreign.model, _PREFIX, rename_functions=False)
     graph = model.graph
     nodes = [
@@ -66,7 +66,7 @@ def wrapped_graph(
 
 
 def averaged(graphs: Sequence[bytes]) -> bytes:
-    """One graph with a view for each wrapped one, whose score is the mean of theirs."""
+    """Join wrapped graphs into one that has a view for each, and returns their mean score."""
     parts = [
         compose.add_prefix(onnx.load_model_from_string(g), f"{n}.") for n, g in enumerate(graphs)
     ]
@@ -76,7 +76,7 @@ def averaged(graphs: Sequence[bytes]) -> bytes:
         inputs.append(helper.make_value_info(view_input(position), own.type))
         feeding.add("Identity", inputs[-1].name, output=own.name)
     logits = mixing.add("Concat", *(part.graph.output[0].name for part in parts), axis=1)
-    # Log probabilities, since confident scores would round to 0 or 1.
+    # The mean is taken in log space, since confident probabilities would round to 0 or 1.
     live, attack = (
         mixing.add("ReduceLogSumExp", mixing.add("Neg", mixing.add("Softplus", against)))
         for against in (mixing.add("Neg", logits), logits)
@@ -112,7 +112,7 @@ def _from_pixels(foreign: ForeignModel) -> _Nodes:
 def _to_logit(
     foreign: ForeignModel, outputs: OutputConvention, classes: int, is_map: bool
 ) -> _Nodes:
-    """The log odds of bona fide against all other classes together."""
+    """Return the nodes that compute the log odds of bona fide against all other classes."""
     nodes = _Nodes("output")
     source = _PREFIX + foreign.output
     if foreign.batch > 1:
@@ -124,7 +124,8 @@ def _to_logit(
         is_logit = False
     values, live = nodes.add("Reshape", values, row), outputs.bona_fide_class
     if live is None:
-        # One value is two classes: a logit against 0, or a probability against the rest.
+        # A single value is expanded to two classes: a logit x to (0, x), and a probability p to
+        # (1 - p, p).
         rest = nodes.constant([[0]]) if is_logit else nodes.add("Sub", nodes.constant(1), values)
         values = nodes.add("Concat", rest, values, axis=1)
         classes, live = 2, int(outputs.higher_is == "bona_fide")

@@ -1,1 +1,1 @@
-"""Smaller and faster forms of an fp32 classifier graph."""
+"""Making an fp32 classifier graph smaller and faster by quantising it."""

@@ -1,8 +1,8 @@
-"""Evening out the channels of each layer's input.
+"""Equalising the ranges of the channels of each layer's input, before it is quantised.
 
-A tensor has one 8-bit scale, so a few large channels would leave the rest a handful of steps. Where
-the nodes that make a tensor can scale its channels, the layers that read it undo that in their
-weights, as in SmoothQuant (Xiao et al., 2023).
+A quantised tensor has one scale, so a few large channels would leave the others only a handful of
+the 256 levels. If the nodes that produce a tensor can rescale its channels, they do, and the layers
+that read it undo that in their weights, as in SmoothQuant (Xiao et al., 2023).
 """
 
 from collections import defaultdict
@@ -22,18 +22,22 @@ from padlab.graphs.quantisation.fusion import (
     set_parameters,
     shared_key,
 )
-from padlab.graphs.quantisation.observation import watch
+from padlab.graphs.quantisation.observation import tensor_values
 from padlab.runtime.imaging.preparation import GraphInputs
 
 _LEAST_SHARE = 0.25
-"""Of the median range. A channel that is quiet on these captures may not be on others."""
-_WEIGHT_ERROR_LEFT = 0.5  # roughly, after later weights have made up for it
+"""A channel's range is taken to be at least this share of the median range.
+
+A channel that is small on the calibration captures may be large on others.
+"""
+_WEIGHT_ERROR_LEFT = 0.5
+"""The rough share of the weights' rounding error that remains after GPTQ compensates for it."""
 _SCALE_PASSES = ("Relu", "MaxPool", "Add")
 
 
 @dataclass(frozen=True)
-class _Stream:
-    """Tensors that must be scaled alike, such as all those along a residual path."""
+class _ScaleGroup:
+    """Tensors that must all get the same scales, such as those along a residual path."""
 
     sources: list[Node]
     readers: list[Node]
@@ -47,12 +51,12 @@ class _Channels:
     variance: Floats
 
 
-def balance(graph: Graph, captures: Sequence[GraphInputs], worth: Sequence[Node]) -> list[Floats]:
-    """Balance the inputs of the layers in `worth`, leaving the graph's outputs as they were.
+def balance(graph: Graph, captures: Sequence[GraphInputs], chosen: Sequence[Node]) -> list[Floats]:
+    """Equalise the inputs of the `chosen` layers, without changing the graph's outputs.
 
-    Returns the centre and the scale of each input's channels, as the two rows of an array.
+    For each input, return an array whose two rows are its channels' centres and scales.
     """
-    shared, balances = _shared_streams(graph, worth), []
+    shared, balances = _groups_by_weights(graph, chosen), []
     for key, channels in _measure(graph, shared, captures).items():
         first = shared[key][0]
         shifts = first.sources[0].op not in (CONV, "Mul")
@@ -64,42 +68,46 @@ def balance(graph: Graph, captures: Sequence[GraphInputs], worth: Sequence[Node]
     return balances
 
 
-def balance_again(graph: Graph, balances: Sequence[Floats], worth: Sequence[Node]) -> None:
-    """Repeat what `balance` did to the same graph, with no captures."""
-    for streams, own in zip(_shared_streams(graph, worth).values(), balances, strict=True):
-        _rescale(graph, streams, *own)
+def balance_again(graph: Graph, balances: Sequence[Floats], chosen: Sequence[Node]) -> None:
+    """Apply the result of `balance` to a new copy of the same graph. It needs no captures."""
+    for groups, own in zip(_groups_by_weights(graph, chosen).values(), balances, strict=True):
+        _rescale(graph, groups, *own)
         graph.prune()  # The old weights of a large network would otherwise double its memory.
 
 
-def _shared_streams(graph: Graph, worth: Sequence[Node]) -> dict[str, list[_Stream]]:
-    shared: dict[str, list[_Stream]] = defaultdict(list)
-    for stream in _streams(graph, worth):
-        shared[" ".join(sorted(map(shared_key, stream.readers)))].append(stream)
+def _groups_by_weights(graph: Graph, chosen: Sequence[Node]) -> dict[str, list[_ScaleGroup]]:
+    shared: dict[str, list[_ScaleGroup]] = defaultdict(list)
+    for group in _scale_groups(graph, chosen):
+        shared[" ".join(sorted(map(shared_key, group.readers)))].append(group)
     return shared
 
 
-def _rescale(graph: Graph, streams: Sequence[_Stream], centre: Floats, scale: Floats) -> None:
-    for stream in streams:
-        for source in stream.sources:
+def _rescale(graph: Graph, groups: Sequence[_ScaleGroup], centre: Floats, scale: Floats) -> None:
+    for group in groups:
+        for source in group.sources:
             _rescale_source(graph, source, centre, scale)
-        for reader in stream.readers:
+        for reader in group.readers:
             _rescale_reader(graph, reader, centre, scale)
 
 
-def _streams(graph: Graph, worth: Sequence[Node]) -> Iterator[_Stream]:
+def _scale_groups(graph: Graph, chosen: Sequence[Node]) -> Iterator[_ScaleGroup]:
     done: list[Node] = []
-    for layer in worth:
+    for layer in chosen:
         if layer.op != CONV:
             if source := _token_source(graph, layer):
-                yield _Stream([source], [layer], layer.inputs[:1])
-        elif layer not in done and (stream := _map_stream(graph, layer.inputs[0])):
-            done += stream.readers
-            yield stream
+                yield _ScaleGroup([source], [layer], layer.inputs[:1])
+        elif layer not in done and (group := _feature_map_group(graph, layer.inputs[0])):
+            done += group.readers
+            yield group
 
 
-def _map_stream(graph: Graph, start: str) -> _Stream | None:
-    """What a feature map is tied to, if only convolutions make and read it."""
-    stream, names = _Stream([], [], []), [start]
+def _feature_map_group(graph: Graph, start: str) -> _ScaleGroup | None:
+    """Return the tensors that must be scaled together with the feature map `start`.
+
+    Return None unless they are all produced and read only by convolutions, and by operators that a
+    scale passes through.
+    """
+    group, names = _ScaleGroup([], [], []), [start]
     for name in names:
         maker, readers = graph.producer(name), graph.readers(name)
         if maker is None or graph.shapes.get(name, ())[:2] != graph.shapes[start][:2]:
@@ -108,16 +116,16 @@ def _map_stream(graph: Graph, start: str) -> _Stream | None:
             if node.op in _SCALE_PASSES:
                 names += [n for n in dict.fromkeys((*node.inputs, node.output)) if n not in names]
             elif node.is_layer and node.op == CONV and node.attributes["group"] == 1:
-                (stream.sources if node is maker else stream.readers).append(node)
+                (group.sources if node is maker else group.readers).append(node)
             else:
                 return None
         if not graph.only_reader(name, "Relu"):
-            stream.rounded.append(name)
-    return stream
+            group.rounded.append(name)
+    return group
 
 
 def _token_source(graph: Graph, layer: Node) -> Node | None:
-    """The node that can scale a linear layer's input, if nothing else would notice."""
+    """Return the node that can rescale a linear layer's input without affecting anything else."""
     name, width = layer.inputs[0], parameters(graph, layer)[0].shape[1:]
     while (node := graph.producer(name)) and graph.only_reader(name, layer.op, "Reshape"):
         if node.op == ATTENTION:
@@ -126,7 +134,7 @@ def _token_source(graph: Graph, layer: Node) -> Node | None:
             shapes = [np.shape(graph.constants.get(n, ())) for n in node.inputs[1:]]
             return node if shapes == [width, width] else None
         if (node.op == "Gelu" or is_silu(graph, node)) and layer.op == LINEAR:
-            # No scale passes through GELU, but its output is uneven enough to pay for a node.
+            # A scale cannot pass through GELU, but its output is uneven enough to merit a Mul node.
             scaling = Node("Mul", [layer.inputs[0], graph.constant(1)], [f"{layer.output}.even"])
             graph.nodes.insert(graph.nodes.index(layer), scaling)
             layer.inputs[0] = scaling.output
@@ -138,16 +146,18 @@ def _token_source(graph: Graph, layer: Node) -> Node | None:
 
 
 def _measure(
-    graph: Graph, shared: dict[str, list[_Stream]], captures: Sequence[GraphInputs]
+    graph: Graph, shared: dict[str, list[_ScaleGroup]], captures: Sequence[GraphInputs]
 ) -> dict[str, _Channels]:
     watched = [
-        (key, name, stream.readers[0].op == CONV)
-        for key, streams in shared.items()
-        for stream in streams
-        for name in stream.rounded
+        (key, name, group.readers[0].op == CONV)
+        for key, groups in shared.items()
+        for group in groups
+        for name in group.rounded
     ]
     seen = defaultdict(list)
-    for tensors in watch(graph, [name for _, name, _ in watched], captures) if watched else ():
+    for tensors in (
+        tensor_values(graph, [name for _, name, _ in watched], captures) if watched else ()
+    ):
         for key, name, is_map in watched:
             tensor = tensors[name]
             axes = (0, 2, 3) if is_map else tuple(range(tensor.ndim - 1))
@@ -161,7 +171,7 @@ def _measure(
 
 
 def _best_scale(channels: _Channels, centre: Floats, weights: Sequence[Floats]) -> Floats:
-    """The scale with the least expected error from rounding both the input and the weights."""
+    """Return the scales with the least expected error from rounding the input and the weights."""
     low, high = channels.low - centre, channels.high - centre
     extent = np.maximum(np.maximum(-low, high), 1e-12)
     extent = np.maximum(extent, _LEAST_SHARE * np.median(extent))
@@ -186,7 +196,8 @@ def _rescale_source(graph: Graph, source: Node, centre: Floats, scale: Floats) -
         source.inputs[1] = graph.constant(1 / scale)
         return
     weight, bias = (array.copy() for array in parameters(graph, source))
-    own = slice(-len(scale), None)  # every row, or attention's values, which it only averages
+    # All rows are scaled, except in attention. There only the values are, which it just averages.
+    own = slice(-len(scale), None)
     weight[own] /= by_row(scale, weight)
     bias[own] = (bias[own] - centre) / scale
     set_parameters(graph, source, weight, bias)

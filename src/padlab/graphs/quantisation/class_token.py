@@ -1,4 +1,4 @@
-"""Skipping the work on tokens that nothing reads."""
+"""Removing a transformer's work on the tokens that nothing reads."""
 
 import numpy as np
 
@@ -9,7 +9,7 @@ _BY_TOKEN = (LINEAR, "LayerNormalization", "Gelu", "Sigmoid", "Add", "Mul")
 
 
 def keep_class_token(graph: Graph) -> None:
-    """Where only the first token is read, run all that follows the last attention on it alone."""
+    """If only the first token is read, run the nodes after the last attention on it alone."""
     for gather in [node for node in graph.nodes if _takes_first_token(graph, node)]:
         tail = [gather]
         for node in reversed(graph.nodes):
@@ -17,7 +17,8 @@ def keep_class_token(graph: Graph) -> None:
             if readers and all(reader in tail for reader in readers) and _by_token(graph, node):
                 tail.append(node)
         made = {node.output for node in tail}
-        bounds = [graph.constant([value], np.int64) for value in (0, 1, 1)]  # start, end, axis
+        # These are the start, the end and the axis of a Slice.
+        bounds = [graph.constant([value], np.int64) for value in (0, 1, 1)]
         for node in tail[1:]:
             for position, name in enumerate(node.inputs):
                 if name not in made and name not in graph.constants:

@@ -1,4 +1,4 @@
-"""Algorithm 1 of the ColFigPhotoAttnNet paper: weights stored in 8 bits, and computed in float."""
+"""Algorithm 1 of the ColFigPhotoAttnNet paper: weights are stored in 8 bits, but used as floats."""
 
 import math
 from dataclasses import dataclass
@@ -34,9 +34,9 @@ def quantise(tensor: NDArray[np.float32]) -> Quantised:
 
 
 def dq_graph(graph: bytes) -> bytes:
-    """Quantise the weights of each large convolution and linear layer but the head.
+    """Quantise the weights of each large convolution and linear layer, except the head.
 
-    The graph dequantises them itself, which ONNX Runtime does once, on loading.
+    The graph contains the nodes that dequantise them, which ONNX Runtime runs once, on loading.
     """
     model = onnx.load_model_from_string(graph)
     weights = {
@@ -62,7 +62,7 @@ def dq_graph(graph: bytes) -> bytes:
 
 
 def _stored(name: str, quantised: Quantised) -> tuple[list[onnx.TensorProto], list[onnx.NodeProto]]:
-    """The tensors and nodes of F' = (Q + 128) × S + F_min."""
+    """Return the tensors and nodes that compute the paper's F' = (Q + 128) × S + F_min."""
     constants = {
         "q": quantised.values,
         "offset": np.float32(128),

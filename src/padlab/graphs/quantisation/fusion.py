@@ -1,8 +1,8 @@
-"""Exact rewrites that gather the exporter's small operators into whole layers.
+"""Fusing the small operators that PyTorch exports into whole layers, without changing results.
 
 A layer is a node whose inputs are a tensor, a weight with one row for each output channel, and a
-bias. It is a `Conv`, or one of two operators of our own: `Linear`, and `SelfAttention`, which is
-the linear layer that makes queries, keys and values together with the attention over them.
+bias. It is a `Conv`, or one of two operators that padlab defines: `Linear` and `SelfAttention`. The
+latter combines the linear layer that makes queries, keys and values with the attention over them.
 """
 
 import math
@@ -30,7 +30,10 @@ def layers(graph: Graph) -> list[Node]:
 
 
 def shared_key(layer: Node) -> str:
-    """The same for the layers of views that share their weights, which must go on doing so."""
+    """Return a key that is equal for layers with the same weights.
+
+    Several views may share one layer's weights, and must still share them after quantisation.
+    """
     return " ".join(layer.inputs[1:])
 
 
@@ -69,7 +72,7 @@ def _make_layer(graph: Graph, node: Node) -> bool:
 
 
 def _absorb_affine(graph: Graph, layer: Node) -> bool:
-    """Take in a bias, a layer scale or a batch normalisation that follows the layer."""
+    """Fold a following bias, layer scale or batch normalisation into the layer, if possible."""
     after = graph.only_reader(layer.output, "Add", "Mul", "BatchNormalization")
     others = [name for name in after.inputs if name != layer.output] if after else []
     if after is None or not others or any(name not in graph.constants for name in others):
@@ -78,7 +81,7 @@ def _absorb_affine(graph: Graph, layer: Node) -> bool:
     values = [graph.constants[name] for name in others]
     if after.op == "BatchNormalization":
         if len(graph.shapes.get(layer.output, ())) != weight.ndim:
-            return False  # its channels are not the layer's
+            return False  # It normalises another axis than the layer's output channels.
         gamma, beta, mean, variance = values
         scale = gamma / np.sqrt(variance + after.attributes.get("epsilon", 1e-5))
         weight, bias = weight * by_row(scale, weight), (bias - mean) * scale + beta
@@ -95,7 +98,7 @@ def _absorb_affine(graph: Graph, layer: Node) -> bool:
 
 
 def _fuse_attention(graph: Graph, softmax: Node) -> None:
-    """Recognise the attention of timm's vision transformers, as PyTorch exports it."""
+    """Fuse the attention around a Softmax, if it is that of timm's vision transformers."""
     mixed = _chain_after(graph, softmax.output, "MatMul", "Transpose", "Reshape")
     scores = _chain_before(graph, softmax.inputs[0], "MatMul")
     if not mixed or not scores or mixed[1].attributes["perm"] != [0, 2, 1, 3]:
@@ -122,7 +125,7 @@ def _fuse_attention(graph: Graph, softmax: Node) -> None:
 
 
 def _chain_before(graph: Graph, name: str, *ops: str) -> list[Node]:
-    """The nodes that lead to a tensor by their first inputs, last first, if they are `ops`."""
+    """Follow first inputs back from a tensor, and return the nodes if their types are `ops`."""
     chain = []
     for op in ops:
         node = graph.producer(name)
@@ -145,7 +148,7 @@ def _chain_after(graph: Graph, name: str, *ops: str) -> list[Node]:
 
 
 def in_float(graph: Graph) -> Graph:
-    """The graph with ONNX Runtime's float operators in place of our own."""
+    """Return the graph with ONNX Runtime's float operators in place of padlab's own layers."""
     lowered = graph.emptied()
     for node in graph.nodes:
         if node.is_layer:
@@ -158,7 +161,7 @@ def in_float(graph: Graph) -> Graph:
 
 
 def emit_float(graph: Graph, layer: Node, weight: str, bias: str) -> None:
-    """Outside convolutions, `weight` has one column for each output channel."""
+    """Emit a layer in float. Except in a convolution, `weight` has a column per output channel."""
     given = layer.inputs[0]
     if layer.op == LINEAR:
         graph.emit("Add", [graph.emit("MatMul", [given, weight]), bias], layer.output)
@@ -169,6 +172,6 @@ def emit_float(graph: Graph, layer: Node, weight: str, bias: str) -> None:
 
 
 def is_silu(graph: Graph, node: Node) -> bool:
-    """x times a sigmoid, as CLIP's activation is."""
+    """Return whether a node multiplies by a sigmoid, as CLIP's activation does."""
     makers = [maker.op for name in node.inputs if (maker := graph.producer(name))]
     return node.op == "Mul" and "Sigmoid" in makers

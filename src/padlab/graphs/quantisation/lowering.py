@@ -1,7 +1,8 @@
-"""From layers to ONNX Runtime's integer operators.
+"""Converting layers to ONNX Runtime's integer operators.
 
-A linear layer scales its input afresh for each capture, so nothing is ever clipped. A convolution
-is fast only with fixed scales, and passes bytes on to the next one through what lies between.
+A linear layer quantises its input dynamically, with a new scale for each capture, so nothing is
+ever clipped. A convolution is fast only with fixed scales. Its output stays in uint8 through the
+operators that lie between it and the next convolution.
 """
 
 from collections.abc import Collection, Mapping
@@ -25,8 +26,8 @@ from padlab.graphs.quantisation.rounding import Rounded
 
 
 @dataclass(frozen=True)
-class _Bytes:
-    """A tensor whose values are (byte - zero) × step."""
+class _Uint8Tensor:
+    """A uint8 tensor that stands for the values (byte - zero) × step."""
 
     name: str
     step: float
@@ -34,7 +35,7 @@ class _Bytes:
 
 
 def ranged_tensors(graph: Graph) -> list[str]:
-    """Those whose range `lower` may ask for."""
+    """Return the names of the tensors whose range `lower` may need."""
     maps = [n for n in graph.nodes if len(graph.shapes.get(n.output, ())) == 4]
     names = [node.output for node in maps if node.op in (CONV, "Add")]
     return names + [layer.inputs[0] for layer in layers(graph)]
@@ -43,7 +44,10 @@ def ranged_tensors(graph: Graph) -> list[str]:
 def lower(
     graph: Graph, observed: Observed, rounded: Mapping[str, Rounded], integer: Collection[Node]
 ) -> bytes:
-    """The `integer` layers compute in integers. Other `rounded` weights are only stored so."""
+    """Return an ONNX graph in which the `integer` layers compute in integers.
+
+    Other layers with `rounded` weights store them in 8 bits, and compute in float.
+    """
     lowering = _Lowering(graph, observed)
     for node in graph.nodes:
         weights = rounded.get(shared_key(node))
@@ -57,12 +61,18 @@ def lower(
 
 
 class _Lowering:
-    """Every tensor is also given in float. What nothing reads is dropped on serialising."""
+    """Writes the integer graph.
+
+    It also writes a float version of every tensor. Those that nothing reads are dropped when the
+    graph is serialised.
+    """
 
     def __init__(self, graph: Graph, observed: Observed) -> None:
         self.graph, self.ranges, self.out = graph, observed.ranges, graph.emptied()
-        self.made: dict[str, _Bytes] = {}
-        self.converted = {name: _Bytes(own, 1, 0) for name, own in graph.widened.items()}
+        self.made: dict[str, _Uint8Tensor] = {}
+        self.converted = {
+            name: _Uint8Tensor(own, 1, 0) for name, own in graph.uint8_sources.items()
+        }
 
     def float_layer(self, layer: Node, weights: Rounded | None) -> None:
         out = self.out
@@ -73,7 +83,7 @@ class _Lowering:
         steps, scale = weights.weight.T, weights.scale
         if layer.op == CONV:
             steps, scale = weights.weight, scale[:, None, None, None]
-        # Unlike DequantizeLinear, these two are folded into float weights on loading.
+        # ONNX Runtime folds Cast and Mul into float weights on loading, but not DequantizeLinear.
         widened = out.emit("Cast", [out.constant(steps, np.int8)], to=1)
         weight = out.emit("Mul", [widened, out.constant(scale)])
         emit_float(out, layer, weight, out.constant(weights.bias))
@@ -106,7 +116,7 @@ class _Lowering:
         return False
 
     def convolution(self, layer: Node, weights: Rounded) -> None:
-        out, given, made = self.out, self._bytes(layer.inputs[0]), self._planned(layer.output)
+        out, given, made = self.out, self._bytes(layer.inputs[0]), self._choose_scale(layer.output)
         bias = np.rint(weights.bias / (weights.scale.astype(float) * given.step))
         inputs = [
             *self._operand(given),
@@ -120,19 +130,19 @@ class _Lowering:
         self._made(layer.output, made)
 
     def between_convolutions(self, node: Node) -> bool:
-        """Keep an operator on bytes, if its input is there already."""
+        """Run an operator in uint8 if its inputs already are, and return whether it could."""
         out, given = self.out, [self.made.get(name) for name in node.inputs]
         first = given[0] if given else None
         if node.op == "Relu" and first and first.zero == 0:
             made = first
         elif node.op in ("MaxPool", "Transpose", "Reshape") and first and len(node.outputs) == 1:
-            made = _Bytes(
+            made = _Uint8Tensor(
                 out.emit(node.op, [first.name, *node.inputs[1:]], **node.attributes),
                 first.step,
                 first.zero,
             )
         elif node.op == "Add" and first and given[1] and node.output in self.ranges:
-            made = self._planned(node.output)
+            made = self._choose_scale(node.output)
             inputs = [*self._operand(first), *self._operand(given[1]), *self._operand(made)[1:]]
             out.emit("QLinearAdd", inputs, made.name, CONTRIB)
         else:
@@ -140,8 +150,8 @@ class _Lowering:
         self._made(node.output, made)
         return True
 
-    def _planned(self, name: str) -> _Bytes:
-        """No steps are spent on values that a ReLU would cut off."""
+    def _choose_scale(self, name: str) -> _Uint8Tensor:
+        """Choose a tensor's scale and zero point, leaving out values that a ReLU would cut off."""
         low, high = self.ranges[name]
         if self.graph.only_reader(name, "Relu"):
             low = 0
@@ -151,21 +161,21 @@ class _Lowering:
             other = add.inputs[add.inputs[0] == name]
             low = max(low, -self.ranges.get(other, (0, -low))[1])
         step = (high - low) / 255 or 1.0
-        return _Bytes(f"{name}.bytes", step, round(-low / step))
+        return _Uint8Tensor(f"{name}.bytes", step, round(-low / step))
 
-    def _bytes(self, name: str) -> _Bytes:
+    def _bytes(self, name: str) -> _Uint8Tensor:
         if name in self.made:
             return self.made[name]
         if name not in self.converted:
-            planned = self.converted[name] = self._planned(name)
+            planned = self.converted[name] = self._choose_scale(name)
             self.out.emit("QuantizeLinear", [name, *self._operand(planned)[1:]], planned.name)
         return self.converted[name]
 
-    def _made(self, name: str, made: _Bytes) -> None:
+    def _made(self, name: str, made: _Uint8Tensor) -> None:
         self.made[name] = made
         self.out.emit("DequantizeLinear", self._operand(made), name)
 
-    def _operand(self, tensor: _Bytes) -> list[str]:
+    def _operand(self, tensor: _Uint8Tensor) -> list[str]:
         return [
             tensor.name,
             self.out.constant(tensor.step),

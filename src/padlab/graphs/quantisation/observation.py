@@ -1,4 +1,4 @@
-"""What flows through a float graph on a sample of training captures."""
+"""Calibration: measuring the tensors of a float graph on a sample of training captures."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ _WIDEST_COVARIANCE = 2048
 
 @dataclass
 class InputStatistics:
-    """Of the vectors that a layer's weights meet, for each group of its channels."""
+    """Sums over the input vectors that a layer's weights multiply, for each channel group."""
 
     count: int
     total: Floats
@@ -38,15 +38,15 @@ class InputStatistics:
 @dataclass(frozen=True)
 class Observed:
     ranges: dict[str, tuple[float, float]]
-    """By tensor."""
+    """The lowest and highest value of each tensor, by its name."""
     statistics: dict[str, InputStatistics]
-    """By `shared_key`."""
+    """The statistics of each layer's input, by the layer's `shared_key`."""
 
 
-def watch(
+def tensor_values(
     graph: Graph, names: Iterable[str], captures: Sequence[GraphInputs]
 ) -> Iterator[dict[str, Floats]]:
-    """The named tensors, for each capture in turn."""
+    """Run the graph on each capture in turn, and yield the values of the named tensors."""
     wanted = list(dict.fromkeys(names))
     session = open_session(in_float(graph).serialise(wanted), usable_cores(4))
     for capture in captures:
@@ -57,7 +57,9 @@ def observe(graph: Graph, ranged: Iterable[str], captures: Sequence[GraphInputs]
     ranges = dict.fromkeys(ranged, (0.0, 0.0))
     statistics: dict[str, InputStatistics] = {}
     weighted = layers(graph)
-    for tensors in watch(graph, [*ranges, *(layer.inputs[0] for layer in weighted)], captures):
+    for tensors in tensor_values(
+        graph, [*ranges, *(layer.inputs[0] for layer in weighted)], captures
+    ):
         for name, (low, high) in ranges.items():
             ranges[name] = (
                 min(low, float(tensors[name].min())),
@@ -80,7 +82,10 @@ def observe(graph: Graph, ranged: Iterable[str], captures: Sequence[GraphInputs]
 
 
 def _vectors(graph: Graph, layer: Node, tensor: Floats) -> Floats:
-    """Positions × groups × values, with a convolution's values in row, column, channel order."""
+    """Return a layer's input vectors as an array of positions × groups × values.
+
+    For a convolution, the values are ordered by row, then column, then channel.
+    """
     if layer.op != CONV:
         return tensor.reshape(-1, 1, tensor.shape[-1])
     _, channels, *kernel = parameters(graph, layer)[0].shape

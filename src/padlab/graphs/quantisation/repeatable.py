@@ -1,8 +1,9 @@
-"""An int8 form of a transformer that every machine builds alike, from a few stored numbers.
+"""Building an int8 transformer that is identical on every machine, from a few stored numbers.
 
-All that needs captures or a matrix product is measured once, since the last bits of a product
-differ between processors. Building then works element by element, which IEEE 754 fixes exactly.
-Weights go to their nearest step, because a better rounding could only be repeated by storing it.
+Everything that needs captures or a matrix product is measured once and stored, since the last bits
+of a product differ between processors. Building then uses only element-wise arithmetic, which IEEE
+754 defines exactly. Weights are rounded to the nearest level, because a better rounding could be
+repeated only by storing its result.
 """
 
 from collections.abc import Mapping, Sequence
@@ -21,7 +22,7 @@ from padlab.runtime.imaging.preparation import GraphInputs
 
 
 def measure(graph: Graph, captures: Sequence[GraphInputs]) -> dict[str, Floats]:
-    """The numbers that `build` needs. `graph` is changed."""
+    """Return the numbers that `build` needs. This modifies `graph`."""
     balances = balance(graph, captures, integer_layers(graph))
     observed = observe(graph, ranged_tensors(graph), captures)
     numbers = {f"balance.{position}": own for position, own in enumerate(balances)}
@@ -33,7 +34,7 @@ def measure(graph: Graph, captures: Sequence[GraphInputs]) -> dict[str, Floats]:
 
 
 def build(graph: Graph, numbers: Mapping[str, Floats]) -> bytes:
-    """The int8 form of the graph that `measure` was given. `graph` is changed."""
+    """Return the int8 form of a graph like the one that `measure` got. This modifies `graph`."""
     integer = integer_layers(graph)
     count = sum(name.startswith("balance.") for name in numbers)
     balance_again(graph, [numbers[f"balance.{position}"] for position in range(count)], integer)

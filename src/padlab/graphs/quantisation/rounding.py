@@ -1,4 +1,4 @@
-"""A layer's weights in 8 bits, with one scale for each output channel."""
+"""Rounding a layer's weights to 8 bits, with one scale for each output channel."""
 
 from dataclasses import dataclass
 
@@ -10,8 +10,11 @@ from padlab.graphs.graph import Floats
 from padlab.graphs.quantisation.observation import InputStatistics
 
 LARGEST_PAIR = 128
-"""Without VNNI, x86 adds each two neighbouring products of a byte and a weight in 16 bits, and
-saturates. Weights whose neighbours sum to at most this cannot get there: 255 × 128 < 32,768."""
+"""The largest sum that two neighbouring weights may have.
+
+Without VNNI, an x86 processor adds each two neighbouring products of a byte and a weight in 16
+bits, which can saturate. Within this limit it cannot, since 255 × 128 < 32,768.
+"""
 _DAMPING, _BLOCK = 0.01, 64
 
 
@@ -20,19 +23,19 @@ class Rounded:
     weight: NDArray[np.int8]
     scale: Floats
     bias: Floats
-    """Corrected for the mean error of the weights."""
+    """The bias, corrected for the mean error that rounding the weights causes."""
 
 
 def round_layer(
-    weight: Floats, bias: Floats, statistics: InputStatistics | None, finest: Floats | float
+    weight: Floats, bias: Floats, statistics: InputStatistics | None, min_scale: Floats | float
 ) -> Rounded:
-    """`finest` is the least scale that may be used.
+    """Round a layer's weights to 8 bits, with no scale smaller than `min_scale`.
 
-    Without statistics, each weight goes to its nearest step and the bias stays as it is.
+    Without `statistics`, each weight is rounded to the nearest level and the bias is unchanged.
     """
-    ordered = np.moveaxis(weight, 1, -1)  # as the kernels read them: channels last
+    ordered = np.moveaxis(weight, 1, -1)  # The kernels read the weights channels last.
     rows = ordered.reshape(len(weight), -1)
-    scale = np.maximum(np.abs(rows).max(axis=1) / 127, finest)
+    scale = np.maximum(np.abs(rows).max(axis=1) / 127, min_scale)
     if rows.shape[1] > 1:
         sums = rows[:, :-1:2] + rows[:, 1::2]
         scale = np.maximum(scale, np.abs(sums).max(axis=1) / LARGEST_PAIR)
@@ -46,9 +49,9 @@ def round_layer(
 
 
 def _round(columns: Floats, covariance: Floats | None) -> Floats:
-    """Round one input's weights at a time, and let the later inputs make up for the error.
+    """Round one input's weights at a time, and let later inputs' weights make up for the error.
 
-    This is GPTQ (Frantar et al., 2023). `columns` is overwritten.
+    This is GPTQ (Frantar et al., 2023). It overwrites `columns`.
     """
     spread = None if covariance is None else _error_spread(covariance)
     steps = np.empty_like(columns)
@@ -66,13 +69,13 @@ def _round(columns: Floats, covariance: Floats | None) -> Floats:
 
 
 def _error_spread(covariance: Floats) -> Floats:
-    """The Cholesky factor of the inverse covariance, with ones on its diagonal."""
+    """Return the Cholesky factor of the inverse covariance, scaled to ones on its diagonal."""
     damping = _DAMPING * float(covariance.diagonal().mean()) + 1e-4 * float(
         covariance.diagonal().max()
     )
     damped = covariance + max(damping, 1e-20) * np.eye(len(covariance))
     lower, failed = linalg.lapack.spotrf(damped[::-1, ::-1], lower=True)
-    if failed:  # inputs that hardly vary: there is nothing to make up with
+    if failed:  # The inputs hardly vary, so no weight can make up for another.
         return np.eye(len(covariance), dtype=np.float32)
     upper: Floats = linalg.lapack.strtri(lower, lower=True)[0][::-1, ::-1]
     return upper / upper.diagonal()[:, None]

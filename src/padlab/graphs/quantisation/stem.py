@@ -1,7 +1,8 @@
-"""A first convolution that reads the picture's own bytes.
+"""Making a network's first convolution read the picture's uint8 pixels directly.
 
-Normalising the pixels and rounding them again would add noise just where attacks show. And the fast
-kernel takes channels in fours, so four pixels side by side are read as one of twelve channels.
+Normalising the pixels and rounding them again would add noise to the fine detail that reveals
+attacks. The fast kernel takes channels in groups of four, so four neighbouring pixels are read as
+one pixel with twelve channels.
 """
 
 import math
@@ -16,7 +17,10 @@ _TO_PLANES, _TO_PIXELS = [0, 3, 1, 2], [0, 2, 3, 1]
 
 
 def read_bytes(graph: Graph, layer: Node) -> None:
-    """Rewrite a layer, if it is a strided convolution and a ReLU on a normalised picture."""
+    """Make a layer read the uint8 pixels, if it can, and otherwise leave it alone.
+
+    It must be a strided convolution on the normalised picture, followed by a ReLU.
+    """
     relu, found = graph.only_reader(layer.output, "Relu"), _normalisation(graph, layer.inputs[0])
     if layer.op != CONV or relu is None or found is None:
         return
@@ -28,14 +32,14 @@ def read_bytes(graph: Graph, layer: Node) -> None:
     plain = layer.attributes["dilations"] == [1, 1] and layer.attributes["group"] == 1
     if not plain or across != 2 or columns % 2:
         return
-    kernel = _for_fours(weight * gain[:, None, None])
+    kernel = _packed_kernel(weight * gain[:, None, None])
     bias = bias + weight.sum(axis=(2, 3)) @ offset
     fours = columns // 2 + kernel.shape[3] - 1
     if (right := fours * _PIXELS - left - width) < 0:
         return
 
     before: list[Node] = []
-    # The layer padded with zeros after normalising, which is this colour before.
+    # The layer padded the normalised picture with zeros. In raw pixels, zero is this colour.
     colour = np.rint(-offset / gain).clip(0, 255)
 
     def border(*shape: int) -> str:
@@ -51,7 +55,7 @@ def read_bytes(graph: Graph, layer: Node) -> None:
     )
     packed = step("Reshape", tall, graph.constant([batch, -1, fours, 3 * _PIXELS], np.int64))
     layer.inputs[0] = step("Cast", step("Transpose", packed, perm=_TO_PLANES), to=1)
-    graph.widened[layer.inputs[0]] = before[-1].inputs[0]
+    graph.uint8_sources[layer.inputs[0]] = before[-1].inputs[0]
     layer.attributes = layer.attributes | {
         "kernel_shape": list(kernel.shape[2:]),
         "strides": [down, 1],
@@ -71,8 +75,11 @@ def read_bytes(graph: Graph, layer: Node) -> None:
     ]
 
 
-def _for_fours(weight: Floats) -> Floats:
-    """At stride 2, every four pixels give two outputs, which become two sets of channels."""
+def _packed_kernel(weight: Floats) -> Floats:
+    """Rewrite a stride-2 kernel to read four pixels as one.
+
+    Every four pixels give two outputs, which become two sets of channels.
+    """
     channels, _, height, width = weight.shape
     span = math.ceil((width + 2) / _PIXELS) * _PIXELS
     shifted = np.zeros((2, channels, 3, height, span), np.float32)
@@ -82,7 +89,7 @@ def _for_fours(weight: Floats) -> Floats:
 
 
 def _normalisation(graph: Graph, name: str) -> tuple[str, Floats, Floats] | None:
-    """The input of which a tensor is `input × gain + offset`, with the gain and the offset."""
+    """If a tensor is `input × gain + offset`, return that input's name, the gain and the offset."""
     gain, offset = np.ones(3), np.zeros(3)
     while (node := graph.producer(name)) and node.op in ("Sub", "Div"):
         operand = graph.constants.get(node.inputs[1])

@@ -1,1 +1,1 @@
-"""One file per architecture. Each lists its entries in `MODELS`."""
+"""Each architecture has one file here, which lists its models in `MODELS`."""

@@ -1,4 +1,4 @@
-"""Stock networks, fine-tuned whole."""
+"""Standard image classifiers, of which every layer is trained."""
 
 from dataclasses import replace
 

@@ -1,4 +1,4 @@
-"""ColFigPhotoAttnNet: window attention on three colour spaces, under a nested residual block."""
+"""ColFigPhotoAttnNet: window attention on three colour spaces, then a nested residual block."""
 
 import math
 from collections.abc import Mapping
@@ -24,7 +24,7 @@ _STREAM_WIDTH, _MIXED_WIDTH, _RESIDUAL_WIDTH = 768, 256, 512
 
 
 class Bottleneck(nn.Module):
-    """The attention half of a Swin block, whose weights expect its norm and its skip."""
+    """The attention half of a Swin block, with the norm and skip that Swin's weights expect."""
 
     def __init__(self, side: int) -> None:
         super().__init__()
@@ -54,7 +54,10 @@ class Stream(nn.Module):
 
 
 class NestedResidual(nn.ModuleList):
-    """Equations 3 and 4 over ResNet-34's last stage, whose first block wraps the other two."""
+    """Equations 3 and 4 of the ColFigPhotoAttnNet paper, built from ResNet-34's last stage.
+
+    The stage's first block wraps the other two.
+    """
 
     def __init__(self) -> None:
         widths = (_MIXED_WIDTH, _RESIDUAL_WIDTH, _RESIDUAL_WIDTH)
@@ -75,21 +78,24 @@ class ColFig(Backbone):
         spaces = _colour_spaces(options.options)
         attention = _is_on(options.options, "attention")
         residual = _is_on(options.options, "residual")
-        for part, is_on, donor in (
+        for part, is_on, source in (
             ("attention", attention, "swin"),
             ("residual", residual, "resnet"),
         ):
-            if donor in options.options and not is_on:
-                raise PadlabError(f"With {part}=off, colfig has no use for {donor}=. Drop one.")
+            if source in options.options and not is_on:
+                raise PadlabError(
+                    f"The option {source}= gives starting weights for a part of colfig that "
+                    f"{part}=off removes. Leave out one of the two options."
+                )
         self.streams = nn.ModuleDict({s: Stream(s, options, attention=attention) for s in spaces})
         self.mix = nn.Conv2d(_STREAM_WIDTH, _MIXED_WIDTH, 1)
         self.residual = NestedResidual() if residual else nn.Identity()
         self.width = _RESIDUAL_WIDTH if residual else _MIXED_WIDTH
         if attention:
             for stream in self.streams.values():
-                _start(stream.get_submodule("bottleneck"), "swin", options)
+                _load_starting_weights(stream.get_submodule("bottleneck"), "swin", options)
         if residual:
-            _start(self.residual, "resnet", options)
+            _load_starting_weights(self.residual, "resnet", options)
 
     def forward(self, images: Tensor) -> Tensor:
         first, *others = (stream(images) for stream in self.streams.values())
@@ -102,8 +108,8 @@ def _colour_spaces(options: Mapping[str, str]) -> list[str]:
     chosen = {space.strip().lower() for space in typed.split(",")}
     if not chosen <= COLOUR_SPACES.keys():
         raise PadlabError(
-            f"colfig has no colour_spaces '{typed}'. Choose among {listing(COLOUR_SPACES)}, "
-            "such as colour_spaces=rgb,hsv."
+            f"colfig cannot use colour_spaces='{typed}'. Choose among {listing(COLOUR_SPACES)}, "
+            "and separate them with commas, as in colour_spaces=rgb,hsv."
         )
     return [space for space in COLOUR_SPACES if space in chosen]
 
@@ -111,19 +117,20 @@ def _colour_spaces(options: Mapping[str, str]) -> list[str]:
 def _is_on(options: Mapping[str, str], name: str) -> bool:
     typed = options.get(name, "on")
     if typed.lower() not in ("on", "off"):
-        raise PadlabError(f"colfig's {name} is 'on' or 'off', not '{typed}'.")
+        raise PadlabError(f"colfig's option {name} must be 'on' or 'off', not '{typed}'.")
     return typed.lower() == "on"
 
 
-_DONORS = {  # option: the model, its ImageNet weights, and the part that is taken
+# For each option, this names the model, its ImageNet weights and the layers that are copied.
+_WEIGHT_SOURCES = {
     "swin": ("swin-t", SWIN, "layers.3.blocks.1."),
     "resnet": ("resnet34", RESNET, "layer4."),
 }
 
 
-def _start(part: nn.Module, part_name: str, options: BuildOptions) -> None:
-    """Load a part from the run that an option names, or else from ImageNet weights."""
-    model, imagenet, prefix = _DONORS[part_name]
+def _load_starting_weights(part: nn.Module, part_name: str, options: BuildOptions) -> None:
+    """Load a part's weights from the run that its option names, or else from ImageNet weights."""
+    model, imagenet, prefix = _WEIGHT_SOURCES[part_name]
     if part_name in options.options:
         source = Path(options.options[part_name])
         weights = run_weights(source, f"backbone.network.{prefix}")
@@ -138,13 +145,17 @@ def _start(part: nn.Module, part_name: str, options: BuildOptions) -> None:
     wanted = part.state_dict()
     if any(name not in weights or weights[name].shape != wanted[name].shape for name in wanted):
         raise PadlabError(
-            f"{source} holds no {model}. Give {part_name}= a run of {option('model')} {model}."
+            f"{source} holds no {model} weights. Set {part_name}= to the folder of a run that was "
+            f"trained with {option('model')} {model}."
         )
     part.load_state_dict({name: weights[name] for name in wanted})
 
 
 def _for_full_window(table: Tensor) -> Tensor:
-    """A Swin trained below 224 pixels has smaller windows. Offsets it never met get no bias."""
+    """Pad a relative position bias table with zeros, to fit the full window size.
+
+    A Swin that was trained on fewer than 224 pixels has smaller windows, and so a smaller table.
+    """
     span = math.isqrt(len(table))
     margin = (2 * WINDOW - 1 - span) // 2
     grid = table.unflatten(0, (span, span))
@@ -160,7 +171,7 @@ MODELS = (
         preparation=one_view,
         build=ColFig,
         recipe=FINGER_RECIPE,
-        options=("colour_spaces", "attention", "residual", *_DONORS),
-        starting_runs=tuple(_DONORS),
+        options=("colour_spaces", "attention", "residual", *_WEIGHT_SOURCES),
+        starting_runs=tuple(_WEIGHT_SOURCES),
     ),
 )

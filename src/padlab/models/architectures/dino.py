@@ -1,4 +1,4 @@
-"""The first ten blocks of a frozen DINOv2-S, under a linear head."""
+"""The first ten blocks of a frozen DINOv2-S, with a linear head."""
 
 import torch
 from torch import Tensor
@@ -11,12 +11,15 @@ from padlab.runtime.modalities import Modality
 
 _WEIGHTS = "vit_small_patch14_dinov2.lvd142m"
 _BLOCKS = 10
-"""Of twelve. The tenth's class token carries over to a new camera better than the last one's."""
+"""The number of blocks that are kept, out of twelve.
+
+The tenth block's class token transfers to a new camera better than the last block's.
+"""
 _VIEW_WEIGHTS = (2.0, 1.0)
 
 
 class Dino(TimmBackbone):
-    """Its embedding is a weighted mean over the views given, so one head reads any of them."""
+    """DINOv2-S. Its embedding is a weighted mean over the views, so one head suits any of them."""
 
     def __init__(self, options: BuildOptions) -> None:
         super().__init__(_WEIGHTS, options)

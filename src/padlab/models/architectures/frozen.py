@@ -1,4 +1,4 @@
-"""A frozen transformer, without its last blocks, under a linear head."""
+"""A frozen transformer without its last blocks, with a linear head."""
 
 from dataclasses import replace
 from functools import partial
@@ -11,12 +11,15 @@ from padlab.models.model import BuildOptions, Model
 from padlab.models.timm_backbone import TimmBackbone, timm_model
 
 _KEPT_SHARE = 10 / 12
-"""Of the blocks. The last ones serve the pretraining task, and carry over to a new camera worse."""
+"""The share of the blocks that is kept.
+
+The last blocks specialise in the pretraining task, and transfer less well to a new camera.
+"""
 _QUICK_GELU_SLOPE = 1.702
 
 
 class Truncated(TimmBackbone):
-    """Its embedding is the class token, or else the mean over the picture."""
+    """A timm network whose embedding is its class token, or else the mean over the picture."""
 
     def __init__(self, name: str, options: BuildOptions) -> None:
         super().__init__(name, options)
@@ -39,7 +42,10 @@ class Truncated(TimmBackbone):
 
 
 def _use_silu(mlp: Mlp) -> None:
-    """CLIP's x × sigmoid(1.702 x) is SiLU between two scaled layers, and SiLU has a fast kernel."""
+    """Replace CLIP's QuickGELU with SiLU, which has a fast kernel.
+
+    QuickGELU is x × sigmoid(1.702 x), which equals SiLU once the layers around it are rescaled.
+    """
     if isinstance(mlp.act, QuickGELU) and isinstance(mlp.norm, nn.Identity):
         mlp.act = nn.SiLU()
         for parameter in mlp.fc1.parameters():

@@ -1,4 +1,4 @@
-"""The classical baseline: multi-scale LBP histograms under a linear classifier."""
+"""The classical baseline: multi-scale LBP histograms with a linear classifier."""
 
 from padlab.models.model import Model, Recipe
 from padlab.runtime.imaging.crops import View
@@ -8,7 +8,7 @@ from padlab.runtime.modalities import Modality
 
 
 def _preparation(modality: Modality) -> Preparation:
-    # The box alone: the method judges the texture of the skin, cell by cell.
+    # The crop has no surroundings, since the method judges the texture of the skin, cell by cell.
     return Preparation(views=(View(scale=1.0, size=224),), lbp=Lbp())
 
 

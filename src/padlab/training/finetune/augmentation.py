@@ -1,4 +1,4 @@
-"""Random resized crops, flips and colour jitter, for a whole batch on its device."""
+"""Random resized crops, flips and colour jitter, applied to a whole batch on its device."""
 
 from dataclasses import dataclass
 from typing import TypeAlias
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
-# Gentler than for ImageNet, since colour and fine texture are what give an attack away.
+# The changes are gentler than for ImageNet, since colour and fine texture reveal attacks.
 _LEAST_AREA, _WIDEST_RATIO = 0.7, 4 / 3
 _MOST_CHANGE, _MOST_HUE_TURN = 0.2, 0.02
 
@@ -21,7 +21,10 @@ _Draws: TypeAlias = NDArray[np.float64] | float
 
 @dataclass(frozen=True)
 class Augmentations:
-    """A draw for each capture, which all its views share. Lengths are fractions of the side."""
+    """The random changes for each capture. All views of a capture get the same ones.
+
+    Lengths are fractions of the picture's side.
+    """
 
     left: _Draws = 0
     top: _Draws = 0
@@ -34,10 +37,11 @@ class Augmentations:
     hue_turn: _Draws = 0
 
     def maps(self) -> NDArray[np.float32]:
-        """N × 8 × 3, as `augmented` takes them.
+        """Return the changes as an N × 8 × 3 array of matrices, which `augmented` takes.
 
-        Two rows map places. Three map a pixel's colour, where hue is an angle in YIQ, and three
-        map the picture's mean colour to what the change of contrast adds.
+        The first two rows are an affine map of pixel positions. The next three transform a pixel's
+        colour, with hue as an angle in YIQ. The last three turn the picture's mean colour into the
+        offset that the change of contrast adds.
         """
         maps = np.zeros((np.broadcast(*vars(self).values()).size, 8, 3))
         maps[:, 0, 0], maps[:, 1, 1] = np.where(self.flip, -1, 1) * self.width, self.height
@@ -74,10 +78,10 @@ def draw_augmentations(rng: np.random.Generator, count: int) -> Augmentations:
 
 
 def augmented(view: Tensor, maps: Tensor) -> Tensor:
-    """From N × H × W × 3 bytes to the same."""
+    """Apply the augmentations to a batch. The input and the result are N × H × W × 3 uint8."""
     planes = view.permute(0, 3, 1, 2).float()
     grid = functional.affine_grid(maps[:, :2], list(planes.shape), align_corners=False)
-    # The default padding suits every device. It is black, so no place may lie beyond a pixel.
+    # The default padding works on every device, but it is black, so the grid stays off the border.
     inside = 1 - 1 / view.shape[1]
     cut = functional.grid_sample(planes, grid.clamp_(-inside, inside), align_corners=False)
     pixels = cut.flatten(2)

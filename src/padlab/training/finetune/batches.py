@@ -1,4 +1,4 @@
-"""Which captures each step sees, and reading them ahead of the network."""
+"""Dividing captures into batches, and reading each batch before the network needs it."""
 
 import math
 from collections.abc import Iterable, Iterator
@@ -23,24 +23,24 @@ from padlab.training.records import short_digest
 Positions: TypeAlias = NDArray[np.int64]
 
 FEWEST_IN_PASS = 2
-"""Batch normalisation cannot learn from one capture."""
+"""A forward pass needs this many captures, since batch normalisation cannot learn from one."""
 _MOST_READERS = 8
 
 
 @dataclass(frozen=True)
 class Batch:
     views: list[Tensor]
-    """Each N × H × W × 3 bytes."""
+    """One N × H × W × 3 uint8 tensor for each view."""
     bona_fide: Tensor
     weights: Tensor
-    """They average 1 over a split, and give its two classes the same total."""
+    """The sample weights. They average 1 over a split, and give both classes the same total."""
     groups: Tensor
-    """For a loss that asks for them."""
+    """Each capture's group number, for a loss function that takes `groups`."""
     augmentations: Tensor | None = None
-    """Those that are still to be applied."""
+    """The augmentation matrices, until `on` has applied them."""
 
     def on(self, device: torch.device) -> "Batch":
-        """Moved and augmented. The host waits for neither."""
+        """Return the batch moved to a device and augmented there, without making the CPU wait."""
         move = partial(Tensor.to, device=device, non_blocking=device.type == "cuda")
         views = [move(view) for view in self.views]
         if self.augmentations is not None:
@@ -50,19 +50,22 @@ class Batch:
 
 
 def split_evenly(positions: Positions, most: int, fewest: int = FEWEST_IN_PASS) -> list[Positions]:
-    """Parts of nearly one size, so that no step rests on a few left-over captures."""
+    """Split the positions into parts of nearly equal size, so that no step gets a tiny batch."""
     count = min(math.ceil(len(positions) / most), len(positions) // fewest)
     return np.array_split(positions, max(1, count))
 
 
 def passes_of(step: Positions, most: int, process: int, processes: int) -> list[Positions]:
-    """One process's share of a step, in passes that fit in memory. All make as many passes."""
+    """Split one process's share of a step into forward passes that fit in memory.
+
+    Every process gets the same number of passes.
+    """
     parts = split_evenly(step, most * processes, FEWEST_IN_PASS * processes)
     return [part[process::processes] for part in parts]
 
 
 class CropLoader:
-    """The rows of one split, read from the crop cache as they are needed."""
+    """Reads the rows of one split from the crop cache as they are needed."""
 
     def __init__(self, job: Job, rows: pl.DataFrame, device: torch.device) -> None:
         self._seed, self._device = job.settings.seed, device
@@ -79,7 +82,7 @@ class CropLoader:
         return len(self._crops)
 
     def digest(self) -> bytes:
-        """Of every pixel, class, weight and group."""
+        """Return a hash of every pixel, class, weight and group in the split."""
         pixels = b"".join(crop.digest for crops in self._crops for crop in crops)
         return short_digest(b"".join([pixels, *(own.tobytes() for own in self._labels)]))
 
@@ -87,16 +90,16 @@ class CropLoader:
         return self._read(positions, self._augmentations(epoch)).on(self._device)
 
     def stream(self, parts: Iterable[Positions], epoch: int | None = None) -> Iterator[Batch]:
-        """The parts in order, on the device. With an epoch, they are augmented."""
+        """Yield each part as a batch on the device. Batches are augmented if `epoch` is given."""
         return (batch.on(self._device) for batch in self.read_ahead(parts, epoch))
 
     def read_ahead(self, parts: Iterable[Positions], epoch: int | None = None) -> Iterator[Batch]:
-        """The host's share of the work. Only a few batches are in memory at a time."""
+        """Read the batches on CPU threads, with only a few of them in memory at a time."""
         read = partial(self._read, augmentations=self._augmentations(epoch))
         return parallel_map(read, parts, usable_cores(_MOST_READERS))
 
     def _augmentations(self, epoch: int | None) -> NDArray[np.float32] | None:
-        """A row's draw depends only on the seed, the epoch and its position."""
+        """Draw each row's augmentation from the seed, the epoch and the row's position alone."""
         if epoch is None:
             return None
         return draw_augmentations(np.random.default_rng([self._seed, epoch, 1]), len(self)).maps()

@@ -1,4 +1,7 @@
-"""Checkpoints that let the same command go on to the same result. They hold tensors and JSON."""
+"""Checkpoints, from which an interrupted command resumes and reaches the same result.
+
+They hold only tensors and JSON.
+"""
 
 import shutil
 from collections.abc import Mapping
@@ -20,17 +23,20 @@ _MOMENTS = ("exp_avg", "exp_avg_sq")
 
 
 class Progress(BaseModel):
-    """With the weights and the optimiser's moments, all the state there is: draws are seeded."""
+    """How far training has come.
+
+    Random draws are seeded, so the only other state is the weights and the optimiser's moments.
+    """
 
     epochs: list[Epoch] = []
     steps: int = 0
-    """Done in the epoch under way."""
+    """The number of steps that are done in the current epoch."""
     loss_sum: float = 0
-    """Over those steps."""
+    """The training loss, summed over those steps."""
 
     @property
     def best_epoch(self) -> int:
-        """Counted from 1. The earliest wins a tie."""
+        """The epoch with the lowest dev loss, counted from 1. The earliest wins a tie."""
         losses = [epoch.dev_loss for epoch in self.epochs]
         return losses.index(min(losses)) + 1
 
@@ -42,7 +48,7 @@ def write_tensors(path: Path, tensors: Mapping[str, Tensor], **metadata: str) ->
             save_file(packed, scratch, metadata)
     except SafetensorError as error:
         raise PadlabError(
-            f"Could not write {path} ({error}). Mend that, and run the same command again."
+            f"Could not write {path} ({error}). Fix that, and run the same command again."
         ) from error
 
 
@@ -50,17 +56,20 @@ def write_tensors(path: Path, tensors: Mapping[str, Tensor], **metadata: str) ->
 class Checkpoints:
     folder: Path
     fingerprint: str
-    """Of all that decides the weights. It names the files, so no other training can meet them."""
+    """A hash of all that decides the weights.
+
+    It names the checkpoints' folder, so a training never resumes from a different one.
+    """
 
     def discard_others(self) -> bool:
-        """Remove what other trainings left. Returns whether there was any."""
+        """Delete the checkpoints of other trainings, and return whether there were any."""
         others = [path for path in self.folder.glob("*") if path.name != self.fingerprint]
         for path in others:
             shutil.rmtree(path, ignore_errors=True)
         return bool(others)
 
     def save(self, progress: Progress, network: nn.Module, optimiser: Optimizer | None) -> None:
-        """A training that is over needs no optimiser."""
+        """Write a checkpoint. Once training is over, `optimiser` is None."""
         if progress.steps == 0 and progress.best_epoch == len(progress.epochs):
             write_tensors(self._best(progress), network.state_dict())
         tensors = network.state_dict() if optimiser else {}
@@ -86,7 +95,7 @@ class Checkpoints:
             network.load_state_dict({name: tensors[name] for name in network.state_dict()})
         for name, parameter in network.named_parameters():
             if f"step/{name}" in tensors:
-                # The fused optimiser needs moments laid out in memory as their parameter is.
+                # The fused optimiser needs each moment in the same memory layout as its parameter.
                 optimiser.state[parameter] = {
                     key: torch.empty_like(parameter).copy_(tensors[f"{key}/{name}"])
                     for key in _MOMENTS

@@ -1,4 +1,4 @@
-"""The fine-tuning loop, which every process of a run goes through in step."""
+"""The fine-tuning loop. Under torchrun, all processes go through it together."""
 
 import hashlib
 import math
@@ -32,17 +32,18 @@ from padlab.training.finetune.loss import Loss
 from padlab.training.finetune.network import Network
 from padlab.training.hardware import activation_budget, best_device, bf16_pays
 from padlab.training.job import CHECKPOINTS, Epoch, Job
-from padlab.training.processes import CommonError
+from padlab.training.processes import CollectiveError
 
 _SECONDS_BETWEEN_CHECKPOINTS = 300
-_STEPS_BETWEEN_LOOKS = 50
-"""At the loss, on a GPU. The host must wait for each look, and the card then runs dry."""
-_FEWEST_TO_SETTLE, _MOST_TO_SETTLE = 64, 1024
-_PATIENCE = timedelta(hours=3)  # the others wait while the main process writes to a slow disk
+_STEPS_BETWEEN_LOSS_READS = 50
+"""The number of steps between reads of the loss on a GPU. Each read makes the GPU wait."""
+_FEWEST_FOR_BATCH_NORM, _MOST_FOR_BATCH_NORM = 64, 1024
+_PROCESS_TIMEOUT = timedelta(hours=3)
+"""How long the other processes wait for the main one, which may be writing to a slow disk."""
 
 
 def learning_rate(recipe: Recipe, done: float) -> float:
-    """`done` is the share of the whole training that lies behind."""
+    """Return the learning rate once the fraction `done` of the whole training is complete."""
     fall = (1 + math.cos(math.pi * done)) / 2 if recipe.schedule == "cosine" else 1
     return recipe.learning_rate * fall
 
@@ -57,13 +58,15 @@ class Loop:
         self.accelerator = Accelerator(
             cpu=best_device().type == "cpu",
             mixed_precision="no",
-            kwargs_handlers=[InitProcessGroupKwargs(timeout=_PATIENCE)],
+            kwargs_handlers=[InitProcessGroupKwargs(timeout=_PROCESS_TIMEOUT)],
         )
         self.device: torch.device = self.accelerator.device
         self.process: int = self.accelerator.process_index
         self.processes: int = self.accelerator.num_processes
         self.train, self.dev = (CropLoader(job, rows, self.device) for rows in (job.train, job.dev))
-        self.steps_between_looks = 1 if self.device.type == "cpu" else _STEPS_BETWEEN_LOOKS
+        self.steps_between_loss_reads = (
+            1 if self.device.type == "cpu" else _STEPS_BETWEEN_LOSS_READS
+        )
 
         torch.manual_seed(job.settings.seed)
         self.network = Network(job.backbone)
@@ -80,11 +83,12 @@ class Loop:
         )
 
     def fit(self) -> Progress:
-        """Train from the last checkpoint on. The best epoch's weights end up in a checkpoint."""
+        """Train, resuming from the last checkpoint. The best epoch's weights are saved in one."""
         if self.process == 0 and self.checkpoints.discard_others():
             log.info("The settings or the data have changed, so training starts again.")
         progress = self.checkpoints.restore(self.network, self.optimiser)
-        self.accelerator.wait_for_everyone()  # before the main process replaces the checkpoint
+        # Every process must have read the checkpoint before the main one replaces it.
+        self.accelerator.wait_for_everyone()
         if progress != Progress():
             steps = f" and {progress.steps:,} steps" if progress.steps else ""
             log.info(f"Resuming after {len(progress.epochs)} of {self.recipe.epochs} epochs{steps}")
@@ -96,7 +100,7 @@ class Loop:
         return progress
 
     def learn(self, progress: Progress) -> float:
-        """The rest of the epoch under way. Returns the epoch's mean loss."""
+        """Train for the rest of the current epoch, and return the epoch's mean loss."""
         epoch, seed = len(progress.epochs), self.job.settings.seed
         steps = split_evenly(
             self._shuffled(epoch), self.recipe.batch_size, FEWEST_IN_PASS * self.processes
@@ -109,12 +113,12 @@ class Loop:
         self.shared.train()
         saved, losses = time.monotonic(), []
         for step in track(todo, f"Epoch {epoch + 1}/{self.recipe.epochs}", len(todo)):
-            # For dropout. Seeding each step leaves no generator to save.
+            # Dropout is seeded at each step, so a checkpoint need not save a random state.
             torch.manual_seed(hash((seed, epoch, step, self.process)))
             done = (epoch + step / len(steps)) / self.recipe.epochs
             self.optimiser.param_groups[0]["lr"] = learning_rate(self.recipe, done)
             losses.append(self.step([next(batches) for _ in passes[step]], len(steps[step])))
-            if (step + 1) % self.steps_between_looks and step + 1 < len(steps):
+            if (step + 1) % self.steps_between_loss_reads and step + 1 < len(steps):
                 continue
             progress.loss_sum += self._total(torch.stack(losses).sum(), "training", epoch)
             progress.steps, losses = step + 1, []
@@ -124,8 +128,8 @@ class Loop:
         return progress.loss_sum / len(self.train)
 
     def step(self, passes: list[Batch], captures: int) -> Tensor:
-        """One update. Returns this process's part of the summed loss."""
-        scale = self.processes / captures  # DDP takes the mean of the processes' gradients
+        """Update the weights once, and return this process's part of the summed loss."""
+        scale = self.processes / captures  # DDP averages the processes' gradients.
 
         def accumulate(batch: Batch) -> Tensor:
             loss = self._loss(self.shared, batch)
@@ -140,10 +144,11 @@ class Loop:
         return torch.stack(losses).sum()
 
     def _dev_loss(self, epoch: int) -> float:
-        count = min(max(len(self.train) // 4, _FEWEST_TO_SETTLE), _MOST_TO_SETTLE)
-        settling = split_evenly(self._shuffled(epoch)[:count], self.recipe.batch_size)
-        torch.manual_seed(hash((self.job.settings.seed, epoch)))  # Dropout is on while it measures.
-        self.network.settle_statistics(batch.views for batch in self.train.stream(settling))
+        count = min(max(len(self.train) // 4, _FEWEST_FOR_BATCH_NORM), _MOST_FOR_BATCH_NORM)
+        norm_batches = split_evenly(self._shuffled(epoch)[:count], self.recipe.batch_size)
+        # Dropout is on while the batch norm statistics are recomputed, so it needs a seed.
+        torch.manual_seed(hash((self.job.settings.seed, epoch)))
+        self.network.update_batch_norm(batch.views for batch in self.train.stream(norm_batches))
         self.network.eval()
         parts = split_evenly(np.arange(len(self.dev)), self.pass_size, 1)
         parts = parts[self.process :: self.processes]
@@ -158,10 +163,10 @@ class Loop:
         return self.loss.summed(logits, embeddings, batch)
 
     def _total(self, loss: Tensor, kind: str, epoch: int) -> float:
-        """Summed over the processes, so that all of them stop if one diverges."""
+        """Sum the loss over the processes, so that all of them stop if one diverges."""
         total = float(self.accelerator.reduce(loss, "sum"))
         if not math.isfinite(total):
-            raise CommonError(
+            raise CollectiveError(
                 f"Training diverged: the {kind} loss is {total} in epoch {epoch + 1}. Pass a "
                 f"{option('learning_rate')} below {self.recipe.learning_rate:g}."
             )
@@ -176,7 +181,7 @@ class Loop:
         return np.random.default_rng([self.job.settings.seed, epoch]).permutation(len(self.train))
 
     def _largest_pass(self) -> int:
-        """The most captures whose activations fit in memory together."""
+        """Return the largest number of captures whose activations fit in memory together."""
         few, twice = (
             self.network.activation_bytes(self.train.load(np.zeros(count, np.int64)).views)
             for count in (FEWEST_IN_PASS, 2 * FEWEST_IN_PASS)
@@ -186,7 +191,7 @@ class Loop:
         return min(max(fitting, FEWEST_IN_PASS), self.recipe.batch_size)
 
     def _fingerprint(self) -> int:
-        """It hashes the very pixels and starting weights, so that no change can slip past it."""
+        """Hash the settings, the pixels and the starting weights, so that any change is noticed."""
         settings = self.job.settings
         how = (self.recipe, settings.seed, settings.model, sorted(settings.model_options.items()))
         where = (self.device.type, bf16_pays(self.device), self.processes, self.pass_size)
@@ -201,7 +206,10 @@ class Loop:
         return int(digest.hexdigest()[:15], 16)
 
     def _behaviour(self) -> str:
-        """A user's code can change under the same name, so it is known by what it computes."""
+        """Identify a user's code by its layers and its loss on one batch.
+
+        Its name is not enough, because the code can change while the name stays the same.
+        """
         batch = self.train.load(self._shuffled(0)[: self.pass_size])
         with torch.no_grad():
             return f"{self.network}{float(self._loss(self.network.eval(), batch)):.4g}"

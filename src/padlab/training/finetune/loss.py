@@ -1,4 +1,4 @@
-"""The loss of a batch: cross-entropy, or the user's own."""
+"""The loss of a batch: cross-entropy, or the user's own loss function."""
 
 from torch import Tensor, nn
 
@@ -12,15 +12,16 @@ def _cross_entropy(logits: Tensor, classes: Tensor) -> Tensor:
 
 
 class Loss:
-    """A loss function takes N × 2 logits and N classes, where 0 is attack and 1 bona fide.
+    """Calls a loss function and checks its result.
 
-    It also gets those of `groups`, `embeddings` and `weights` that it names.
+    The function takes N × 2 logits and N classes, where 0 is attack and 1 is bona fide. It also
+    gets `groups`, `embeddings` and `weights` if it has parameters with those names.
     """
 
     def __init__(self, name: str | None, *, is_weighted: bool = False) -> None:
         self._name = short_name(name) if name else "cross-entropy"
-        usual = _cross_entropy
-        self._function = load_function(name) if name else usual
+        default = _cross_entropy
+        self._function = load_function(name) if name else default
         self._keywords = keywords_of(self._function) & {"groups", "embeddings", "weights"}
         self._weighs_classes, self._is_weighted = True, is_weighted
 
@@ -40,12 +41,11 @@ class Loss:
         if self._is_weighted and not (self._weighs_classes or "weights" in self._keywords):
             raise PadlabError(
                 f"The loss {self._name} returns one mean, so the captures' weights would have no "
-                "effect. Return a value for each capture, or give it the keyword `weights`."
+                "effect. Make it return a value for each capture, or take a `weights` parameter."
             )
         return losses @ weights if self._weighs_classes else losses * len(classes)
 
     def __str__(self) -> str:
-        weighing = (
-            "Both classes weigh the same in it" if self._weighs_classes else "It is not reweighted"
-        )
-        return f"The loss is {self._name}. {weighing}."
+        if self._weighs_classes:
+            return f"The loss is {self._name}, with both classes weighted equally."
+        return f"The loss is {self._name}. It returns one mean, so padlab does not reweight it."

@@ -1,4 +1,4 @@
-"""A backbone under a two-class head."""
+"""The network that is fine-tuned: a backbone with a two-class linear head."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -10,11 +10,11 @@ from torch.optim.swa_utils import update_bn
 from padlab.export.to_onnx import to_unit_range
 from padlab.graphs.heads import LinearHead
 from padlab.models.backbone import Backbone
-from padlab.training.hardware import bf16_pays, channels_last_pays, fused_attention_pays
+from padlab.training.hardware import bf16_pays, channels_last_is_faster, fused_attention_is_faster
 
 
 class Network(nn.Module):
-    """From views, as bytes on its device, to logits for attack and bona fide, and embeddings."""
+    """Maps uint8 views on its device to embeddings, and to logits for attack and bona fide."""
 
     def __init__(self, backbone: Backbone) -> None:
         super().__init__()
@@ -23,12 +23,12 @@ class Network(nn.Module):
         self._fused: list[Any] = [m for m in backbone.modules() if getattr(m, "fused_attn", False)]
 
     def ready_to_train(self, device: torch.device) -> None:
-        """Move to a device, in the form that is fastest there."""
+        """Move to a device, with the memory layout and attention kernel that are fastest there."""
         self.to(device)
-        if channels_last_pays(device):
+        if channels_last_is_faster(device):
             self.to(memory_format=torch.channels_last)
         for attention in self._fused:
-            attention.fused_attn = fused_attention_pays(device)
+            attention.fused_attn = fused_attention_is_faster(device)
 
     def ready_to_export(self) -> None:
         self.cpu().to(memory_format=torch.contiguous_format)
@@ -43,12 +43,15 @@ class Network(nn.Module):
         return self.head(embedding.float()), embedding.float()
 
     def log_odds(self) -> LinearHead:
-        """The softmax over two classes is the sigmoid of their difference."""
+        """Return a head with one output, the log odds of bona fide.
+
+        A softmax over two logits equals the sigmoid of their difference.
+        """
         weight, bias = self.head.weight.detach().cpu().numpy(), self.head.bias.tolist()
         return LinearHead(weight[1] - weight[0], bias[1] - bias[0])
 
     def activation_bytes(self, views: Sequence[Tensor]) -> int:
-        """The memory that a training pass over these views keeps for its gradients."""
+        """Return how many bytes a forward pass over these views keeps for the backward pass."""
         kept: dict[int, Tensor] = {}
 
         def keep(tensor: Tensor) -> None:
@@ -63,10 +66,10 @@ class Network(nn.Module):
         kept.clear()
         return total
 
-    def settle_statistics(self, batches: Iterable[Sequence[Tensor]]) -> None:
-        """Measure batch normalisation's statistics anew, for the present weights.
+    def update_batch_norm(self, batches: Iterable[Sequence[Tensor]]) -> None:
+        """Recompute the statistics of batch normalisation for the current weights.
 
-        The running averages trail the weights and describe augmented captures. After a short
-        training they still hold much of ImageNet, which suits no HSV image.
+        The running averages lag behind the weights, and describe augmented captures. After a short
+        training they still mostly describe ImageNet, which is wrong for an HSV image.
         """
         update_bn(([views] for views in batches), self)

@@ -1,4 +1,4 @@
-"""Sharing a training among processes, through the run folder, which all of them must see."""
+"""Training with several processes. They share data through the run folder, so all must see it."""
 
 import io
 from contextlib import redirect_stderr, suppress
@@ -31,28 +31,36 @@ class _Task(BaseModel):
 
 
 def take_role() -> None:
-    """Return in the main process. Any other joins in its trainings until it ends, then exits."""
+    """Return at once in the main process, and never in any other.
+
+    The other processes join in each training that the main one starts, and exit when it ends.
+    """
     if process_count() == 1:
         return
     processes.shared_store()
     if processes.is_main():
         return
     for task in processes.tasks():
-        with suppress(processes.CommonError), processes.in_step(), redirect_stderr(io.StringIO()):
+        with (
+            suppress(processes.CollectiveError),
+            processes.in_step(),
+            redirect_stderr(io.StringIO()),
+        ):
             Loop(_job_of(_Task.model_validate_json(task))).fit()
     raise SystemExit(0)
 
 
 def fit_together(job: Job) -> tuple[Loop, Progress]:
-    """The main process's side."""
+    """Train from the main process, together with any others that torchrun started."""
     count = process_count()
     if count == 1:
         loop = Loop(job)
         return loop, loop.fit()
     if min(job.recipe.batch_size, job.train.height) < FEWEST_IN_PASS * count:
         raise PadlabError(
-            f"{count} processes need a {option('batch_size')}, and a train split, of at least "
-            f"{FEWEST_IN_PASS * count}. Raise it, or start fewer processes."
+            f"Each of the {count} processes needs {FEWEST_IN_PASS} captures in every step, so "
+            f"{option('batch_size')} and the train split must both be at least "
+            f"{FEWEST_IN_PASS * count}. Increase the one that is smaller, or start fewer processes."
         )
     for split, rows in (("train", job.train), ("dev", job.dev)):
         with staged_file(_rows_file(job.folder, split), private=True) as scratch:
@@ -74,11 +82,12 @@ def _rows_file(folder: Path, split: str) -> Path:
 
 
 def _job_of(task: _Task) -> Job:
-    """Its weights are random, since DDP copies in those of the main process."""
+    """Rebuild the job in another process. It starts with random weights, which DDP replaces."""
     settings, folder = task.settings, task.folder
     if not _rows_file(folder, "train").exists():
         raise PadlabError(
-            f"{folder} is not here. Choose an {option('out')} that all machines share."
+            f"This machine cannot see the run folder {folder}. Set {option('out')} to a folder "
+            "that all machines share."
         )
     train, dev = (pl.read_parquet(_rows_file(folder, s), glob=False) for s in ("train", "dev"))
     model = find_model(settings.model)

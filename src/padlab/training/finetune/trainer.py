@@ -1,4 +1,4 @@
-"""Fine-tuning a whole network, keeping the epoch with the best dev loss."""
+"""Fine-tuning a whole network, and keeping the epoch with the lowest dev loss."""
 
 import numpy as np
 
@@ -26,7 +26,7 @@ def train(job: Job) -> Trained:
 
 
 def fit(job: Job) -> tuple[Network, Progress, tuple[str, ...]]:
-    """The network at its best epoch, on the CPU, and sentences on how it was trained."""
+    """Train, and return the best epoch's network on the CPU, the progress and report notes."""
     loop, progress = fit_together(job)
     loop.checkpoints.restore_best(progress, loop.network)
     loop.network.ready_to_export()
@@ -36,17 +36,20 @@ def fit(job: Job) -> tuple[Network, Progress, tuple[str, ...]]:
 def _describe(loop: Loop, progress: Progress) -> tuple[str, ...]:
     recipe = loop.recipe
     optimiser = "AdamW" if recipe.optimiser == "adamw" else "Adam"
-    augmentation = "flips, colour jitter and random resized crops" if recipe.augment else "none"
+    if recipe.augment:
+        augmentation = "Captures were augmented with flips, colour jitter and random resized crops."
+    else:
+        augmentation = "Captures were not augmented."
     numbers = "bf16" if bf16_pays(loop.device) else "fp32"
-    where = f"It ran in {numbers} on {loop.device.type.upper()}"
+    where = f"Training ran in {numbers} on {loop.device.type.upper()}"
     if loop.processes > 1:
         where += f", over {loop.processes} processes"
     if loop.pass_size * loop.processes < recipe.batch_size:
         where += f", with gradients accumulated over passes of up to {loop.pass_size} captures"
     return (
-        f"{optimiser} at {recipe.learning_rate:g} with a {recipe.schedule} schedule, weight decay "
-        f"{recipe.weight_decay:g} and batches of up to {recipe.batch_size}. Augmentation: "
-        f"{augmentation}. {loop.loss}",
-        f"{where}. Epoch {progress.best_epoch} of {recipe.epochs} has the lowest dev loss, and "
-        "is kept.",
+        f"The network was trained with {optimiser}, at a learning rate of {recipe.learning_rate:g} "
+        f"on a {recipe.schedule} schedule, with weight decay {recipe.weight_decay:g} and batches "
+        f"of up to {recipe.batch_size}. {augmentation} {loop.loss}",
+        f"{where}. Epoch {progress.best_epoch} of {recipe.epochs} had the lowest dev loss, so its "
+        "weights were kept.",
     )

@@ -1,4 +1,4 @@
-"""Fingertip boxes for the samples: from the manifest, a COCO JSON file or YOLO text files."""
+"""Reading fingertip boxes from the manifest, a COCO JSON file or YOLO text files."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -23,12 +23,15 @@ _Parts = tuple[str, ...]
 @dataclass(frozen=True)
 class Annotation:
     boxes: tuple[Box, ...]
-    """Empty for a photo that shows no fingertip."""
+    """The fingertips' boxes. A photo that shows no fingertip has none."""
     drawn_on: tuple[float, float] | None = None
-    """The width and height that the boxes refer to, where the file says. YOLO's are 1 and 1."""
+    """The width and height of the image that the boxes were drawn on, if the file gives them.
+
+    YOLO's coordinates are fractions, so both are 1 there.
+    """
 
     def in_pixels(self, name: str, width: int, height: int) -> list[Box]:
-        """The boxes on the upright photo, cut to its frame."""
+        """Return the boxes in pixels of the upright photo, clipped to its edges."""
         their_width, their_height = self.drawn_on or (width, height)
         across, down = width / their_width, height / their_height
         if self.drawn_on != (1, 1) and not math.isclose(across, down, rel_tol=0.02):
@@ -42,14 +45,18 @@ class Annotation:
             top, bottom = max(y * down, 0), min((y + box_height) * down, height)
             if min(right - left, bottom - top) < 1:
                 raise PadlabError(
-                    f"A box of {name} covers no pixel of the {width}×{height} photo. Mend it."
+                    f"A box of {name} covers no pixel of the {width}×{height} photo. Fix the "
+                    "box's coordinates, or remove it."
                 )
             boxes.append(Box(left, top, right - left, bottom - top))
         return boxes
 
 
 def read_annotations(rows: Sequence[Row], source: Path | None) -> list[Annotation | None]:
-    """Each row's annotation, or None where it has none. Without a source, the rows' own boxes."""
+    """Return each row's annotation, or None for a row that has none.
+
+    Without a `source`, the boxes come from the rows' own box columns.
+    """
     if source is None:
         boxes = [box_of(row) for row in rows]
         return [Annotation((box,)) if box else None for box in boxes]
@@ -65,7 +72,10 @@ def read_annotations(rows: Sequence[Row], source: Path | None) -> list[Annotatio
 
 def no_boxes(name: str, source: Path | None) -> PadlabError:
     if source:
-        return PadlabError(f"{source} has no box for any photo of {name}. Check the file names.")
+        return PadlabError(
+            f"{source} has no box for any photo of {name}. Check that the file names in the two "
+            "match."
+        )
     return PadlabError(
         f"{name} has no boxes. Add the columns {', '.join(BOX_COLUMNS)}, or pass --boxes with a "
         "COCO JSON file or a folder of YOLO text files."
@@ -91,15 +101,16 @@ class _Coco(BaseModel):
 
 
 def _read_coco(path: Path) -> list[tuple[_Parts, Annotation]]:
-    with validating(f"{path} is not COCO JSON", "For YOLO, give the folder."):
+    with validating(f"{path} is not COCO JSON", "For YOLO labels, give their folder instead."):
         coco = _Coco.model_validate_json(read_text(path))
     boxes: dict[str, list[Box]] = {str(image.id): [] for image in coco.images}
     if len(boxes) < len(coco.images):
-        raise PadlabError(f"{path} gives two images the same id. Give each its own.")
+        raise PadlabError(f"{path} gives two images the same id. Give each image its own id.")
     for number, annotation in enumerate(coco.annotations):
         if str(annotation.image_id) not in boxes:
             raise PadlabError(
-                f"{path}, annotations.{number}: no image has the id {annotation.image_id}. Mend it."
+                f"{path}, annotations.{number}: no image has the id {annotation.image_id}. Fix "
+                "that annotation's image_id, or remove the annotation."
             )
         boxes[str(annotation.image_id)].append(Box(*annotation.bbox))
     _require_one_class(path, (str(annotation.category_id) for annotation in coco.annotations))
@@ -127,7 +138,10 @@ def _read_yolo(folder: Path, photos: Sequence[Path | None]) -> list[Annotation |
 
 
 def _stem(path: Path) -> _Parts:
-    """YOLO keeps a photo and its text at the same place under `images` and `labels`."""
+    """Return the part of a path that a photo and its YOLO text file have in common.
+
+    YOLO keeps the two at the same relative path, under `images` and under `labels`.
+    """
     return tuple(part for part in path.with_suffix("").parts if part not in ("images", "labels"))
 
 
@@ -141,15 +155,15 @@ def _require_one_class(source: Path, classes: Iterable[str]) -> None:
     names = sorted(set(classes))
     if len(names) > 1:
         raise PadlabError(
-            f"{source} has boxes of the classes {listing(names)}. Keep only the fingertips, "
-            "as one class."
+            f"{source} has boxes of the classes {listing(names)}, but a finder learns only one "
+            "class. Keep only the fingertips' boxes, and give them all the same class."
         )
 
 
 def _matched(
     source: Path, entries: Sequence[tuple[_Parts, Value]], photos: Sequence[_Parts | None]
 ) -> list[Value | None]:
-    """Each photo's entry: the one whose name is the longest ending of the photo's path."""
+    """Return, for each photo, the entry whose name matches the longest ending of its path."""
     values: dict[_Parts, Value] = {}
     for name, value in entries:
         if name in values:

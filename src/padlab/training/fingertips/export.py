@@ -1,4 +1,4 @@
-"""From a Faster R-CNN to an ONNX graph that finds the same boxes."""
+"""Exporting a Faster R-CNN to an ONNX graph that finds the same boxes."""
 
 import io
 import warnings
@@ -28,7 +28,7 @@ class _FromPixels(nn.Module):
 
 
 def export_finder(network: Any, squares: Sequence[Pixels]) -> bytes:
-    """The graph must agree with PyTorch on each of the squares."""
+    """Export the network, and check that the graph agrees with PyTorch on each of `squares`."""
     module, file = _FromPixels(network).cpu().eval(), io.BytesIO()
     with warnings.catch_warnings(action="ignore"):
         torch.onnx.export(
@@ -39,7 +39,7 @@ def export_finder(network: Any, squares: Sequence[Pixels]) -> bytes:
             output_names=[BOXES, SCORES],
             dynamic_axes={BOXES: {0: "found"}, SCORES: {0: "found"}},
             opset_version=17,
-            dynamo=False,  # the newer exporter cannot follow torchvision's detection models
+            dynamo=False,  # The newer exporter cannot trace torchvision's detection models.
         )
     require_agreement(network, file.getvalue(), squares)
     return file.getvalue()
@@ -57,12 +57,16 @@ def require_agreement(network: Any, graph: bytes, squares: Sequence[Pixels]) -> 
         )
         if not (_found_in(ours, theirs) and _found_in(theirs, ours)):
             raise PadlabError(
-                "The exported finder disagrees with PyTorch, so none was written. "
-                "Try another --backbone."
+                "The finder's ONNX export disagrees with PyTorch about the boxes, so no finder was "
+                "written. Try another --backbone."
             )
 
 
 def _found_in(detections: Any, others: Any) -> bool:
-    """Rows are corners and a score, in tolerances. Faint boxes may tie, so they are left out."""
+    """Return whether each detection has a match among `others`.
+
+    A row holds four corner coordinates and a score, each divided by its tolerance. Boxes with low
+    scores may tie, so they are not compared, unless one is the best box.
+    """
     counted = (detections[:, 4] >= 0.4 / _SCORE_TOLERANCE) | (np.arange(len(detections)) == 0)
     return all((np.abs(others - row).max(axis=1) <= 1).any() for row in detections[counted])

@@ -23,7 +23,10 @@ from padlab.training.hardware import best_device, memory_errors_explained
 _BATCH = 8
 _LEARNING_RATE, _BACKBONE_SHARE = 1.5e-3, 0.3
 _EMPTY_SHARE = 0.1
-"""Of the examples, those cut from beside the boxes: a set of finger photos shows no blank wall."""
+"""The share of examples that are cut from beside the boxes, and so show no fingertip.
+
+A set of finger photos has no such examples of its own, such as a blank wall.
+"""
 _RECOLOUR = v2.Compose(
     [
         v2.ColorJitter(brightness=(0.35, 1.3), contrast=0.3, saturation=0.5),
@@ -35,9 +38,9 @@ _RECOLOUR = v2.Compose(
 @dataclass(frozen=True)
 class BoxedPhoto:
     photo: Pixels
-    """Shrunk until its longer side is the network's size."""
+    """The photo, shrunk until its longer side equals the network's input size."""
     corners: Floats
-    """Left, top, right and bottom of each box."""
+    """The left, top, right and bottom of each box."""
 
 
 @memory_errors_explained()
@@ -58,7 +61,10 @@ def fit(network: Any, examples: Sequence[BoxedPhoto], *, size: int, epochs: int,
         losses = network(images, [_target(example, device) for example in varied])
         loss = torch.stack(list(losses.values())).sum()
         if not torch.isfinite(loss):
-            raise PadlabError("Training the finder diverged. Try another --seed or --backbone.")
+            raise PadlabError(
+                "Training the finder diverged: its loss is no longer finite. Try another --seed "
+                "or --backbone."
+            )
         optimiser.zero_grad()
         loss.backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 5.0)
@@ -71,9 +77,9 @@ def _target(example: BoxedPhoto, device: torch.device) -> dict[str, Tensor]:
 
 
 def vary(example: BoxedPhoto, size: int, rng: Generator) -> BoxedPhoto:
-    """The example mirrored, turned, zoomed and shifted on a square, with every box whole.
+    """Mirror, rotate, zoom and shift the example at random on a square, keeping every box whole.
 
-    Turns are by right angles only, since any other would loosen the boxes.
+    It rotates only by right angles, since any other angle would make the boxes fit loosely.
     """
     photo, corners = example.photo, example.corners
     if len(corners) and rng.random() < _EMPTY_SHARE:
@@ -83,13 +89,13 @@ def vary(example: BoxedPhoto, size: int, rng: Generator) -> BoxedPhoto:
     kept = (corners.reshape(-1, 2) if len(corners) else frame) @ matrix.T
     zoom = size / frame.max() * math.exp(rng.uniform(-0.45, 0.45))
     zoom = min(zoom, size / np.ptp(kept, axis=0).max()) if len(corners) else zoom
-    # Slide the photo between the square's two ends, but never push a box out.
+    # The photo slides to a random place on the square, but no box may leave the square.
     placed = frame @ matrix.T * zoom
     slack = size - np.ptp(placed, axis=0)
     shift = slack * rng.random(2) - placed.min(axis=0)
     if len(corners):
         shift = np.clip(shift, -kept.min(axis=0) * zoom, size - kept.max(axis=0) * zoom)
-    # OpenCV measures from the centres of pixels, and boxes from their corners.
+    # OpenCV measures from the centres of pixels, while boxes are measured from their corners.
     warp = np.column_stack([matrix * zoom, shift + (matrix * zoom) @ (0.5, 0.5) - 0.5])
     border = cv2.BORDER_CONSTANT if rng.random() < 0.5 else cv2.BORDER_REPLICATE
     square = cv2.warpAffine(photo, warp, (size, size), borderMode=border, borderValue=[PADDING] * 3)
@@ -98,7 +104,7 @@ def vary(example: BoxedPhoto, size: int, rng: Generator) -> BoxedPhoto:
 
 
 def _beside(photo: Pixels, corners: Floats) -> Pixels:
-    """The largest strip of the photo that no box touches, stretched to the photo's size."""
+    """Return the largest strip of the photo that no box touches, stretched to the photo's size."""
     left, top = np.floor(corners[:, :2].min(axis=0)).astype(int)
     right, bottom = np.ceil(corners[:, 2:].max(axis=0)).astype(int)
     strips = (photo[:top], photo[bottom:], photo[:, :left], photo[:, right:], photo[:1, :1])

@@ -1,4 +1,4 @@
-"""Faster R-CNN on a timm backbone, sized for a close-up of one class of object."""
+"""Faster R-CNN on a timm backbone, sized for close-up photos of one class of object."""
 
 from typing import Any
 
@@ -17,7 +17,7 @@ _ANCHOR_SHARES = (0.12, 0.22, 0.38, 0.62)
 
 
 class _Features(nn.Module):
-    """The backbone's last two stages, merged into one map at the finer stride."""
+    """Merges the backbone's last two stages into one feature map at the finer stride."""
 
     out_channels = _CHANNELS
 
@@ -37,7 +37,10 @@ class _Features(nn.Module):
 def build_network(backbone: str, size: int, *, pretrained: bool) -> Any:
     config = timm_config(backbone)
     if config.fixed_input_size:
-        raise PadlabError(f"--backbone {backbone} takes one size only. Choose a convolutional one.")
+        raise PadlabError(
+            f"--backbone {backbone} has a fixed input size, which a finder cannot use. Choose a "
+            "convolutional network."
+        )
     anchors = tuple(round(share * size) for share in _ANCHOR_SHARES)
     return FasterRCNN(
         _Features(backbone, pretrained),
@@ -55,12 +58,13 @@ def build_network(backbone: str, size: int, *, pretrained: bool) -> Any:
         box_head=TwoMLPHead(_CHANNELS * _POOLED**2, _HIDDEN),
         box_predictor=FastRCNNPredictor(_HIDDEN, 2),
         box_batch_size_per_image=32,
-        box_score_thresh=0.0,  # the finder applies its own, and tracing needs boxes to follow
+        # The finder applies its own score threshold, and the ONNX export needs some boxes to trace.
+        box_score_thresh=0.0,
         box_nms_thresh=0.2,
         box_detections_per_img=10,
     )
 
 
 def as_input(square: Tensor) -> Tensor:
-    """H × W × 3 bytes as the 3 × H × W floats that the network takes."""
+    """Convert H × W × 3 uint8 pixels to the 3 × H × W floats that the network takes."""
     return square.permute(2, 0, 1).to(torch.float32) / 255

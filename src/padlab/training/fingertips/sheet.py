@@ -19,7 +19,7 @@ from padlab.training.fingertips.survey import FoundBoxes
 MOST_TILES = 120
 _SIDE, _CAPTION, _GAP = 240, 20, 6
 _FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG"}
-_PAPER, _INK, _FOUND, _GIVEN, _MISSED = "#202428", "#e8e8e8", "#20f060", "#40b0ff", "#c02828"
+_BACKGROUND, _TEXT, _FOUND, _GIVEN, _MISSED = "#202428", "#e8e8e8", "#20f060", "#40b0ff", "#c02828"
 
 
 def sheet_format(path: Path) -> str:
@@ -29,12 +29,12 @@ def sheet_format(path: Path) -> str:
 
 
 def write_sheet(table: pl.DataFrame, findings: Sequence[FoundBoxes], path: Path) -> None:
-    """The sheet shows people, so only its owner can read it."""
+    """Write the contact sheet. It shows people, so only its owner can read the file."""
     shown = _worth_showing(findings)
     columns = min(len(shown), math.ceil(math.sqrt(1.5 * len(shown))), 10)
     width, height = _SIDE + _GAP, _SIDE + _CAPTION + _GAP
     size = columns * width + _GAP, math.ceil(len(shown) / columns) * height + _GAP
-    sheet = Image.new("RGB", size, _PAPER)
+    sheet = Image.new("RGB", size, _BACKGROUND)
 
     def tiles(rows: FileRows) -> Iterator[tuple[int, Image.Image]]:
         return ((n, _tile(picture, findings[shown[n]])) for n, _, picture in decode_rows(rows))
@@ -47,7 +47,10 @@ def write_sheet(table: pl.DataFrame, findings: Sequence[FoundBoxes], path: Path)
 
 
 def _worth_showing(findings: Sequence[FoundBoxes]) -> list[int]:
-    """All in order where they fit; otherwise failures first, on up to half of the sheet."""
+    """Choose the captures for the sheet. If they all fit, all are shown in order.
+
+    Otherwise failures come first. They take up to half of the sheet, or more if there is room.
+    """
     if len(findings) <= MOST_TILES:
         return list(range(len(findings)))
     failed = [i for i, f in enumerate(findings) if not f.boxes or (f.given and not f.matches)]
@@ -61,7 +64,7 @@ def _spread(positions: list[int], most: int) -> list[int]:
 
 
 def _tile(picture: Pixels | CaptureError, finding: FoundBoxes) -> Image.Image:
-    tile = Image.new("RGB", (_SIDE, _SIDE + _CAPTION), _PAPER)
+    tile = Image.new("RGB", (_SIDE, _SIDE + _CAPTION), _BACKGROUND)
     draw, font = ImageDraw.Draw(tile), ImageFont.load_default(13)
     if not isinstance(picture, CaptureError):
         scale = _SIDE / max(picture.shape)
@@ -73,10 +76,10 @@ def _tile(picture: Pixels | CaptureError, finding: FoundBoxes) -> Image.Image:
                 draw.rectangle([value * scale for value in corners], outline=colour, width=line)
     if finding.problem:
         draw.rectangle((0, 0, _SIDE, _CAPTION), fill=_MISSED)
-        draw.text((4, 3), finding.problem.splitlines()[0], _INK, font)
-    # Aligned right, so that a long path loses its start and keeps the file's name.
+        draw.text((4, 3), finding.problem.splitlines()[0], _TEXT, font)
+    # A long path is aligned right, so it loses its start and keeps the file's name.
     name = printable(finding.name.replace("\n", " "))[-80:]
     left = min(0, _SIDE - draw.textlength(name, font))
-    draw.rectangle((0, _SIDE, *tile.size), fill=_PAPER)
-    draw.text((left, _SIDE + 3), name, _INK, font)
+    draw.rectangle((0, _SIDE, *tile.size), fill=_BACKGROUND)
+    draw.text((left, _SIDE + 3), name, _TEXT, font)
     return tile

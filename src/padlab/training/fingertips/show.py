@@ -25,14 +25,20 @@ def show_finder(
     limit: int = 1000,
     overwrite: bool = False,
 ) -> list[str]:
-    """Returns the counts as lines. Past `limit` captures, a random sample is tried."""
+    """Write the contact sheet, and return the counts of misses as lines of text.
+
+    If there are more than `limit` captures, the finder runs on a random sample of them.
+    """
     sheet_format(out)
     table = samples.table
     check_file(out, overwrite=overwrite, inputs=map(file_of, table.iter_rows(named=True)))
     columns = [find_column(table, name, "--by") for name in by]
     stored = modality_named(modality or ("finger" if finder else "face")).finder(finder)
     if table.height > limit:
-        log.info(f"Trying {limit:,} of {table.height:,} captures. Raise --limit to try more.")
+        log.info(
+            f"Running the finder on a random {limit:,} of the {table.height:,} captures. Raise "
+            "--limit to use more."
+        )
         table = table.sample(limit, seed=0)
     table = with_frames(samples.changed(table)).table
     annotations = read_annotations(table.to_dicts(), boxes)
@@ -42,14 +48,17 @@ def show_finder(
     write_sheet(table, findings, out)
 
     total = count_misses(findings)
-    lines = [f"{total.captures:,} {'synthetic ' * samples.synthetic}captures: {total}"]
+    noun = "synthetic captures" if samples.synthetic else "captures"
+    lines = [f"{total.captures:,} {noun}: {total}"]
     for name in columns:
         values = table[name].fill_null("(empty)").to_list()
         for value in sorted(set(values)):
             own = [finding for finding, v in zip(findings, values, strict=True) if v == value]
             lines.append(f"  {name}={value}: {count_misses(own)}")
-    part = f", with {MOST_TILES} of them, failures first" if total.captures > MOST_TILES else ""
-    log.info(f"Wrote {out}{part}")
+    if total.captures > MOST_TILES:
+        log.info(f"Wrote {out}, which shows {MOST_TILES} of the captures, failures first")
+    else:
+        log.info(f"Wrote {out}")
     if not (modality or finder) and total.without_box > total.captures / 2:
-        log.info("It looked for faces. For finger photos, pass --modality finger.")
+        log.info("Most captures show no face. If they are finger photos, pass --modality finger.")
     return lines

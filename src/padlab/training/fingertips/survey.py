@@ -1,4 +1,4 @@
-"""What a finder finds in a set of captures, and how often it misses."""
+"""Running a finder on a set of captures, and counting how often it misses."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -21,15 +21,15 @@ MIN_OVERLAP = 0.5
 class FoundBoxes:
     name: str
     boxes: Sequence[Box] = ()
-    """Those that a detector would judge, widest first."""
+    """The found boxes that a detector would judge, widest first."""
     given: Sequence[Box] = ()
     problem: str | None = None
     size: tuple[int, int] | None = None
-    """None where the capture cannot be read."""
+    """The picture's width and height, or None if the capture cannot be read."""
 
     @property
     def matches(self) -> bool:
-        """Whether the box that training would crop lies on a given one."""
+        """Whether the box that training would crop overlaps one of the given boxes enough."""
         return any(
             overlap(box, given) >= MIN_OVERLAP for box in self.boxes[:1] for given in self.given
         )
@@ -68,7 +68,7 @@ def _share(count: int, total: int) -> str:
 
 
 def overlap(a: Box, b: Box) -> float:
-    """Intersection over union."""
+    """Return the intersection over union (IoU) of two boxes."""
     width = min(a.x + a.width, b.x + b.width) - max(a.x, b.x)
     height = min(a.y + a.height, b.y + b.height) - max(a.y, b.y)
     shared = max(width, 0) * max(height, 0)

@@ -1,4 +1,4 @@
-"""`padlab roi train`: from boxes on the training subjects' photos to a finder folder."""
+"""`padlab roi train`: training a fingertip finder on boxes in the training subjects' photos."""
 
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -49,7 +49,7 @@ class FinderSettings(BaseModel):
 def train_finder(
     samples: Samples, settings: FinderSettings, out: Path, *, overwrite: bool = False
 ) -> FinderRecord:
-    """The record says how the exported finder does on the dev and test photos."""
+    """Train and write a finder. Return its record, with its results on the dev and test photos."""
     check_finder_output(out, overwrite=overwrite)
     samples = _split(samples, settings)
     table = samples.table
@@ -68,7 +68,7 @@ def train_finder(
     torch.manual_seed(settings.seed)
     size = settings.size
     network = build_network(settings.backbone, size, pretrained=not settings.random_weights)
-    _require_sound(held_out, held_out_boxes)
+    _require_valid_boxes(held_out, held_out_boxes)
     with tempfile.TemporaryFile() as scratch:
         squares = np.memmap(scratch, np.uint8, "w+", shape=(train.height + 1, size, size, 3))
         examples = _examples(train, train_boxes, squares)
@@ -93,9 +93,12 @@ def train_finder(
 
 
 def _split(samples: Samples, settings: FinderSettings) -> Samples:
-    """With labels, the split that `padlab run` makes from the same data, hold-out and seed."""
+    """Split the samples. With labels, `padlab run` splits the same data and options alike."""
     if settings.hold_out and not settings.labelled:
-        raise PadlabError("--hold-out needs labels. Drop --no-labels, or give a split column.")
+        raise PadlabError(
+            "--hold-out needs labels. Remove --no-labels, or replace --hold-out with a split "
+            "column in the manifest."
+        )
     shares = DEFAULT_SHARES if settings.labelled else (0.8, 0.0, 0.2)
     rule = SplitRule(settings.hold_out, shares=shares, seed=settings.seed)
     return split_samples(identified(samples), rule).samples
@@ -109,17 +112,17 @@ def _annotated(
     return table[list(kept)], list(kept.values())
 
 
-def _require_sound(table: pl.DataFrame, annotations: Sequence[Annotation]) -> None:
-    """A faulty box must stop the command before training, not after it."""
+def _require_valid_boxes(table: pl.DataFrame, annotations: Sequence[Annotation]) -> None:
+    """Check every box now, so that a faulty one stops the command before training."""
     for row, annotation in zip(table.iter_rows(named=True), annotations, strict=True):
-        with suppress(CaptureError):  # counted as unreadable later
+        with suppress(CaptureError):  # An unreadable photo is counted later.
             annotation.in_pixels(row["path"], *image_header(file_of(row))[:2])
 
 
 def _examples(
     table: pl.DataFrame, annotations: Sequence[Annotation], squares: np.memmap
 ) -> list[BoxedPhoto]:
-    """The photos go into `squares`, on disk, so that memory does not grow with the set."""
+    """Read the photos into `squares`, which is on disk, so that memory use does not grow."""
 
     def read(position: int, row: Row, picture: Pixels | CaptureError) -> BoxedPhoto | None:
         if isinstance(picture, CaptureError):

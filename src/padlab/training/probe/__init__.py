@@ -1,1 +1,1 @@
-"""A linear head on a frozen backbone."""
+"""Linear probing: fitting a linear head on a frozen backbone."""

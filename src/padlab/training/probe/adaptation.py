@@ -1,4 +1,7 @@
-"""Adding a user's captures to the class sums that padlab-face ships. It needs no PyTorch."""
+"""Adapting padlab-face, by adding a user's captures to the class sums that it ships with.
+
+This needs no PyTorch.
+"""
 
 from collections.abc import Sequence
 
@@ -22,7 +25,7 @@ def train(job: Job) -> Trained:
     shipped = padlab_face.evidence()
     heads = fit_heads(examples, classifier.embed, start=shipped)
     head, *fold_heads = (
-        _no_kinder_to_attacks(heads, shipped) if is_bona_fide(job.train).all() else heads
+        _without_raising_attack_scores(heads, shipped) if is_bona_fide(job.train).all() else heads
     )
     classifier.head = head
     return Trained(
@@ -34,8 +37,13 @@ def train(job: Job) -> Trained:
     )
 
 
-def _no_kinder_to_attacks(heads: Sequence[LinearHead], shipped: HeadStatistics) -> list[LinearHead]:
-    """Live captures alone say nothing of attacks, so they may not raise the attacks' mean score."""
+def _without_raising_attack_scores(
+    heads: Sequence[LinearHead], shipped: HeadStatistics
+) -> list[LinearHead]:
+    """Lower each head's bias if it would raise the score of padlab-face's average attack.
+
+    This applies when the user has only bona fide captures, which say nothing about attacks.
+    """
     attack = (shipped.attacks.first / shipped.attacks.weight).astype(np.float32)
     before = float(shipped.head().logits(attack))
     rises = (max(float(head.logits(attack)) - before, 0) for head in heads)
@@ -45,7 +53,7 @@ def _no_kinder_to_attacks(heads: Sequence[LinearHead], shipped: HeadStatistics) 
 
 
 def ready_form(precision: Precision) -> ChosenForm:
-    """padlab-face's own graph, which needs no export and no check of its precision."""
+    """Return padlab-face's own graph, which needs no export and no check of its precision."""
     name = "int8" if precision == "auto" else precision
     note = f"The detector uses padlab-face's network, in {name}."
     return ChosenForm(name, padlab_face.graph(name), (note,))

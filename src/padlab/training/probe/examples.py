@@ -1,4 +1,4 @@
-"""What a head learns from each capture: the capture, its face alone, and simulated variants."""
+"""The training examples that each capture gives: itself, a tight crop, and simulated variants."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -33,26 +33,32 @@ from padlab.training.probe.simulation.scene import Scene
 from padlab.training.records import Record, short_digest
 
 _MOST_VARIED_CAPTURES = 2000
-"""Variants teach what to ignore, which takes no more captures on a larger set."""
+"""About this many captures get variants, at most.
+
+Variants teach the head what to ignore, and a larger data set needs no more of them for that.
+"""
 _FEWEST_ATTACKS_EACH = 3
-_CUT_ATTACK_SHARE = 1 / 3
-"""Of the captures. Each variant costs a pass through the backbone."""
+_TIGHT_ATTACK_SHARE = 1 / 3
+"""The share of bona fide captures that also give a tightly cropped simulated attack.
+
+Not all do, because each variant costs a pass through the backbone.
+"""
 _WANTED_VARIED_ATTACKS = 400
-_CUT_WEIGHT = 0.25
-"""Of a face without its surroundings, which an attacker can hide."""
+_TIGHT_WEIGHT = 0.25
+"""The weight of a tight crop of the face. It lacks the surroundings, which an attacker can hide."""
 _SCENE_DETAIL = 1.5
 
 _Change: TypeAlias = Callable[[Scene, Scene, Generator], Scene]
-"""Makes a variant from a capture's scene and another person's."""
+"""A function that makes a variant from a capture's scene and another person's scene."""
 
 
 def _another_camera(own: Scene, _: Scene, rng: Generator) -> Scene:
     mirrored = own.mirrored()
-    return mirrored.showing(through_another_camera(mirrored.light, rng))
+    return mirrored.showing(through_another_camera(mirrored.image, rng))
 
 
 def _poor_conditions(own: Scene, _: Scene, rng: Generator) -> Scene:
-    return own.showing(in_poor_conditions(own.light, own.face.width, rng))
+    return own.showing(in_poor_conditions(own.image, own.face.width, rng))
 
 
 @dataclass(frozen=True)
@@ -60,15 +66,18 @@ class Mix:
     """Which variants a head learns from, and how much they count."""
 
     changes: tuple[tuple[_Change, float], ...] = ((_another_camera, 1.0),)
-    """With their weights. Both classes get them and keep their class, so that none tells one."""
+    """The changes that keep a capture's class, each with its weight.
+
+    Both classes get them, so the head cannot tell the class from a change.
+    """
     changed_share: float = 0.5
     """The share of the captures that get those changes."""
     most_draws: int = 1
-    """How often each change is drawn for a real attack, where real attacks are few."""
+    """The most times that each change is drawn for a real attack, when real attacks are few."""
     simulated_weight: float = 1.0
-    """Of all the attacks that are simulated on a capture, against the capture itself."""
+    """The total weight of the attacks simulated from a capture, relative to the capture itself."""
     wanted_attacks: int = 1300
-    """Few live captures each get more simulated attacks, until there are this many."""
+    """If bona fide captures are few, each gets more simulated attacks to approach this total."""
 
 
 FROM_SCRATCH = Mix()
@@ -79,40 +88,43 @@ PADLAB_FACE = Mix(
     simulated_weight=0.05,
     wanted_attacks=0,
 )
-"""It has real attacks to learn from. At a higher weight, simulations teach their own look."""
+"""padlab-face has real attacks to learn from, so simulated ones get little weight.
+
+With more weight, the head would learn what simulations look like.
+"""
 
 
 @dataclass(frozen=True)
 class Example:
     inputs: Callable[[], GraphInputs]
-    """Made only when the embedding is not in the cache."""
+    """Makes the graph's inputs. It is called only when the embedding is not in the cache."""
     key: bytes
-    """A digest of its pixels or, for a simulated one, of all that decides them."""
+    """A hash of the example's pixels or, for a simulated one, of all that decides them."""
     bona_fide: bool
     weight: float
     fold: int
-    """That of its capture, or 0 where there are no folds."""
+    """The fold of the example's capture, or 0 if there are no folds."""
 
 
 def pixels_key(digests: Iterable[bytes]) -> bytes:
-    """From the digest of each view."""
+    """Combine the hashes of an example's views into one key."""
     return short_digest(b"".join(digests))
 
 
 class Examples:
-    """Each goes through the detector's own crops, as a capture of its own would."""
+    """Makes a job's training examples. Each is cropped as the detector would crop a capture."""
 
     def __init__(self, job: Job, mix: Mix = FROM_SCRATCH) -> None:
         self._job, self._views, self._mix = job, job.preparation.views, mix
         self._enhancement = job.preparation.enhancement
-        self._cuts = job.settings.kind.has_surroundings and job.settings.roi == "auto"
-        self._cut_views = [View(scale=CUT_SCALE, size=view.size) for view in self._views]
+        self._crops_tightly = job.settings.kind.has_surroundings and job.settings.roi == "auto"
+        self._tight_views = [View(scale=CUT_SCALE, size=view.size) for view in self._views]
         wide = self._views[0]
-        # A face is cut from its scene again, and any other scene is taken whole.
+        # A face is cropped from its scene again after simulation. Any other scene is used whole.
         self._scene_view = View(
             scale=wide.scale,
             size=round(_SCENE_DETAIL * wide.size),
-            shape="square" if self._cuts else wide.shape,
+            shape="square" if self._crops_tightly else wide.shape,
         )
         self.attacks = simulated_attacks(job.settings, job.unseen_attack_types)
         self._varied_share = min(1, _MOST_VARIED_CAPTURES / job.train.height) * job.recipe.augment
@@ -132,10 +144,10 @@ class Examples:
         )
         self._others = _other_people(self.rows.filter("_varied", label=BONA_FIDE))
         for (varied,), rows in self.rows.partition_by("_varied", as_dict=True).items():
-            if views := self._cut_views * self._cuts + [self._scene_view] * varied:
+            if views := self._tight_views * self._crops_tightly + [self._scene_view] * varied:
                 job.cache.fill(rows, views)
-        if self._cuts:
-            job.cache.enhance(self.rows, self._cut_views, self._enhancement)
+        if self._crops_tightly:
+            job.cache.enhance(self.rows, self._tight_views, self._enhancement)
 
     @property
     def attack_families(self) -> tuple[str, ...]:
@@ -143,15 +155,14 @@ class Examples:
 
     @property
     def notes(self) -> tuple[str, ...]:
-        """Sentences for the report on what was simulated."""
+        """The sentences that tell the report's reader what was simulated."""
         job = self._job
         if not job.recipe.augment:
             return ()
-        attacks = ", and from attacks simulated on the bona fide ones" if self.attacks else ""
-        note = (
-            "The head also learnt from the training captures with simulated changes of camera"
-            f"{attacks}. None of those variants is in any rate."
-        )
+        note = "The model was also trained on copies of the captures that simulate other cameras."
+        if self.attacks:
+            note += " Attacks were simulated from the bona fide captures too."
+        note += " No simulated picture counts towards any error rate."
         if (unseen := job.unseen_attack_types) and job.settings.kind.has_simulated_attacks:
             note += f" No simulated attack resembles {listing(unseen)}, which is held out."
         return (note,)
@@ -165,23 +176,23 @@ class Examples:
             return Example(partial(_read, crops), key, live, weight * row["_weight"], fold)
 
         def variant(
-            change: _Change, seed: int, weight: float, *, attack: bool = False, cut: bool = False
+            change: _Change, seed: int, weight: float, *, attack: bool = False, tight: bool = False
         ) -> Example:
             other = self._others[capture_key(row)] if attack else row
             how = (padlab_version(), self._job.settings.seed, self._job.preparation)
-            what = (change.__name__, seed, cut, row[PROCESSED_AS])
+            what = (change.__name__, seed, tight, row[PROCESSED_AS])
             recipe = repr((how, what, capture_key(row), capture_key(other)))
-            make = partial(self._simulated, row, other, change, seed, cut)
+            make = partial(self._simulated, row, other, change, seed, tight)
             weight *= row["_weight"] / self._varied_share
             return Example(make, short_digest(recipe.encode()), live and not attack, weight, fold)
 
-        def simulated(attack: SimulatedAttack, weight: float, *, cut: bool = False) -> Example:
+        def simulated(attack: SimulatedAttack, weight: float, *, tight: bool = False) -> Example:
             seed, weight = 3 + SIMULATED_ATTACKS.index(attack), weight * self._mix.simulated_weight
-            return variant(attack.make, seed, weight, attack=True, cut=cut)
+            return variant(attack.make, seed, weight, attack=True, tight=tight)
 
         examples = [real(self._views, 1)]
-        if self._cuts:
-            examples.append(real(self._cut_views, _CUT_WEIGHT))
+        if self._crops_tightly:
+            examples.append(real(self._tight_views, _TIGHT_WEIGHT))
         if not row["_varied"]:
             return examples
         rng = self._rng(row, 1)
@@ -192,28 +203,30 @@ class Examples:
         if live and self.attacks:
             drawn = [self.attacks[n] for n in rng.permutation(len(self.attacks)).tolist()]
             examples += [simulated(a, 1 / self._attacks_each) for a in drawn[: self._attacks_each]]
-            if self._cuts and rng.random() < _CUT_ATTACK_SHARE:
-                examples.append(simulated(drawn[0], _CUT_WEIGHT / _CUT_ATTACK_SHARE, cut=True))
+            if self._crops_tightly and rng.random() < _TIGHT_ATTACK_SHARE:
+                examples.append(
+                    simulated(drawn[0], _TIGHT_WEIGHT / _TIGHT_ATTACK_SHARE, tight=True)
+                )
         return examples
 
     def _rng(self, row: Row, purpose: int = 0) -> Generator:
-        """Seeded by the capture, so that its draws depend on no other row."""
+        """Return a generator seeded by the capture, so that its draws depend on no other row."""
         seeds = [self._job.settings.seed, int(row[DIGEST], 16), frame_of(row) or 0, purpose]
         return np.random.default_rng(seeds)
 
     def _simulated(
-        self, row: Row, other: Row, change: _Change, seed: int, cut: bool
+        self, row: Row, other: Row, change: _Change, seed: int, tight: bool
     ) -> GraphInputs:
         rng, own = self._rng(row, seed), self._scene(row)
         scene = change(own, own if other is row else self._scene(other), rng)
-        picture, face = photographed(scene.light, rng), scene.face if self._cuts else None
+        picture, face = photographed(scene.image, rng), scene.face if self._crops_tightly else None
         crops = [
-            crop_view(picture, face, view) for view in (self._cut_views if cut else self._views)
+            crop_view(picture, face, view) for view in (self._tight_views if tight else self._views)
         ]
         return self._job.preparation.inputs(crops, row[PROCESSED_AS])
 
     def _scene(self, row: Row) -> Scene:
-        """A picture with no box is taken for a face that is already cropped."""
+        """Return a row's scene. A picture with no box is treated as an already cropped face."""
         cache, view = self._job.cache, self._scene_view
         middle = Box(*(share * view.size for share in (0.1, 0.1, 0.8, 0.8)))
         return Scene(as_light(cache.find(row, view).read()), cache.box_in(row, view) or middle)
@@ -224,7 +237,10 @@ def _read(crops: Sequence[Record]) -> GraphInputs:
 
 
 def _with_weights(rows: pl.DataFrame) -> pl.DataFrame:
-    """One over the root of its class's size at its site, so that no long recording dominates."""
+    """Weight each row by 1 / sqrt(n), where n counts the rows of its class at its site.
+
+    This keeps a long recording from dominating the fit.
+    """
     column = site_column(rows)
     rows = rows.with_columns(_site=pl.col(column) if column else pl.lit(""))
     return rows.with_columns(
@@ -233,7 +249,10 @@ def _with_weights(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def _other_people(live: pl.DataFrame) -> dict[str, Row]:
-    """For each capture, one of another person at its site. It stays in the fold, so none leaks."""
+    """Pair each capture with a capture of another person at the same site, if there is one.
+
+    Both come from the same fold, so that nothing leaks between folds.
+    """
     others: dict[str, Row] = {}
     for pool in live.sort(DIGEST, FRAME).partition_by("_site", FOLD):
         rows = pool.to_dicts()

@@ -1,4 +1,4 @@
-"""Embeddings, each computed once and kept in the cache, so that a killed run can go on."""
+"""The embedding cache. Each embedding is computed once, so an interrupted run can resume."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -24,7 +24,7 @@ _EXTRAS = 2
 
 
 class FeatureStore:
-    """One network's embeddings in one file. `network` stands for all that decides them."""
+    """One network's embeddings in one file. `network` is a hash of all that decides them."""
 
     def __init__(self, folder: Path, network: str, width: int) -> None:
         self._file = RecordFile(folder / f"{network[:32]}.features", ("<f4", (width,)))
@@ -44,7 +44,7 @@ class FeatureStore:
 
 
 class RememberingClassifier(Classifier):
-    """A frozen graph under a head that is fitted later. It computes no stored output again."""
+    """A frozen graph whose outputs are cached on disk. Its `head` is set once it is fitted."""
 
     def __init__(self, graph: bytes, folder: Path) -> None:
         super().__init__(graph)

@@ -1,4 +1,4 @@
-"""Choosing a frozen backbone's precision first, by what a head can read in its features."""
+"""Choosing a frozen backbone's precision before fitting its head."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -18,7 +18,10 @@ _CHECKED_EXAMPLES, _FOLDS = 200, 5
 
 
 def frozen_form(fp32: bytes, precision: Precision, examples: Examples, folder: Path) -> ChosenForm:
-    """Each form is judged with heads of its own, on examples that those were not fitted on."""
+    """Choose the precision by how well a linear head separates the classes in each one.
+
+    Each candidate graph gets its own heads, and they are scored by cross-validation.
+    """
     rows = spread_rows(examples.rows, _CHECKED_EXAMPLES).to_dicts()
     sample, folds = _sample(examples, rows)
     live = np.array([example.bona_fide for example in sample])
@@ -32,7 +35,10 @@ def frozen_form(fp32: bytes, precision: Precision, examples: Examples, folder: P
 
 
 def _sample(examples: Examples, rows: Sequence[Row]) -> tuple[list[Example], Codes]:
-    """As many of each class as there are, and each one's fold. A capture's examples share one."""
+    """Return examples of both classes, up to half of the sample each, and each one's fold.
+
+    All examples of one capture are in the same fold.
+    """
     every = [(n, e) for n, row in enumerate(rows) for e in _real_and_one_attack(examples.of(row))]
     by_class = [[pair for pair in every if pair[1].bona_fide == live] for live in (True, False)]
     kept = [pair for pairs in by_class for pair in pairs[: _CHECKED_EXAMPLES // 2]]

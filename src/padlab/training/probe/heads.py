@@ -19,30 +19,31 @@ from padlab.tables.columns import FOLD
 from padlab.training.probe.examples import Example, Examples
 from padlab.training.probe.features import Embeddings
 
-_EXAMPLES_A_SUM = 256
+_EXAMPLES_PER_SUM = 256
 _NO_FOLD = -1
-"""For sums that every head is fitted on."""
+"""The fold number of the sums that are never left out, so that every head is fitted on them."""
 _PEOPLE_AT_UNIT_SHRINKAGE, _LEAST_SHRINKAGE, _MOST_SHRINKAGE = 200, 0.3, 5.0
-_UNNAMED_CAPTURES_A_PERSON = 200
+_UNNAMED_CAPTURES_PER_PERSON = 200
 
 _Embed: TypeAlias = Callable[[Sequence[Example]], Embeddings]
 _Sums: TypeAlias = dict[tuple[int, bool], ClassSums]
-"""By fold, and by whether the examples are bona fide."""
+"""The class sums, keyed by the fold and by whether the examples are bona fide."""
 
 
 def fit_heads(
     examples: Examples, embed: _Embed, threads: int = 1, start: HeadStatistics | None = None
 ) -> list[LinearHead]:
-    """The head that is fitted on all, and then for each fold the one that is fitted without it."""
+    """Return the head fitted on all examples, then for each fold the head fitted without it."""
     return [evidence.head() for evidence in gather(examples, embed, threads, start)]
 
 
 def gather(
     examples: Examples, embed: _Embed, threads: int = 1, start: HeadStatistics | None = None
 ) -> Iterator[HeadStatistics]:
-    """The sums over all examples, and then over all but each fold's. They are added to `start`.
+    """Yield the statistics of all examples, then for each fold those of the other folds.
 
-    With several threads, some read and sum examples while others wait for a GPU.
+    Each includes `start`. With several threads, some read and sum examples while others wait for
+    the GPU.
     """
     sums = _sum_examples(examples, embed, threads)
     if start:
@@ -54,22 +55,24 @@ def gather(
 
 
 def shrinkage_for(rows: pl.DataFrame) -> float:
-    """Frames of one person say little more than one of them, so it is people that count.
+    """Return the discriminant's shrinkage, which is larger when there are fewer people.
 
-    Captures that name nobody are taken for few people: too little shrinkage is the worse mistake.
+    People are counted because many frames of one person say little more than one frame. Captures
+    with no subject count as few people, since too little shrinkage does more harm than too much.
     """
     named = rows["subject"].drop_nulls()
-    people = named.n_unique() + (rows.height - len(named)) / _UNNAMED_CAPTURES_A_PERSON
+    people = named.n_unique() + (rows.height - len(named)) / _UNNAMED_CAPTURES_PER_PERSON
     return min(
         max(math.sqrt(_PEOPLE_AT_UNIT_SHRINKAGE / people), _LEAST_SHRINKAGE), _MOST_SHRINKAGE
     )
 
 
 def _sum_examples(examples: Examples, embed: _Embed, threads: int) -> _Sums:
-    ordered = examples.rows.sort(FOLD, "label", maintain_order=True)  # so that a part has few sums
+    # Sorted rows give each part few folds and classes, and so few sums to compute.
+    ordered = examples.rows.sort(FOLD, "label", maintain_order=True)
     rows = track(ordered.iter_rows(named=True), "Computing features", ordered.height)
     stream = (example for row in rows for example in examples.of(row))
-    parts = iter(lambda: list(islice(stream, _EXAMPLES_A_SUM)), [])
+    parts = iter(lambda: list(islice(stream, _EXAMPLES_PER_SUM)), [])
     sums: _Sums = {}
     work = partial(_sum_part, embed=embed)
     for of_part in parallel_map(work, parts, threads) if threads > 1 else map(work, parts):
@@ -92,6 +95,6 @@ def _total(sums: _Sums, bona_fide: bool, without: int | None) -> ClassSums:
     if not parts:
         raise PadlabError(
             f"The usable {'bona fide' if bona_fide else 'attack'} captures all lie in one "
-            "fold, so that fold cannot be predicted from the others. Add subjects."
+            "fold, so the other folds have none to learn from. Add such captures of more subjects."
         )
     return reduce(operator.add, parts)

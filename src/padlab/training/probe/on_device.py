@@ -1,4 +1,4 @@
-"""Embeddings from PyTorch, for a machine with a GPU."""
+"""Computing embeddings with PyTorch, on a machine with a GPU."""
 
 import hashlib
 import threading
@@ -20,7 +20,7 @@ BATCH = 128
 
 
 class DeviceEmbedder:
-    """Safe to share between threads."""
+    """Computes embeddings on a device, and caches them. Threads can share it."""
 
     def __init__(self, backbone: Backbone, device: torch.device, folder: Path) -> None:
         bf16 = bf16_pays(device)
@@ -38,7 +38,10 @@ class DeviceEmbedder:
 
 
 class BatchedBackbone:
-    """Safe to share between threads, which then fill their batches while the device works."""
+    """Runs a backbone on batches of one size.
+
+    Threads can share it. They then fill their batches while the device works.
+    """
 
     def __init__(self, backbone: Backbone, device: torch.device, size: int, *, bf16: bool) -> None:
         self.size, self._device, self._bf16 = size, device, bf16
@@ -51,7 +54,7 @@ class BatchedBackbone:
         return torch.cat(batches).cpu().numpy()
 
     def _launch(self, captures: Sequence[GraphInputs]) -> torch.Tensor:
-        # Kernels are chosen by shape, so a short batch would round differently.
+        # A short batch is padded, since another shape would get kernels that round differently.
         full = [*captures, *[captures[0]] * (self.size - len(captures))]
         views, on_cuda = [], self._device.type == "cuda"
         for name, first in full[0].items():

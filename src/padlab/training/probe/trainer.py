@@ -1,4 +1,7 @@
-"""A linear head on a frozen backbone. On a CPU, the deployed graph gives its features."""
+"""Fitting a linear head on a frozen backbone.
+
+On a CPU, the features come from the ONNX graph that will be deployed.
+"""
 
 from dataclasses import replace
 
@@ -20,12 +23,12 @@ from padlab.training.probe.on_device import DeviceEmbedder
 def train(job: Job) -> Trained:
     assert job.backbone is not None
     examples, gpu = Examples(job), best_gpu()
-    taught, notes = examples.attack_families, examples.notes
+    families, notes = examples.attack_families, examples.notes
     if gpu:
         embedder = DeviceEmbedder(job.backbone, gpu, job.cache.folder)
         head, *fold_heads = fit_heads(examples, embedder.embed, usable_cores())
         graph = export_graph(job, job.backbone, head)
-        return Trained(graph, tuple(fold_heads), (), notes, taught)
+        return Trained(graph, tuple(fold_heads), (), notes, families)
     fp32 = export_graph(
         job, job.backbone, LinearHead(np.zeros(job.backbone.width, np.float32), 0.0)
     )
@@ -34,4 +37,4 @@ def train(job: Job) -> Trained:
     head, *fold_heads = fit_heads(examples, classifier.embed)
     classifier.head = head
     form = replace(form, graph=with_head(form.graph, head), classifier=classifier)
-    return Trained(with_head(fp32, head), tuple(fold_heads), (), notes, taught, form)
+    return Trained(with_head(fp32, head), tuple(fold_heads), (), notes, families, form)
