@@ -47,7 +47,7 @@ export class Display {
     for (const end of ["lowest", "highest"]) this.part(end).textContent = words[end];
   }
 
-  /** Shows the camera's stream, or with none an empty stage. */
+  /** Shows the camera's stream, or an empty stage if `stream` is null. */
   stream(stream, { mirrored = false, note = "" } = {}) {
     this.video.srcObject = stream;
     this.video.hidden = !stream;
@@ -65,25 +65,25 @@ export class Display {
     image.hidden = !address;
   }
 
-  /** Replaces whatever was said, with any verdict and its boxes. */
+  /** Shows a message, and clears the previous one along with any verdict and its boxes. */
   say(key, values) {
     const [headline, advice] = this.words()[key];
     this.#announce(headline, filled(advice, values), "");
   }
 
   progress(share) {
-    // Whole tens, since a screen reader speaks every change.
+    // The percentage moves in steps of ten, since a screen reader speaks every change.
     this.say("loading", { percent: 10 * Math.floor(10 * share) });
     Object.assign(this.part("progress"), { hidden: false, value: share });
   }
 
-  /** Dims a verdict whose successor is overdue. */
+  /** Dims the verdict, for when the next one is overdue. */
   fade() {
     this.part("layout").dataset.decision = "";
     this.part("boxes").replaceChildren();
   }
 
-  /** `size` is that of the picture on the stage, if the boxes belong on it. */
+  /** Shows a verdict. With `size`, the size of the picture on the stage, it also draws the boxes. */
   verdict(answer, { size, withScore }) {
     const words = this.words();
     this.#announce(words[answer.decision], adviceOn(answer, words), answer.decision);
@@ -119,7 +119,7 @@ export class Display {
       const group = add(drawing, "g", { "data-decision": decision, class: counted ? "" : "uncounted" });
       add(group, "rect", { ...box, x });
       if (score === null) continue;
-      // Colour alone would tell some people nothing.
+      // Each box gets a label, since some people cannot tell the colours apart.
       const label = add(group, "text", { y: Math.max(box.y - size / 2, size), "font-size": size });
       label.textContent = counted ? words[decision] : filled(words.notCounted, { verdict: words[decision] });
       label.setAttribute("x", Math.max(0, Math.min(x, width - label.getComputedTextLength())));
@@ -135,7 +135,7 @@ function adviceOn({ decision, code, reason, regions, threshold }, words) {
   return regions.some(({ score }) => score !== null && score < threshold) ? words.smallerLooksCopied : "";
 }
 
-/** With enough digits that a score just under the threshold does not look equal to it. */
+/** Formats both numbers with enough digits that a score just under the threshold does not look equal to it. */
 function distinctly(score, threshold) {
   let digits = 3;
   while (digits < 8 && score < threshold && score.toFixed(digits) === threshold.toFixed(digits)) digits++;

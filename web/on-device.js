@@ -14,7 +14,7 @@ export class OnDevice {
     this.runtime = new URL(runtime, document.baseURI).href;
   }
 
-  /** Downloads the file once. `onProgress` gets the share that has come. */
+  /** Downloads the file once. `onProgress` is called with the share that has been downloaded. */
   prepare(onProgress) {
     this.onProgress = onProgress;
     this.#prepared ??= this.#load().catch((error) => {
@@ -36,7 +36,7 @@ export class OnDevice {
     await this.#ask({ model: this.model, runtime: this.runtime });
   }
 
-  /** The answer has the fields of the service's. */
+  /** Judges a picture. The answer has the same fields as the HTTP service's. */
   async check(capture, { preview }) {
     const pixels = await pixelsOf(capture);
     const { width, height } = pixels;

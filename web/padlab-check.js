@@ -1,5 +1,5 @@
 // <padlab-check>: shows the camera, advises the person, and fires `result` with the verdict.
-// It holds no rule of its own. The service, or the portable file, decides every picture.
+// The element decides nothing itself. The service, or the portable file, judges every picture.
 
 import { closeCamera, nextFrame, openCamera, pause } from "./camera.js";
 import { Display } from "./display.js";
@@ -23,8 +23,8 @@ export class PadlabCheck extends HTMLElement {
   #display = new Display(this.attachShadow({ mode: "open" }), () => this.#words);
   #detector;
   #timers = [];
-  #waitingFor = "frozen"; // The words for a wait that has gone on too long.
-  // Aborted when the picture changes, so that a late answer is never shown over another picture.
+  #waitingFor = "frozen"; // This message is shown if the wait goes on too long.
+  // This is aborted when the picture changes, so that a late answer is never shown over another picture.
   #showing = new AbortController();
 
   connectedCallback() {
@@ -87,7 +87,7 @@ export class PadlabCheck extends HTMLElement {
     await this.#watch(signal);
   }
 
-  /** Judges a photo, or through the service a video too. Gives the result, if there is one. */
+  /** Judges a photo, or a video if the service is used. Returns the result, if there is one. */
   async checkFile(file) {
     const signal = this.#clear("checking", file.name);
     try {
@@ -117,7 +117,7 @@ export class PadlabCheck extends HTMLElement {
     return detector;
   }
 
-  /** One frame at a time, so that a slow detector is never sent a backlog. */
+  /** Judges the camera's frames one at a time, so that a slow detector never gets a backlog. */
   async #watch(signal) {
     while (!signal.aborted) {
       try {
@@ -141,7 +141,7 @@ export class PadlabCheck extends HTMLElement {
     }
   }
 
-  /** A verdict lasts as long as the next one can be expected to take, however slow the detector. */
+  /** Shows a verdict for as long as the next one should take, however slow the detector is. */
   #showForNow(answer, frame, took) {
     this.#cancelTimers();
     this.#show(answer, took < SLOW_MS && frame);
@@ -176,7 +176,7 @@ export class PadlabCheck extends HTMLElement {
     this.dispatchEvent(new CustomEvent("problem", { detail, bubbles: true, composed: true }));
   }
 
-  /** Stops the camera and empties the stage. Gives the signal of what is shown next. */
+  /** Stops the camera and empties the stage. Returns the abort signal for whatever is shown next. */
   #clear(message, note) {
     this.#showing.abort();
     this.#showing = new AbortController();

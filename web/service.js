@@ -1,4 +1,4 @@
-// Asking padlab's HTTP service.
+// Sending captures to padlab's HTTP service.
 
 import { Problem } from "./words.js";
 
@@ -24,14 +24,14 @@ export class Service {
 
   async prepare() {}
 
-  /** With `preview`, the service draws the picture, since a browser cannot show every format. */
+  /** Judges a capture. With `preview`, the service returns it as a JPEG, since browsers cannot show every format. */
   async check(capture, { signal, patience, preview }) {
     const { token, group, device } = this.settings();
     const address = new URL("v1/check", this.address);
     for (const [name, value] of Object.entries({ group, device, preview })) {
       if (value) address.searchParams.set(name, value);
     }
-    // Otherwise a folder, or a file that has gone, would look like a lost connection.
+    // The file is read first, or a folder or a deleted file would look like a lost connection.
     const body = await capture.arrayBuffer().catch(() => Promise.reject(new Problem("badFile")));
     // AbortSignal.any would do this, but Safari has it only from 17.4.
     const request = new AbortController();

@@ -1,4 +1,4 @@
-// All that the component says. Set the element's `words` to replace any of them.
+// These are all the texts that the component shows. Set the element's `words` to replace any of them.
 // A pair is a headline and what to do next. Names in braces are filled in.
 
 export const WORDS = {
@@ -19,7 +19,7 @@ export const WORDS = {
   oneLooksCopied: "At least one in view looks like a copy. Try again with only one in view.",
   smallerLooksCopied: "A smaller one in view looks not live, and was not counted.",
 
-  // Advice by the `code` of an answer with no decision.
+  // An answer with no decision gets the advice for its `code`.
   no_face: "No face was found. Look at the camera, with your whole face in view.",
   no_finger: "No fingertip was found. Hold one in front of a plain background.",
   too_small: "That is too far away. Move closer to the camera.",
@@ -61,7 +61,7 @@ export const WORDS = {
   insecure: ["Camera not allowed here", "Open this page over HTTPS or at localhost."],
 };
 
-/** Something went wrong that the user is told about. Its message is a key of the words. */
+/** A Problem is an error that is shown to the user. Its message is a key of WORDS. */
 export class Problem extends Error {}
 
 export function filled(text, values = {}) {

@@ -1,4 +1,4 @@
-// Downloads, keeps and runs a portable file. All the rules of the verdict are in that file.
+// This worker downloads, caches and runs a portable file. All the rules of the verdict are in that file.
 
 const CACHE = "padlab";
 const METADATA_FIELD = 14;
@@ -24,11 +24,11 @@ async function load({ model, runtime }) {
   ort.env.logLevel = "error";
   metadata = metadataOf(content);
   session = await ort.InferenceSession.create(content);
-  // Only a file that has loaded is kept. A full disk costs no more than another download.
+  // A file is cached only once it has loaded. If the disk is full, it is just downloaded again next time.
   if (toKeep) await cache?.put(model, new Response(content, { headers: toKeep })).catch(() => {});
 }
 
-/** The kept copy serves while the server's is the same, and while the server is out of reach. */
+/** Returns the cached file if the server's copy is unchanged or unreachable, and otherwise downloads it. */
 async function download(address, cache) {
   const kept = await cache?.match(address);
   if (kept) {
@@ -53,14 +53,14 @@ function versionOf(headers) {
   return JSON.stringify([headers.get("ETag"), headers.get("Last-Modified")]);
 }
 
-/** onnxruntime-web does not give a model's metadata, so it is read from the file's own fields. */
+/** Reads a model's metadata from the file's bytes, since onnxruntime-web does not expose it. */
 function metadataOf(model) {
   const text = new TextDecoder();
   const entries = [...fieldsOf(model)].filter(([number]) => number === METADATA_FIELD);
   return Object.fromEntries(entries.map(([, entry]) => [...fieldsOf(entry)].map(([, part]) => text.decode(part))));
 }
 
-/** The number and bytes of each field of a Protocol Buffers message that is not a whole number. */
+/** Yields the number and bytes of each length-delimited field of a Protocol Buffers message. */
 function* fieldsOf(bytes) {
   let position = 0;
   const wholeNumber = () => {

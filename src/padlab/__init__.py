@@ -36,8 +36,8 @@ if TYPE_CHECKING:
     from padlab.scoring.detector import Detector as Detector
     from padlab.support.errors import PadlabError as PadlabError
 
-# Loaded on first use, so that a command pays only for the libraries it needs.
-_HOMES = {
+# Each name is imported on first use, so that a command loads only the libraries that it needs.
+_MODULE_OF = {
     "Audit": "padlab.report.results",
     "Candidate": "padlab.auditing.compare",
     "Check": "padlab.runtime.checking.checks",
@@ -71,10 +71,10 @@ def __getattr__(name: str) -> Any:
         return importlib.import_module("importlib.metadata").version("padlab")
     if name == "metrics":
         return importlib.import_module("padlab.metrics")
-    if name not in _HOMES:
+    if name not in _MODULE_OF:
         raise AttributeError(f"module 'padlab' has no attribute {name!r}")
-    return getattr(importlib.import_module(_HOMES[name]), name)
+    return getattr(importlib.import_module(_MODULE_OF[name]), name)
 
 
 def __dir__() -> list[str]:
-    return [*_HOMES, "metrics", "__version__"]
+    return [*_MODULE_OF, "metrics", "__version__"]

@@ -63,9 +63,9 @@ def test_a_threshold_records_its_runtime(tiny_run):
 def test_a_runtime_that_may_round_int8_otherwise_is_named(
     tiny_run, tmp_path, monkeypatch, capsys, fixed_with, running, is_said
 ):
-    monkeypatch.setattr(runtime_versions, "RUNNING", running)
+    monkeypatch.setattr(runtime_versions, "INSTALLED_VERSION", running)
     padlab.Detector.load(as_int8(tiny_run, tmp_path, fixed_with))
-    assert (f"this is {running}" in capsys.readouterr().err) == is_said
+    assert (f"{running} is installed" in capsys.readouterr().err) == is_said
 
 
 def test_the_install_allows_just_the_supported_versions():

@@ -79,7 +79,9 @@ def test_group_fills_in_for_rows_that_have_none():
     write_warmth(Path("grouped"), by_group={"dark": 0.6, "light": 0.95})
     rows = [{"path": "data/live/1.png", "tone": tone} for tone in ("Dark", "")]
     write_rows(Path("list.csv"), rows)
-    assert "data/live/1.png: This detector treats people" in refusal("score", "grouped", "list.csv")
+    assert "data/live/1.png: This detector's settings depend" in refusal(
+        "score", "grouped", "list.csv"
+    )
     rows = scored("list.csv", "--group", "LIGHT", detector="grouped")
     assert [(row["processed_as"], row["decision"]) for row in rows] == [
         ("dark", "bona_fide"),

@@ -304,5 +304,7 @@ def test_a_capture_that_is_sent_as_text_is_refused_with_what_to_send(start, body
 
 def test_an_option_that_would_have_no_effect_is_refused(start):
     client, files = start(), {"file": b"anything"}
-    assert "'group' is no file" in client.post("/v1/check", files=files, data={"group": "a"}).text
+    assert (
+        "'group' is not a file" in client.post("/v1/check", files=files, data={"group": "a"}).text
+    )
     assert "no option 'grup'" in client.post("/v1/check?grup=a", files=files).text

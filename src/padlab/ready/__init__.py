@@ -1,1 +1,1 @@
-"""The detectors that need no training."""
+"""The ready detectors, which are loaded by name and need no training."""

@@ -1,4 +1,4 @@
-"""A detector by its folder or by its name."""
+"""Finding a detector by its folder or by its name."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -11,7 +11,10 @@ from padlab.support.files import bytes_digest
 
 
 def find_detector(folder: Path) -> StoredDetector:
-    """A ready detector's name stands for it, unless there is a folder of that name."""
+    """Read a detector folder, or build the ready detector of that name.
+
+    If a folder has the same name as a ready detector, the folder is used.
+    """
     if str(folder) not in READY or folder.is_dir():
         return read_detector(folder)
     if str(folder) == "silent-face":

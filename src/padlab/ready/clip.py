@@ -13,17 +13,23 @@ from padlab.runtime.imaging.preparation import view_input
 
 SIDE, WIDTH = 224, 768
 PROJECTION = "projection"
-"""The output with the picture's unit vector in the space that CLIP shares with text."""
+"""This output is the picture's unit vector in the space that CLIP shares with text."""
 
 _PATCH, _HEADS, _BLOCKS, _PROJECTED_WIDTH = 16, 12, 12, 512
 _EMBEDDING_BLOCK = 10
-"""The last two blocks serve CLIP's own task, and carry over to a new camera worse."""
+"""The embedding is taken after this block.
+
+The last two blocks are specialised for CLIP's own task, and generalise less well to a new camera.
+"""
 _MEAN, _DEVIATION = (0.48145466, 0.4578275, 0.40821073), (0.26862954, 0.26130258, 0.27577711)
 _QUICK_GELU_SLOPE = np.float32(1.702)
 
 
 def image_tower(weights: Path) -> Graph:
-    """From OpenCLIP's file. It outputs the class token after block 10, and the projection."""
+    """Build the image encoder from OpenCLIP's weights file.
+
+    The graph has two outputs: the class token after block 10, and the projection.
+    """
     with safe_open(weights, "np") as file:
         names = [name for name in file.offset_keys() if name.startswith("visual.")]
         tower = _Tower({name.removeprefix("visual."): file.get_tensor(name) for name in names})
@@ -38,7 +44,10 @@ def image_tower(weights: Path) -> Graph:
 
 
 class _Tower:
-    """Appends the steps of the network to a graph. Each method returns its output's name."""
+    """This builder appends the network's operators to a graph.
+
+    Each method returns the name of the tensor that it produces.
+    """
 
     def __init__(self, weights: dict[str, Floats]) -> None:
         self._weights = weights
@@ -84,7 +93,8 @@ class _Tower:
             bounds = [self.graph.constant([value], np.int64) for value in (0, 1, 1)]
             tokens, mixed = (self.step("Slice", own, *bounds) for own in (tokens, mixed))
         tokens = self.step("Add", tokens, self._layer(LINEAR, mixed, *parameters("attn.out_proj.")))
-        # CLIP's x × sigmoid(1.702 x) is SiLU between two scaled layers, and SiLU has a fast kernel.
+        # CLIP's activation, x × sigmoid(1.702 x), equals SiLU if the layers before and after it are
+        # rescaled. SiLU is used because it has a fast kernel.
         up = (values * _QUICK_GELU_SLOPE for values in parameters("mlp.c_fc."))
         hidden = self._layer(LINEAR, self._norm(tokens, f"{name}.ln_2"), *up)
         active = self.step("Mul", hidden, self.step("Sigmoid", hidden))

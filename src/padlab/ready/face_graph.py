@@ -15,7 +15,11 @@ from padlab.runtime.classifier import CEILING, COVERED, EMBEDDING
 
 
 def face_graph(weights: Path, numbers: Mapping[str, Floats], precision: str) -> bytes:
-    """`numbers` holds the head, the prompts' vectors, and what the int8 form is built from."""
+    """Build padlab-face's ONNX graph in the given precision.
+
+    `numbers` holds the head's weights, the vectors of the text prompts, and the arrays that the
+    int8 graph is built from.
+    """
     graph = image_tower(weights)
     _add_prompts(graph, numbers)
     if precision == "int8":
@@ -28,7 +32,7 @@ def face_graph(weights: Path, numbers: Mapping[str, Floats], precision: str) -> 
 
 def _add_prompts(graph: Graph, numbers: Mapping[str, Floats]) -> None:
     def likeness(prompts: str) -> str:
-        """The logarithm of the summed odds that CLIP gives these prompts."""
+        """Add nodes that compute the log-sum-exp of CLIP's logits for these prompts."""
         each = graph.emit("MatMul", [PROJECTION, graph.constant(numbers[prompts].T)], prompts)
         return graph.emit("ReduceLogSumExp", [each], f"{prompts}.summed")
 

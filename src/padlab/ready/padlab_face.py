@@ -1,6 +1,6 @@
-"""padlab-face: the published CLIP weights under numbers that ship with padlab.
+"""padlab-face: the published CLIP weights, combined with fitted arrays that ship with padlab.
 
-scripts/fit_padlab_face.py writes those numbers. The manual's model card gives their terms.
+scripts/fit_padlab_face.py writes those arrays. The manual's model card gives their terms of use.
 """
 
 from collections.abc import Mapping
@@ -28,11 +28,13 @@ _CLIP = "vit_base_patch16_clip_224.openai"
 
 
 class Card(BaseModel):
+    """The card describes padlab-face. It is stored in card.json."""
+
     spec: DetectorSpec
     thresholds: dict[str, Threshold]
-    """By the detector's name."""
+    """This maps each ready detector's name to its threshold."""
     captures: list[str]
-    """The digest of each file that it was fitted on."""
+    """This lists the digest of each file that padlab-face was trained on."""
 
 
 @cache
@@ -47,14 +49,17 @@ def padlab_face(name: str = DEFAULT_DETECTOR) -> StoredDetector:
 
 
 def graph(precision: str) -> bytes:
-    """With its head. The int8 form is cached, and is the same on every machine."""
+    """Return padlab-face's ONNX graph, including its head.
+
+    The int8 graph is cached, and is the same on every machine.
+    """
     if precision != "int8":
         return _build(precision)
     return hub.built_once("padlab-face.onnx", card().spec.files[CLASSIFIER_FILE], _build)
 
 
 def evidence() -> "HeadStatistics":
-    """The class sums that its head was fitted from."""
+    """Return the per-class sums of embeddings from which padlab-face's head was fitted."""
     from padlab.graphs.discriminant import HeadStatistics
 
     return HeadStatistics.unpacked(_arrays(SUMS_FILE))
@@ -67,8 +72,10 @@ def clip_weights() -> Path:
         "open_clip_model.safetensors",
         PINS[repository],
         local_name=f"{_CLIP}.safetensors",
-        notice="padlab-face needs OpenAI's CLIP weights, which are 600 MB and are downloaded once. "
-        "`padlab models` gives their terms.",
+        notice=(
+            "padlab-face needs OpenAI's CLIP weights, which are 600 MB and are downloaded once. "
+            "Run `padlab models` to see their terms of use."
+        ),
     )
 
 

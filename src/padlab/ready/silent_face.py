@@ -14,7 +14,10 @@ _SOURCES = (
     "c175efef505bc275f7835cc9aa2aecab305ac184/weights",
     "https://github.com/yakhyo/face-anti-spoofing/releases/download/weights",
 )
-"""The commit that padlab is tested with, and the release that the publisher's README links to."""
+"""The files come from the commit that padlab is tested with, or else from a release.
+
+That release is the one that the publisher's README links to.
+"""
 _SHA256 = {
     "MiniFASNetV2.onnx": (
         "4eed38f0bde33c9b805942a5f25e42ce1161e2bda545254be622be957727794e",
@@ -25,7 +28,7 @@ _SHA256 = {
         "ebab7f90c7833fbccd46d3a555410e78d969db5438e169b6524be444862b3676",
     ),
 }
-"""Of each network's file at each source."""
+"""Each network has one hash for each of `_SOURCES`, in the same order."""
 _CROP_SCALES = {"MiniFASNetV2.onnx": 2.7, "MiniFASNetV1SE.onnx": 4}
 _SIZE, _CLASSES, _BONA_FIDE = 80, 3, 1
 _NOTICE = (

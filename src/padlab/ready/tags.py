@@ -1,4 +1,4 @@
-"""What a face shows, such as glasses, from the likeness of its picture to descriptions.
+"""Tagging what a face shows, such as glasses, by comparing its picture with text descriptions.
 
 It uses padlab-face's copy of CLIP. scripts/fit_tags.py writes the descriptions' vectors.
 """
@@ -21,7 +21,10 @@ _HEAD_AND_HAT = View(scale=1.7, size=clip.SIDE)
 
 
 class Projector:
-    """Gives a face's vector in the space that CLIP shares with text. Threads may share it."""
+    """A projector computes a face's vector in the space that CLIP shares with text.
+
+    It is safe to share between threads.
+    """
 
     def __init__(self) -> None:
         model = onnx.load_model_from_string(padlab_face.graph("int8"))
@@ -34,7 +37,7 @@ class Projector:
 
 
 def likeness(vector: NDArray[np.float32], descriptions: NDArray[np.float32]) -> NDArray[np.float64]:
-    """The logarithm of the mean odds that CLIP gives the descriptions."""
+    """Return the log-mean-exp of CLIP's logits for these descriptions."""
     summed = np.logaddexp.reduce(vector @ descriptions.T, axis=-1)
     return np.asarray(summed - np.log(len(descriptions)), np.float64)
 

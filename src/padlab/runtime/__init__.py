@@ -1,1 +1,1 @@
-"""From a picture to a verdict. It imports no table, report or training library."""
+"""Judging a capture with a detector. This package imports no table, report or training library."""

@@ -1,4 +1,4 @@
-"""The forms in which a caller hands over a capture."""
+"""The forms in which a caller can pass a capture."""
 
 import os
 from collections.abc import Sequence
@@ -12,12 +12,12 @@ from padlab.runtime.imaging.decode import ImageSource
 from padlab.support.errors import PadlabError
 
 Capture: TypeAlias = ImageSource | Sequence[ImageSource]
-"""An image, a video as a path or bytes, or the frames of a clip."""
+"""A capture is an image, a video (as a path or bytes), or the frames of a clip."""
 Channels: TypeAlias = Literal["rgb", "bgr"]
 
 
 def frames_of(capture: Capture) -> Sequence[ImageSource] | None:
-    """The frames, where the capture is a list or a stack of them."""
+    """Return the frames if the capture is a list or a 4-D array of them, and otherwise None."""
     stacked = isinstance(capture, np.ndarray) and capture.ndim == 4
     if not (stacked or isinstance(capture, list | tuple)):
         return None
@@ -28,9 +28,13 @@ def frames_of(capture: Capture) -> Sequence[ImageSource] | None:
 
 
 def in_rgb(image: object, channels: Channels | None) -> ImageSource:
-    """Nothing in an array says whether it is RGB or BGR, and the wrong order skews every score."""
+    """Validate an image, and convert it to RGB if it is a BGR array.
+
+    An array does not record its channel order, and the wrong order skews every score, so the caller
+    must state it.
+    """
     if channels not in (None, "rgb", "bgr"):
-        raise PadlabError(f"channels is 'rgb' or 'bgr', not {channels!r}.")
+        raise PadlabError(f"channels must be 'rgb' or 'bgr', not {channels!r}.")
     if isinstance(image, np.ndarray):
         return _array_in_rgb(image, channels)
     if isinstance(image, bytearray | memoryview):
@@ -38,13 +42,13 @@ def in_rgb(image: object, channels: Channels | None) -> ImageSource:
     if not isinstance(image, str | os.PathLike | bytes | Image.Image):
         hint = " cv2.imread returns None for a file that it cannot read." if image is None else ""
         raise PadlabError(
-            "A capture is a path, bytes, a PIL image, an array or a list of frames, not "
+            "A capture must be a path, bytes, a PIL image, an array or a list of frames, not "
             f"{type(image).__name__}.{hint}"
         )
     if channels == "bgr":
         raise PadlabError(
-            "channels='bgr' is for arrays: files and PIL images state their own colours. Pass the "
-            "array itself, or leave channels out."
+            "channels='bgr' is for arrays only, since files and PIL images record their own "
+            "channel order. Pass the array itself, or leave channels out."
         )
     return image
 
@@ -54,15 +58,15 @@ def _array_in_rgb(array: NDArray[Any], channels: Channels | None) -> NDArray[Any
     shaped = array.size > 0 and (grey or array.shape[2:] in ((3,), (4,)))
     if not shaped or array.dtype not in (np.uint8, np.uint16):
         raise PadlabError(
-            "An image array is height × width × 3, of uint8 from 0 to 255. This one is "
-            f"{' × '.join(map(str, array.shape))}, of {array.dtype}."
+            "An image array must have the shape height × width × 3, and hold uint8 values from 0 "
+            f"to 255. This one is {' × '.join(map(str, array.shape))}, of {array.dtype}."
         )
     if grey:
         return array.reshape(array.shape[:2])
     if channels is None:
         raise PadlabError(
-            "An array does not say its channel order. Pass channels='bgr' if it came from OpenCV, "
-            "or channels='rgb' if it came from Pillow, imageio or PyAV."
+            "padlab cannot tell an array's channel order. Pass channels='bgr' if it came from "
+            "OpenCV, or channels='rgb' if it came from Pillow, imageio or PyAV."
         )
     if channels == "rgb":
         return array

@@ -1,8 +1,8 @@
-"""A classifier graph on ONNX Runtime.
+"""Running a classifier graph on ONNX Runtime.
 
-A graph takes one capture at a time, so no score can depend on its batch mates. Its output `logit`
-is the log odds of bona fide. One with a linear head also outputs `embedding`, the head's input.
-padlab-face also outputs `ceiling` and `covered`: see `Outputs`.
+A graph takes one capture at a time, so a score never depends on other captures in a batch. The
+output `logit` is the log odds of bona fide. A graph with a linear head also outputs `embedding`,
+which is the head's input. padlab-face also outputs `ceiling` and `covered`: see `Outputs`.
 """
 
 import math
@@ -25,21 +25,23 @@ _MOST_THREADS_A_CAPTURE = 4
 
 @dataclass(frozen=True)
 class Outputs:
+    """These are the classifier's outputs for one region."""
+
     logit: float
     embedding: NDArray[np.float32] | None
     ceiling: float = math.inf
-    """The log odds that a second test, for masks, gives. `logit` is never higher."""
+    """This is the log odds of bona fide from a second test, for masks. It caps `logit`."""
     covered: float = -math.inf
-    """The log odds that the mouth and nose are covered."""
+    """This is the log odds that the mouth and nose are covered."""
 
 
 def probability(logit: float) -> float:
-    """In double precision, since single precision would tie all confident scores at 1."""
+    """Return the sigmoid in float64, since float32 would round all confident scores to 1."""
     return float(np.exp(-np.logaddexp(0.0, -logit)))
 
 
 class Classifier:
-    """Safe to share between threads. Its scores do not depend on `threads`."""
+    """A classifier is safe to share between threads. Its scores do not depend on `threads`."""
 
     def __init__(self, graph: bytes, *, threads: int | None = None, provider: str = "cpu") -> None:
         self._graph, self._workers = graph, threads or usable_cores()
@@ -61,9 +63,9 @@ class Classifier:
         return Outputs(embedding=embedding, **numbers)
 
     def map(self, work: Callable[[Item], Done], items: Sequence[Item]) -> Iterator[Done]:
-        """Do work that calls `run` on several items at once, and yield the results in order.
+        """Apply `work`, which calls `run`, to the items in parallel. Yield the results in order.
 
-        Each item gets one core, so that one's decoding overlaps another's inference.
+        Each item gets one core, so that one item is decoded while another is classified.
         """
         if self._workers == 1 or len(items) <= self._workers:
             return map(work, items)

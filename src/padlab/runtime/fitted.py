@@ -1,7 +1,7 @@
 """The record of the captures that a detector was fitted on.
 
-It would let anyone confirm that a given photo trained the detector. So it lies beside the
-detector's folder and not in it, and only its owner can read it.
+Anyone who has the record can confirm that a given photo trained the detector. It is therefore kept
+beside the detector's folder rather than in it, and only its owner can read it.
 """
 
 import os
@@ -17,33 +17,37 @@ from padlab.support.validation import validating
 
 class _Record(BaseModel):
     classifier: str
-    """The SHA-256 of the detector's classifier, since another detector may take its place."""
+    """This is the classifier's SHA-256, which shows if the detector has since been replaced."""
     captures: dict[str, FittedRole]
 
 
 def capture_digest(path: Path) -> str:
-    """Identifies a file's content. 96 bits keep a detector's list of them small."""
-    if path.stat().st_size == 0:  # empty files are no copies of one capture
+    """Return a hash of a file's content, cut to 96 bits to keep the record small."""
+    # Empty files are hashed by their path, so that they do not count as copies of each other.
+    if path.stat().st_size == 0:
         return bytes_digest(os.fsencode(path.absolute()))[:24]
     return file_digest(path)[:24]
 
 
-def _beside(folder: Path) -> Path:
+def _record_path(folder: Path) -> Path:
     own = folder.resolve()
     return own.with_name(f"{own.name}.fitted.json")
 
 
 def write_fitted(folder: Path, classifier: str, captures: Mapping[str, FittedRole]) -> None:
     if not captures:
-        _beside(folder).unlink(missing_ok=True)
+        _record_path(folder).unlink(missing_ok=True)
         return
     record = _Record(classifier=classifier, captures=dict(sorted(captures.items())))
-    write_file(_beside(folder), record.model_dump_json(), private=True)
+    write_file(_record_path(folder), record.model_dump_json(), private=True)
 
 
 def read_fitted(folder: Path, classifier: str) -> dict[str, FittedRole]:
-    """Empty for a detector that was passed on, or that another user opens."""
-    path = _beside(folder)
+    """Return the role of each capture that the detector was fitted on, by the capture's digest.
+
+    The result is empty if the detector was copied without its record, or another user opens it.
+    """
+    path = _record_path(folder)
     if not os.access(path, os.R_OK):
         return {}
     with validating(f"{path} is damaged", "Restore it, or delete it."):

@@ -1,4 +1,4 @@
-"""The detector folder: self-contained, hashed, and free of code."""
+"""Reading and writing a detector folder, which is self-contained, hashed and holds no code."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -25,7 +25,7 @@ class _Versioned(BaseModel):
 
 
 def write_detector(detector: StoredDetector, folder: Path) -> None:
-    """Write the folder whole, replacing a detector that is there and nothing else."""
+    """Write a detector folder. An existing detector is replaced, but other files never are."""
     check_detector_output(folder, overwrite=True)
     files = {CLASSIFIER_FILE: detector.classifier}
     if detector.finder and detector.finder.graph:
@@ -45,12 +45,12 @@ def check_detector_output(folder: Path, *, overwrite: bool, inputs: Iterable[Pat
 
 
 def detector_folder(folder: Path) -> Path:
-    """A run folder stands for its detector."""
+    """Return the detector's folder inside a run folder, or else `folder` itself."""
     return folder / "detector" if (folder / "detector" / SPEC_FILE).is_file() else folder
 
 
 def run_of(folder: Path) -> Path | None:
-    """The finished run that this folder is, or whose detector it is."""
+    """Return the finished run that this folder is or belongs to, or None if there is none."""
     own = detector_folder(folder).resolve()
     return own.parent if own.name == "detector" and (own.parent / "run.json").is_file() else None
 
@@ -64,7 +64,7 @@ def read_detector(folder: Path) -> StoredDetector:
         finder = StoredFinder(spec.finder, graph)
     classifier = _read_hashed(folder, spec, CLASSIFIER_FILE)
     fitted = read_fitted(folder, spec.files[CLASSIFIER_FILE])
-    # Earlier releases kept this record in the folder. Users may delete it from there.
+    # Detectors from earlier releases have this record inside the folder, unless a user deleted it.
     if _FITTED in spec.files and (folder / _FITTED).exists():
         with validating(f"{folder / _FITTED} is damaged", _COPY_AGAIN):
             content = _read_hashed(folder, spec, _FITTED)
@@ -76,8 +76,9 @@ def read_detector(folder: Path) -> StoredDetector:
 def read_spec(path: Path) -> DetectorSpec:
     if not path.is_file():
         raise PadlabError(
-            f"{path.parent} is not a detector folder: it has no {SPEC_FILE}. `padlab run` writes "
-            "one as OUT/detector, and padlab-face is a ready one."
+            f"{path.parent} is not a detector folder: it has no {SPEC_FILE}. Give the folder "
+            "OUT/detector that `padlab run` writes, or the name of a ready detector, such as "
+            "padlab-face."
         )
     with validating(f"{path} is damaged", _COPY_AGAIN):
         content = _read_inside(path)
@@ -92,7 +93,7 @@ def read_spec(path: Path) -> DetectorSpec:
 
 
 def _from_format_2(spec: DetectorSpec) -> DetectorSpec:
-    """Formats 1 and 2 stored no limits, and kept attacks of no type under the name "None"."""
+    """Upgrade format 1 or 2, which have no limits and store untyped attacks under "None"."""
     stored = spec.threshold.attack_scores
     scores = {"attack" if kind == "None" else kind: own for kind, own in stored.items()}
     threshold = spec.threshold.model_copy(update={"attack_scores": scores})
@@ -110,8 +111,8 @@ def _read_hashed(folder: Path, spec: DetectorSpec, name: str) -> bytes:
         )
     if path.suffix == ".onnx" and not is_self_contained(content):
         raise PadlabError(
-            f"{path} takes weights from other files. Make the detector with `padlab import`, "
-            "which puts them in one."
+            f"{path} takes weights from other files (ONNX external data), which a detector may "
+            "not do. Make the detector with `padlab import`, which puts them in one file."
         )
     return content
 
@@ -119,6 +120,7 @@ def _read_hashed(folder: Path, spec: DetectorSpec, name: str) -> bytes:
 def _read_inside(path: Path) -> bytes:
     if path.resolve().parent != path.parent.resolve():
         raise PadlabError(
-            f"{path} is a link out of the detector folder. Put the file itself there."
+            f"{path} is a link out of the detector folder, which must be self-contained. Replace "
+            "the link with the file itself."
         )
     return path.read_bytes()

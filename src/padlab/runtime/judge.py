@@ -11,7 +11,7 @@ from typing import Literal, Self, TypeAlias, TypedDict, Unpack
 from padlab.runtime.captures import Capture, Channels, frames_of, in_rgb
 from padlab.runtime.checking import screening
 from padlab.runtime.checking.checks import CHECKS, NO_SCORE
-from padlab.runtime.checking.measures import outline
+from padlab.runtime.checking.measures import grey_thumbnail
 from padlab.runtime.classifier import Classifier, Outputs, probability
 from padlab.runtime.imaging.boxes import Box, given_box
 from padlab.runtime.imaging.crops import cut
@@ -39,31 +39,31 @@ from padlab.support.options import option
 Roi: TypeAlias = Literal["auto", "none"]
 
 MOST_UNCOUNTED = 8
-"""How many of the regions that do not count are scored, so that a crowd costs little."""
+"""At most this many uncounted regions are scored, so that a crowd does not slow down a check."""
 
 
-class Extent(TypedDict, total=False):
-    """How much is worked out for a picture, where padlab itself needs more or less than usual."""
+class PictureOptions(TypedDict, total=False):
+    """These options let padlab's own code ask for more or less work on a picture than usual."""
 
     embed: bool
-    """Keep the classifier's outputs in the result."""
+    """If true, the result keeps the classifier's outputs."""
     every_region: bool
-    """Also score the regions that do not count. That is the default."""
+    """If true, which is the default, the regions that do not count are scored too."""
     cut_to: float | None
-    """The classifier sees only this many times the largest region's box."""
+    """If set, the picture is first cropped to this multiple of the largest region's box."""
 
 
 @dataclass(frozen=True)
 class _Judged:
     result: Result
     uncounted: Sequence[list[Pixels]] = ()
-    """The crops of the regions that do not count, and are still to be scored."""
-    outline: Pixels | None = None
-    """Of a clip's frame, to tell whether the picture changes."""
+    """These are the crops of the regions that do not count, which are not scored yet."""
+    thumbnail: Pixels | None = None
+    """A clip's frame has this grey thumbnail, which shows whether the picture changes."""
 
 
 class Judge:
-    """Takes captures to verdicts with a stored detector. It is safe to share between threads."""
+    """A judge applies a stored detector to captures. It is safe to share between threads."""
 
     def __init__(
         self,
@@ -74,13 +74,14 @@ class Judge:
         provider: str = "cpu",
         classifier: Classifier | None = None,
     ) -> None:
-        """`classifier` is the stored graph, where that is open already."""
+        """Open the detector. Pass `classifier` to reuse one that already runs the stored graph."""
         if roi not in ("auto", "none"):
-            raise PadlabError(f"roi is 'auto' or 'none', not {roi!r}.")
+            raise PadlabError(f"roi must be 'auto' or 'none', not {roi!r}.")
         if unknown := [code for code in stored.spec.checks if code not in CHECKS]:
             raise PadlabError(
-                f"The detector needs the capture check '{unknown[0]}'. Install or import the "
-                f"package that has it, or score with {option('skip_checks', unknown[0])}."
+                f"The detector needs the capture check '{unknown[0]}', which is not registered. "
+                "Install or import the package that registers it, or score with "
+                f"{option('skip_checks', unknown[0])}."
             )
         self.spec = stored.spec
         self.fitted = stored.fitted
@@ -96,9 +97,9 @@ class Judge:
         return f"<Detector: {spec.model}, {spec.precision}, threshold {spec.threshold.value:.4g}>"
 
     def for_choosing_threshold(self) -> Self:
-        """A copy whose scores do not depend on its threshold, so that a new one can be chosen.
+        """Return a copy whose scores do not depend on its threshold, for choosing a new one.
 
-        It keeps the score of a borderline capture, and judges all of a clip's sampled frames.
+        The copy keeps the score of a borderline capture, and judges all of a clip's sampled frames.
         """
         other = copy.copy(self)
         other._chooses_threshold = True
@@ -114,18 +115,53 @@ class Judge:
         frames: int = DEFAULT_FRAMES,
         every_frame: bool = False,
     ) -> Result:
-        """Judge an image, a video or a list of frames. An unfit one gets no decision.
+        """Judge an image, a video or a list of frames.
 
-        Args:
-            capture: A path, a file's bytes, a PIL image, an array, or a list of those.
-            channels: The order of a colour array's channels, which is never assumed.
-            group: The person's group, for a detector that treats groups apart.
-            box: In pixels. It stands in for the finder, if the detector uses one.
-            frames: How many frames of a clip are sampled.
+        A capture that cannot be judged, such as a dark picture or a damaged file, gets the
+        decision "no_decision" and raises no error. A clip is accepted only if most of its sampled
+        frames are.
+
+        Parameters
+        ----------
+        capture : str, path, bytes, PIL image, array, or list of these
+            An image or a video, as a path or as the file's bytes; a PIL image; or a uint8 array of
+            height × width × 3. A list of images, or a 4-D array, is judged as one clip.
+        channels : {"rgb", "bgr"}, default=None
+            The channel order of a colour array, which must be given for one. Arrays from OpenCV
+            are "bgr". Leave it out for files and PIL images.
+        group : str, default=None
+            The person's group. It is needed only by a detector whose threshold or enhancement
+            depends on the group.
+        box : tuple of 4 floats, default=None
+            The face or fingertip as x, y, width and height, in pixels of the upright picture. It
+            is used instead of the detector's finder. A detector that judges whole images ignores
+            it.
+        frames : int, default=15
+            The number of frames to sample from a clip, at even steps.
+        every_frame : bool, default=False
+            Whether to judge all of a video's sampled frames. By default, they are judged in order
+            only until a majority of them has settled the decision, so that the rest could not
+            change it. The score and `Result.frames` then come from the frames that were judged.
+            A list of frames always has all of its sampled frames judged.
+
+        Returns
+        -------
+        Result
+            The decision and the score, or the reason why there is no decision.
+
+        Examples
+        --------
+        >>> import padlab
+        >>> detector = padlab.Detector.load("runs/a")
+        >>> detector.check("photo.png").decision
+        'bona_fide'
+        >>> import cv2
+        >>> detector.check(cv2.imread("photo.png"), channels="bgr").decision
+        'bona_fide'
         """
         group, box = self.known_group(group), None if box is None else given_box(box)
         if frames < 1:
-            raise PadlabError(f"frames is at least 1, not {frames}.")
+            raise PadlabError(f"frames must be at least 1, not {frames}.")
         listed = frames_of(capture)
         if listed is not None:
             stills = {i: in_rgb(listed[i], channels) for i in spread(len(listed), frames)}
@@ -133,7 +169,7 @@ class Judge:
                 (index, self._judge_picture(still, group, box, in_clip=True))
                 for index, still in stills.items()
             )
-            return self._of_clip(judged, len(stills), group, every_frame=True)
+            return self._judge_clip(judged, len(stills), group, every_frame=True)
         source = in_rgb(capture, channels)
         if isinstance(source, str | os.PathLike | bytes) and is_video(source):
             return self.check_video(
@@ -147,11 +183,11 @@ class Judge:
         *,
         group: str | None = None,
         box: Box | None = None,
-        **extent: Unpack[Extent],
+        **options: Unpack[PictureOptions],
     ) -> Result:
-        """Judge one picture, which is in RGB if it is an array."""
+        """Judge one picture. An array must be in RGB order."""
         group = self.known_group(group)
-        return self._completed(self._judge_picture(source, group, box, **extent), group)
+        return self._score_uncounted(self._judge_picture(source, group, box, **options), group)
 
     def check_video(
         self,
@@ -165,23 +201,26 @@ class Judge:
         embed: bool = False,
         every_region: bool = True,
     ) -> Result:
-        """Judge a video, which gets no decision if it is past `limits`."""
+        """Judge a video. A video that exceeds `limits` gets no decision."""
         group, box = self.known_group(group), None if box is None else given_box(box)
-        extent: Extent = {"embed": embed, "every_region": every_region}
+        options: PictureOptions = {"embed": embed, "every_region": every_region}
         try:
             timeline = read_timeline(video, limits)
             indices = timeline.sample(frames)
             with closing(decode_frames(video, timeline, indices, limits)) as pictures:
                 judged = (
-                    (index, self._judge_picture(image, group, box, in_clip=True, **extent))
+                    (index, self._judge_picture(image, group, box, in_clip=True, **options))
                     for index, image in pictures
                 )
-                return self._of_clip(judged, len(indices), group, every_frame=every_frame)
+                return self._judge_clip(judged, len(indices), group, every_frame=every_frame)
         except CaptureError as error:
             return Result.declined(error, self.threshold_for(group))
 
     def regions(self, image: Pixels, box: Box | None = None) -> tuple[Box, ...]:
-        """The boxes that count; none where the whole image is judged. No check is run."""
+        """Return the boxes that count, without running any capture check.
+
+        The result is empty if the detector judges the whole image.
+        """
         return tuple(self.locator.locate(image, box).counted)
 
     def _judge_picture(
@@ -191,19 +230,20 @@ class Judge:
         box: Box | None,
         *,
         in_clip: bool = False,
-        **extent: Unpack[Extent],
+        **options: Unpack[PictureOptions],
     ) -> _Judged:
         try:
-            if extent.get("cut_to"):  # A tighter crop needs more of the photo's pixels.
+            if options.get("cut_to"):  # A tighter crop needs more of the photo's pixels.
                 decoded = Decoded(decode_image(source))
             else:
                 decoded = decode_enough(source, self.spec, self.locator, box)
         except CaptureError as error:
             return _Judged(Result.declined(error, self.threshold_for(group)))
-        judged = self._judge(decoded, group, box, **extent)
+        judged = self._judge(decoded, group, box, **options)
         regions = (replace(r, box=r.box.scaled(decoded.reduction)) for r in judged.result.regions)
         result = replace(judged.result, regions=tuple(regions))
-        return replace(judged, result=result, outline=outline(decoded.image) if in_clip else None)
+        thumbnail = grey_thumbnail(decoded.image) if in_clip else None
+        return replace(judged, result=result, thumbnail=thumbnail)
 
     def _judge(
         self,
@@ -244,7 +284,8 @@ class Judge:
         waiting = others[:MOST_UNCOUNTED] if every_region else []
         return _Judged(result, [self.spec.crops(image, other) for other in waiting])
 
-    def _completed(self, judged: _Judged, group: str | None) -> Result:
+    def _score_uncounted(self, judged: _Judged, group: str | None) -> Result:
+        """Score the regions that do not count, and return the result with those scores."""
         regions = list(judged.result.regions)
         for position, crops in enumerate(judged.uncounted, start=len(judged.result.boxes)):
             logit = self.classifier.run(self.spec.inputs(crops, group)).logit
@@ -252,7 +293,7 @@ class Judge:
             regions[position] = replace(regions[position], score=score)
         return replace(judged.result, regions=tuple(regions))
 
-    def _of_clip(
+    def _judge_clip(
         self,
         sampled: Iterable[tuple[int, _Judged]],
         count: int,
@@ -260,12 +301,16 @@ class Judge:
         *,
         every_frame: bool,
     ) -> Result:
-        """Regions that do not count are scored in the deciding frame alone."""
+        """Combine the results of a clip's frames, stopping once the decision is settled.
+
+        `count` is the number of sampled frames. Regions that do not count are scored only in the
+        deciding frame.
+        """
         frames, results, still = {}, {}, None
         for number, judged in sampled:
             frames[number], results[number] = judged, judged.result
-            outlines = [own.outline for own in frames.values() if own.outline is not None]
-            still = screening.of_clip(self.spec.checks, outlines, self.spec.limits)
+            thumbnails = [own.thumbnail for own in frames.values() if own.thumbnail is not None]
+            still = screening.across_frames(self.spec.checks, thumbnails, self.spec.limits)
             may_stop = not (every_frame or self._chooses_threshold or still) and len(frames) > 1
             if may_stop and is_settled(results.values(), count):
                 break
@@ -276,7 +321,7 @@ class Judge:
             }
         index = deciding_frame(results)
         if index is not None:
-            results[index] = self._completed(frames[index], group)
+            results[index] = self._score_uncounted(frames[index], group)
         return Result.of_clip(results, self.threshold_for(group))
 
     def classify(self, image: Pixels, boxes: Sequence[Box], group: str | None) -> list[Outputs]:
@@ -290,21 +335,25 @@ class Judge:
         return self.spec.threshold.by_group.get(group or "", self.spec.threshold.value)
 
     def known_group(self, typed: str | None) -> str | None:
-        """The detector's spelling of a group. A detector that needs one never assumes it."""
+        """Return the detector's own spelling of a group, or None if it does not use groups.
+
+        If the detector needs a group, a missing or unknown one is an error. It is never guessed.
+        """
         groups = self.spec.groups
         if groups is None:
             return None
         for value in groups.values:
             if typed and value.casefold() == typed.strip().casefold():
                 return value
+        found = f"{typed!r} was given" if typed else "none was given"
         raise PadlabError(
-            f"This detector treats people by their {groups.column}, so each capture needs one of "
-            f"{listing(groups.values)}; it got {repr(typed) if typed else 'none'}. Pass the group "
+            f"This detector's settings depend on the person's {groups.column}, so each capture "
+            f"needs one of {listing(groups.values)}, but {found}. Pass the group "
             f"({option('group')}), or score a manifest with a '{groups.column}' column."
         )
 
 
 def _cut_to(image: Pixels, box: Box | None, scale: float) -> Pixels:
     if box is None:
-        raise CaptureError("no box to cut to", "bad_box")
+        raise CaptureError("there is no box to crop the picture to", "bad_box")
     return cut(image, box, scale)

@@ -1,4 +1,4 @@
-"""Finding the regions of a picture, which judging and training both start with."""
+"""Finding the regions of a picture. Both judging and training start with this step."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -17,9 +17,9 @@ from padlab.support.errors import CaptureError, Code
 @dataclass(frozen=True)
 class Located:
     found: Sequence[Box]
-    """Widest first."""
+    """These are all the boxes that were found, widest first."""
     shots: Sequence[Shot]
-    """One for each region that counts, or one for the whole picture."""
+    """There is one shot for each region that counts, or a single one for the whole picture."""
 
     @property
     def counted(self) -> list[Box]:
@@ -27,7 +27,10 @@ class Located:
 
 
 class Locator:
-    """Safe to share between threads. With `whole`, or with no finder, no region is looked for."""
+    """A locator finds the regions of a picture. It is safe to share between threads.
+
+    If `whole` is set, or there is no finder, it takes the whole picture as the one region.
+    """
 
     def __init__(
         self,
@@ -42,11 +45,15 @@ class Locator:
         self._faces = opened if isinstance(opened, FaceFinder) else None
 
     def locate(self, image: Pixels, box: Box | None, checks: Collection[Code] = ()) -> Located:
-        """A given box stands in for the finder. One of `checks` may say why nothing is found."""
+        """Find the regions, or use `box` instead of the finder if it is given.
+
+        If nothing is found, a CaptureError is raised. It has the code of one of `checks`, such as
+        `too_dark`, if that check explains why.
+        """
         limits, whole = self._limits, Shot(image, None, self._limits, self._faces)
         if self.finder is None:
             return Located([], [whole])
-        # A crop would slide into the picture, and show something else.
+        # The crop of a box outside the picture would be moved inside, and show something else.
         if box is not None and not box.touches(image.shape[1], image.shape[0]):
             raise CaptureError("the given box lies outside the picture", "bad_box")
         found = judged_boxes(self.finder.find(image) if box is None else [box], 0)

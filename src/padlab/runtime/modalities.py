@@ -17,10 +17,10 @@ class Modality:
     name: str
     default_finder: Callable[[], StoredFinder]
     not_found: Check
-    """What a capture is told where the finder finds nothing."""
+    """This gives the code and advice for a capture in which the finder finds nothing."""
     default_model: str
     context_scale: float = 1.0
-    """How many times its box a network sees."""
+    """A network sees a crop that is this many times the size of the region's box."""
     has_simulated_attacks: bool = False
     has_trainable_finder: bool = False
 
@@ -29,13 +29,13 @@ class Modality:
         return self.context_scale > 1
 
     def finder(self, trained: Path | None = None) -> StoredFinder:
-        """The default finder, or the one that the user trained."""
+        """Return the default finder, or the one that the user trained into the folder `trained`."""
         if trained is None:
             return self.default_finder()
         if not self.has_trainable_finder:
             raise PadlabError(
-                f"{option('finder')} finds fingertips. Pass {option('modality', 'finger')}, or "
-                f"drop {option('finder')}."
+                f"{option('finder')} is a trained finder of fingertips, so it cannot be used for "
+                f"a {self.name}. Pass {option('modality', 'finger')}, or drop {option('finder')}."
             )
         return StoredFinder("faster-rcnn", read_finder(trained)[0])
 

@@ -1,4 +1,7 @@
-"""The ONNX Runtime provider that a user asks for, which is either honoured or refused."""
+"""Choosing an ONNX Runtime execution provider.
+
+If the user names a provider that cannot be used, that is an error: it is never silently replaced.
+"""
 
 import threading
 from contextlib import AbstractContextManager, nullcontext
@@ -13,7 +16,7 @@ from padlab.support.sessions import open_session
 CPU = "CPUExecutionProvider"
 _GPUS = ("cuda", "migraphx", "rocm", "dml")
 _SETTINGS = {"cuda": {"use_tf32": "0"}}
-"""TF32 keeps 10 bits of each number, so it would move the scores of an fp32 detector."""
+"""TF32 is turned off: it keeps only 10 bits of precision, which would change fp32 scores."""
 _ONE_RUN_AT_A_TIME = ("DmlExecutionProvider",)
 _INSTALL = (
     "For cuda, run `pip uninstall onnxruntime` first, since the two packages share their files, "
@@ -22,19 +25,22 @@ _INSTALL = (
 
 
 def provider_for(typed: str, precision: str) -> str:
-    """A GPU would leave most of an int8 graph's operators to the CPU."""
+    """Return the provider to use for a detector of this precision.
+
+    An int8 detector is refused on a GPU, which would leave most of its operators to the CPU.
+    """
     if precision == "int8" and _short(typed) in _GPUS:
         raise PadlabError(
-            f"An int8 detector runs on the CPU, not on '{typed}'. Write one for a GPU with "
-            "`padlab export RUN --precision fp32 --out FOLDER`."
+            f"An int8 detector runs on the CPU, not on '{typed}'. To use a GPU, export an fp32 "
+            "detector with `padlab export RUN --precision fp32 --out FOLDER`."
         )
     return "cpu" if precision == "int8" and _short(typed) == "auto" else typed
 
 
 def open_on(graph: bytes, typed: str, cpu_threads: int) -> onnxruntime.InferenceSession:
-    """The CPU comes last, for the few operators that another provider lacks."""
+    """Open a session on the named provider. The CPU runs any operator that the provider lacks."""
     installed = {_short(name): name for name in onnxruntime.get_available_providers()}
-    installed.pop("azure", None)  # it calls a remote service, and computes nothing
+    installed.pop("azure", None)  # Azure only calls a remote service, and computes nothing.
     name = _short(typed)
     if name == "auto":
         allowed = () if chosen_device() == "cpu" else _GPUS
@@ -51,17 +57,20 @@ def open_on(graph: bytes, typed: str, cpu_threads: int) -> onnxruntime.Inference
         if session.get_providers()[0] == installed[name]:
             return session
         cause = "it fell back to the CPU"
-    except Exception as error:  # ONNX Runtime's errors share no narrower base.
+    except Exception as error:  # ONNX Runtime's errors have no common base class.
         cause = " ".join(str(error).split())
     problem = f"ONNX Runtime could not start the provider '{name}' ({cause})."
     if _short(typed) != "auto":
         raise PadlabError(f"{problem} Check its driver and libraries. {_INSTALL}")
-    log.warning(f"{problem} The CPU is used.")
+    log.warning(f"{problem} The CPU is used instead.")
     return open_session(graph, cpu_threads)
 
 
 def run_guard(session: onnxruntime.InferenceSession) -> AbstractContextManager[object]:
-    """To hold around each run. DirectML forbids concurrent runs on one session."""
+    """Return a context to enter around each run, which is a lock for DirectML.
+
+    DirectML forbids concurrent runs on one session.
+    """
     return threading.Lock() if session.get_providers()[0] in _ONE_RUN_AT_A_TIME else nullcontext()
 
 

@@ -1,4 +1,4 @@
-"""Working on no more of a large picture's pixels than the detector will look at."""
+"""Decoding a large picture at a reduced size, if the detector does not need all of its pixels."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from padlab.runtime.imaging.crops import window
 from padlab.runtime.imaging.decode import (
     ImageSource,
     Pixels,
-    Reducible,
+    ReduciblePicture,
     decode_image,
 )
 from padlab.runtime.imaging.faces import FaceFinder
@@ -21,28 +21,32 @@ from padlab.support.errors import CaptureError
 class Decoded:
     image: Pixels
     reduction: int = 1
-    """How many times longer the photo's own sides are."""
+    """The original photo's sides are this many times longer than those of `image`."""
     located: Located | None = None
-    """The regions in `image`, where they have been looked for already."""
+    """These are the regions in `image`, or None if they have not been looked for yet."""
 
 
 def decode_enough(
     source: ImageSource, spec: DetectorSpec, locator: Locator, box: Box | None
 ) -> Decoded:
-    """The smallest version in which no crop must be enlarged, and the checks see a whole face."""
+    """Decode a picture at the smallest size that loses nothing that the detector needs.
+
+    At that size, no crop has to be enlarged, and each face is wide enough for the capture checks.
+    """
     least = spec.limits.reduced_pixels
-    # A model that resizes without averaging was trained on the aliasing that this causes.
+    # A model that resizes without averaging was trained on the aliasing that this causes, so it
+    # must get the full picture.
     averages = all(view.resampling.startswith("area") for view in spec.views)
     if not (least and averages and isinstance(locator.finder, FaceFinder)):
         return Decoded(decode_image(source))
-    picture = Reducible(source)
+    picture = ReduciblePicture(source)
     width, height = picture.sides
-    # Sides that divide evenly keep each box exact, whichever way the photo is turned.
+    # The factor must divide both sides, so that boxes stay exact however the photo is rotated.
     even = (own for own in (8, 4, 2) if width % own == height % own == 0)
     reduction = next((own for own in even if width * height >= least * own**2), 1)
     while reduction > 1:
         image, lacking = picture.reduced(reduction), float(reduction)
-        # Where no face is found, the whole photo may still show a small one.
+        # If no face is found at this size, the full photo may still show a small one.
         with suppress(CaptureError):
             located = locator.locate(image, box and box.scaled(1 / reduction))
             lacking = max(_enlargement(spec, image, face) for face in located.counted)
@@ -53,7 +57,7 @@ def decode_enough(
 
 
 def _enlargement(spec: DetectorSpec, image: Pixels, face: Box) -> float:
-    """How many times larger the picture would have to be for this face."""
+    """Return how many times larger the picture must be to give this face enough pixels."""
     height, width = image.shape[:2]
     needs = [spec.limits.reduced_face / max(min(face.inside(width, height)[2:]), 1)]
     for view in spec.views:

@@ -1,4 +1,4 @@
-"""What a detector says about one capture."""
+"""The result of judging one capture."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
@@ -14,42 +14,99 @@ Decision: TypeAlias = Literal["bona_fide", "attack", "no_decision"]
 
 @dataclass(frozen=True)
 class Region:
-    """A found face or fingertip, or the given box."""
+    """A face or fingertip that was found in a capture, or the box that the caller gave.
+
+    Attributes
+    ----------
+    box : Box
+        A named tuple of `x`, `y`, `width` and `height`, in pixels of the upright picture,
+        measured from its top left corner.
+    score : float or None
+        The region's own score, from 0 to 1, where higher means bona fide. It is None if the
+        region was not scored.
+    counted : bool
+        Whether the region counted towards the decision. A region counts if it is at least half as
+        wide as the widest one. No region counts in a capture that gets no decision.
+
+    Examples
+    --------
+    This box is too small to judge, so its region has no score.
+
+    >>> import padlab
+    >>> result = padlab.Detector.load().check("photo.png", box=(4, 4, 20, 20))
+    >>> [region] = result.regions
+    >>> region.box.width, region.score, region.counted
+    (20.0, None, False)
+    """
 
     box: Box
     score: float | None
-    """Its own probability of bona fide, or None where it was not scored."""
     counted: bool
-    """Whether it took part in the decision."""
 
 
 @dataclass(frozen=True)
 class Result:
+    """What a detector says about one capture, as returned by `Detector.check`.
+
+    Attributes
+    ----------
+    decision : {"bona_fide", "attack", "no_decision"}
+        Accept the capture only if this is "bona_fide".
+    score : float or None
+        From 0 to 1, where higher means bona fide. If several regions count, this is the lowest
+        of their scores. It is None if there is no decision.
+    threshold : float
+        The lowest score that is accepted as bona fide.
+    reason : str or None
+        Why there is no decision and what to do, in words for a person.
+    code : str or None
+        Why there is no decision, as a stable name for programs, such as "too_dark".
+    regions : tuple of Region
+        Every face or fingertip that was found, widest first. For a clip, these are the regions
+        of the deciding frame. It is empty if the whole image was judged.
+    boxes : tuple of Box
+        The boxes of the regions that counted towards the decision.
+    frames : mapping of int to Result
+        For a clip, the result of each frame that was judged, by the frame's index.
+    deciding_frame : int or None
+        For a clip, the index of the frame that decided it. If the clip has no decision, this is
+        the first frame with the same `code`.
+
+    Examples
+    --------
+    >>> import padlab
+    >>> detector = padlab.Detector.load("runs/a")
+    >>> result = detector.check("photo.png")
+    >>> result.decision, result.score >= result.threshold
+    ('bona_fide', True)
+    >>> result = detector.check("missing.png")
+    >>> result.decision, result.code, result.reason
+    ('no_decision', 'unreadable', 'file not found. Check the file, or capture again.')
+    """
+
     decision: Decision
     score: float | None
-    """The probability of bona fide, or None without a decision."""
     threshold: float
     reason: str | None = None
-    """Why there is no decision, and what to do."""
     code: Code | None = None
-    """Why there is no decision, for a program."""
     regions: tuple[Region, ...] = ()
-    """Widest first. For a clip, those of the deciding frame."""
     frames: Mapping[int, "Result"] = field(default_factory=dict, repr=False, hash=False)
-    """For a clip, the result of each frame that was judged, by its index."""
     outputs: tuple[Outputs, ...] = field(default=(), repr=False, compare=False)
-    """The classifier's, for the counted regions, where their embeddings were asked for."""
+    """If embeddings were asked for, this holds the classifier's outputs for each counted region."""
     why: tuple[str, str] = field(default=("", ""), repr=False, compare=False)
-    """The two parts of `reason`: the problem and the advice."""
+    """This holds the two parts of `reason`: the problem and the advice."""
 
     @property
     def boxes(self) -> tuple[Box, ...]:
-        """Those of the regions that counted."""
+        """Return the boxes of the regions that counted towards the decision."""
         return tuple(region.box for region in self.regions if region.counted)
 
     @property
     def deciding_frame(self) -> int | None:
-        """For a clip, the index of the frame that decided it, or of the first with its code."""
+        """Return the index of the frame that decided a clip.
+
+        If the clip has no decision, this is the first frame that has the clip's code.
+        """
         if self.code is None:
             return deciding_frame(self.frames)
         return next((i for i, frame in self.frames.items() if frame.code == self.code), None)
@@ -70,6 +127,7 @@ class Result:
 
     @classmethod
     def of_clip(cls, frames: Mapping[int, "Result"], threshold: float) -> "Result":
+        """Return a clip's result, given the results of its frames."""
         if (index := deciding_frame(frames)) is not None:
             return replace(frames[index], frames=frames)
         [(code, count)] = Counter(f.code for f in frames.values() if f.code).most_common(1)
@@ -79,10 +137,10 @@ class Result:
 
 
 def deciding_frame(frames: Mapping[int, Result]) -> int | None:
-    """The median frame, where those with no decision rank lowest. None if it is one of those.
+    """Return the index of the frame with the median score, or None if that has no decision.
 
-    So a clip is accepted only if most of its frames are, and a threshold that was chosen on single
-    frames keeps its meaning.
+    Frames with no decision rank lowest. A clip is therefore accepted only if most of its frames
+    are, and a threshold that was chosen on single frames keeps its meaning.
     """
     scores = {index: frame.score for index, frame in frames.items() if frame.score is not None}
     ranked = sorted(scores, key=scores.__getitem__, reverse=True)
@@ -90,7 +148,7 @@ def deciding_frame(frames: Mapping[int, Result]) -> int | None:
 
 
 def is_settled(judged: Collection[Result], sampled: int) -> bool:
-    """Whether a clip is bona fide, or is an attack, whatever its other sampled frames show."""
+    """Return whether the judged frames decide the clip, whatever the remaining frames show."""
     counts, majority = Counter(frame.decision for frame in judged), sampled // 2 + 1
     is_never_accepted = sampled - len(judged) + counts["bona_fide"] < majority
     is_decided = counts["bona_fide"] + counts["attack"] >= majority

@@ -17,11 +17,12 @@ FORMAT: Final = 3
 CLASSIFIER_FILE = "classifier.onnx"
 
 WITHOUT_ATTACKS = "bpcer=0.05"
-"""The operating point where no real attack is at hand."""
+"""This operating point is used when there are no real attacks to choose a threshold on."""
 FIXED = "fixed"
-"""In place of an operating point, for a threshold that was not chosen on the user's scores."""
+"""This is stored as the operating point of a threshold that was not chosen on the user's scores."""
 
-Probability = Annotated[float, Field(ge=0, le=1.000001)]  # just above 1 rejects everything
+# A threshold just above 1 is allowed, and rejects everything.
+Probability = Annotated[float, Field(ge=0, le=1.000001)]
 
 
 class Threshold(BaseModel):
@@ -30,25 +31,28 @@ class Threshold(BaseModel):
     value: Probability
     operating_point: str
     chosen_on: str
-    """In words, such as "120 dev captures"."""
+    """This describes the scores that the threshold was chosen on, such as "120 dev captures"."""
     runtime: str | None = None
-    """The version of ONNX Runtime that gave those scores."""
+    """This is the version of ONNX Runtime that computed those scores."""
     by_group: dict[str, Probability] = {}
     attack_scores: dict[str, tuple[Probability, ...]] = Field(default={}, repr=False)
-    """By type, evenly spaced quantiles of the real attacks that were scored to choose it."""
+    """For each type of real attack among those scores, this holds evenly spaced quantiles."""
     baseline: Probability | None = None
-    """After calibration without enough attacks: the value before the first such calibration."""
+    """If the detector was calibrated with too few attacks, this is the threshold from before.
+
+    Further calibrations of that kind leave it unchanged.
+    """
 
     @property
     def origin(self) -> str:
-        """Words that complete "The threshold is"."""
+        """Say how the threshold was chosen, in words that can follow "The threshold is"."""
         if self.operating_point == FIXED:
             return f"fixed, and was chosen on {self.chosen_on}"
-        return f"the {self.operating_point} point of {self.chosen_on}"
+        return f"set for the operating point {self.operating_point} on {self.chosen_on}"
 
 
 class Groups(BaseModel):
-    """Present where the enhancement or the threshold depends on a person's group."""
+    """A detector has groups if its enhancement or its threshold depends on a person's group."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
@@ -57,18 +61,18 @@ class Groups(BaseModel):
 
 
 class TrainingSummary(BaseModel):
-    """What a detector was fitted on. It can be expected to hold only for such attacks."""
+    """This says what a detector was trained on. It can be expected to stop only such attacks."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     bona_fide: int
     real_attacks: dict[str, int]
-    """Captures of each type."""
+    """This is the number of captures of each attack type."""
     simulated_attacks: tuple[str, ...]
     people: int | None
-    """None where the captures name nobody."""
+    """This is the number of subjects, or None if the data does not name them."""
     devices: int | None
-    """Or sites. None where the captures name neither."""
+    """This is the number of devices or sites, or None if the data names neither."""
 
     def __add__(self, other: "TrainingSummary") -> "TrainingSummary":
         return TrainingSummary(
@@ -80,15 +84,28 @@ class TrainingSummary(BaseModel):
         )
 
     def __str__(self) -> str:
-        real = ", ".join(f"{kind} ({count:,})" for kind, count in self.real_attacks.items())
-        people = "an unknown number" if self.people is None else f"{self.people:,}"
-        devices = "an unknown number" if self.devices is None else f"{self.devices:,}"
+        bona_fide = _counted(self.bona_fide, "bona fide capture", "bona fide captures")
+        real = "no real attacks"
+        if self.real_attacks:
+            total = _counted(sum(self.real_attacks.values()), "real attack", "real attacks")
+            kinds = ", ".join(f"{kind}: {count:,}" for kind, count in self.real_attacks.items())
+            real = f"{total} ({kinds})"
+        simulated = "No simulated attacks were used."
+        if self.simulated_attacks:
+            kinds = ", ".join(self.simulated_attacks)
+            simulated = f"It was also trained on simulated attacks ({kinds})."
+        people = _counted(self.people, "person", "people")
+        devices = _counted(self.devices, "device or site", "devices or sites")
         return (
-            f"It was taught {self.bona_fide:,} bona fide captures. "
-            + (f"Real attacks: {real}. " if real else "No real attack was seen. ")
-            + f"Simulated attacks: {', '.join(self.simulated_attacks) or 'none'}. "
-            + f"People: {people}. Devices or sites: {devices}."
+            f"It was trained on {bona_fide} and {real}. {simulated} "
+            f"The captures come from {people} and {devices}."
         )
+
+
+def _counted(count: int | None, singular: str, plural: str) -> str:
+    if count is None:
+        return f"an unknown number of {plural}"
+    return f"{count:,} {singular if count == 1 else plural}"
 
 
 class DetectorSpec(Preparation):
@@ -103,19 +120,19 @@ class DetectorSpec(Preparation):
     """A capture that fails one of these gets no decision."""
     limits: CheckLimits = CheckLimits()
     synthetic: bool = False
-    """Trained on generated captures."""
+    """This is true if the detector was trained on generated captures."""
     taught: TrainingSummary | None = None
-    """None where that is not known, as for an imported model."""
+    """This says what it was trained on. It is None if that is unknown, as for an imported model."""
     notice: str | None = None
-    """What the makers of its weights, or their licence, ask users to know."""
+    """This is what the publisher or the licence of the weights asks users to be told."""
     caution: str | None = None
-    """A weakness that is told wherever its verdicts are shown."""
+    """This is a known weakness, which is shown wherever the detector's decisions are."""
     files: dict[str, str] = {}
-    """The SHA-256 of each other file in the folder."""
+    """This maps the name of each other file in the folder to its SHA-256."""
 
 
 FittedRole: TypeAlias = Literal["train", "dev"]
-"""A capture fitted the weights (train), or only chose the threshold or checkpoint (dev)."""
+"""A capture either trained the weights (train), or only chose the threshold or checkpoint (dev)."""
 
 
 @dataclass(frozen=True)
@@ -124,6 +141,6 @@ class StoredDetector:
     classifier: bytes
     finder: StoredFinder | None
     fitted: Mapping[str, FittedRole] = field(default_factory=dict)
-    """By capture digest."""
+    """This maps the digest of each capture that the detector was fitted on to its role."""
     sha256: str | None = None
-    """Of detector.json as it was read, which holds the hash of each other file."""
+    """This is the hash of detector.json as it was read, which covers every other file's hash."""

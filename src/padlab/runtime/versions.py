@@ -1,26 +1,29 @@
 """The versions of ONNX Runtime that give an int8 detector the same scores.
 
-Its float kernels change in their last bits now and then, as LayerNormalization's did in 1.30.
-Rounding to 8 bits turns such a change into a whole step, and each later layer adds more.
+ONNX Runtime's float kernels sometimes change in their last bits, as LayerNormalization did in 1.30.
+Rounding to 8 bits turns such a change into a whole quantisation step, and each later layer adds to
+the difference.
 """
 
 import onnxruntime
 
-RUNNING: str = onnxruntime.__version__
+INSTALLED_VERSION: str = onnxruntime.__version__
 _SUPPORTED = ("1.30.", "1.31.", "1.32.")
-"""As in pyproject.toml. Run benchmarks/runtime_versions.py before widening them."""
+"""These must match pyproject.toml. Run benchmarks/runtime_versions.py before adding a version."""
 
 
 def is_supported(version: str) -> bool:
     return version.startswith(_SUPPORTED)
 
 
-def drift_caution(precision: str, fixed_with: str | None) -> str | None:
-    versions = {RUNNING, fixed_with or RUNNING}
-    if precision != "int8" or fixed_with == RUNNING or all(map(is_supported, versions)):
+def drift_caution(precision: str, chosen_with: str | None) -> str | None:
+    """Return a warning if scores may differ from those that the threshold was chosen on."""
+    versions = {INSTALLED_VERSION, chosen_with or INSTALLED_VERSION}
+    if precision != "int8" or chosen_with == INSTALLED_VERSION or all(map(is_supported, versions)):
         return None
-    other = f"ONNX Runtime {fixed_with}" if fixed_with else "another ONNX Runtime"
+    other = f"ONNX Runtime {chosen_with}" if chosen_with else "another ONNX Runtime"
     return (
-        f"This int8 detector's threshold was fixed with {other}, and this is {RUNNING}. Decisions "
-        "near it may differ. Install that version, or fix a new threshold with `padlab export`."
+        f"This int8 detector's threshold was chosen with {other}, but {INSTALLED_VERSION} is "
+        "installed. Decisions on scores near the threshold may differ. Install the version that "
+        "it was chosen with, or choose a new threshold with `padlab export`."
     )

@@ -1,1 +1,1 @@
-"""A detector over a table of samples, and the thresholds that its scores give."""
+"""Scoring a table of samples with a detector, and choosing thresholds from the scores."""

@@ -45,27 +45,50 @@ def score_with(
     overwrite: bool = False,
     **reading: Unpack[Reading],
 ) -> pl.DataFrame:
-    """Make a score table with any detector that a function can call.
+    """Make a score table with any detector that a function can call, such as a vendor's service.
 
-    Args:
-        function: A function, or "FILE.py:NAME". It gets each capture's path, one at a time. It
-            returns a score, a decision, a pair of those, or a dict with any of the keys `score`,
-            `decision`, `code` and `reason`.
-        samples: What `load_samples` takes or gives. Labels are not needed.
-        out: The CSV file to write. With it, a call that was stopped goes on where it left off.
-        retries: How often to call again after an exception, waiting longer each time.
-        overwrite: Forget the earlier answers at `out`, and start again.
-        reading: The options of `load_samples`.
+    Parameters
+    ----------
+    function : callable or str
+        A function, or its name as "FILE.py:NAME". It is called with the `Path` of one capture at
+        a time. It returns a score, a decision, a pair of those, or a dict with any of the keys
+        `score`, `decision`, `code` and `reason`. A decision is True (bona fide), False (attack),
+        "bona_fide", "attack" or "no_decision".
+    samples : str, path, DataFrame or Samples
+        Anything that `load_samples` takes or returns. Labels are not needed.
+    out : str or path, default=None
+        The CSV file to write. If it is given, each answer is saved as it arrives, and a call that
+        was interrupted resumes where it stopped.
+    retries : int, default=3
+        How many times to call the function again after it raises an exception. Each wait is twice
+        as long as the one before.
+    overwrite : bool, default=False
+        Whether to discard the table or the saved answers at `out`, and start again.
+    **reading
+        The options of `load_samples`.
 
-    Returns:
-        The samples' columns, then each answer with its time. A capture on which the function
-        kept raising has the code `lab_failure`.
+    Returns
+    -------
+    polars.DataFrame
+        The samples' columns, followed by `score`, `decision`, `code`, `reason`, `seconds` and
+        `answered_at`. A capture on which every try raised an exception has the code "lab_failure".
+        After 10 such captures in a row, the rest are not sent, and get that code too.
+
+    Examples
+    --------
+    >>> import padlab
+    >>> def ask_vendor(path):
+    ...     return {"score": 0.9, "decision": "bona_fide"}
+    >>> scores = padlab.score_with(ask_vendor, "manifest.csv")
+    >>> scores["score", "decision"].row(0)
+    (0.9, 'bona_fide')
     """
     loaded = samples_to_score(samples, False, reading)
     rows = loaded.table.to_dicts()
     if any(frame_of(row) is not None for row in rows):
         raise PadlabError(
-            "A function gets whole files, and these rows are frames. List the videos."
+            "These rows are single frames of videos, but a function can only be given whole "
+            "files. List each video once, without a frame number."
         )
     require_files(loaded)
     detector = UserDetector.of(function, retries)
@@ -77,7 +100,7 @@ def score_with(
         check_file(out, overwrite=overwrite or resumes, inputs=input_files(loaded.source))
         if overwrite:
             journal.remove()
-    # A file that has changed since it was sent is another capture.
+    # The key includes the file's hash, so a file that has changed since is sent again.
     captures = [f"{row['path']} {capture_digest(file_of(row))}" for row in rows]
     answers = _answers(detector, dict(zip(captures, map(file_of, rows), strict=True)), journal)
     cells = pl.DataFrame([astuple(answers[own]) for own in captures], ANSWER_SCHEMA, orient="row")
@@ -90,9 +113,9 @@ def score_with(
     if failures:
         log.warning(
             f"{len(failures):,} captures have no answer because {detector.name} failed (first: "
-            f"{failures[0].reason}). That is no fault of the detector's, so an audit will refuse "
-            f"the table. Mend the cause and score again with the same {option('out')}, which sends "
-            "only those captures."
+            f"{failures[0].reason}). Such failures say nothing about the detector, so an audit "
+            f"will refuse the table. Fix the cause and score again with the same {option('out')}, "
+            "which sends only those captures."
         )
     return table
 
@@ -102,11 +125,11 @@ def _answers(
 ) -> dict[str, Answer]:
     earlier = journal.read() if journal else {}
     answers = {capture: earlier[capture] for capture in files if capture in earlier}
-    # Those that failed before go last, so that they cannot hold up the rest again.
+    # Captures that failed before go last, so that they cannot hold up the rest again.
     waiting = [capture for capture in files if capture not in answers]
     waiting += [capture for capture, answer in answers.items() if answer.is_lab_failure]
     if answers:
-        log.info(f"Going on from earlier answers: {len(waiting):,} of {len(files):,} are left.")
+        log.info(f"Resuming from earlier answers: {len(waiting):,} of {len(files):,} are left.")
     in_a_row = 0
     for capture in track(waiting, "Scoring", len(waiting)):
         with _interrupt_held_back():
@@ -122,7 +145,7 @@ def _answers(
 
 @contextmanager
 def _interrupt_held_back() -> Iterator[None]:
-    """A first Ctrl-C waits for the answer that is on its way. A second one does not."""
+    """Delay a first Ctrl-C until the pending answer is saved. A second Ctrl-C stops at once."""
     is_main = threading.current_thread() is threading.main_thread()
     if not is_main or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
         yield

@@ -1,4 +1,4 @@
-"""The detector that users get: a judge that opens by name, and also scores tables."""
+"""The public `Detector`, which adds loading by name and scoring of tables to `Judge`."""
 
 import os
 from collections.abc import Sequence
@@ -29,12 +29,36 @@ if TYPE_CHECKING:
 
 
 class Detector(Judge):
-    """Judges captures. It is safe to share between threads."""
+    """A presentation attack detector, which judges images and videos.
+
+    Open one with `Detector.load`. Then use `check` for a single capture, or `score` for a table of
+    captures. A detector is safe to share between threads. It can also be pickled: the pickle holds
+    its folder or name, and the receiving process loads it from there.
+
+    Attributes
+    ----------
+    spec : DetectorSpec
+        The contents of detector.json, such as `model`, `modality`, `precision`, `threshold` and
+        the codes of the capture `checks`.
+    sha256 : str or None
+        A hash that identifies the detector's weights, crops, limits and threshold. It does not
+        cover the options of `load`. It is None unless `load` opened the detector.
+    run : Path or None
+        The run folder that the detector was opened from, if any. `score` reads it to mark the
+        subjects that the detector was fitted on.
+
+    Examples
+    --------
+    >>> import padlab
+    >>> detector = padlab.Detector.load("runs/a")
+    >>> detector.spec.modality
+    'face'
+    >>> detector.check("photo.png").decision
+    'bona_fide'
+    """
 
     sha256: str | None = None
-    """Identifies a detector that `load` opened: its weights, crops, limits and threshold."""
     run: Path | None = None
-    """The run folder that it was opened from, which knows whom it was fitted on."""
     _reference: tuple[Any, ...] | None = None
 
     @classmethod
@@ -48,21 +72,44 @@ class Detector(Judge):
         skip_checks: str | Sequence[str] = (),
         add_checks: str | Sequence[str] = (),
     ) -> "Detector":
-        """Open a detector.
+        """Open a detector from a folder, or a ready detector by its name.
 
-        Args:
-            folder: A detector folder, a run folder, or the name of a ready detector:
-                "padlab-face", "padlab-face-strict" or "silent-face".
-            roi: With "none", the whole image is judged, and no face or fingertip is looked for.
-            threads: How many cores to use. No score depends on it.
-            provider: Where the classifier runs: "cpu", "auto", or such as "cuda".
-            skip_checks: The codes of capture checks to turn off, such as "face_covered".
-            add_checks: The codes of further ones to apply, such as those that you registered.
+        Parameters
+        ----------
+        folder : str or path, default="padlab-face"
+            A detector folder, a run folder, or the name of a ready detector: "padlab-face",
+            "padlab-face-strict" or "silent-face". A ready detector downloads its weights the first
+            time that it is used.
+        roi : {"auto", "none"}, default="auto"
+            With "auto", the detector's finder looks for faces or fingertips, if it has one. With
+            "none", the whole image is judged.
+        threads : int, default=None
+            The number of cores to use. By default, padlab chooses it from the available cores.
+            Scores do not depend on it.
+        provider : str, default="cpu"
+            The ONNX Runtime execution provider for the classifier, such as "cpu" or "cuda". "auto"
+            uses a GPU if it can. An int8 detector cannot run on a GPU.
+        skip_checks : str or sequence of str, default=()
+            The codes of the capture checks to turn off, such as "face_covered".
+        add_checks : str or sequence of str, default=()
+            The codes of further capture checks to apply, such as those from `register_check`.
+
+        Returns
+        -------
+        Detector
+            The detector, ready to use.
+
+        Examples
+        --------
+        >>> import padlab
+        >>> detector = padlab.Detector.load("runs/a", skip_checks="blank")
+        >>> "blank" in detector.spec.checks
+        False
         """
         stored = stored_detector(folder, skip_checks, add_checks)
         try:
             detector = cls(stored, roi=roi, threads=threads, provider=provider)
-            # A folder's parts that do not fit each other fail here, and not on the first capture.
+            # A trial run makes mismatched files fail here, rather than on the first capture.
             if Path(folder).is_dir():
                 grey = np.full((64, 64, 3), 128, np.uint8)
                 if detector.locator.finder:
@@ -70,7 +117,7 @@ class Detector(Judge):
                 detector.classify(grey, (), None)
         except PadlabError as error:
             raise PadlabError(f"Cannot load {folder}: {error}") from None
-        except Exception as error:  # ONNX Runtime's errors share no narrower base
+        except Exception as error:  # ONNX Runtime's errors have no common base class.
             problem = " ".join(str(error).split())
             raise PadlabError(f"{folder} is damaged ({problem}). Copy it again.") from error
         if caution := drift_caution(stored.spec.precision, stored.spec.threshold.runtime):
@@ -84,13 +131,13 @@ class Detector(Judge):
         return detector
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """A pickle names the detector and holds no weights, so a worker opens its own copy."""
+        """Pickle the detector's location and not its weights, so a worker loads its own copy."""
         if self._reference is None:
             raise TypeError("Only a detector that Detector.load opened can be pickled.")
         return _reopened, self._reference
 
     def __copy__(self) -> "Detector":
-        """A copy may be changed, so it is no longer the detector that the reference names."""
+        """Return a copy that cannot be pickled, since it may come to differ from the stored one."""
         other = object.__new__(type(self))
         vars(other).update(vars(self), _reference=None)
         return other
@@ -104,15 +151,37 @@ class Detector(Judge):
         per_frame: bool = False,
         **reading: Unpack[Reading],
     ) -> "pl.DataFrame":
-        """The score table: the samples' columns, then each one's score and decision.
+        """Judge every capture in a table of samples, and return the score table.
 
-        Args:
-            samples: What `load_samples` takes or gives. Labels are not needed.
-            group: For a detector that treats groups apart, that of the rows which name none.
-            per_frame: Give a row for each sampled frame of a video, and not one for the video.
-            reading: The options of `load_samples`.
+        Parameters
+        ----------
+        samples : str, path, DataFrame or Samples
+            Anything that `load_samples` takes or returns. Labels are not needed.
+        group : str, default=None
+            The group of the rows that name none. It is only for a detector whose threshold or
+            enhancement depends on the group.
+        per_frame : bool, default=False
+            Whether to give a row for each sampled frame of a video, instead of one for the video.
+        **reading
+            The options of `load_samples`.
+
+        Returns
+        -------
+        polars.DataFrame
+            The samples' columns, followed by `score`, `decision`, `code` and `reason`. A capture
+            that cannot be judged keeps its row, with the decision "no_decision" and no score.
+            `audit` takes this table.
+
+        Examples
+        --------
+        >>> import padlab
+        >>> scores = padlab.Detector.load("runs/a").score("manifest.csv", where={"device": "a"})
+        >>> scores.height
+        40
+        >>> scores["label", "decision"].row(0)
+        ('bona_fide', 'bona_fide')
         """
-        from padlab.scoring import rows  # Tables are slow to import, and `check` needs none.
+        from padlab.scoring import rows  # Polars is slow to import, and `check` does not need it.
 
         return rows.score_samples(
             self, rows.samples_to_score(samples, per_frame, reading), group, self.run
@@ -127,9 +196,35 @@ class Detector(Judge):
         per_frame: bool = False,
         **reading: Unpack[Reading],
     ) -> NDArray[np.float32]:
-        """For each row that `score` gives, what the head reads of its largest region.
+        """Return each capture's embedding, which is the input of the detector's linear head.
 
-        A row with no decision is NaN, and a video has the embedding of its deciding frame.
+        A picture is represented by its largest region, and a video by its deciding frame.
+        Imported models have no embedding.
+
+        Parameters
+        ----------
+        samples : str, path, DataFrame or Samples
+            Anything that `load_samples` takes or returns. Labels are not needed.
+        group : str, default=None
+            The group of the rows that name none. It is only for a detector whose threshold or
+            enhancement depends on the group.
+        per_frame : bool, default=False
+            Whether to give a row for each sampled frame of a video, instead of one for the video.
+        **reading
+            The options of `load_samples`.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_features)
+            One float32 row for each row that `score` returns, in the same order. The row of a
+            capture with no decision is all NaN.
+
+        Examples
+        --------
+        >>> import padlab
+        >>> embeddings = padlab.Detector.load("runs/a").embed("manifest.csv", where={"device": "a"})
+        >>> len(embeddings), embeddings.dtype
+        (40, dtype('float32'))
         """
         from padlab.scoring import rows
 
@@ -137,10 +232,14 @@ class Detector(Judge):
 
 
 def opened(detector: Detector | str | os.PathLike[str], roi: Roi) -> Detector:
+    """Return `detector` itself if it is already loaded, and otherwise load it."""
     if not isinstance(detector, Detector):
         return Detector.load(detector, roi=roi)
     if roi != "auto":
-        raise PadlabError("This detector is already open. Give roi to Detector.load.")
+        raise PadlabError(
+            "roi cannot be changed on a detector that is already loaded. Pass roi to "
+            "Detector.load instead."
+        )
     return detector
 
 
@@ -149,6 +248,7 @@ def stored_detector(
     skip_checks: str | Sequence[str] = (),
     add_checks: str | Sequence[str] = (),
 ) -> StoredDetector:
+    """Read a detector, and remove or add capture checks."""
     skipped, added = ([own] if isinstance(own, str) else own for own in (skip_checks, add_checks))
     stored = find_detector(Path(folder))
     checks_named([*added, *(code for code in skipped if code not in stored.spec.checks)])
@@ -158,11 +258,11 @@ def stored_detector(
 
 @lru_cache(maxsize=4)
 def _reopened(folder: str, sha256: str | None, options: tuple[tuple[str, Any], ...]) -> Detector:
-    """Once in each process, however many tasks the detector is sent with."""
+    """Load an unpickled detector, once per process however many tasks it is sent with."""
     detector = Detector.load(folder, **dict(options))
     if detector.sha256 != sha256:
         raise PadlabError(
-            f"{folder} holds another detector here than where it was pickled. Copy that one to the "
-            "same place on every machine."
+            f"{folder} holds another detector than the one that was pickled. Copy the pickled "
+            "detector's folder to the same path on every machine."
         )
     return detector

@@ -1,4 +1,4 @@
-"""A user's function as the detector: a path in, and a score, a decision or both out."""
+"""Calling a user's function as a detector. It takes a path, and returns a score or a decision."""
 
 import math
 import numbers
@@ -23,13 +23,13 @@ Function: TypeAlias = Callable[[Path], Any]
 NO_DECISION = "no_decision"
 DEFAULT_RETRIES = 3
 FIRST_WAIT = 0.5
-"""Seconds before the first retry. Each further one waits twice as long."""
+"""The first retry waits this many seconds. Each further retry waits twice as long."""
 _KEYS = ("score", "decision", "code", "reason")
 
 
 @dataclass(frozen=True)
 class Answer:
-    """The cells that one capture adds to the score table."""
+    """An answer holds the cells that one capture adds to the score table."""
 
     score: float | None = None
     decision: str | None = None
@@ -59,7 +59,10 @@ class UserDetector:
         return cls(load_function(name), short_name(name), retries)
 
     def ask(self, file: Path) -> Answer:
-        """An exception is retried. One that remains is the laboratory's failure."""
+        """Call the function on a file, retrying after an exception.
+
+        If the last try also raises, the answer has the code `lab_failure`.
+        """
         for tries in range(self.retries + 1):
             time.sleep(FIRST_WAIT * 2 ** (tries - 1) if tries else 0)
             started = time.perf_counter()
@@ -68,12 +71,12 @@ class UserDetector:
             except (Exception, SystemExit) as error:
                 answer = lab_failure(" ".join(f"{type(error).__name__}: {error}".split())[:300])
             else:
-                answer = self._understood(returned, file)
+                answer = self._parse_answer(returned, file)
                 break
         now = datetime.now(UTC).isoformat(timespec="seconds")
         return replace(answer, seconds=round(time.perf_counter() - started, 4), answered_at=now)
 
-    def _understood(self, returned: object, file: Path) -> Answer:
+    def _parse_answer(self, returned: object, file: Path) -> Answer:
         try:
             return _as_answer(returned)
         except (TypeError, ValueError):

@@ -12,13 +12,13 @@ from padlab.support.options import option
 
 
 class Journal:
-    """One line of JSON for each answer, beside the score table that they will become."""
+    """The journal has one line of JSON for each answer, and lies beside the score table."""
 
     def __init__(self, out: Path, function: str) -> None:
         self.path, self._function = out.with_name(f"{out.name}.progress"), function
 
     def read(self) -> dict[str, Answer]:
-        """By capture. A capture that was retried has its last answer."""
+        """Return the saved answers by capture. A capture that was retried gets its last answer."""
         answers = {}
         for line in self.path.read_bytes().splitlines() if self.path.exists() else ():
             # A power cut may leave half a line.

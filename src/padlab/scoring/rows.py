@@ -1,4 +1,7 @@
-"""The one scorer of sample tables: for users, for a run's test, and for fixing a threshold."""
+"""Scoring a table of samples.
+
+Users' calls, a run's test and the choice of a threshold share this.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -39,9 +42,10 @@ def check_rows(
     embed: bool = False,
     cut_to: float | None = None,
 ) -> list[Done]:
-    """What `keep` takes from each row's result. A row that is a whole video gets one result.
+    """Judge each row, and return what `keep` takes from each result.
 
-    With `cut_to`, the detector sees only that many times the largest region's box.
+    A row that is a whole video gets one result. With `cut_to`, each picture is first cropped to
+    that multiple of its largest region's box.
     """
 
     def of_picture(row: Row, picture: Pixels | Path | CaptureError) -> Result:
@@ -81,7 +85,10 @@ def score_rows(
     frames: int = DEFAULT_FRAMES,
     cut_to: float | None = None,
 ) -> pl.DataFrame:
-    """The rows with their results. A row in a fold is scored by the head that left it out."""
+    """Return the rows with their score, decision, code and reason.
+
+    With `fold_heads`, each row is scored by the head that was fitted without the row's fold.
+    """
 
     def keep(row: Row, result: Result) -> tuple[float | None, str, str | None, str | None]:
         if fold_heads and result.outputs:
@@ -98,7 +105,7 @@ def score_rows(
 
 
 def graph_inputs(detector: Judge, rows: pl.DataFrame) -> list[GraphInputs]:
-    """What the classifier gets for the largest region of each row that has one."""
+    """Return the classifier's inputs for the largest region of each row that has one."""
     found = []
     for row in rows.iter_rows(named=True):
         [(_, _, picture)] = decode_rows([(0, row)])
@@ -122,7 +129,10 @@ def score_samples(
 
 def embed_samples(detector: Judge, samples: Samples, group: str | None) -> NDArray[np.float32]:
     if detector.classifier.width is None:
-        raise PadlabError("This detector gives no embedding, as with any imported model.")
+        raise PadlabError(
+            "This detector gives no embedding, because its graph has no such output. Imported "
+            "models never have one. Use padlab-face, or a detector that padlab trained."
+        )
     rows, frames = with_groups(samples.table, detector, group), samples.source.frames
     missing = np.full(detector.classifier.width, np.nan, np.float32)
 
@@ -141,11 +151,14 @@ def samples_to_score(data: SampleSource, per_frame: bool, reading: Reading) -> S
 
 
 def with_groups(table: pl.DataFrame, detector: Judge, group: str | None = None) -> pl.DataFrame:
-    """Give `group` to the rows that have none, and refuse a wrong one before any is scored."""
+    """Fill in `group` for the rows that have none, and refuse unknown groups before scoring."""
     groups = detector.spec.groups
     if groups is None:
         if group:
-            raise PadlabError(f"This detector treats everyone alike. Leave {option('group')} out.")
+            raise PadlabError(
+                "This detector treats everyone alike, so it takes no group. Leave "
+                f"{option('group')} out."
+            )
         return table
     own = pl.selectors.by_name(groups.column, require_all=False)
     default = pl.lit(detector.known_group(group) if group else None, pl.String)

@@ -1,4 +1,4 @@
-"""Which rows a detector was fitted on: the same file, or another capture of the same person."""
+"""Marking the rows whose file, or whose subject, a detector was fitted on."""
 
 import os
 from pathlib import Path
@@ -15,14 +15,14 @@ from padlab.tables.read import read_table
 
 
 def fitted_roles(detector: Judge, rows: pl.DataFrame) -> pl.Series:
-    """The column that says where the detector was fitted on a row's file."""
+    """Return the column that says whether each row's file was in the detector's train or dev."""
 
     def role(file: Path, digest: str | None) -> str | None:
         try:
             # Reading a pipe would never end.
             return detector.fitted.get(digest or capture_digest(file)) if file.is_file() else None
         except OSError:
-            return None  # decoding fails too, and gives the reason
+            return None  # Decoding fails too, and reports the problem.
 
     files = [(file_of(row), row[DIGEST]) for row in rows[ROOT, "path", DIGEST].to_dicts()]
     distinct = list(dict.fromkeys(files)) if detector.fitted else []
@@ -38,7 +38,7 @@ def with_seen_people(roles: pl.Series, subjects: pl.Series, run: Path | None) ->
     if "subject" not in samples.columns:
         return roles
     fitted = samples.filter(pl.col("split").is_in(["train", "dev"])).drop_nulls("subject")
-    # Where several sets were joined, each set's name stands in front of its subjects.
+    # If several data sets were joined, each subject has its set's name as a prefix.
     bare = pl.col("subject").str.strip_prefix(pl.col("dataset") + "/")
     names = [*fitted["subject"], *(fitted.select(bare).to_series() if "dataset" in fitted else ())]
     seen = {loose_key(name) for name in set(names) if name}

@@ -1,4 +1,4 @@
-"""Fixing a detector's threshold on scores, and judging scores by it."""
+"""Choosing a detector's threshold from scores, and applying it to scores."""
 
 from collections.abc import Sequence
 
@@ -16,25 +16,34 @@ from padlab.metrics.thresholds import OperatingPoint
 from padlab.metrics.verdicts import DEFAULT_MARGIN
 from padlab.metrics.weighted_thresholds import Weighted, weighted_threshold
 from padlab.runtime.spec import FIXED, DetectorSpec, Threshold
-from padlab.runtime.versions import RUNNING
+from padlab.runtime.versions import INSTALLED_VERSION
 from padlab.tables.columns import FOLD, PROCESSED_AS, is_given
 from padlab.tables.labels import ATTACK, BONA_FIDE
 from padlab.tables.read import TableSource
 
 _WEIGHT = "_threshold_weight"
 _FULL_SITE = 20
-"""A site with fewer captures of a class counts for less, so that one capture decides little."""
+"""A site with fewer captures of a class than this gets less weight.
+
+Otherwise a single capture could count as much as a whole site.
+"""
 
 
 def point_of(name: str) -> OperatingPoint | None:
-    """None where the threshold is fixed, and so is chosen on no scores."""
+    """Parse an operating point.
+
+    Return None for a fixed threshold, which is not chosen on scores.
+    """
     return None if name == FIXED else OperatingPoint.parse(name)
 
 
 def fix_threshold(
     scores: pl.DataFrame, point: OperatingPoint, chosen_on: str, *, per_group: bool = False
 ) -> Threshold:
-    """`chosen_on` says what the scores are, with {} for their number."""
+    """Choose the threshold that reaches an operating point on these scores.
+
+    `chosen_on` describes the scores, with {} in place of their number.
+    """
 
     def of(rows: pl.DataFrame) -> float:
         def weighted(own: pl.DataFrame) -> Weighted:
@@ -51,16 +60,16 @@ def fix_threshold(
         value=of(scores),
         operating_point=str(point),
         chosen_on=chosen_on.format(f"{scores.height:,}"),
-        runtime=RUNNING,
+        runtime=INSTALLED_VERSION,
         by_group={g: of(own) for (g,), own in groups.items() if own["label"].n_unique() == 2},
         attack_scores=_attack_quantiles(scores),
     )
 
 
 def _site_weights(rows: pl.DataFrame) -> pl.Expr:
-    """Among out-of-group predictions, each site counts alike within a class.
+    """Return weights that make each site count equally within a class, for out-of-group scores.
 
-    A dev set that was drawn or given counts as it is, as the published protocols ask.
+    A dev set that was drawn or given is not weighted, as the published protocols require.
     """
     column = site_column(rows) if is_given(rows, FOLD) else None
     if column is None:
@@ -77,6 +86,7 @@ def _attack_quantiles(scores: pl.DataFrame, most: int = 50) -> dict[str, tuple[f
 
 
 def own_threshold(threshold: Threshold) -> pl.Expr:
+    """Return an expression for each row's threshold, which may depend on the row's group."""
     if not threshold.by_group:
         return pl.lit(threshold.value)
     return pl.col(PROCESSED_AS).replace_strict(threshold.by_group, default=threshold.value)
@@ -101,7 +111,7 @@ def audit_as_deployed(
     by: Sequence[str] = (),
     require: Sequence[str] = (),
 ) -> AuditFigures:
-    """At the detector's own thresholds. `dev` holds the scores that they were fixed on."""
+    """Audit scores at the detector's own thresholds. `dev` holds the scores that chose them."""
     threshold = spec.threshold
     rule = DecisionRule(
         sign=1.0,

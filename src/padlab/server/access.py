@@ -24,14 +24,15 @@ def access_rule(token: str | None, origins: Collection[str]) -> Callable[..., Aw
             )
 
     async def is_local(request: Request) -> None:
-        """Any site that the user visits can send requests to loopback, and so can a proxy."""
+        """Refuse requests from other sites and through proxies, which can both reach loopback."""
         others = [own for own in request.headers.getlist("origin") if own not in origins]
         addresses = [f"//{request.headers.get('host', '')}", *others]
         if not all(map(_names_loopback, addresses)):
             raise HTTPException(
                 403,
-                "Without a token, this service answers only requests for localhost that come from "
-                "no other site. Start it with PADLAB_TOKEN set.",
+                "Without a token, this service answers only requests that are addressed to "
+                "localhost and do not come from another site. To allow others, start it with "
+                "PADLAB_TOKEN set.",
             )
 
     return has_token if token else is_local

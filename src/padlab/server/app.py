@@ -30,14 +30,14 @@ from padlab.support.version import padlab_version
 _STATIC = Path(__file__).with_name("static")
 _PACKAGED = Path(__file__).with_name("web")
 _COMPONENT = _PACKAGED if _PACKAGED.is_dir() else Path(__file__).parents[3] / "web"
-"""A wheel holds a copy of the browser component. A checkout has it at its top."""
+"""A wheel holds a copy of the browser component. In a checkout, it is in the top-level web/."""
 _PAGE_POLICY = "default-src 'self'; img-src data: blob:; frame-ancestors 'none'"
 # FastAPI hands requests to any OpenTelemetry exporter that the environment sets up.
 _NO_TELEMETRY = dict.fromkeys(("tracing", "metrics", "logs", "auto_configure"), False)
 
 _OPTIONS = ("group", "box", "per_frame", "preview", "device")
 _FILE = {"type": "string", "format": "binary"}
-_FIELD = _FILE | {"description": "Repeat it for each still of a burst."}
+_FIELD = _FILE | {"description": "Repeat this field for each still of a burst."}
 _FORM = {"type": "object", "properties": {"file": _FIELD}, "required": ["file"]}
 _UPLOAD = {
     "required": True,
@@ -49,11 +49,11 @@ _UPLOAD = {
 _REFUSALS: dict[int | str, dict[str, Any]] = {
     status: {"model": Refusal, "description": description}
     for status, description in {
-        400: "The request holds no capture, too many stills, a video in a burst or a text field.",
+        400: "The upload is empty, or has too many stills, a video in a burst, or a text field.",
         401: "The token is missing or wrong.",
         403: "The service has no token, and the request is not local.",
         408: "The upload stalled.",
-        413: "The capture is past a limit on bytes, pixels or seconds.",
+        413: "The capture exceeds a limit on bytes, pixels or seconds.",
         415: "The body is text, such as JSON or Base64, and not the capture's own bytes.",
         422: "A parameter is wrong, or the detector needs a group.",
         503: "The queue is full, or the service is stopping.",
@@ -101,7 +101,7 @@ def create_app(detector: Detector, settings: ServiceSettings) -> FastAPI:
 
     @app.get("/healthz")
     async def health() -> dict[str, str]:
-        """Answers once the detector is loaded, even while the queue is full."""
+        """Report that the detector is loaded. This answers even while the queue is full."""
         return {"status": "ok"}
 
     @app.get("/", include_in_schema=False)
@@ -125,15 +125,21 @@ def _guarded_routes(
     @router.post("/v1/check", responses=_REFUSALS, openapi_extra={"requestBody": _UPLOAD})
     async def check(
         request: Request,
-        group: Annotated[str | None, Query(description="If the detector needs one.")] = None,
+        group: Annotated[
+            str | None, Query(description="The person's group, if the detector needs one.")
+        ] = None,
         box: Annotated[
-            str | None, Query(description="X,Y,WIDTH,HEIGHT in pixels, in place of the finder.")
+            str | None,
+            Query(description="X,Y,WIDTH,HEIGHT in pixels, used instead of the finder."),
         ] = None,
         per_frame: Annotated[bool, Query(description="Judge and list all sampled frames.")] = False,
-        preview: Annotated[bool, Query(description="Also send the judged picture.")] = False,
+        preview: Annotated[bool, Query(description="Also return the judged picture.")] = False,
         device: Annotated[
             str | None,
-            Query(pattern=r"^[\w .,()+-]{1,40}$", description="A kind of camera, for the metrics."),
+            Query(
+                pattern=r"^[\w .,()+-]{1,40}$",
+                description="The kind of camera, used as a label in /metrics.",
+            ),
         ] = None,
     ) -> Verdict:
         """Judge one image, a short video, or a burst of stills as one clip.
@@ -146,7 +152,7 @@ def _guarded_routes(
             )
         group, given = _known_group(detector, group), _parsed_box(detector, box)
         uploads.refuse_stated_size(request)
-        with checker.place():
+        with checker.reserve_place():
             files = await uploads.read(request)
             started = time.perf_counter()
             result = await checker.check(files, group, given, every_frame=per_frame)
@@ -156,7 +162,7 @@ def _guarded_routes(
 
     @router.get("/v1/detector")
     async def describe() -> Description:
-        """The detector, and the service's limits."""
+        """Describe the detector and the service's limits."""
         return Description(
             detector=detector.sha256,
             model=spec.model,
@@ -190,8 +196,8 @@ def _known_group(detector: Detector, typed: str | None) -> str | None:
     except PadlabError:
         raise HTTPException(
             422,
-            f"This detector treats people by their {groups.column}. Add ?group= to the address, "
-            f"with one of {listing(groups.values)}.",
+            f"This detector's settings depend on the person's {groups.column}. Add ?group= to the "
+            f"URL, with one of {listing(groups.values)}.",
         ) from None
 
 
@@ -209,7 +215,7 @@ def _parsed_box(detector: Detector, typed: str | None) -> Box | None:
 
 
 def _answer_refusals(app: FastAPI, metrics: Metrics) -> None:
-    """Every refusal is counted, and has one sentence as its `detail`."""
+    """Add handlers that count every refused request, and answer with a plain `detail` string."""
 
     @app.exception_handler(HTTPException)
     async def refuse(_: Request, error: HTTPException) -> Response:
@@ -222,5 +228,5 @@ def _answer_refusals(app: FastAPI, metrics: Metrics) -> None:
         return JSONResponse({"detail": f"{first_fault(error.errors())}."}, 422)
 
     @app.exception_handler(ClientDisconnect)
-    async def let_go(_: Request, __: ClientDisconnect) -> Response:
+    async def ignore_disconnect(_: Request, __: ClientDisconnect) -> Response:
         return Response(status_code=400)

@@ -19,18 +19,21 @@ from padlab.support.errors import CaptureError, OversizeError
 
 
 class Checker:
-    """Used from the event loop alone, so its count needs no lock."""
+    """This queue is used only from the event loop, so its count needs no lock."""
 
     def __init__(self, detector: Judge, settings: ServiceSettings) -> None:
         self._detector, self._settings = detector, settings
         self._workers = ThreadPoolExecutor(settings.workers, "padlab-check")
-        # Its own threads, so that a refusal never waits behind the queue.
-        self._screeners = ThreadPoolExecutor(2, "padlab-screen")
+        # Limits are checked on separate threads, so that a refusal never waits behind the queue.
+        self._header_readers = ThreadPoolExecutor(2, "padlab-limits")
         self.admitted = 0
 
     @contextmanager
-    def place(self) -> Iterator[None]:
-        """Taken before the upload is read, which bounds the memory that uploads hold."""
+    def reserve_place(self) -> Iterator[None]:
+        """Reserve a place in the queue, or refuse the request if the queue is full.
+
+        The place is taken before the upload is read, which bounds the memory that uploads hold.
+        """
         if self.admitted >= self._settings.workers + self._settings.queue:
             raise HTTPException(503, "The queue is full. Try again shortly.", {"Retry-After": "1"})
         self.admitted += 1
@@ -42,10 +45,10 @@ class Checker:
     async def check(
         self, files: Sequence[bytes], group: str | None, box: Box | None, *, every_frame: bool
     ) -> Result:
-        """One image or video, or the stills of a burst."""
+        """Judge one image, one video, or the stills of a burst."""
         loop = asyncio.get_running_loop()
         try:
-            await loop.run_in_executor(self._screeners, self._screen, files)
+            await loop.run_in_executor(self._header_readers, self._check_limits, files)
         except OversizeError as error:
             raise HTTPException(413, str(error)) from None
         except CaptureError as error:
@@ -60,10 +63,10 @@ class Checker:
 
     def close(self) -> None:
         self._workers.shutdown(cancel_futures=True)
-        self._screeners.shutdown(cancel_futures=True)
+        self._header_readers.shutdown(cancel_futures=True)
 
-    def _screen(self, files: Sequence[bytes]) -> None:
-        """Only headers are read, so a request that is too large costs next to nothing."""
+    def _check_limits(self, files: Sequence[bytes]) -> None:
+        """Refuse a capture that is too large. Only headers are read, so this costs very little."""
         if is_video(files[0]):
             read_timeline(files[0], self._settings.video_limits)
             return
@@ -79,7 +82,7 @@ class Checker:
         if pixels > self._settings.max_pixels:
             found = "×".join(map(str, sizes[0])) if len(sizes) == 1 else "the burst as a whole"
             raise OversizeError(
-                f"image too large: {found} has {pixels / 1e6:.3g} megapixels, which is past the "
+                f"image too large: {found} has {pixels / 1e6:.3g} megapixels, which exceeds the "
                 f"limit of {self._settings.max_megapixels:g} megapixels for a request"
             )
 

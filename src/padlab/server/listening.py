@@ -1,4 +1,4 @@
-"""Putting the service on a socket."""
+"""Opening the service's socket, and running the HTTP server on it."""
 
 import socket
 from typing import cast
@@ -11,7 +11,7 @@ from padlab.support.errors import PadlabError
 
 
 def listen(settings: ServiceSettings) -> socket.socket:
-    # The system's idea of localhost is not checked, so it is not trusted.
+    # The system could resolve localhost to any address, so the name is not looked up.
     host = "127.0.0.1" if settings.host.lower() == "localhost" else settings.host
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
@@ -32,7 +32,10 @@ def address_of(listener: socket.socket) -> str:
 
 
 def http_server(app: FastAPI) -> uvicorn.Server:
-    """Logs faults alone: an access log would record who was checked, when, and their group."""
+    """Return a server that logs only problems.
+
+    An access log would record who was checked, when, and their group.
+    """
     config = uvicorn.Config(
         app, access_log=False, log_level="warning", server_header=False, proxy_headers=False
     )

@@ -1,4 +1,7 @@
-"""Prometheus metrics. The one label that a client sets, `device`, has few values."""
+"""The service's Prometheus metrics.
+
+Clients set only the label `device`, whose values are capped.
+"""
 
 from collections import deque
 from collections.abc import Callable, Iterable
@@ -13,7 +16,7 @@ from padlab.support.errors import Code
 _RECENT = 1000
 _REFUSALS = (400, 401, 403, 408, 413, 415, 422, 503)
 MOST_DEVICES = 50
-"""Later ones count as "other", so that a client cannot fill the memory with new names."""
+"""Any further device counts as "other", so that a client cannot fill the memory with new names."""
 
 
 class Metrics:
@@ -41,12 +44,21 @@ class Metrics:
             "padlab_refusals", "Refused requests by HTTP status.", ["status"], registry=registry
         )
         self._seconds = Histogram(
-            "padlab_check_seconds", "From the end of an upload to its decision.", registry=registry
+            "padlab_check_seconds",
+            "Seconds from the end of an upload to its decision.",
+            registry=registry,
         )
         tenths = [step / 10 for step in range(1, 10)]
-        self._scores = Histogram("padlab_score", "Scores.", buckets=tenths, registry=registry)
+        self._scores = Histogram(
+            "padlab_score",
+            "Scores of the captures that got a decision.",
+            buckets=tenths,
+            registry=registry,
+        )
         Gauge(
-            "padlab_checks_in_progress", "Captures arriving, waiting or judged.", registry=registry
+            "padlab_checks_in_progress",
+            "Captures that are uploading, waiting or being judged.",
+            registry=registry,
         ).set_function(admitted)
         ratios = Gauge(
             "padlab_decision_ratio",
@@ -54,7 +66,8 @@ class Metrics:
             ["decision"],
             registry=registry,
         )
-        # A series that appears only with its first event hides that event from rate().
+        # Each series starts at 0, since rate() misses the first event of a series that appears with
+        # it.
         for decision in get_args(Decision):
             self._decisions.labels(decision)
             ratios.labels(decision).set_function(partial(self._share, decision))

@@ -13,7 +13,7 @@ _LONGEST_SIDE = 1024
 
 
 def preview_of(files: Sequence[bytes], result: Result) -> Preview | None:
-    """None where the capture cannot be decoded."""
+    """Return a preview of the judged picture, or None if the capture cannot be decoded."""
     try:
         picture = _deciding_picture(files, result)
     except CaptureError:

@@ -1,4 +1,4 @@
-"""The bodies of the service's answers."""
+"""The JSON bodies of the service's responses."""
 
 from typing import Any
 
@@ -12,7 +12,7 @@ _HASH = "The detector's hash: the SHA-256 of its detector.json."
 
 
 class Box(BaseModel):
-    """In pixels of the upright picture, from its top left corner."""
+    """A box is measured in pixels of the upright picture, from its top left corner."""
 
     x: float
     y: float
@@ -22,26 +22,26 @@ class Box(BaseModel):
 
 class Region(BaseModel):
     box: Box
-    score: float | None = Field(description="Its own score, or null where it was not scored.")
-    counted: bool = Field(description="Whether it took part in the decision.")
+    score: float | None = Field(description="The region's score, or null if it was not scored.")
+    counted: bool = Field(description="Whether the region counted towards the decision.")
 
 
 class Preview(BaseModel):
-    """The upright picture that `regions` refer to. For a clip, its deciding frame."""
+    """This is the upright picture that `regions` refer to. For a clip, it is the deciding frame."""
 
-    width: int = Field(description="Of the picture itself; the JPEG may be smaller.")
+    width: int = Field(description="The picture's own width. The JPEG may be smaller.")
     height: int
     url: str = Field(description="A JPEG, as a data URL.")
 
 
 class Judgement(BaseModel):
-    decision: Decision = Field(description="Accept bona_fide alone.")
-    score: float | None = Field(description="Higher means bona fide. Null without a decision.")
-    threshold: float = Field(description="A score at or above it is bona fide.")
+    decision: Decision = Field(description="Accept the capture only if this is bona_fide.")
+    score: float | None = Field(description="Higher means bona fide. It is null with no_decision.")
+    threshold: float = Field(description="A score at or above this is bona fide.")
     reason: str | None = Field(description="Why there is no decision, and what to do.")
-    code: Code | None = Field(description="Why there is no decision, for a program.")
-    boxes: list[Box] = Field(description="Those of the regions that counted.")
-    regions: list[Region] = Field(description="Each found face or fingertip, widest first.")
+    code: Code | None = Field(description="Why there is no decision, as a stable code.")
+    boxes: list[Box] = Field(description="The boxes of the regions that counted.")
+    regions: list[Region] = Field(description="Every face or fingertip found, widest first.")
 
 
 class FrameVerdict(Judgement):
@@ -49,10 +49,14 @@ class FrameVerdict(Judgement):
 
 
 class Verdict(Judgement):
-    frames: list[FrameVerdict] | None = Field(description="With per_frame, each sampled frame.")
+    frames: list[FrameVerdict] | None = Field(
+        description="Each sampled frame's result, if per_frame is set."
+    )
     deciding_frame: int | None = Field(description="For a clip, the frame that `regions` are in.")
     detector: str | None = Field(description=_HASH)
-    preview: Preview | None = Field(description="With preview, where the capture can be read.")
+    preview: Preview | None = Field(
+        description="The judged picture, if preview is set and the capture is readable."
+    )
 
     @classmethod
     def of(
@@ -73,15 +77,17 @@ class Description(BaseModel):
     model: str
     modality: str
     threshold: float
-    synthetic: bool = Field(description="Whether it was trained on generated captures.")
+    synthetic: bool = Field(description="Whether the detector was trained on generated captures.")
     taught: TrainingSummary | None = Field(
-        description="What it was fitted on, where that is known."
+        description="What the detector was trained on, or null if that is unknown."
     )
-    notice: str | None = Field(description="The terms of its weights.")
-    caution: str | None = Field(description="A weakness that its users should be told.")
+    notice: str | None = Field(description="The terms of use of the detector's weights.")
+    caution: str | None = Field(description="A known weakness that users should be told about.")
     checks: list[Code] = Field(description="The capture checks that are turned on.")
     group_column: str | None
-    groups: list[str] = Field(description="If there are any, each check needs one as its group.")
+    groups: list[str] = Field(
+        description="If this is not empty, each request must give one of these as ?group=."
+    )
     max_bytes: int
     max_pixels: int
     max_seconds: float

@@ -11,13 +11,16 @@ from padlab.support.cores import usable_cores
 from padlab.support.errors import PadlabError
 
 MOST_STILLS = 64
-"""In one burst."""
+"""A burst may hold at most this many stills."""
 _SHORTEST_TOKEN = 16
 _4K_PIXELS = 4096 * 2304
 
 
 def is_loopback(host: str) -> bool:
-    """Asks no name server: any name but localhost could point anywhere."""
+    """Return whether a host is this machine, without a DNS look-up.
+
+    Any name other than localhost could point anywhere, so it does not count.
+    """
     try:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
@@ -30,16 +33,19 @@ class ServiceSettings:
     port: int = 8000
     token: str | None = field(default=None, repr=False)
     workers: int = field(default_factory=partial(usable_cores, 8))
-    """Captures judged at once. Capped, since each may hold a decoded photo of 150 MB."""
+    """This many captures are judged at once.
+
+    The default is capped, since each worker may hold a decoded photo of 150 MB.
+    """
     queue: int = 32
-    """Further captures that may be arriving or waiting."""
+    """This many further captures may be uploading or waiting."""
     max_megabytes: float = 32
     max_megapixels: float = 52
     max_seconds: float = 20
     upload_seconds: float = 60
     frames: int = DEFAULT_FRAMES
     allowed_origins: Sequence[str] = ()
-    """The other sites whose pages may call the service."""
+    """Pages from these other sites may call the service."""
 
     def __post_init__(self) -> None:
         token = self.token or ""
@@ -52,16 +58,18 @@ class ServiceSettings:
         for origin in self.allowed_origins:
             if not re.fullmatch(r"https?://[a-z0-9.\[\]:-]+", origin):
                 raise PadlabError(
-                    f"--allow-origin takes a site as browsers name it, such as "
-                    "https://example.com: in lower case, with no path and no wildcard. "
-                    f"It got '{origin}'."
+                    "--allow-origin takes an origin such as https://example.com: in lower case, "
+                    f"with no path and no wildcard. It got '{origin}'."
                 )
         if not all("!" <= character <= "~" for character in token):
-            raise PadlabError("A token travels in a header: use printable ASCII, with no spaces.")
+            raise PadlabError(
+                "The token has a character that cannot be sent in an HTTP header. Use only "
+                "printable ASCII, with no spaces."
+            )
 
     @property
     def threads(self) -> int:
-        """For each worker. Workers that competed for cores would all be slower."""
+        """Return each worker's share of the cores. Competing for cores would slow them all."""
         return max(1, usable_cores(1024) // self.workers)
 
     @property

@@ -1,4 +1,4 @@
-"""Reading captures from a request, into memory and nowhere else."""
+"""Reading captures from a request. They are kept in memory, and never written to disk."""
 
 import asyncio
 import re
@@ -18,13 +18,15 @@ _HOW = (
 )
 _SECONDS_WHEN_STOPPING = 2
 _ENCODED = re.compile(rb'(\xef\xbb\xbf)?\s*([{\["]|data:|/9j/|iVBOR|\w+=)')
-"""The start of JSON, a data URL, a JPEG or PNG in Base64, or a form of text. A stated type is
-often wrong, so the content decides."""
+"""This matches the start of JSON, a data URL, a JPEG or PNG in Base64, or a URL-encoded form.
+
+The content is tested because the stated Content-Type is often wrong.
+"""
 _CLOSE = {"Connection": "close"}
 
 
 class Uploads:
-    """Used from the event loop alone."""
+    """This reads uploads within the size and time limits. Only the event loop may use it."""
 
     def __init__(self, settings: ServiceSettings) -> None:
         self._settings = settings
@@ -35,7 +37,7 @@ class Uploads:
         self._refuse_size(int(request.headers.get("content-length", 0)))
 
     async def read(self, request: Request) -> list[bytes]:
-        """One image or video, or the stills of a burst."""
+        """Return the uploaded files: one image, one video, or the stills of a burst."""
         kind = request.headers.get("content-type", "").lower()
         chunks = self._bounded(request)
         async with self._in_time():
@@ -50,11 +52,11 @@ class Uploads:
                 415, f"The upload is JSON or Base64, and not a file's own bytes. {_HOW}"
             )
         if len(files) > 1 and any(map(is_video, files)):
-            raise HTTPException(400, f"A burst holds no video. {_HOW}")
+            raise HTTPException(400, f"A burst of several files must not include a video. {_HOW}")
         return files
 
     def stop(self) -> None:
-        """Leave uploads only a moment more, since the service's exit waits for them."""
+        """Shorten the deadline of every upload, since the service cannot exit until they end."""
         self._stopping = True
         soon = asyncio.get_running_loop().time() + _SECONDS_WHEN_STOPPING
         for deadline in self._deadlines:
@@ -63,7 +65,7 @@ class Uploads:
 
     @asynccontextmanager
     async def _in_time(self) -> AsyncIterator[None]:
-        """A stalled upload holds a place in the queue."""
+        """Limit how long an upload may take, since a stalled one holds a place in the queue."""
         seconds = _SECONDS_WHEN_STOPPING if self._stopping else self._settings.upload_seconds
         deadline = asyncio.timeout(seconds)
         self._deadlines.add(deadline)
@@ -93,7 +95,8 @@ class Uploads:
 
 async def _files_of_form(request: Request, chunks: AsyncGenerator[bytes, None]) -> list[bytes]:
     parser = MultiPartParser(request.headers, chunks, max_files=MOST_STILLS, max_fields=8)
-    parser.spool_max_size = 0  # no limit; by default, files past 1 MB are written to disk
+    # 0 means no limit. By default, files over 1 MB would be written to disk.
+    parser.spool_max_size = 0
     try:
         form = await parser.parse()
     except MultiPartException as error:
@@ -102,8 +105,9 @@ async def _files_of_form(request: Request, chunks: AsyncGenerator[bytes, None]) 
         if fields := [name for name, part in form.multi_items() if isinstance(part, str)]:
             raise HTTPException(
                 400,
-                f"The form's field '{fields[0][:40]}' is no file, and a form holds only files. Put "
-                f"options in the address, as in ?box=X,Y,WIDTH,HEIGHT or ?group=NAME. {_HOW}",
+                f"The form's field '{fields[0][:40]}' is not a file, and the form may hold only "
+                "files. Put options in the URL, as in ?box=X,Y,WIDTH,HEIGHT or ?group=NAME. "
+                f"{_HOW}",
             )
         parts = [part for _, part in form.multi_items() if isinstance(part, UploadFile)]
         return [await part.read() for part in parts]

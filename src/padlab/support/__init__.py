@@ -1,1 +1,1 @@
-"""Errors, files, downloads, cores and progress: what every other package needs."""
+"""Helpers that every other package needs: errors, files, downloads, cores and progress."""

@@ -1,4 +1,4 @@
-"""Warnings that say more to the person who ran a command than a report should."""
+"""Warnings with two forms: a full one for the terminal, and a shorter one for reports."""
 
 from collections.abc import Iterable
 
@@ -22,11 +22,15 @@ class DetailedWarning(str):
 
 
 def with_names(fact: str, names: Iterable[object], most: int = 3) -> DetailedWarning:
-    """`fact` has no full stop. The first few people or files that it concerns follow it."""
+    """Return a warning that lists the first few people or files that it concerns.
+
+    Reports print only `fact`, without the names. Pass `fact` without a full stop.
+    """
     return DetailedWarning(f"{fact}.", whole=f"{fact}: {listing(names, most)}.")
 
 
 def fact_of(warning: str) -> str:
+    """Return the part of a warning that a report may print."""
     return warning.fact if isinstance(warning, DetailedWarning) else warning
 
 
@@ -35,4 +39,5 @@ def facts(warnings: Iterable[str]) -> list[str]:
 
 
 def prefixed(prefix: str, warning: str) -> str:
+    """Put `prefix` in front of both the full warning and its `fact`."""
     return DetailedWarning(prefix + fact_of(warning), whole=prefix + warning)

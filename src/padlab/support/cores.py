@@ -1,4 +1,4 @@
-"""How many cores this process has, and working on several at once."""
+"""Counting the cores that this process may use, and running work on them in parallel."""
 
 import os
 from collections import deque
@@ -12,9 +12,9 @@ Done = TypeVar("Done")
 
 
 def usable_cores(most: int = 16) -> int:
-    """Those that this process may use, or OMP_NUM_THREADS where that is set.
+    """Return the number of cores that this process may use, or OMP_NUM_THREADS if that is set.
 
-    Each worker may hold a decoded photo, hence the default for `most`.
+    The number is capped at `most`, because each worker may hold a decoded photo in memory.
     """
     limit = os.environ.get("OMP_NUM_THREADS", "")
     if limit.isdecimal() and int(limit):
@@ -24,7 +24,7 @@ def usable_cores(most: int = 16) -> int:
 
 @cache
 def _cores() -> int:
-    """joblib knows a container's quota, which the operating system's count ignores."""
+    """Count the cores with joblib, which respects a container's quota, unlike `os.cpu_count`."""
     from joblib import cpu_count
 
     return int(cpu_count())
@@ -36,7 +36,10 @@ def parallel_map(
     workers: int | None = None,
     start_worker: Callable[[], None] | None = None,
 ) -> Iterator[Done]:
-    """In order, on threads. Only a few results wait in memory, however many items there are."""
+    """Apply `work` to the items on threads, and yield the results in order.
+
+    Only a few results wait in memory, however many items there are.
+    """
     workers = workers or usable_cores()
     pool = ThreadPoolExecutor(workers, initializer=start_worker)
     waiting: deque[Future[Done]] = deque()
@@ -52,13 +55,17 @@ def parallel_map(
 
 
 def process_map(work: Callable[[Item], Done], items: Iterable[Item]) -> Iterator[Done]:
-    """In order, on processes. Unlike multiprocessing, joblib does not rerun the main script."""
+    """Apply `work` to the items in other processes, and yield the results in order.
+
+    It uses joblib, which does not rerun the main script as multiprocessing does.
+    """
     from joblib import Parallel, delayed
 
     yield from Parallel(usable_cores(), return_as="generator")(map(delayed(work), items))
 
 
 def process_count() -> int:
-    """How many processes torchrun started, or 1 without it."""
-    # Schedulers set WORLD_SIZE for jobs of their own; LOCAL_RANK shows a launcher like torchrun.
+    """Return the number of processes that torchrun started, or 1 without torchrun."""
+    # Schedulers also set WORLD_SIZE for their own jobs. Only LOCAL_RANK shows that a launcher such
+    # as torchrun started this process.
     return int(os.environ.get("WORLD_SIZE", "1")) if "LOCAL_RANK" in os.environ else 1

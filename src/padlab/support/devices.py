@@ -11,7 +11,7 @@ def chosen_device() -> str:
     typed = os.environ.get("PADLAB_DEVICE", "").strip().lower() or "auto"
     if typed not in _DEVICES:
         raise PadlabError(
-            f"PADLAB_DEVICE is '{typed}', which is none of {listing(_DEVICES)}. To choose among "
-            "several NVIDIA cards, set CUDA_VISIBLE_DEVICES."
+            f"PADLAB_DEVICE is '{typed}', but it must be one of {listing(_DEVICES)}. To choose "
+            "among several NVIDIA cards, set CUDA_VISIBLE_DEVICES."
         )
     return typed

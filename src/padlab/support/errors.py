@@ -1,10 +1,10 @@
-"""Errors that a user can mend."""
+"""Errors that a user can fix."""
 
 from collections.abc import Iterable
 from typing import TypeAlias
 
 Code: TypeAlias = str
-"""Why a capture gets no decision, such as `too_dark`. Callers rely on these names."""
+"""A code names why a capture gets no decision, such as `too_dark`. Programs rely on the codes."""
 
 _ADVICE = {
     "bad_box": "Give the box in pixels of the upright picture.",
@@ -14,11 +14,25 @@ _ADVICE = {
 
 
 class PadlabError(Exception):
-    """A mistake in the input. The message names the file, the row and the mend."""
+    """An error in the input that the user can fix.
+
+    The message says what is wrong, names the file and row if there is one, and says what to do.
+    On the command line, padlab prints that message and exits with status 2. A single capture
+    that cannot be judged does not raise this error: it gets the decision "no_decision".
+
+    Examples
+    --------
+    >>> import padlab
+    >>> try:
+    ...     padlab.Detector.load("missing")
+    ... except padlab.PadlabError as error:
+    ...     print(error)
+    missing is not a detector folder: it has no detector.json. ...
+    """
 
 
 class CaptureError(PadlabError):
-    """One image or video cannot be judged. A batch records the reason and goes on."""
+    """One image or video cannot be judged. A batch records the reason and continues."""
 
     def __init__(self, problem: str, code: Code = "unreadable", advice: str | None = None) -> None:
         super().__init__(problem)
@@ -26,14 +40,14 @@ class CaptureError(PadlabError):
 
 
 class OversizeError(CaptureError):
-    """A capture is past a stated limit."""
+    """A capture exceeds a limit on bytes, pixels or duration."""
 
     def __init__(self, problem: str) -> None:
         super().__init__(problem, "over_limit")
 
 
 def listing(values: Iterable[object], most: int = 8) -> str:
-    """The first few values, for a message."""
+    """Join the first `most` values with commas, and say how many more there are."""
     names = [str(value) for value in values]
     more = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(names[:most]) + more

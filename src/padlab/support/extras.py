@@ -1,4 +1,4 @@
-"""Optional parts of the install."""
+"""Checking that an optional extra, such as padlab[train], is installed."""
 
 from importlib.util import find_spec
 
@@ -11,10 +11,12 @@ _MODULES = {
 
 
 def missing_module(extra: str) -> str | None:
+    """Return the first of an extra's modules that is not installed, or None if all are."""
     return next((module for module in _MODULES[extra] if find_spec(module) is None), None)
 
 
 def require_extra(extra: str, command: str, why: str = "") -> None:
+    """Raise an error if the extra is not installed. `why` is put at the start of the message."""
     if missing := missing_module(extra):
         raise PadlabError(
             f"{why}`padlab {command}` needs the '{extra}' extra, padlab[{extra}] ({missing} is "

@@ -1,4 +1,4 @@
-"""Outputs that are written whole or not at all."""
+"""Hashing files, and writing outputs either completely or not at all."""
 
 import hashlib
 import json
@@ -29,7 +29,7 @@ def _sibling(path: Path, purpose: str) -> Path:
 
 
 def remove_with_leftovers(path: Path) -> None:
-    """Remove an output, and what a killed command left while staging it."""
+    """Remove an output, and any temporary copies of it that a killed command left behind."""
     staged = [
         p for end in ("partial", "previous") for p in path.parent.glob(f".{path.name}.*.{end}")
     ]
@@ -42,9 +42,9 @@ def remove_with_leftovers(path: Path) -> None:
 
 @contextmanager
 def staged_file(path: Path, *, private: bool = False) -> Iterator[Path]:
-    """A scratch file that replaces `path` only if the block ends well.
+    """Yield a temporary file that replaces `path` if the block ends without an exception.
 
-    Only its owner can read a private one.
+    With `private`, only the file's owner can read it.
     """
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = _sibling(path, "partial")
@@ -71,7 +71,10 @@ def write_json(path: Path, value: object, *, private: bool = False) -> None:
 
 @contextmanager
 def staged_folder(path: Path) -> Iterator[Path]:
-    """A scratch folder that replaces `path`, and all in it, only if the block ends well."""
+    """Yield a temporary folder that replaces `path` if the block ends without an exception.
+
+    Everything that `path` held before is then deleted.
+    """
     path = Path(os.path.abspath(path))  # noqa: PTH100 - "." has no name, and links must stay
     scratch, previous = _sibling(path, "partial"), _sibling(path, "previous")
     scratch.mkdir(parents=True)

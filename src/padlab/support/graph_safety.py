@@ -1,11 +1,16 @@
-"""An ONNX graph can name other files to read its weights from. A detector's may not."""
+"""Checking that an ONNX graph holds all of its own weights.
+
+ONNX lets a graph read its weights from other files (external data). A detector's graph must not.
+"""
 
 from collections.abc import Iterator
 from typing import Any
 
 
 def is_self_contained(graph: bytes) -> bool:
-    if b"location" not in graph:  # the key of every reference; this spares importing onnx
+    # Every reference to external data has the key "location". Searching the bytes for it first
+    # usually avoids the slow import of onnx.
+    if b"location" not in graph:
         return True
     import onnx
     from google.protobuf.message import DecodeError
@@ -18,7 +23,7 @@ def is_self_contained(graph: bytes) -> bool:
 
 
 def _tensors(message: Any) -> Iterator[Any]:
-    """At any depth: in initialisers, attributes, subgraphs, functions and sparse tensors."""
+    """Yield every tensor: in initialisers, attributes, subgraphs, functions and sparse tensors."""
     if message.DESCRIPTOR.name == "TensorProto":
         yield message
         return

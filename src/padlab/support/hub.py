@@ -1,4 +1,4 @@
-"""Pretrained files: from the folder in PADLAB_MODELS, the local cache, or their publisher."""
+"""Getting pretrained files from the PADLAB_MODELS folder, the local cache or their publisher."""
 
 import os
 from collections.abc import Callable, Iterator, Mapping
@@ -13,7 +13,7 @@ from padlab.support.errors import PadlabError
 from padlab.support.files import bytes_digest, file_digest, remove_with_leftovers, write_file
 from padlab.support.progress import log
 
-_PATIENCE_SECONDS = 60
+_TIMEOUT_SECONDS = 60
 _REFUSALS = {
     401: "the server asks for a login (401). Run `hf auth login`, or unset an expired HF_TOKEN",
     403: "the server forbids it (403). Accept the model's terms on its page, or check your proxy",
@@ -24,9 +24,11 @@ _REFUSALS = {
 
 @dataclass(frozen=True)
 class Pin:
+    """A pin identifies one exact version of a published file."""
+
     sha256: str
     revision: str | None = None
-    """A commit of the hub's repository. Without one, the file is its main branch's."""
+    """This is a commit of the hub's repository. With None, the main branch is used."""
 
 
 _recorded: ContextVar[dict[str, Pin] | None] = ContextVar("recorded", default=None)
@@ -34,7 +36,7 @@ _recorded: ContextVar[dict[str, Pin] | None] = ContextVar("recorded", default=No
 
 @contextmanager
 def recording() -> Iterator[dict[str, Pin]]:
-    """The files that are fetched within the block, by their source, as they were found."""
+    """Yield a dictionary that collects the source and pin of each file fetched in the block."""
     files: dict[str, Pin] = {}
     token = _recorded.set(files)
     try:
@@ -55,21 +57,22 @@ def fetch(
     local_name: str | None = None,
     notice: str | None = None,
 ) -> Path:
-    """From the Hugging Face hub. `local_name` is the file's name in the PADLAB_MODELS folder.
+    """Return the local path of a file on the Hugging Face hub, downloading it if necessary.
 
-    `notice` is shown when the file is downloaded.
+    `local_name` is the file's name in the PADLAB_MODELS folder, which is looked in first. `notice`
+    is shown when the file is downloaded.
     """
     local_name, revision = local_name or filename, pin.revision if pin else None
-    sha256, path = pin.sha256 if pin else None, _own_copy(local_name)
+    sha256, path = pin.sha256 if pin else None, _local_copy(local_name)
     found = None
     if path is None:
         path = _from_hub(repository, filename, revision, local_name, notice)
         found = file_digest(path)
         if sha256 and found != sha256:
-            log.warning(f"The cached {filename} is damaged, and is downloaded again.")
+            log.warning(f"The cached {filename} is damaged, so it is being downloaded again.")
             path = _from_hub(repository, filename, revision, local_name, None, again=True)
             found = None
-        revision = path.parent.name  # the hub's cache names a snapshot after its commit
+        revision = path.parent.name  # The hub's cache names this folder after the commit.
     found = found or file_digest(path)
     if sha256 and found != sha256:
         raise _wrong_file(
@@ -79,15 +82,19 @@ def fetch(
 
 
 def fetch_url(addresses: Mapping[str, str]) -> Path:
-    """A small file, which is downloaded once and kept beside the hub's cache.
+    """Return the local path of a small file, which is downloaded once and then cached.
 
-    `addresses` gives the SHA-256 of the file at each address. They are tried in order, and a copy
-    of any of them is accepted from the PADLAB_MODELS folder.
+    `addresses` maps each URL to the SHA-256 of the file there. The URLs are tried in order, and a
+    copy of any of those files is accepted from the PADLAB_MODELS folder.
     """
     url, sha256 = next(iter(addresses.items()))
     name = url.rpartition("/")[2]
-    kept = (_asset(name, own) for own in addresses.values() if _if_intact(_asset(name, own), own))
-    path = _own_copy(name) or next(kept, None) or _from_first(addresses, name)
+    kept = (
+        _cache_path(name, own)
+        for own in addresses.values()
+        if _read_if_intact(_cache_path(name, own), own)
+    )
+    path = _local_copy(name) or next(kept, None) or _from_any_url(addresses, name)
     found = file_digest(path)
     if source := next((own for own, expected in addresses.items() if expected == found), None):
         return _recorded_as(source, path, Pin(found))
@@ -95,26 +102,29 @@ def fetch_url(addresses: Mapping[str, str]) -> Path:
 
 
 def built_once(name: str, sha256: str, build: Callable[[], bytes]) -> bytes:
-    """A file that every machine builds alike, kept beside the hub's cache.
+    """Return the content of a file that `build` makes, building it only if it is not cached.
 
-    It is written whole or not at all, and processes that start together build it once.
+    Every machine must build the same bytes, which `sha256` checks. The file is cached beside the
+    hub's cache, and is written completely or not at all. If several processes start together, only
+    one of them builds it.
     """
-    if own := _own_copy(name):
-        if content := _if_intact(own, sha256):
+    if own := _local_copy(name):
+        if content := _read_if_intact(own, sha256):
             _recorded_as(name, own, Pin(sha256))
             return content
         raise PadlabError(
-            f"{own} is not the expected file (SHA-256 {sha256}). Delete it, and padlab builds it."
+            f"{own} is not the expected file (SHA-256 {sha256}). Delete it, and padlab will build "
+            "the right one."
         )
-    path = _asset(name, sha256)
-    if content := _if_intact(path, sha256):
+    path = _cache_path(name, sha256)
+    if content := _read_if_intact(path, sha256):
         return content
     with ExitStack() as stack:
-        # Without a cache that can be written, as in some containers, each start builds it anew.
+        # If the cache is read-only, as in some containers, the file is built at every start.
         with suppress(OSError):
             path.parent.mkdir(parents=True, exist_ok=True)
             stack.enter_context(FileLock(path.with_suffix(".lock")))
-        if content := _if_intact(path, sha256):
+        if content := _read_if_intact(path, sha256):
             return content
         content = build()
         if bytes_digest(content) != sha256:
@@ -129,20 +139,21 @@ def built_once(name: str, sha256: str, build: Callable[[], bytes]) -> bytes:
             write_file(path, content)
         except OSError as error:
             log.warning(
-                f"{path} cannot be written ({error.strerror}). Set HF_HOME to a folder that can."
+                f"{path} cannot be written ({error.strerror}), so it will be built again at every "
+                "start. Set HF_HOME to a writable folder."
             )
         else:
-            log.info(f"It is kept in {path}")
+            log.info(f"Saved {name} for later use, as {path}")
     return content
 
 
-def _asset(name: str, sha256: str) -> Path:
+def _cache_path(name: str, sha256: str) -> Path:
     from huggingface_hub.constants import HF_ASSETS_CACHE
 
     return Path(HF_ASSETS_CACHE, "padlab", "default", sha256[:16], name)
 
 
-def _if_intact(path: Path, sha256: str) -> bytes | None:
+def _read_if_intact(path: Path, sha256: str) -> bytes | None:
     try:
         content = path.read_bytes()
     except OSError:
@@ -150,7 +161,7 @@ def _if_intact(path: Path, sha256: str) -> bytes | None:
     return content if bytes_digest(content) == sha256 else None
 
 
-def _own_copy(name: str) -> Path | None:
+def _local_copy(name: str) -> Path | None:
     folder = os.environ.get("PADLAB_MODELS")
     return Path(folder, name) if folder and Path(folder, name).is_file() else None
 
@@ -191,7 +202,7 @@ def _from_hub(
         return Path(hf_hub_download(repository, filename, revision=revision, force_download=again))
 
 
-def _from_first(addresses: Mapping[str, str], name: str) -> Path:
+def _from_any_url(addresses: Mapping[str, str], name: str) -> Path:
     failures = []
     for url, sha256 in addresses.items():
         try:
@@ -202,24 +213,28 @@ def _from_first(addresses: Mapping[str, str], name: str) -> Path:
 
 
 def _from_url(url: str, name: str, sha256: str) -> Path:
-    """With the hub's client, so that its proxy, certificates and offline mode hold here too."""
+    """Download with the hub's client, whose proxy, certificates and offline mode then apply."""
     from huggingface_hub import get_session
 
     log.info(f"Downloading {url}")
     with _downloading(url, name):
-        answer = get_session().get(url, timeout=_PATIENCE_SECONDS)
+        answer = get_session().get(url, timeout=_TIMEOUT_SECONDS)
         answer.raise_for_status()
     if bytes_digest(answer.content) != sha256:
-        raise PadlabError(f"{url} is not the expected file (SHA-256 {sha256}). It was not kept.")
-    write_file(_asset(name, sha256), answer.content)
-    return _asset(name, sha256)
+        raise PadlabError(
+            f"{url} is not the expected file (SHA-256 {sha256}), so the download was discarded. "
+            "Check whether a proxy changes it, or put a correct copy in the folder that "
+            "PADLAB_MODELS names."
+        )
+    write_file(_cache_path(name, sha256), answer.content)
+    return _cache_path(name, sha256)
 
 
 @contextmanager
 def _downloading(address: str, local_name: str) -> Iterator[None]:
     try:
         yield
-    except Exception as error:  # The client's errors share no narrower base.
+    except Exception as error:  # The client's errors have no common base class.
         raise PadlabError(
             f"Could not download {address}, because {_cause(error)}. You can also fetch it another "
             f"way, and save the file as {local_name} in the folder that PADLAB_MODELS names."
@@ -227,7 +242,7 @@ def _downloading(address: str, local_name: str) -> Iterator[None]:
 
 
 def _cause(error: BaseException) -> str:
-    """What went wrong, and then what to do. The hub's errors wrap the one that says so."""
+    """Say why a download failed and what to do. The hub often wraps the real cause."""
     from huggingface_hub.errors import OfflineModeIsEnabled
 
     if isinstance(error, OfflineModeIsEnabled):
@@ -237,5 +252,7 @@ def _cause(error: BaseException) -> str:
     if error.__cause__:
         return _cause(error.__cause__)
     if isinstance(error, OSError) and error.filename:
-        return f"{error.filename} cannot be written ({error.strerror}). Set HF_HOME elsewhere"
-    return f"the connection failed or was cut ({str(error) or type(error).__name__}). Check it"
+        problem = f"{error.filename} cannot be written ({error.strerror})"
+        return f"{problem}. Set HF_HOME to a writable folder"
+    details = str(error) or type(error).__name__
+    return f"the connection failed or was cut ({details}). Check your network and proxy"

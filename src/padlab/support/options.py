@@ -1,4 +1,4 @@
-"""An option's name, as its caller spells it: a flag on the command line, a keyword in Python."""
+"""Naming an option as the caller typed it: a flag on the command line, a keyword in Python."""
 
 import inspect
 import re
@@ -22,7 +22,7 @@ RENAMED = {
     "range": "value_range",
     "skip_check": "skip_checks",
 }
-"""The options whose keyword is not just the flag with underscores."""
+"""This maps a flag (written with underscores) to its Python keyword, where the two differ."""
 
 _FLAGS = {keyword: flag for flag, keyword in RENAMED.items()}
 _on_command_line = False
@@ -30,6 +30,7 @@ _on_command_line = False
 
 @contextmanager
 def command_line() -> Iterator[None]:
+    """Make `option` return command-line flags within the block."""
     global _on_command_line
     _on_command_line = True
     try:
@@ -39,7 +40,11 @@ def command_line() -> Iterator[None]:
 
 
 def option(keyword: str, value: str | bool | Mapping[str, str] | None = None) -> str:
-    """For a message. `option("roi", "none")` is `--roi none` or `roi="none"`."""
+    """Return an option as the user would type it, for use in a message.
+
+    For example, `option("roi", "none")` is `--roi none` on the command line and `roi="none"` in
+    Python.
+    """
     if not _on_command_line:
         return keyword if value is None else f"{keyword}={value!r}".replace("'", '"')
     flag = "--" + _FLAGS.get(keyword, keyword).replace("_", "-")
@@ -49,12 +54,12 @@ def option(keyword: str, value: str | bool | Mapping[str, str] | None = None) ->
 
 
 def _quoted(value: str) -> str:
-    """So that a user's own words can be pasted into a shell."""
+    """Quote a value where necessary, so that the user can paste it into a shell."""
     return shlex.quote(value) if re.search(r"""[\s'"$&;<>()`!*?]""", value) else value
 
 
 def with_keywords(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
-    """Show `**options: Unpack[Some]` as the keywords themselves, to `help` and in notebooks."""
+    """Make `help` and notebooks list each keyword of a function's `**options: Unpack[...]`."""
     *own, rest = inspect.signature(function).parameters.values()
     keywords = [
         inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=..., annotation=kind)

@@ -1,4 +1,4 @@
-"""Whether a path may be written."""
+"""Checking that an output path may be written, before any work starts."""
 
 from collections.abc import Collection, Iterable
 from pathlib import Path
@@ -10,6 +10,7 @@ _SYSTEM_FILES = (".DS_Store", "Thumbs.db")
 
 
 def check_file(path: Path, *, overwrite: bool, inputs: Iterable[Path] = ()) -> None:
+    """Raise an error if writing this file would replace something that must be kept."""
     if path.exists():
         _refuse_inputs([path], inputs)
     _refuse_in_use(path, path.exists() and not overwrite)
@@ -23,9 +24,10 @@ def check_folder(
     inputs: Iterable[Path] = (),
     replaced_as: str | None = None,
 ) -> None:
-    """`writes` names what will be put in the folder.
+    """Raise an error if writing into this folder would replace something that must be kept.
 
-    With `replaced_as`, such as "a detector", the folder is replaced whole, so it may hold no more.
+    `writes` lists the names that will be put in the folder. Give `replaced_as`, such as "a
+    detector", if the whole folder will be replaced. The folder must then hold no other files.
     """
     if path.exists() and not path.is_dir():
         raise PadlabError(
@@ -36,8 +38,8 @@ def check_folder(
     foreign = [name for name in held if name not in (*writes, *_SYSTEM_FILES)]
     if replaced_as and foreign:
         raise PadlabError(
-            f"{path} holds {foreign[0]}, which is no part of {replaced_as}. Choose another "
-            f"{option('out')}."
+            f"{path} holds {foreign[0]}, which is not part of {replaced_as} and would be deleted. "
+            f"Choose another {option('out')}."
         )
     _refuse_in_use(path, bool(held) and not overwrite)
 
@@ -47,15 +49,17 @@ def _refuse_inputs(replaced: Iterable[Path], inputs: Iterable[Path]) -> None:
     for given in inputs if existing else ():
         places = [place for place in (given, *given.resolve().parents) if place.exists()]
         if any(place.samefile(path) for place in places for path in existing):
-            raise PadlabError(f"That would replace the input {given}. Choose another place.")
+            raise PadlabError(
+                f"Writing the output would replace the input {given}. Choose another output path."
+            )
 
 
 def _refuse_in_use(path: Path, taken: bool) -> None:
     for place in (path.resolve(), *path.resolve().parents):
         if place.name == "detector" and (place.parent / "run.json").is_file():
             raise PadlabError(
-                f"{place} is the detector that a run's scores and report describe. Choose another "
-                f"{option('out')}."
+                f"{place} is the detector that a run's scores and report describe, so it must not "
+                f"be changed. Choose another {option('out')}."
             )
     if taken:
         raise PadlabError(

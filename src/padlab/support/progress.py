@@ -1,4 +1,4 @@
-"""Progress on standard error, so that standard output holds only results."""
+"""Messages and progress, which go to standard error so that standard output holds only results."""
 
 import logging
 import sys
@@ -14,11 +14,11 @@ _LOG_EVERY_SECONDS = 15
 
 
 log = logging.getLogger("padlab")
-"""All that the library tells its caller. Progress has the level INFO."""
+"""The library sends all of its messages to this logger. Progress has the level INFO."""
 
 
 class _StandardError(logging.Handler):
-    """Shows the messages unless the program has set up logging of its own."""
+    """This handler prints the messages, unless the program has set up its own logging."""
 
     def emit(self, record: logging.LogRecord) -> None:
         if not (log.propagate and logging.getLogger().handlers):
@@ -30,14 +30,14 @@ log.setLevel(log.level or logging.INFO)
 
 
 def printable(text: str) -> str:
-    """Users' text with control characters spelled out, so that it cannot drive a terminal."""
+    """Escape control characters, so that text from a user's files cannot control the terminal."""
     if text.isprintable():
         return text
     return "".join(c if _is_harmless(c) else ascii(c)[1:-1] for c in text)
 
 
 def _is_harmless(character: str) -> bool:
-    """Wide and no-break spaces, joiners and soft hyphens are part of how many names are spelt."""
+    """Allow wide and no-break spaces, joiners and soft hyphens, which many names contain."""
     is_space = unicodedata.category(character) == "Zs"
     return character.isprintable() or is_space or character in "\n\u200c\u200d\xad"
 

@@ -1,4 +1,4 @@
-"""Tables in a terminal."""
+"""Formatting tables for a terminal."""
 
 import sys
 from collections.abc import Collection, Sequence
@@ -7,7 +7,7 @@ from padlab.support.progress import printable
 
 
 def terminal_table(rows: Sequence[Sequence[str]], right: Collection[int] = ()) -> str:
-    """Aligned columns. Those at the positions in `right` are aligned right."""
+    """Format rows as aligned columns. `right` holds the positions of the right-aligned ones."""
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text

@@ -1,4 +1,4 @@
-"""A user's own network, loss or detector. Code runs only where the user names it."""
+"""Loading a user's own network, loss or detector. Their code runs only when they name it."""
 
 import importlib
 import importlib.util
@@ -14,66 +14,74 @@ from typing import Any
 from padlab.support.errors import PadlabError
 from padlab.support.files import file_digest
 
-_given: dict[str, Callable[..., Any]] = {}
-"""Functions that were passed in Python, by the names that settings know them under."""
+_passed_functions: dict[str, Callable[..., Any]] = {}
+"""This holds the functions that were passed in Python, under the names that settings store."""
 
 
 def name_function(function: Callable[..., Any]) -> str:
+    """Return a "module:name" for a function, under which `load_function` will find it."""
     named = function if hasattr(function, "__qualname__") else type(function)
     name = f"{named.__module__}:{named.__qualname__}"
-    _given[name] = function
+    _passed_functions[name] = function
     return name
 
 
 def is_importable(function: Callable[..., Any]) -> bool:
-    """Whether another process of the same script would find it by its name."""
+    """Return whether another process of the same script could import the function by name."""
     module, _, name = name_function(function).partition(":")
     return getattr(sys.modules.get(module), name, None) is function
 
 
 def short_name(name: str) -> str:
-    """Without the folders, since detectors and reports get passed on."""
+    """Strip the folders from FILE.py:NAME, since detectors and reports are shared with others."""
     source, _, function = name.rpartition(":")
     return f"{Path(source).name}:{function}"
 
 
 def load_function(name: str) -> Callable[..., Any]:
-    """From FILE.py:NAME or package.module:NAME."""
-    if name in _given:
-        return _given[name]
+    """Return the function that FILE.py:NAME or package.module:NAME refers to."""
+    if name in _passed_functions:
+        return _passed_functions[name]
     source, _, function = name.rpartition(":")
     if not (source and function):
-        raise PadlabError(f"'{name}' names no function. Write FILE.py:NAME or package.module:NAME.")
+        raise PadlabError(
+            f"'{name}' does not name a function. Write it as FILE.py:NAME or package.module:NAME."
+        )
     module = _run_file(Path(source).resolve()) if source.endswith(".py") else _import(source)
     try:
         found: Callable[..., Any] = operator.attrgetter(function)(module)
     except AttributeError:
         raise PadlabError(f"{source} defines no '{function}'. Check the name.") from None
     if not callable(found):
-        raise PadlabError(f"'{name}' is a {type(found).__name__}. Name a function.")
+        raise PadlabError(
+            f"'{name}' is a {type(found).__name__}, which cannot be called. Name a function."
+        )
     return found
 
 
 def keywords_of(function: Callable[..., Any]) -> set[str]:
-    """The names of its parameters. Those of a PyTorch module are its method `forward`'s."""
+    """Return the parameter names of a function, or of a PyTorch module's `forward` method."""
     return set(inspect.signature(getattr(function, "forward", function)).parameters)
 
 
 def source_digest(name: str) -> str:
-    """Of the file that defines the function."""
+    """Return the SHA-256 of the file that defines the named function."""
     source = name.rpartition(":")[0]
     return file_digest(Path(source if source.endswith(".py") else inspect.getfile(_import(source))))
 
 
 def _import(source: str) -> ModuleType:
-    # The working folder counts, as it does for `python -m`.
+    # The working folder is searched too, as it is by `python -m`.
     with _on_path(Path.cwd()):
         try:
             return importlib.import_module(source)
         except ModuleNotFoundError as error:
             if not f"{source}.".startswith(f"{error.name}."):
                 raise
-            raise PadlabError(f"There is no module '{source}'. A file ends in .py.") from None
+            raise PadlabError(
+                f"There is no module '{source}'. Check the name, or, if you mean a file, end it "
+                "in .py."
+            ) from None
 
 
 def _run_file(path: Path) -> ModuleType:
@@ -103,5 +111,5 @@ def _on_path(folder: Path) -> Iterator[None]:
 
 
 def names_function(detector: object) -> bool:
-    """Whether this is a function or FILE.py:NAME, and no detector or detector folder."""
+    """Return whether `detector` is a function or FILE.py:NAME, rather than a padlab detector."""
     return callable(detector) or ".py:" in str(detector)

@@ -1,4 +1,4 @@
-"""Pydantic's errors as messages that a user can act on."""
+"""Turning Pydantic's errors into messages that a user can act on."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -16,24 +16,24 @@ _PLAINER = {
 
 
 def first_fault(faults: Sequence[Mapping[str, Any]]) -> str:
-    """Where the first fault lies, and what is wrong there."""
+    """Describe the first validation error: which field it concerns, and what is wrong."""
     place = ".".join(str(part) for part in faults[0]["loc"] if part != "[key]")
     problem = _PLAINER.get(faults[0]["type"], faults[0]["msg"].removeprefix("Value error, "))
     return f"{place}: {problem}" if place else problem
 
 
 @contextmanager
-def validating(problem: str, mend: str = "") -> Iterator[None]:
-    """Report content that fails validation in the block, as "problem (the fault). mend"."""
+def validating(problem: str, advice: str = "") -> Iterator[None]:
+    """Turn a validation error in the block into a PadlabError: "problem (details). advice"."""
     try:
         yield
     except ValidationError as error:
-        raise PadlabError(f"{problem} ({first_fault(error.errors())}). {mend}".strip()) from None
+        raise PadlabError(f"{problem} ({first_fault(error.errors())}). {advice}".strip()) from None
 
 
 @contextmanager
 def as_options() -> Iterator[None]:
-    """Report a setting that fails validation under its option's name."""
+    """Turn a validation error in the block into a PadlabError that names the option."""
     try:
         yield
     except ValidationError as error:

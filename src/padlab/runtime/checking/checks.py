@@ -18,13 +18,38 @@ def _never(_: Shot) -> bool:
 
 @dataclass(frozen=True)
 class Check:
-    """A reason to give a capture no decision.
+    """A capture check: a test that gives an unsuitable capture no decision, with advice.
 
-    Attributes:
-        code: The name that programs see in `Result.code`.
-        problem: What is wrong, such as "the picture is too dark".
-        advice: A sentence that tells the person what to do.
-        fails: Given a `Shot`, with its `image`, `box` and `pixels`, whether it cannot be judged.
+    Pass your own to `register_check`.
+
+    Attributes
+    ----------
+    code : str
+        The name that programs see in `Result.code`, such as "too_dark".
+    problem : str
+        What is wrong, such as "the picture is too dark".
+    advice : str
+        A sentence that tells the person what to do.
+    fails : callable
+        Returns True if the capture cannot be judged. It is called for each region that counts,
+        with an object that has the whole RGB `image`, the region's `pixels` and its `box`. The
+        box is None if the whole image is judged.
+    nearly_fails : callable, optional
+        Takes the same argument, and returns True if the capture is borderline, so that its
+        quality may explain a low score. A detector such as padlab-face then gives no decision,
+        rather than "attack", for a score that is not far below its threshold.
+    needs : {"nothing", "face finder", "padlab-face"}, default="nothing"
+        What a newly trained detector must have in order to get this check.
+
+    Examples
+    --------
+    >>> import padlab
+    >>> def is_wide(shot):
+    ...     height, width = shot.image.shape[:2]
+    ...     return width > 3 * height
+    >>> check = padlab.Check("too_wide", "the picture is a panorama", "Crop it.", is_wide)
+    >>> check.code
+    'too_wide'
     """
 
     code: Code
@@ -32,7 +57,6 @@ class Check:
     advice: str
     fails: Callable[[Shot], bool] = _never
     nearly_fails: Callable[[Shot], bool] = _never
-    """Whether the capture is borderline, so that a low score may be its fault and no attack's."""
     needs: Literal["nothing", "face finder", "padlab-face"] = "nothing"
 
     def error(self) -> CaptureError:
@@ -46,7 +70,7 @@ def _is_dark(shot: Shot) -> Number:
 
 
 def _is_overexposed(shot: Shot) -> Number:
-    """Dark skin clips last, so in a burnt-out picture its shine is evidence enough."""
+    """Test for clipping. Dark skin clips last, so in a burnt-out picture its shine is enough."""
     limits, level = shot.limits, shot.limits.clipped_level
     if shot.box is None:
         return measures.clipped(shot.middle, level) > limits.clipped_picture
@@ -68,7 +92,7 @@ def _is_small(shot: Shot) -> Number:
 
 
 def _is_blank(shot: Shot) -> Number:
-    """One flat colour, a speck, or a whole picture that is a drawing in a few colours."""
+    """Test for one flat colour, a tiny region, or a whole picture that is a simple drawing."""
     limits = shot.limits
     is_speck = np.minimum(*shot.sides) < limits.speck
     if shot.box is not None:
@@ -113,7 +137,8 @@ def _nearly_fills(shot: Shot) -> Number:
     return shot.box is not None and width * height > shot.limits.nearly_filling * area
 
 
-# A cause comes before its effects: a dark picture is also flat, and has little colour.
+# The checks run in this order, with causes before their effects. For example, a dark picture is
+# also flat and has little colour.
 BUILT_IN = (
     Check(
         "too_dark",
@@ -173,7 +198,7 @@ BUILT_IN = (
         lambda shot: measures.sharpness(shot.region) < shot.limits.least_sharpness,
         lambda shot: measures.skin_texture(shot.pixels) < shot.limits.nearly_smooth,
     ),
-    # The last two are measured on the classifier's output and on a clip's frames: see `screening`.
+    # `screening` applies the last two, to the classifier's output and to a clip's frames.
     Check(
         "face_covered",
         "the mouth and nose are covered",
@@ -185,13 +210,37 @@ BUILT_IN = (
 CHECKS = {check.code: check for check in BUILT_IN}
 NO_SCORE = Check("no_score", "the classifier gave no number", "Try another capture.")
 FOR_ANY_DETECTOR: tuple[Code, ...] = ("blank",)
-"""Those that hold whatever a detector was trained on."""
+"""These checks apply whatever a detector was trained on."""
 
 
 def register_check(check: Check) -> None:
-    """Give a check to each detector that is trained from now on, and to `add_checks`."""
+    """Add a capture check of your own.
+
+    Every detector that is trained afterwards gets the check, and a program must then register it,
+    or skip it, to load that detector. To apply it to an existing detector, pass its code to
+    `Detector.load` as `add_checks`.
+
+    Parameters
+    ----------
+    check : Check
+        The check. Its code must differ from those of the built-in checks.
+
+    Examples
+    --------
+    >>> import padlab
+    >>> def is_narrow(shot):
+    ...     return shot.image.shape[1] < 640
+    >>> check = padlab.Check("narrow", "the picture is narrow", "Use a better camera.", is_narrow)
+    >>> padlab.register_check(check)
+    >>> result = padlab.Detector.load("runs/a", add_checks="narrow").check("photo.png")
+    >>> result.code, result.reason
+    ('narrow', 'the picture is narrow. Use a better camera.')
+    """
     if CHECKS.setdefault(check.code, check) in BUILT_IN:
-        raise PadlabError(f"padlab has a capture check '{check.code}'. Choose another code.")
+        raise PadlabError(
+            f"padlab has a capture check '{check.code}' built in, which cannot be replaced. "
+            "Choose another code."
+        )
 
     def fails(shot: Shot) -> bool:
         try:
@@ -200,14 +249,17 @@ def register_check(check: Check) -> None:
             raise PadlabError(f"The capture check '{check.code}' failed: {error!r}") from error
         if not isinstance(answer, bool | np.bool_):
             kind = type(answer).__name__
-            raise PadlabError(f"The capture check '{check.code}' gave {kind}, not True or False.")
+            raise PadlabError(
+                f"The capture check '{check.code}' returned {kind}, not True or False. Fix its "
+                "function."
+            )
         return bool(answer)
 
     CHECKS[check.code] = replace(check, fails=fails)
 
 
 def checks_named(codes: Collection[Code]) -> tuple[Check, ...]:
-    """In the order in which they are applied."""
+    """Return the checks with these codes, in the order in which they are applied."""
     if unknown := [code for code in codes if code not in CHECKS]:
         raise PadlabError(
             f"There is no capture check '{unknown[0]}'. Choose {listing(CHECKS, len(CHECKS))}, or "
@@ -217,5 +269,6 @@ def checks_named(codes: Collection[Code]) -> tuple[Check, ...]:
 
 
 def possible_checks(*, finds_faces: bool, is_padlab_face: bool = False) -> tuple[Code, ...]:
+    """Return the codes of the checks that a detector of this kind is able to run."""
     has = {"nothing": True, "face finder": finds_faces, "padlab-face": is_padlab_face}
     return tuple(code for code, check in CHECKS.items() if has[check.needs])

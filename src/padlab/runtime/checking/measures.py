@@ -1,7 +1,7 @@
-"""What the capture checks measure, on thumbnails.
+"""The measures that the capture checks take, on thumbnails.
 
-Exposure and colour are read from the whole picture or from highlights, and the other measures
-are ratios, so that none follows how dark the skin is.
+Exposure and colour are measured on the whole picture or on its highlights, and the other measures
+are ratios, so that no measure depends on how dark the skin is.
 """
 
 from typing import Any
@@ -17,7 +17,7 @@ _SIDE = 64
 
 
 def thumbnail(image: Pixels, side: int = _SIDE) -> Pixels:
-    """From a grid of samples, so that a large picture costs no more than a small one."""
+    """Shrink to a square from a grid of samples, so that the cost does not grow with the size."""
     return resized(resized(image, 2 * side, 2 * side, "linear"), side, side, "area")
 
 
@@ -34,30 +34,33 @@ def chroma(pixels: Pixels) -> Number:
 
 
 def clipped(pixels: Pixels, level: int) -> Number:
-    """The share that is clipped in green. Red clips on skin that is still well lit."""
+    """Return the share of pixels that are clipped in green. Red clips even on well-lit skin."""
     return np.mean(pixels[..., 1] >= level)
 
 
 def shine(pixels: Pixels, level: int) -> Number:
-    """The share that is clipped in any channel."""
+    """Return the share of pixels that are clipped in any channel."""
     return np.mean(brightest(pixels) >= level)
 
 
 def colour_range(pixels: Pixels) -> Number:
-    """Of 64 averaged parts, so that a sensor's noise does not pass for detail."""
+    """Return the largest difference among 8 × 8 averaged cells, which ignores sensor noise."""
     cells = resized(pixels, 8, 8, "area")
     return np.max(np.max(cells, axis=(0, 1)) - np.min(cells, axis=(0, 1)))
 
 
 def repeated_share(pixels: Pixels) -> Number:
-    """The share of pixels that equal both their neighbours, as in a drawing."""
+    """Return the share of pixels that equal their right and lower neighbours, as in a drawing."""
     corner = pixels[:-1, :-1]
     same = np.equal(corner, pixels[1:, :-1]) & np.equal(corner, pixels[:-1, 1:])
     return np.mean(same[..., 0] & same[..., 1] & same[..., 2])
 
 
 def cyan_and_warm(pixels: Pixels, tint: float) -> tuple[Number, Number]:
-    """Both shares. Red is the strongest channel in skin of any tone, and the weakest in cyan."""
+    """Return the shares of cyan pixels and of warm pixels.
+
+    Red is the strongest channel in skin of any tone, and the weakest in cyan.
+    """
     red, green, blue = (pixels[..., channel].astype(np.float32) for channel in range(3))
     return np.mean(red < np.minimum(green, blue) - tint), np.mean(red > green + tint)
 
@@ -67,35 +70,35 @@ def _details(pixels: Pixels, sigma: float, margin: int) -> NDArray[Any]:
 
 
 def _strength(details: NDArray[Any]) -> Number:
-    """The root of the mean square. It is never 0, so that it can divide."""
+    """Return the root mean square, kept above 0 so that it is safe to divide by."""
     return np.maximum(np.sqrt(np.mean(details * details)), 1e-30)
 
 
 def sharpness(pixels: Pixels) -> Number:
-    """Fine detail as a share of fine and coarse detail, which contrast does not change."""
+    """Return the ratio of fine detail to fine and coarse detail, which contrast does not change."""
     fine = _details(pixels, 1, 4)
     return np.sqrt(np.mean(fine * fine)) / _strength(_details(pixels, 3, 4))
 
 
 def skin_texture(face: Pixels) -> Number:
-    """Like `sharpness`, but of the typical place and not of the edges, which a filter keeps."""
+    """Return a sharpness that uses the median detail, since beauty filters keep the edges."""
     pixels = thumbnail(face, 2 * _SIDE)
     return np.median(np.abs(_details(pixels, 1, 16))) / _strength(_details(pixels, 4, 16))
 
 
 def coarse_detail(pixels: Pixels) -> Number:
-    """In grey levels. A smooth glow and a sensor's noise have next to none."""
+    """Return the coarse detail in grey levels. A smooth glow or sensor noise has almost none."""
     details = _details(thumbnail(pixels, _SIDE // 2), 1, 3)
     return _strength(details - np.mean(details))
 
 
-def outline(image: Pixels) -> Pixels:
-    """A grey thumbnail in which each pixel is a true mean, and so is nearly free of codec noise."""
+def grey_thumbnail(image: Pixels) -> Pixels:
+    """Return a grey thumbnail that averages every pixel, and so is nearly free of codec noise."""
     grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
     return np.asarray(cv2.resize(grey, (_SIDE, _SIDE), interpolation=cv2.INTER_AREA), np.uint8)
 
 
 def tilted(small: Pixels, degrees: float) -> Pixels:
-    """Of a thumbnail."""
+    """Rotate a thumbnail about its centre."""
     middle = (_SIDE - 1) / 2
     return warped(small, cv2.getRotationMatrix2D((middle, middle), degrees, 1), _SIDE)

@@ -1,4 +1,4 @@
-"""Applying a detector's capture checks. Each function gives the check that fails, if one does."""
+"""Applying a detector's capture checks at each stage of judging."""
 
 from collections.abc import Collection, Sequence
 
@@ -15,13 +15,17 @@ from padlab.support.errors import Code
 
 
 def before_scoring(codes: Collection[Code], shots: Sequence[Shot]) -> Check | None:
+    """Return the first check that any of the regions fails, or None."""
     return next(
         (check for shot in shots for check in checks_named(codes) if check.fails(shot)), None
     )
 
 
 def causes_of_nothing_found(codes: Collection[Code], whole: Shot) -> list[tuple[Check, Number]]:
-    """Where the finder found nothing, a covered lens or bad light is the cause to mend."""
+    """Return each check that could explain why the finder found nothing, and whether it does.
+
+    A covered lens or bad light is the cause that the person can fix.
+    """
     limits, picture = whole.limits, whole.picture
     spread = measures.colour_range(picture)
     is_flat, has_shapes = spread <= limits.flat_range, spread > limits.flat_range
@@ -35,12 +39,14 @@ def causes_of_nothing_found(codes: Collection[Code], whole: Shot) -> list[tuple[
 
 
 def with_nothing_found(codes: Collection[Code], whole: Shot) -> Check | None:
+    """Return the check that explains why the finder found nothing, or None."""
     return next((check for check, holds in causes_of_nothing_found(codes, whole) if holds), None)
 
 
 def after_scoring(
     codes: Collection[Code], outputs: Sequence[Outputs], limits: CheckLimits
 ) -> Check | None:
+    """Return the check that the classifier's outputs fail, or None."""
     covered = any(output.covered > limits.covered for output in outputs)
     return CHECKS["face_covered"] if covered and "face_covered" in codes else None
 
@@ -48,10 +54,11 @@ def after_scoring(
 def instead_of_attack(
     codes: Collection[Code], rejected: Sequence[tuple[Shot, float]], floor: float | None
 ) -> Check | None:
-    """A check that may explain the low scores of these regions. Each must have one of its own.
+    """Return a check that may explain the low scores of these regions, or None.
 
-    A poor live capture can score low before it is poor enough to fail a check. It then gets
-    advice instead of being called an attack. It is never accepted.
+    A poor bona fide capture can score low before it is poor enough to fail a check. If every
+    rejected region nearly fails some check and scores at least `floor`, the capture gets advice
+    instead of being called an attack. It is never accepted.
     """
     found = None
     for shot, score in rejected:
@@ -64,10 +71,12 @@ def instead_of_attack(
     return found
 
 
-def of_clip(
-    codes: Collection[Code], outlines: Sequence[Pixels], limits: CheckLimits
+def across_frames(
+    codes: Collection[Code], thumbnails: Sequence[Pixels], limits: CheckLimits
 ) -> Check | None:
-    """`outlines` are those of the clip's sampled frames."""
-    if "still_picture" not in codes or len(outlines) < 2:
+    """Return the check `still_picture` if the thumbnails of a clip's frames match, or None."""
+    if "still_picture" not in codes or len(thumbnails) < 2:
         return None
-    return CHECKS["still_picture"] if np.ptp(outlines, axis=0).max() <= limits.still_range else None
+    return (
+        CHECKS["still_picture"] if np.ptp(thumbnails, axis=0).max() <= limits.still_range else None
+    )

@@ -1,4 +1,4 @@
-"""One region of a picture, as the capture checks look at it."""
+"""One region of a picture, in the forms that the capture checks need."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,23 +14,27 @@ from padlab.runtime.imaging.decode import Pixels
 from padlab.runtime.imaging.primitives import Number, brightened, choose
 
 
-class FaceJudge(Protocol):
+class FaceScorer(Protocol):
     def confidence(self, image: Pixels) -> Number: ...
 
 
 @dataclass
 class Shot:
-    """Each thumbnail and confidence is computed once, when a check first asks for it."""
+    """A shot is the region that a capture check examines, with the picture around it.
+
+    Each thumbnail and confidence is computed once, when a check first asks for it.
+    """
 
     image: Pixels
     box: Box | None
-    """None where the whole picture is judged."""
+    """This is the region's box, or None if the whole picture is judged."""
     limits: CheckLimits
-    faces: FaceJudge | None = None
+    faces: FaceScorer | None = None
     box_is_given: bool = False
 
     @cached_property
     def picture(self) -> Pixels:
+        """Return a thumbnail of the whole picture."""
         return thumbnail(self.image)
 
     @cached_property
@@ -39,11 +43,12 @@ class Shot:
 
     @property
     def pixels(self) -> Pixels:
-        """The region at its own resolution."""
+        """Return the region at its full resolution."""
         return self.image if self.box is None else cut(self.image, self.box, 1, "box")
 
     @cached_property
     def region(self) -> Pixels:
+        """Return a thumbnail of the region."""
         return self.picture if self.box is None else thumbnail(self.pixels)
 
     @property
@@ -52,33 +57,36 @@ class Shot:
 
     @property
     def sides(self) -> tuple[float, float]:
-        """The width and height of the part of the region that lies in the picture."""
+        """Return the width and height of the part of the region that lies in the picture."""
         height, width = self.image.shape[:2]
         return (width, height) if self.box is None else self.box.inside(width, height)[2:]
 
     @cached_property
     def face(self) -> Pixels:
-        """The region with its surroundings at a fixed exposure, for the face finder."""
+        """Return a thumbnail of the region and its surroundings, for the face finder.
+
+        It is brightened to a fixed exposure.
+        """
         around = self.picture
         if self.box is not None:
             around = thumbnail(cut(self.image, self.box, self.limits.face_context))
         return brightened(around, 230 / np.maximum(highlights(around), 1))
 
     def confidence(self, pixels: Pixels) -> Number:
-        """That the thumbnail shows a face."""
+        """Return the face finder's confidence that a thumbnail shows a face."""
         assert self.faces is not None
         return self.faces.confidence(pixels)
 
     @cached_property
     def upright(self) -> Number:
-        """The face finder's confidence in the face as it is."""
+        """Return the face finder's confidence in the face without rotating it."""
         return self.confidence(self.face)
 
     @cached_property
     def turned(self) -> Number:
-        """Its confidence at the best other quarter turn, or 0 where the face is clearly upright.
+        """Return the highest confidence after a quarter or half turn, or 0 if clearly upright.
 
-        YuNet finds an inverted face too, but is less sure of it than of the same face upright.
+        YuNet also finds a face that is upside down, but is less sure of it than when it is upright.
         """
 
         def at(quarters: int) -> Number:

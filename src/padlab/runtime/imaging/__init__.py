@@ -1,1 +1,4 @@
-"""From bytes to a classifier's inputs. Training and scoring share all of it."""
+"""Turning a file's bytes into a classifier's inputs.
+
+Training and scoring share all of this code.
+"""

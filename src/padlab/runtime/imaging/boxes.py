@@ -12,7 +12,7 @@ COUNTED_SHARE = 0.5
 
 
 class Box(NamedTuple):
-    """In pixels of the upright picture, from its top left corner."""
+    """A box is measured in pixels of the upright picture, from its top left corner."""
 
     x: float
     y: float
@@ -23,11 +23,11 @@ class Box(NamedTuple):
         return Box(*(factor * length for length in self))
 
     def touches(self, width: int, height: int) -> bool:
-        """Whether any of it lies in a picture of that size."""
+        """Return whether any part of the box lies in a picture of this size."""
         return -self.width < self.x < width and -self.height < self.y < height
 
     def inside(self, width: int, height: int) -> "Box":
-        """The part that lies in a picture of that size."""
+        """Return the part of the box that lies in a picture of this size."""
         left, top = np.maximum(self.x, 0.0), np.maximum(self.y, 0.0)
         right = np.minimum(self.x + self.width, width)
         bottom = np.minimum(self.y + self.height, height)
@@ -35,8 +35,8 @@ class Box(NamedTuple):
 
 
 def given_box(numbers: Iterable[float]) -> Box:
-    """A caller's box. Many face finders give fractions of the picture, which are refused."""
-    expected = "A box is x, y, width and height, in pixels"
+    """Validate a caller's box. It must be in pixels, though many face finders give fractions."""
+    expected = "A box must be x, y, width and height, in pixels"
     try:
         box = Box(*(float(number) for number in numbers))
     except (TypeError, ValueError):
@@ -45,15 +45,16 @@ def given_box(numbers: Iterable[float]) -> Box:
         raise PadlabError(f"{expected}, with both sides above 0; got {tuple(box)}.")
     if min(box.width, box.height) <= 1:
         raise PadlabError(
-            f"{expected}; got {tuple(box)}. Multiply fractions by the picture's width and height."
+            f"{expected}; got {tuple(box)}, which looks like fractions of the picture. Multiply "
+            "fractions by the picture's width and height."
         )
     return box
 
 
 def judged_boxes(boxes: Iterable[Box], share: float = COUNTED_SHARE) -> list[Box]:
-    """Every box that has at least that share of the widest one's width, widest first.
+    """Return the boxes that are at least `share` times as wide as the widest, widest first.
 
-    All of them are judged, so that a live bystander cannot carry a spoof through.
+    All of them are judged, so that a live bystander cannot get an attack accepted.
     """
     ordered = sorted(boxes, key=lambda box: box.width, reverse=True)
     return [box for box in ordered if box.width >= ordered[0].width * share]

@@ -1,4 +1,4 @@
-"""Colours as sRGB, whatever space a file states for them."""
+"""Converting colours to sRGB from the colour space that a file states."""
 
 import functools
 import io
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from PIL.ImageCms import ImageCmsTransform
 
 BT709, BT2020 = 1, 9
-"""Two sets of primaries, as ITU-T H.273 numbers them. sRGB has those of BT.709."""
+"""These are the numbers that ITU-T H.273 gives two sets of primaries. sRGB uses BT.709's."""
 
 _P3: Final = ((0.680, 0.320), (0.265, 0.690), (0.150, 0.060))
 _CHROMATICITIES = {
@@ -27,12 +27,15 @@ _LIGHT_STEPS = 2**14
 
 
 def has_wide_gamut(primaries: int | None) -> bool:
-    """The primaries of standard-definition video are so near sRGB's that players ignore them."""
+    """Return whether these primaries need converting to sRGB's.
+
+    Those of standard-definition video do not: they are so close that players ignore them too.
+    """
     return primaries != BT709 and primaries in _CHROMATICITIES
 
 
 def to_bt709(primaries: int) -> NDArray[np.float32]:
-    """The matrix that takes linear RGB with these primaries to sRGB's."""
+    """Return the matrix that converts linear RGB with these primaries to sRGB's primaries."""
 
     def to_xyz(number: int) -> NDArray[np.float64]:
         columns = np.array([(x, y, 1 - x - y) for x, y in (*_CHROMATICITIES[number], _WHITE)]).T
@@ -43,7 +46,7 @@ def to_bt709(primaries: int) -> NDArray[np.float32]:
 
 
 def from_primaries(pixels: NDArray[np.uint8], primaries: int | None) -> NDArray[np.uint8]:
-    """For a video or a HEIC image, which names its primaries by number and has no profile."""
+    """Convert a video frame or HEIC image, which has numbered primaries but no ICC profile."""
     if primaries is None or not has_wide_gamut(primaries):
         return pixels
     light_of_level, level_of_light = _srgb_curve()
@@ -53,7 +56,7 @@ def from_primaries(pixels: NDArray[np.uint8], primaries: int | None) -> NDArray[
 
 @functools.cache
 def _srgb_curve() -> tuple[NDArray[np.uint16], NDArray[np.uint8]]:
-    """Tables from each 8-bit level to its light, and back."""
+    """Return look-up tables from each 8-bit sRGB level to linear light, and back."""
     levels = np.linspace(0, 1, 256)
     light = _LIGHT_STEPS * np.where(
         levels <= 0.04045, levels / 12.92, ((levels + 0.055) / 1.055) ** 2.4
@@ -63,14 +66,17 @@ def _srgb_curve() -> tuple[NDArray[np.uint16], NDArray[np.uint8]]:
 
 
 def from_profile(image: Image.Image, profile: bytes) -> Image.Image:
-    """For an RGB or CMYK picture with an ICC profile."""
+    """Convert an RGB or CMYK picture that has an ICC profile to sRGB."""
     transform = _to_srgb(profile, image.mode)
     return transform.apply(image) if transform else image
 
 
 @functools.lru_cache(maxsize=8)
 def _to_srgb(profile: bytes, mode: str) -> "ImageCmsTransform | None":
-    """None where the profile changes no colour. Its name proves nothing: Android's P3 says sRGB."""
+    """Return the transform to sRGB, or None if the profile would change no colour.
+
+    That is tested on sample colours, since names mislead: Android's P3 profile is called sRGB.
+    """
     from PIL import ImageCms
 
     try:

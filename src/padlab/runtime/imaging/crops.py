@@ -15,28 +15,30 @@ Resampling: TypeAlias = Literal["area", "bilinear", "bicubic", "area-lanczos"]
 Shape: TypeAlias = Literal["square", "box"]
 
 CUT_SCALE = 1.2
-"""A crop of this many times the face box shows the face and next to none of its surroundings."""
+"""A crop of this many times the face box shows the face and almost none of its surroundings."""
 
 
 class View(BaseModel):
+    """A view says how to crop and resize a region for one of the classifier's inputs."""
+
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     scale: float = Field(gt=0, le=100)
-    """The crop's extent as a multiple of the box's."""
+    """The crop is this many times the size of the box."""
     size: int = Field(ge=8, le=4096)
-    """The side, in pixels, that the crop is resized to."""
+    """The crop is resized to this side, in pixels."""
     width: int | None = Field(default=None, ge=8, le=4096)
-    """For an imported model whose input is no square. `size` is then the height."""
+    """This is set for an imported model whose input is not square. `size` is then the height."""
     shape: Shape = "square"
-    """A square on the box's longer side, or the box's own proportions."""
+    """The crop is either a square on the box's longer side, or has the box's proportions."""
     resampling: Resampling = "area"
-    """An imported model needs the one that it was trained with."""
+    """An imported model needs the resampling method that it was trained with."""
     edge: Edge | None = None
-    """For an imported model: how its own code treats the picture's edge, and rounds."""
+    """This is set for an imported model, to copy how its own code rounds and treats the edge."""
 
 
 def crop_view(image: Pixels, box: Box | None, view: View) -> Pixels:
-    """The view of a box, or of the whole image where there is none."""
+    """Crop and resize a box as the view says. With no box, resize the whole image."""
     if box is not None and view.edge:
         image = cut_as_published(image, box, view.scale, view.shape == "square", view.edge)
     elif box is not None:
@@ -45,7 +47,7 @@ def crop_view(image: Pixels, box: Box | None, view: View) -> Pixels:
 
 
 def cut(image: Pixels, box: Box, scale: float, shape: Shape = "square") -> Pixels:
-    """The pixels around a box, at their own resolution."""
+    """Return the pixels around a box, without resizing them."""
     left, top, columns, rows = window(image.shape[1], image.shape[0], box, scale, shape)
     return image[top : top + rows, left : left + columns]
 
@@ -53,7 +55,10 @@ def cut(image: Pixels, box: Box, scale: float, shape: Shape = "square") -> Pixel
 def window(
     image_width: int, image_height: int, box: Box, scale: float, shape: Shape = "square"
 ) -> tuple[int, int, int, int]:
-    """It slides and shrinks to stay inside the picture: padding would look like a bezel."""
+    """Return the left, top, width and height of the crop around a box.
+
+    The crop is moved and shrunk to stay inside the picture, since padding would look like a bezel.
+    """
     width, height = np.maximum(box.width, 1.0), np.maximum(box.height, 1.0)
     if shape == "square":
         width = height = np.maximum(width, height)
@@ -75,7 +80,7 @@ def resize(image: Pixels, height: int, width: int, resampling: Resampling = "are
 
     if not resampling.startswith("area"):
         return by("cubic" if resampling == "bicubic" else "linear")()
-    # Averaging when shrinking keeps a screen's pixel grid from aliasing by chance.
+    # Averaging while shrinking stops a screen's pixel grid from causing chance aliasing.
     shrinks = (image.shape[0] >= height) & (image.shape[1] >= width)
     enlarged = by("lanczos" if resampling == "area-lanczos" else "linear")
     return cast("Pixels", choose(shrinks, by("area"), enlarged))

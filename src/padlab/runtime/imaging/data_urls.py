@@ -1,4 +1,4 @@
-"""Pictures for web pages that load no file."""
+"""Embedding pictures in web pages as data URLs."""
 
 import base64
 import io
@@ -9,7 +9,7 @@ from padlab.runtime.imaging.decode import Pixels
 
 
 def jpeg_url(picture: Pixels, longest_side: int) -> str:
-    """Shrunk to fit, and free of the capture's metadata."""
+    """Return a data URL of the picture, shrunk to fit and without the capture's metadata."""
     image, content = Image.fromarray(picture), io.BytesIO()
     image.thumbnail((longest_side, longest_side))
     image.save(content, "JPEG", quality=90, subsampling=0)

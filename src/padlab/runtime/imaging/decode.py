@@ -1,4 +1,4 @@
-"""Captures as upright 8-bit sRGB arrays."""
+"""Decoding images into upright 8-bit sRGB arrays."""
 
 import functools
 import io
@@ -18,12 +18,12 @@ from padlab.runtime.imaging.colour import from_primaries, from_profile
 from padlab.support.errors import CaptureError, OversizeError
 
 Pixels: TypeAlias = NDArray[np.uint8]
-"""Height × width × RGB."""
+"""A picture is an array of height × width × 3, in RGB order."""
 
 ImageSource: TypeAlias = str | os.PathLike[str] | bytes | Image.Image | Pixels
 
 Header: TypeAlias = tuple[int, int, str]
-"""Upright width, upright height and format."""
+"""A header holds an image's upright width, its upright height and its format."""
 
 IMAGE_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jfif", ".png", ".webp", ".bmp", ".tif", ".tiff", ".heic", ".heif"}
@@ -31,16 +31,16 @@ IMAGE_SUFFIXES = frozenset(
 MAX_PIXELS = 150_000_000
 MAX_IMAGE_BYTES = 512 * 2**20
 
-# Pillow knows many more, some of which start other programs.
+# Pillow can read many more formats, but some of them start other programs.
 _FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF")
 _HEIF_BRANDS = (b"hei", b"hev", b"mif", b"msf")
 
-# Pillow warns from 89 megapixels, which phones exceed. MAX_PIXELS is the limit here.
+# Pillow warns above 89 megapixels, which phones exceed. MAX_PIXELS is the limit instead.
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
 
 def decode_image(source: ImageSource, *, max_pixels: int = MAX_PIXELS) -> Pixels:
-    """The content decides the format, not the name. An array is taken to be RGB or grey."""
+    """Decode an image, telling its format from its content. An array must be RGB or grey."""
     if isinstance(source, np.ndarray):
         return _from_array(source)
     with _as_capture_errors(max_pixels):
@@ -50,8 +50,11 @@ def decode_image(source: ImageSource, *, max_pixels: int = MAX_PIXELS) -> Pixels
             return _to_pixels(image, max_pixels, owned=True)
 
 
-class Reducible:
-    """A picture that can be had with its sides divided by 1, 2, 4 or 8, where that is even."""
+class ReduciblePicture:
+    """This picture can be decoded with its sides divided by 1, 2, 4 or 8.
+
+    The factor must divide both sides exactly.
+    """
 
     def __init__(self, source: ImageSource) -> None:
         self._source = source
@@ -60,7 +63,8 @@ class Reducible:
                 if image.width * image.height > MAX_PIXELS:
                     raise OversizeError(_too_many_pixels(MAX_PIXELS))
                 self.sides = image.size
-                # Only JPEG's decoder can leave pixels out, so other formats are decoded once.
+                # Only JPEG can be decoded at a reduced size, so other formats are decoded once, in
+                # full.
                 if image.format in ("JPEG", "MPO"):
                     return
                 image.load()
@@ -88,7 +92,10 @@ class Reducible:
 
 
 def decode_preview(file: Path, side: int) -> tuple[Header, NDArray[np.uint8]]:
-    """The header and a thumbnail. All of a JPEG is read, and only a small version is decoded."""
+    """Return an image's header and a grey thumbnail.
+
+    A JPEG is read to its end, but is decoded only at a small size.
+    """
     with _as_capture_errors(MAX_PIXELS), _open(file) as image:
         if image.width * image.height > MAX_PIXELS:
             raise OversizeError(_too_many_pixels(MAX_PIXELS))
@@ -96,7 +103,7 @@ def decode_preview(file: Path, side: int) -> tuple[Header, NDArray[np.uint8]]:
 
 
 def thumbnail_of(picture: Image.Image | Pixels, side: int) -> NDArray[np.uint8]:
-    """Grey and squeezed to a square, as stored and not upright."""
+    """Return a grey, square thumbnail of the picture as it is stored, not turned upright."""
     image = Image.fromarray(picture) if isinstance(picture, np.ndarray) else picture
     reduced = image.draft("L", (3 * side // 2, 3 * side // 2))
     plain = image.mode in ("L", "RGB")
@@ -129,7 +136,7 @@ def _as_capture_errors(max_pixels: int) -> Iterator[None]:
         raise CaptureError("unreadable image: not JPEG, PNG, WebP, BMP, TIFF or HEIC") from None
     except Image.DecompressionBombError:
         raise OversizeError(_too_many_pixels(max_pixels)) from None
-    except Exception as error:  # damaged files make the decoders raise all kinds
+    except Exception as error:  # Decoders raise all kinds of errors on damaged files.
         raise CaptureError(f"unreadable image: {' '.join(str(error).split())}") from error
 
 
@@ -150,7 +157,7 @@ def _open(source: str | os.PathLike[str] | bytes) -> Image.Image:
 
 
 def first_bytes(source: str | os.PathLike[str] | bytes) -> bytes:
-    """Enough to tell a file's format."""
+    """Return enough of a file's first bytes to tell its format."""
     if isinstance(source, bytes):
         return source[:12]
     with Path(source).open("rb") as file:
@@ -158,7 +165,7 @@ def first_bytes(source: str | os.PathLike[str] | bytes) -> bytes:
 
 
 def is_heif(head: bytes) -> bool:
-    """It shares its container with MP4, and is told apart by its brand."""
+    """Return whether a file is HEIF. It has the same container as MP4, but another brand."""
     return head[4:8] == b"ftyp" and head[8:].startswith(_HEIF_BRANDS)
 
 
@@ -172,7 +179,10 @@ def _register_heif() -> None:
 
 @contextmanager
 def needs_decoder(kind: str, package: str) -> Iterator[None]:
-    """Around the import of a decoder that users may uninstall, since its wheel holds GPL code."""
+    """Turn a failed import of a decoder into a CaptureError that says what to install.
+
+    Users may have uninstalled the decoder, since its wheel holds GPL code.
+    """
     try:
         yield
     except ImportError as error:
@@ -189,12 +199,12 @@ def _to_pixels(image: Image.Image, max_pixels: int, *, owned: bool) -> Pixels:
     if image.width * image.height > max_pixels:
         raise OversizeError(_too_many_pixels(max_pixels))
     if owned:
-        ImageOps.exif_transpose(image, in_place=True)  # spares a copy of a large photo
+        ImageOps.exif_transpose(image, in_place=True)  # This avoids copying a large photo.
     else:
         image = ImageOps.exif_transpose(image)
     if image.mode == "F":
         raise CaptureError("unreadable image: floating-point pixels have no fixed range")
-    if image.mode.startswith("I"):  # convert("RGB") would clip 16-bit grey to white
+    if image.mode.startswith("I"):  # convert("RGB") would clip 16-bit grey to white.
         return _from_array(np.asarray(image).clip(0, 65535).astype(np.uint16))
     if image.mode in ("P", "PA"):
         image = image.convert("RGBA")

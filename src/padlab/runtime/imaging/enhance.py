@@ -1,4 +1,4 @@
-"""CLAHE and gamma, the same for everyone or chosen by group."""
+"""Enhancing contrast with CLAHE and gamma, with the same settings for everyone or by group."""
 
 from typing import TypeAlias
 
@@ -23,7 +23,7 @@ class Enhancement(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     contrast: Contrast = Contrast()
-    """For everyone who is not in `by_group`."""
+    """These settings apply to every group that is not in `by_group`."""
     by_group: GroupContrasts = {}
 
     def contrast_of(self, group: str | None) -> Contrast:

@@ -19,11 +19,11 @@ _PIN = hub.Pin(
     "3cc26e7f1014a5ee5d74a42acee58bafc9d0a310",
 )
 _SHA256 = "b40dc8265eeee902c9d78c48261c6ba940d3ccdf2835527e33f0f8f18edb6b52"
-"""Of the graph that takes a picture of any size."""
+"""This is the hash of the graph after `_of_any_size` has changed it."""
 
 
 class FaceSearch(BaseModel):
-    """The numbers that decide which faces are found. Each detector stores its own."""
+    """These limits decide which faces are found. Each detector stores its own."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
@@ -32,15 +32,21 @@ class FaceSearch(BaseModel):
     areas: tuple[PositiveInt, ...] = Field(
         default=(320 * 240, 1280 * 960, 2560 * 1920), min_length=1
     )
-    """The sizes of the reduced copies, in pixels. Most captures need only the first."""
+    """Copies with these numbers of pixels are searched in turn. Most need only the first."""
     clear_width: float = 24
-    """In the reduced copy. Below it a box is rough, and a face half as wide would be missed."""
+    """The next larger copy is searched unless a face is this many pixels wide in the current one.
+
+    Below that width a box is imprecise, and a face half as wide would be missed.
+    """
     narrowest: float = 20
-    """In the picture itself. A smaller face holds nothing to judge."""
+    """A face is too small to judge if it is narrower than this in the original picture."""
     close_up_area: PositiveInt = 128 * 128
     close_up_margin: int = Field(default=48, ge=0, le=1024)
     dark: float = 128
-    """A copy with lower highlights and no face is brightened, by at most `most_gain`."""
+    """If a copy shows no face and its highlights are below this, it is brightened and retried.
+
+    The gain is at most `most_gain`.
+    """
     most_gain: float = Field(default=8, ge=1)
 
 
@@ -48,28 +54,31 @@ USUAL_SEARCH = FaceSearch()
 
 
 def yunet_graph() -> bytes:
-    """YuNet as a detector holds it. It is kept, since building it needs a slow import."""
+    """Return the YuNet graph that detectors store. It is cached, since onnx is slow to import."""
 
     def published() -> Path:
         return hub.fetch("opencv/face_detection_yunet", "face_detection_yunet_2023mar.onnx", _PIN)
 
     if hub.is_recording():
-        published()  # A run names the published file that it rests on.
+        published()  # This records the published file among the run's sources.
     return hub.built_once(
         "padlab-yunet.onnx", _SHA256, lambda: _of_any_size(published().read_bytes())
     )
 
 
 class FaceFinder:
-    """Safe to share between threads. ONNX Runtime runs YuNet three times as fast as OpenCV."""
+    """This finder runs YuNet on ONNX Runtime, which is three times as fast as OpenCV.
+
+    It is safe to share between threads.
+    """
 
     def __init__(self, graph: bytes, search: FaceSearch = USUAL_SEARCH) -> None:
         self._limits = search
-        # Kept memory would stay at the size of the largest picture.
+        # A memory arena would stay as large as the largest picture ever needed.
         self._session = open_session(graph, keep_memory=False)
 
     def find(self, image: Pixels) -> list[Box]:
-        """Boxes are cut to the picture."""
+        """Return the box of each face, clipped to the picture."""
         height, width = image.shape[:2]
         if min(height, width) < self._limits.narrowest:
             return []
@@ -81,16 +90,17 @@ class FaceFinder:
         return inside if any(box.width >= self._limits.narrowest for box in inside) else []
 
     def confidence(self, image: Pixels) -> float:
-        """Of the likeliest face in a small picture, whose sides are multiples of 32."""
+        """Return the confidence of the likeliest face. The sides must be multiples of 32."""
         planes = np.ascontiguousarray(image.transpose(2, 0, 1)[None, ::-1], np.float32)
         names = [f"{head}_{stride}" for head in ("cls", "obj") for stride in STRIDES]
         outputs = np.concatenate(self._session.run(names, {"input": planes}), axis=1)
         return math.sqrt(outputs.reshape(2, -1).prod(axis=0).max())
 
     def landmarks(self, image: Pixels) -> NDArray[np.float64]:
-        """The eyes, the tip of the nose and the mouth's corners, as five rows of x and y.
+        """Return the eyes, the nose's tip and the mouth's corners, as five rows of x and y.
 
-        They are of the likeliest face in a small square picture, whose side is a multiple of 32.
+        They belong to the likeliest face. The picture must be a small square whose side is a
+        multiple of 32.
         """
         planes = np.ascontiguousarray(image.transpose(2, 0, 1)[None, ::-1], np.float32)
         candidates = []
@@ -113,7 +123,10 @@ class FaceFinder:
         return boxes
 
     def _find_at(self, image: Pixels, area: int, margin: int = 0) -> list[Box]:
-        """A margin lets YuNet see a face that fills the picture, or that its edge cuts."""
+        """Find faces in a copy that is reduced to `area` pixels.
+
+        A margin helps YuNet to find a face that fills the picture, or that the edge cuts off.
+        """
         height, width = image.shape[:2]
         scale = _scale(image, area)
         size = (max(1, round(width * scale)), max(1, round(height * scale)))
@@ -148,8 +161,11 @@ class FaceFinder:
 
 
 def _of_any_size(graph: bytes) -> bytes:
-    """The published file declares 640 × 640, though the network is wholly convolutional."""
-    import onnx  # It is slow to import.
+    """Make the graph accept any input size.
+
+    The published file declares 640 × 640, although the network is fully convolutional.
+    """
+    import onnx  # onnx is slow to import.
 
     model = onnx.load_model_from_string(graph)
     rows, columns = model.graph.input[0].type.tensor_type.shape.dim[2:]

@@ -20,7 +20,7 @@ class Finder(Protocol):
 
 @dataclass(frozen=True)
 class StoredFinder:
-    """A finder as a detector folder holds it."""
+    """This is a finder in the form in which a detector folder stores it."""
 
     kind: FinderKind
     graph: bytes | None
@@ -33,5 +33,8 @@ class StoredFinder:
         if self.kind == "outline":
             return OutlineFinder()
         if self.graph is None:
-            raise PadlabError(f"The '{self.kind}' finder needs its ONNX file.")
+            raise PadlabError(
+                f"The '{self.kind}' finder needs its ONNX file, which the detector lacks. Copy "
+                "the whole detector folder again."
+            )
         return FaceFinder(self.graph, search) if self.kind == "yunet" else NetworkFinder(self.graph)

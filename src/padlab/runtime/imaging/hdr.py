@@ -1,6 +1,7 @@
-"""HDR video as a standard display shows it. Many phones record HDR by default.
+"""Tone-mapping HDR video for a standard display. Many phones record HDR by default.
 
-The curves are ITU-R BT.2100's. Reference white, 203 cd/m² by BT.2408, becomes the display's white.
+The curves come from ITU-R BT.2100. Reference white, which BT.2408 puts at 203 cd/m², becomes the
+display's white.
 """
 
 import functools
@@ -12,16 +13,19 @@ from padlab.runtime.imaging.colour import BT709, BT2020, has_wide_gamut, to_bt70
 from padlab.runtime.imaging.decode import Pixels
 
 PQ, HLG = 16, 18
-"""Transfer characteristics, as ITU-T H.273 numbers them."""
+"""These are the numbers that ITU-T H.273 gives the two HDR transfer functions."""
 
 _WHITE, _HLG_PEAK, _HLG_GAMMA, _DISPLAY_GAMMA = 203, 1000, 1.2, 2.4
 _KNEE = 0.6
-"""Of white. Brighter light is compressed and not clipped, since skin is often lit beyond white."""
+"""Light above this share of white is compressed rather than clipped.
+
+Skin is often lit beyond white.
+"""
 _LUMINANCE = np.array([[0.2627, 0.6780, 0.0593]], np.float32)
 
 
 def tone_mapped(signal: NDArray[np.uint16], transfer: int, primaries: int = BT2020) -> Pixels:
-    """From 16-bit RGB. Primaries that are not stated are taken to be BT.2020's."""
+    """Convert 16-bit HDR RGB to 8 bits. Primaries that are not stated are taken as BT.2020's."""
     known = primaries if primaries == BT709 or has_wide_gamut(primaries) else BT2020
     light = _light_of_signal(transfer)[signal]
     if transfer == HLG:
@@ -35,7 +39,10 @@ def tone_mapped(signal: NDArray[np.uint16], transfer: int, primaries: int = BT20
 
 @functools.cache
 def _light_of_signal(transfer: int) -> NDArray[np.float32]:
-    """For PQ the display's light, as a share of white. For HLG the scene's, up to 1."""
+    """Return a look-up table from each 16-bit signal value to linear light.
+
+    For PQ, that is display light as a share of white. For HLG, it is scene light from 0 to 1.
+    """
     signal = np.linspace(0, 1, 2**16)
     if transfer == HLG:
         upper = (np.exp((signal - 0.55991073) / 0.17883277) + 0.28466892) / 12

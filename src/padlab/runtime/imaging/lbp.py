@@ -11,12 +11,13 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from padlab.runtime.imaging.decode import Pixels
 
-# With whole weights of this sum, every product with a byte is exact in float32. So a neighbour
-# that equals the centre always counts as set, and the codes are the same on every processor.
+# With integer weights of this sum, every product with a byte is exact in float32. A neighbour
+# that equals the centre then always counts as set, and every processor gives the same codes.
 _WEIGHT_SUM = 65_000
 
 _Points = Annotated[int, Field(ge=4, le=64)]
-_Radius = Annotated[int, Field(ge=1, le=3)]  # OpenCV filters wider kernels by an inexact DFT
+# The radius is at most 3, because OpenCV applies wider kernels with an inexact DFT.
+_Radius = Annotated[int, Field(ge=1, le=3)]
 
 
 class Lbp(BaseModel):
@@ -25,16 +26,16 @@ class Lbp(BaseModel):
     rings: tuple[tuple[_Points, _Radius], ...] = Field(
         default=((8, 1), (16, 2), (24, 3)), min_length=1, max_length=8
     )
-    """The number of neighbours and their distance, for each scale."""
+    """Each ring gives the number of neighbours and their distance, for one scale."""
     grid: int = Field(default=8, ge=1, le=32)
-    """Cells along each side."""
+    """The crop is divided into this many cells along each side."""
 
     @property
     def length(self) -> int:
         return self.grid**2 * sum(points + 2 for points, _ in self.rings)
 
     def features(self, crop: Pixels) -> NDArray[np.float32]:
-        """For each ring, and each cell in reading order, the share of pixels with each code."""
+        """Return the share of pixels with each code, for each ring and each cell, row by row."""
         grey = np.asarray(cv2.cvtColor(crop, cv2.COLOR_RGB2GRAY), np.uint8)
         rows, columns = (np.arange(side) * self.grid // side for side in grey.shape)
         cells = rows[:, None] * self.grid + columns
@@ -48,9 +49,10 @@ class Lbp(BaseModel):
 
 
 def uniform_codes(grey: NDArray[np.uint8], points: int, radius: int) -> NDArray[np.uint8]:
-    """How many neighbours are at least as bright as each pixel, if they form one arc.
+    """Return each pixel's code: the number of neighbours that are at least as bright as it.
 
-    Any other pattern gets `points + 1`. Beyond the border, the picture is black.
+    If those neighbours do not form one arc, the code is `points + 1`. Pixels beyond the border
+    count as black.
     """
     picture = grey.astype(np.float32)
     brighter, changes = np.zeros_like(grey), np.zeros_like(grey)
@@ -60,14 +62,15 @@ def uniform_codes(grey: NDArray[np.uint8], points: int, radius: int) -> NDArray[
         bit = (difference >= 0).view(np.uint8)
         brighter += bit
         if previous is not None:
-            changes += bit ^ previous  # a ring's changes are even, so the last pair is not needed
+            # A ring always has an even number of changes, so the last pair need not be compared.
+            changes += bit ^ previous
         previous = bit
     return np.maximum(brighter, (changes > 2) * np.uint8(points + 1))
 
 
 @functools.cache
 def _neighbour_kernels(points: int, radius: int) -> NDArray[np.float32]:
-    """For each neighbour, a filter that gives its interpolated value less the centre's."""
+    """Return a filter for each neighbour that gives its interpolated value minus the centre's."""
     offsets = np.arange(-radius, radius + 1)
     kernels = np.empty((points, offsets.size, offsets.size), np.float32)
     for point, kernel in enumerate(kernels):

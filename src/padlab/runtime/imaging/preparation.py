@@ -13,7 +13,7 @@ from padlab.runtime.imaging.enhance import Enhancement
 from padlab.runtime.imaging.lbp import Lbp
 
 GraphInputs: TypeAlias = dict[str, NDArray[Any]]
-"""A classifier's inputs by name, each a batch of one."""
+"""This maps the name of each of a classifier's inputs to a batch of one."""
 
 
 def view_input(position: int) -> str:
@@ -26,7 +26,7 @@ class Preparation(BaseModel):
     views: tuple[View, ...] = Field(min_length=1, max_length=16)
     enhancement: Enhancement | None = None
     lbp: Lbp | None = None
-    """Where set, the classifier takes each view's LBP features in place of its pixels."""
+    """If this is set, the classifier takes each view's LBP features instead of its pixels."""
 
     def crops(self, image: Pixels, box: Box | None) -> list[Pixels]:
         return [crop_view(image, box, view) for view in self.views]

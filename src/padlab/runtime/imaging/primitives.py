@@ -1,9 +1,9 @@
 """The few operations on pictures that crops and capture checks are built from.
 
-The portable file is written by running those very crops and checks on a traced picture, which
-records each step in a graph. `export/portable/primitives.py` registers how it records these. So
-code that uses them must never branch on a value: it combines values with `&`, `|`, `both` and
-`choose`, and takes NumPy's functions in place of `min`, `max` and `round`.
+To write the portable file, padlab runs those same crops and checks on a traced picture, which
+records each step in an ONNX graph. `export/portable/primitives.py` registers the traced version of
+each operation here. Code that uses them must therefore never branch on a value. It combines values
+with `&`, `|`, `both` and `choose`, and uses NumPy's functions instead of `min`, `max` and `round`.
 """
 
 from collections.abc import Callable
@@ -18,9 +18,9 @@ from padlab.runtime.imaging.decode import Pixels
 
 Method: TypeAlias = Literal["area", "linear", "cubic", "lanczos"]
 Picture: TypeAlias = Any
-"""Pixels, or the record of how a graph computes them."""
+"""A picture is either an array of pixels or a traced picture."""
 Number: TypeAlias = Any
-"""A number or a truth value, or the record of how a graph computes one."""
+"""A number is a plain number, a truth value, or a traced version of either."""
 
 _METHODS = {
     "area": cv2.INTER_AREA,
@@ -32,17 +32,18 @@ _METHODS = {
 
 @singledispatch
 def choose(condition: Number, then: Callable[[], Any], otherwise: Callable[[], Any]) -> Any:
-    """Only the side that is needed is computed."""
+    """Return `then()` if the condition holds, and else `otherwise()`. Only one is computed."""
     return then() if condition else otherwise()
 
 
 def both(first: Number, second: Callable[[], Number]) -> Number:
+    """Return `first and second()`, in a way that can be traced."""
     return choose(first, second, lambda: False)
 
 
 @singledispatch
 def whole(number: Number) -> Number:
-    """Without its fraction, as an index."""
+    """Truncate a number to an integer, for use as an index."""
     return int(number)
 
 
@@ -58,20 +59,20 @@ def brightened(pixels: Picture, gain: Number) -> Pixels:
 
 @singledispatch
 def grey_details(pixels: Picture, sigma: float) -> NDArray[Any]:
-    """What a blur takes away from the grey picture."""
+    """Return the grey picture minus its Gaussian blur, which is a high-pass filter."""
     grey = cv2.cvtColor(pixels.astype(np.float32), cv2.COLOR_RGB2GRAY)
     return np.asarray(grey - cv2.GaussianBlur(grey, (0, 0), sigma))
 
 
 @singledispatch
 def top_percent(values: Picture) -> Number:
-    """The 99th percentile, which a lamp or a caption does not move."""
+    """Return the 99th percentile, which a lamp or a caption does not change, unlike the maximum."""
     rank = values.size * 99 // 100
     return int(np.partition(values, rank, axis=None)[rank])
 
 
 @singledispatch
 def warped(pixels: Picture, affine: NDArray[Any], side: int) -> Pixels:
-    """A square picture moved by a 2 × 3 matrix, with its edge repeated."""
+    """Apply a 2 × 3 affine matrix to a square picture, repeating its edge to fill any gap."""
     moved = cv2.warpAffine(pixels, affine, (side, side), borderMode=cv2.BORDER_REPLICATE)
     return np.asarray(moved, np.uint8)

@@ -1,4 +1,4 @@
-"""Crops as the code of published models cuts them. One pixel can move a score by 0.2."""
+"""Cropping exactly as the code of published models does. One pixel can move a score by 0.2."""
 
 from typing import Literal, TypeAlias
 
@@ -12,7 +12,11 @@ Edge: TypeAlias = Literal["slide", "clip", "black", "reflect"]
 
 
 def cut_as_published(image: Pixels, box: Box, scale: float, square: bool, edge: Edge) -> Pixels:
-    """All of them round towards zero. Those that never pad also keep the last row and column."""
+    """Crop around a box, treating the picture's edge as `edge` says.
+
+    All of the published crops round towards zero. Those that never pad ("slide" and "clip") also
+    include the last row and column.
+    """
     height, width = image.shape[:2]
     across, down = np.maximum(box.width, 1.0), np.maximum(box.height, 1.0)
     x, y = box.x + across / 2, box.y + down / 2
@@ -44,7 +48,10 @@ def _span(centre: Number, half: Number, last: Number, *, slides: bool) -> slice:
 def _padded_span(
     centre: Number, length: Number, side: Number, widest_margin: Number
 ) -> tuple[slice, tuple[Number, Number]]:
-    """The part inside the picture, and the margins. A huge box must not ask for gigabytes."""
+    """Return the part of a span that is inside the picture, and the padding on each side.
+
+    The padding is capped, so that a huge box cannot use up gigabytes of memory.
+    """
     start = whole(centre - length / 2)
     end = start + np.maximum(whole(length), 1)
     first = _within(start, 0, side - 1)

@@ -1,4 +1,4 @@
-"""Upright frames, sampled from a video at even steps of time."""
+"""Sampling upright frames from a video, at even steps of time."""
 
 import io
 import os
@@ -36,13 +36,16 @@ _QUICKTIME_ATOMS = (b"moov", b"mdat", b"wide", b"free", b"skip")
 class VideoLimits:
     seconds: float = 600
     size: int = 4_000_000_000
-    """In bytes."""
+    """This is the largest file size, in bytes."""
     pixels: int = 36_000_000
-    """In one frame. 8K has 33 million."""
+    """This is the largest number of pixels in one frame. An 8K frame has 33 million."""
 
     @property
     def frames(self) -> int:
-        """Slow motion's 240 a second. Timestamps alone would not bound the work."""
+        """Return the largest number of frames, which allows for slow motion at 240 a second.
+
+        A limit on the duration alone would not bound the work.
+        """
         return round(240 * self.seconds)
 
 
@@ -51,22 +54,22 @@ LIMITS = VideoLimits()
 
 @dataclass(frozen=True)
 class Timeline:
-    """What a video's packets say, without decoding any."""
+    """A timeline holds what a video's packets say about its frames, without decoding them."""
 
     length: int
-    """In frames."""
+    """This is the number of frames."""
     stamps: Sequence[int]
-    """When each frame is shown, in order. Empty where the format does not say."""
+    """These are the frames' presentation timestamps, in order. Some formats have none."""
     keyframes: Sequence[tuple[int, int]]
-    """The stamp and the packet number of each place where decoding can start."""
+    """These are the timestamp and packet number of each place where decoding can start."""
     times: Sequence[int] = ()
-    """When each frame starts, and then when the last ends. Empty where that is not known."""
+    """These are the frames' start times and then the last one's end, or empty if unknown."""
 
     def sample(self, count: int) -> list[int]:
-        """The frames on show in the middles of equal parts of the video's time.
+        """Split the duration into equal parts, and return the frame at the middle of each.
 
-        Each stands for as much time as the next, so where two parts would show the same frame,
-        there are fewer parts.
+        Each frame must stand for the same length of time. So if two parts would give the same
+        frame, fewer than `count` parts are used.
         """
         if not self.times:
             return spread(self.length, count)
@@ -79,7 +82,7 @@ class Timeline:
             count = len(shown)
 
     def first_packet(self, index: int) -> int:
-        """Where decoding must start to give this frame."""
+        """Return the number of the packet at which decoding must start to give this frame."""
         if not self.stamps:
             return 0
         before = bisect_right(self.keyframes, self.stamps[index], key=lambda key: key[0])
@@ -91,12 +94,12 @@ def is_video_name(path: str | os.PathLike[str]) -> bool:
 
 
 def is_video(source: VideoSource) -> bool:
-    """By content, since uploads have no name and files can have the wrong one."""
+    """Tell a video by its content, since uploads have no name and files can have the wrong one."""
     try:
         # Opening a pipe would wait for ever.
         head = first_bytes(source) if isinstance(source, bytes) or Path(source).is_file() else b""
     except OSError:
-        return False  # the image decoder gives the reason
+        return False  # The image decoder will report the problem.
     if head[4:8] == b"ftyp":
         return not (is_heif(head) or head[8:] in _AVIF_BRANDS)
     is_avi = head[:4] == b"RIFF" and head[8:] == b"AVI "
@@ -104,7 +107,7 @@ def is_video(source: VideoSource) -> bool:
 
 
 def spread(total: int, count: int) -> list[int]:
-    """The middles of `count` equal parts of `total` positions; all of them if there are fewer."""
+    """Return the middles of `count` equal parts of `range(total)`, or all of a shorter range."""
     count = min(count, total)
     return [(2 * part + 1) * total // (2 * count) for part in range(count)]
 
@@ -114,7 +117,7 @@ def sample_indices(source: VideoSource, count: int) -> list[int]:
 
 
 def read_frames(source: VideoSource, indices: Sequence[int]) -> Iterator[tuple[int, Pixels]]:
-    """The frames at these indices, in order."""
+    """Yield the index and pixels of each of these frames, in order."""
     timeline = read_timeline(source)
     wanted = sorted(set(indices))
     present = [index for index in wanted if index < timeline.length]
@@ -124,12 +127,16 @@ def read_frames(source: VideoSource, indices: Sequence[int]) -> Iterator[tuple[i
 
 
 def read_timeline(source: VideoSource, limits: VideoLimits = LIMITS) -> Timeline:
-    """Count packets: a browser's WebM has no frame count, and an edit list can hide frames."""
+    """Read a video's timeline from its packets.
+
+    The header cannot be trusted for this: a browser's WebM has no frame count, and an edit list can
+    hide frames.
+    """
     stamps: list[int | None] = []
     keyframes, spans = [], []
     with _opened(source, limits) as container:
         picture = container.streams.video[0]
-        # AVI stores no order of display, so its stamps are FFmpeg's guesses.
+        # AVI does not store the display order, so its timestamps are FFmpeg's guesses.
         guessed = container.format.name == "avi"
         first, last, number = np.inf, -np.inf, 0
         for packet in container.demux():
@@ -162,7 +169,10 @@ def read_timeline(source: VideoSource, limits: VideoLimits = LIMITS) -> Timeline
 
 
 def _times(spans: Sequence[tuple[int, int]]) -> Sequence[int]:
-    """From each frame's start and stated duration. A browser's WebM states none."""
+    """Return `Timeline.times` from each frame's start and duration.
+
+    A browser's WebM states no durations, so the last frame then lasts as long as the one before.
+    """
     starts = sorted(start for start, _ in spans)
     if starts[0] == starts[-1]:
         return ()
@@ -172,7 +182,11 @@ def _times(spans: Sequence[tuple[int, int]]) -> Sequence[int]:
 def decode_frames(
     source: VideoSource, timeline: Timeline, indices: Sequence[int], limits: VideoLimits
 ) -> Generator[tuple[int, Pixels], None, None]:
-    """Packets that lead to no wanted frame are passed over, so a long clip costs little more."""
+    """Yield the index and pixels of each wanted frame.
+
+    Packets that no wanted frame depends on are skipped, so a long clip costs little more than a
+    short one.
+    """
     waiting = list(reversed(indices))
     if not waiting:
         return
@@ -192,7 +206,7 @@ def decode_frames(
             if passing:
                 picture.codec_context.flush_buffers()
                 passing = False
-            # A frame that is not wanted, and that no other is predicted from, is not decoded.
+            # A frame is not decoded if it is not wanted and no other frame depends on it.
             is_wanted = not wanted_stamps or packet.pts is None or packet.pts in wanted_stamps
             picture.codec_context.skip_frame = "DEFAULT" if is_wanted else "NONREF"
             for frame in picture.codec_context.decode(packet):
@@ -207,10 +221,10 @@ def decode_frames(
 
 
 def _upright(frame: "VideoFrame", pixel_aspect: float) -> Pixels:
-    """As a player shows it: with square pixels, turned and mirrored as the file says."""
+    """Return a frame as a player shows it: with square pixels, rotated and mirrored as stated."""
     width = max(round(frame.width * min(max(pixel_aspect, 0.5), 2)), 1)
     transfer, primaries = frame.color_trc, frame.color_primaries
-    # FFmpeg's converter makes no use of these tags, but PyAV 17 fails on values that it lacks.
+    # FFmpeg's converter ignores these tags, but PyAV 17 fails on values that it does not know.
     frame.color_trc = frame.color_primaries = _UNSPECIFIED
     if transfer in (HLG, PQ):
         # PyAV 17 gives wrong colours in the packed 16-bit format.
@@ -235,7 +249,7 @@ def _opened(source: VideoSource, limits: VideoLimits) -> Iterator["InputContaine
     with needs_decoder("a video", "av"):
         import av
 
-    # An absolute path cannot be taken for an address.
+    # FFmpeg cannot mistake an absolute path for a URL.
     file = io.BytesIO(source) if isinstance(source, bytes) else str(Path(source).absolute())
     options = {
         # Playlist formats would make the decoder open other files or addresses.
@@ -257,9 +271,9 @@ def _opened(source: VideoSource, limits: VideoLimits) -> Iterator["InputContaine
                 raise CaptureError("unreadable video: its codec is not known")
             most = f"the limit of {limits.pixels / 1e6:g} megapixels"
             if codec.width * codec.height > limits.pixels:
-                raise OversizeError(f"video too large: {codec.width}×{codec.height} is past {most}")
-            if not codec.width:  # some decoders forget a size that they refused
-                raise CaptureError(f"unreadable video: its frames are damaged, or past {most}")
+                raise OversizeError(f"video too large: {codec.width}×{codec.height} exceeds {most}")
+            if not codec.width:  # Some decoders report a size of 0 after refusing a frame.
+                raise CaptureError(f"unreadable video: its frames are damaged, or exceed {most}")
             _refuse_length(_stated_seconds(container), limits)
             yield container
     except (av.FFmpegError, OSError) as error:
@@ -267,7 +281,7 @@ def _opened(source: VideoSource, limits: VideoLimits) -> Iterator["InputContaine
 
 
 def _padded(pixels: int) -> int:
-    """Decoders count the padding to whole blocks."""
+    """Raise a pixel limit to allow for the padding to whole blocks, which decoders count."""
     return round(1.25 * pixels) + 128 * 128
 
 

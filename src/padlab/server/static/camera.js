@@ -1,4 +1,4 @@
-// The service's own page: a token, a group and uploads, around the browser component.
+// The service's own page adds a token form, a group menu and uploads to the browser component.
 
 import "../web/padlab-check.js";
 import { WORDS } from "../web/words.js";
@@ -72,14 +72,14 @@ element("group").onchange = ({ target }) => check.setAttribute("group", target.v
 element("choose").onclick = () => element("upload").click();
 element("upload").onchange = ({ target }) => {
   upload(target.files);
-  target.value = ""; // so that the same file can be chosen again
+  target.value = ""; // This lets the same file be chosen again.
 };
 element("sign-in").onsubmit = (event) => {
   event.preventDefault();
   const token = element("token").value.trim();
   if (!token) return askForToken("Enter the token.");
   if (/[^!-~]/.test(token)) return askForToken("A token has no spaces or accents. Paste it again.");
-  element("token-error").textContent = ""; // so that a second wrong token is announced too
+  element("token-error").textContent = ""; // This lets a second wrong token be announced too.
   check.token = token;
   connect();
 };

@@ -1,6 +1,6 @@
-"""A fingertip finder from `padlab roi train`, on ONNX Runtime.
+"""Running a fingertip finder from `padlab roi train` on ONNX Runtime.
 
-The graph takes `image`, one square of RGB bytes. It gives `boxes`, as left, top, right and bottom
+The graph takes `image`, one square of RGB bytes. It outputs `boxes`, as left, top, right and bottom
 in that square's pixels, and their `scores`, best first.
 """
 
@@ -18,7 +18,7 @@ LEAST_CONFIDENCE = 0.5
 
 
 def letterbox(image: Pixels, size: int) -> tuple[Pixels, float]:
-    """The image scaled into the top left of a grey square, and the scale."""
+    """Fit the image into the top left of a grey square. Return the square and the scale."""
     scale = size / max(image.shape[:2])
     height, width = (max(1, round(side * scale)) for side in image.shape[:2])
     square = np.full((size, size, 3), PADDING, np.uint8)

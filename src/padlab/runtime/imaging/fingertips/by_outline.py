@@ -10,18 +10,21 @@ from padlab.runtime.imaging.fingertips.outline import Fingertip, fit_outline
 from padlab.runtime.imaging.fingertips.search import search
 
 _WORKING_SIDE = 320
-"""The side of a square with as many pixels as the copy that is searched."""
+"""The search runs on a copy that has as many pixels as a square with this side."""
 _NARROWEST = 22
-"""The narrowest finger sought, in pixels of that copy."""
+"""The narrowest finger that is looked for is this many pixels wide in that copy."""
 _GUESSES = 24
 _MIN_CONFIDENCE = 0.2
 _RIVAL_SHARE = 0.6
-"""A further finger needs this share of the best one's confidence."""
+"""Any further finger needs at least this share of the best finger's confidence."""
 
 
 class OutlineFinder:
     def find(self, image: Pixels) -> list[Box]:
-        """The top joint of each finger, in pixels of the full image, surest first."""
+        """Return a box around the top joint of each finger, most confident first.
+
+        The boxes are in pixels of the full image.
+        """
         height, width = image.shape[:2]
         scale = _WORKING_SIDE / np.sqrt(height * width)
         size = round(width * scale), round(height * scale)
@@ -54,7 +57,7 @@ def _fingertips(image: Pixels) -> list[Fingertip]:
 
 
 def _lies_on(part: Fingertip, finger: Fingertip) -> bool:
-    """Whether the middle of `part` is on the finger, down to about the knuckle."""
+    """Return whether the middle of `part` lies on the finger, down to about the knuckle."""
     outline = finger.outline
     down = (outline[0] + outline[-1]) / 2 - outline[len(outline) // 2]
     whole = np.vstack([outline[0] + 2 * down, outline, outline[-1] + 2 * down])

@@ -15,7 +15,10 @@ _GRAPH, _RECORD = "finder.onnx", "finder.json"
 
 
 class FinderRecord(BaseModel):
-    """It names subjects, so it stays in this folder; a detector takes only the graph."""
+    """This record names subjects, so it stays in the finder's folder.
+
+    Detectors copy only the graph.
+    """
 
     format: Literal[1] = 1
     sha256: str
@@ -25,7 +28,7 @@ class FinderRecord(BaseModel):
     subjects: list[str]
     videos: list[str]
     captures: list[str]
-    """By digest."""
+    """This lists the digest of each capture that the finder was trained on."""
 
 
 def check_finder_output(folder: Path, *, overwrite: bool) -> None:
@@ -54,5 +57,8 @@ def read_finder(folder: Path) -> tuple[bytes, FinderRecord]:
             "Copy the finder again."
         )
     if not is_self_contained(graph):
-        raise PadlabError(f"The finder in {folder} takes weights from other files. Train it again.")
+        raise PadlabError(
+            f"The finder in {folder} takes weights from other files (ONNX external data), which a "
+            "finder may not do. Train it again."
+        )
     return graph, record

@@ -1,4 +1,4 @@
-"""Fitting a finger's outline to the edges near a guess, and weighing whether it is a finger."""
+"""Fitting a finger's outline to the edges near a guess, and scoring how finger-like it is."""
 
 from dataclasses import dataclass
 
@@ -18,16 +18,19 @@ from padlab.runtime.imaging.fingertips.cues import (
 from padlab.runtime.imaging.fingertips.search import Guess, model_outline
 
 TOP_JOINT = 1.7
-"""The top joint's length in finger widths. The crease itself is often too faint to find."""
+"""The top joint is taken to be this many finger widths long.
+
+Its crease is often too faint to find.
+"""
 
 _SIDE, _CAP, _STRETCH = 12, 25, 6
-"""Points along each side, round the tip, and between two places where the outline may bend."""
+"""These count the outline's points: along each side, around the tip, and between two bends."""
 _ACROSS, _ALONG, _NORMAL = (values[:, None] for values in model_outline(_SIDE, _CAP, 1.9))
 _PARTS = (slice(0, 13), slice(12, 21), slice(20, 29), slice(28, 37), slice(36, 49))
-"""A side, a shoulder, the tip, a shoulder and a side."""
+"""The outline's parts are a side, a shoulder, the tip, the other shoulder and the other side."""
 _TIP = _PARTS[2]
 _SAMPLING = 24
-"""Pixels per finger width in the upright patch that is examined."""
+"""A finger is this many pixels wide in the upright patch that is examined."""
 _SHIFTS = floats(np.arange(-5, 6) / _SAMPLING)
 _PATCH_ACROSS, _PATCH_ALONG = (
     floats(axis / _SAMPLING) for axis in np.meshgrid(np.arange(-24, 25), np.arange(-12, 73))
@@ -38,11 +41,11 @@ _PATCH_ACROSS, _PATCH_ALONG = (
 class Fingertip:
     confidence: float
     outline: Floats
-    """Points around the top joint, from the base of one side to the base of the other."""
+    """These points run around the top joint, from the base of one side to that of the other."""
 
 
 class _Patch:
-    """A guess's surroundings with the tip at the top, addressed in finger widths."""
+    """A patch shows a guess's surroundings with the tip at the top. Its unit is a finger width."""
 
     def __init__(self, pyramid: list[Floats], guess: Guess) -> None:
         level = int(np.clip(np.log2(guess.width / _SAMPLING) + 0.3, 0, len(pyramid) - 1))
@@ -54,20 +57,26 @@ class _Patch:
         self.edges = Edges(self.colours)
 
     def support(self, across: Floats, along: Floats) -> Floats:
-        """How surely an edge runs along the model's outline at each of its shifted points."""
+        """Return how surely an edge runs along the model outline at each of these points."""
         planes = (_sample(plane, across, along) for plane in self.edges.planes)
         return facing(*planes, normal=_NORMAL)
 
 
 def fit_outline(pyramid: list[Floats], guess: Guess) -> Fingertip:
-    """`pyramid` holds the picture's log colours, each level half the size of the last."""
+    """Fit an outline near a guess, and return it with a confidence.
+
+    `pyramid` holds the picture's log colours, with each level half the size of the one before.
+    """
     patch = _Patch(pyramid, guess)
     across, along = _snap_to_edges(patch)
     width = float((across[::-1] - across)[:_SIDE].mean())
-    # A finger photo is a close-up, and clutter is full of small shapes that could be fingers.
+    # Large shapes are favoured, since a finger photo is a close-up and clutter has many small
+    # shapes that look like fingers.
     prominence = rising(width * guess.width / np.sqrt(pyramid[0][..., 0].size), -0.04, 0.25)
-    confidence = prominence * _outlined(patch, across, along) * _fleshy(patch, across, along)
-    confidence *= _smooth_lengthwise(patch, float(across.mean()), float(along.min()), width)
+    confidence = (
+        prominence * _outline_score(patch, across, along) * _skin_score(patch, across, along)
+    )
+    confidence *= _smoothness_score(patch, float(across.mean()), float(along.min()), width)
     base = along.min() + TOP_JOINT * width
     along = np.minimum(along, base)
     along[[0, -1]] = base
@@ -77,14 +86,14 @@ def fit_outline(pyramid: list[Floats], guess: Guess) -> Fingertip:
 def _snap_to_edges(patch: _Patch) -> tuple[Floats, Floats]:
     across, along = _ACROSS + np.cos(_NORMAL) * _SHIFTS, _ALONG + np.sin(_NORMAL) * _SHIFTS
     strength = _sample(patch.edges.strength, across, along)
-    # Strength draws the outline to the crest of an edge, and off the shading beside it.
+    # The edge's strength pulls the outline onto its crest, and off the shading beside it.
     gain = patch.support(across, along) * (1 + strength / (strength + 0.1))
     path = _best_path(np.where(_sample(patch.in_frame, across, along) > 0.5, gain, 0.5))[:, None]
     return np.take_along_axis(across, path, 1), np.take_along_axis(along, path, 1)
 
 
-def _outlined(patch: _Patch, across: Floats, along: Floats) -> float:
-    """From 0 to 1, how whole and how distinct the outline is."""
+def _outline_score(patch: _Patch, across: Floats, along: Floats) -> float:
+    """Score from 0 to 1 how complete and how distinct the outline is."""
     seen = _sample(patch.in_frame, across, along) > 0.5
     support = np.where(seen, patch.support(across, along), 0.4)
     every_part = np.prod([support[part].mean() for part in _PARTS]) ** (1 / len(_PARTS))
@@ -97,8 +106,8 @@ def _outlined(patch: _Patch, across: Floats, along: Floats) -> float:
     )
 
 
-def _fleshy(patch: _Patch, across: Floats, along: Floats) -> float:
-    """From 0 to 1, how far it holds even skin that ends at the tip and goes on towards a hand."""
+def _skin_score(patch: _Patch, across: Floats, along: Floats) -> float:
+    """Score from 0 to 1 whether the inside is even skin, ending at the tip and joining a hand."""
     axis = (across + across[::-1]) / 2
     depths = floats([0.1, 0.4, 0.7])
     within = axis + (across - axis) * depths, along + np.maximum(0.7 - along, 0) * (1 - depths)
@@ -120,8 +129,11 @@ def _fleshy(patch: _Patch, across: Floats, along: Floats) -> float:
     return float(skin_likeness(inside).mean() * even * ends * goes_on)
 
 
-def _smooth_lengthwise(patch: _Patch, axis: float, tip: float, width: float) -> float:
-    """From 0 to 1. Shading varies across a finger, but a face's features vary along it too."""
+def _smoothness_score(patch: _Patch, axis: float, tip: float, width: float) -> float:
+    """Score from 0 to 1 how little the lightness varies along the finger.
+
+    Shading varies only across a finger, whereas a face's features vary in both directions.
+    """
     across = floats(axis + width * np.linspace(-0.35, 0.35, 13))
     along = floats(tip + width * np.linspace(0.35, 1.6, 26))
     lightness = _sample(patch.colours, *np.meshgrid(across, along))[..., 0]
@@ -138,7 +150,7 @@ def _interpolated(plane: Floats, x: Floats, y: Floats) -> Floats:
 
 
 def _best_path(gain: Floats) -> NDArray[np.intp]:
-    """For each outline point, the shift that gains most on a path of straight stretches."""
+    """Return each outline point's shift, on the path of straight stretches with the most gain."""
     shifts = np.arange(gain.shape[1])
     start, end = shifts[:, None, None], shifts[None, :, None]
     lines = np.rint(start + (end - start) * np.arange(_STRETCH) / _STRETCH).astype(int)

@@ -21,9 +21,9 @@ _WIDTH_STEP = 1.2
 _DIRECTIONS = 24
 _MARGIN = 2 * _WIDTH
 _OUT_OF_FRAME = 0.3
-"""What a stretch of outline counts for where it cannot be seen."""
+"""A stretch of outline gets this score where it lies outside the picture."""
 _CENTRE = 0.9
-"""How far behind the tip, in widths, a guess is anchored."""
+"""A guess's position is this many finger widths behind the tip."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Guess:
     angle: float
 
     def place(self, across: Floats, along: Floats) -> Floats:
-        """Points of the picture, from distances in widths beside the axis and behind the tip."""
+        """Convert distances beside the axis and behind the tip, in widths, to picture points."""
         cosine, sine = np.cos(self.angle), np.sin(self.angle)
         x = across * cosine - (along - _CENTRE) * sine
         y = across * sine + (along - _CENTRE) * cosine
@@ -45,7 +45,10 @@ class Guess:
 def model_outline(
     side_points: int, cap_points: int, length: float
 ) -> tuple[Floats, Floats, Floats]:
-    """Up one side of a typical finger, round the tip and down: across, along and normal angle."""
+    """Return a typical finger's outline: each point's `across`, `along` and normal angle.
+
+    The points run up one side, around the tip and down the other side.
+    """
     turn = np.linspace(np.pi, 2 * np.pi, cap_points)
     side = np.linspace(0.55, length, side_points + 1)[1:]
     half = np.interp(side, (0.55, 1.5), (0.47, 0.52))
@@ -56,7 +59,10 @@ def model_outline(
 
 
 def _templates() -> Iterator[tuple[float, list[list[list[int]]], list[list[int]]]]:
-    """For each direction: its outline's (x, y, edge direction) in parts, and points within."""
+    """Yield a template for each direction: its angle, its outline's parts and points inside it.
+
+    Each point of the outline is (x, y, edge direction).
+    """
     across, along, normal = model_outline(5, 9, 1.7)
     for angle in np.linspace(0, 2 * np.pi, _DIRECTIONS, endpoint=False):
         pose = Guess(0, _MARGIN, _MARGIN, _WIDTH, angle)
@@ -70,7 +76,7 @@ _TEMPLATES = list(_templates())
 
 
 def search(colours: Floats, narrowest: float, *, most: int) -> list[Guess]:
-    """The best guesses that differ from each other, best first."""
+    """Return up to `most` guesses that differ from each other, best first."""
     guesses: list[Guess] = []
     width = narrowest
     while width < min(colours.shape[:2]):
@@ -100,7 +106,7 @@ def _search_width(colours: Floats, width: float) -> Iterator[Guess]:
 
     best, angles = np.zeros((2, rows, columns), np.float32)
     for angle, parts, within in _TEMPLATES:
-        # A product, so that each side and each shoulder must be there.
+        # The scores are multiplied, so that both sides and both shoulders must be present.
         score = np.ones_like(best)
         for part in parts:
             score *= sum(support[n][y : y + rows, x : x + columns] for x, y, n in part)
@@ -112,7 +118,7 @@ def _search_width(colours: Floats, width: float) -> Iterator[Guess]:
     for peak in np.argsort(-best[ys, xs], kind="stable")[:6]:
         x, y = xs[peak], ys[peak]
         centre = (x + 0.5) / scale - 0.5, (y + 0.5) / scale - 0.5
-        # Weighted by width, or the many small shapes in clutter would crowd out the finger.
+        # The score is weighted by width, or small shapes in clutter would crowd out the finger.
         yield Guess(float(best[y, x]) * width, *centre, width, float(angles[y, x]))
 
 
