@@ -12,7 +12,7 @@ import polars as pl
 from padlab.adapting.calibration.lowering import evidence_against
 from padlab.metrics.thresholds import OperatingPoint
 from padlab.runtime.folder import read_detector
-from padlab.scoring.thresholds import fix_threshold
+from padlab.scoring.thresholds import threshold_from_scores
 from padlab.tables.columns import DIGEST, with_optional_columns
 
 CAPTURES, DRAWS, POINT = 20, 100, OperatingPoint("bpcer", 0.05)
@@ -32,7 +32,7 @@ def main(detector: str, scores: str) -> None:
         for seed in range(DRAWS):
             drawn = live[np.random.default_rng(seed).permutation(live.height)]
             used, rest = drawn[:CAPTURES], drawn[CAPTURES:]["score"]
-            new = fix_threshold(used, POINT, "").value
+            new = threshold_from_scores(used, POINT, "").value
             if evidence_against(old, new):
                 new, refused = old.value, refused + 1
             thresholds = (old.value, used["score"].min(), new)

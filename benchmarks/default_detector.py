@@ -16,23 +16,23 @@ from pathlib import Path
 import polars as pl
 
 import padlab
-from padlab.data.file_facts import identified
+from padlab.data.file_facts import with_files_examined
 from padlab.data.splitting.folds import dev_rows
 from padlab.data.splitting.splits import SplitRule, split_samples
 from padlab.metrics.rates import Rate, percent
 from padlab.metrics.thresholds import OperatingPoint
 from padlab.runs.folder import RunFolder
-from padlab.runs.plan import make_plan
+from padlab.runs.run_setup import set_up_run
 from padlab.runs.settings import RunSettings
 from padlab.runs.train import make_job
 from padlab.runtime.folder import read_detector
 from padlab.runtime.imaging.crops import CUT_SCALE
 from padlab.runtime.spec import WITHOUT_ATTACKS
 from padlab.scoring.rows import check_rows
-from padlab.scoring.thresholds import fix_threshold
+from padlab.scoring.thresholds import threshold_from_scores
 from padlab.support.terminal import terminal_table
 from padlab.training.probe.examples import Examples
-from padlab.training.probe.features import RememberingClassifier
+from padlab.training.probe.features import CachingClassifier
 from padlab.training.probe.heads import fit_heads
 
 MODELS = ("clip", "clip-fast", "dino", "dino-fast", "silent-face")
@@ -54,7 +54,7 @@ class Shared:
             padlab.train(samples, out=self.folder, model=model, no_test=True)
         stored = read_detector(self.folder)
         [cache] = RunFolder(self.folder).cache.iterdir()
-        self.classifier = RememberingClassifier(stored.classifier, cache)
+        self.classifier = CachingClassifier(stored.classifier, cache)
         detector = padlab.Detector(stored, classifier=self.classifier)
         print(f"{model} is deployed in {stored.spec.precision}")
         self.whole, self.cut = (
@@ -69,13 +69,13 @@ class Shared:
         others = table.filter(pl.col("site") != site)
         others = others.filter(label="bona_fide") if live_only else others
         split = split_samples(self.samples.changed(others), SplitRule(no_test=True))
-        plan = make_plan(RunSettings(model=self.model), split)
-        job = make_job(plan, None, self.folder, RunFolder(self.folder).cache)[1]
+        setup = set_up_run(RunSettings(model=self.model), split)
+        job = make_job(setup, None, self.folder, RunFolder(self.folder).cache)[1]
         head, *fold_heads = fit_heads(Examples(job), self.classifier.embed)
-        dev = dev_rows(plan.samples.table)
+        dev = dev_rows(setup.samples.table)
         dev = scored(dev, self.whole, [fold_heads[int(fold)] for fold in dev["dev_fold"]])
         point = OperatingPoint.parse(WITHOUT_ATTACKS if live_only else "eer")
-        threshold = fix_threshold(dev, point, "").value
+        threshold = threshold_from_scores(dev, point, "").value
         return [
             scored(tested, embeddings, [head] * tested.height).with_columns(threshold=threshold)
             for embeddings in (self.whole, self.cut)
@@ -140,7 +140,7 @@ def main():
     parser.add_argument("--out", type=Path, required=True, help="a folder for the runs")
     parser.add_argument("--model", choices=MODELS, action="append", help="by default all")
     arguments = parser.parse_args()
-    samples, results, missed = identified(padlab.load_samples(arguments.sites)), {}, []
+    samples, results, missed = with_files_examined(padlab.load_samples(arguments.sites)), {}, []
     for model in arguments.model or MODELS:
         results |= each_site_held_out(model, samples, arguments.out)
         by_site = results[model].sort("site").partition_by("site", as_dict=True)

@@ -84,15 +84,15 @@ def time_plain(manifest: Path, scratch: Path) -> float:
 
 def time_padlab(manifest: Path, scratch: Path) -> float:
     """With its hashing, leak checks, cropping and checkpoints, which the plain loop has none of."""
-    from padlab.runs.plan import make_plan
+    from padlab.runs.run_setup import set_up_run
     from padlab.runs.settings import RunSettings
     from padlab.runs.train import build_backbone, make_job
     from padlab.training.finetune.trainer import fit
 
     started = time.perf_counter()
     settings = RunSettings(model="deit-s", roi="none", no_test=True, random_weights=True, epochs=1)
-    plan = make_plan(settings, load_samples(manifest))
-    fit(make_job(plan, build_backbone(plan), scratch / "run", scratch / "cache")[1])
+    setup = set_up_run(settings, load_samples(manifest))
+    fit(make_job(setup, build_backbone(setup), scratch / "run", scratch / "cache")[1])
     return time.perf_counter() - started
 
 

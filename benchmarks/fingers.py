@@ -14,7 +14,8 @@ from skimage import data
 
 from padlab.data.synthetic import backgrounds
 from padlab.data.synthetic.cameras import CAMERAS
-from padlab.data.synthetic.fields import blur, field
+from padlab.data.synthetic.fields import field
+from padlab.data.synthetic.media import blurred
 from padlab.data.synthetic.scene import draw_scene
 from padlab.data.synthetic.skin import SKIN_TONES, draw_finger
 from padlab.runtime.imaging.boxes import judged_boxes
@@ -37,7 +38,7 @@ def clutter(rng):
     side = round(min(scene.shape[:2]) * rng.uniform(0.5, 1))
     top, left = (rng.integers(length - side + 1) for length in scene.shape[:2])
     part = cv2.resize(scene[top : top + side, left : left + side], (SIZE, SIZE))
-    return blur(field(part) / 255, rng.uniform(0.4, 3))
+    return blurred(field(part) / 255, rng.uniform(0.4, 3))
 
 
 def main(photos):

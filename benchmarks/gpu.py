@@ -20,14 +20,14 @@ from finetune import write_manifest
 from timing import judge, processor, seconds_for
 
 from padlab.models.backbone import Backbone
-from padlab.runs.plan import make_plan
+from padlab.runs.run_setup import set_up_run
 from padlab.runs.settings import RunSettings
 from padlab.runs.train import build_backbone, make_job
 from padlab.support.cores import usable_cores
 from padlab.training.finetune.batches import CropLoader, split_evenly
 from padlab.training.finetune.checkpoints import Progress
 from padlab.training.finetune.loop import Loop
-from padlab.training.hardware import best_device, best_gpu, bf16_pays
+from padlab.training.hardware import best_device, best_gpu, bf16_is_faster
 from padlab.training.probe.examples import Examples
 from padlab.training.probe.heads import fit_heads
 from padlab.training.probe.on_device import BATCH, DeviceEmbedder
@@ -41,8 +41,8 @@ class Idle(Backbone):
 
 def job_of(samples, scratch, model, **settings):
     own = RunSettings(model=model, roi="none", no_test=True, random_weights=True, **settings)
-    plan = make_plan(own, samples)
-    return make_job(plan, build_backbone(plan), scratch / model, scratch / "cache")[1]
+    setup = set_up_run(own, samples)
+    return make_job(setup, build_backbone(setup), scratch / model, scratch / "cache")[1]
 
 
 def finished(work):
@@ -101,7 +101,7 @@ def features(job, gpu):
         images = torch.rand(BATCH, 224, 224, 3, device=gpu).permute(0, 3, 1, 2)
 
         def bare():
-            with torch.no_grad(), torch.autocast(gpu.type, torch.bfloat16, bf16_pays(gpu)):
+            with torch.no_grad(), torch.autocast(gpu.type, torch.bfloat16, bf16_is_faster(gpu)):
                 for _ in range(count):
                     job.backbone(images)
 

@@ -1,10 +1,10 @@
-"""Planning a run and `padlab inspect` on 30,000 and 300,000 generated frames.
+"""Setting up a run and `padlab inspect` on 30,000 and 300,000 generated frames.
 
     python benchmarks/large_sets.py SCRATCH_FOLDER [--before SOURCE_FOLDER] [--rows 300000]
 
 The first call writes the frames there: JPEGs of 160 pixels, in videos of 15. Each measure is a new
 process. Frames that do not stay in the file system's cache slow them all. `--before` is the `src`
-folder of an earlier padlab, whose planning is timed too.
+folder of an earlier padlab, whose setup is timed too.
 """
 
 import argparse
@@ -18,14 +18,17 @@ from timing import judge, measure, processor
 from padlab.support.cores import process_map
 
 SIDE, FRAMES, VIDEOS_EACH = 160, 15, 20
-PLAN = """
+SET_UP = """
 import sys, time
 sys.path[:0] = sys.argv[2:]
 from padlab.data.sources import load_samples
-from padlab.runs.plan import make_plan
+try:
+    from padlab.runs.run_setup import set_up_run
+except ImportError:  # The earlier padlab of --before has another name for it.
+    from padlab.runs.plan import make_plan as set_up_run
 from padlab.runs.settings import RunSettings
 started = time.perf_counter()
-make_plan(RunSettings(model="resnet18", roi="none"), load_samples(sys.argv[1]))
+set_up_run(RunSettings(model="resnet18", roi="none"), load_samples(sys.argv[1]))
 print(time.perf_counter() - started)
 """
 
@@ -88,22 +91,22 @@ def main():
         manifest = f"{rows}.csv"
         bare = measure([sys.executable, Path(__file__).absolute(), manifest, "--floor"], folder)[0]
         inspecting, peak, _ = measure([sys.executable, "-m", "padlab", "inspect", manifest], folder)
-        _, plan_peak, seconds = measure([sys.executable, "-c", PLAN, manifest], folder)
-        found[rows] = (bare, inspecting, peak, float(seconds), plan_peak)
+        _, setup_peak, seconds = measure([sys.executable, "-c", SET_UP, manifest], folder)
+        found[rows] = (bare, inspecting, peak, float(seconds), setup_peak)
         print(
             f"{rows:,} rows: hashing and decoding {bare:.1f} s; inspect {inspecting:.1f} s, "
-            f"{peak / 1e9:.2f} GB; planning {float(seconds):.1f} s, {plan_peak / 1e9:.2f} GB"
+            f"{peak / 1e9:.2f} GB; setup {float(seconds):.1f} s, {setup_peak / 1e9:.2f} GB"
         )
     judge("inspect, against hashing and decoding", inspecting / bare, most=1.5)
-    names = ("inspect's time", "inspect's memory", "planning's time", "planning's memory")
+    names = ("inspect's time", "inspect's memory", "setup's time", "setup's memory")
     bare_growth, *growths = (many / few for few, many in zip(*found.values(), strict=True))
     print(f"  hashing and decoding, for ten times the rows: {bare_growth:.2f}")
     for name, growth in zip(names, growths, strict=True):
         judge(f"{name}, for ten times the rows", growth, most=11)
     for source in given.before:
-        command = [sys.executable, "-c", PLAN, manifest, source.absolute()]
+        command = [sys.executable, "-c", SET_UP, manifest, source.absolute()]
         before = float(measure(command, folder)[2])
-        judge(f"planning, against {before:.0f} s by {source}", before / float(seconds), least=3)
+        judge(f"setup, against {before:.0f} s by {source}", before / float(seconds), least=3)
 
 
 if __name__ == "__main__":

@@ -56,9 +56,9 @@ PASSES = {
     "fused attention": (TRANSFORMERS, fusion, "_fuse_attention", nothing),
     "the class token alone": (["clip"], int8, "keep_class_token", nothing),
     "a scale for each token": (["clip"], lowering._Lowering, "_follows_silu", nothing),
-    "the first layer on bytes": (["resnet18"], int8, "read_bytes", nothing),
+    "the first layer on bytes": (["resnet18"], int8, "use_uint8_input", nothing),
     "bytes between layers": (CONVOLUTIONAL, lowering._Lowering, "between_convolutions", nothing),
-    "float trunks and patches": (["dino", "colfig"], int8, "_gaining", fusion.layers),
+    "float trunks and patches": (["dino", "colfig"], int8, "integer_layers", fusion.layers),
 }
 
 

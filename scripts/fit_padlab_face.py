@@ -19,27 +19,27 @@ from safetensors.numpy import save
 from scipy.special import expit, logit
 
 import padlab
-from padlab.export.precision import spread_rows
+from padlab.export.precision import sample_rows
 from padlab.graphs.quantisation import repeatable
 from padlab.metrics.thresholds import OperatingPoint
 from padlab.ready import clip, padlab_face
 from padlab.ready.face_graph import face_graph
 from padlab.ready.names import DEFAULT_DETECTOR, STRICT_DETECTOR
-from padlab.runs.packaging import taught_by
-from padlab.runs.plan import make_plan
+from padlab.runs.packaging import training_summary
+from padlab.runs.run_setup import set_up_run
 from padlab.runs.settings import RunSettings
 from padlab.runs.train import make_job
 from padlab.runtime.checking.checks import possible_checks
 from padlab.runtime.checking.limits import CheckLimits
 from padlab.runtime.spec import CLASSIFIER_FILE, DetectorSpec, StoredDetector, Threshold
 from padlab.scoring.rows import check_rows
-from padlab.scoring.thresholds import fix_threshold
+from padlab.scoring.thresholds import threshold_from_scores
 from padlab.support.files import bytes_digest, write_file
 from padlab.support.pins import CLIP_NOTICE
 from padlab.tables.columns import DIGEST, FOLD
 from padlab.training.probe.examples import PADLAB_FACE, Examples
-from padlab.training.probe.features import RememberingClassifier
-from padlab.training.probe.heads import gather
+from padlab.training.probe.features import CachingClassifier
+from padlab.training.probe.heads import head_statistics
 
 MASKS = (
     "a person wearing a realistic latex mask",
@@ -112,7 +112,7 @@ def prompt_numbers(weights):
 
 
 def int8_numbers(weights, examples):
-    shuffled = spread_rows(examples.rows, examples.rows.height)
+    shuffled = sample_rows(examples.rows, examples.rows.height)
     rows = shuffled.group_by("site", "label", maintain_order=True).head(OBSERVED_CAPTURES_A_SITE)
     captures = [examples.of(row)[0].inputs() for row in rows.to_dicts()]
     return repeatable.measure(clip.image_tower(weights), captures)
@@ -141,7 +141,7 @@ def left_out_scores(detector, rows, fold_heads):
 def threshold_of(scores, log_odds, bpcer):
     table = scores.with_columns(score=1 / (1 + (-log_odds).exp()))
     source = "{} open captures, each scored without its site"
-    return fix_threshold(table, OperatingPoint("bpcer", bpcer), source)
+    return threshold_from_scores(table, OperatingPoint("bpcer", bpcer), source)
 
 
 def gate_scale(scores):
@@ -161,29 +161,31 @@ def main():
     parser.add_argument("--cache", type=Path, required=True, help="a folder for crops and features")
     arguments = parser.parse_args()
     samples = padlab.load_samples(arguments.manifest)
-    plan = make_plan(RunSettings(model="clip", no_test=True), samples)
-    plan, job = make_job(plan, None, arguments.cache, arguments.cache)
+    setup = set_up_run(RunSettings(model="clip", no_test=True), samples)
+    setup, job = make_job(setup, None, arguments.cache, arguments.cache)
     examples, weights = Examples(job, PADLAB_FACE), padlab_face.clip_weights()
 
     numbers = prompt_numbers(weights) | int8_numbers(weights, examples)
     numbers = in_float32(numbers | head_numbers(np.zeros(clip.WIDTH), 0))
     graph = face_graph(weights, numbers, "int8")
-    classifier = RememberingClassifier(graph, job.cache.folder)
-    whole, *folds = (replace(e, shrinkage=SHRINKAGE) for e in gather(examples, classifier.embed))
+    classifier = CachingClassifier(graph, job.cache.folder)
+    whole, *folds = (
+        replace(e, shrinkage=SHRINKAGE) for e in head_statistics(examples, classifier.embed)
+    )
 
     spec = DetectorSpec(
-        **dict(plan.preparation),
+        **dict(setup.preparation),
         model=DEFAULT_DETECTOR,
         modality="face",
         precision="int8",
-        finder=plan.finder.kind,
+        finder=setup.finder.kind,
         threshold=Threshold(value=0.5, operating_point="eer", chosen_on="nothing yet"),
         checks=possible_checks(finds_faces=True, is_padlab_face=True),
         limits=CheckLimits(clear_attack=expit(CLEAR_ATTACK_LOG_ODDS)),
-        taught=taught_by(job.train, examples.attack_families),
+        taught=training_summary(job.train, examples.attack_families),
         notice=NOTICE,
     )
-    detector = padlab.Detector(StoredDetector(spec, graph, plan.finder), classifier=classifier)
+    detector = padlab.Detector(StoredDetector(spec, graph, setup.finder), classifier=classifier)
     scores = left_out_scores(detector, job.train, [evidence.head() for evidence in folds])
     slope, intercept = gate_scale(scores)
     log_odds = pl.min_horizontal("head", slope * pl.col("gate") + intercept)
@@ -200,7 +202,7 @@ def main():
     card = padlab_face.Card(
         spec=spec.model_copy(update={"threshold": thresholds[DEFAULT_DETECTOR], "files": files}),
         thresholds=thresholds,
-        captures=sorted(set(plan.samples.table[DIGEST])),
+        captures=sorted(set(setup.samples.table[DIGEST])),
     )
     write_file(padlab_face.FOLDER / padlab_face.CARD_FILE, card.model_dump_json(indent=1) + "\n")
     write_file(padlab_face.FOLDER / padlab_face.NETWORK_FILE, save(numbers))

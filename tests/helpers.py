@@ -109,8 +109,8 @@ def tiny(*changes):
 
 def job_for(manifest, out, cache, **settings):
     """What a run would give its trainer."""
-    from padlab.runs.plan import make_plan
+    from padlab.runs.run_setup import set_up_run
     from padlab.runs.train import build_backbone, make_job
 
-    plan = make_plan(RunSettings(**settings), load_samples(manifest))
-    return make_job(plan, build_backbone(plan), out, cache)[1]
+    setup = set_up_run(RunSettings(**settings), load_samples(manifest))
+    return make_job(setup, build_backbone(setup), out, cache)[1]

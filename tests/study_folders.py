@@ -7,8 +7,8 @@ from padlab.data.samples import DataSource
 from padlab.runs.settings import RunSettings
 from padlab.runtime.imaging.crops import View
 from padlab.runtime.spec import DetectorSpec, Threshold
+from padlab.studies.design import Cell, SplitFacts, StudyDesign
 from padlab.studies.folder import CellRecord, StudyFolder
-from padlab.studies.plan import Cell, SplitFacts, StudyPlan
 
 
 def spec_at(threshold):
@@ -29,7 +29,7 @@ def facts(**given):
     return SplitFacts(sides={"test": Size(bona_fide=1, attacks=1, subjects=100)}, **usual | given)
 
 
-def write_cells(out, scores, splits, *, threshold=0.5, **plan):
+def write_cells(out, scores, splits, *, threshold=0.5, **design):
     """`scores` maps a split, a model and a seed to its test rows, or to None if unfinished."""
     folder, cells = StudyFolder(out), []
     for (split, model, seed), rows in scores.items():
@@ -48,8 +48,15 @@ def write_cells(out, scores, splits, *, threshold=0.5, **plan):
         run.record.touch()
         pl.concat(rows).with_row_index("path").write_csv(run.scores("test"))
     usual = {"data_set": None, "synthetic": False, "borrowed": {}, "notes": ()}
-    described = {"title": "T", "report": "general", "data": "d", "group": "group", **usual, **plan}
-    folder.write_plan(StudyPlan(**described, splits=splits, cells=cells))
+    described = {
+        "title": "T",
+        "report": "general",
+        "data": "d",
+        "group": "group",
+        **usual,
+        **design,
+    }
+    folder.write_design(StudyDesign(**described, splits=splits, cells=cells))
     return out
 
 

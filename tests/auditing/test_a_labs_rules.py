@@ -95,9 +95,9 @@ def test_a_verdict_leads_with_what_was_measured():
     options = {"threshold": 0.5, "attack_label": "makeup", "require": "apcer=0.2"}
     text = said(padlab.audit(table.drop("subject"), **options))
     assert text.endswith(
-        "limit 20%: Over the limit: makeup at 68.0% (17 of 25). Within the limit: replay at 2.4% "
-        "(1 of 42). That is not proven, because the table does not say who is in all of the "
-        "captures."
+        "Makeup attacks got in 68.0% of the time (17 of 25), which is over the limit of 20%. "
+        "Replay attacks are within it, at 2.4% (1 of 42). These results are not proven, because "
+        "the table does not name the person in every capture. Give every row a subject."
     )
     text = said(padlab.audit(table, rule="observed", **options))
     assert "observed rate" in text

@@ -270,7 +270,7 @@ def test_non_responses_are_given_for_each_attack_type():
     path = saved(stacked(masks, counted("attack", 0, 90, attack_type="print")), "s.csv")
     said = " ".join(succeed("audit", path, "--threshold", "0.5", "--out", "report").out.split())
     assert "APNRR, mask 90.0% (9/10)" in said
-    assert "no decision on 9 in 100 attacks, and on 9 of 10 of type mask." in said
+    assert "no decision on 9 in 100 attacks, and on 9 of 10 mask attacks." in said
     by_type = json.loads(Path("report/audit.json").read_text())["overall"]["apnrr_by_type"]
     assert {kind: counts(rate) for kind, rate in by_type.items()} == {
         "mask": (9, 10),

@@ -38,9 +38,9 @@ def test_every_count_is_bobs(detector, published, theirs, ours):
 def test_the_skin_tone_gap_is_shown_with_how_few_subjects_it_rests_on(tmp_path):
     succeed(*arguments("auxiliary"), "--by", "skin_tone", "--out", tmp_path)
     page = (tmp_path / "report.html").read_text()
-    assert "29.9% for dark brown against 2.02% for light yellow" in page
+    assert "29.9% with the skin tone “dark brown”, against 2.02% with the skin tone “light" in page
     assert "from 7 subjects and 35 captures with no subject <small>few subjects" in page
-    assert "skin_tone is confounded with dataset" in page
+    assert "skin tone is confounded with dataset" in page
 
 
 @needs_shared

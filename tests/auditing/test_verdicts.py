@@ -39,8 +39,8 @@ def judged(table, **options):
     ("table", "status", "words"),
     [
         (GOOD, 0, "Yes: met."),
-        (stacked(GOOD, attacks(20, 50, "wig")), 3, "Over the limit: wig at 40.0%"),
-        (stacked(GOOD, live(0, 10, "olive")), 4, "About 26 more people"),
+        (stacked(GOOD, attacks(20, 50, "wig")), 3, "Wig attacks got in 40.0% of the time"),
+        (stacked(GOOD, live(0, 10, "olive")), 4, "about 26 more people with the tone “olive”"),
     ],
 )
 def test_the_exit_status_is_the_verdict(tmp_path, table, status, words):

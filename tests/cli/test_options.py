@@ -33,7 +33,7 @@ def test_a_frozen_model_refuses_what_it_would_not_follow(manifest, tmp_path, opt
     [
         ({"threshold": 0.5, "operating_point": "eer"}, "threshold and operating_point both"),
         ({"key": "id"}, "key names the column 'id'"),
-        ({"group_column": "tone"}, "goes with group_thresholds"),
+        ({"group_column": "tone"}, "has no effect without group_thresholds"),
     ],
 )
 def test_an_audit_in_python_refuses_what_the_command_does(options, said):
@@ -43,7 +43,7 @@ def test_an_audit_in_python_refuses_what_the_command_does(options, said):
 
 def test_a_comparison_refuses_an_operating_point_that_no_detector_takes():
     both = [padlab.Candidate(name, SCORES, threshold=0.5) for name in "ab"]
-    with pytest.raises(padlab.PadlabError, match="would set none"):
+    with pytest.raises(padlab.PadlabError, match="operating_point would have no effect"):
         padlab.compare(both, operating_point="apcer=0.1")
 
 

@@ -10,7 +10,7 @@ from PIL import Image
 from sklearn.metrics import roc_curve
 
 from padlab.data.checks.shortcuts import find_shortcuts
-from padlab.data.file_facts import identified
+from padlab.data.file_facts import with_files_examined
 from padlab.support.errors import PadlabError
 from padlab.tables.columns import with_optional_columns
 
@@ -36,7 +36,7 @@ def write_set(folder, size=lambda attack, n: 24, suffix=lambda attack: "jpg", de
 
 
 def run_notes(manifest):
-    return " ".join(checked(identified(read(manifest))).notes)
+    return " ".join(checked(with_files_examined(read(manifest))).notes)
 
 
 def test_a_clean_set_is_counted_and_has_no_findings(tmp_path):

@@ -11,7 +11,7 @@ from warmth import flat, png, write_warmth
 
 import padlab
 from padlab.data.synthetic.conditions import CONDITIONS
-from padlab.data.synthetic.media import as_light
+from padlab.data.synthetic.media import as_float_image
 
 
 @pytest.fixture
@@ -70,7 +70,7 @@ def test_each_severity_changes_the_picture_more(name):
     picture = np.array(
         Image.fromarray(rng.integers(60, 120, (60, 60, 3), np.uint8)).resize((240, 240))
     )
-    light = as_light(picture)
+    light = as_float_image(picture)
     spoilt = (CONDITIONS[name].spoil(light, n, 200, np.random.default_rng(1)) for n in (1, 2, 3))
     changes = [np.abs(own - light).mean() for own in spoilt]
     assert 0 < changes[0] < changes[1] < changes[2]

@@ -19,7 +19,7 @@ from padlab.graphs.quantisation.class_token import keep_class_token
 from padlab.graphs.quantisation.fusion import fuse, in_float, layers
 from padlab.graphs.quantisation.int8 import int8_forms
 from padlab.graphs.quantisation.observation import InputStatistics
-from padlab.graphs.quantisation.stem import read_bytes
+from padlab.graphs.quantisation.stem import use_uint8_input
 from padlab.runtime.classifier import Classifier
 
 INTEGER = ("QLinearConv", "QAttention", "DynamicQuantizeMatMul")
@@ -102,7 +102,7 @@ def test_reading_the_pictures_own_bytes_changes_only_the_borders_rounding(networ
     resnet = networks["resnet"]
     graph = Graph.parse(resnet.fp32)
     fuse(graph)
-    read_bytes(graph, layers(graph)[0])
+    use_uint8_input(graph, layers(graph)[0])
     assert graph.uint8_sources
     assert resnet.error(in_float(graph).serialise()) < 0.01
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from padlab.metrics.thresholds import OperatingPoint, choose_threshold
 from padlab.metrics.weighted_thresholds import Weighted, weighted_threshold
-from padlab.scoring.thresholds import fix_threshold
+from padlab.scoring.thresholds import threshold_from_scores
 from padlab.tables.columns import with_optional_columns
 
 weighted_scores = st.lists(
@@ -33,5 +33,5 @@ def test_many_easy_portraits_do_not_set_the_threshold_for_phones(fold, phones_re
         {"score": [*phones, *portraits], "site": ["phones"] * 50 + ["studio"] * 200}
     ).with_columns(label=pl.lit("bona_fide"), dev_fold=pl.lit(fold, pl.String))
     point = OperatingPoint("bpcer", 0.05)
-    threshold = fix_threshold(with_optional_columns(scores), point, "")
+    threshold = threshold_from_scores(with_optional_columns(scores), point, "")
     assert (phones < threshold.value).sum() == phones_rejected

@@ -80,7 +80,7 @@ def test_vit_tiny_starts_from_the_seed_alone():
     [n if n in QUICK_TO_EXPORT else pytest.param(n, marks=slow) for n in FINE_TUNED],
 )
 def test_the_detector_scores_as_the_kept_weights_do(name, manifest, tmp_path, monkeypatch):
-    monkeypatch.setattr("padlab.training.finetune.network.bf16_pays", lambda _: False)
+    monkeypatch.setattr("padlab.training.finetune.network.bf16_is_faster", lambda _: False)
     # On 2 × 2 maps, B7's 55 random blocks blow rounding errors up until export refuses it.
     size = 128 if name == "efficientnet-b7" else 64
     tiny = ("--random-weights", "--size", size, "--roi", "none", "--epochs", 1)

@@ -56,7 +56,7 @@ def test_building_again_gives_the_shipped_hash_and_stays_near_fp32(padlab_face):
 
 
 def test_the_shipped_sums_give_the_shipped_head(padlab_face):
-    refitted, own = shipped.evidence().head(), head_of(shipped.graph("int8"))
+    refitted, own = shipped.head_statistics().head(), head_of(shipped.graph("int8"))
     assert refitted.weight == pytest.approx(own.weight, abs=1e-4)
     assert refitted.bias == pytest.approx(own.bias, abs=1e-3)
 

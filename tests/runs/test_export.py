@@ -73,9 +73,10 @@ def offer(monkeypatch, run, *descriptions):
 def test_a_form_that_loses_the_signal_is_passed_over(run, tmp_path, monkeypatch):
     offer(monkeypatch, run, "blind", "exact")
     notes = " ".join(export_run(run, "auto", tmp_path / "out").notes)
-    assert "int8 (exact;" in notes
-    assert "Passed over: blind" in notes
-    assert "100% as well" in notes
+    assert "int8 was kept" in notes
+    assert "MB (exact)" in notes
+    assert "dropped (blind)" in notes
+    assert "is 100% of that in fp32" in notes
 
 
 def test_where_no_form_will_do_auto_stays_fp32_and_int8_is_refused(run, tmp_path, monkeypatch):
@@ -138,7 +139,7 @@ def test_nothing_is_overwritten_unasked(run, tmp_path):
     assert "--overwrite" in refusal(*command, tmp_path / "out")
     succeed(*command, tmp_path / "out", "--overwrite")
     assert "run's scores" in refusal(*command, run / "detector", "--overwrite")
-    assert "no part of a detector" in refusal(*command, run, "--overwrite")
+    assert "not part of a detector" in refusal(*command, run, "--overwrite")
     assert "not a finished run" in refusal("export", tmp_path / "out", "--out", tmp_path / "other")
     with pytest.raises(PadlabError, match="no precision 'int4'"):
         export_run(run, "int4", tmp_path / "other")

@@ -1,4 +1,4 @@
-"""Runs of a frozen model: from live faces alone, in one pass, and saying what they were taught."""
+"""Runs of a frozen model: from live faces alone, in one pass, and saying what they trained on."""
 
 import json
 
@@ -47,7 +47,7 @@ def test_live_faces_alone_give_a_detector_and_no_rate_of_attacks(live_run, frame
     )
     assert json.loads((run.path / "audit.json").read_text())["overall"]["apnrr"]["total"] == 0
     assert {*run.scores()["label"], *run.scores("dev")["label"]} == {"bona_fide"}
-    assert "No real attack was seen" in (run.path / "report.html").read_text()
+    assert "and no real attacks" in (run.path / "report.html").read_text()
     # These attacks are blue, which a detector that saw only warm captures may decline.
     outcomes = set(run.detector.score(frame.filter(label="attack"))["decision", "code"].rows())
     assert outcomes - {("no_decision", "false_colour")} == {("attack", None)}
@@ -59,11 +59,12 @@ def test_features_are_computed_once(live_run):
     assert len(passes) - len(set(passes)) <= 8 + 5 + 1
 
 
-def test_score_and_the_service_say_what_it_was_taught(live_run, manifest):
+def test_score_and_the_service_say_what_it_was_trained_on(live_run, manifest):
     run, _ = live_run
     said = succeed("score", run.path, manifest.parent / "a/000/live/0.png").err
     assert (
-        "No real attack was seen. Simulated attacks: print, replay. People: 8. Devices or sites: 2"
+        "It was trained on 32 bona fide captures and no real attacks. It was also trained on "
+        "simulated attacks (print, replay). The captures come from 8 people and 2 devices or sites."
         in said
     )
     with TestClient(

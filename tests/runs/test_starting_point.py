@@ -100,7 +100,7 @@ def test_live_captures_alone_do_not_raise_the_scores_of_the_shipped_attacks(padl
     rows = [r for r in read_rows(SHARED / "sites.csv") if r["site"] == "phones"]
     live = [r | {"source_root": SHARED} for r in rows if r["label"] == "bona_fide"][::10]
     padlab.train(write_rows(tmp_path / "live.csv", live), out=tmp_path / "run", no_test=True)
-    evidence, head = shipped.evidence(), head_of(read_detector(tmp_path / "run").classifier)
+    evidence, head = shipped.head_statistics(), head_of(read_detector(tmp_path / "run").classifier)
     attack = evidence.attacks.first / evidence.attacks.weight
     assert head.weight != pytest.approx(evidence.head().weight)
     assert head.logits(attack) <= evidence.head().logits(attack) + 1e-3

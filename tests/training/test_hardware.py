@@ -25,7 +25,9 @@ def test_a_card_that_pytorch_cannot_use_is_named_and_can_be_left_out(unsupported
     assert best_device().type == "cpu"
 
 
-@pytest.mark.parametrize(("name", "said"), [("gpu", "none of auto"), ("cuda", "no such device")])
+@pytest.mark.parametrize(
+    ("name", "said"), [("gpu", "must be one of auto"), ("cuda", "no such device")]
+)
 def test_a_device_that_is_not_there_is_refused(monkeypatch, name, said):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     monkeypatch.setenv("PADLAB_DEVICE", name)

@@ -146,6 +146,23 @@ class AuditFigures:
         return all_of(j.verdict for j in self.requirements) if self.required else None
 
     def to_dict(self) -> dict[str, Any]:
+        """Return all the figures as plain dictionaries and lists, as audit.json holds them.
+
+        Returns
+        -------
+        dict
+            The main keys are "overall", "groups", "threshold", "verdict", "requirements" and
+            "warnings". Rates are shares from 0 to 1.
+
+        Examples
+        --------
+        >>> import padlab
+        >>> figures = padlab.audit("runs/a/scores-test.csv", by="device").to_dict()
+        >>> list(figures["overall"]["apcer"])
+        ['print', 'replay']
+        >>> list(figures["groups"]["device"]["values"])
+        ['a', 'b']
+        """
         chosen = self.threshold_source in ("dev", "test")
         by_group = {"column": self.rule.group_column, "values": dict(self.rule.group_thresholds)}
         return {
@@ -194,5 +211,23 @@ class AuditFigures:
         return f"<Audit on {'dev' if self.on_dev else 'test'}: {', '.join(parts)}>"
 
     def to_frame(self) -> pl.DataFrame:
-        """Every figure with its counts and interval, one a row."""
+        """Return the figures as one long table, with a row for each.
+
+        Returns
+        -------
+        polars.DataFrame
+            `set`, `by` and `group` say which captures a figure covers, and the last two are null
+            for all captures together. `measure` names the figure, and `of` is its attack type or
+            target. `errors` and `total` are its counts, `rate` is its value, and `low` and `high`
+            are the ends of its 95% interval.
+
+        Examples
+        --------
+        >>> import padlab
+        >>> frame = padlab.audit("runs/a/scores-test.csv", by="device").to_frame()
+        >>> frame.columns
+        ['set', 'by', 'group', 'measure', 'of', 'errors', 'total', 'rate', 'low', 'high']
+        >>> frame.filter(measure="bpcer")["group"].to_list()
+        [None, 'a', 'b']
+        """
         return all_figures(self.to_dict())

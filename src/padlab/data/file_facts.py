@@ -54,7 +54,7 @@ class _Facts(NamedTuple):
 _SCHEMA = {DIGEST: str, PROBLEM: str, WIDTH: int, HEIGHT: int, FILE_TYPE: str, FILE_BYTES: int}
 
 
-def identified(samples: Samples) -> Samples:
+def with_files_examined(samples: Samples) -> Samples:
     """Check and examine every file, give each sampled frame a row, and group near copies."""
     require_files(samples)
     samples = with_frames(samples)

@@ -20,7 +20,7 @@ from padlab.runtime.imaging.faces import FaceFinder
 from padlab.runtime.judge import Roi
 from padlab.scoring.detector import Detector, opened
 from padlab.scoring.rows import check_rows
-from padlab.scoring.thresholds import own_threshold
+from padlab.scoring.thresholds import row_threshold
 from padlab.support.errors import PadlabError
 from padlab.support.files import write_file
 from padlab.support.options import option, with_keywords
@@ -110,7 +110,7 @@ def explain(
     judge = opened(detector, roi)
 
     scores = with_kinds(with_optional_columns(judge.score(samples, group=group)))
-    rows = worst_first(scores, own_threshold(judge.spec.threshold), columns, limit)
+    rows = worst_first(scores, row_threshold(judge.spec.threshold), columns, limit)
     rows = rows.with_columns(samples.table[ROOT].gather(rows[POSITION]))
     frames = samples.source.frames
     cases = check_rows(

@@ -17,7 +17,7 @@ from padlab.data.reading import Reading
 from padlab.data.samples import Row, Samples, box_of
 from padlab.data.sources import SampleSource, input_files, load_samples
 from padlab.data.synthetic.conditions import CONDITIONS
-from padlab.data.synthetic.media import as_light, as_pixels
+from padlab.data.synthetic.media import as_float_image, as_pixels
 from padlab.diagnosis.breaks import UNSPOILT, Break, breaks_of, stress_rates
 from padlab.runtime.imaging.boxes import Box, judged_boxes
 from padlab.runtime.imaging.decode import Pixels
@@ -227,7 +227,7 @@ def _answers(
         if isinstance(picture, CaptureError):
             yield position, [Result.declined(picture, 0.5)] * len(changes)
             continue
-        box, light = box_of(row), as_light(picture)
+        box, light = box_of(row), as_float_image(picture)
         faces = [box] if box else tested.finder.find(picture) if tested.finder else []
         # If no face is found, the picture is assumed to be cropped to the face already.
         width = judged_boxes(faces)[0].width if faces else 0.8 * min(picture.shape[:2])

@@ -8,14 +8,14 @@ import polars as pl
 from padlab.data.splitting.folds import dev_rows
 from padlab.data.splitting.splits import fitted_rows
 from padlab.export import Precision
-from padlab.export.precision import ChosenForm, choose_form, spread_rows
+from padlab.export.precision import ChosenForm, choose_form, sample_rows
 from padlab.graphs.heads import LinearHead
 from padlab.graphs.quantisation.int8 import OBSERVED_CAPTURES
 from padlab.metrics.rates import Scores
 from padlab.runtime.judge import Judge
 from padlab.runtime.spec import StoredDetector
 from padlab.scoring.rows import graph_inputs, score_rows
-from padlab.scoring.thresholds import decided_at, fix_threshold, log_odds, point_of
+from padlab.scoring.thresholds import decided_at, log_odds, point_of, threshold_from_scores
 from padlab.support.progress import log
 from padlab.tables.columns import FOLD, is_given
 from padlab.tables.labels import is_bona_fide
@@ -51,14 +51,14 @@ def export(
     threshold = stored.spec.threshold
     if point := point_of(threshold.operating_point):
         source = "{} out-of-group predictions" if is_given(dev, FOLD) else "{} dev captures"
-        threshold = fix_threshold(scores, point, source, per_group=per_group)
+        threshold = threshold_from_scores(scores, point, source, per_group=per_group)
     spec = stored.spec.model_copy(update={"threshold": threshold, "precision": form.precision})
     return Exported(replace(stored, spec=spec), decided_at(scores, threshold), form.notes)
 
 
 def _choose(stored: StoredDetector, precision: Precision, fitted: pl.DataFrame) -> ChosenForm:
     """Choose the precision by comparing scores on dev, and on train too if dev is small."""
-    dev_first = spread_rows(fitted, fitted.height).sort("split", maintain_order=True)
+    dev_first = sample_rows(fitted, fitted.height).sort("split", maintain_order=True)
     sample = dev_first.filter(pl.int_range(pl.len()).over("label") < _COMPARED_OF_A_CLASS)
 
     def log_odds_of(graph: bytes) -> Scores:
@@ -68,7 +68,7 @@ def _choose(stored: StoredDetector, precision: Precision, fitted: pl.DataFrame) 
     return choose_form(
         stored.classifier,
         precision,
-        lambda: graph_inputs(Judge(stored), spread_rows(fitted, OBSERVED_CAPTURES)),
+        lambda: graph_inputs(Judge(stored), sample_rows(fitted, OBSERVED_CAPTURES)),
         log_odds_of,
         is_bona_fide(sample),
     )

@@ -141,6 +141,6 @@ def _quantiser_faults() -> Iterator[None]:
         ) from error
 
 
-def spread_rows(rows: pl.DataFrame, most: int) -> pl.DataFrame:
+def sample_rows(rows: pl.DataFrame, most: int) -> pl.DataFrame:
     """Return a seeded random sample of rows. Taking every nth row could give only one class."""
     return rows[np.random.default_rng(0).permutation(rows.height)[:most]]

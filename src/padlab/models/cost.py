@@ -34,7 +34,7 @@ def measure(
     shaping = model.shaping_options(options or {})
     preparation = model.prepared(modality_named(modality), size)
     # A user's function may load weights, which needs a real device.
-    with torch.device("cpu" if model.is_users else "meta"), torch.no_grad():
+    with torch.device("cpu" if model.is_user_defined else "meta"), torch.no_grad():
         backbone = model.build(BuildOptions(preparation, False, shaping))
         backbone.eval().requires_grad_(False)
         with FlopCounterMode(display=False) as counter:

@@ -54,7 +54,7 @@ class Model:
     """The names that --model-option accepts."""
     starting_runs: tuple[str, ...] = ()
     """The options whose value is a run folder, from which the model takes starting weights."""
-    is_users: bool = False
+    is_user_defined: bool = False
     notice: str | None = None
     """What the makers of the pretrained weights ask users to know."""
 

@@ -44,5 +44,5 @@ def user_model(name: str) -> Model:
         trainer="finetune",
         preparation=one_view,
         build=partial(UserBackbone, name),
-        is_users=True,
+        is_user_defined=True,
     )

@@ -7,7 +7,7 @@ import polars as pl
 
 from padlab.auditing.columns import code_groups, parse_by
 from padlab.data.checks.findings import checked_split
-from padlab.data.file_facts import identified
+from padlab.data.file_facts import with_files_examined
 from padlab.data.samples import Samples
 from padlab.data.splitting.folds import dev_rows
 from padlab.data.splitting.splits import Split, SplitRule, fitted_rows, split_samples
@@ -37,7 +37,7 @@ from padlab.tables.labels import ATTACK, BONA_FIDE, attack_counts, is_bona_fide
 from padlab.tables.ranges import in_ranges
 from padlab.tables.read import Table
 from padlab.training.probe.simulation.attacks import simulated_attacks
-from padlab.training.trainers import idle_settings, trainer_of
+from padlab.training.trainers import ignored_settings, trainer_of
 
 
 @dataclass(frozen=True)
@@ -73,9 +73,9 @@ def set_up_run(settings: RunSettings, given: Samples | Split) -> RunSetup:
             settings.hold_out, settings.no_test, shares=settings.shares, seed=settings.seed
         )
         samples = (
-            without_padlab_face_captures(identified(samples), rule)
+            without_padlab_face_captures(with_files_examined(samples), rule)
             if model.adapts
-            else identified(samples)
+            else with_files_examined(samples)
         )
         given = checked_split(split_samples(samples, rule))
     samples = with_finder_notes(samples_for(model, given), settings.roi, settings.finder)
@@ -92,7 +92,7 @@ def checked_model(settings: RunSettings) -> Model:
     parse_requirements(settings.require)
     model = find_model(settings.model)
     model.require_options(settings.model_options)
-    if idle := idle_settings(model, settings):
+    if idle := ignored_settings(model, settings):
         raise PadlabError(
             f"{option(idle[0])} has no effect on {model.name} ({model.summary}). Drop it, or "
             f"choose another {option('model')}."

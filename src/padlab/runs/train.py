@@ -201,9 +201,9 @@ def train(
     'eer'
     """
     if process_count() > 1:
-        from padlab.training.finetune.sharing import take_role
+        from padlab.training.finetune.sharing import work_unless_main
 
-        take_role()
+        work_unless_main()
     given: dict[str, Any] = dict(options)
     reading = {name: given.pop(name) for name in DataSource.model_fields if name in given}
     named = {

@@ -37,7 +37,7 @@ def point_of(name: str) -> OperatingPoint | None:
     return None if name == FIXED else OperatingPoint.parse(name)
 
 
-def fix_threshold(
+def threshold_from_scores(
     scores: pl.DataFrame, point: OperatingPoint, chosen_on: str, *, per_group: bool = False
 ) -> Threshold:
     """Choose the threshold that reaches an operating point on these scores.
@@ -85,7 +85,7 @@ def _attack_quantiles(scores: pl.DataFrame, most: int = 50) -> dict[str, tuple[f
     return {kind: tuple(own) for kind, own in sorted(rows)}
 
 
-def own_threshold(threshold: Threshold) -> pl.Expr:
+def row_threshold(threshold: Threshold) -> pl.Expr:
     """Return an expression for each row's threshold, which may depend on the row's group."""
     if not threshold.by_group:
         return pl.lit(threshold.value)
@@ -98,7 +98,7 @@ def log_odds(probability: pl.Expr) -> pl.Expr:
 
 
 def decided_at(scores: pl.DataFrame, threshold: Threshold) -> pl.DataFrame:
-    accepted = pl.col("score") >= own_threshold(threshold)
+    accepted = pl.col("score") >= row_threshold(threshold)
     decision = pl.when(accepted).then(pl.lit(BONA_FIDE)).when(~accepted).then(pl.lit(ATTACK))
     return scores.with_columns(decision=decision.otherwise("decision"))
 

@@ -9,7 +9,7 @@ from typing import Any
 from padlab.data.checks.counts import split_sizes
 from padlab.data.checks.findings import checked_split
 from padlab.data.datasets.known import recognise
-from padlab.data.file_facts import identified
+from padlab.data.file_facts import with_files_examined
 from padlab.data.samples import DataSource, Samples
 from padlab.data.sources import load_samples
 from padlab.data.splitting.splits import Split, fitted_rows
@@ -34,7 +34,7 @@ from padlab.support.errors import PadlabError, listing
 from padlab.tables.labels import attack_counts
 from padlab.tables.names import value_key
 from padlab.tables.values import find_column
-from padlab.training.trainers import idle_settings
+from padlab.training.trainers import ignored_settings
 
 MOST_CELLS = 10_000
 
@@ -172,7 +172,7 @@ def _make_splits(
             reading: dict[str, Any] = source.model_dump(exclude={"paths"}) | {"protocol": protocol}
             samples = load_samples(source.paths, **reading)
             group = group and find_column(samples.table, group, "--group")
-            loaded[protocol] = identified(samples)
+            loaded[protocol] = with_files_examined(samples)
         if choices.borrow and group and split.each == "train-on":
             borrowed = resolve_borrowed(loaded[protocol].table, group, choices.borrow)
         own = make_splits(name, split, loaded[protocol], group, borrowed)
@@ -233,7 +233,7 @@ def _for_this_model(merged: Settings, own: Settings, notes: dict[str, None]) -> 
             "clip, which is the same network, or test padlab-face as it is with detector = "
             '"padlab-face".'
         )
-    if idle := [key for key in idle_settings(model, settings) if key not in own]:
+    if idle := [key for key in ignored_settings(model, settings) if key not in own]:
         note = f"{model.name} takes no {listing(idle)}, so that part of the settings is skipped."
         notes[note] = None
     return RunSettings.model_validate({k: v for k, v in merged.items() if k not in idle})

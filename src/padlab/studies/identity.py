@@ -40,7 +40,9 @@ def cell_identity(
     if detector is None:
         model = find_model(settings.model)
         named |= {key: settings.model_options.get(key) for key in model.starting_runs}
-        for name in filter(None, (settings.loss, settings.model if model.is_users else None)):
+        for name in filter(
+            None, (settings.loss, settings.model if model.is_user_defined else None)
+        ):
             identity[f"the code of {short_name(name)}"] = source_digest(name)[:16]
     for option, value in named.items():
         if value and Path(value).exists():

@@ -12,7 +12,7 @@ from padlab.studies.study_file import read_study
 from padlab.studies.write_report import write_report
 from padlab.support.errors import PadlabError, listing
 from padlab.support.terminal import terminal_table
-from padlab.training.finetune.sharing import take_role
+from padlab.training.finetune.sharing import work_unless_main
 
 
 def run_study(
@@ -22,7 +22,7 @@ def run_study(
 
     If any cell fails, PadlabError is raised only after the other cells are run and reported.
     """
-    take_role()
+    work_unless_main()
     grid = build_grid(read_study(name), source, choices)
     if dry_run:
         yield from _dry_run_lines(grid.design, StudyFolder(out))

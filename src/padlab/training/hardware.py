@@ -72,7 +72,7 @@ def best_gpu() -> torch.device | None:
 
 
 @functools.cache
-def bf16_pays(device: torch.device) -> bool:
+def bf16_is_faster(device: torch.device) -> bool:
     """Return whether the hardware supports bf16. Emulated bf16 is slower than fp32."""
     if device.type == "cuda":
         return bool(torch.cuda.is_bf16_supported(including_emulation=False))
@@ -84,7 +84,7 @@ def channels_last_is_faster(device: torch.device) -> bool:
 
     They are with oneDNN on a CPU, and with cuDNN on tensor cores.
     """
-    return device.type == "cpu" or bf16_pays(device)
+    return device.type == "cpu" or bf16_is_faster(device)
 
 
 def fused_attention_is_faster(device: torch.device) -> bool:
@@ -92,7 +92,7 @@ def fused_attention_is_faster(device: torch.device) -> bool:
 
     It does except in bf16 on a CPU, where its backward pass is slower.
     """
-    return not (device.type == "cpu" and bf16_pays(device))
+    return not (device.type == "cpu" and bf16_is_faster(device))
 
 
 def host_pixels(count: int, side: int, device: torch.device) -> torch.Tensor:

@@ -33,7 +33,7 @@ def trainer_of(model: Model) -> Trainer:
     }[model.trainer]
 
 
-def idle_settings(model: Model, settings: TrainingSettings) -> list[str]:
+def ignored_settings(model: Model, settings: TrainingSettings) -> list[str]:
     """Return the names of the settings that the user gave and that the model would ignore.
 
     Turning augmentation off is never listed, since every model can do without it.
@@ -41,4 +41,4 @@ def idle_settings(model: Model, settings: TrainingSettings) -> list[str]:
     values = {name: getattr(settings, name) for name in _OPTIONAL}
     given = [name for name, value in values.items() if value is not None and value is not False]
     idle = [name for name in given if name not in trainer_of(model).takes]
-    return idle + ["random_weights"] * (model.is_users and settings.random_weights)
+    return idle + ["random_weights"] * (model.is_user_defined and settings.random_weights)

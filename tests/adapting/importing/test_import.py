@@ -176,7 +176,7 @@ def test_no_option_is_guessed(option):
 @pytest.mark.parametrize(
     ("model", "stated", "advice"),
     [
-        ({}, {"size": 128}, "Mend --size"),
+        ({}, {"size": 128}, "Correct --size"),
         ({}, {"bona-fide-class": 3}, "from 0 to 2"),
         ({}, {"outputs": "probabilities"}, "pass --outputs logits"),
         ({}, {"normalise": "imagenet"}, "RGB in the range 0-1"),

@@ -14,7 +14,7 @@ from padlab.data.checks.findings import checked_split
 from padlab.data.copies.groups import COPY
 from padlab.data.copies.search import matching_groups
 from padlab.data.copies.signatures import SIDE, are_copies, signatures_of
-from padlab.data.file_facts import identified
+from padlab.data.file_facts import with_files_examined
 from padlab.data.sources import load_samples
 from padlab.data.splitting.splits import SplitRule, split_samples
 from padlab.data.splitting.units import UNIT
@@ -42,7 +42,9 @@ def save(image, path, **options):
 
 
 def split(data, **rule):
-    return checked_split(split_samples(identified(load_samples(data)), SplitRule(**rule))).samples
+    return checked_split(
+        split_samples(with_files_examined(load_samples(data)), SplitRule(**rule))
+    ).samples
 
 
 def write_train(folder, count=8):
@@ -82,7 +84,7 @@ def test_the_train_set_saved_again_is_reported_and_kept_only_if_official(tmp_pat
     shown = succeed("inspect", tmp_path).out
     assert "Leak: Near copies or neighbouring frames on two sides of the split, 8 in all" in shown
     assert "refuses this split" in shown
-    samples = identified(load_samples(tmp_path))
+    samples = with_files_examined(load_samples(tmp_path))
     named = samples.table.with_columns(subject="path")
     official = replace(samples, table=named, official_protocol="A set, protocol 1")
     kept = checked_split(split_samples(official, SplitRule())).samples
@@ -134,7 +136,7 @@ def test_blank_striped_and_unreadable_pictures_are_not_tied(tmp_path):
 
 def test_generated_fingers_are_not_tied(tmp_path):
     manifest = write_finger_set(tmp_path, subjects=3, size=96)
-    assert identified(load_samples(manifest)).table[COPY].is_unique().all()
+    assert with_files_examined(load_samples(manifest)).table[COPY].is_unique().all()
 
 
 def panning(recording, frame):
@@ -187,7 +189,9 @@ def test_the_groups_do_not_depend_on_the_order_of_the_rows(tmp_path):
         save(before(room(recording), 0, 20 * frame), tmp_path / f"live/{recording}-{frame}.jpg")
     samples = load_samples(tmp_path)
     sides = [
-        sorted(split_samples(identified(s), SplitRule()).samples.table["path", "split"].rows())
+        sorted(
+            split_samples(with_files_examined(s), SplitRule()).samples.table["path", "split"].rows()
+        )
         for s in (samples, samples.changed(samples.table.sample(30, shuffle=True, seed=0)))
     ]
     assert sides[0] == sides[1]

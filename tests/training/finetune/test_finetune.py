@@ -36,7 +36,7 @@ def job_of(manifest, tmp_path):
 
 @pytest.fixture
 def fp32(monkeypatch):
-    monkeypatch.setattr("padlab.training.finetune.network.bf16_pays", lambda _: False)
+    monkeypatch.setattr("padlab.training.finetune.network.bf16_is_faster", lambda _: False)
 
 
 def same_weights(first, second):

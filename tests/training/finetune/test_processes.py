@@ -52,7 +52,7 @@ def test_the_processes_share_out_each_epoch(launch, runs):
 
 
 def test_two_processes_learn_what_one_does(launch, runs, manifest, tmp_path, monkeypatch):
-    monkeypatch.setattr("padlab.training.finetune.network.bf16_pays", lambda _: False)
+    monkeypatch.setattr("padlab.training.finetune.network.bf16_is_faster", lambda _: False)
     options = ("--model", "timm:test_vit", "--batch-size", 7, "--precision", "fp32", *SMALL)
     succeed("run", manifest, "--out", tmp_path, *options)
     alone, shared = (json.loads((r / "run.json").read_text()) for r in (tmp_path, runs / "whole"))

@@ -12,7 +12,7 @@ from padlab.cli.app import main
 from padlab.training.finetune import network
 from padlab.training.finetune.batches import CropLoader
 from padlab.training.finetune.checkpoints import Checkpoints
-from padlab.training.finetune.sharing import take_role
+from padlab.training.finetune.sharing import work_unless_main
 
 manifest, runs = sys.argv[1], Path(sys.argv[2])
 stream, save = CropLoader.stream, Checkpoints.save
@@ -44,8 +44,8 @@ def run(name, *options):
 
 
 CropLoader.stream, Checkpoints.save = logged_stream, save_and_copy
-network.bf16_pays = lambda _: False
-take_role()
+network.bf16_is_faster = lambda _: False
+work_unless_main()
 
 tuned = ("--model", "timm:test_vit", "--epochs", "2", "--batch-size", "7")
 run("whole", *tuned)

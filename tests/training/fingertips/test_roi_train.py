@@ -81,7 +81,7 @@ def test_mistakes_are_refused(finder, manifest, finger_manifest, tmp_path):
     assert "has no boxes" in refusal("roi", "train", manifest, "--out", tmp_path / "a")
     assert "--overwrite" in refusal("roi", "train", finger_manifest, "--out", finder)
     onto_data = ("--out", finger_manifest.parent, "--overwrite")
-    assert "no part of a finder" in refusal("roi", "train", finger_manifest, *onto_data)
+    assert "not part of a finder" in refusal("roi", "train", finger_manifest, *onto_data)
     run = ("run", finger_manifest, "--out", tmp_path / "run", "--model", "lbp", "--finder")
     assert "--modality finger" in refusal(*run, finder)
     assert "--roi none" in refusal(*run, finder, "--modality", "finger", "--roi", "none")

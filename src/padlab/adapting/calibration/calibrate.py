@@ -17,7 +17,7 @@ from padlab.adapting.calibration.lowering import baseline_of, evidence_against
 from padlab.auditing.audit import audit
 from padlab.auditing.cautions import SYNTHETIC
 from padlab.auditing.summary import Summary
-from padlab.data.file_facts import identified
+from padlab.data.file_facts import with_files_examined
 from padlab.data.reading import Reading
 from padlab.data.samples import Samples
 from padlab.data.sources import SampleSource, load_samples
@@ -149,7 +149,7 @@ def calibrate(
             f"never changes. Choose another {option('out')}."
         )
     check_detector_output(out, overwrite=overwrite)
-    samples = identified(load_samples(samples, **reading))
+    samples = with_files_examined(load_samples(samples, **reading))
     if stored.spec.threshold.by_group:
         raise PadlabError(
             "This detector has a threshold for each group, and calibrate sets a single one. Add "

@@ -17,7 +17,7 @@ from padlab.metrics.rates import Mask, Scores
 from padlab.metrics.thresholds import OperatingPoint
 from padlab.runtime.classifier import Outputs
 from padlab.runtime.spec import Threshold
-from padlab.scoring.thresholds import fix_threshold
+from padlab.scoring.thresholds import threshold_from_scores
 from padlab.tables.labels import is_bona_fide
 
 _TYPICAL_MOVE = 2.0
@@ -52,7 +52,7 @@ def fit(
 ) -> Fitted:
     """Choose a threshold. If `start`, the detector's own head, is given, refit that too."""
     if start is None:
-        return Fitted(fix_threshold(captures.table, point, chosen_on), head=None)
+        return Fitted(threshold_from_scores(captures.table, point, chosen_on), head=None)
     # A head scores its own training captures too well, so the threshold is set on out-of-fold
     # scores.
     scores = np.empty(captures.table.height)
@@ -60,7 +60,9 @@ def fit(
         head = refitted_head(start, captures.where(~held_out))
         scores[held_out] = captures.where(held_out).scores(head)
     table = captures.table.with_columns(score=scores)
-    return Fitted(fix_threshold(table, point, chosen_on), head=refitted_head(start, captures))
+    return Fitted(
+        threshold_from_scores(table, point, chosen_on), head=refitted_head(start, captures)
+    )
 
 
 def refitted_head(start: LinearHead, captures: ScoredCaptures) -> LinearHead:

@@ -8,7 +8,14 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from padlab.data.synthetic.media import FloatImage, as_jpeg, as_light, blurred, tint, with_noise
+from padlab.data.synthetic.media import (
+    FloatImage,
+    as_float_image,
+    as_jpeg,
+    blurred,
+    tint,
+    with_noise,
+)
 
 
 def in_poor_conditions(image: FloatImage, face_width: float, rng: Generator) -> FloatImage:
@@ -50,7 +57,7 @@ def _coloured(image: FloatImage, strength: float, _: float, rng: Generator) -> F
 
 
 def _compressed(image: FloatImage, quality: float, _: float, __: Generator) -> FloatImage:
-    return as_light(as_jpeg(image, int(quality)))
+    return as_float_image(as_jpeg(image, int(quality)))
 
 
 def _shrunk(image: FloatImage, share: float, _: float, __: Generator) -> FloatImage:

@@ -18,7 +18,7 @@ _SIDE = 336
 """The blur of a recapture is given for a picture of this height, and scales with the height."""
 
 
-def as_light(pixels: Pixels) -> FloatImage:
+def as_float_image(pixels: Pixels) -> FloatImage:
     return pixels.astype(np.float32) / 255
 
 

@@ -12,7 +12,7 @@ from padlab.graphs.quantisation.fusion import ATTENTION, CONV, fuse, layers, par
 from padlab.graphs.quantisation.lowering import lower, ranged_tensors
 from padlab.graphs.quantisation.observation import Observed, observe
 from padlab.graphs.quantisation.rounding import Rounded, round_layer
-from padlab.graphs.quantisation.stem import read_bytes
+from padlab.graphs.quantisation.stem import use_uint8_input
 from padlab.runtime.imaging.preparation import GraphInputs
 
 OBSERVED_CAPTURES = 64
@@ -47,7 +47,7 @@ def int8_forms(fp32: bytes, captures: Sequence[GraphInputs]) -> Iterator[Form]:
     candidates = integer_layers(graph)
     balance(graph, captures, candidates)
     for layer in candidates:
-        read_bytes(graph, layer)
+        use_uint8_input(graph, layer)
     graph.prune()
     observed = observe(graph, ranged_tensors(graph), captures)
     rounded = _round(graph, observed, candidates)

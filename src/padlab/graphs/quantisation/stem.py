@@ -16,7 +16,7 @@ _PIXELS = 4
 _TO_PLANES, _TO_PIXELS = [0, 3, 1, 2], [0, 2, 3, 1]
 
 
-def read_bytes(graph: Graph, layer: Node) -> None:
+def use_uint8_input(graph: Graph, layer: Node) -> None:
     """Make a layer read the uint8 pixels, if it can, and otherwise leave it alone.
 
     It must be a strided convolution on the normalised picture, followed by a ReLU.

@@ -30,7 +30,7 @@ from padlab.training.finetune.batches import (
 from padlab.training.finetune.checkpoints import Checkpoints, Progress
 from padlab.training.finetune.loss import Loss
 from padlab.training.finetune.network import Network
-from padlab.training.hardware import activation_budget, best_device, bf16_pays
+from padlab.training.hardware import activation_budget, best_device, bf16_is_faster
 from padlab.training.job import CHECKPOINTS, Epoch, Job
 from padlab.training.processes import CollectiveError
 
@@ -194,11 +194,11 @@ class Loop:
         """Hash the settings, the pixels and the starting weights, so that any change is noticed."""
         settings = self.job.settings
         how = (self.recipe, settings.seed, settings.model, sorted(settings.model_options.items()))
-        where = (self.device.type, bf16_pays(self.device), self.processes, self.pass_size)
+        where = (self.device.type, bf16_is_faster(self.device), self.processes, self.pass_size)
         sizes = (len(self.train), len(self.dev))
         versions = (padlab_version(), torch.__version__)
         digest = hashlib.sha256(repr((how, where, sizes, versions)).encode())
-        if self.job.model.is_users or settings.loss:
+        if self.job.model.is_user_defined or settings.loss:
             digest.update(self._behaviour().encode())
         for parameter in self.network.parameters():
             digest.update(parameter.detach().cpu().contiguous().numpy().data)

@@ -10,7 +10,11 @@ from torch.optim.swa_utils import update_bn
 from padlab.export.to_onnx import to_unit_range
 from padlab.graphs.heads import LinearHead
 from padlab.models.backbone import Backbone
-from padlab.training.hardware import bf16_pays, channels_last_is_faster, fused_attention_is_faster
+from padlab.training.hardware import (
+    bf16_is_faster,
+    channels_last_is_faster,
+    fused_attention_is_faster,
+)
 
 
 class Network(nn.Module):
@@ -38,7 +42,7 @@ class Network(nn.Module):
     def forward(self, views: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
         device = self.head.weight.device
         images = [to_unit_range(view) for view in views]
-        with torch.autocast(device.type, torch.bfloat16, enabled=bf16_pays(device)):
+        with torch.autocast(device.type, torch.bfloat16, enabled=bf16_is_faster(device)):
             embedding = self.backbone(*images)
         return self.head(embedding.float()), embedding.float()
 

@@ -30,7 +30,7 @@ class _Task(BaseModel):
     cache: Path
 
 
-def take_role() -> None:
+def work_unless_main() -> None:
     """Return at once in the main process, and never in any other.
 
     The other processes join in each training that the main one starts, and exit when it ends.

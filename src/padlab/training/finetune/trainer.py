@@ -8,14 +8,14 @@ from padlab.training.finetune.checkpoints import Progress, write_tensors
 from padlab.training.finetune.loop import Loop
 from padlab.training.finetune.network import Network
 from padlab.training.finetune.sharing import fit_together
-from padlab.training.hardware import bf16_pays, memory_errors_explained
+from padlab.training.hardware import bf16_is_faster, memory_errors_explained
 from padlab.training.job import Job, Trained
 from padlab.training.networks import export_graph
 
 
 @memory_errors_explained()
 def train(job: Job) -> Trained:
-    if job.model.is_users and job.backbone:
+    if job.model.is_user_defined and job.backbone:
         # A network that cannot be exported must fail now, and not after its training.
         export_graph(job, job.backbone, LinearHead(np.zeros(job.backbone.width, np.float32), 0.0))
     network, progress, notes = fit(job)
@@ -40,7 +40,7 @@ def _describe(loop: Loop, progress: Progress) -> tuple[str, ...]:
         augmentation = "Captures were augmented with flips, colour jitter and random resized crops."
     else:
         augmentation = "Captures were not augmented."
-    numbers = "bf16" if bf16_pays(loop.device) else "fp32"
+    numbers = "bf16" if bf16_is_faster(loop.device) else "fp32"
     where = f"Training ran in {numbers} on {loop.device.type.upper()}"
     if loop.processes > 1:
         where += f", over {loop.processes} processes"

@@ -11,7 +11,7 @@ import torch
 from pydantic import BaseModel, ConfigDict, Field
 
 from padlab.data.captures import FileRows, decode_rows, map_files
-from padlab.data.file_facts import identified
+from padlab.data.file_facts import with_files_examined
 from padlab.data.samples import DataSource, Row, Samples, file_of
 from padlab.data.splitting.splits import DEFAULT_SHARES, SplitRule, split_samples
 from padlab.runtime.imaging.decode import Pixels, image_header
@@ -101,7 +101,7 @@ def _split(samples: Samples, settings: FinderSettings) -> Samples:
         )
     shares = DEFAULT_SHARES if settings.labelled else (0.8, 0.0, 0.2)
     rule = SplitRule(settings.hold_out, shares=shares, seed=settings.seed)
-    return split_samples(identified(samples), rule).samples
+    return split_samples(with_files_examined(samples), rule).samples
 
 
 def _annotated(

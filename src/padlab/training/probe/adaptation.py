@@ -15,14 +15,14 @@ from padlab.ready import padlab_face
 from padlab.tables.labels import is_bona_fide
 from padlab.training.job import Job, Trained
 from padlab.training.probe.examples import PADLAB_FACE, Examples
-from padlab.training.probe.features import RememberingClassifier
+from padlab.training.probe.features import CachingClassifier
 from padlab.training.probe.heads import fit_heads
 
 
 def train(job: Job) -> Trained:
     examples, form = Examples(job, PADLAB_FACE), ready_form(job.settings.precision)
-    classifier = RememberingClassifier(form.graph, job.cache.folder)
-    shipped = padlab_face.evidence()
+    classifier = CachingClassifier(form.graph, job.cache.folder)
+    shipped = padlab_face.head_statistics()
     heads = fit_heads(examples, classifier.embed, start=shipped)
     head, *fold_heads = (
         _without_raising_attack_scores(heads, shipped) if is_bona_fide(job.train).all() else heads

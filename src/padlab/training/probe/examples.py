@@ -13,7 +13,7 @@ from padlab.data.samples import Row, frame_of
 from padlab.data.splitting.folds import site_column
 from padlab.data.splitting.units import UNIT
 from padlab.data.synthetic.conditions import in_poor_conditions
-from padlab.data.synthetic.media import as_light, photographed, through_another_camera
+from padlab.data.synthetic.media import as_float_image, photographed, through_another_camera
 from padlab.data.weights import capture_weights
 from padlab.runtime.imaging.boxes import Box
 from padlab.runtime.imaging.crops import CUT_SCALE, View, crop_view
@@ -229,7 +229,9 @@ class Examples:
         """Return a row's scene. A picture with no box is treated as an already cropped face."""
         cache, view = self._job.cache, self._scene_view
         middle = Box(*(share * view.size for share in (0.1, 0.1, 0.8, 0.8)))
-        return Scene(as_light(cache.find(row, view).read()), cache.box_in(row, view) or middle)
+        return Scene(
+            as_float_image(cache.find(row, view).read()), cache.box_in(row, view) or middle
+        )
 
 
 def _read(crops: Sequence[Record]) -> GraphInputs:

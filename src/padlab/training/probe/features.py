@@ -43,7 +43,7 @@ class FeatureStore:
         return self._file.read([record.position for record in records if record])
 
 
-class RememberingClassifier(Classifier):
+class CachingClassifier(Classifier):
     """A frozen graph whose outputs are cached on disk. Its `head` is set once it is fitted."""
 
     def __init__(self, graph: bytes, folder: Path) -> None:

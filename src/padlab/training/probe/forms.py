@@ -7,12 +7,12 @@ import numpy as np
 
 from padlab.data.samples import Row
 from padlab.export import Precision
-from padlab.export.precision import ChosenForm, choose_form, spread_rows
+from padlab.export.precision import ChosenForm, choose_form, sample_rows
 from padlab.graphs.discriminant import ClassSums, fit_discriminant
 from padlab.graphs.quantisation.int8 import OBSERVED_CAPTURES
 from padlab.metrics.rates import Codes, Mask, Scores
 from padlab.training.probe.examples import Example, Examples
-from padlab.training.probe.features import Embeddings, RememberingClassifier
+from padlab.training.probe.features import CachingClassifier, Embeddings
 
 _CHECKED_EXAMPLES, _FOLDS = 200, 5
 
@@ -22,14 +22,14 @@ def frozen_form(fp32: bytes, precision: Precision, examples: Examples, folder: P
 
     Each candidate graph gets its own heads, and they are scored by cross-validation.
     """
-    rows = spread_rows(examples.rows, _CHECKED_EXAMPLES).to_dicts()
+    rows = sample_rows(examples.rows, _CHECKED_EXAMPLES).to_dicts()
     sample, folds = _sample(examples, rows)
     live = np.array([example.bona_fide for example in sample])
     return choose_form(
         fp32,
         precision,
         lambda: [examples.of(row)[0].inputs() for row in rows[:OBSERVED_CAPTURES]],
-        lambda graph: _out_of_fold(RememberingClassifier(graph, folder).embed(sample), live, folds),
+        lambda graph: _out_of_fold(CachingClassifier(graph, folder).embed(sample), live, folds),
         live,
     )
 

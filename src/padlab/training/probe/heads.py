@@ -34,10 +34,10 @@ def fit_heads(
     examples: Examples, embed: _Embed, threads: int = 1, start: HeadStatistics | None = None
 ) -> list[LinearHead]:
     """Return the head fitted on all examples, then for each fold the head fitted without it."""
-    return [evidence.head() for evidence in gather(examples, embed, threads, start)]
+    return [evidence.head() for evidence in head_statistics(examples, embed, threads, start)]
 
 
-def gather(
+def head_statistics(
     examples: Examples, embed: _Embed, threads: int = 1, start: HeadStatistics | None = None
 ) -> Iterator[HeadStatistics]:
     """Yield the statistics of all examples, then for each fold those of the other folds.

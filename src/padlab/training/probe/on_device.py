@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from padlab.export.to_onnx import FromPixels
 from padlab.models.backbone import Backbone
 from padlab.runtime.imaging.preparation import GraphInputs
-from padlab.training.hardware import bf16_pays, host_pixels
+from padlab.training.hardware import bf16_is_faster, host_pixels
 from padlab.training.probe.examples import Example
 from padlab.training.probe.features import Embeddings, FeatureStore
 
@@ -23,7 +23,7 @@ class DeviceEmbedder:
     """Computes embeddings on a device, and caches them. Threads can share it."""
 
     def __init__(self, backbone: Backbone, device: torch.device, folder: Path) -> None:
-        bf16 = bf16_pays(device)
+        bf16 = bf16_is_faster(device)
         digest = hashlib.sha256(f"{backbone}{device}{bf16}{torch.__version__}".encode())
         for tensor in backbone.state_dict().values():
             digest.update(tensor.cpu().numpy().tobytes())

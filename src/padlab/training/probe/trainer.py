@@ -13,7 +13,7 @@ from padlab.training.hardware import best_gpu, memory_errors_explained
 from padlab.training.job import Job, Trained
 from padlab.training.networks import export_graph
 from padlab.training.probe.examples import Examples
-from padlab.training.probe.features import RememberingClassifier
+from padlab.training.probe.features import CachingClassifier
 from padlab.training.probe.forms import frozen_form
 from padlab.training.probe.heads import fit_heads
 from padlab.training.probe.on_device import DeviceEmbedder
@@ -33,7 +33,7 @@ def train(job: Job) -> Trained:
         job, job.backbone, LinearHead(np.zeros(job.backbone.width, np.float32), 0.0)
     )
     form = frozen_form(fp32, job.settings.precision, examples, job.cache.folder)
-    classifier = RememberingClassifier(form.graph, job.cache.folder)
+    classifier = CachingClassifier(form.graph, job.cache.folder)
     head, *fold_heads = fit_heads(examples, classifier.embed)
     classifier.head = head
     form = replace(form, graph=with_head(form.graph, head), classifier=classifier)
