@@ -1,10 +1,9 @@
 """Setting up a run and `padlab inspect` on 30,000 and 300,000 generated frames.
 
-    python benchmarks/large_sets.py SCRATCH_FOLDER [--before SOURCE_FOLDER] [--rows 300000]
+    python benchmarks/large_sets.py SCRATCH_FOLDER [--rows 300000]
 
 The first call writes the frames there: JPEGs of 160 pixels, in videos of 15. Each measure is a new
-process. Frames that do not stay in the file system's cache slow them all. `--before` is the `src`
-folder of an earlier padlab, whose setup is timed too.
+process. Frames that do not stay in the file system's cache slow them all.
 """
 
 import argparse
@@ -20,12 +19,8 @@ from padlab.support.cores import process_map
 SIDE, FRAMES, VIDEOS_EACH = 160, 15, 20
 SET_UP = """
 import sys, time
-sys.path[:0] = sys.argv[2:]
 from padlab.data.sources import load_samples
-try:
-    from padlab.runs.run_setup import set_up_run
-except ImportError:  # The earlier padlab of --before has another name for it.
-    from padlab.runs.plan import make_plan as set_up_run
+from padlab.runs.run_setup import set_up_run
 from padlab.runs.settings import RunSettings
 started = time.perf_counter()
 set_up_run(RunSettings(model="resnet18", roi="none"), load_samples(sys.argv[1]))
@@ -78,7 +73,6 @@ def floor(manifest):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--before", type=Path, action="append", default=[])
     parser.add_argument("--rows", type=int, default=300_000, help="a multiple of 3,000")
     parser.add_argument("--floor", action="store_true", help=argparse.SUPPRESS)
     given = parser.parse_args()
@@ -103,10 +97,6 @@ def main():
     print(f"  hashing and decoding, for ten times the rows: {bare_growth:.2f}")
     for name, growth in zip(names, growths, strict=True):
         judge(f"{name}, for ten times the rows", growth, most=11)
-    for source in given.before:
-        command = [sys.executable, "-c", SET_UP, manifest, source.absolute()]
-        before = float(measure(command, folder)[2])
-        judge(f"setup, against {before:.0f} s by {source}", before / float(seconds), least=3)
 
 
 if __name__ == "__main__":

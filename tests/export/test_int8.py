@@ -20,6 +20,7 @@ from padlab.graphs.quantisation.fusion import fuse, in_float, layers
 from padlab.graphs.quantisation.int8 import int8_forms
 from padlab.graphs.quantisation.observation import InputStatistics
 from padlab.graphs.quantisation.stem import use_uint8_input
+from padlab.graphs.standard_operators import non_standard_operators, with_standard_operators
 from padlab.runtime.classifier import Classifier
 
 INTEGER = ("QLinearConv", "QAttention", "DynamicQuantizeMatMul")
@@ -202,3 +203,9 @@ def test_a_processor_without_vnni_computes_the_same(networks, tmp_path):
         pytest.skip("this processor has no VNNI either, so there is nothing to compare")
     assert drift("resnet") < 1e-5
     assert max(drift("transformer"), drift("mobile")) < 0.005  # floats differ in their last bits
+
+
+def test_standard_operators_give_the_same_embeddings(network):
+    standard = with_standard_operators(network.forms[0])
+    assert not non_standard_operators(standard)
+    assert network.error(standard) == pytest.approx(network.error(network.forms[0]), abs=0.02)

@@ -6,6 +6,7 @@ import torchvision
 from helpers import read_rows, refusal, succeed
 from safetensors.torch import load_file
 
+import padlab
 from padlab.models.cost import measure
 from padlab.models.model import BuildOptions
 from padlab.models.registry import all_models, find_model
@@ -95,3 +96,7 @@ def test_the_detector_scores_as_the_kept_weights_do(name, manifest, tmp_path, mo
         expected = network([views])[0].softmax(dim=1)[:, 1].tolist()
     assert len(set(expected)) > 1
     assert [float(row["score"]) for row in rows] == pytest.approx(expected, abs=1e-4)
+    portable = padlab.export_portable(
+        tmp_path, tmp_path / "portable.onnx", manifest, where={"subject": "000"}
+    )
+    assert [own.score_difference < 1e-3 for own in portable.compared] == [True] * 8

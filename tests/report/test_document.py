@@ -22,7 +22,7 @@ def test_the_document_names_its_parties_inputs_and_command(tmp_path):
     first, *appendix = texts(pdf)
     for words in (
         *details[1::2],
-        "Turns away",
+        "It turns away",
         "Signature",
         "not a certificate",
         padlab.__version__,

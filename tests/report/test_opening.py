@@ -31,7 +31,7 @@ def said(*frames):
 
 def test_the_three_answers():
     assert said(live(8, 50, "dark"), live(11, 50, "light"), attacks(10, 100, "print")) == [
-        "Turns away 19 in 100 real people. Lets in 10 in 100 attacks.",
+        "It turns away 19 in 100 real people. It lets in 10 in 100 attacks.",
         "By tone, people with the tone “light” are turned away most often, at 22 in 100, though "
         "too few people were tested to be sure that the groups differ.",
         "Not judged, since no limits were set.",

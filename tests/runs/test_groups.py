@@ -122,7 +122,7 @@ def test_the_enhancement_and_thresholds_travel_in_the_detector(grouped_run):
     }
     own = spec["threshold"]["by_group"]
     assert set(own) == {"AF", "EA"}
-    assert "ethnicity CA: the overall threshold" in (grouped_run / "run/report.html").read_text()
+    assert "ethnicity CA, so the overall threshold" in (grouped_run / "run/report.html").read_text()
     detector = padlab.Detector.load(grouped_run / "run")
     for row in read_rows(grouped_run / "run/scores-test.csv"):
         result = detector.check(grouped_run / "cefa" / row["path"], group=row["processed_as"])

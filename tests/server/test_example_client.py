@@ -18,7 +18,7 @@ def test_a_lab_scores_a_busy_service_and_audits_it(start, tmp_path, monkeypatch)
     for name, content in captures.items():
         (tmp_path / "set" / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / "set" / name).write_bytes(content)
-    place, arrivals = Checker.place, []
+    place, arrivals = Checker.reserve_place, []
 
     def busy_at_first(checker):
         arrivals.append(time.monotonic())
@@ -26,7 +26,7 @@ def test_a_lab_scores_a_busy_service_and_audits_it(start, tmp_path, monkeypatch)
             raise HTTPException(429, "Too many requests.", {"Retry-After": "1"})
         return place(checker)
 
-    monkeypatch.setattr(Checker, "place", busy_at_first)
+    monkeypatch.setattr(Checker, "reserve_place", busy_at_first)
     token = "a-long-secret-token"
     monkeypatch.setenv("SERVICE_URL", f"{start(token=token).base_url}/v1/check")
     monkeypatch.setenv("SERVICE_TOKEN", token)

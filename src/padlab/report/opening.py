@@ -82,16 +82,16 @@ def _how_good(summary: Summary) -> Iterator[str]:
         yield "Was tested on no real people."
     elif summary.bpnrr.errors:
         yield (
-            f"Turns away {in_hundred(refused)} real people, which includes "
+            f"It turns away {in_hundred(refused)} real people, which includes "
             f"{in_hundred(summary.bpnrr)} who get no decision."
         )
     else:
-        yield f"Turns away {in_hundred(refused)} real people."
+        yield f"It turns away {in_hundred(refused)} real people."
     if not attacks.total:
         yield "Gave no decision on any attack." if summary.apcer else "Was tested on no attacks."
         return
     decided = " that it decides on" if summary.apnrr.errors else ""
-    yield f"Lets in {in_hundred(attacks)} attacks{decided}."
+    yield f"It lets in {in_hundred(attacks)} attacks{decided}."
     worst = highest(summary.apcer)
     if attacks.errors and len(worst) < len(summary.presentations.answered_types):
         types = "type is" if len(worst) == 1 else "types, in a tie, are"
@@ -102,7 +102,7 @@ def _how_good(summary: Summary) -> Iterator[str]:
 
 
 def _undecided_attacks(summary: Summary) -> str:
-    sentence = f"Gives no decision on {in_hundred(summary.apnrr)} attacks"
+    sentence = f"It gives no decision on {in_hundred(summary.apnrr)} attacks"
     kinds = highest(summary.apnrr_by_type)
     most = summary.apnrr_by_type[kinds[0]]
     # The share of all attacks would hide a rare type that hardly ever gets a decision.

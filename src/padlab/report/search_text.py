@@ -107,9 +107,10 @@ def _blocks(search: Search) -> Iterator[Block]:
     ]
     header = ("Slice", "Rate", "Elsewhere", "Adjusted p")
     yield TextTable("search", "The slices with the most errors.", header, rows)
+    plotted = [own for own in search.slices if own.found] or search.slices
     panels = []
     for metric, measure in _MEASURES.items():
-        slices = [own for own in search.slices if own.metric == metric]
+        slices = [own for own in plotted if own.metric == metric]
         rates = {
             joined([f"{column_in_words(c.column)}: {c.value}" for c in own.conditions]): {
                 "in the slice": own.rate,
@@ -119,4 +120,4 @@ def _blocks(search: Search) -> Iterator[Block]:
         }
         if slices:
             panels.append(Panel(measure, rates, None))
-    yield Figure("search", "The same slices, with 95% intervals.", forest_plot(panels))
+    yield Figure("search", "The worst of those slices, with 95% intervals.", forest_plot(panels))

@@ -11,12 +11,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 from torchvision.ops import box_convert, box_iou
+from warmth import write_warmth
 
+from padlab import export_portable
 from padlab.data.captures import with_digests
 from padlab.data.sources import load_samples
 from padlab.data.splitting.splits import SplitRule, split_samples
 from padlab.runs.finder_notes import with_finder_notes
 from padlab.runtime.imaging.boxes import Box
+from padlab.runtime.imaging.finders import StoredFinder
 from padlab.support.errors import PadlabError
 from padlab.training.fingertips.export import require_agreement
 from padlab.training.fingertips.fit import BoxedPhoto, vary
@@ -119,3 +122,13 @@ boxes = st.builds(Box, *[st.integers(0, 50)] * 2, *[st.integers(1, 50)] * 2)
 def test_overlap_is_torchvisions(a, b):
     corners = box_convert(torch.tensor([a, b], dtype=torch.float64), "xywh", "xyxy")
     assert overlap(a, b) == pytest.approx(box_iou(corners, corners)[0, 1].item())
+
+
+def test_a_portable_file_finds_the_same_fingertips(finder, finger_manifest, tmp_path):
+    stored = StoredFinder("faster-rcnn", (finder / "finder.onnx").read_bytes())
+    detector = write_warmth(tmp_path / "detector", finder=stored)
+    compared = export_portable(detector, tmp_path / "portable.onnx", finger_manifest).compared
+    found = [own for own in compared if own.detector.score is not None]
+    assert len(found) > len(compared) / 2
+    assert np.mean([own.agrees for own in compared]) > 0.95
+    assert np.median([own.score_difference for own in found]) < 0.01
