@@ -152,3 +152,11 @@ def test_an_error_beside_a_real_answer_is_asked_about(answer):
         padlab.audit(table, **LIMIT)
     assert padlab.audit(table, ignore_columns="error_code", **LIMIT).verdict == "not_met"
     assert padlab.audit(table, failure_code="W12", **LIMIT).overall.apnrr.errors == 20
+
+
+def test_a_fraction_as_the_threshold_of_percentages_gets_no_verdict():
+    table = pl.DataFrame({"label": ["live"] * 3 + ["spoof"], "score": [20.0, 40.0, 99.0, 0.1]})
+    options = {"require": "bpcer=0.05", "rule": "observed"}
+    with pytest.raises(padlab.PadlabError, match="threshold 50"):
+        padlab.audit(table, threshold=0.5, **options)
+    assert padlab.audit(table, threshold=50, **options).verdict == "not_met"

@@ -12,6 +12,7 @@ from warmth import flat, png, write_warmth
 import padlab
 from padlab.data.synthetic.conditions import CONDITIONS
 from padlab.data.synthetic.media import as_float_image
+from padlab.diagnosis.breaks import break_lines, breaks_of, stress_rates
 
 
 @pytest.fixture
@@ -37,8 +38,8 @@ def test_it_names_the_mildest_change_that_breaks_a_function_and_for_whom(data, t
         padlab.stress(brightness, data, **options)
     result = padlab.stress(brightness, data, threshold=58, **options)
     assert [str(own) for own in result.breaks] == [
-        "The mildest change that breaks it is 50% brightness. The count goes from 0 to 4 of 8 "
-        "overall, and from 0 to 4 of 4 with the tone “dark”."
+        "The mildest change that breaks it is 50% brightness. The count goes from 0 to 4 of the 8 "
+        "overall, and from 0 to 4 of the 4 with the tone “dark”."
     ]
     assert not any(path.exists() for path in sent)
     assert {path.suffix for path in (tmp_path / "out").rglob("*.*")} <= {
@@ -74,3 +75,25 @@ def test_each_severity_changes_the_picture_more(name):
     spoilt = (CONDITIONS[name].spoil(light, n, 200, np.random.default_rng(1)) for n in (1, 2, 3))
     changes = [np.abs(own - light).mean() for own in spoilt]
     assert 0 < changes[0] < changes[1] < changes[2]
+
+
+def test_a_large_rise_from_few_people_is_not_called_harmless():
+    rows = [
+        (
+            f"p{n % 2}",
+            None,
+            "bona_fide",
+            *change,
+            "attack" if change[1] and n < 3 else "bona_fide",
+            None,
+        )
+        for n in range(6)
+        for change in (("none", 0), ("noise", 1))
+    ]
+    names = ["subject", "video", "label", "condition", "severity", "decision", "code"]
+    rates = stress_rates(
+        pl.DataFrame(rows, names, orient="row").cast({"video": str, "code": str}), 2, []
+    )
+    [(_, said), *_] = break_lines(rates, breaks_of(rates))
+    assert "may break with noise of 4 grey levels" in said
+    assert "from 0 to 3 of the 6" in said

@@ -27,7 +27,7 @@ def test_a_run_from_scratch_gives_the_detector_that_it_reports_on(
     assert (detector.spec.finder, detector.spec.precision) == ("yunet", "int8")
     assert detector.spec.model == "clip"
     assert detector.spec.taught.simulated_attacks == ("mask", "print", "replay")
-    assert "out-of-group" in detector.spec.threshold.chosen_on
+    assert "cross-validated" in detector.spec.threshold.chosen_on
     assert "cam-e" not in {row["device"] for row in read_rows(out / "scores-dev.csv")}
 
     tested = read_rows(out / "scores-test.csv")

@@ -8,6 +8,7 @@ from helpers import SHARED, read_rows, refusal, succeed, write_rows
 from PIL import Image, ImageEnhance, ImageFilter
 
 import padlab
+from padlab.export.portable.pictures import generated_pictures
 from padlab.graphs.heads import head_of
 from padlab.graphs.quantisation.fusion import in_float
 from padlab.models.timm_backbone import Normalise, create_network
@@ -143,3 +144,12 @@ def test_it_can_be_exported_by_name_in_fp32(padlab_face, tmp_path):
     for kind, decision in (("live", "bona_fide"), ("spoof", "attack")):
         photo = min((SHARED / "faces/cam-a" / kind).iterdir())
         assert exported.check(photo).decision == ready.check(photo).decision == decision
+
+
+def test_it_keeps_its_hash_when_it_is_exported(padlab_face, tmp_path):
+    succeed("export", "padlab-face", "--out", tmp_path / "detector")
+    assert padlab.Detector.load(tmp_path / "detector").sha256 == padlab_face.sha256
+
+
+def test_a_generated_test_picture_gets_a_score(padlab_face):
+    assert padlab_face.check(generated_pictures("face")["drawing.png"], channels="rgb").score

@@ -28,3 +28,12 @@ def test_a_stated_utf_32_is_honoured(tmp_path, encoding):
     (tmp_path / "a.csv").write_bytes("site,score\n山田,1\n".encode(encoding))
     table = read_table(tmp_path / "a.csv", expect=("score",), encoding=encoding)
     assert table.frame["site"].to_list() == ["山田"]
+
+
+def test_a_name_with_and_without_a_joiner_is_one_group():
+    sites = [NAMES[2], NAMES[2], NAMES[2].replace("\u200c", "")]
+    audit = padlab.audit(
+        pl.DataFrame({"site": sites, "label": "live", "score": [1, 2, 3]}), threshold=2, by="site"
+    )
+    assert list(audit.groups["site"].values) == [NAMES[2]]
+    assert any("u200c" in warning for warning in audit.warnings)

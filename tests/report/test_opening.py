@@ -32,7 +32,7 @@ def said(*frames):
 def test_the_three_answers():
     assert said(live(8, 50, "dark"), live(11, 50, "light"), attacks(10, 100, "print")) == [
         "It turns away 19 in 100 real people. It lets in 10 in 100 attacks.",
-        "By tone, people with the tone “light” are turned away most often, at 22 in 100, though "
+        "People with the tone “light” are turned away most often, at 22 in 100, though "
         "too few people were tested to be sure that the groups differ.",
         "Not judged, since no limits were set.",
     ]
@@ -45,7 +45,7 @@ def test_a_tie_is_a_tie():
     assert "The worst types, in a tie, are mask and print, at 2 of 10." in rates
     assert "a tie" in groups
     groups = said(live(1, 9, "a"), live(1, 9, "b"), live(0, 9, "c"))[1]
-    assert "people with the tone “a” and people with the tone “b” are turned away most" in groups
+    assert "People with the tone “a” and people with the tone “b” are turned away most" in groups
 
 
 @pytest.mark.parametrize(

@@ -116,8 +116,8 @@ def test_a_failed_report_leaves_nothing(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("table", "words"),
     [
-        (counted("attack", 1, 3, g="a"), "Was tested on no real people"),
-        (counted("bona_fide", 0, 0, silent=3, g="a"), "3 of 3 who get no decision"),
+        (counted("attack", 1, 3, g="a"), "It was tested on no real people"),
+        (counted("bona_fide", 0, 0, silent=3, g="a"), "3 of 3 with no decision"),
         (stacked(counted("bona_fide", 0, 1, g="a"), counted("attack", 1, 1)), "shared attacks"),
     ],
 )

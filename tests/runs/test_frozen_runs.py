@@ -43,7 +43,7 @@ def test_live_faces_alone_give_a_detector_and_no_rate_of_attacks(live_run, frame
     threshold = run.detector.spec.threshold
     assert (threshold.operating_point, threshold.chosen_on) == (
         "bpcer=0.05",
-        "32 out-of-group predictions",
+        "32 cross-validated scores",
     )
     assert json.loads((run.path / "audit.json").read_text())["overall"]["apnrr"]["total"] == 0
     assert {*run.scores()["label"], *run.scores("dev")["label"]} == {"bona_fide"}

@@ -126,3 +126,20 @@ def test_the_record_can_be_deleted_from_a_detector_of_an_earlier_release(tmp_pat
     assert padlab.Detector.load(old).fitted
     (old / "fitted.json").unlink()
     assert not padlab.Detector.load(old).fitted
+
+
+def test_a_vendors_reason_does_not_bring_names_into_a_report(tmp_path):
+    rows = [
+        {
+            "path": f"in/{SURNAME}{n}.jpg",
+            "subject": f"{SURNAME}-{n}",
+            "label": "live",
+            "score": "" if n < 2 else 1,
+            "reason": f"no face in /srv/in/{SURNAME}{n}.jpg ({SURNAME}-{n})" if n < 2 else "",
+        }
+        for n in range(5)
+    ]
+    audit = padlab.audit(write_rows(tmp_path / "scores.csv", rows), threshold=0.5)
+    page = audit.save(tmp_path / "audit").read_text()
+    assert SURNAME not in page
+    assert page.count("no face in [file] ([subject])") == 1

@@ -47,7 +47,7 @@ def with_rule(
         decided = _with_decisions_as_scores(selection)
         return decided.noted(_CONFIDENCE_WARNING), replace(rule, threshold=None)
     if rule.threshold is not None and not rule.is_padlabs:
-        _require_same_scale(test, rule.threshold, rule.sign)
+        _require_same_scale(test, rule.threshold, rule.sign, has_limits=has_limits)
         if _has_decisions(test) and not rule.group_thresholds:
             selection = _with_threshold_compared(selection, rule, has_limits=has_limits)
     no_threshold_given = rule.threshold is None and not rule.group_thresholds
@@ -116,7 +116,7 @@ def _with_threshold_compared(
     return selection.noted(f"{fact} The figures follow the threshold.")
 
 
-def _require_same_scale(table: Table, threshold: float, sign: float) -> None:
+def _require_same_scale(table: Table, threshold: float, sign: float, *, has_limits: bool) -> None:
     """Refuse a threshold that is not on the scale of the scores.
 
     A threshold of 50 on scores from 0 to 1 would reject everything, and so meet any APCER limit.
@@ -134,6 +134,13 @@ def _require_same_scale(table: Table, threshold: float, sign: float) -> None:
         raise PadlabError(
             f"The threshold {threshold:g} is outside the scores of {table.name}, which run from "
             f"{low:g} to {high:g}. Give {option('threshold')} on their scale."
+        )
+    if has_limits and 0 < threshold < 1 and low >= 0 and 50 < high <= 100:
+        raise PadlabError(
+            f"The scores of {table.name} look like percentages, but the threshold {threshold:g} "
+            f"looks like a fraction, so a verdict could be wrong. Pass {option('threshold')} "
+            f"{100 * threshold:g}. If you do mean {threshold:g}%, divide the scores and the "
+            "threshold by 100."
         )
 
 

@@ -1,8 +1,10 @@
 """Computing an audit's figures from the selected rows and a decision rule."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from pathlib import PurePath
 
 import polars as pl
 
@@ -194,13 +196,30 @@ def _non_responses(frame: pl.DataFrame) -> list[NonResponses]:
     """Count the non-responses by their reason, with the most common reason first."""
     is_attack = pl.col("label") == ATTACK
     counts = (
-        frame.select("score", "label", STATED_REASON)
-        .filter(pl.col("score").is_nan())
+        _without_names(frame.filter(pl.col("score").is_nan()))
         .group_by(STATED_REASON)
         .agg(bona_fide=(~is_attack).sum(), attacks=is_attack.sum())
         .sort(pl.col("bona_fide") + pl.col("attacks"), STATED_REASON, descending=[True, False])
     )
     return [NonResponses(*row) for row in counts.rows()]
+
+
+def _without_names(rows: pl.DataFrame) -> pl.DataFrame:
+    """Take each row's own file and person out of its reason, which a report prints."""
+
+    def plain(reason: str | None, path: str | None, subject: str | None) -> str | None:
+        file = PurePath(path).name if path else None
+        for name, word in ((file, "[file]"), (subject, "[subject]")):
+            if reason and name and name in reason and not name.isdecimal():
+                reason = re.sub(rf"(\S*[/\\])?(?<!\w){re.escape(name)}(?!\w)", word, reason)
+        return reason
+
+    names = (
+        pl.col(name) if name in rows.columns else pl.lit(None).alias(name)
+        for name in ("path", "subject")
+    )
+    reasons = [plain(*row) for row in rows.select(STATED_REASON, *names).iter_rows()]
+    return rows.with_columns(pl.Series(STATED_REASON, reasons, pl.String))
 
 
 def _leakage_reason(

@@ -186,11 +186,13 @@ def finish(
     """Write and print what the options ask for, and exit with the verdict."""
     out, overwrite = context.params["out"], context.params["overwrite"]
     title = context.params["title"] or title
-    report = (
-        result.save(out, title=title, details=context.params["details"], overwrite=overwrite)
-        if out
-        else None
-    )
+    report = None
+    if out:
+        from padlab.report.details import read_details
+
+        named = {key.title(): context.params[key] for key in ("laboratory", "client", "date")}
+        details = read_details(context.params["details"]) | {k: v for k, v in named.items() if v}
+        report = result.save(out, title=title, details=details, overwrite=overwrite)
     document = write_document(context, result, title)
     if context.params["as_json"]:
         print(json.dumps(result.to_dict(), indent=2, allow_nan=False))

@@ -72,7 +72,9 @@ class RateChange:
     unspoilt: Rate
 
     def __str__(self) -> str:
-        counts = f"from {self.unspoilt.errors:,} to {self.spoilt.errors:,} of {self.spoilt.total:,}"
+        counts = (
+            f"from {self.unspoilt.errors:,} to {self.spoilt.errors:,} of the {self.spoilt.total:,}"
+        )
         if self.column is None or self.group is None:
             return f"{counts} overall"
         return f"{counts} {group_in_words(self.column, self.group)}"
@@ -88,21 +90,26 @@ class Break:
     everyone: RateChange
     worst_group: RateChange | None
 
-    def __str__(self) -> str:
-        cause = CONDITIONS[self.condition].in_words(self.severity)
+    @property
+    def cause(self) -> str:
+        return CONDITIONS[self.condition].in_words(self.severity)
+
+    @property
+    def effect(self) -> str:
         worst = f", and {self.worst_group}" if self.worst_group else ""
-        return (
-            f"The mildest change that breaks it is {cause}. The count goes {self.everyone}{worst}."
-        )
+        return f"The count goes {self.everyone}{worst}."
+
+    def __str__(self) -> str:
+        return f"The mildest change that breaks it is {self.cause}. {self.effect}"
 
 
-def breaks_of(rates: pl.DataFrame) -> list[Break]:
+def breaks_of(rates: pl.DataFrame, fewest_people: int = FEWEST_PEOPLE) -> list[Break]:
     """Find, for each measure, the mildest change that makes it clearly worse.
 
     Among equally mild changes, the one with the largest rise for everyone is chosen.
     """
     rise = (pl.col("errors") - pl.col("unspoilt")) / pl.col("total")
-    is_broken = (rise >= LEAST_RISE - 1e-9) & (pl.col("people") >= FEWEST_PEOPLE)
+    is_broken = (rise >= LEAST_RISE - 1e-9) & (pl.col("people") >= fewest_people)
     overall = rise.filter(pl.col("column").is_null()).first()
     rates = rates.with_columns(_overall=overall.over("measure", CONDITION, SEVERITY))
     broken = rates.filter(is_broken).sort(SEVERITY, -pl.col("_overall"), -rise, maintain_order=True)
@@ -126,12 +133,18 @@ def _rate_changes(rates: pl.DataFrame) -> list[RateChange]:
 
 def break_lines(rates: pl.DataFrame, breaks: Sequence[Break]) -> list[tuple[str, str]]:
     """Return a line for each measure, as its name and a sentence on what breaks it."""
-    found = {own.measure: str(own) for own in breaks}
+    proven = {own.measure: own for own in breaks}
+    possible = {own.measure: own for own in breaks_of(rates, fewest_people=1)}
     lines = []
     for measure in MEASURES:
-        if measure in rates["measure"]:
-            text = found.get(measure, "No change that was tried breaks it.")
-        else:
-            text = "This was not measured, since there are no such captures."
-        lines.append((f"{measure}:", text))
+        sure, unsure = proven.get(measure), possible.get(measure)
+        sentences = [str(sure)] if sure else []
+        if unsure and not (sure and sure.severity <= unsure.severity):
+            sentences.append(
+                f"It may {'already ' if sure else ''}break with {unsure.cause}, but those errors "
+                f"come from too few people to be sure. {unsure.effect}"
+            )
+        if measure not in rates["measure"]:
+            sentences = ["This was not measured, since there are no such captures."]
+        lines.append((f"{measure}:", " ".join(sentences) or "No change that was tried breaks it."))
     return lines

@@ -13,7 +13,7 @@ from padlab.data.reading import Reading
 from padlab.data.sources import SampleSource, input_files, load_samples
 from padlab.diagnosis.cases import make_case
 from padlab.diagnosis.describing import Describer
-from padlab.diagnosis.mistakes import KIND, MISTAKES, POSITION, with_kinds, worst_first
+from padlab.diagnosis.mistakes import KIND, MISTAKES, POSITION, UNDECIDED, with_kinds, worst_first
 from padlab.diagnosis.page import render_page
 from padlab.ready.names import DEFAULT_DETECTOR
 from padlab.runtime.imaging.faces import FaceFinder
@@ -117,7 +117,8 @@ def explain(
         judge, rows, "Describing", partial(make_case, judge, _describer(judge)), frames=frames
     )
     write_file(out, render_page(judge, samples, scores, cases, columns), private=True)
-    counts = {kind: scores.filter(pl.col(KIND) == kind).height for kind in MISTAKES}
+    kinds = MISTAKES if scores["label"].count() else (UNDECIDED,)
+    counts = {kind: scores.filter(pl.col(KIND) == kind).height for kind in kinds}
     return Explanation(out, scores.height, counts, len(cases))
 
 

@@ -195,7 +195,7 @@ def _of_detector(detector: Detector) -> _Tested:
     def judge(image: Pixels, row: Row, box: Box | None) -> Result:
         return detector.check_image(image, group=row[PROCESSED_AS], box=box, every_region=False)
 
-    return _Tested(detector.spec.model, judge, detector.locator.finder, detector.classifier.map)
+    return _Tested(detector.name, judge, detector.locator.finder, detector.classifier.map)
 
 
 def _of_function(function: object, threshold: float | None, sign: float) -> _Tested:

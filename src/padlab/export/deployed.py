@@ -50,7 +50,7 @@ def export(
     scores = score_rows(judge, dev, "Scoring dev", fold_heads=fold_heads)
     threshold = stored.spec.threshold
     if point := point_of(threshold.operating_point):
-        source = "{} out-of-group predictions" if is_given(dev, FOLD) else "{} dev captures"
+        source = "{} cross-validated scores" if is_given(dev, FOLD) else "{} dev captures"
         threshold = threshold_from_scores(scores, point, source, per_group=per_group)
     spec = stored.spec.model_copy(update={"threshold": threshold, "precision": form.precision})
     return Exported(replace(stored, spec=spec), decided_at(scores, threshold), form.notes)

@@ -59,7 +59,7 @@ def choose_form(
     with _quantiser_faults():
         for name, description, graph in _smaller_forms(fp32, precision, observed):
             kept, holds = kept_separation(before, log_odds_of(graph), is_live)
-            size = f"The {name} model takes {len(graph) / 1e6:.1f} MB ({description})."
+            size = f"The {name} model takes {len(graph) / 1e6:.3g} MB ({description})."
             if holds:
                 note = (
                     f"{name} was kept: it separates live from attack as well as fp32. The gap "

@@ -65,7 +65,7 @@ def parse_requirements(
         if limit == 0 and rule != "observed":
             raise PadlabError(
                 f"No test can prove that a rate is 0, so {option(keyword)} needs a rate above 0. "
-                "To judge the observed rate instead of its confidence interval, audit with "
+                "To plan a test, give a small rate. To judge only the counted rate, audit with "
                 f"{option('rule', 'observed')}."
             )
         if stated[1] in found:

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from padlab.ready.names import READY
 from padlab.ready.padlab_face import padlab_face
-from padlab.runtime.folder import read_detector
-from padlab.runtime.spec import CLASSIFIER_FILE, StoredDetector
+from padlab.runtime.folder import read_detector, spec_file
+from padlab.runtime.spec import StoredDetector
 from padlab.support.files import bytes_digest
 
 
@@ -23,5 +23,5 @@ def find_detector(folder: Path) -> StoredDetector:
         stored = silent_face()
     else:
         stored = padlab_face(str(folder))
-    graph = b"" if CLASSIFIER_FILE in stored.spec.files else stored.classifier
-    return replace(stored, sha256=bytes_digest(stored.spec.model_dump_json().encode() + graph))
+    # This is the hash that it has when it is exported to a folder.
+    return replace(stored, sha256=bytes_digest(spec_file(stored, stored.spec.files)))

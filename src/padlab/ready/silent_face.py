@@ -61,7 +61,7 @@ def silent_face() -> StoredDetector:
         precision="as imported",
         finder=finder.kind,
         threshold=Threshold(
-            value=0.5, operating_point=FIXED, chosen_on="no captures: it is the usual cut"
+            value=0.5, operating_point=FIXED, chosen_on="no captures, since 0.5 is the usual value"
         ),
         checks=tuple(check.code for check in BUILT_IN if check.needs != "padlab-face"),
         notice=_NOTICE,

@@ -137,7 +137,11 @@ def _over_thresholds(audit: AuditFigures) -> tuple[str, list[Block]]:
     point = {"all attacks": (overall.apcer_pooled.rate or 0.0, overall.bpcer.rate or 0.0)}
     caption = "Figures that need no fixed threshold, from each set's own curve, with 95% intervals."
     return title, [
-        Figure("det", "DET curves. The dot marks the threshold.", plots.det_plot(curves, point)),
+        Figure(
+            "det",
+            "DET curves. The dot marks the rates at the decisions that were counted.",
+            plots.det_plot(curves, point),
+        ),
         Figure("roc", "ROC curves.", plots.roc_plot(curves)),
         tables.measures_table("threshold-free", caption, _sets(audit), tables.curve_cells),
     ]

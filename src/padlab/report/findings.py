@@ -33,7 +33,8 @@ def audit_findings(audit: AuditFigures) -> list[str]:
         shown = [c for c in tests if c.verdict == "differs"][:_MOST_GAPS]
         shown += [c for c in widest if c not in shown and abs(c.difference.value) > c.margin]
         name_side, mixed = partial(_group_side, column), len(audit.overall.apcer) > 1
-        sentences += [f"The {_gap(c, name_side, mixed=mixed)}" for c in shown]
+        lead = "Counting single attempts, the" if audit.transactions else "The"
+        sentences += [f"{lead} {_gap(c, name_side, mixed=mixed)}" for c in shown]
         sentences += _confounding(column, grouping)
     return sentences + _non_response_note([audit])
 

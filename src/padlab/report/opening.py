@@ -18,8 +18,10 @@ from padlab.report.page import Figure, QuestionAndAnswer, TextTable
 from padlab.report.requirement_text import OUTCOMES, verdict_lines
 from padlab.report.search_text import search_sentences
 from padlab.report.wording import (
+    FEWEST_TO_SCALE,
     NOTHING,
     attacks_in_words,
+    capitalised,
     cell,
     column_in_words,
     counted,
@@ -78,17 +80,19 @@ def answers(
 
 def _how_good(summary: Summary) -> Iterator[str]:
     refused, attacks = summary.not_accepted, summary.apcer_pooled
+    # A small test is given as its own counts, which are of captures and not of people.
+    live = "real people" if refused.total >= FEWEST_TO_SCALE else "tries by real people"
     if not refused.total:
-        yield "Was tested on no real people."
+        yield "It was tested on no real people."
     elif summary.bpnrr.errors:
         yield (
-            f"It turns away {in_hundred(refused)} real people, which includes "
-            f"{in_hundred(summary.bpnrr)} who get no decision."
+            f"It turns away {in_hundred(refused)} {live}. That counts the "
+            f"{in_hundred(summary.bpnrr)} with no decision."
         )
     else:
-        yield f"It turns away {in_hundred(refused)} real people."
+        yield f"It turns away {in_hundred(refused)} {live}."
     if not attacks.total:
-        yield "Gave no decision on any attack." if summary.apcer else "Was tested on no attacks."
+        yield "It decided none of the attacks." if summary.apcer else "It was tested on no attacks."
         return
     decided = " that it decides on" if summary.apnrr.errors else ""
     yield f"It lets in {in_hundred(attacks)} attacks{decided}."
@@ -113,7 +117,12 @@ def _undecided_attacks(summary: Summary) -> str:
 
 
 def _tested_on(audit: AuditFigures) -> str:
-    live, attacks = audit.overall.bpnrr, counted(audit.overall.apnrr.total, "attack")
+    live, attacks = (
+        audit.overall.bpnrr,
+        counted(
+            audit.overall.apnrr.total, "attack transaction" if audit.transactions else "attack"
+        ),
+    )
     real = counted(live.total, "live transaction" if audit.transactions else "live capture")
     if live.total and not live.unnamed_units:
         real += f" from {counted(live.subjects, 'subject')}"
@@ -157,7 +166,7 @@ def _worst_for(column: str, grouping: Grouping) -> str:
         text = f"{by}, there is a tie: every group is turned away equally often in this test."
     else:
         text = (
-            f"{by}, {_people(column, worst)} are turned away most often, at "
+            f"{capitalised(_people(column, worst))} are turned away most often, at "
             f"{in_hundred(rates[worst[0]])}, {_certainty(column, grouping, worst)}."
         )
     if shown := [name for name in _shown_worse(grouping, NOT_ACCEPTED) if name not in worst]:
@@ -203,9 +212,11 @@ def summary_table(audits: Mapping[str, AuditFigures]) -> TextTable:
         worst = highest(summary.apcer)
         if not worst:
             return NOTHING
-        names = [name_in_words(kind) for kind in worst]
-        named = joined(names, 2) if summary.apcer_pooled.errors else "none is let in"
-        return f"{cell(summary.apcer_max, digits)}; {named}"
+        if not summary.apcer_pooled.errors:
+            return f"{cell(summary.apcer_max, digits)}; none is let in"
+        # The named type gets its own interval, which is the one that the text and the plot show.
+        names = joined([name_in_words(kind) for kind in worst], 2)
+        return f"{cell(summary.apcer[worst[0]], digits)}; {names}"
 
     rows = [
         ("Real people turned away", *(cell(s.not_accepted, digits) for s in summaries)),

@@ -152,14 +152,14 @@ def _why_unproven(measured: Sequence[RequirementResult], *, with_remedies: bool)
     for reason in dict.fromkeys(r.reason for r in unproven):
         own = [r for r in unproven if r.reason == reason]
         if len(own) == len(measured):
-            claim = "That is" if len(own) == 1 else "These results are"
+            claim = "That is not" if len(own) == 1 else "None of these results is"
         elif len(own) == 1:
-            claim = f"The result for {_names(own)} is"
+            claim = f"The result for {_names(own)} is not"
         elif len(own) == len(unproven) and all(r.verdict != "met" for r in measured):
-            claim = "The other results are"
+            claim = "The other results are not"
         else:
-            claim = f"The results for {_names(own, 1)} are"
-        yield f"{claim} not proven, because {_REASONS[reason]}."
+            claim = f"The results for {_names(own, 1)} are not"
+        yield f"{claim} proven, because {_REASONS[reason]}."
         if with_remedies and reason == "few_subjects":
             yield from _what_to_collect(own)
         elif with_remedies:

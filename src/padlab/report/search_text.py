@@ -49,8 +49,8 @@ def search_sentences(search: Search, *, in_full: bool = False) -> Iterator[str]:
     wide = [own for own in search.slices if own.p_adjusted < FOUND_BELOW]
     if not wide:
         yield (
-            f"A search of {counted(len(search.attributes), 'attribute')} found no gap that chance "
-            "cannot explain. That does not show that there is none."
+            f"A search of {counted(len(search.attributes), 'attribute')} found no clear gap. "
+            "A larger test might find one."
         )
     for found in wide:
         proof = (

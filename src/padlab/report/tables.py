@@ -26,7 +26,7 @@ def threshold_text(audit: AuditFigures) -> str:
     """Say what the threshold is, where it came from, and which side of it is accepted."""
     if audit.threshold is None:
         lacking = "no threshold and no curve" if audit.overall.curve is None else "no threshold"
-        return f"The table's own decisions are counted, so there is {lacking}."
+        return f"The rates come from the table's own decisions, so there is {lacking}."
     source = {
         "given": "the detector's own" if audit.rule.is_padlabs else "as given",
         "dev": f"chosen on dev at the operating point {audit.rule.operating_point}",

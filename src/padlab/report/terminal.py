@@ -80,7 +80,7 @@ def _roles(audit: AuditFigures) -> str:
     ]
     unknown = [header for header, role in audit.read_as.items() if role == NO_ROLE]
     text = f"{', '.join(known)}."
-    return f"{text} No role: {listing(unknown, 20)}." if unknown else text
+    return f"{text} Not used: {listing(unknown, 20)}." if unknown else text
 
 
 def print_comparison(result: ComparisonFigures) -> None:

@@ -13,7 +13,7 @@ from padlab.report.page import Bad
 from padlab.tables.columns import TAGS
 
 NOTHING = "–"
-_FEWEST_TO_SCALE = 20
+FEWEST_TO_SCALE = 100
 """A smaller total is given as a count, or one correct capture would read as "0 in 100"."""
 METRICS = {
     "bpcer": "BPCER",
@@ -124,7 +124,7 @@ def in_hundred(rate: Rate) -> str:
     The scale grows to 1,000 and beyond where a few errors, or a few successes, would otherwise be
     rounded away.
     """
-    if rate.total < _FEWEST_TO_SCALE:
+    if rate.total < FEWEST_TO_SCALE:
         return f"{rate.errors} of {rate.total}"
     share, scale = rate.errors / rate.total, 100
     while 0 < min(share, 1 - share) * scale < 0.95:

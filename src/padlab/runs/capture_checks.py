@@ -49,8 +49,8 @@ def with_checks(
         others = f", and {unusable:,} could not be read or cropped" if unusable else ""
         notes.append(
             f"{declined.count() + unusable:,} of {rows.height + unusable:,} train and dev captures "
-            f"get no decision, so they do not set the threshold: {declined.count():,} fail a "
-            f"capture check (most often {declined.drop_nulls().mode().sort()[0]}){others}."
+            f"get no decision, and so play no part in choosing the threshold. Capture checks "
+            f"decline {declined.count():,} (most often {declined.drop_nulls().mode().sort()[0]}){others}."
         )
     for note in notes:
         log.warning(note)

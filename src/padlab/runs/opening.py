@@ -26,6 +26,9 @@ def what_was_trained(spec: DetectorSpec, samples: Samples) -> QuestionAndAnswer:
 
     fitted, test = fitted_rows(samples.table), samples.table.filter(split="test")
     tested = f"It was tested on {size(test)}." if test.height else "No test set was kept apart."
-    base = ", in addition to the data that it ships with" if spec.model == DEFAULT_DETECTOR else ""
-    text = f"The model {spec.model} was fitted on {size(fitted)}{base}. {tested}"
+    base = "It also has the data that it ships with. " if spec.model == DEFAULT_DETECTOR else ""
+    text = (
+        f"The model {spec.model} and its threshold come from the train and dev sets, which hold "
+        f"{size(fitted)}. {base}{tested}"
+    )
     return QuestionAndAnswer("What was trained, and on what?", [("", text)])

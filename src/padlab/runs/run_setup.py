@@ -29,6 +29,7 @@ from padlab.runtime.imaging.finders import StoredFinder
 from padlab.runtime.imaging.preparation import Preparation
 from padlab.runtime.spec import FIXED, WITHOUT_ATTACKS, Groups
 from padlab.scoring.thresholds import point_of
+from padlab.support.devices import chosen_device
 from padlab.support.errors import Code, PadlabError, listing
 from padlab.support.options import option
 from padlab.support.user_code import load_function
@@ -60,6 +61,7 @@ def set_up_run(settings: RunSettings, given: Samples | Split) -> RunSetup:
 
     Samples are split here. A `Split`, such as one that a study made, is used as it is.
     """
+    chosen_device()  # A misspelt PADLAB_DEVICE is refused before any slow work.
     samples = given.samples if isinstance(given, Split) else given
     if not isinstance(given, Split):
         settings, samples = with_starting_point(settings, samples)

@@ -35,6 +35,11 @@ def with_weighing(samples: Samples, settings: RunSettings) -> Samples:
     if loss_takes_groups(settings):
         is_named = "group_column" in settings.model_fields_set
         column = settings.group_column if is_named else settings.balance or settings.group_column
+        if not (is_named or column in table.columns or settings.balance):
+            raise PadlabError(
+                "The loss takes `groups`, so it needs a column of groups. Name one with "
+                f"{option('group_column')}."
+            )
         named_in = f"The loss asks for groups, and {option('group_column')}"
         table = table.with_columns(groups_of(table, column, named_in).alias(LOSS_GROUP))
     return samples.changed(table, *notes)

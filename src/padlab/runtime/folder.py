@@ -1,6 +1,6 @@
 """Reading and writing a detector folder, which is self-contained, hashed and holds no code."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from pydantic import BaseModel, TypeAdapter
@@ -10,7 +10,7 @@ from padlab.runtime.fitted import read_fitted, write_fitted
 from padlab.runtime.imaging.finders import StoredFinder
 from padlab.runtime.spec import CLASSIFIER_FILE, FORMAT, DetectorSpec, FittedRole, StoredDetector
 from padlab.support.errors import PadlabError
-from padlab.support.files import bytes_digest, staged_folder, write_json
+from padlab.support.files import as_json, bytes_digest, staged_folder
 from padlab.support.graph_safety import is_self_contained
 from padlab.support.outputs import check_folder
 from padlab.support.validation import validating
@@ -27,16 +27,25 @@ class _Versioned(BaseModel):
 def write_detector(detector: StoredDetector, folder: Path) -> None:
     """Write a detector folder. An existing detector is replaced, but other files never are."""
     check_detector_output(folder, overwrite=True)
-    files = {CLASSIFIER_FILE: detector.classifier}
-    if detector.finder and detector.finder.graph:
-        files[_FINDER] = detector.finder.graph
-    spec = detector.spec.model_dump(mode="json")
-    spec["files"] = {name: bytes_digest(content) for name, content in files.items()}
+    graphs = _graphs(detector)
     with staged_folder(folder) as scratch:
-        for name, content in files.items():
+        for name, content in (graphs | {SPEC_FILE: spec_file(detector)}).items():
             (scratch / name).write_bytes(content)
-        write_json(scratch / SPEC_FILE, spec | {"format": FORMAT})
-    write_fitted(folder, spec["files"][CLASSIFIER_FILE], detector.fitted)
+    write_fitted(folder, bytes_digest(detector.classifier), detector.fitted)
+
+
+def spec_file(detector: StoredDetector, known_digests: Mapping[str, str] | None = None) -> bytes:
+    """Return the content of detector.json, whose hash identifies the detector."""
+    spec, known = detector.spec.model_dump(mode="json"), known_digests or {}
+    spec["files"] = {
+        name: known.get(name) or bytes_digest(graph) for name, graph in _graphs(detector).items()
+    }
+    return as_json(spec | {"format": FORMAT}).encode()
+
+
+def _graphs(detector: StoredDetector) -> dict[str, bytes]:
+    finder = detector.finder.graph if detector.finder else None
+    return {CLASSIFIER_FILE: detector.classifier} | ({_FINDER: finder} if finder else {})
 
 
 def check_detector_output(folder: Path, *, overwrite: bool, inputs: Iterable[Path] = ()) -> None:
@@ -78,7 +87,7 @@ def read_spec(path: Path) -> DetectorSpec:
         raise PadlabError(
             f"{path.parent} is not a detector folder: it has no {SPEC_FILE}. Give the folder "
             "OUT/detector that `padlab run` writes, or the name of a ready detector, such as "
-            "padlab-face."
+            "padlab-face. Name a function of your own as FILE.py:NAME."
         )
     with validating(f"{path} is damaged", _COPY_AGAIN):
         content = _read_inside(path)

@@ -112,10 +112,17 @@ def score_with(
             journal.remove()
     if failures:
         log.warning(
-            f"{len(failures):,} captures have no answer because {detector.name} failed (first: "
+            f"{detector.name} failed on {len(failures):,} of {len(answers):,} captures (first: "
             f"{failures[0].reason}). Such failures say nothing about the detector, so an audit "
             f"will refuse the table. Fix the cause and score again with the same {option('out')}, "
             "which sends only those captures."
+        )
+    if not any(
+        own.score is not None or own.decision or own.code or own.reason for own in answers.values()
+    ):
+        log.warning(
+            f"{detector.name} returned nothing for every capture, so an audit would count them all "
+            "as the detector's non-responses. Check that the function ends with `return`."
         )
     return table
 

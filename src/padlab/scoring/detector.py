@@ -130,6 +130,13 @@ class Detector(Judge):
         detector._reference = (place, detector.sha256, tuple(options.items()))
         return detector
 
+    @property
+    def name(self) -> str:
+        """The name for a page's title. An adapted detector has the model name of the ready one."""
+        if self._reference is None:
+            return self.spec.model
+        return (self.run or Path(self._reference[0])).name
+
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickle the detector's location and not its weights, so a worker loads its own copy."""
         if self._reference is None:

@@ -67,7 +67,7 @@ def threshold_from_scores(
 
 
 def _site_weights(rows: pl.DataFrame) -> pl.Expr:
-    """Return weights that make each site count equally within a class, for out-of-group scores.
+    """Return weights that make each site count equally within a class, in cross-validation.
 
     A dev set that was drawn or given is not weighted, as the published protocols require.
     """

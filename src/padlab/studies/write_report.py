@@ -132,7 +132,11 @@ def _data_section(design: StudyDesign) -> Section:
     ]
     notes = dict.fromkeys(note for facts in design.splits.values() for note in facts.notes)
     header = ("Split", "Side", "Bona fide", "Attacks", "Subjects")
-    blocks: list[Block] = [*notes, *design.notes, TextTable("splits", "Captures", header, rows)]
+    caption = (
+        "The captures of each split. A frozen model or lbp may train on dev too, and then chooses "
+        "its threshold by cross-validation. Its own report says so."
+    )
+    blocks: list[Block] = [*notes, *design.notes, TextTable("splits", caption, header, rows)]
     return Section("Data and splits", blocks)
 
 

@@ -61,12 +61,12 @@ def write_file(path: Path, content: bytes | str, *, private: bool = False) -> No
         scratch.write_bytes(content.encode() if isinstance(content, str) else content)
 
 
+def as_json(value: object) -> str:
+    return json.dumps(value, indent=2, ensure_ascii=False, allow_nan=False) + "\n"
+
+
 def write_json(path: Path, value: object, *, private: bool = False) -> None:
-    write_file(
-        path,
-        json.dumps(value, indent=2, ensure_ascii=False, allow_nan=False) + "\n",
-        private=private,
-    )
+    write_file(path, as_json(value), private=private)
 
 
 @contextmanager

@@ -58,11 +58,16 @@ def _quoted(value: str) -> str:
     return shlex.quote(value) if re.search(r"""[\s'"$&;<>()`!*?]""", value) else value
 
 
+class _Default:
+    def __repr__(self) -> str:
+        return "..."
+
+
 def with_keywords(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
     """Make `help` and notebooks list each keyword of a function's `**options: Unpack[...]`."""
     *own, rest = inspect.signature(function).parameters.values()
     keywords = [
-        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=..., annotation=kind)
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=_Default(), annotation=kind)
         for name, kind in get_args(rest.annotation)[0].__annotations__.items()
     ]
     vars(function)["__signature__"] = inspect.signature(function).replace(parameters=own + keywords)

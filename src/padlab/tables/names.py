@@ -18,6 +18,8 @@ from padlab.support.options import option
 _NAMING_COLUMNS = ("subject", "video", "path")
 """The columns whose values may be people's names."""
 
+_INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200c\u200d\u200e\u200f\xad\ufeff"))
+
 MatchingNames: TypeAlias = Literal["same-person", "different-people"]
 
 
@@ -27,11 +29,12 @@ def names_people(groupings: Iterable[str]) -> bool:
 
 
 def name_key(name: str) -> str:
-    """Normalise the name of a person or a video, ignoring letter case and extra spaces.
+    """Normalise the name of a person or a video, ignoring case, extra spaces and joiners.
 
     Punctuation is kept, since `1-1` and `1_1` may be different people.
     """
-    return " ".join(unicodedata.normalize("NFC", name).casefold().split())
+    visible = unicodedata.normalize("NFC", name).translate(_INVISIBLE)
+    return " ".join(visible.casefold().split())
 
 
 def value_key(value: str) -> str:
@@ -70,7 +73,8 @@ def merge_notes(frame: pl.DataFrame, columns: Iterable[str]) -> list[str]:
 
 
 def merge_note(column: str, merged: Mapping[str, str]) -> str:
-    pairs = (f"'{spelling}' as '{usual}'" for spelling, usual in sorted(merged.items()))
+    # repr spells out a no-break space or a joiner, without which the two would look the same.
+    pairs = (f"{spelling!r} as {usual!r}" for spelling, usual in sorted(merged.items()))
     fact, examples = (
         f"Different spellings of one {column} were merged.",
         f"padlab read {listing(pairs)}.",

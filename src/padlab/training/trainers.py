@@ -17,7 +17,7 @@ class Trainer:
     """The trainer's module. It is imported only to train, since most trainers need PyTorch."""
     takes: tuple[str, ...]
     refits_cheaply: bool
-    """Whether it can fit a head for each fold, so that out-of-group predictions serve as dev."""
+    """Whether it can fit a head for each fold, so that cross-validated scores serve as dev."""
 
     def train(self, job: Job) -> Trained:
         trained: Trained = importlib.import_module(f"padlab.training.{self.module}").train(job)

@@ -75,7 +75,7 @@ def with_folds(samples: Samples, seed: int) -> Samples:
     )
     return samples.changed(
         table,
-        f"Dev is {len(set(folds))} folds of out-of-group predictions: each training capture is "
+        f"Dev comes from {len(set(folds))}-fold cross-validation: each training capture is "
         f"scored by a head that was fitted without {left_out}. The final head is fitted on all "
         "training captures.",
     )

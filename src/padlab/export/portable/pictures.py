@@ -13,7 +13,8 @@ def generated_pictures(modality: str) -> dict[str, Pixels]:
     They are neither square nor grey, so swapped axes or channels change the outputs.
     """
     drawing = _drawn_face() if modality == "face" else _drawn_fingertip()
-    image = with_noise(blurred(drawing, 1), 0.015, np.random.default_rng(0))
+    # Without this much grain, a drawing would be declined as blurred, and never get a score.
+    image = with_noise(drawing, 0.1, np.random.default_rng(0))
     return {
         "drawing.png": as_pixels(image),
         "dark.png": as_pixels(0.2 * image),

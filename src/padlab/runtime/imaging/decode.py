@@ -57,14 +57,13 @@ class ReduciblePicture:
     """
 
     def __init__(self, source: ImageSource) -> None:
-        self._source = source
+        self._source, self._is_owned = source, not isinstance(source, Image.Image)
         if isinstance(source, str | os.PathLike | bytes):
             with _as_capture_errors(MAX_PIXELS), _open(source) as image:
                 if image.width * image.height > MAX_PIXELS:
                     raise OversizeError(_too_many_pixels(MAX_PIXELS))
                 self.sides = image.size
-                # Only JPEG can be decoded at a reduced size, so other formats are decoded once, in
-                # full.
+                # Only JPEG can be decoded at a reduced size, so the others are decoded once.
                 if image.format in ("JPEG", "MPO"):
                     return
                 image.load()
@@ -76,6 +75,9 @@ class ReduciblePicture:
 
     def reduced(self, by: int) -> Pixels:
         source = self._source
+        if by == 1 and isinstance(source, Image.Image) and self._is_owned:
+            with _as_capture_errors(MAX_PIXELS):
+                return _to_pixels(source, MAX_PIXELS, owned=True)
         if by == 1:
             return decode_image(source)
         if isinstance(source, np.ndarray):
