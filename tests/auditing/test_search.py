@@ -82,3 +82,12 @@ def test_without_subjects_nothing_counts_as_found(tmp_path):
     audit = padlab.audit(table, by="auto")
     assert not any(own.found for own in audit.search.slices)
     assert "That is not proven" in audit.save(tmp_path / "out").read_text()
+
+
+@pytest.mark.parametrize(
+    ("odd", "unknown"), [("NaN", 1), ("inf", 1), ("#DIV/0!", 1), ("\uff15\uff10", 0)]
+)
+def test_one_odd_cell_does_not_undo_the_ranges(odd, unknown):
+    table = pl.DataFrame({"width": [odd, *map(str, range(51, 250))], "label": "live", "score": 0.9})
+    grouping = padlab.audit(table, threshold=0.5, by="width").groups["width"]
+    assert (len(grouping.known), len(grouping.values)) == (4, 4 + unknown)

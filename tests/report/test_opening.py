@@ -32,7 +32,7 @@ def said(*frames):
 def test_the_three_answers():
     assert said(live(8, 50, "dark"), live(11, 50, "light"), attacks(10, 100, "print")) == [
         "It turns away 19 in 100 real people. It lets in 10 in 100 attacks.",
-        "People with the tone “light” are turned away most often, at 22 in 100, though "
+        "People with the tone “light” are turned away most often, at 11 of 50, though "
         "too few people were tested to be sure that the groups differ.",
         "Not judged, since no limits were set.",
     ]
@@ -51,10 +51,11 @@ def test_a_tie_is_a_tie():
 @pytest.mark.parametrize(
     ("errors", "total", "words"),
     [
-        (0, 40, "0 in 100"),
-        (40, 40, "100 in 100"),
+        (0, 40, "0 of 40"),
+        (0, 400, "0 in 100"),
+        (400, 400, "100 in 100"),
         (0, 1, "0 of 1"),
-        (3, 24, "13 in 100"),
+        (30, 240, "13 in 100"),
         (3, 1000, "3 in 1,000"),
         (1, 50_000, "2 in 100,000"),
         (999, 1000, "999 in 1,000"),

@@ -49,7 +49,7 @@ def inspection(
         yield "Not checked with --quick: unreadable files, copies, and shortcuts of size or type."
     if unreadable:
         write_table(unreadable_files(table), unreadable)
-        yield f"\nThe list of unreadable files, with {unreadable_files(table).height:,} rows: {unreadable}"
+        yield f"\nUnreadable files: {unreadable_files(table).height:,}, listed in {unreadable}"
 
 
 def _contents(samples: Samples) -> Iterator[str]:

@@ -50,7 +50,8 @@ def with_checks(
         notes.append(
             f"{declined.count() + unusable:,} of {rows.height + unusable:,} train and dev captures "
             f"get no decision, and so play no part in choosing the threshold. Capture checks "
-            f"decline {declined.count():,} (most often {declined.drop_nulls().mode().sort()[0]}){others}."
+            f"decline {declined.count():,} "
+            f"(most often {declined.drop_nulls().mode().sort()[0]}){others}."
         )
     for note in notes:
         log.warning(note)

@@ -33,7 +33,7 @@ def name_key(name: str) -> str:
 
     Punctuation is kept, since `1-1` and `1_1` may be different people.
     """
-    visible = unicodedata.normalize("NFC", name).translate(_INVISIBLE)
+    visible = unicodedata.normalize("NFKC", name).translate(_INVISIBLE)
     return " ".join(visible.casefold().split())
 
 

@@ -13,19 +13,23 @@ from padlab.tables.values import NO_VALUE
 
 QUARTERS = (0.25, 0.5, 0.75)
 _MOST_CODES = 10
+_NO_NUMBER = r"(?i)^(nan|-?inf(inity)?|#[a-z/0]+[!?])$"
+"""What programs and spreadsheets write where a measurement could not be computed."""
 
 
 def as_numbers(cells: pl.Series) -> pl.Series:
-    return cells.cast(pl.String).str.replace(",", ".").cast(pl.Float64, strict=False)
+    texts = cells.cast(pl.String).str.normalize("NFKC").str.replace(",", ".")
+    numbers = texts.cast(pl.Float64, strict=False)
+    return numbers.set(~numbers.is_finite().fill_null(True), None)
 
 
 def measurements(cells: pl.Series) -> pl.Series | None:
     """Return the column as numbers, or None if it holds words, or ids such as cameras 1 to 20."""
     texts = cells.cast(pl.String)
     distinct = texts.unique().drop_nulls()
-    distinct = distinct.filter(~distinct.is_in(NO_VALUE))
+    distinct = distinct.filter(~distinct.is_in(NO_VALUE) & ~distinct.str.contains(_NO_NUMBER))
     numbers = as_numbers(distinct)
-    if cells.name in OPTIONAL or numbers.has_nulls() or not numbers.is_finite().all():
+    if cells.name in OPTIONAL or numbers.has_nulls():
         return None
     if cells.name not in MEASURES or len(numbers) < 2:
         counts_up = numbers.sort().diff().drop_nulls().eq(1).all() and (numbers <= 1).any()
