@@ -25,7 +25,7 @@ MOST_GROWTH = 1.5
 """Times the growth in rows."""
 
 
-def write_scores(folder: Path, rows: int, for_bob: bool) -> None:
+def write_scores(folder: Path, rows: int, groups: int, for_bob: bool) -> None:
     import numpy as np
     import polars as pl
 
@@ -40,7 +40,7 @@ def write_scores(folder: Path, rows: int, for_bob: bool) -> None:
             label=pl.when("live").then(pl.lit("bona_fide")).otherwise(pl.lit("attack")),
             attack_type=pl.Series(["print", "replay", "mask", None, None, None]).gather(kind),
             subject=pl.format(split + "-{}", "person"),
-            group=pl.Series(["a", "b", "c"]).gather(subject % 3),
+            group=pl.format("group-{}", pl.col("person") % groups),
             score="score",
         )
         table.write_csv(folder / f"{split}.csv")
@@ -54,10 +54,10 @@ def write_scores(folder: Path, rows: int, for_bob: bool) -> None:
             ).write_csv(folder / f"bob-{split}.csv")
 
 
-def prepare(folder: Path, rows: int, *, for_bob: bool) -> None:
+def prepare(folder: Path, rows: int, *, groups: int = 3, for_bob: bool = False) -> None:
     # A child starts with its parent's peak memory, so this process must stay small.
     with ProcessPoolExecutor(1) as pool:
-        pool.submit(write_scores, folder, rows, for_bob).result()
+        pool.submit(write_scores, folder, rows, groups, for_bob).result()
 
 
 def main() -> int:
@@ -87,7 +87,7 @@ def main() -> int:
             if f"({bpcer['errors']}/{bpcer['total']})" not in table:
                 missed.append("the same BPCER counts as bob.pad")
         if options.scale > 1:
-            prepare(folder, options.rows * options.scale, for_bob=False)
+            prepare(folder, options.rows * options.scale)
             larger, peak, _ = measure(audit, folder)
             print(
                 f"padlab, {options.scale} times the rows: {larger:.2f} s "

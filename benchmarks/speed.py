@@ -7,16 +7,11 @@ head, since time does not depend on training, and takes the first int8 form that
 """
 
 import argparse
-import statistics
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-
-from padlab.runtime.modalities import FACE
 
 import padlab  # isort: skip (it turns off ONNX Runtime's telemetry)
 
@@ -38,6 +33,7 @@ from padlab.runtime.classifier import Classifier
 from padlab.runtime.folder import read_detector, write_detector
 from padlab.runtime.imaging.boxes import judged_boxes
 from padlab.runtime.imaging.decode import Pixels, decode_image
+from padlab.runtime.modalities import FACE
 from padlab.runtime.spec import DetectorSpec, StoredDetector, Threshold
 from padlab.support.sessions import open_session
 
@@ -161,15 +157,12 @@ def folder(detector: padlab.Detector, faces: Path, frames: list[Path]) -> None:
     judge("times their own time", whole / own, most=1.25)
 
 
-def cold_start(detector: Path, photo: Path) -> None:
-    seconds = []
-    for _ in range(5):
-        started = time.perf_counter()
-        command = [sys.executable, "-m", "padlab", "score", detector, photo]
-        subprocess.run(command, check=True, capture_output=True)
-        seconds.append(time.perf_counter() - started)
-    print("padlab score on one image, as a new process")
-    judge("seconds", statistics.median(seconds), most=1.5)
+def ready_against_clip(clip: Path, photo: Path) -> None:
+    content = photo.read_bytes()
+    ready, plain = (padlab.Detector.load(own, threads=THREADS) for own in ("padlab-face", clip))
+    ms = medians({"ready": partial(ready.check, content), "clip": partial(plain.check, content)})
+    print(f"padlab-face's check of one JPEG: {ms['ready']:.1f} ms; clip's: {ms['clip']:.1f} ms")
+    judge("share of clip's time", ms["ready"] / ms["clip"], most=0.5)
 
 
 def main() -> None:
@@ -191,7 +184,7 @@ def main() -> None:
             classifiers(work, decode_image(photo))
             whole_check(detector, photo)
         folder(detector, arguments.faces, frames)
-        cold_start(work / "dino", photo)
+        ready_against_clip(work / "clip", photo)
 
 
 if __name__ == "__main__":
