@@ -58,7 +58,7 @@ def test_the_first_page_gives_each_real_detectors_verdict_and_worst_attack(tmp_p
     options += ["--by", "skin_tone", "--by", "sex", "--pdf", tmp_path / "a.pdf"]
     assert command("compare", *options, "--require", "apcer=5%", "--require", "bpcer=10%").code == 3
     first = texts(tmp_path / "a.pdf")[0]
-    for name, rate in zip(names, (68, 73), strict=True):
+    for name, let_in in zip(names, (28, 30), strict=True):
         assert f"{name}: not met." in first
-        assert f"The worst type is makeup, at {rate} in 100." in first
+        assert f"The worst type is makeup, at {let_in} of 41." in first
     assert "Signature" in first

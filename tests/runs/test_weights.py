@@ -64,7 +64,7 @@ def test_a_loss_gets_the_keywords_that_it_names(manifest, tmp_path):
         return torch.nn.functional.cross_entropy(logits, classes, reduction="none")
 
     options = SMALL | MODELS["finetune"] | {"loss": loss}
-    with pytest.raises(padlab.PadlabError, match="The loss asks for groups"):
+    with pytest.raises(padlab.PadlabError, match="The loss takes `groups`, so it needs a column"):
         padlab.train(manifest, out=tmp_path, **options)
     run = padlab.train(manifest, out=tmp_path, balance="tone", **options)
     assert set(torch.cat([groups for groups, _ in given]).tolist()) == {0, 1}
