@@ -205,7 +205,7 @@ def test_group_thresholds_on_the_command_line(tmp_path):
     live = table.filter(label="bona_fide")
     rejected = live["score"].to_numpy() < np.where(live["tone"] == ">=5", -0.5, 1)
     assert (found["overall"]["bpcer"]["errors"], found["warnings"]) == (rejected.sum(), [])
-    assert warned(as_json(*given, "dusky=0"), "A threshold was given for dusky, but no row")
+    assert warned(as_json(*given, "dusky=0"), "There is a threshold for dusky, but no row")
     assert "VALUE=T" in refusal(*given, "0.4")
     assert "VALUE=T" in refusal(*given, "light=low")
     assert "twice" in refusal(*given, "light=0", "--group-threshold", "Light=1")

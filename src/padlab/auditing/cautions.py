@@ -85,8 +85,9 @@ def unused_thresholds(names: Iterable[str], groups: pl.Series) -> Iterator[str]:
     lacking = [group for key, group in present.items() if key not in own]
     if unused and lacking:
         yield (
-            f"A threshold was given for {listing(unused)}, but no row is in such a group. The "
-            f"rows of {listing(lacking)} use the shared threshold. Check how the groups are spelt."
+            f"There is a threshold for {listing(unused)}, but no row is in such a group. The rows "
+            f"of {listing(lacking)} use the shared threshold. If these are the same groups, spell "
+            "them alike."
         )
 
 
