@@ -6,6 +6,7 @@ import signal
 import numpy as np
 import polars as pl
 import pytest
+from helpers import padlab as command
 
 import padlab
 from padlab import PadlabError
@@ -105,3 +106,13 @@ def test_a_service_that_is_down_is_not_sent_everything(manifest):
         10,
         14,
     )
+
+
+def test_the_command_fails_until_every_capture_has_an_answer(manifest, tmp_path):
+    vendor, out = tmp_path / "vendor.py", tmp_path / "scores.csv"
+    vendor.write_text("def check(path):\n    return 1 / int(path.read_text())\n")
+    score = ("score", f"{vendor}:check", manifest, "--out", out)
+    assert command(*score).code == 2
+    assert pl.read_csv(out)["code"].to_list() == ["lab_failure", *[None] * 13]
+    (tmp_path / "0.jpg").write_text("20")
+    assert command(*score).code == 0

@@ -3,7 +3,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Context, Option
+from typer import Argument, Context, Exit, Option
 
 import padlab
 from padlab.cli import options
@@ -64,6 +64,7 @@ def score(
         return
 
     from padlab.data.sources import input_files
+    from padlab.tables.columns import LAB_FAILURE
     from padlab.tables.write import require_csv_name, write_table
 
     samples = padlab.load_samples(inputs, labelled=False, **options.reading(context))
@@ -76,6 +77,8 @@ def score(
             log.info(f"Wrote {out}: {scores.height:,} captures.")
         else:
             _print_rows(scores.to_dicts())
+        if LAB_FAILURE in scores["code"]:
+            raise Exit(2)  # The table is incomplete, and score_with has already said why.
         return
     options.refuse_typed(context, ("retries",), "a detector of padlab's")
     if out:
