@@ -10,7 +10,7 @@ from padlab.metrics.rates import Rate
 from padlab.report.audit_page import audit_page
 from padlab.report.opening import answers
 from padlab.report.page import TextTable
-from padlab.report.wording import attacks_in_words, group_in_words, in_hundred, rounded
+from padlab.report.wording import attacks_in_words, change_text, group_in_words, in_hundred, rounded
 
 
 def live(errors, total, tone):
@@ -129,3 +129,8 @@ def test_an_unproven_limit_says_what_was_measured_and_what_to_collect():
         "video attacks on about 26 more people."
     )
     assert bpcer.endswith("collect live captures from about 26 more people with the tone “olive”.")
+
+
+def test_a_gap_that_has_at_least_doubled_is_given_as_a_multiple():
+    said = [change_text(reduction) for reduction in (0.25, -0.5, -1, -72)]
+    assert said == ["25% less", "50% more", "2.0 times as wide", "73.0 times as wide"]

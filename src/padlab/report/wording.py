@@ -191,6 +191,8 @@ def points(share: float | None, *, signed: bool = False, digits: int | None = No
 def change_text(reduction: float) -> str:
     if abs(reduction) < 0.005:
         return "the same"
+    if reduction <= -1:
+        return f"{1 - reduction:,.1f} times as wide"
     return f"{abs(reduction):.0%} {'less' if reduction > 0 else 'more'}"
 
 
