@@ -109,6 +109,16 @@ def test_a_bad_manifest_is_refused_before_anything_is_written(manifest, tmp_path
     assert not (tmp_path / "run").exists()
 
 
+def test_a_class_with_no_usable_capture_is_not_blamed_on_too_few_subjects(manifest, tmp_path):
+    rows = [{**row, "path": manifest.parent / row["path"]} for row in read_rows(manifest)]
+    for number, row in enumerate(rows):
+        if row["attack_type"]:
+            row["path"] = tmp_path / f"{number}.png"
+            row["path"].write_text(f"not picture {number}")
+    message = refusal("run", write_rows(tmp_path / "m.csv", rows), "--out", tmp_path / "a", *TINY)
+    assert "no attack captures in the train split. Those that were given could not be" in message
+
+
 def test_weights_that_cannot_be_downloaded_are_an_error(manifest, tmp_path, monkeypatch):
     def unreachable(*_):
         raise ConnectionError

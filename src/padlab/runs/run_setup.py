@@ -128,13 +128,14 @@ def settings_for(model: Model, settings: RunSettings, split: Split) -> RunSettin
 
 
 def require_enough_captures(
-    table: pl.DataFrame, point: OperatingPoint | None, *, live_only: bool = False
+    table: pl.DataFrame, point: OperatingPoint | None, *, live_only: bool = False, advice: str = ""
 ) -> None:
     """Raise PadlabError if train or dev lacks a class, or dev is too small for the threshold.
 
-    `point` is None if the threshold is fixed in advance and not chosen on dev.
+    `point` is None if the threshold is fixed in advance and not chosen on dev. `advice` replaces
+    the usual explanation of a missing class.
     """
-    fix = (
+    fix = advice or (
         "Train, dev and test must not share people, so a run needs at least two people, or three "
         "with a test set. Rows that share a subject, video or picture stay together, and your "
         f"rows form {table[UNIT].n_unique():,} such sets. Add subjects."

@@ -344,9 +344,12 @@ def make_job(
     setup, judged = with_checks(setup, usable, cache, rows.height - usable.height)
     if judged.height < rows.height:
         live_only = bool(is_bona_fide(rows).all())
-        require_enough_captures(
-            judged, point_of(setup.settings.operating_point), live_only=live_only
+        advice = (
+            "Those that were given could not be read or cropped, or failed a capture check. See "
+            "the warning above, and add captures that can be judged."
         )
+        point = point_of(setup.settings.operating_point)
+        require_enough_captures(judged, point, live_only=live_only, advice=advice)
     if setup.model.build:
         cache.enhance(usable, setup.preparation.views, setup.preparation.enhancement)
     train, dev = usable.filter(split="train"), usable.filter(split="dev")
