@@ -123,29 +123,31 @@ def settings_for(model: Model, settings: RunSettings, split: Split) -> RunSettin
         keeps_threshold = model.adapts and not settings.group_thresholds
         point = FIXED if keeps_threshold else WITHOUT_ATTACKS if live_only else "eer"
         settings = settings.model_copy(update={"operating_point": point})
-    require_enough_captures(table, point_of(settings.operating_point), live_only=live_only)
-    return settings
-
-
-def require_enough_captures(
-    table: pl.DataFrame, point: OperatingPoint | None, *, live_only: bool = False, advice: str = ""
-) -> None:
-    """Raise PadlabError if train or dev lacks a class, or dev is too small for the threshold.
-
-    `point` is None if the threshold is fixed in advance and not chosen on dev. `advice` replaces
-    the usual explanation of a missing class.
-    """
-    fix = advice or (
+    advice = (
         "Train, dev and test must not share people, so a run needs at least two people, or three "
         "with a test set. Rows that share a subject, video or picture stay together, and your "
         f"rows form {table[UNIT].n_unique():,} such sets. Add subjects."
     )
+    require_enough_captures(
+        table, point_of(settings.operating_point), live_only=live_only, advice=advice
+    )
+    return settings
+
+
+def require_enough_captures(
+    table: pl.DataFrame, point: OperatingPoint | None, *, live_only: bool, advice: str
+) -> None:
+    """Raise PadlabError if train or dev lacks a class, or dev is too small for the threshold.
+
+    `point` is None if the threshold is fixed in advance and not chosen on dev. `advice` tells
+    the user why a class may be missing, and what to do about it.
+    """
     dev = dev_rows(table)
     classes = {BONA_FIDE: "bona fide"} | ({} if live_only else {ATTACK: "attack"})
     for name, rows in (("train", table.filter(split="train")), ("dev", dev)):
         for label, word in classes.items():
             if not (rows["label"] == label).any():
-                raise PadlabError(f"There are no {word} captures in the {name} split. {fix}")
+                raise PadlabError(f"There are no {word} captures in the {name} split. {advice}")
     if point is None:
         return
     if live_only and point.kind != "bpcer":
