@@ -48,12 +48,17 @@ def test_the_graph_is_the_clip_that_timm_builds(padlab_face):
 
 
 def test_building_again_gives_the_shipped_hash_and_stays_near_fp32(padlab_face):
+    """The gap to fp32 is bounded over many captures, since one capture's gap is rounding noise.
+
+    Another processor, or one changed pixel, can move a capture's gap by more than 1 in log odds.
+    The root mean square stays between 0.5 and 0.8, and is about 2 if the weights lose one bit.
+    """
     assert bytes_digest(shipped._build()) == padlab_face.spec.files["classifier.onnx"]
-    exact = Classifier(shipped.graph("fp32"))
-    for name in ("webcam-1/000.jpg", "webcam-3/021.jpg"):
-        inputs = inputs_of(padlab_face, FIELD / name)
-        own = padlab_face.classifier.run(inputs).logit
-        assert own == pytest.approx(exact.run(inputs).logit, abs=1.5)
+    int8, fp32 = padlab_face.classifier, Classifier(shipped.graph("fp32"))
+    captures = [inputs_of(padlab_face, path) for path in sorted(FIELD.glob("*/*.jpg"))[1::4]]
+    gaps = np.array([int8.run(inputs).logit - fp32.run(inputs).logit for inputs in captures])
+    assert np.sqrt(np.mean(gaps**2)) < 1
+    assert abs(gaps.mean()) < 0.5
 
 
 def test_the_shipped_sums_give_the_shipped_head(padlab_face):
