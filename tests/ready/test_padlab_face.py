@@ -48,10 +48,11 @@ def test_the_graph_is_the_clip_that_timm_builds(padlab_face):
 
 
 def test_building_again_gives_the_shipped_hash_and_stays_near_fp32(padlab_face):
-    """The gap to fp32 is bounded over many captures, since one capture's gap is rounding noise.
+    """A capture's gap is its log odds in int8 minus its log odds in fp32.
 
-    Another processor, or one changed pixel, can move a capture's gap by more than 1 in log odds.
-    The root mean square stays between 0.5 and 0.8, and is about 2 if the weights lose one bit.
+    Rounding makes a single gap noisy: changing one pixel can move it by more than 1. So the test
+    bounds the gaps of many captures together. Their root mean square is about 0.6, and rises to
+    about 2 if the weights lose one bit of precision.
     """
     assert bytes_digest(shipped._build()) == padlab_face.spec.files["classifier.onnx"]
     int8, fp32 = padlab_face.classifier, Classifier(shipped.graph("fp32"))
