@@ -24,6 +24,7 @@ from padlab.server.schemas import Description, Refusal, Verdict
 from padlab.server.settings import ServiceSettings
 from padlab.server.uploads import Uploads
 from padlab.support.errors import PadlabError, listing
+from padlab.support.progress import log
 from padlab.support.validation import first_fault
 from padlab.support.version import padlab_version
 
@@ -56,7 +57,7 @@ _REFUSALS: dict[int | str, dict[str, Any]] = {
         413: "The capture exceeds a limit on bytes, pixels or seconds.",
         415: "The body is text, such as JSON or Base64, and not the capture's own bytes.",
         422: "A parameter is wrong, or the detector needs a group.",
-        503: "The queue is full, or the service is stopping.",
+        503: "The queue is full, memory ran out, or the service is stopping.",
     }.items()
 }
 
@@ -226,6 +227,12 @@ def _answer_refusals(app: FastAPI, metrics: Metrics) -> None:
     async def refuse_parameter(_: Request, error: RequestValidationError) -> Response:
         metrics.refused(422)
         return JSONResponse({"detail": f"{first_fault(error.errors())}."}, 422)
+
+    @app.exception_handler(MemoryError)
+    async def refuse_for_memory(request: Request, _: MemoryError) -> Response:
+        log.warning("The service ran out of memory. Lower --workers or --max-megapixels.")
+        detail = "The service ran out of memory. Try again shortly."
+        return await refuse(request, HTTPException(503, detail, {"Retry-After": "1"}))
 
     @app.exception_handler(ClientDisconnect)
     async def ignore_disconnect(_: Request, __: ClientDisconnect) -> Response:

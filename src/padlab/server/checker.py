@@ -1,9 +1,11 @@
 """A bounded queue in front of a detector."""
 
 import asyncio
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from typing import TypeVar
 
 from fastapi import HTTPException
 
@@ -16,6 +18,11 @@ from padlab.server.preview import preview_of
 from padlab.server.schemas import Preview
 from padlab.server.settings import ServiceSettings
 from padlab.support.errors import CaptureError, OversizeError
+
+T = TypeVar("T")
+
+_NO_MEMORY = re.compile("bad.alloc|failed to allocate|out of memory|can't start new thread", re.I)
+"""ONNX Runtime, OpenCV and Python's threads have no error class for a lack of memory."""
 
 
 class Checker:
@@ -46,20 +53,20 @@ class Checker:
         self, files: Sequence[bytes], group: str | None, box: Box | None, *, every_frame: bool
     ) -> Result:
         """Judge one image, one video, or the stills of a burst."""
-        loop = asyncio.get_running_loop()
         try:
-            await loop.run_in_executor(self._header_readers, self._check_limits, files)
+            await _run_on(self._header_readers, lambda: self._check_limits(files))
         except OversizeError as error:
             raise HTTPException(413, str(error)) from None
         except CaptureError as error:
             return Result.declined(error, self._detector.threshold_for(group))
-        return await loop.run_in_executor(
-            self._workers, self._judge, files, group, box, every_frame
-        )
+        return await self.run(lambda: self._judge(files, group, box, every_frame))
 
     async def preview(self, files: Sequence[bytes], result: Result) -> Preview | None:
-        loop = asyncio.get_running_loop()
-        return await loop.run_in_executor(self._workers, preview_of, files, result)
+        return await self.run(lambda: preview_of(files, result))
+
+    async def run(self, work: Callable[[], T]) -> T:
+        """Wait for a free worker, and do the work there."""
+        return await _run_on(self._workers, work)
 
     def close(self) -> None:
         self._workers.shutdown(cancel_futures=True)
@@ -101,3 +108,14 @@ class Checker:
             )
         capture = files if len(files) > 1 else files[0]
         return self._detector.check(capture, group=group, box=box, frames=frames)
+
+
+async def _run_on(threads: ThreadPoolExecutor, work: Callable[[], T]) -> T:
+    """Do the work on one of the threads. Any library's lack of memory raises MemoryError."""
+    try:
+        return await asyncio.get_running_loop().run_in_executor(threads, work)
+    except Exception as error:
+        cause = error.__cause__ or error
+        if isinstance(cause, MemoryError) or _NO_MEMORY.search(str(cause)):
+            raise MemoryError from error
+        raise
