@@ -13,7 +13,7 @@ from padlab.runtime.imaging.finders import FinderKind, StoredFinder
 from padlab.runtime.imaging.preparation import Preparation
 from padlab.support.errors import Code
 
-FORMAT: Final = 3
+FORMAT: Final = 4
 CLASSIFIER_FILE = "classifier.onnx"
 
 WITHOUT_ATTACKS = "bpcer=0.05"
