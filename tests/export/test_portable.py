@@ -17,6 +17,7 @@ from warmth import flat, score_of, write_warmth
 import padlab
 from padlab.export.portable.verdict import CODES, DECISIONS
 from padlab.runtime.checking.checks import BUILT_IN
+from padlab.runtime.checking.limits import CheckLimits
 from padlab.runtime.imaging.decode import decode_image
 from padlab.runtime.modalities import FINGER
 
@@ -30,7 +31,7 @@ def verdicts(file):
     codes = json.loads(session.get_modelmeta().custom_metadata_map["codes"])
 
     def of(image):
-        decision, score, code, box = session.run(None, {"image": np.ascontiguousarray(image)})
+        decision, score, code, box, _ = session.run(None, {"image": np.ascontiguousarray(image)})
         return DECISIONS[decision], codes[str(code)]["code"] if code else None, float(score), box
 
     return of
@@ -85,6 +86,24 @@ def test_what_cannot_be_exported_is_refused_with_the_reason(tmp_path):
         pytest.approx(score_of(-12)),
         [0, 0, 64, 48],
     )
+
+
+def test_the_last_output_says_whether_the_classifier_has_judged(tmp_path):
+    limits = CheckLimits(clear_attack=0.1)
+    folder = write_warmth(tmp_path / "warmth", checks=("too_dark",), limits=limits)
+    session = onnxruntime.InferenceSession(padlab.export_portable(folder, tmp_path / "a.onnx").path)
+    last = session.get_outputs()[-1]
+    assert (last.name, last.type) == ("scored", "tensor(int32)")
+
+    def outcome(colour):
+        image = np.full((48, 64, 3), colour, np.uint8)
+        decision, _, code, _, scored = session.run(None, {"image": image})
+        return CODES[code] or DECISIONS[decision], scored
+
+    assert outcome((200, 180, 160)) == ("bona_fide", 1)
+    assert outcome((100, 150, 200)) == ("attack", 1)
+    assert outcome((115, 120, 125)) == ("too_dark", 1)
+    assert outcome((30, 20, 10)) == ("too_dark", 0)
 
 
 @needs_shared

@@ -17,7 +17,7 @@ from padlab.support.options import option
 from padlab.support.version import padlab_version
 
 IMAGE = "image"
-OUTPUTS = {"decision": [], "score": [], "code": [], "box": [4]}
+OUTPUTS = {"decision": [], "score": [], "code": [], "box": [4], "scored": []}
 
 
 def portable_model(stored: StoredDetector, *, whole: bool, fast_operators: bool) -> bytes:

@@ -67,7 +67,10 @@ def _first_nonzero(codes: Any) -> Any:
 
 
 class VerdictGraph:
-    """Traces a detector's verdict. Each stage returns a code's number, a score and a box."""
+    """Traces a detector's verdict.
+
+    Each stage returns a code's number, a score, a box, and whether the classifier has run.
+    """
 
     def __init__(self, stored: StoredDetector, image: Traced, *, whole: bool) -> None:
         self._stored, self._spec, self._image = stored, stored.spec, image
@@ -78,14 +81,18 @@ class VerdictGraph:
         self._whole = whole or finder is None
 
     def outputs(self) -> list[Any]:
-        """Return the decision, the score, the code and the box."""
-        code, score, box = self._of_whole_picture() if self._whole else self._of_found_regions()
+        """Return the decision, the score, the code, the box and `scored`."""
+        judged = self._of_whole_picture() if self._whole else self._of_found_regions()
+        code, score, box, scored = judged
         is_accepted = (score >= self._spec.threshold.value).astype(np.float64)
         decision = choose(code > 0, lambda: DECISIONS.index("no_decision"), lambda: is_accepted)
         score = choose(code > 0, lambda: np.nan, lambda: score)
-        types = (np.int32, np.float32, np.int32, np.float32)
         return [
-            own.astype(kind) for own, kind in zip((decision, score, code, box), types, strict=True)
+            decision.astype(np.int32),
+            score.astype(np.float32),
+            code.astype(np.int32),
+            box.astype(np.float32),
+            scored.astype(np.int32),
         ]
 
     def _shot(self, boxes: Traced | None = None, index: Any = 0) -> Shot:
@@ -116,7 +123,7 @@ class VerdictGraph:
             causes = causes_of_nothing_found(self._spec.checks, self._shot())
             code = _first_code((check.code, holds) for check, holds in causes)
             usual = CODES.index(modality_named(self._spec.modality).not_found.code)
-            return choose(code > 0, lambda: code, lambda: usual), np.nan, np.zeros(4)
+            return choose(code > 0, lambda: code, lambda: usual), np.nan, np.zeros(4), False
 
         return branch(found.length() > 0, of_counted, of_nothing)
 
@@ -126,7 +133,9 @@ class VerdictGraph:
             return [_first_code((check.code, check.fails(shot)) for check in self._checks)]
 
         code = _first_nonzero(loop(boxes.length(), failed_check)[0])
-        return branch(code > 0, lambda: (code, np.nan, boxes.take(0)), lambda: self._scored(boxes))
+        return branch(
+            code > 0, lambda: (code, np.nan, boxes.take(0), False), lambda: self._scored(boxes)
+        )
 
     def _scored(self, boxes: Any) -> Sequence[Any]:
         spec, limits = self._spec, self._spec.limits
@@ -160,4 +169,4 @@ class VerdictGraph:
                 1 - np.max(is_clear)
             )
             code = code + borderline_code * (code <= 0).astype(np.float64)
-        return code, scores.take(lowest), boxes.take(lowest)
+        return code, scores.take(lowest), boxes.take(lowest), True
