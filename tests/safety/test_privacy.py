@@ -134,10 +134,10 @@ def test_a_vendors_reason_does_not_bring_names_into_a_report(tmp_path):
             "path": f"in/{SURNAME}{n}.jpg",
             "subject": f"{SURNAME}-{n}",
             "label": "live",
-            "score": "" if n < 2 else 1,
-            "reason": f"no face in /srv/in/{SURNAME}{n}.jpg ({SURNAME}-{n})" if n < 2 else "",
+            "score": "" if n < 5 else 1,
+            "reason": f"no face in /srv/in/{SURNAME}{n}.jpg ({SURNAME}-{n})" if n < 5 else "",
         }
-        for n in range(5)
+        for n in range(8)
     ]
     audit = padlab.audit(write_rows(tmp_path / "scores.csv", rows), threshold=0.5)
     page = audit.save(tmp_path / "audit").read_text()

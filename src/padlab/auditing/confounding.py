@@ -1,7 +1,7 @@
 """Finding confounders: attributes so associated with a grouping that either could explain a gap."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from padlab.auditing.columns import MOST_GROUPS, Coded, code_groups
 from padlab.metrics.rates import Codes
 from padlab.tables.columns import attribute_columns
 from padlab.tables.read import Table
+from padlab.tables.sharing import personal_values, stands_for_subject
 
 STRONG = 0.3
 """An association gets a warning if its Cramér's V is at least this."""
@@ -26,9 +27,11 @@ class Confounder:
     value: str
     share: float
     share_elsewhere: float
+    is_personal: bool = False
+    """Whether `value` may name a person, in which case a report gives no example."""
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+        return {name: own for name, own in vars(self).items() if name != "is_personal"}
 
 
 def find_confounders(
@@ -49,8 +52,10 @@ def find_confounders(
             continue
         groups, values = code_groups(cells, columns), code_groups(cells, [other])
         association = _association(groups, values, cells.frame["_rows"].to_numpy(), other)
-        if association and association.cramers_v >= STRONG:
-            found.append(association)
+        # A column of names goes with every trait of a person, and explains none of them.
+        if association and association.cramers_v >= STRONG and not stands_for_subject(frame, other):
+            is_personal = association.value in personal_values(frame, other)
+            found.append(replace(association, is_personal=is_personal))
     return sorted(found, key=lambda confounder: (-confounder.cramers_v, confounder.column))
 
 

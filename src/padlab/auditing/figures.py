@@ -21,6 +21,7 @@ from padlab.auditing.groups import (
     summarise_groups,
 )
 from padlab.auditing.merging import Merges
+from padlab.auditing.privacy import personal_in_report
 from padlab.auditing.requirements import NotShownReason
 from padlab.auditing.result import AuditFigures, NonResponses, ThresholdSource, Transactions, Videos
 from padlab.auditing.roles import NO_ROLE, SEARCHED, STATUS, columns_read_as, roles_of
@@ -39,6 +40,7 @@ from padlab.tables.columns import MEASURES, TAGS, is_synthetic, visible_columns
 from padlab.tables.labels import ATTACK
 from padlab.tables.names import merge_notes
 from padlab.tables.read import Table
+from padlab.tables.sharing import personal_values
 from padlab.tables.values import as_names
 
 
@@ -148,6 +150,7 @@ def audit_selection(
         search=found,
         non_responses=_non_responses(frame),
         excluded=selection.excluded,
+        personal_columns=personal_in_report(selection, rule, grouped, found),
     )
     if best:
         of_all, by_group = summaries(best)
@@ -195,17 +198,20 @@ def _column_questions(
 def _non_responses(frame: pl.DataFrame) -> list[NonResponses]:
     """Count the non-responses by their reason, with the most common reason first."""
     is_attack = pl.col("label") == ATTACK
+    rows = _without_names(frame.filter(pl.col("score").is_nan()))
+    personal = personal_values(rows, STATED_REASON)
     counts = (
-        _without_names(frame.filter(pl.col("score").is_nan()))
-        .group_by(STATED_REASON)
+        rows.group_by(STATED_REASON)
         .agg(bona_fide=(~is_attack).sum(), attacks=is_attack.sum())
         .sort(pl.col("bona_fide") + pl.col("attacks"), STATED_REASON, descending=[True, False])
     )
-    return [NonResponses(*row) for row in counts.rows()]
+    return [
+        NonResponses(why, live, attacks, why in personal) for why, live, attacks in counts.rows()
+    ]
 
 
 def _without_names(rows: pl.DataFrame) -> pl.DataFrame:
-    """Take each row's own file and person out of its reason, which a report prints."""
+    """Take each row's own file and person out of its reason, so that reasons can be counted."""
 
     def plain(reason: str | None, path: str | None, subject: str | None) -> str | None:
         file = PurePath(path).name if path else None

@@ -1,7 +1,7 @@
 """An audit's figures."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, Self, TypeAlias
 
@@ -18,7 +18,6 @@ from padlab.auditing.summary import Summary
 from padlab.metrics.rates import percent
 from padlab.metrics.requirements import Outcome, Requirement, all_of
 from padlab.support.errors import listing
-from padlab.tables.names import names_people
 
 ThresholdSource: TypeAlias = Literal["given", "dev", "test", "decisions"]
 
@@ -61,6 +60,11 @@ class NonResponses:
     """The reason is in the detector's own words. It is None if the detector gave none."""
     bona_fide: int
     attacks: int
+    is_personal: bool = False
+    """Whether so few people got this reason that it may name them. No report then prints it."""
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"reason": self.reason, "bona_fide": self.bona_fide, "attacks": self.attacks}
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -95,11 +99,8 @@ class AuditFigures:
     search: Search | None = None
     excluded: Sequence[str] = ()
     """These captures were left out because the laboratory could not get them scored."""
-
-    @property
-    def names_people(self) -> bool:
-        """Return whether the report names people or files, by a grouping or an excluded capture."""
-        return bool(self.excluded) or names_people(self.groups)
+    personal_columns: Sequence[str] = ()
+    """A report prints values of these columns that may name people, so it is kept private."""
 
     @property
     def judged(self) -> Self:
@@ -189,7 +190,7 @@ class AuditFigures:
             "per_transaction": self.transactions.to_dict() if self.transactions else None,
             "search": self.search.to_dict() if self.search else None,
             "read_as": dict(self.read_as),
-            "non_responses": [asdict(own) for own in self.non_responses],
+            "non_responses": [own.to_dict() for own in self.non_responses],
             "excluded": list(self.excluded),
         }
 

@@ -10,6 +10,7 @@ from padlab.metrics.rates import Codes, Mask
 from padlab.tables.columns import attribute_columns
 from padlab.tables.ranges import measurements, range_edges
 from padlab.tables.read import Table
+from padlab.tables.sharing import stands_for_subject
 
 _CUT_SHARES = (0.1, 0.25, 0.5, 0.75, 0.9)
 
@@ -36,7 +37,10 @@ class Attribute:
 
 
 def attributes_of(table: Table, skipped: Sequence[str]) -> Iterator[Attribute]:
-    """Yield the attributes that vary among the rows, except those with too many values to group."""
+    """Yield the attributes that vary among the rows.
+
+    Those with too many values to group are left out, and so are those that only name the subject.
+    """
     for column in (name for name in attribute_columns(table.frame) if name not in skipped):
         cells = table.frame[column]
         if (numbers := measurements(cells)) is not None:
@@ -54,6 +58,8 @@ def attributes_of(table: Table, skipped: Sequence[str]) -> Iterator[Attribute]:
             if cuts:
                 yield Attribute(column, levels, conditions)
         elif 1 < cells.drop_nulls().n_unique() <= MOST_GROUPS:
+            if stands_for_subject(table.frame, column):
+                continue
             coded = code_groups(table, [column])
             conditions = [SliceCondition(column, name, (n,)) for n, name in enumerate(coded.names)]
             yield Attribute(column, coded.codes, conditions)

@@ -19,6 +19,7 @@ from padlab.support.options import option
 from padlab.tables.columns import TRANSACTION
 from padlab.tables.decisions import truth_of
 from padlab.tables.labels import ATTACK
+from padlab.tables.sharing import personal_values
 
 _MOST_VALUES = 1000
 """A column with more distinct values in its first rows is taken for an id or a measurement."""
@@ -194,12 +195,14 @@ def possible_attack_types(
                 mapping = option("columns", {"attack_type": header})
                 advice = f"If it gives the type of attack, pass {mapping}. {advice}"
             if kinds.height * _chance_of(*own, errors, total) < _FALSE_ALARM_RATE:
-                yield DetailedWarning(
-                    f"Of the {own[1]:,} attacks whose '{header}' is {kind['value'] or 'empty'}, "
-                    f"{own[0]:,} got in. That is over the limit, which must hold for each type "
-                    "of attack.",
-                    f"{advice} {_or_ignore(header)}",
+                value = kind["value"] or "empty"
+                shown = "one value" if kind["value"] in personal_values(rows, name) else value
+                fact, whole = (
+                    f"Of the {own[1]:,} attacks whose '{header}' is {word}, {own[0]:,} got in. "
+                    "That is over the limit, which must hold for each type of attack."
+                    for word in (shown, value)
                 )
+                yield DetailedWarning(fact, whole=f"{whole} {advice} {_or_ignore(header)}")
                 break
 
 

@@ -23,8 +23,8 @@ from padlab.report.page import Block, Figure, Page, QuestionAndAnswer, Section, 
 from padlab.report.plotting import COLOURS, short_label, styled
 from padlab.report.wording import column_in_words, name_in_words
 from padlab.tables.columns import CONDITION, LAB_FAILURE, SEVERITY
-from padlab.tables.names import names_people
 from padlab.tables.ranges import in_order
+from padlab.tables.sharing import personal_columns
 from padlab.tables.write import write_report_table
 
 SIMULATED = (
@@ -50,8 +50,6 @@ def write_stress_page(
     samples: Samples,
     folder: Path,
 ) -> None:
-    private = names_people(rates["column"].drop_nulls().unique())
-    write_report_table(rates, folder / "tables" / "all-rates.csv", private=private)
     warnings = [SIMULATED, SYNTHETIC] if samples.synthetic else [SIMULATED]
     if lost := (scores["code"] == LAB_FAILURE).sum():
         warnings.append(f"The function failed on {lost:,} pictures, which no rate counts.")
@@ -62,10 +60,11 @@ def write_stress_page(
     ]
     sections.append(Section("Method", [_METHOD, _severities(rates)]))
     answer = QuestionAndAnswer("What breaks it, and for whom?", break_lines(rates, breaks))
-    write_page(
-        Page(f"Stress test of {detector}", sections, warnings, answers=[answer], private=private),
-        folder,
-    )
+    personal = personal_columns(scores, rates["column"].unique(maintain_order=True))
+    title = f"Stress test of {detector}"
+    page = Page(title, sections, warnings, answers=[answer], personal_columns=personal)
+    write_report_table(rates, folder / "tables" / "all-rates.csv", private=page.private)
+    write_page(page, folder)
 
 
 def _conditions(rates: pl.DataFrame) -> list[str]:

@@ -89,7 +89,7 @@ def audit_page(
         opening.answers(alone),
         [opening.summary_table(alone), opening.summary_plot(alone)],
         audit.notes,
-        private=audit.names_people,
+        personal_columns=audit.personal_columns,
     )
 
 

@@ -46,7 +46,7 @@ def comparison_page(result: ComparisonFigures, title: str | None) -> Page:
         opening.answers(audits),
         [opening.summary_table(audits), opening.summary_plot(audits)],
         result.notes,
-        private=first.names_people,
+        personal_columns=sorted({c for audit in audits.values() for c in audit.personal_columns}),
     )
 
 

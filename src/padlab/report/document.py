@@ -37,4 +37,5 @@ def write_document(
     page = replace(page, sections=[*page.sections, Section("Inputs and command", record)])
     sign_off = SignOff(_STATEMENT, version)
     write_file(path, page_pdf(page, sign_off), private=page.private)
+    page.say_if_private()
     return path

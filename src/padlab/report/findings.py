@@ -17,6 +17,7 @@ from padlab.report.wording import (
     margin_text,
     more_people,
 )
+from padlab.support.advice import DetailedWarning
 from padlab.support.errors import listing
 from padlab.tables.names import value_key
 
@@ -113,14 +114,15 @@ def _confounding(column: str, grouping: Grouping) -> Iterator[str]:
         return
     strongest, *others = grouping.confounders
     name, other = column_in_words(column), column_in_words(strongest.column)
-    text = (
-        f"The grouping by {name} is confounded with {other}: {strongest.share:.0%} of the "
-        f"captures {group_in_words(column, strongest.group)} are captures "
-        f"{group_in_words(strongest.column, strongest.value)}, against "
-        f"{strongest.share_elsewhere:.0%} of the others. A difference by {name} may come from "
-        f"{other} instead."
+    opening = f"The grouping by {name} is confounded with {other}"
+    example = (
+        f"{strongest.share:.0%} of the captures {group_in_words(column, strongest.group)} are "
+        f"captures {group_in_words(strongest.column, strongest.value)}, against "
+        f"{strongest.share_elsewhere:.0%} of the others"
     )
+    ending = f"A difference by {name} may come from {other} instead."
     if others:
         names = joined([column_in_words(own.column) for own in others], 8)
-        text += f" It is also confounded with {names}."
-    yield text
+        ending += f" It is also confounded with {names}."
+    whole = f"{opening}: {example}. {ending}"
+    yield DetailedWarning(f"{opening}. {ending}", whole=whole) if strongest.is_personal else whole

@@ -43,6 +43,7 @@ def write_page(page: Page, folder: Path) -> Path:
     for stale in listed_files(folder) - set(files):
         (folder / stale).unlink(missing_ok=True)
     write(path, html)
+    page.say_if_private()
     return path
 
 

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeAlias
 
 from padlab.support.advice import fact_of, facts
-from padlab.support.progress import printable
+from padlab.support.errors import listing
+from padlab.support.progress import log, printable
+from padlab.tables.sharing import FEWEST_SHARERS
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -104,12 +106,26 @@ class Page:
     """Lesser warnings, which follow the answers."""
     details: Sequence[tuple[str, str]] = ()
     """Labels and values under the title, such as the client."""
-    private: bool = False
-    """Whether the page names people, as rates by subject do. Only its owner may then read it."""
+    personal_columns: Sequence[str] = ()
+    """The page prints values of these columns that may name people: see `tables.sharing`."""
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "warnings", facts(self.warnings))
-        object.__setattr__(self, "notes", facts(self.notes))
+        for name in ("warnings", "findings", "notes"):
+            object.__setattr__(self, name, facts(getattr(self, name)))
+
+    @property
+    def private(self) -> bool:
+        """Return whether only the owner may read the page's files."""
+        return bool(self.personal_columns)
+
+    def say_if_private(self) -> None:
+        """Warn the user, since a file's permissions do not travel with a copy of it."""
+        if self.private:
+            log.info(
+                "Only you can read this report, because it may name people. It prints values of "
+                f"{listing(self.personal_columns)} that fewer than {FEWEST_SHARERS} named subjects "
+                "share. Check them before you pass it on."
+            )
 
     @property
     def blocks(self) -> list[Block]:

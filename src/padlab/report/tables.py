@@ -247,14 +247,19 @@ def roles_table(audit: AuditFigures, name: str = "") -> TextTable:
     return TextTable("", caption, ("Column", "Role"), rows)
 
 
-def non_response_tables(audit: AuditFigures) -> list[TextTable]:
-    shown, rest = audit.non_responses[:_MOST_REASONS], audit.non_responses[_MOST_REASONS:]
+def non_response_tables(audit: AuditFigures, *, for_owner: bool = False) -> list[TextTable]:
+    """Count the non-responses by reason. Only the owner is shown reasons that may name people."""
+    shown = [own for own in audit.non_responses if for_owner or not own.is_personal]
+    shown = shown[:_MOST_REASONS]
+    rest = [own for own in audit.non_responses if own not in shown]
     counts = [(own.reason or "no reason given", own.bona_fide, own.attacks) for own in shown]
     if rest:
         totals = sum(own.bona_fide for own in rest), sum(own.attacks for own in rest)
-        counts.append((f"{len(rest):,} other reasons", *totals))
+        counts.append((wording.counted(len(rest), "other reason"), *totals))
     rows = [(reason, f"{live:,}", f"{attacks:,}") for reason, live, attacks in counts]
     caption = "The reasons that the detector gave, with the numbers of captures."
+    if rest:
+        caption += " The JSON file lists every reason, including those that may name a person."
     excluded = "Captures that the laboratory left out, because it could not get a score for them."
     return [
         TextTable("non-responses", caption, ("Reason", "Bona fide", "Attacks"), rows),

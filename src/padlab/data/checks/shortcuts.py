@@ -1,14 +1,17 @@
 """Find shortcuts: properties such as the camera or file size that alone predict the class."""
 
-from dataclasses import dataclass
+from collections.abc import Container
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 import scipy
 
 from padlab.data.file_facts import FILE_BYTES, FILE_TYPE, HEIGHT, PROBLEM, WIDTH
+from padlab.support.advice import DetailedWarning
 from padlab.tables.columns import ROOT
 from padlab.tables.labels import BONA_FIDE
+from padlab.tables.sharing import personal_values
 
 _LEAST_ACCURACY = 0.65
 # Real attacks are blurred or show moiré, which by itself changes a file's size somewhat.
@@ -49,6 +52,7 @@ def find_shortcuts(table: pl.DataFrame) -> list[str]:
         for column, name in _SOURCE_COLUMNS.items()
         if column in rows.columns
     }
+    columns = {name: column for column, name in _SOURCE_COLUMNS.items()}
     if has_facts:
         rules["Picture size"] = (
             shortcut_by_value(rows, pl.format("{}×{}", WIDTH, HEIGHT))
@@ -62,11 +66,21 @@ def find_shortcuts(table: pl.DataFrame) -> list[str]:
             rows, pl.col(FILE_BYTES), "at most {:,.0f} bytes", _LEAST_ACCURACY_OF_BYTES
         )
     return [
-        f"{name} alone predicts the class with {rule}. A detector can learn that shortcut in "
-        "place of the attack, which flatters the figures."
+        _warning(name, rule, personal_values(rows, columns[name]) if name in columns else ())
         for name, rule in rules.items()
         if rule
     ]
+
+
+def _warning(name: str, rule: Shortcut, personal: Container[str]) -> str:
+    """Describe a shortcut. A report leaves out its example if that is among `personal`."""
+    shown = replace(rule, example="from one source") if rule.example in personal else rule
+    fact, whole = (
+        f"{name} alone predicts the class with {own}. A detector can learn that shortcut in place "
+        "of the attack, which flatters the figures."
+        for own in (shown, rule)
+    )
+    return DetailedWarning(fact, whole=whole)
 
 
 def one_per_capture(table: pl.DataFrame) -> pl.DataFrame:
