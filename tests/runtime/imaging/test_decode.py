@@ -52,6 +52,7 @@ FORMS = {
     "bmp": encoded(SCENE, "BMP"),
     "tiff": encoded(SCENE, "TIFF", compression="tiff_lzw"),
     "heic": encoded(SCENE, "HEIF", quality=95),
+    "avif": encoded(SCENE, "AVIF", quality=95),
     "profile": encoded(
         SCENE, "PNG", icc_profile=ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
     ),
@@ -85,7 +86,7 @@ def test_every_format_gets_the_same_decision(tiny_run):
     assert np.ptp([result.score for result in results]) < 0.05
 
 
-@pytest.mark.parametrize("format", ["JPEG", "PNG", "WEBP", "TIFF", "HEIF"])
+@pytest.mark.parametrize("format", ["JPEG", "PNG", "WEBP", "TIFF", "HEIF", "AVIF"])
 @pytest.mark.parametrize("orientation", STORED)
 def test_every_orientation_comes_out_upright(format, orientation):
     exif = Image.Exif()
@@ -133,12 +134,64 @@ def test_a_huge_declared_size_is_refused_under_a_memory_cap(tiny_run, tmp_path):
     assert "no_decision  image too large" in outcome.stdout
 
 
+DECODE_WITH_LITTLE_MEMORY = """
+import pathlib, resource, sys
+from padlab.runtime.imaging.decode import decode_image
+from padlab.support.errors import CaptureError
+
+def outcome(file):
+    try:
+        return str(decode_image(file).shape)
+    except (CaptureError, MemoryError) as error:
+        return "memory" if isinstance(error, MemoryError) else str(error)
+
+decode_image(sys.argv[1])
+for file in sys.argv[2:]:
+    for spare in (2, 5, 9, 12, 16, 2000):
+        used = int(pathlib.Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
+        resource.setrlimit(resource.RLIMIT_AS, (used + spare * 2**20, resource.RLIM_INFINITY))
+        said = outcome(file)
+        resource.setrlimit(resource.RLIMIT_AS, (resource.RLIM_INFINITY,) * 2)
+        print(said)
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the cap")
+def test_a_lack_of_memory_is_never_blamed_on_the_picture(tmp_path):
+    scene = cv2.resize(SCENE, (1600, 1200))
+    contents = [
+        FORMS["heic"],
+        encoded(scene, "JPEG", progressive=True, subsampling=0),
+        encoded(scene, "WEBP", method=0),
+        encoded(scene, "AVIF", speed=10),
+        encoded(scene, "HEIF", enc_params={"preset": "ultrafast"}),
+    ]
+    files = [tmp_path / str(number) for number in range(len(contents))]
+    for file, content in zip(files, contents, strict=True):
+        file.write_bytes(content)
+    command = [sys.executable, "-c", DECODE_WITH_LITTLE_MEMORY, *files]
+    # With this setting, glibc gives freed memory back, so that each decode must ask for its own.
+    returning = os.environ | {"MALLOC_MMAP_THRESHOLD_": "65536", "MALLOC_ARENA_MAX": "1"}
+    said = subprocess.run(command, capture_output=True, text=True, env=returning, check=True).stdout
+    assert set(said.splitlines()) == {"memory", "(1200, 1600, 3)"}
+
+
+@pytest.mark.parametrize("options", [{}, {"lossless": True}, {"xmp": b"extended"}])
+def test_a_damaged_webp_is_too_large_exactly_if_its_stated_size_is(options):
+    damaged = encoded(SCENE, "WEBP", **options)[:60]
+    with pytest.raises(CaptureError, match="unreadable"):
+        decode_image(damaged, max_pixels=96 * 64)
+    with pytest.raises(CaptureError, match="too large"):
+        decode_image(damaged, max_pixels=96 * 64 - 1)
+
+
 def test_bad_files_become_rows_and_the_batch_goes_on(tiny_run, tmp_path):
     files = {"a.jpg": b"", "b.jpg": FORMS["jpeg"][:700], "c.png": declaring(50_000)}
-    for name, content in {**files, "d.HEIC": FORMS["heic"], "._d.jpg": b"junk"}.items():
+    good = {"d.HEIC": FORMS["heic"], "e.HIF": FORMS["heic"], "f.avif": FORMS["avif"]}
+    for name, content in {**files, **good, "._d.jpg": b"junk"}.items():
         (tmp_path / name).write_bytes(content)
     assert padlab("score", tiny_run / "detector", tmp_path, "--out", tmp_path / "s.csv").code == 0
     rows = read_rows(tmp_path / "s.csv")
-    assert [row["decision"] for row in rows] == ["no_decision"] * 3 + ["bona_fide"]
+    assert [row["decision"] for row in rows] == ["no_decision"] * 3 + ["bona_fide"] * 3
     for row, word in zip(rows, ("empty", "truncated", "too large"), strict=False):
         assert word in row["reason"].lower()

@@ -2,8 +2,11 @@ import io
 
 import av
 import numpy as np
+import pillow_heif
 import pytest
+from PIL import Image
 
+from padlab.runtime.imaging.decode import ReduciblePicture, decode_image
 from padlab.runtime.imaging.hdr import HLG, PQ, tone_mapped
 from padlab.runtime.imaging.video import read_frames
 
@@ -42,3 +45,36 @@ def test_a_clip_that_is_tagged_as_hdr_is_tone_mapped(transfer):
     [(_, shown)] = read_frames(file.getvalue(), [0])
     assert shown[16, 16] == pytest.approx(tone_mapped(skin, transfer)[0, 0].astype(int), abs=3)
     assert int(shown[16, 16, 0]) - shown[16, 16, 2] > 1.25 * 255 * (0.5 - 0.39)
+
+
+def hdr_heic(signal, transfer, **options):
+    file, size = io.BytesIO(), signal.shape[1::-1]
+    colour = {"color_primaries": 9, "matrix_coefficients": 9, "transfer_characteristics": transfer}
+    photo = pillow_heif.from_bytes("RGB;16", size, signal.tobytes())
+    photo.save(file, quality=-1, chroma=444, full_range_flag=1, **colour, **options)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize("transfer", [HLG, PQ])
+def test_an_hdr_heic_photo_is_tone_mapped_as_a_clip_is(transfer, tmp_path):
+    ramp = np.linspace(0.7, 1.1, 96)[:, None, None] * np.ones((1, 66, 1))
+    signal = (ramp * signal_of((0.5, 0.44, 0.39))).astype(np.uint16)
+    (tmp_path / "photo.hif").write_bytes(content := hdr_heic(signal, transfer))
+    expected = tone_mapped(signal, transfer).astype(int)
+    for source in (content, tmp_path / "photo.hif"):
+        assert np.abs(decode_image(source) - expected).max() <= 2
+        assert np.abs(ReduciblePicture(source).reduced(2) - expected[::2, ::2]).max() <= 3
+    assert np.abs(decode_image(Image.open(io.BytesIO(content))) - expected).max() <= 6
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    turned = decode_image(hdr_heic(signal, transfer, exif=exif.tobytes()))
+    assert np.abs(turned - np.rot90(expected, -1)).max() <= 2
+
+
+@pytest.mark.parametrize("transfer", [HLG, PQ])
+def test_an_hdr_avif_photo_is_tone_mapped(transfer):
+    file = io.BytesIO()
+    Image.new("RGB", (32, 32), (128, 112, 99)).save(file, "AVIF", quality=100)
+    tagged = file.getvalue().replace(b"nclx\0\1\0\x0d", b"nclx" + bytes([0, 9, 0, transfer]))
+    signal = decode_image(file.getvalue()) * np.uint16(257)
+    assert np.array_equal(decode_image(tagged), tone_mapped(signal, transfer))

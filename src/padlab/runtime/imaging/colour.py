@@ -46,7 +46,7 @@ def to_bt709(primaries: int) -> NDArray[np.float32]:
 
 
 def from_primaries(pixels: NDArray[np.uint8], primaries: int | None) -> NDArray[np.uint8]:
-    """Convert a video frame or HEIC image, which has numbered primaries but no ICC profile."""
+    """Convert a frame, HEIC or AVIF image, which has numbered primaries but no ICC profile."""
     if primaries is None or not has_wide_gamut(primaries):
         return pixels
     light_of_level, level_of_light = _srgb_curve()

@@ -1,4 +1,4 @@
-"""Tone-mapping HDR video for a standard display. Many phones record HDR by default.
+"""Tone-mapping HDR videos and photos for a standard display. Many phones record HDR by default.
 
 The curves come from ITU-R BT.2100. Reference white, which BT.2408 puts at 203 cd/m², becomes the
 display's white.
@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from padlab.runtime.imaging.colour import BT709, BT2020, has_wide_gamut, to_bt709
-from padlab.runtime.imaging.decode import Pixels
 
 PQ, HLG = 16, 18
 """These are the numbers that ITU-T H.273 gives the two HDR transfer functions."""
@@ -22,16 +21,25 @@ _KNEE = 0.6
 Skin is often lit beyond white.
 """
 _LUMINANCE = np.array([[0.2627, 0.6780, 0.0593]], np.float32)
+_ROWS_AT_ONCE = 64
+"""A whole photo in floating point would take more than a gigabyte."""
 
 
-def tone_mapped(signal: NDArray[np.uint16], transfer: int, primaries: int = BT2020) -> Pixels:
+def tone_mapped(
+    signal: NDArray[np.uint16], transfer: int, primaries: int = BT2020
+) -> NDArray[np.uint8]:
     """Convert 16-bit HDR RGB to 8 bits. Primaries that are not stated are taken as BT.2020's."""
     known = primaries if primaries == BT709 or has_wide_gamut(primaries) else BT2020
+    strips = (signal[top : top + _ROWS_AT_ONCE] for top in range(0, len(signal), _ROWS_AT_ONCE))
+    return np.concatenate([_mapped_strip(strip, transfer, known) for strip in strips])
+
+
+def _mapped_strip(signal: NDArray[np.uint16], transfer: int, primaries: int) -> NDArray[np.uint8]:
     light = _light_of_signal(transfer)[signal]
     if transfer == HLG:
         light *= (light @ _LUMINANCE.T) ** (_HLG_GAMMA - 1)
         light *= _HLG_PEAK / _WHITE
-    light = np.maximum(light @ to_bt709(known).T, 0)
+    light = np.maximum(light @ to_bt709(primaries).T, 0)
     beyond = np.maximum(light - _KNEE, 0)
     light = np.minimum(light, _KNEE) + beyond / (1 + beyond / (1 - _KNEE))
     return np.asarray(np.rint(255 * light ** (1 / _DISPLAY_GAMMA)), np.uint8)
