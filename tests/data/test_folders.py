@@ -64,3 +64,19 @@ def test_a_fault_in_a_folder_is_not_taken_for_a_lack_of_labels(tmp_path):
         (tmp_path / name).touch()
     with pytest.raises(PadlabError, match="in no train, dev or test folder"):
         load_samples(tmp_path, labelled=False)
+
+
+@pytest.mark.parametrize("labelled", [True, False])
+def test_every_file_that_is_skipped_is_counted(tmp_path, labelled):
+    others = ["live/anna.DNG", "spoof/ben.dng", "spoof/IMG_7", "live/.2.jpg"]
+    read(tmp_path, ["live/1.jpg", "spoof/1.jpg", *others])
+    [note] = load_samples(tmp_path, labelled=labelled).notes
+    assert note.startswith("4 files are ")
+    assert note.endswith("2 .dng, 1 hidden, 1 with no ending.")
+
+
+@pytest.mark.parametrize("name", ["manifest.csv", "metadata.csv"])
+def test_captures_that_a_folders_table_does_not_list_are_counted(tmp_path, name):
+    (tmp_path / name).write_text(f"path,label\n./1.jpg,live\n{tmp_path / '2.jpg'},spoof")
+    assert read(tmp_path, ["1.jpg", "2.jpg", "3.jpg", "more/4.jpg"]).height == 2
+    assert "leaves out 2 other captures" in load_samples(tmp_path).notes[0]

@@ -4,6 +4,7 @@ import functools
 import os
 import posixpath
 import re
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
@@ -12,6 +13,7 @@ import polars as pl
 from padlab.data.samples import Samples
 from padlab.runtime.imaging.decode import IMAGE_SUFFIXES
 from padlab.runtime.imaging.video import VIDEO_SUFFIXES
+from padlab.support.advice import with_names
 from padlab.support.errors import PadlabError, listing
 from padlab.support.options import option
 from padlab.tables.columns import ROOT, ROW
@@ -37,8 +39,16 @@ _CAPTURE_SUFFIXES = (*IMAGE_SUFFIXES, *VIDEO_SUFFIXES, *_UNREAD_SUFFIXES)
 
 
 def list_captures(root: Path) -> list[str]:
-    """Return the sorted paths of all images and videos below a folder, relative to it."""
+    return list_folder(root)[0]
+
+
+def list_folder(root: Path) -> tuple[list[str], list[str]]:
+    """Return the paths of the images and videos below a folder, and of everything else there.
+
+    The paths are sorted, and relative to the folder. A hidden folder is listed, but not opened.
+    """
     found: list[str] = []
+    others: list[str] = []
 
     def visit(folder: str, prefix: str, above: frozenset[tuple[int, int]]) -> None:
         status = os.stat(folder)  # noqa: PTH116 - pathlib doubles the time on large trees
@@ -48,11 +58,13 @@ def list_captures(root: Path) -> list[str]:
         with os.scandir(folder) as entries:
             for entry in entries:
                 if entry.name.startswith(".") or entry.name == "__MACOSX":
-                    continue
-                if entry.is_dir():
+                    others.append(prefix + entry.name)
+                elif entry.is_dir():
                     visit(entry.path, f"{prefix}{entry.name}/", above | {identity})
                 elif entry.name.lower().endswith(_CAPTURE_SUFFIXES):
                     found.append(prefix + entry.name)
+                else:
+                    others.append(prefix + entry.name)
 
     visit(os.fspath(root), "", frozenset())
     try:
@@ -60,7 +72,21 @@ def list_captures(root: Path) -> list[str]:
     except UnicodeEncodeError as error:
         name = found[error.object.count("\n", 0, error.start)]
         raise PadlabError(f"The name of {root / name} is not UTF-8. Rename the file.") from None
-    return sorted(found)
+    return sorted(found), sorted(others)
+
+
+def with_skipped_counted(samples: Samples, others: list[str]) -> Samples:
+    """Note how many files were not taken for captures, with their most common endings."""
+    if not others:
+        return samples
+    names = map(posixpath.basename, others)
+    kinds = Counter(
+        "hidden" if name[0] == "." else posixpath.splitext(name)[1].lower() or "with no ending"
+        for name in names
+    )
+    fact = f"{len(others):,} files are hidden or not named as images or videos, and get no row"
+    counts = (f"{count:,} {kind}" for kind, count in kinds.most_common())
+    return samples.noted(with_names(fact, counts, 8))
 
 
 def read_class_folders(

@@ -33,8 +33,7 @@ def read_label_files(
         return None
     frame = pl.concat((table.frame for table in tables), how="diagonal")
     whole = Table(frame, str(root), tuple(note for table in tables for note in table.notes))
-    samples = samples_of_table(whole, root, source, labelled=labelled)
-    return samples.noted(f"The labels come from {files[0].name}.")
+    return samples_of_table(whole, root, source, labelled=labelled)
 
 
 def _read(root: Path, file: Path, source: DataSource) -> Table:

@@ -10,7 +10,13 @@ from padlab.data.datasets.frame_folders import sample_frame_folders
 from padlab.data.datasets.joining import join_class_lists, join_sets, join_unlabelled
 from padlab.data.datasets.known import DATA_SETS, read_known_set
 from padlab.data.datasets.layout import NO_PROTOCOL
-from padlab.data.folders import list_captures, list_files, read_class_folders, without_class_folders
+from padlab.data.folders import (
+    list_files,
+    list_folder,
+    read_class_folders,
+    with_skipped_counted,
+    without_class_folders,
+)
 from padlab.data.label_files import label_files, read_label_files
 from padlab.data.manifest import MANIFEST_NAME, read_manifest
 from padlab.data.reading import Reading
@@ -162,13 +168,15 @@ def _manifest_in(folder: Path, source: DataSource) -> Path | None:
 def _read(path: Path, source: DataSource, labelled: bool) -> Samples:
     if not path.exists():
         raise PadlabError(f"{path} does not exist. Give a manifest or a folder of captures.")
-    if manifest := _manifest_in(path, source):
-        samples = _read_table(manifest, source, labelled)
-        return samples if labelled else samples.noted(_unlisted_note(manifest, samples))
     if path.suffix.lower() in YOLO_SUFFIXES and path.is_file():
         raise PadlabError(f"{path} describes a YOLO export. Give its folder, {path.parent}.")
     if path.is_dir():
-        return _with_chosen_split(_read_folder(path, source, labelled), source)
+        paths, others = list_folder(path)
+        if manifest := _manifest_in(path, source):
+            samples = _read_table(manifest, source, labelled)
+            return _with_unlisted_counted(samples, manifest.name, path, paths)
+        samples = _with_chosen_split(_read_folder(path, paths, source, labelled), source)
+        return with_skipped_counted(samples, others)
     if labelled or path.suffix.lower() in TABLE_SUFFIXES:
         return _read_table(path, source, labelled)
     return list_files([path], path.absolute().parent)
@@ -181,14 +189,15 @@ def _read_table(table: TableSource, source: DataSource, labelled: bool) -> Sampl
     return _with_chosen_split(samples, source)
 
 
-def _unlisted_note(manifest: Path, samples: Samples) -> str:
-    unlisted = len(set(list_captures(manifest.parent)) - set(samples.table["path"]))
+def _with_unlisted_counted(samples: Samples, table: str, root: Path, paths: list[str]) -> Samples:
+    """Name the table that a folder was read from, and count the captures that it does not list."""
+    inside = samples.table["path"].str.strip_prefix(f"{root.absolute().as_posix()}/")
+    unlisted = len(set(paths) - set(inside.str.strip_prefix("./")))
     others = f" It leaves out {unlisted:,} other captures in the folder." if unlisted else ""
-    return f"Reading the captures that {manifest} lists.{others}"
+    return samples.noted(f"Reading the captures that {table} lists.{others}")
 
 
-def _read_folder(root: Path, source: DataSource, labelled: bool) -> Samples:
-    paths = list_captures(root)
+def _read_folder(root: Path, paths: list[str], source: DataSource, labelled: bool) -> Samples:
     if not paths:
         raise PadlabError(f"{root} holds no images or videos.")
     samples = None if source.path_pattern else read_known_set(root, paths, source.protocol or None)
@@ -198,7 +207,9 @@ def _read_folder(root: Path, source: DataSource, labelled: bool) -> Samples:
     if samples is None and not source.path_pattern:
         samples = read_yolo_export(root, paths, words, labelled=labelled)
     if samples is None and not source.path_pattern:
-        samples = read_label_files(root, label_files(root), source, labelled=labelled)
+        tables = label_files(root)
+        if samples := read_label_files(root, tables, source, labelled=labelled):
+            samples = _with_unlisted_counted(samples, tables[0].name, root, paths)
     if samples is None and not (labelled or source.path_pattern or words != USUAL_WORDS):
         samples = without_class_folders(root, paths)
     if samples is None:

@@ -103,7 +103,8 @@ def test_both_layouts_a_doubled_root_and_a_suffix_read_alike(tmp_path):
             videos = [f"{v.split('/')[0]}/{v}".replace("AF-100/", "AF-100-1/") for v in videos]
         names = [f"{v}/{kind}/0001.jpg" for v in videos for kind in (layout, "depth", "ir")]
         samples = read(touch(tmp_path / layout, names))
-        assert samples.notes == ()
+        [depth_and_infrared] = samples.notes
+        assert depth_and_infrared.startswith("140 files are in parts of CeFA that padlab does not")
         tables.append(samples.table.drop("path", "video", "source_root").sort(pl.all()))
     assert tables[0].height == 70
     assert tables[0].equals(tables[1])

@@ -77,7 +77,8 @@ def test_replay_attack(tmp_path):
     kinds = {None: 200, "print": 200, "mobile": 400, "highdef": 400}
     assert Counter(samples.table["attack_type"]) == kinds
     assert samples.table["subject"].n_unique() == 50
-    assert samples.notes == ()
+    [enrolment] = samples.notes
+    assert enrolment.startswith("100 files are in parts of Replay-Attack that padlab does not use")
 
 
 def test_casia_subjects_restart_in_test_and_dev_comes_from_train(tmp_path):
@@ -214,7 +215,7 @@ def test_celeba_spoof_labels_come_from_its_lists_and_boxes_are_rescaled(tmp_path
     ]
     boxes = [box_of(row) for row in samples.table.to_dicts()]
     assert boxes == [(20, 10, 200, 60), None, (5, 40, 50, 240), None]
-    assert [note.split()[0] for note in samples.notes] == ["1", "1", "2"]
+    assert [note.split()[0] for note in samples.notes] == ["1", "1", "2", "4"]
 
     write_celeba_lists(tmp_path, "protocol1", dict(list(entries.items())[1:3]))
     assert read(tmp_path, protocol="1").table["attack_type"].to_list() == ["3d_mask", "a4"]

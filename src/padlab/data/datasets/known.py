@@ -194,18 +194,26 @@ def _find(data_set: DataSet, root: Path, files: pl.DataFrame) -> Found | None:
 
 
 def _stray_notes(data_set: DataSet, found: Found, files: pl.DataFrame) -> list[str]:
-    for pattern in filter(None, (data_set.pattern, data_set.passed_over)):
-        files = files.filter(~pl.col("whole").str.contains(_anchored(pattern)))
+    files = others = files.filter(~pl.col("whole").str.contains(_anchored(data_set.pattern)))
+    if data_set.passed_over:
+        files = others.filter(~pl.col("whole").str.contains(_anchored(data_set.passed_over)))
     if files.height > found.names.height:
         raise PadlabError(
             f"{found.root} holds {data_set.title} ({found.names['path'][0]}) among more captures "
             f"that are no part of it ({files['path'][0]}). Give each set's own folder, or read "
             f"all as class folders with {option('path_pattern')} '**/{{label}}/*'."
         )
-    if files.is_empty():
-        return []
-    fact = f"{files.height:,} files are not named as in {data_set.title} and are left out"
-    return [with_names(fact, files["path"])]
+    reasons = {
+        f"are not named as in {data_set.title}": files,
+        f"are in parts of {data_set.title} that padlab does not use,": others.join(
+            files, on="path", how="anti", maintain_order="left"
+        ),
+    }
+    return [
+        with_names(f"{rows.height:,} files {reason} and are left out", rows["path"])
+        for reason, rows in reasons.items()
+        if rows.height
+    ]
 
 
 def _find_protocol(data_set: DataSet, root: Path, typed: str | None) -> str:

@@ -62,7 +62,7 @@ class DataSet:
     protocols : tuple of str, default=()
         The names of the protocols that `read` knows, besides "official" and "none".
     passed_over : str, default=None
-        A pattern like `pattern`, for files to skip without a note, such as depth or infrared
+        A pattern like `pattern`, for files to count and leave out, such as depth or infrared
         frames.
     confirm : callable, default=None
         For a set whose file names are not distinctive: `confirm(found)` returns whether the folder
