@@ -1,3 +1,6 @@
+import random
+
+import polars as pl
 import pytest
 
 from padlab.data.sources import load_samples
@@ -80,3 +83,77 @@ def test_captures_that_a_folders_table_does_not_list_are_counted(tmp_path, name)
     (tmp_path / name).write_text(f"path,label\n./1.jpg,live\n{tmp_path / '2.jpg'},spoof")
     assert read(tmp_path, ["1.jpg", "2.jpg", "3.jpg", "more/4.jpg"]).height == 2
     assert "leaves out 2 other captures" in load_samples(tmp_path).notes[0]
+
+
+LAYOUTS = {
+    "SiW-Mv2": (
+        ["Live", "Spoof/Makeup_Cosmetic", "Spoof/Replay", "Spoof/Silicone"],
+        [(None,), ("Makeup_Cosmetic",), ("replay",), ("Silicone",)],
+    ),
+    "no known type": (["live", "spoof/paper"], [(None,), ("paper",)]),
+    "types, then people": (
+        ["live/anna", "spoof/paper/anna", "spoof/wax/ben"],
+        [(None, "anna"), ("paper", "anna"), ("wax", "ben")],
+    ),
+    "people, then types": (
+        ["live/anna", "spoof/anna/paper", "spoof/ben/wax"],
+        [(None, "anna", None), (None, "anna", "paper"), (None, "ben", "wax")],
+    ),
+    "people above the class": (
+        ["all/anna/live", "all/anna/spoof/paper", "all/ben/print"],
+        [(None, "anna"), ("paper", "anna"), ("print", "ben")],
+    ),
+    "people or types": (["live/anna", "spoof/ben"], [(None, "anna"), (None, "ben")]),
+    "a known type among others": (
+        ["live/indoor", "spoof/print", "spoof/wax"],
+        [(None, "indoor"), ("print", None), ("wax", None)],
+    ),
+    "kinds of one type": (
+        ["live", "print/glossy", "print/matte"],
+        [(None, None), ("print", "glossy"), ("print", "matte")],
+    ),
+}
+
+
+@pytest.mark.parametrize("as_list", [False, True])
+@pytest.mark.parametrize(("folders", "rows"), LAYOUTS.values(), ids=LAYOUTS)
+def test_a_level_of_folders_is_the_type_or_a_column(tmp_path, folders, rows, as_list):
+    names = [f"{folder}/1.jpg" for folder in folders]
+    table = read(tmp_path, names)
+    if as_list:
+        table = load_samples(pl.DataFrame({"path": names})).table
+    assert table.select("attack_type", "^folder_.*$").rows() == rows
+
+
+def test_no_two_folders_give_the_same_cells(tmp_path):
+    rng = random.Random(0)
+    words = ["anna", "ben", "paper", "wax"]
+    for trial in range(60):
+        folders = {
+            "/".join(
+                [*rng.sample(words, rng.randrange(2)), own, *rng.sample(words, rng.randrange(3))]
+            )
+            for own in rng.choices(["live", "spoof", "print", "mask/replay"], k=5)
+        }
+        table = read(tmp_path / str(trial), [f"{folder}/1.jpg" for folder in folders])
+        assert table.drop("path", "_row").n_unique() == len(folders), folders
+
+
+def test_a_level_is_given_a_role_by_its_column(tmp_path):
+    read(tmp_path, ["live/anna/1.jpg", "spoof/anna/paper/1.jpg", "spoof/ben/wax/1.jpg"])
+    assert ["has no role" in note for note in load_samples(tmp_path).notes] == [True, True]
+    samples = load_samples(tmp_path, columns={"subject": "folder_1", "attack_type": "Folder 2"})
+    assert samples.notes == ()
+    assert samples.table["subject", "attack_type"].rows() == [
+        ("anna", None),
+        ("anna", "paper"),
+        ("ben", "wax"),
+    ]
+    with pytest.raises(PadlabError, match="folder_1, folder_2"):
+        load_samples(tmp_path, columns={"subject": "folder_3"})
+
+
+def test_a_class_folder_that_is_given_alone_keeps_its_levels(tmp_path):
+    read(tmp_path, ["Spoof/Replay/1.jpg", "Spoof/Silicone/1.jpg"])
+    table = load_samples(tmp_path / "Spoof", labelled=False).table
+    assert table["label", "attack_type"].rows() == [("attack", "replay"), ("attack", "Silicone")]

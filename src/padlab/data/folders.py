@@ -5,12 +5,13 @@ import os
 import posixpath
 import re
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 import polars as pl
 
-from padlab.data.samples import Samples
+from padlab.data.samples import DataSource, Samples
 from padlab.runtime.imaging.decode import IMAGE_SUFFIXES
 from padlab.runtime.imaging.video import VIDEO_SUFFIXES
 from padlab.support.advice import with_names
@@ -30,6 +31,7 @@ from padlab.tables.labels import (
     split_of,
 )
 from padlab.tables.names import value_key
+from padlab.tables.path_labels import with_folder_levels
 from padlab.tables.read import Table
 
 # padlab cannot decode these formats. It lists such files anyway, so that they are reported as
@@ -89,9 +91,8 @@ def with_skipped_counted(samples: Samples, others: list[str]) -> Samples:
     return samples.noted(with_names(fact, counts, 8))
 
 
-def read_class_folders(
-    root: Path, paths: list[str], pattern: str | None = None, words: LabelWords = USUAL_WORDS
-) -> Samples:
+def read_class_folders(root: Path, paths: list[str], source: DataSource) -> Samples:
+    pattern, words = source.path_pattern, source.label_words
     matcher = _compile(pattern) if pattern else None
     notes = []
     if not (matcher and "label" in matcher.groupindex) and (
@@ -108,10 +109,23 @@ def read_class_folders(
             "so its split is unknown. Move it into one of those folders."
         )
     table = Table(frame.with_row_index(ROW, offset=1), str(root))
+    if not pattern:  # A pattern says what each level is, and which to pass over.
+        table = _with_levels(table, paths, words, source.columns)
     frame = parse_splits(parse_labels(table, words)).frame
     frame = frame.with_columns(pl.lit(str(root.absolute())).alias(ROOT))
-    samples = Samples(frame, str(root), tuple(notes)).with_one_spelling_each()
+    samples = Samples(frame, str(root), (*notes, *table.notes)).with_one_spelling_each()
     return samples.changed(_with_unique_video_names(samples.table))
+
+
+def _with_levels(
+    table: Table, paths: list[str], words: LabelWords, roles: Mapping[str, str]
+) -> Table:
+    folder = pl.Series(map(posixpath.dirname, paths))
+    parts = {
+        own: [part for part in own.split("/") if words.label_of(part) or not _folder_split(part)]
+        for own in folder.unique()
+    }
+    return with_folder_levels(table, folder, parts, words, roles)
 
 
 def _implied_attack_folders(paths: list[str], words: LabelWords) -> list[str]:
@@ -218,24 +232,29 @@ def _compile(pattern: str) -> re.Pattern[str]:
 
 def without_class_folders(root: Path, paths: list[str]) -> Samples | None:
     """List the captures as plain files, or return None if every one is in a class folder."""
-    loose = [path for path in paths if not any(map(label_of, path.split("/")[:-1]))]
-    if not loose:
+    labels = [set(map(label_of, path.split("/")[:-1])) - {None} for path in paths]
+    if all(labels):
         return None
-    files = [root / path for path in paths]
-    if len(loose) == len(paths):
-        return list_files(files, root.absolute())
-    note = f"No labels were read: {root / loose[0]} is in no class folder."
-    return list_files(files, None).noted(note)
+    if set().union(*labels) <= {label_of(root.absolute().name)}:
+        return list_files(root, paths)
+    note = f"No labels were read: {root / paths[labels.index(set())]} is in no class folder."
+    return Samples(_files(root, paths), "captures", (note,))
 
 
-def list_files(files: list[Path], folder: Path | None) -> Samples:
-    """List files as samples, and label them if the name of `folder` is a class.
+def list_files(folder: Path, paths: list[str]) -> Samples:
+    """List files below `folder` as samples, and label them if its own name is a class.
 
     Folders further up are not considered, since their names may mean something else.
     """
-    table = pl.DataFrame({"path": [file.as_posix() for file in files], ROOT: str(Path.cwd())})
-    if folder is None or (label := label_of(folder.name)) is None:
-        return Samples(table, "captures")
-    attack_type = pl.lit(attack_type_of(folder.name), pl.String)
-    table = table.with_columns(label=pl.lit(label), attack_type=attack_type)
-    return Samples(table, "captures", (f"Captures in '{folder.name}' are labelled {label}.",))
+    frame, name = _files(folder, paths), folder.absolute().name
+    if (label := label_of(name)) is None:
+        return Samples(frame, "captures")
+    note = f"Captures in '{name}' are labelled {label}."
+    table = Table(frame.with_columns(label=pl.lit(label)), str(folder), (note,))
+    table = _with_levels(table, [f"{name}/{path}" for path in paths], USUAL_WORDS, {})
+    return Samples(table.frame, "captures", table.notes)
+
+
+def _files(folder: Path, paths: list[str]) -> pl.DataFrame:
+    files = [(folder / path).as_posix() for path in paths]
+    return pl.DataFrame({"path": files, ROOT: str(Path.cwd())})

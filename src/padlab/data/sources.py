@@ -26,7 +26,9 @@ from padlab.support.errors import PadlabError, listing
 from padlab.support.options import option, with_keywords
 from padlab.support.validation import as_options
 from padlab.tables.columns import ROOT
+from padlab.tables.header import column_name
 from padlab.tables.labels import USUAL_WORDS
+from padlab.tables.path_labels import LEVEL
 from padlab.tables.read import TABLE_SUFFIXES, TableSource
 from padlab.tables.values import rows_where
 
@@ -141,15 +143,22 @@ def _refuse_inapplicable_options(source: DataSource) -> None:
             "or add the columns to the manifest."
         )
     no_tables = all(path.is_dir() and not label_files(path) for path in input_files(source))
-    if source.columns and source.paths and no_tables:
+    if source.columns and source.paths and no_tables and not _names_levels(source):
         raise PadlabError(
-            f"{option('columns')} renames a manifest's column, and this is a folder. Leave it out."
+            f"{option('columns')} renames a manifest's column, and this is a folder. Leave it out, "
+            f"or name a level such as folder_1, without {option('path_pattern')}."
         )
     if source.encoding and source.paths and no_tables:
         raise PadlabError(
             f"{option('encoding')} says how a manifest's text is encoded, and this is a folder. "
             "Leave it out."
         )
+
+
+def _names_levels(source: DataSource) -> bool:
+    """Tell whether `columns` gives a role to a level of folders, which a pattern does itself."""
+    names = map(column_name, source.columns.values())
+    return not source.path_pattern and any(name.startswith(LEVEL) for name in names)
 
 
 def _drops_split(source: DataSource) -> bool:
@@ -179,7 +188,7 @@ def _read(path: Path, source: DataSource, labelled: bool) -> Samples:
         return with_skipped_counted(samples, others)
     if labelled or path.suffix.lower() in TABLE_SUFFIXES:
         return _read_table(path, source, labelled)
-    return list_files([path], path.absolute().parent)
+    return list_files(path.parent, [path.name])
 
 
 def _read_table(table: TableSource, source: DataSource, labelled: bool) -> Samples:
@@ -200,20 +209,21 @@ def _with_unlisted_counted(samples: Samples, table: str, root: Path, paths: list
 def _read_folder(root: Path, paths: list[str], source: DataSource, labelled: bool) -> Samples:
     if not paths:
         raise PadlabError(f"{root} holds no images or videos.")
-    samples = None if source.path_pattern else read_known_set(root, paths, source.protocol or None)
+    by_names = source.path_pattern or _names_levels(source)
+    samples = None if by_names else read_known_set(root, paths, source.protocol or None)
     if samples is None and _needs_known_set(source):
         raise _no_protocols(str(root), source)
     words = source.label_words
-    if samples is None and not source.path_pattern:
+    if samples is None and not by_names:
         samples = read_yolo_export(root, paths, words, labelled=labelled)
-    if samples is None and not source.path_pattern:
+    if samples is None and not by_names:
         tables = label_files(root)
         if samples := read_label_files(root, tables, source, labelled=labelled):
             samples = _with_unlisted_counted(samples, tables[0].name, root, paths)
-    if samples is None and not (labelled or source.path_pattern or words != USUAL_WORDS):
+    if samples is None and not (labelled or by_names or words != USUAL_WORDS):
         samples = without_class_folders(root, paths)
     if samples is None:
-        samples = read_class_folders(root, paths, source.path_pattern, words)
+        samples = read_class_folders(root, paths, source)
         if labelled or source.matching_names:
             samples = samples.with_one_name_each(source.matching_names)
     return sample_frame_folders(samples, source.frames)
