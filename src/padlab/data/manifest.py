@@ -8,6 +8,7 @@ import polars as pl
 
 from padlab.data.captures import is_video_row
 from padlab.data.datasets.known import with_known_subjects
+from padlab.data.labelling_tools import read_capture_list
 from padlab.data.samples import DataSource, Samples
 from padlab.support.errors import PadlabError
 from padlab.support.files import bytes_digest
@@ -35,9 +36,10 @@ _PROTOCOL = "official_protocol"
 
 def read_manifest(manifest: TableSource, source: DataSource, *, labelled: bool = True) -> Samples:
     """Read a manifest file, or a data frame whose paths are relative to the working folder."""
-    table = read_table(manifest, expect=("path",), columns=source.columns, encoding=source.encoding)
     if not isinstance(manifest, str | os.PathLike):
+        table = read_table(manifest, expect=("path",), columns=source.columns)
         return samples_of_table(table, Path(), source, labelled=labelled)
+    table = read_capture_list(Path(manifest), source)
     # A plain list of paths may give its class in the file's name, as real.txt does.
     if list(table.headers) == ["path"] and source.label_words.label_of(Path(manifest).stem):
         table = with_path_labels(table, source.label_words)

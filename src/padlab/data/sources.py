@@ -18,6 +18,7 @@ from padlab.data.folders import (
     without_class_folders,
 )
 from padlab.data.label_files import label_files, read_label_files
+from padlab.data.labelling_tools import CVAT_NAME
 from padlab.data.manifest import MANIFEST_NAME, read_manifest
 from padlab.data.reading import Reading
 from padlab.data.samples import DataSource, Samples
@@ -142,7 +143,10 @@ def _refuse_inapplicable_options(source: DataSource) -> None:
             f"{option('path_pattern')} reads a folder, and this is a manifest. Give the folder, "
             "or add the columns to the manifest."
         )
-    no_tables = all(path.is_dir() and not label_files(path) for path in input_files(source))
+    no_tables = all(
+        path.is_dir() and not label_files(path) and not (path / CVAT_NAME).is_file()
+        for path in input_files(source)
+    )
     if source.columns and source.paths and no_tables and not _names_levels(source):
         raise PadlabError(
             f"{option('columns')} renames a manifest's column, and this is a folder. Leave it out, "
@@ -174,6 +178,14 @@ def _manifest_in(folder: Path, source: DataSource) -> Path | None:
     return folder / MANIFEST_NAME if (folder / MANIFEST_NAME).is_file() and not by_names else None
 
 
+def _cvat_in(folder: Path, paths: list[str], source: DataSource) -> Path | None:
+    """Return the folder's CVAT export, unless the names of folders give the labels."""
+    if source.path_pattern or not (folder / CVAT_NAME).is_file():
+        return None
+    names = {name for path in paths for name in path.split("/")[:-1]}
+    return None if any(map(source.label_words.label_of, names)) else folder / CVAT_NAME
+
+
 def _read(path: Path, source: DataSource, labelled: bool) -> Samples:
     if not path.exists():
         raise PadlabError(f"{path} does not exist. Give a manifest or a folder of captures.")
@@ -181,12 +193,12 @@ def _read(path: Path, source: DataSource, labelled: bool) -> Samples:
         raise PadlabError(f"{path} describes a YOLO export. Give its folder, {path.parent}.")
     if path.is_dir():
         paths, others = list_folder(path)
-        if manifest := _manifest_in(path, source):
+        if manifest := _manifest_in(path, source) or (labelled and _cvat_in(path, paths, source)):
             samples = _read_table(manifest, source, labelled)
             return _with_unlisted_counted(samples, manifest.name, path, paths)
         samples = _with_chosen_split(_read_folder(path, paths, source, labelled), source)
         return with_skipped_counted(samples, others)
-    if labelled or path.suffix.lower() in TABLE_SUFFIXES:
+    if labelled or path.suffix.lower() in (*TABLE_SUFFIXES, ".xml"):
         return _read_table(path, source, labelled)
     return list_files(path.parent, [path.name])
 

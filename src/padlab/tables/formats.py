@@ -7,7 +7,7 @@ import itertools
 import json
 import re
 import zipfile
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -45,6 +45,11 @@ class RawTable:
 
 def read_delimited(path: Path, expect: Collection[str], encoding: str | None) -> RawTable:
     text, found = as_utf8(path, encoding)
+    if text.startswith(b"<?xml"):
+        raise PadlabError(
+            f"{path} is XML, and not a table. If CVAT exported it, save it as a table with "
+            "`padlab inspect annotations.xml --manifest labels.csv`."
+        )
     guess = DetailedWarning(
         f"{path} is not UTF-8, and was read as {found}.",
         f"If names look wrong, state its encoding with {option('encoding')}.",
@@ -212,10 +217,14 @@ def read_parquet(path: Path) -> pl.DataFrame:
 
 
 def read_json(path: Path, encoding: str | None) -> pl.DataFrame:
-    """Read a JSON list of objects, or one object on each line.
+    rows = [dict(flattened(record)) for record in json_records(path, encoding)]
+    names = list(dict.fromkeys(name for row in rows for name in row))
+    _require_narrow(path, len(names))
+    return pl.DataFrame(pl.Series(n, [row.get(n) for row in rows], pl.String) for n in names)
 
-    Nested keys are joined with an underscore, so `{"a": {"b": 1}}` gives the column `a_b`.
-    """
+
+def json_records(path: Path, encoding: str | None) -> list[dict[str, Any]]:
+    """Read a JSON list of objects, or one object on each line."""
     text = as_utf8(path, encoding)[0].decode()
     decoder, records = json.JSONDecoder(parse_float=str), []
     position = 0
@@ -227,18 +236,17 @@ def read_json(path: Path, encoding: str | None) -> pl.DataFrame:
         raise PadlabError(f"{path} is not valid JSON ({error}). Save it again.") from None
     if not all(isinstance(record, dict) for record in records):
         raise PadlabError(f"{path} must hold one JSON object for each row.")
-    rows = [dict(_flattened(record)) for record in records]
-    names = list(dict.fromkeys(name for row in rows for name in row))
-    _require_narrow(path, len(names))
-    return pl.DataFrame(pl.Series(n, [row.get(n) for row in rows], pl.String) for n in names)
+    return records
 
 
-def _flattened(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str | None]]:
+def flattened(record: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, str | None]]:
+    """Yield a record's cells as text. The nested keys of `{"a": {"b": 1}}` give the name `a_b`."""
     for key, value in record.items():
-        if isinstance(value, dict):
-            yield from _flattened(value, f"{prefix}{key}_")
+        if isinstance(value, Mapping):
+            yield from flattened(value, f"{prefix}{key}_")
         else:
-            yield prefix + key, None if value in (None, []) else str(value)
+            is_empty = value is None or (isinstance(value, list) and not value)
+            yield f"{prefix}{key}", None if is_empty else str(value)
 
 
 def _require_narrow(path: Path, columns: int) -> None:
