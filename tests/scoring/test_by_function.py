@@ -2,6 +2,9 @@
 
 import os
 import signal
+import sys
+import threading
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -116,3 +119,120 @@ def test_the_command_fails_until_every_capture_has_an_answer(manifest, tmp_path)
     assert pl.read_csv(out)["code"].to_list() == ["lab_failure", *[None] * 13]
     (tmp_path / "0.jpg").write_text("20")
     assert command(*score).code == 0
+
+
+def test_other_keys_become_columns(manifest):
+    def check(path):
+        if path.stem == "2":
+            return {"score": 0, "error": "timeout"}
+        if path.stem == "4":
+            return {"error": "no face"}
+        return {"score": int(path.stem) % 2, "Face": {"size": np.array([1, 2])}}
+
+    out = manifest.with_name("scores.csv")
+    table = padlab.score_with(check, manifest, out=out)
+    assert table["score", "error", "face_size"].rows()[1:5] == [
+        (1, None, "[1 2]"),
+        (0, "timeout", None),
+        (1, None, "[1 2]"),
+        (None, "no face", None),
+    ]
+    assert pl.read_csv(out)["error"].drop_nulls().to_list() == ["timeout", "no face"]
+
+
+def test_a_key_never_takes_the_place_of_a_samples_column(manifest):
+    manifest.write_text("path,label,tone,answer_tone,seconds\n0.jpg,print,dark,mine,12")
+    keys = ["Label", "label", "tone", "subject", "user_id", "transaction", "seconds", "_path"]
+    table = padlab.score_with(lambda path: {"score": 1} | {key: key for key in keys}, manifest)
+    [row] = table.to_dicts()
+    own = ["path", "label", "tone", "answer_tone", "own_seconds"]
+    assert [row[name] for name in own] == ["0.jpg", "attack", "dark", "mine", "12"]
+    assert {row[name] for name in row if name.startswith("answer_")} == {*keys, "mine"}
+
+
+@pytest.mark.parametrize(
+    ("returned", "code"),
+    [
+        ("FACE_NOT_FOUND", "FACE_NOT_FOUND"),
+        ({"decision": "no_decision", "reason": "dark"}, "dark"),
+        ({"decision": "no_decision", "reason": "It is dark.", "code": "E7"}, "E7"),
+        ("no_decision", None),
+    ],
+)
+def test_a_non_response_has_the_functions_word_as_its_code(manifest, returned, code):
+    assert padlab.score_with(lambda path: returned, manifest)["code"][0] == code
+
+
+def test_a_call_that_hangs_is_given_up_on_and_its_resend_is_the_same_capture(manifest):
+    out, release = manifest.with_name("scores.csv"), threading.Event()
+    vendor = Vendor({4: release.wait})
+    table = padlab.score_with(vendor, manifest, out=out, timeout=1)
+    release.set()
+    assert vendor.sent == list(range(14))
+    assert table.drop_nulls("code")["path", "score", "code"].rows() == [("4.jpg", None, "timeout")]
+    table = padlab.score_with(vendor, manifest, out=out)
+    assert vendor.sent[14:] == [4]
+    assert table.filter(path="4.jpg")["score", "code"].rows() == [(0.1, None)]
+
+
+def test_a_file_is_loaded_and_called_on_one_thread(manifest, tmp_path):
+    (tmp_path / "sdk.py").write_text(
+        "import sqlite3\nsdk = sqlite3.connect(':memory:')\n"
+        "def check(path):\n    return sdk.execute('select 0.5').fetchone()[0]\n"
+    )
+    assert set(padlab.score_with(f"{tmp_path}/sdk.py:check", manifest)["score"]) == {0.5}
+
+
+def test_with_no_time_limit_the_function_runs_on_the_callers_thread(manifest):
+    own = threading.current_thread()
+    table = padlab.score_with(lambda path: threading.current_thread() is own, manifest, timeout=0)
+    assert set(table["decision"]) == {"bona_fide"}
+
+
+@pytest.mark.parametrize("changed", ["vendor.py", "vendor_settings.py"])
+def test_resuming_with_changed_code_is_refused(manifest, tmp_path, monkeypatch, changed):
+    monkeypatch.delitem(sys.modules, "vendor_settings", raising=False)
+    (tmp_path / "vendor_settings.py").write_text("SCALE = 1\n")
+    (tmp_path / "vendor.py").write_text(
+        f"import vendor_settings  # {changed}\n"
+        "def check(path):\n    return vendor_settings.SCALE / int(path.stem)\n"
+    )
+    score = partial(
+        padlab.score_with, f"{tmp_path}/vendor.py:check", manifest, out=tmp_path / "s.csv"
+    )
+    score()
+    score()
+    with (tmp_path / changed).open("a") as file:
+        file.write("SCALE = 100\n")
+    with pytest.raises(PadlabError, match="before its code changed"):
+        score()
+    assert score(overwrite=True).height == 14
+
+
+def test_resuming_with_other_fixed_arguments_is_refused(manifest):
+    def check(path, scale):
+        return scale / int(path.stem)
+
+    out = manifest.with_name("scores.csv")
+    padlab.score_with(partial(check, scale=1), manifest, out=out)
+    with pytest.raises(PadlabError, match="before its code changed"):
+        padlab.score_with(partial(check, scale=2), manifest, out=out)
+
+
+def test_a_function_that_never_answered_may_be_fixed(manifest):
+    out = manifest.with_name("scores.csv")
+    padlab.score_with(lambda path: 1 / 0, manifest, out=out)
+    assert set(padlab.score_with(lambda path: 0.5, manifest, out=out)["score"]) == {0.5}
+
+
+def test_a_second_command_on_the_same_output_is_refused(manifest):
+    out, second, refusals = manifest.with_name("scores.csv"), Vendor(), []
+
+    def start_another():
+        with pytest.raises(PadlabError, match="Another padlab command") as refusal:
+            padlab.score_with(second, manifest, out=out, overwrite=True)
+        refusals.append(refusal)
+
+    table = padlab.score_with(Vendor({3: start_another}), manifest, out=out)
+    assert (len(refusals), second.sent, table["score"].count()) == (1, [], 14)
+    assert not list(out.parent.glob(".*"))

@@ -1,6 +1,7 @@
 """Checking that an output path may be written, before any work starts."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from padlab.support.errors import PadlabError
@@ -14,6 +15,27 @@ def check_file(path: Path, *, overwrite: bool, inputs: Iterable[Path] = ()) -> N
     if path.exists():
         _refuse_inputs([path], inputs)
     _refuse_in_use(path, path.exists() and not overwrite)
+
+
+@contextmanager
+def locked_file(path: Path) -> Iterator[None]:
+    """Keep other commands from writing a file. The system frees the lock if this process dies."""
+    from filelock import FileLock, Timeout
+
+    lock = FileLock(path.resolve().with_name(f".{path.resolve().name}.lock"), timeout=0)
+    try:
+        held = lock.acquire()
+    except Timeout:
+        raise PadlabError(
+            f"Another padlab command is writing {path}. Wait for it, or choose another "
+            f"{option('out')}."
+        ) from None
+    with held:
+        try:
+            yield
+        finally:
+            with suppress(OSError):  # Windows cannot remove an open file, and filelock does later.
+                Path(lock.lock_file).unlink()
 
 
 def check_folder(

@@ -7,12 +7,13 @@ import operator
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from padlab.support.errors import PadlabError
-from padlab.support.files import file_digest
+from padlab.support.files import bytes_digest, file_digest
 
 _passed_functions: dict[str, Callable[..., Any]] = {}
 """This holds the functions that were passed in Python, under the names that settings store."""
@@ -47,7 +48,7 @@ def load_function(name: str) -> Callable[..., Any]:
         raise PadlabError(
             f"'{name}' does not name a function. Write it as FILE.py:NAME or package.module:NAME."
         )
-    module = _run_file(Path(source).resolve()) if source.endswith(".py") else _import(source)
+    module = _module(source)
     try:
         found: Callable[..., Any] = operator.attrgetter(function)(module)
     except AttributeError:
@@ -68,6 +69,34 @@ def source_digest(name: str) -> str:
     """Return the SHA-256 of the file that defines the named function."""
     source = name.rpartition(":")[0]
     return file_digest(Path(source if source.endswith(".py") else inspect.getfile(_import(source))))
+
+
+def function_digest(name: str) -> str:
+    """Return a digest that changes when the named function is edited.
+
+    It covers the function's file, the modules beside it that the file imports, and the numbers and
+    words that `functools.partial` fixes. A notebook has no file, so the compiled code counts too.
+    """
+    function, source = load_function(name), name.rpartition(":")[0]
+    values: list[object] = []
+    if isinstance(function, partial):
+        values += [*function.args, *function.keywords, *function.keywords.values()]
+        function = function.func
+    if code := getattr(inspect.unwrap(function), "__code__", None):
+        values += [code.co_code, *code.co_names, *code.co_consts]
+    module = inspect.getmodule(function) if name in _passed_functions else _module(source)
+    if own := getattr(module, "__file__", None):
+        used = [module, *map(inspect.getmodule, list(vars(module).values()))]
+        files = {Path(file) for other in used if (file := getattr(other, "__file__", None))}
+        beside = (file for file in files if file.parent == Path(own).parent and file.is_file())
+        values += sorted(map(file_digest, beside))
+    # Other objects print differently from one process to the next.
+    plain = [value for value in values if isinstance(value, str | bytes | int | float)]
+    return bytes_digest(repr(plain).encode())
+
+
+def _module(source: str) -> ModuleType:
+    return _run_file(Path(source).resolve()) if source.endswith(".py") else _import(source)
 
 
 def _import(source: str) -> ModuleType:

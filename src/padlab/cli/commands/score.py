@@ -1,3 +1,4 @@
+from contextlib import nullcontext
 from decimal import ROUND_DOWN, ROUND_HALF_EVEN, Decimal
 from functools import partial
 from pathlib import Path
@@ -8,7 +9,7 @@ from typer import Argument, Context, Exit, Option
 import padlab
 from padlab.cli import options
 from padlab.cli.console import as_typed
-from padlab.support.outputs import check_file
+from padlab.support.outputs import check_file, locked_file
 from padlab.support.progress import log, printable
 
 if TYPE_CHECKING:
@@ -50,6 +51,13 @@ def score(
             "exception.",
         ),
     ] = 3,
+    timeout: Annotated[
+        float,
+        Option(
+            metavar="SECONDS",
+            help="If DETECTOR is a function: how long to wait for one call, or 0 for no limit.",
+        ),
+    ] = 300,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Judge images and videos with a detector."""
@@ -72,7 +80,9 @@ def score(
         options.refuse_typed(
             context, ("roi", "group", "per_frame", "provider", "skip_check"), "a function"
         )
-        scores = padlab.score_with(detector, samples, out=out, overwrite=overwrite, retries=retries)
+        scores = padlab.score_with(
+            detector, samples, out=out, overwrite=overwrite, retries=retries, timeout=timeout
+        )
         if out:
             log.info(f"Wrote {out}: {scores.height:,} captures.")
         else:
@@ -80,16 +90,17 @@ def score(
         if LAB_FAILURE in scores["code"]:
             raise Exit(2)  # The table is incomplete, and score_with has already said why.
         return
-    options.refuse_typed(context, ("retries",), "a detector of padlab's")
+    options.refuse_typed(context, ("retries", "timeout"), "a detector of padlab's")
     if out:
         require_csv_name(out)
         check_file(out, overwrite=overwrite, inputs=input_files(samples.source))
-    loaded = load()
-    scores = loaded.score(samples, group=group, per_frame=per_frame)
-    if out:
-        write_table(scores, out)
-    else:
-        _print_rows(scores.to_dicts())
+    with locked_file(out) if out else nullcontext():
+        loaded = load()
+        scores = loaded.score(samples, group=group, per_frame=per_frame)
+        if out:
+            write_table(scores, out)
+        else:
+            _print_rows(scores.to_dicts())
     _log_summary(scores, loaded.spec, out)
 
 
