@@ -2,9 +2,13 @@
 
 import io
 from fractions import Fraction
+from types import SimpleNamespace
 
 import av
 import pytest
+from PIL import Image
+
+from padlab.runtime.policies import Detail, clip_result
 
 
 class _Pipe(io.RawIOBase):
@@ -52,3 +56,21 @@ def encode(frames, container="mp4", codec="libx264", *, rate=25, live=False, fir
             output.mux(stream.encode(frame))
         output.mux(stream.encode())
     return bytes(file.content) if live else file.getvalue()
+
+
+def animate(frames, kind, milliseconds=40):
+    """RGB frames as the bytes of an animated WEBP, PNG or AVIF."""
+    first, *rest = map(Image.fromarray, frames)
+    file = io.BytesIO()
+    first.save(file, kind, save_all=True, append_images=rest, duration=milliseconds, lossless=True)
+    return file.getvalue()
+
+
+def decision_of_clip(results):
+    """The decision on a clip whose frames have these results."""
+    observer = SimpleNamespace(spec=SimpleNamespace(checks=(), limits=None))
+    seen = [SimpleNamespace(result=own, by_score=own, image=None) for own in results]
+    detail = Detail(every_region=False)
+    return clip_result(
+        observer, enumerate(seen), range(len(seen)), detail, every_frame=True
+    ).decision

@@ -4,6 +4,7 @@ import sys
 import numpy as np
 import polars as pl
 import pytest
+from clips import decision_of_clip
 from helpers import refusal, succeed
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -178,7 +179,7 @@ def test_a_video_is_judged_as_a_detector_judges_a_clip(videos):
             else Result.decided(score, 0.5)
         )
 
-    clips = [Result.of_clip(dict(enumerate(map(frame, v))), 0.5).decision for v in videos]
+    clips = [decision_of_clip(map(frame, v)) for v in videos]
     rows = [("live", str(number), score) for number, v in enumerate(videos) for score in v]
     schema = {"label": pl.String, "video": pl.String, "score": pl.Float64}
     found = audit(pl.DataFrame(rows, schema, orient="row"), threshold=0.5)["per_video"]["overall"]

@@ -3,7 +3,7 @@ import os
 import cv2
 import numpy as np
 import pytest
-from clips import encode
+from clips import decision_of_clip, encode
 from helpers import SHARED, needs_shared
 from hypothesis import given
 from hypothesis import strategies as st
@@ -106,14 +106,14 @@ def test_a_clip_follows_the_majority_and_a_tie_rejects(scores, threshold):
         expected = "bona_fide"
     else:
         expected = "attack" if decisions.count("no_decision") < len(frames) / 2 else "no_decision"
-    assert Result.of_clip(dict(enumerate(frames)), threshold).decision == expected
+    assert decision_of_clip(frames) == expected
 
 
 def test_frames_without_a_face_do_not_help_a_clip_to_pass():
     live, attack = Result.decided(0.9, 0.5), Result.decided(0.1, 0.5)
     faceless = Result.declined(CaptureError("no face found", "no_face", "Try again."), 0.5)
     frames = [live] * 5 + [attack] * 3 + [faceless] * 7
-    assert Result.of_clip(dict(enumerate(frames)), 0.5).decision == "attack"
+    assert decision_of_clip(frames) == "attack"
 
 
 @pytest.mark.parametrize("replayed", [45, 1])

@@ -6,7 +6,7 @@ from warmth import flat, score_of, write_warmth
 
 from padlab import Detector
 from padlab.runtime.imaging.boxes import Box
-from padlab.runtime.judge import MOST_UNCOUNTED
+from padlab.runtime.observing import MOST_UNCOUNTED
 
 LARGE, HALF, SMALL = Box(0, 0, 100, 100), Box(100, 0, 50, 50), Box(100, 60, 40, 40)
 

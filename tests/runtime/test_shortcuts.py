@@ -6,7 +6,7 @@ from itertools import product
 import cv2
 import numpy as np
 import pytest
-from clips import encode
+from clips import decision_of_clip, encode
 from helpers import SHARED, needs_shared
 from PIL import Image
 from warmth import flat, write_warmth
@@ -14,8 +14,9 @@ from warmth import flat, write_warmth
 import padlab
 from padlab.runtime.imaging.boxes import Box
 from padlab.runtime.imaging.decode import decode_image
+from padlab.runtime.policies import is_settled
 from padlab.runtime.reduction import decode_enough
-from padlab.runtime.results import Result, is_settled
+from padlab.runtime.results import Result
 from padlab.support.errors import CaptureError
 
 FRAMES = (
@@ -27,14 +28,11 @@ FRAMES = (
 
 @pytest.mark.parametrize("count", range(1, 7))
 def test_a_clip_is_settled_just_where_no_further_frames_could_change_its_decision(count):
-    def decision(frames):
-        return Result.of_clip(dict(enumerate(frames)), 0.5).decision
-
     for seen in range(1, count + 1):
         for first in product(FRAMES, repeat=seen):
-            ends = {decision(first + rest) for rest in product(FRAMES, repeat=count - seen)}
+            ends = {decision_of_clip(first + rest) for rest in product(FRAMES, repeat=count - seen)}
             assert is_settled(first, count) == (ends in ({"bona_fide"}, {"attack"}))
-            assert not is_settled(first, count) or ends == {decision(first)}
+            assert not is_settled(first, count) or ends == {decision_of_clip(first)}
 
 
 def test_a_clip_stops_at_a_majority_unless_every_frame_is_asked_for(tmp_path):

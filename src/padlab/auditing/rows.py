@@ -161,5 +161,5 @@ def _video_score(video_score: VideoScore) -> pl.Expr:
     if video_score == "mean":
         # The clip keeps rounding from moving the mean when every frame is exactly on the threshold.
         return frames.sort().mean().clip(frames.min(), frames.max())
-    # This is the median that a detector uses for a clip: see `Result.of_clip`.
+    # This is the median that a detector uses for a clip: see `clip_result`.
     return frames.sort(descending=True, nulls_last=True).get(pl.len() // 2)

@@ -8,13 +8,12 @@ from numpy.typing import NDArray
 
 from padlab.runtime.checking import measures
 from padlab.runtime.imaging.boxes import Box
-from padlab.runtime.imaging.crops import View, crop_view, cut
+from padlab.runtime.imaging.crops import cut, resize, window
 from padlab.runtime.imaging.decode import Pixels
 from padlab.runtime.imaging.faces import FaceFinder
+from padlab.runtime.pose import head_turn, yaw_degrees
 
-_FACE = View(scale=1.4, size=128)
-_NOSE_LENGTH = 0.35
-"""How far the tip of the nose stands out, as a share of the distance between the eyes."""
+_CROP_SCALE, _CROP_SIDE = 1.4, 128
 _CHEEK_RADIUS = 0.14
 _LEAST_SURROUNDINGS = 0.2
 
@@ -24,15 +23,14 @@ def measured(image: Pixels, face: Box | None, finder: FaceFinder | None) -> dict
     found = {"brightness": round(_brightness(image, face))}
     if face is None or finder is None:
         return dict(found)
-    crop = crop_view(image, face, _FACE)
-    points = finder.landmarks(crop)
+    points = finder.landmarks(image, face)
     return found | {
         "face_width": round(face.width),
         "sharpness": round(
             float(measures.sharpness(measures.thumbnail(cut(image, face, 1, "box")))), 2
         ),
-        "yaw": round(_yaw(points)),
-        "skin_lightness": round(_skin_lightness(crop, points, image)),
+        "yaw": round(yaw_degrees(head_turn(points))),
+        "skin_lightness": round(_skin_lightness(image, face, points)),
     }
 
 
@@ -48,19 +46,15 @@ def _brightness(image: Pixels, face: Box | None) -> float:
     return float(grey[around].mean() if around.mean() >= _LEAST_SURROUNDINGS else grey.mean())
 
 
-def _yaw(points: NDArray[np.float64]) -> float:
-    """Estimate how many degrees the head is turned, to either side, from the offset of the nose."""
-    eyes = points[1] - points[0]
-    offset = (points[2] - points[[0, 1, 3, 4]].mean(axis=0)) @ eyes
-    return math.degrees(math.atan2(abs(offset), _NOSE_LENGTH * (eyes @ eyes)))
-
-
-def _skin_lightness(crop: Pixels, points: NDArray[np.float64], image: Pixels) -> float:
+def _skin_lightness(image: Pixels, face: Box, points: NDArray[np.float64]) -> float:
     """Return the CIE L* of the cheeks, with the picture's highlights taken as white.
 
     That corrects for a low exposure. It cannot correct for a face that is lit differently from its
     surroundings.
     """
+    left, top, side, _ = window(image.shape[1], image.shape[0], face, _CROP_SCALE)
+    crop = resize(cut(image, face, _CROP_SCALE), _CROP_SIDE, _CROP_SIDE)
+    points = (points - (left, top)) * _CROP_SIDE / side
     cheeks = np.zeros(crop.shape[:2], np.uint8)
     radius = max(2, round(_CHEEK_RADIUS * float(np.linalg.norm(points[1] - points[0]))))
     for centre in (0.55 * points[:2] + 0.45 * points[3:]).clip(0, len(crop) - 1):

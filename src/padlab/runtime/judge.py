@@ -1,21 +1,16 @@
 """Judging captures with a detector."""
 
 import copy
-import math
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import dataclass, replace
-from typing import Literal, Self, TypeAlias, TypedDict, Unpack
+from typing import Literal, Self, TypeAlias
 
 from padlab.runtime.captures import Capture, Channels, frames_of, in_rgb
-from padlab.runtime.checking import screening
-from padlab.runtime.checking.checks import CHECKS, NO_SCORE
-from padlab.runtime.checking.measures import grey_thumbnail
-from padlab.runtime.classifier import Classifier, Outputs, probability
+from padlab.runtime.checking.checks import CHECKS
+from padlab.runtime.classifier import Classifier, Outputs
 from padlab.runtime.imaging.boxes import Box, given_box
-from padlab.runtime.imaging.crops import cut
-from padlab.runtime.imaging.decode import ImageSource, Pixels, decode_image
+from padlab.runtime.imaging.decode import ImageSource, Pixels
 from padlab.runtime.imaging.preparation import GraphInputs
 from padlab.runtime.imaging.video import (
     DEFAULT_FRAMES,
@@ -29,37 +24,15 @@ from padlab.runtime.imaging.video import (
 )
 from padlab.runtime.locating import Locator
 from padlab.runtime.modalities import modality_named
+from padlab.runtime.observing import Observer
+from padlab.runtime.policies import Detail, clip_result, photo_result, with_cover
 from padlab.runtime.providers import provider_for
-from padlab.runtime.reduction import Decoded, decode_enough
-from padlab.runtime.results import Region, Result, deciding_frame, is_settled
+from padlab.runtime.results import Result
 from padlab.runtime.spec import StoredDetector
 from padlab.support.errors import CaptureError, PadlabError, listing
 from padlab.support.options import option
 
 Roi: TypeAlias = Literal["auto", "none"]
-
-MOST_UNCOUNTED = 8
-"""At most this many uncounted regions are scored, so that a crowd does not slow down a check."""
-
-
-class PictureOptions(TypedDict, total=False):
-    """These options let padlab's own code ask for more or less work on a picture than usual."""
-
-    embed: bool
-    """If true, the result keeps the classifier's outputs."""
-    every_region: bool
-    """If true, which is the default, the regions that do not count are scored too."""
-    cut_to: float | None
-    """If set, the picture is first cropped to this multiple of the largest region's box."""
-
-
-@dataclass(frozen=True)
-class _Judged:
-    result: Result
-    uncounted: Sequence[list[Pixels]] = ()
-    """These are the crops of the regions that do not count, which are not scored yet."""
-    thumbnail: Pixels | None = None
-    """A clip's frame has this grey thumbnail, which shows whether the picture changes."""
 
 
 class Judge:
@@ -125,7 +98,8 @@ class Judge:
         ----------
         capture : str, path, bytes, PIL image, array, or list of these
             An image or a video, as a path or as the file's bytes; a PIL image; or a uint8 array of
-            height × width × 3. A list of images, or a 4-D array, is judged as one clip.
+            height × width × 3. A list of images, a 4-D array, or the file of an animated picture
+            is judged as one clip.
         channels : {"rgb", "bgr"}, default=None
             The channel order of a colour array, which must be given for one. Arrays from OpenCV
             are "bgr". Leave it out for files and PIL images.
@@ -137,7 +111,8 @@ class Judge:
             is used instead of the detector's finder. A detector that judges whole images ignores
             it.
         frames : int, default=15
-            The number of frames to sample from a clip, at even steps.
+            The number of moments to sample from a clip, at even steps. A frame counts for each
+            moment at which it is shown.
         every_frame : bool, default=False
             Whether to judge all of a video's sampled frames. By default, they are judged in order
             only until a majority of them has settled the decision, so that the rest could not
@@ -165,11 +140,9 @@ class Judge:
         listed = frames_of(capture)
         if listed is not None:
             stills = {i: in_rgb(listed[i], channels) for i in spread(len(listed), frames)}
-            judged = (
-                (index, self._judge_picture(still, group, box, in_clip=True))
-                for index, still in stills.items()
-            )
-            return self._judge_clip(judged, len(stills), group, every_frame=True)
+            observer, detail = self.observer(group), Detail(doubts=not self._chooses_threshold)
+            seen = ((index, observer.observe(still, box)) for index, still in stills.items())
+            return clip_result(observer, seen, list(stills), detail, every_frame=True)
         source = in_rgb(capture, channels)
         if isinstance(source, str | os.PathLike | bytes) and is_video(source):
             return self.check_video(
@@ -183,11 +156,13 @@ class Judge:
         *,
         group: str | None = None,
         box: Box | None = None,
-        **options: Unpack[PictureOptions],
+        embed: bool = False,
+        every_region: bool = True,
+        cut_to: float | None = None,
     ) -> Result:
         """Judge one picture. An array must be in RGB order."""
-        group = self.known_group(group)
-        return self._score_uncounted(self._judge_picture(source, group, box, **options), group)
+        detail = Detail(embed, every_region, doubts=not self._chooses_threshold)
+        return photo_result(self.observer(group, cut_to).observe(source, box), detail)
 
     def check_video(
         self,
@@ -202,19 +177,24 @@ class Judge:
         every_region: bool = True,
     ) -> Result:
         """Judge a video. A video that exceeds `limits` gets no decision."""
-        group, box = self.known_group(group), None if box is None else given_box(box)
-        options: PictureOptions = {"embed": embed, "every_region": every_region}
+        observer, box = self.observer(group), None if box is None else given_box(box)
+        detail = Detail(embed, every_region, doubts=not self._chooses_threshold)
+        every_frame = every_frame or self._chooses_threshold
         try:
             timeline = read_timeline(video, limits)
-            indices = timeline.sample(frames)
-            with closing(decode_frames(video, timeline, indices, limits)) as pictures:
-                judged = (
-                    (index, self._judge_picture(image, group, box, in_clip=True, **options))
-                    for index, image in pictures
-                )
-                return self._judge_clip(judged, len(indices), group, every_frame=every_frame)
+            sampled = timeline.sample(frames)
+            with closing(decode_frames(video, timeline, sorted(set(sampled)), limits)) as pictures:
+                seen = ((index, observer.observe(image, box)) for index, image in pictures)
+                result = clip_result(observer, seen, sampled, detail, every_frame=every_frame)
         except CaptureError as error:
-            return Result.declined(error, self.threshold_for(group))
+            return Result.declined(error, observer.threshold)
+        if timeline.is_animation:
+            return with_cover(result, photo_result(observer.observe(video, box), detail))
+        return result
+
+    def observer(self, group: str | None = None, cut_to: float | None = None) -> Observer:
+        """Return what turns a frame of a person in this group into an observation."""
+        return Observer(self.spec, self.locator, self.classifier, self.known_group(group), cut_to)
 
     def regions(self, image: Pixels, box: Box | None = None) -> tuple[Box, ...]:
         """Return the boxes that count, without running any capture check.
@@ -222,107 +202,6 @@ class Judge:
         The result is empty if the detector judges the whole image.
         """
         return tuple(self.locator.locate(image, box).counted)
-
-    def _judge_picture(
-        self,
-        source: ImageSource,
-        group: str | None,
-        box: Box | None,
-        *,
-        in_clip: bool = False,
-        **options: Unpack[PictureOptions],
-    ) -> _Judged:
-        try:
-            if options.get("cut_to"):  # A tighter crop needs more of the photo's pixels.
-                decoded = Decoded(decode_image(source))
-            else:
-                decoded = decode_enough(source, self.spec, self.locator, box)
-        except CaptureError as error:
-            return _Judged(Result.declined(error, self.threshold_for(group)))
-        judged = self._judge(decoded, group, box, **options)
-        regions = (replace(r, box=r.box.scaled(decoded.reduction)) for r in judged.result.regions)
-        result = replace(judged.result, regions=tuple(regions))
-        thumbnail = grey_thumbnail(decoded.image) if in_clip else None
-        return replace(judged, result=result, thumbnail=thumbnail)
-
-    def _judge(
-        self,
-        decoded: Decoded,
-        group: str | None,
-        box: Box | None,
-        *,
-        embed: bool = False,
-        every_region: bool = True,
-        cut_to: float | None = None,
-    ) -> _Judged:
-        threshold, checks, limits = self.threshold_for(group), self.spec.checks, self.spec.limits
-        image = decoded.image
-        found: Sequence[Box] = []
-        try:
-            located = decoded.located or self.locator.locate(image, box, checks)
-            found, counted, shots = located.found, located.counted, located.shots
-            if failed := screening.before_scoring(checks, shots):
-                raise failed.error()
-            if cut_to:
-                image, found, counted = _cut_to(image, next(iter(counted), box), cut_to), [], []
-        except CaptureError as error:
-            return _Judged(Result.declined(error, threshold, found))
-        outputs = self.classify(image, counted, group)
-        if any(math.isnan(output.logit) for output in outputs):
-            return _Judged(Result.declined(NO_SCORE.error(), threshold, found))
-        scores = [probability(output.logit) for output in outputs]
-        rejected = [pair for pair in zip(shots, scores, strict=False) if pair[1] < threshold]
-        failed = screening.after_scoring(checks, outputs, limits)
-        floor = None if self._chooses_threshold else limits.clear_attack
-        if failed := failed or screening.instead_of_attack(checks, rejected, floor):
-            return _Judged(Result.declined(failed.error(), threshold, found))
-        others = found[len(counted) :]
-        regions = [Region(*scored, counted=True) for scored in zip(counted, scores, strict=False)]
-        regions += [Region(other, None, counted=False) for other in others]
-        result = Result.decided(min(scores), threshold, regions)
-        result = replace(result, outputs=tuple(outputs)) if embed else result
-        waiting = others[:MOST_UNCOUNTED] if every_region else []
-        return _Judged(result, [self.spec.crops(image, other) for other in waiting])
-
-    def _score_uncounted(self, judged: _Judged, group: str | None) -> Result:
-        """Score the regions that do not count, and return the result with those scores."""
-        regions = list(judged.result.regions)
-        for position, crops in enumerate(judged.uncounted, start=len(judged.result.boxes)):
-            logit = self.classifier.run(self.spec.inputs(crops, group)).logit
-            score = None if math.isnan(logit) else probability(logit)
-            regions[position] = replace(regions[position], score=score)
-        return replace(judged.result, regions=tuple(regions))
-
-    def _judge_clip(
-        self,
-        sampled: Iterable[tuple[int, _Judged]],
-        count: int,
-        group: str | None,
-        *,
-        every_frame: bool,
-    ) -> Result:
-        """Combine the results of a clip's frames, stopping once the decision is settled.
-
-        `count` is the number of sampled frames. Regions that do not count are scored only in the
-        deciding frame.
-        """
-        frames, results, still = {}, {}, None
-        for number, judged in sampled:
-            frames[number], results[number] = judged, judged.result
-            thumbnails = [own.thumbnail for own in frames.values() if own.thumbnail is not None]
-            still = screening.across_frames(self.spec.checks, thumbnails, self.spec.limits)
-            may_stop = not (every_frame or self._chooses_threshold or still) and len(frames) > 1
-            if may_stop and is_settled(results.values(), count):
-                break
-        if still:
-            results = {
-                index: own if own.code else Result.declined(still.error(), own.threshold, own.boxes)
-                for index, own in results.items()
-            }
-        index = deciding_frame(results)
-        if index is not None:
-            results[index] = self._score_uncounted(frames[index], group)
-        return Result.of_clip(results, self.threshold_for(group))
 
     def classify(self, image: Pixels, boxes: Sequence[Box], group: str | None) -> list[Outputs]:
         return [self.classifier.run(inputs) for inputs in self.inputs(image, boxes, group)]
@@ -332,7 +211,7 @@ class Judge:
         return [self.spec.inputs(self.spec.crops(image, box), group) for box in regions]
 
     def threshold_for(self, group: str | None) -> float:
-        return self.spec.threshold.by_group.get(group or "", self.spec.threshold.value)
+        return Observer(self.spec, self.locator, self.classifier, group).threshold
 
     def known_group(self, typed: str | None) -> str | None:
         """Return the detector's own spelling of a group, or None if it does not use groups.
@@ -351,9 +230,3 @@ class Judge:
             f"needs one of {listing(groups.values)}, but {found}. Pass the group "
             f"({option('group')}), or score a manifest with a '{groups.column}' column."
         )
-
-
-def _cut_to(image: Pixels, box: Box | None, scale: float) -> Pixels:
-    if box is None:
-        raise CaptureError("there is no box to crop the picture to", "bad_box")
-    return cut(image, box, scale)

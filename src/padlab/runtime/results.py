@@ -1,8 +1,7 @@
 """The result of judging one capture."""
 
-from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 from padlab.runtime.classifier import Outputs
@@ -61,6 +60,10 @@ class Result:
         Why there is no decision and what to do, in words for a person.
     code : str or None
         Why there is no decision, as a stable name for programs, such as "too_dark".
+    scored : bool
+        Whether the classifier has judged the capture, or any frame of a clip. It can be true with
+        no decision. Count every scored capture as one of the person's attempts, since free retries
+        let an attacker search for a frame that passes.
     regions : tuple of Region
         Every face or fingertip that was found, widest first. For a clip, these are the regions
         of the deciding frame. It is empty if the whole image was judged.
@@ -91,65 +94,35 @@ class Result:
     code: Code | None = None
     regions: tuple[Region, ...] = ()
     frames: Mapping[int, "Result"] = field(default_factory=dict, repr=False, hash=False)
+    scored: bool = False
+    deciding_frame: int | None = field(default=None, repr=False)
     outputs: tuple[Outputs, ...] = field(default=(), repr=False, compare=False)
-    """If embeddings were asked for, this holds the classifier's outputs for each counted region."""
+    """If embeddings were asked for, the classifier's outputs for each counted region."""
     why: tuple[str, str] = field(default=("", ""), repr=False, compare=False)
-    """This holds the two parts of `reason`: the problem and the advice."""
+    """The problem and the advice, which make up `reason`."""
 
     @property
     def boxes(self) -> tuple[Box, ...]:
         """Return the boxes of the regions that counted towards the decision."""
         return tuple(region.box for region in self.regions if region.counted)
 
-    @property
-    def deciding_frame(self) -> int | None:
-        """Return the index of the frame that decided a clip.
-
-        If the clip has no decision, this is the first frame that has the clip's code.
-        """
-        if self.code is None:
-            return deciding_frame(self.frames)
-        return next((i for i, frame in self.frames.items() if frame.code == self.code), None)
-
     @classmethod
     def decided(cls, score: float, threshold: float, regions: Iterable[Region] = ()) -> "Result":
         decision: Decision = "bona_fide" if score >= threshold else "attack"
-        return cls(decision, score, threshold, regions=tuple(regions))
+        return cls(decision, score, threshold, regions=tuple(regions), scored=True)
 
     @classmethod
-    def declined(cls, error: CaptureError, threshold: float, boxes: Iterable[Box] = ()) -> "Result":
+    def declined(
+        cls,
+        error: CaptureError,
+        threshold: float,
+        boxes: Iterable[Box] = (),
+        *,
+        scored: bool = False,
+    ) -> "Result":
         regions = tuple(Region(box, None, counted=False) for box in boxes)
-        problem = str(error).rstrip(".")
-        reason = f"{problem}. {error.advice}"
+        why = str(error).rstrip("."), error.advice
+        reason = ". ".join(why)
         return cls(
-            "no_decision", None, threshold, reason, error.code, regions, why=(problem, error.advice)
+            "no_decision", None, threshold, reason, error.code, regions, scored=scored, why=why
         )
-
-    @classmethod
-    def of_clip(cls, frames: Mapping[int, "Result"], threshold: float) -> "Result":
-        """Return a clip's result, given the results of its frames."""
-        if (index := deciding_frame(frames)) is not None:
-            return replace(frames[index], frames=frames)
-        [(code, count)] = Counter(f.code for f in frames.values() if f.code).most_common(1)
-        problem, advice = next(frame.why for frame in frames.values() if frame.code == code)
-        error = CaptureError(f"{problem} in {count} of {len(frames)} sampled frames", code, advice)
-        return replace(cls.declined(error, threshold), frames=frames)
-
-
-def deciding_frame(frames: Mapping[int, Result]) -> int | None:
-    """Return the index of the frame with the median score, or None if that has no decision.
-
-    Frames with no decision rank lowest. A clip is therefore accepted only if most of its frames
-    are, and a threshold that was chosen on single frames keeps its meaning.
-    """
-    scores = {index: frame.score for index, frame in frames.items() if frame.score is not None}
-    ranked = sorted(scores, key=scores.__getitem__, reverse=True)
-    return ranked[len(frames) // 2] if 2 * len(ranked) > len(frames) else None
-
-
-def is_settled(judged: Collection[Result], sampled: int) -> bool:
-    """Return whether the judged frames decide the clip, whatever the remaining frames show."""
-    counts, majority = Counter(frame.decision for frame in judged), sampled // 2 + 1
-    is_never_accepted = sampled - len(judged) + counts["bona_fide"] < majority
-    is_decided = counts["bona_fide"] + counts["attack"] >= majority
-    return counts["bona_fide"] >= majority or (is_never_accepted and is_decided)

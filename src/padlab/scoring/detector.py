@@ -175,9 +175,9 @@ class Detector(Judge):
         Returns
         -------
         polars.DataFrame
-            The samples' columns, followed by `score`, `decision`, `code` and `reason`. A capture
-            that cannot be judged keeps its row, with the decision "no_decision" and no score.
-            `audit` takes this table.
+            The samples' columns, followed by `score`, `decision`, `code`, `reason` and `scored`. A
+            capture that cannot be judged keeps its row, with the decision "no_decision" and no
+            score. `audit` takes this table.
 
         Examples
         --------

@@ -63,7 +63,13 @@ def check_rows(
             if video and frame_of(row) is None:
                 group, box = row[PROCESSED_AS], box_of(row)
                 clip = detector.check_video(
-                    file, group=group, box=box, frames=frames, embed=embed, every_region=False
+                    file,
+                    group=group,
+                    box=box,
+                    frames=frames,
+                    every_frame=True,  # Stopping early would let the threshold change the score.
+                    embed=embed,
+                    every_region=False,
                 )
                 yield position, keep(row, clip)
             elif frame_of(row) is None:
@@ -85,21 +91,22 @@ def score_rows(
     frames: int = DEFAULT_FRAMES,
     cut_to: float | None = None,
 ) -> pl.DataFrame:
-    """Return the rows with their score, decision, code and reason.
+    """Return the rows with their score, decision, code and reason, and whether they were scored.
 
     With `fold_heads`, each row is scored by the head that was fitted without the row's fold.
     """
 
-    def keep(row: Row, result: Result) -> tuple[float | None, str, str | None, str | None]:
+    def keep(row: Row, result: Result) -> tuple[object, ...]:
         if fold_heads and result.outputs:
             score = fold_heads[int(row[FOLD])].score(result.outputs)
             result = Result.decided(score, result.threshold)
-        return result.score, result.decision, result.code, result.reason
+        return result.score, result.decision, result.code, result.reason, result.scored
 
     results = check_rows(
         detector, rows, description, keep, frames=frames, embed=bool(fold_heads), cut_to=cut_to
     )
-    schema = {"score": pl.Float64, "decision": pl.String, "code": pl.String, "reason": pl.String}
+    texts = dict.fromkeys(("decision", "code", "reason"), pl.String)
+    schema = {"score": pl.Float64, **texts, "scored": pl.Boolean}
     table = with_groups(rows, detector).drop(ROOT, *RESULTS, strict=False)
     return table.hstack(pl.DataFrame(results, schema, orient="row"))
 

@@ -45,7 +45,7 @@ OPTIONAL = (
     *("synthetic", FOLD, PROCESSED_AS, SPLIT_UNIT, DIGEST),
 )
 """Every loaded table has these columns. One that the user's table lacks is filled with nulls."""
-RESULTS = ("score", "decision", "code", "reason", FITTED)
+RESULTS = ("score", "decision", "code", "reason", "scored", FITTED)
 """Scoring adds these columns to a sample table."""
 
 _NOT_ATTRIBUTES = {

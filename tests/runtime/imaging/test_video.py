@@ -184,5 +184,5 @@ def test_each_sampled_frame_stands_for_an_equal_time(durations, last, count):
     times = np.cumsum([7, *durations, last]).tolist()
     on_show = np.repeat(np.arange(len(durations) + 1), [*durations, last])
     sampled = Timeline(len(durations) + 1, (), (), times).sample(count)
-    assert 1 <= len(sampled) == len(set(sampled)) <= count
+    assert len(sampled) == count or len(sampled) >= len(set(on_show))
     assert sampled == on_show[spread(len(on_show), len(sampled))].tolist()

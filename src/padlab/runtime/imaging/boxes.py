@@ -19,6 +19,10 @@ class Box(NamedTuple):
     width: float
     height: float
 
+    @property
+    def centre(self) -> tuple[float, float]:
+        return self.x + self.width / 2, self.y + self.height / 2
+
     def scaled(self, factor: float) -> "Box":
         return Box(*(factor * length for length in self))
 

@@ -1,6 +1,7 @@
 """Face finding with YuNet, on a reduced copy of the picture."""
 
 import math
+from functools import cache
 from pathlib import Path
 
 import cv2
@@ -9,11 +10,13 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt
 
 from padlab.runtime.imaging.boxes import Box
+from padlab.runtime.imaging.crops import resize, window
 from padlab.runtime.imaging.decode import Pixels
 from padlab.support import hub
 from padlab.support.sessions import open_session
 
 STRIDES = (8, 16, 32)
+_LANDMARK_SCALE, _LANDMARK_SIDE = 1.4, 128
 _PIN = hub.Pin(
     "8f2383e4dd3cfbb4553ea8718107fc0423210dc964f9f4280604804ed2552fa4",
     "3cc26e7f1014a5ee5d74a42acee58bafc9d0a310",
@@ -96,24 +99,23 @@ class FaceFinder:
         outputs = np.concatenate(self._session.run(names, {"input": planes}), axis=1)
         return math.sqrt(outputs.reshape(2, -1).prod(axis=0).max())
 
-    def landmarks(self, image: Pixels) -> NDArray[np.float64]:
-        """Return the eyes, the nose's tip and the mouth's corners, as five rows of x and y.
+    def landmarks(self, image: Pixels, face: Box) -> NDArray[np.float64]:
+        """Return a face's eyes, nose's tip and mouth's corners, as five rows of x and y.
 
-        They belong to the likeliest face. The picture must be a small square whose side is a
-        multiple of 32.
+        They are found on a crop of the face, which is more precise than the search for it.
         """
-        planes = np.ascontiguousarray(image.transpose(2, 0, 1)[None, ::-1], np.float32)
-        candidates = []
-        for stride in STRIDES:
-            names = [f"{head}_{stride}" for head in ("cls", "obj", "kps")]
-            is_face, is_object, offsets = self._session.run(names, {"input": planes})
-            confidences = (is_face * is_object).ravel()
-            cell = int(confidences.argmax())
-            place = divmod(cell, len(image) // stride)[::-1]
-            candidates.append(
-                (confidences[cell], (offsets[0, cell].reshape(5, 2) + place) * stride)
-            )
-        return np.asarray(max(candidates, key=lambda pair: pair[0])[1], np.float64)
+        left, top, side, _ = window(image.shape[1], image.shape[0], face, _LANDMARK_SCALE)
+        crop = resize(image[top : top + side, left : left + side], _LANDMARK_SIDE, _LANDMARK_SIDE)
+        planes = np.ascontiguousarray(crop.transpose(2, 0, 1)[None, ::-1], np.float32)
+        names = [f"{head}_{stride}" for head in ("cls", "obj", "kps") for stride in STRIDES]
+        outputs = self._session.run(names, {"input": planes})
+        is_face, is_object, offsets = (np.hstack(outputs[at : at + 3])[0] for at in (0, 3, 6))
+        cells, strides = _landmark_cells()
+        points = (offsets.reshape(-1, 5, 2) + cells[:, None]) * strides[:, None, None]
+        points = points * side / _LANDMARK_SIDE + (left, top)
+        # The crop may show part of a neighbour, whose landmarks lie outside this face's box.
+        is_own = (np.abs(points.mean(axis=1) - face.centre) < np.divide(face[2:], 2)).all(axis=1)
+        return np.asarray(points[((is_face * is_object).ravel() + is_own).argmax()], np.float64)
 
     def _search(self, image: Pixels) -> list[Box]:
         for area in self._limits.areas:
@@ -158,6 +160,19 @@ class FaceFinder:
         return [
             boxes[i] for i in cv2.dnn.NMSBoxes(boxes, confidences, 0, self._limits.most_overlap)
         ]
+
+
+@cache
+def _landmark_cells() -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """Return the column and row, and the stride, of each of YuNet's outputs for a face's crop."""
+    cells = np.array(
+        [
+            (column, row, stride)
+            for stride in STRIDES
+            for row, column in np.ndindex(_LANDMARK_SIDE // stride, _LANDMARK_SIDE // stride)
+        ]
+    )
+    return cells[:, :2], cells[:, 2]
 
 
 def _of_any_size(graph: bytes) -> bytes:

@@ -6,11 +6,13 @@ from bisect import bisect_right
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
+from padlab.runtime.imaging.animation import animation_frames, frame_durations, is_animation
 from padlab.runtime.imaging.colour import from_primaries
 from padlab.runtime.imaging.decode import Pixels, first_bytes, is_heif, needs_decoder
 from padlab.runtime.imaging.hdr import HLG, PQ, tone_mapped
@@ -23,7 +25,7 @@ if TYPE_CHECKING:
 
 VideoSource: TypeAlias = str | os.PathLike[str] | bytes
 
-VIDEO_SUFFIXES = frozenset({".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm"})
+VIDEO_SUFFIXES = frozenset({".mp4", ".m4v", ".mov", ".3gp", ".3g2", ".avi", ".mkv", ".webm"})
 DEFAULT_FRAMES = 15
 
 _UNSPECIFIED = 2
@@ -64,22 +66,22 @@ class Timeline:
     """These are the timestamp and packet number of each place where decoding can start."""
     times: Sequence[int] = ()
     """These are the frames' start times and then the last one's end, or empty if unknown."""
+    is_animation: bool = False
+    """Whether the file is an animated picture, which Pillow reads, and not a video."""
 
     def sample(self, count: int) -> list[int]:
         """Split the duration into equal parts, and return the frame at the middle of each.
 
-        Each frame must stand for the same length of time. So if two parts would give the same
-        frame, fewer than `count` parts are used.
+        A frame that is shown for several parts is returned once for each. No part is much shorter
+        than the shortest frame, so a short clip has fewer than `count` parts.
         """
         if not self.times:
             return spread(self.length, count)
-        start, span, count = self.times[0], self.times[-1] - self.times[0], min(count, self.length)
-        while True:
-            moments = (start + (2 * part + 1) * span // (2 * count) for part in range(count))
-            shown = sorted({bisect_right(self.times, moment) - 1 for moment in moments})
-            if len(shown) == count:
-                return shown
-            count = len(shown)
+        start, span = self.times[0], self.times[-1] - self.times[0]
+        shortest = min(end - begin for begin, end in pairwise(self.times) if end > begin)
+        count = min(count, round(span / shortest))
+        moments = (start + (2 * part + 1) * span // (2 * count) for part in range(count))
+        return [bisect_right(self.times, moment) - 1 for moment in moments]
 
     def first_packet(self, index: int) -> int:
         """Return the number of the packet at which decoding must start to give this frame."""
@@ -94,14 +96,19 @@ def is_video_name(path: str | os.PathLike[str]) -> bool:
 
 
 def is_video(source: VideoSource) -> bool:
-    """Tell a video by its content, since uploads have no name and files can have the wrong one."""
+    """Return whether a file is a video or an animated picture.
+
+    The content decides, since uploads have no name and files can have the wrong one.
+    """
     try:
         # Opening a pipe would wait for ever.
         head = first_bytes(source) if isinstance(source, bytes) or Path(source).is_file() else b""
     except OSError:
         return False  # The image decoder will report the problem.
+    if head.startswith(b"\x89PNG") or head[8:] in (b"WEBP", *_AVIF_BRANDS):
+        return is_animation(source)
     if head[4:8] == b"ftyp":
-        return not (is_heif(head) or head[8:] in _AVIF_BRANDS)
+        return not is_heif(head)
     is_avi = head[:4] == b"RIFF" and head[8:] == b"AVI "
     return is_avi or head[:4] == b"\x1a\x45\xdf\xa3" or head[4:8] in _QUICKTIME_ATOMS
 
@@ -113,7 +120,7 @@ def spread(total: int, count: int) -> list[int]:
 
 
 def sample_indices(source: VideoSource, count: int) -> list[int]:
-    return read_timeline(source).sample(count)
+    return sorted(set(read_timeline(source).sample(count)))
 
 
 def read_frames(source: VideoSource, indices: Sequence[int]) -> Iterator[tuple[int, Pixels]]:
@@ -132,6 +139,10 @@ def read_timeline(source: VideoSource, limits: VideoLimits = LIMITS) -> Timeline
     The header cannot be trusted for this: a browser's WebM has no frame count, and an edit list can
     hide frames.
     """
+    if is_animation(source):
+        times = [0, *accumulate(frame_durations(source, limits.frames, limits.pixels))]
+        _refuse_length(times[-1] / 1000, limits)
+        return Timeline(len(times) - 1, (), (), times, is_animation=True)
     stamps: list[int | None] = []
     keyframes, spans = [], []
     with _opened(source, limits) as container:
@@ -187,6 +198,9 @@ def decode_frames(
     Packets that no wanted frame depends on are skipped, so a long clip costs little more than a
     short one.
     """
+    if timeline.is_animation:
+        yield from animation_frames(source, indices)
+        return
     waiting = list(reversed(indices))
     if not waiting:
         return
