@@ -67,6 +67,7 @@ def test_a_body_or_a_form_gets_the_librarys_result(start, detector, tmp_path):
         "threshold": 0.5,
         "reason": None,
         "code": None,
+        "scored": True,
         "boxes": [],
         "regions": [],
         "frames": None,
@@ -102,6 +103,7 @@ def test_bad_requests_are_explained_and_counted_beside_decisions(start):
     for capture in (png(flat(9)), png(flat(-9)), png(flat(-9)), noise()[:5000]):
         verdict = client.post("/v1/check", content=capture).json()
     assert verdict["decision"] == "no_decision" and "unreadable" in verdict["reason"]
+    assert verdict["scored"] is False
     for request in (
         {},
         {"files": [("file", png(flat(9))), ("file", encode([flat(9)]))]},

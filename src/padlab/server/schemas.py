@@ -40,6 +40,9 @@ class Judgement(BaseModel):
     threshold: float = Field(description="A score at or above this is bona fide.")
     reason: str | None = Field(description="Why there is no decision, and what to do.")
     code: Code | None = Field(description="Why there is no decision, as a stable code.")
+    scored: bool = Field(
+        description="Whether the classifier judged the capture. If so, it counts as an attempt."
+    )
     boxes: list[Box] = Field(description="The boxes of the regions that counted.")
     regions: list[Region] = Field(description="Every face or fingertip found, widest first.")
 
@@ -104,6 +107,7 @@ def _fields(result: Result) -> dict[str, Any]:
         "threshold": result.threshold,
         "reason": result.reason,
         "code": result.code,
+        "scored": result.scored,
         "boxes": [box._asdict() for box in result.boxes],
         "regions": [vars(region) | {"box": region.box._asdict()} for region in result.regions],
     }
