@@ -11,7 +11,9 @@ PAGE = """<!doctype html><meta charset="utf-8"><link rel="icon" href="data:,">
 <padlab-check {}></padlab-check>
 <script>
 window.results = [];
+window.problems = [];
 addEventListener("result", (event) => results.push(event.detail));
+addEventListener("problem", (event) => problems.push(event.detail.problem));
 </script>
 """
 

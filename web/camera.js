@@ -1,5 +1,6 @@
 // Opening the camera, and taking pictures from it.
 
+import { pause } from "./waiting.js";
 import { Problem } from "./words.js";
 
 const BY_ERROR = {
@@ -11,8 +12,6 @@ const BY_ERROR = {
 const POLL_MS = 30;
 // Safari on iOS draws nothing on a larger canvas.
 const MOST_PIXELS = 4096 * 4096;
-
-export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
 export async function openCamera(facingMode) {
   if (!navigator.mediaDevices) throw new Problem("insecure");
@@ -27,18 +26,25 @@ export function closeCamera(stream) {
   stream?.getTracks().forEach((track) => track.stop());
 }
 
-/** Waits for a new frame, so that a frozen camera's last one is not judged again and again. */
-export async function nextFrame(video, signal) {
-  if (video.requestVideoFrameCallback) {
-    await new Promise((resolve) => video.requestVideoFrameCallback(resolve));
-  } else {
-    // Firefox has that callback only from version 132.
-    for (const last = video.currentTime; video.currentTime === last && !signal.aborted; ) await pause(POLL_MS);
+/** Yields the camera's latest frame each time that it is asked, until `signal` aborts. No frame comes twice. */
+export async function* framesOf(video, signal) {
+  const aborted = () => new Promise((resolve) => (signal.onabort = resolve));
+  for (let arrived = newFrame(video, signal); !signal.aborted; ) {
+    await Promise.race([arrived, aborted()]);
+    if (signal.aborted) return;
+    // The wait for the next frame starts now, so that a slow camera and a slow answer do not add up.
+    arrived = newFrame(video, signal);
+    const { videoWidth: width, videoHeight: height } = video;
+    const { canvas } = drawn(video, width, height);
+    const picture = await new Promise((resolve) => canvas.toBlob(resolve, "image/jpeg", 0.95));
+    if (picture && !signal.aborted) yield { picture, width, height };
   }
-  const { videoWidth: width, videoHeight: height } = video;
-  const { canvas } = drawn(video, width, height);
-  const picture = await new Promise((resolve) => canvas.toBlob(resolve, "image/jpeg", 0.95));
-  return { picture, width, height };
+}
+
+async function newFrame(video, signal) {
+  if (video.requestVideoFrameCallback) return new Promise((resolve) => video.requestVideoFrameCallback(resolve));
+  // Firefox has that callback only from version 132.
+  for (const last = video.currentTime; video.currentTime === last && !signal.aborted; ) await pause(POLL_MS);
 }
 
 export async function pixelsOf(picture) {

@@ -88,7 +88,7 @@ export class Display {
     const words = this.words();
     this.#announce(words[answer.decision], adviceOn(answer, words), answer.decision);
     if (size) this.#drawRegions(answer, size);
-    if (!withScore || answer.score === null) return;
+    if (!withScore || !hasNumbers(answer)) return;
     const [score, threshold] = distinctly(answer.score, answer.threshold);
     this.part("detail").textContent = filled(words.score, { score, threshold });
     this.part("bar").setAttribute("aria-valuenow", answer.score);
@@ -107,18 +107,18 @@ export class Display {
     this.picture("judged");
   }
 
-  #drawRegions({ regions, threshold }, { width, height }) {
+  #drawRegions(answer, { width, height }) {
     const [drawing, words] = [this.part("boxes"), this.words()];
     const mirrored = this.video.classList.contains("mirrored");
     drawing.setAttribute("viewBox", `0 0 ${width} ${height}`);
     const { width: across, height: down } = drawing.getBoundingClientRect();
     const size = LABEL_PIXELS * Math.max(width / (across || width), height / (down || height));
-    for (const { box, score, counted } of regions) {
+    for (const region of answer.regions ?? []) {
+      const [{ box, counted }, decision] = [region, decisionOn(region, answer)];
       const x = mirrored ? width - box.x - box.width : box.x;
-      const decision = score === null ? "no_decision" : score >= threshold ? "bona_fide" : "attack";
       const group = add(drawing, "g", { "data-decision": decision, class: counted ? "" : "uncounted" });
       add(group, "rect", { ...box, x });
-      if (score === null) continue;
+      if (decision === "no_decision") continue;
       // Each box gets a label, since some people cannot tell the colours apart.
       const label = add(group, "text", { y: Math.max(box.y - size / 2, size), "font-size": size });
       label.textContent = counted ? words[decision] : filled(words.notCounted, { verdict: words[decision] });
@@ -127,12 +127,21 @@ export class Display {
   }
 }
 
-function adviceOn({ decision, code, reason, regions, threshold }, words) {
-  if (decision === "no_decision") return typeof words[code] === "string" ? words[code] : reason;
+/** A back end may hide the score and the threshold from its visitors. */
+const hasNumbers = ({ score, threshold }) => typeof score === "number" && typeof threshold === "number";
+
+function decisionOn({ score, counted }, { decision, threshold }) {
+  if (hasNumbers({ score, threshold })) return score >= threshold ? "bona_fide" : "attack";
+  return counted ? decision : "no_decision";
+}
+
+function adviceOn(answer, words) {
+  const [{ decision, code, reason }, regions] = [answer, answer.regions ?? []];
+  if (decision === "no_decision") return typeof words[code] === "string" ? words[code] : (reason ?? "");
   if (decision === "attack") {
     return regions.filter(({ counted }) => counted).length > 1 ? words.oneLooksCopied : words.looksCopied;
   }
-  return regions.some(({ score }) => score !== null && score < threshold) ? words.smallerLooksCopied : "";
+  return regions.some((region) => decisionOn(region, answer) === "attack") ? words.smallerLooksCopied : "";
 }
 
 /** Formats both numbers with enough digits that a score just under the threshold does not look equal to it. */

@@ -2,8 +2,11 @@
 //
 //     node node-example.mjs FILE.onnx PHOTO...
 
-import ort from "onnxruntime-node";
 import sharp from "sharp";
+
+// ONNX Runtime reports its use to Microsoft, unless this is set before it starts.
+process.env.ORT_DISABLE_TELEMETRY = "1";
+const { default: ort } = await import("onnxruntime-node");
 
 const [file, ...photos] = process.argv.slice(2);
 const session = await ort.InferenceSession.create(file);

@@ -1,10 +1,11 @@
 // <padlab-check>: shows the camera, advises the person, and fires `result` with the verdict.
 // The element decides nothing itself. The service, or the portable file, judges every picture.
 
-import { closeCamera, nextFrame, openCamera, pause } from "./camera.js";
+import { closeCamera, framesOf, openCamera } from "./camera.js";
 import { Display } from "./display.js";
 import { OnDevice } from "./on-device.js";
 import { Service } from "./service.js";
+import { pause, within } from "./waiting.js";
 import { Problem, WORDS } from "./words.js";
 
 const RUNTIME = "/node_modules/onnxruntime-web/dist/ort.wasm.min.mjs";
@@ -15,6 +16,17 @@ const SLOW_MS = 1500; // After this, the person may have moved since the picture
 const NOTICE_MS = 8000;
 const PATIENCE_MS = 30_000;
 const FILE_PATIENCE_MS = 90_000;
+const TIME_LIMIT_SECONDS = 60;
+const NOTHING_TO_SCORE = ["no_face", "no_finger", "too_small", "blank"];
+
+/**
+ * Says whether the classifier judged the picture. To try again after that would let an attacker move
+ * a print about until one frame passes, so an answer that leaves out `scored` counts as scored
+ * unless its code shows that there was nothing to score.
+ */
+function spendsAttempt({ decision, code, scored }) {
+  return decision !== "no_decision" || (scored ?? !NOTHING_TO_SCORE.includes(code));
+}
 
 export class PadlabCheck extends HTMLElement {
   static observedAttributes = ["service", "model", "runtime"];
@@ -66,7 +78,7 @@ export class PadlabCheck extends HTMLElement {
     this.#clear("ready");
   }
 
-  /** Judges the camera's frames until one gets a decision, or with `continuous` until stopped. */
+  /** Judges the camera's frames until one is scored, or with `continuous` until stopped. */
   async start() {
     const signal = this.#clear("asking");
     const facing = this.getAttribute("facing") ?? "user";
@@ -117,28 +129,39 @@ export class PadlabCheck extends HTMLElement {
     return detector;
   }
 
-  /** Judges the camera's frames one at a time, so that a slow detector never gets a backlog. */
   async #watch(signal) {
-    while (!signal.aborted) {
+    const continuous = this.hasAttribute("continuous");
+    const seconds = Number(this.getAttribute("time-limit")) || (continuous ? Infinity : TIME_LIMIT_SECONDS);
+    await this.#eachFrame(signal, seconds, async (frame) => {
+      const taken = performance.now();
+      const answer = await this.#detector.check(frame.picture, { signal, patience: PATIENCE_MS });
+      if (signal.aborted) return;
+      if (spendsAttempt(answer) && !this.hasAttribute("continuous")) return this.#finish(answer, frame);
+      this.#showForNow(answer, frame, performance.now() - taken);
+      if (spendsAttempt(answer)) this.#report(answer, frame.picture);
+      await pause(PAUSE_MS);
+    });
+  }
+
+  /**
+   * Hands the camera's frames to `send` one at a time, so that a slow detector never gets a backlog.
+   * An answer that is on its way when the time runs out still counts.
+   */
+  async #eachFrame(signal, seconds, send) {
+    this.#waitingFor = "frozen";
+    for await (const frame of framesOf(this.#display.video, within(1000 * seconds, signal))) {
+      this.#waitingFor = "slow";
       try {
-        this.#waitingFor = "frozen";
-        const frame = await nextFrame(this.#display.video, signal);
-        if (signal.aborted) return;
-        this.#waitingFor = "slow";
-        const taken = performance.now();
-        const answer = await this.#detector.check(frame.picture, { signal, patience: PATIENCE_MS });
-        if (signal.aborted) return;
-        // Stopping at the first decision of either kind gives an attacker no free retries.
-        if (answer.decision !== "no_decision" && !this.hasAttribute("continuous")) return this.#finish(answer, frame);
-        this.#showForNow(answer, frame, performance.now() - taken);
-        if (answer.decision !== "no_decision") this.#report(answer, frame.picture);
-        await pause(PAUSE_MS);
+        await send(frame);
       } catch (problem) {
         if (signal.aborted) return;
-        this.#fail(problem);
+        this.#fail(problem, { stop: problem.message === "noAttempts" });
         await pause(RETRY_MS);
       }
+      if (signal.aborted) return;
+      this.#waitingFor = "frozen";
     }
+    if (!signal.aborted) this.#fail(new Problem("timeUp"), { stop: true });
   }
 
   /** Shows a verdict for as long as the next one should take, however slow the detector is. */

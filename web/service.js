@@ -1,5 +1,6 @@
 // Sending captures to padlab's HTTP service.
 
+import { within } from "./waiting.js";
 import { Problem } from "./words.js";
 
 const BY_STATUS = {
@@ -10,7 +11,7 @@ const BY_STATUS = {
   413: "tooLarge",
   415: "badFile",
   422: "group",
-  429: "busy",
+  429: "noAttempts",
   502: "stopped",
   503: "busy",
   504: "silent",
@@ -33,21 +34,14 @@ export class Service {
     }
     // The file is read first, or a folder or a deleted file would look like a lost connection.
     const body = await capture.arrayBuffer().catch(() => Promise.reject(new Problem("badFile")));
-    // AbortSignal.any would do this, but Safari has it only from 17.4.
-    const request = new AbortController();
-    const abort = () => request.abort();
-    const timer = setTimeout(abort, patience);
-    signal.addEventListener("abort", abort);
+    const request = within(patience, signal);
     let response;
     try {
       const headers = token ? { Authorization: `Bearer ${token}` } : {};
-      response = await fetch(address, { method: "POST", body, headers, signal: request.signal });
+      response = await fetch(address, { method: "POST", body, headers, signal: request });
       if (response.ok) return await response.json();
     } catch {
-      throw new Problem(request.signal.aborted ? "silent" : "stopped");
-    } finally {
-      clearTimeout(timer);
-      signal.removeEventListener("abort", abort);
+      throw new Problem(request.aborted ? "silent" : "stopped");
     }
     throw new Problem(BY_STATUS[response.status] ?? "failed");
   }

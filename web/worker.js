@@ -90,6 +90,7 @@ async function check({ data, width, height }) {
     score,
     threshold: Number(metadata.threshold),
     code,
+    scored: outputs.scored && outputs.scored.data[0] === 1, // A file from padlab 0.3.0 does not say.
     reason: advice,
     regions: across ? [{ box: { x, y, width: across, height: down }, score, counted: true }] : [],
     detector: metadata.detector,

@@ -1,5 +1,6 @@
 """The browser component in a page of another site: on the device, and with the service."""
 
+import onnx
 import pytest
 from chromium import needs_chromium, with_camera
 from helpers import SHARED, needs_shared
@@ -8,6 +9,7 @@ from static_site import WEB, static_site
 from warmth import flat, write_warmth
 
 import padlab
+from padlab.runtime.checking.limits import CheckLimits
 from padlab.runtime.imaging.decode import decode_image
 
 pytestmark = needs_chromium
@@ -21,6 +23,10 @@ expect.set_options(timeout=90_000)
 def playwright():
     with sync_playwright() as started:
         yield started
+
+
+def advice(code, **fields):
+    return {"decision": "no_decision", "code": code, "reason": "Raw words."} | fields
 
 
 def result_of(page, button="Start camera"):
@@ -94,3 +100,150 @@ def test_only_an_allowed_site_can_use_the_service(playwright, start, tmp_path):
         assert [own["decision"] for own in result_of(page)] == ["bona_fide"]
     metrics = client.get("/metrics", headers={"Authorization": "Bearer secret"}).text
     assert 'decision="bona_fide",device="kiosk"} 1' in metrics
+
+
+@pytest.fixture
+def doubtful(tmp_path):
+    """A detector that answers a dim attack with advice, after it has scored it."""
+    limits = CheckLimits(clear_attack=0.001)
+    return write_warmth(tmp_path / "doubtful", checks=("too_dark",), limits=limits)
+
+
+DARK, DIM_ATTACK, LIVE = flat(0, 160, 120) // 9, flat(-10, 160, 120), flat(40, 160, 120)
+
+
+def show(page, picture):
+    """Put this flat picture in front of the page's camera."""
+    page.evaluate("colour => { window.colour = colour }", picture[0, 0].tolist())
+
+
+@pytest.fixture(scope="module")
+def browser(playwright, tmp_path_factory):
+    with with_camera(playwright, [LIVE] * 3, tmp_path_factory.mktemp("camera")) as started:
+        yield started
+
+
+@pytest.fixture
+def page(browser):
+    with browser.new_context() as context:
+        page, faults = context.new_page(), []
+        page.on("pageerror", lambda error: faults.append(error))
+        page.add_init_script("""navigator.mediaDevices.getUserMedia = async () => {
+            const context = document.createElement("canvas").getContext("2d");
+            setInterval(() => {
+                context.fillStyle = `rgb(${window.colour ?? [168, 128, 88]})`;
+                context.fillRect(0, 0, 300, 150);
+            }, 100);
+            return context.canvas.captureStream();
+        }""")
+        yield page
+    assert not faults
+
+
+def spends_the_attempt_on_a_doubtful_attack(page):
+    show(page, DARK)
+    page.get_by_text("Start camera").click()
+    expect(page.get_by_role("status")).to_contain_text("It is too dark")
+    assert page.evaluate("results") == []
+    show(page, DIM_ATTACK)
+    expect(page.get_by_text("Start camera")).to_be_visible()
+    assert page.evaluate("results.map(own => [own.decision, own.code, own.scored])") == [
+        ["no_decision", "too_dark", True]
+    ]
+    expect(page.get_by_role("status")).to_contain_text("It is too dark")
+
+
+def test_a_frame_that_the_service_scored_spends_the_attempt(page, start, doubtful, tmp_path):
+    with static_site(tmp_path, "") as site:
+        client = start(padlab.Detector.load(doubtful), allowed_origins=[site.address])
+        page.goto(site.address)
+        aim = "(own, address) => own.setAttribute('service', address)"
+        page.locator("padlab-check").evaluate(aim, str(client.base_url))
+        spends_the_attempt_on_a_doubtful_attack(page)
+
+
+@needs_runtime
+def test_a_frame_that_the_device_scored_spends_the_attempt(page, doubtful, tmp_path):
+    padlab.export_portable(doubtful, tmp_path / "detector.onnx")
+    with static_site(tmp_path) as site:
+        page.goto(site.address)
+        spends_the_attempt_on_a_doubtful_attack(page)
+
+
+@needs_runtime
+def test_an_older_portable_file_gives_no_free_retry(page, doubtful, tmp_path):
+    model = onnx.load(padlab.export_portable(doubtful, tmp_path / "detector.onnx").path)
+    del model.graph.output[4:]
+    onnx.save(model, tmp_path / "detector.onnx")
+    with static_site(tmp_path) as site:
+        page.goto(site.address)
+        show(page, DIM_ATTACK)
+        assert [own["code"] for own in result_of(page)] == ["too_dark"]
+        expect(page.locator("video")).to_be_hidden()
+
+
+@pytest.fixture
+def back_end(page, tmp_path):
+    """Opens a page whose back end gives these answers in turn, and then repeats the last.
+
+    A number is a status. The list that is returned collects the requests.
+    """
+    with static_site(tmp_path, "") as site:
+
+        def opened(*answers, **attributes):
+            requests = []
+
+            def answer(route):
+                own = answers[min(len(requests), len(answers) - 1)]
+                requests.append(route.request)
+                route.fulfill(**{"status" if isinstance(own, int) else "json": own})
+
+            page.route("**/v1/**", answer)
+            page.goto(site.address)
+            for pair in attributes.items():
+                page.locator("padlab-check").evaluate(
+                    "(own, two) => own.setAttribute(...two)", pair
+                )
+            return requests
+
+        yield opened
+
+
+@pytest.mark.parametrize("code", ["too_close", "face_covered", "a_code_of_the_future"])
+def test_a_back_end_that_leaves_out_scored_gives_no_free_retry(page, back_end, code):
+    requests = back_end(advice("no_face"), advice(code), {"decision": "bona_fide"})
+    assert [own["code"] for own in result_of(page)] == [code]
+    expect(page.locator("video")).to_be_hidden()
+    assert len(requests) == 2
+
+
+def test_a_back_end_may_hide_the_scores(page, back_end):
+    region = {"box": {"x": 9, "y": 9, "width": 50, "height": 50}, "counted": True}
+    back_end({"decision": "bona_fide", "regions": [region]}, **{"show-score": ""})
+    assert [own["decision"] for own in result_of(page)] == ["bona_fide"]
+    expect(page.locator("#boxes text")).to_have_text(["Live"])
+
+
+def test_a_429_ends_the_loop(page, back_end):
+    requests = back_end(503, 429, {"decision": "bona_fide"}, continuous="")
+    page.get_by_text("Start camera").click()
+    expect(page.get_by_role("status")).to_contain_text("Too many attempts")
+    expect(page.locator("video")).to_be_hidden()
+    assert (page.evaluate("[results, problems]"), len(requests)) == (
+        [[], ["busy", "noAttempts"]],
+        2,
+    )
+
+
+@pytest.mark.parametrize("is_frozen", [False, True])
+def test_the_loop_ends_after_a_minute(page, back_end, is_frozen):
+    page.clock.install()
+    back_end(advice("too_dark", scored=False))
+    page.get_by_text("Start camera").click()
+    expect(page.get_by_role("status")).to_contain_text("It is too dark")
+    if is_frozen:
+        page.locator("video").evaluate("video => video.pause()")
+    page.clock.fast_forward(60_000)
+    expect(page.get_by_role("status")).to_contain_text("Out of time", timeout=30_000)
+    expect(page.locator("video")).to_be_hidden()
+    assert page.evaluate("[results, problems.at(-1)]") == [[], "timeUp"]
