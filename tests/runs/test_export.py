@@ -35,7 +35,7 @@ def test_an_export_is_smaller_and_has_its_own_threshold(run, tmp_path, asked, go
         path.unlink()
     outcome = succeed("export", run, "--precision", asked, "--out", tmp_path / "small")
     assert all(words in outcome.err for words in (" MB", "as well as fp32"))
-    assert {path.suffix for path in (tmp_path / "small").iterdir()} == {".json", ".onnx"}
+    assert {path.suffix for path in (tmp_path / "small").iterdir()} == {".json", ".onnx", ".txt"}
     stored = read_detector(tmp_path / "small")
     assert stored.spec.precision == got
     assert len(stored.classifier) < 0.4 * (run / "model" / "fp32.onnx").stat().st_size

@@ -75,7 +75,7 @@ def test_lbp_trains_exports_and_scores_the_same_twice(manifest, tmp_path):
     detector = tmp_path / "a" / "detector"
     spec = json.loads((detector / "detector.json").read_text())
     assert spec["lbp"] == {"rings": [[8, 1], [16, 2], [24, 3]], "grid": 8}
-    assert {path.suffix for path in detector.iterdir()} == {".json", ".onnx"}
+    assert {path.suffix for path in detector.iterdir()} == {".json", ".onnx", ".txt"}
     result = padlab.Detector.load(detector).check(manifest.parent / rows[0]["path"])
     assert result.score == pytest.approx(float(rows[0]["score"]))
 

@@ -6,6 +6,7 @@ from padlab.data.checks.counts import Size
 from padlab.data.splitting.folds import site_column
 from padlab.data.splitting.splits import fitted_rows
 from padlab.export.deployed import Exported, export
+from padlab.models.model import Model
 from padlab.ready import padlab_face
 from padlab.runs.run_setup import RunSetup
 from padlab.runtime.checking.limits import CheckLimits
@@ -42,12 +43,19 @@ def package(setup: RunSetup, trained: Trained) -> Exported:
         synthetic=setup.samples.synthetic,
         taught=start.taught + taught if start and start.taught else taught,
         limits=start.limits if start else CheckLimits(),
-        notice=None if setup.settings.random_weights else setup.model.notice,
+        notice=None if setup.settings.random_weights else _notice(setup.model),
     )
     graph = trained.graph or b""
     stored = StoredDetector(spec, graph, setup.finder, _fitted(setup.samples.table))
     form, per_group = trained.form or setup.settings.precision, setup.settings.group_thresholds
     return export(stored, form, setup.samples.table, trained.fold_heads, per_group=per_group)
+
+
+def _notice(model: Model) -> str | None:
+    """Return the model's notice. For any network from timm, that is at least its licence."""
+    if model.name.startswith(("timm:", "probe:")):
+        return model.notice or f"The licence of its pretrained weights: {model.licence}."
+    return model.notice
 
 
 def _fitted(table: pl.DataFrame) -> dict[str, FittedRole]:

@@ -8,6 +8,7 @@ from pydantic import BaseModel, TypeAdapter
 from padlab.runtime.checking.limits import FORMAT_2_LIMITS
 from padlab.runtime.fitted import read_fitted, write_fitted
 from padlab.runtime.imaging.finders import StoredFinder
+from padlab.runtime.notices import NOTICES_FILE, notices_file
 from padlab.runtime.spec import CLASSIFIER_FILE, FORMAT, DetectorSpec, FittedRole, StoredDetector
 from padlab.support.errors import PadlabError
 from padlab.support.files import as_json, bytes_digest, staged_folder
@@ -27,9 +28,10 @@ class _Versioned(BaseModel):
 def write_detector(detector: StoredDetector, folder: Path) -> None:
     """Write a detector folder. An existing detector is replaced, but other files never are."""
     check_detector_output(folder, overwrite=True)
-    graphs = _graphs(detector)
+    # The notices are not hashed, so that a change to their wording does not make a new detector.
+    texts = {SPEC_FILE: spec_file(detector), NOTICES_FILE: notices_file(detector.spec)}
     with staged_folder(folder) as scratch:
-        for name, content in (graphs | {SPEC_FILE: spec_file(detector)}).items():
+        for name, content in (_graphs(detector) | texts).items():
             (scratch / name).write_bytes(content)
     write_fitted(folder, bytes_digest(detector.classifier), detector.fitted)
 
@@ -49,7 +51,7 @@ def _graphs(detector: StoredDetector) -> dict[str, bytes]:
 
 
 def check_detector_output(folder: Path, *, overwrite: bool, inputs: Iterable[Path] = ()) -> None:
-    files = (SPEC_FILE, CLASSIFIER_FILE, _FINDER, _FITTED)
+    files = (SPEC_FILE, CLASSIFIER_FILE, NOTICES_FILE, _FINDER, _FITTED)
     check_folder(folder, files, overwrite=overwrite, inputs=inputs, replaced_as="a detector")
 
 

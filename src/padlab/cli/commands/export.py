@@ -87,12 +87,14 @@ def export(
 
 def _export_folder(run: Path, precision: Precision, out: Path, overwrite: bool) -> list[str]:
     from padlab.runs.reexport import export_detector
+    from padlab.runtime.notices import NOTICES_FILE
 
     spec = export_detector(run, precision, out, overwrite=overwrite).spec
     return [
         f"Precision: {spec.precision}",
         f"Threshold: {spec.threshold.value:.4f}, which is {spec.threshold.origin}",
         f"Detector:  {out}",
+        f"Notices:   {out / NOTICES_FILE}, which must stay with it",
         "To test this detector:",
         f"  padlab score {as_typed(out)} TEST_MANIFEST --out scores.csv",
     ]
@@ -101,6 +103,9 @@ def _export_folder(run: Path, precision: Precision, out: Path, overwrite: bool) 
 def _portable_summary(result: "Portable") -> Iterator[str]:
     yield f"Portable file: {result.path} ({result.path.stat().st_size / 1e6:.1f} MB)"
     yield f"Test pictures: {result.tests}"
+    yield "Its metadata holds the notices that its parts require. Keep them with the file."
+    if result.crop:
+        yield result.crop
     if not result.compared:
         yield "To compare the file with the detector, name some captures after the detector."
         return
@@ -110,4 +115,7 @@ def _portable_summary(result: "Portable") -> Iterator[str]:
         f"The file gives the detector's decision and code on {total - len(differing):,} of "
         f"{total:,} pictures. Scores differ by at most {largest:.2g}."
     )
+    if let_in := sum(own.only_file_accepts for own in differing):
+        yield f"The file accepts {let_in:,} of them that the detector, as it was trained, does not."
+    differing.sort(key=lambda own: not own.only_file_accepts)
     yield from (f"  {own}" for own in differing[:_MOST_LISTED])

@@ -11,7 +11,11 @@ def models() -> None:
     from padlab.ready.names import DEFAULT_DETECTOR, READY
 
     print(terminal_table([("Ready detector", "What it is"), *READY.items()]))
-    print(f"\n{DEFAULT_DETECTOR}: {padlab_face.card().spec.notice}\n")
+    print(f"\n{DEFAULT_DETECTOR}: {padlab_face.card().spec.notice}")
+    print(
+        "Faces are found by YuNet, which is under the MIT licence but was trained on data that is "
+        "not for commercial use. Each detector folder's NOTICES.txt has the terms of its parts.\n"
+    )
     if missing_module("train"):
         print('To list and train the other models, run in a checkout: pip install ".[train]"')
     else:

@@ -2,9 +2,9 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any, Unpack, get_args
 
 import numpy as np
 from PIL import Image
@@ -12,9 +12,11 @@ from PIL import Image
 from padlab.data.captures import FileRows, decode_rows, map_files, with_frames
 from padlab.data.reading import Reading
 from padlab.data.sources import SampleSource, load_samples
+from padlab.export.portable.cropping import crop_advice
 from padlab.export.portable.file import IMAGE, OUTPUTS, portable_model
 from padlab.export.portable.pictures import generated_pictures
 from padlab.export.portable.verdict import CODES, DECISIONS
+from padlab.runtime.checking.checks import CHECKS
 from padlab.runtime.imaging.decode import Pixels
 from padlab.runtime.judge import Roi
 from padlab.runtime.results import Result
@@ -24,13 +26,14 @@ from padlab.support.files import staged_folder, write_file, write_json
 from padlab.support.options import with_keywords
 from padlab.support.outputs import check_file, check_folder
 from padlab.support.sessions import open_session
+from padlab.tables.labels import BONA_FIDE
 
 _EXPECTED = "expected.json"
 
 
 @dataclass(frozen=True)
 class Compared:
-    """The verdicts that the detector and the portable file give one picture."""
+    """The verdicts that the detector, as it was trained, and the portable file give one picture."""
 
     name: str
     detector: Result
@@ -41,6 +44,11 @@ class Compared:
         code = CODES[self.portable["code"]]
         decision = DECISIONS[self.portable["decision"]]
         return (decision, code) == (self.detector.decision, self.detector.code)
+
+    @property
+    def only_file_accepts(self) -> bool:
+        decision = DECISIONS[self.portable["decision"]]
+        return decision == BONA_FIDE and self.detector.decision != BONA_FIDE
 
     @property
     def score_difference(self) -> float:
@@ -60,6 +68,8 @@ class Portable:
     """The folder of generated pictures, with the outputs that your app should get for each."""
     compared: Sequence[Compared]
     """One comparison for each of the user's pictures that could be read."""
+    crop: str | None = None
+    """How your app must crop each picture, or None if the file takes whole pictures."""
 
 
 @with_keywords
@@ -90,9 +100,11 @@ def export_portable(
         expected outputs are written to the folder NAME-tests beside it.
     samples : str, path-like, DataFrame or Samples, default=None
         Captures on which to compare the file with the detector, in any form that `load_samples`
-        takes. They need no labels.
+        takes. They need no labels. The detector keeps its finder and its checks, so the comparison
+        shows what `roi` and `skip_checks` change.
     roi : {"auto", "none"}, default="auto"
         With "none", the file judges the whole picture and does not look for a face or fingertip.
+        If the detector has a finder, your app must then crop each picture itself.
     skip_checks : sequence of str, default=()
         The codes of the capture checks to leave out of the file, such as "too_dark".
     fast_operators : bool, default=False
@@ -109,6 +121,7 @@ def export_portable(
         Its `path` is the file, and `tests` is the folder of test pictures. `compared` has an entry
         for each readable picture in `samples`. An entry's `agrees` says whether the file gave the
         detector's decision and code, and `score_difference` says how far apart their scores are.
+        `crop` says how your app must crop, or is None if it need not.
 
     Examples
     --------
@@ -119,6 +132,8 @@ def export_portable(
     >>> [picture.agrees for picture in portable.compared]
     [True]
     """
+    if roi not in get_args(Roi):
+        raise PadlabError(f"roi must be 'auto' or 'none', not {roi!r}.")
     out, stored = Path(out), stored_detector(detector, skip_checks)
     if out.suffix.lower() != ".onnx":
         raise PadlabError(f"A portable file is an ONNX model, so the name {out} must end in .onnx.")
@@ -131,24 +146,35 @@ def export_portable(
         None if samples is None else with_frames(load_samples(samples, labelled=False, **reading))
     )
     content = portable_model(stored, whole=roi == "none", fast_operators=fast_operators)
-    session, judge = open_session(content), Detector(stored, roi=roi)
+    session, judge = open_session(content), _as_trained(detector)
 
-    def compared(name: str, image: Pixels) -> Compared:
+    def from_file(image: Pixels) -> dict[str, Any]:
         outputs = dict(zip(OUTPUTS, session.run(list(OUTPUTS), {IMAGE: image}), strict=True))
         plain = {name: own.tolist() for name, own in outputs.items()}
         plain["score"] = None if np.isnan(plain["score"]) else plain["score"]
-        return Compared(name, judge.check_image(image, every_region=False), plain)
+        return plain
+
+    def compared(name: str, image: Pixels) -> Compared:
+        return Compared(name, judge.check_image(image, every_region=False), from_file(image))
 
     def of_file(rows: FileRows) -> Iterator[tuple[int, Compared | None]]:
         for position, row, image in decode_rows(rows):
             is_unread = isinstance(image, CaptureError)
             yield position, None if is_unread else compared(row["path"], np.asarray(image))
 
-    expected = {name: compared(name, image).portable for name, image in pictures.items()}
+    expected = {name: from_file(image) for name, image in pictures.items()}
     found = map_files(of_file, loaded.table, "Comparing", judge.classifier.map) if loaded else []
     write_file(out, content)
     with staged_folder(tests) as scratch:
         for name, image in pictures.items():
             Image.fromarray(image).save(scratch / name)
         write_json(scratch / _EXPECTED, expected)
-    return Portable(out, tests, [own for own in found if own])
+    crop = crop_advice(stored.spec, whole=roi == "none")
+    return Portable(out, tests, [own for own in found if own], crop)
+
+
+def _as_trained(detector: str | os.PathLike[str]) -> Detector:
+    """Open the detector with its finder and every check whose code is installed."""
+    stored = stored_detector(detector)
+    checks = tuple(code for code in stored.spec.checks if code in CHECKS)
+    return Detector(replace(stored, spec=stored.spec.model_copy(update={"checks": checks})))

@@ -7,10 +7,12 @@ import numpy as np
 import onnx
 from onnx import helper
 
+from padlab.export.portable.cropping import crop_advice
 from padlab.export.portable.tracing import OPSET, Traced, trace, value_info
 from padlab.export.portable.verdict import DECISIONS, VerdictGraph, advice_by_code
 from padlab.graphs.standard_operators import non_standard_operators, with_standard_operators
 from padlab.runtime.checking.checks import BUILT_IN
+from padlab.runtime.notices import notices
 from padlab.runtime.spec import StoredDetector
 from padlab.support.errors import PadlabError, listing
 from padlab.support.options import option
@@ -55,7 +57,7 @@ def portable_model(stored: StoredDetector, *, whole: bool, fast_operators: bool)
         producer_name="padlab",
         producer_version=padlab_version(),
     )
-    helper.set_model_props(model, _metadata(stored))
+    helper.set_model_props(model, _metadata(stored, whole=whole))
     content: bytes = model.SerializeToString()
     return content
 
@@ -90,16 +92,14 @@ def _require_portable(stored: StoredDetector, *, whole: bool) -> None:
     raise PadlabError(f"This detector cannot be exported as a portable file, because {reason}.")
 
 
-def _metadata(stored: StoredDetector) -> dict[str, str]:
+def _metadata(stored: StoredDetector, *, whole: bool) -> dict[str, str]:
     spec = stored.spec
     codes = {
         number: {"code": check.code, "problem": check.problem, "advice": check.advice}
         for number, check in advice_by_code(spec.modality).items()
     }
-    synthetic = None
-    if spec.synthetic:
-        synthetic = "It was trained on synthetic captures. Do not rely on it for real ones."
-    notices = [spec.notice, spec.caution, synthetic, spec.taught]
+    advice = crop_advice(spec, whole=whole)
+    views = [{"scale": view.scale, "shape": view.shape} for view in spec.views]
     return {
         "detector": stored.sha256 or "",
         "model": spec.model,
@@ -108,5 +108,6 @@ def _metadata(stored: StoredDetector) -> dict[str, str]:
         "decisions": json.dumps(DECISIONS),
         "codes": json.dumps(codes),
         "checks": json.dumps(spec.checks),
-        "notices": json.dumps([str(own) for own in notices if own]),
+        "crop": json.dumps({"advice": advice, "views": views} if advice else None),
+        "notices": json.dumps([*filter(None, [advice]), *notices(spec)]),
     }
