@@ -9,10 +9,11 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from padlab.adapting.calibration.lowering import evidence_against
+from padlab.adapting.labels import review_labels
+from padlab.adapting.lowering import guarded_threshold
 from padlab.metrics.thresholds import OperatingPoint
 from padlab.runtime.folder import read_detector
-from padlab.scoring.thresholds import threshold_from_scores
+from padlab.support.errors import PadlabError
 from padlab.tables.columns import DIGEST, with_optional_columns
 
 CAPTURES, DRAWS, POINT = 20, 100, OperatingPoint("bpcer", 0.05)
@@ -32,8 +33,10 @@ def main(detector: str, scores: str) -> None:
         for seed in range(DRAWS):
             drawn = live[np.random.default_rng(seed).permutation(live.height)]
             used, rest = drawn[:CAPTURES], drawn[CAPTURES:]["score"]
-            new = threshold_from_scores(used, POINT, "").value
-            if evidence_against(old, new):
+            try:
+                review = review_labels(used, old, checked=False)
+                new = guarded_threshold(used, POINT, "", review, new_head=False).required().value
+            except PadlabError:
                 new, refused = old.value, refused + 1
             thresholds = (old.value, used["score"].min(), new)
             rates.append([[(rest < t).mean(), (attacks >= t).mean()] for t in thresholds])

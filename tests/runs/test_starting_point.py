@@ -7,11 +7,9 @@ import pytest
 from helpers import SHARED, TINY, needs_shared, read_rows, refusal, succeed, write_rows
 
 import padlab
-from padlab.graphs.heads import head_of
 from padlab.ready import padlab_face as shipped
 from padlab.runs.settings import RunSettings
 from padlab.runs.starting_point import with_starting_point
-from padlab.runtime.folder import read_detector
 
 
 def of_sites(path, *sites, step=1):
@@ -89,6 +87,14 @@ def test_an_adapted_run_adds_to_the_shipped_data_and_keeps_its_threshold(adapted
     assert adapted.detector.check(mask).score == padlab_face.check(mask).score < 0.5
 
 
+def test_an_adapted_run_stores_its_own_attack_scores_and_says_what_changed(adapted):
+    own = adapted.scores("dev").filter(label="attack")["score"].drop_nulls().sort()
+    assert list(*adapted.detector.spec.threshold.attack_scores.values()) == pytest.approx(list(own))
+    changes = " ".join(adapted.changes)
+    assert "attacks that are accepted go from" in changes and "Of the known attacks" in changes
+    assert "What adapting gained and gave up" in (adapted.path / "report.html").read_text()
+
+
 def test_an_adapted_run_exports_in_fp32(adapted, tmp_path):
     exported = adapted.export(tmp_path / "fp32", precision="fp32")
     assert (exported.spec.precision, exported.spec.threshold.value) == ("fp32", 0.5)
@@ -96,11 +102,6 @@ def test_an_adapted_run_exports_in_fp32(adapted, tmp_path):
         assert exported.check(SHARED / "faces" / row["path"]).decision == row["decision"]
 
 
-def test_live_captures_alone_do_not_raise_the_scores_of_the_shipped_attacks(padlab_face, tmp_path):
-    rows = [r for r in read_rows(SHARED / "sites.csv") if r["site"] == "phones"]
-    live = [r | {"source_root": SHARED} for r in rows if r["label"] == "bona_fide"][::10]
-    padlab.train(write_rows(tmp_path / "live.csv", live), out=tmp_path / "run", no_test=True)
-    evidence, head = shipped.head_statistics(), head_of(read_detector(tmp_path / "run").classifier)
-    attack = evidence.attacks.first / evidence.attacks.weight
-    assert head.weight != pytest.approx(evidence.head().weight)
-    assert head.logits(attack) <= evidence.head().logits(attack) + 1e-3
+def test_the_option_for_checked_labels_is_refused_from_scratch(manifest, tmp_path):
+    message = refusal("run", manifest, "--out", tmp_path / "run", "--labels-checked", *TINY)
+    assert "--labels-checked has no effect" in message

@@ -1,5 +1,6 @@
 """The summaries that are printed at the end of a run and of a calibration."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from padlab.adapting.calibration.calibrate import Calibration
@@ -12,7 +13,7 @@ from padlab.runs.folder import RunFolder
 from padlab.support.progress import printable
 
 
-def print_run_summary(audit: Audit, out: Path) -> None:
+def print_run_summary(audit: Audit, out: Path, changes: Sequence[str] = ()) -> None:
     folder = RunFolder(out)
     print()
     for warning in audit.caveats:
@@ -27,24 +28,29 @@ def print_run_summary(audit: Audit, out: Path) -> None:
         print(f"The intervals are wide because the bona fide captures come from {people}.")
     if audit.threshold is not None:
         print(printable(threshold_text(audit)))
+    if changes:
+        print(f"\n{printable(' '.join(changes))}")
     print(printable(f"\nReport:   {folder.report}\nDetector: {folder.detector}"))
 
 
 def calibration_summary(result: Calibration, try_on: str = "NEW_CAPTURES") -> str:
-    before, after, threshold = result.before, result.after, result.threshold
-    rates = {"BPCER": (before.bpcer, after.bpcer)}
+    before, after, expected = result.before, result.after, result.cross_validated
+    threshold, rates = result.threshold, {"BPCER": (before.bpcer, after.bpcer, expected.bpcer)}
     rates |= {
-        f"APCER ({name_in_words(kind)})": (rate, after.apcer[kind])
+        f"APCER ({name_in_words(kind)})": (rate, after.apcer[kind], expected.apcer[kind])
         for kind, rate in before.apcer.items()
     }
     lines = [
-        f"These rates are cross-validated in {result.folds} folds, so each capture is judged by a "
-        "calibration made without it."
+        "“Before” and “after” are the original and the new detector on these captures. “Expected” "
+        f"is the guide to new captures: it is cross-validated in {result.folds} folds, so each "
+        "capture is judged by a calibration made without it."
     ]
-    for name, (old, new) in rates.items():
-        if old.total:
-            lines += [name, f"  before  {in_words(old)}", f"  after   {in_words(new)}"]
+    for name, own in rates.items():
+        if own[0].total:
+            named = zip(("before", "after", "expected"), own, strict=True)
+            lines += [name, *(f"  {when:9} {in_words(rate)}" for when, rate in named)]
     lines += [
+        result.known_attacks,
         *(f"Warning: {warning}" for warning in result.warnings),
         f"Threshold: {threshold.value:.4g} (was {result.old_threshold:.4g}), {threshold.origin}",
         f"Detector:  {result.path}",

@@ -12,10 +12,17 @@ from padlab.export.precision import ChosenForm, choose_form, sample_rows
 from padlab.graphs.heads import LinearHead
 from padlab.graphs.quantisation.int8 import OBSERVED_CAPTURES
 from padlab.metrics.rates import Scores
+from padlab.ready.names import DEFAULT_DETECTOR
 from padlab.runtime.judge import Judge
 from padlab.runtime.spec import StoredDetector
 from padlab.scoring.rows import graph_inputs, score_rows
-from padlab.scoring.thresholds import decided_at, log_odds, point_of, threshold_from_scores
+from padlab.scoring.thresholds import (
+    attack_quantiles,
+    decided_at,
+    log_odds,
+    point_of,
+    threshold_from_scores,
+)
 from padlab.support.progress import log
 from padlab.tables.columns import FOLD, is_given
 from padlab.tables.labels import is_bona_fide
@@ -40,7 +47,8 @@ def export(
 ) -> Exported:
     """Choose the precision, score the dev rows and fix the threshold. No test row is read.
 
-    `stored` must hold the fp32 graph, unless `form` is a graph that is already chosen.
+    `stored` must hold the fp32 graph, unless `form` is a graph that is already chosen. A detector
+    that was adapted from padlab-face keeps its threshold, which its run chooses under a guard.
     """
     form = _choose(stored, form, fitted_rows(table)) if isinstance(form, str) else form
     log.info("\n".join(form.notes))
@@ -48,12 +56,17 @@ def export(
     judge = Judge(stored, classifier=form.classifier).for_choosing_threshold()
     dev = dev_rows(table).with_columns(split=pl.lit("dev"))
     scores = score_rows(judge, dev, "Scoring dev", fold_heads=fold_heads)
-    threshold = stored.spec.threshold
-    if point := point_of(threshold.operating_point):
-        source = "{} cross-validated scores" if is_given(dev, FOLD) else "{} dev captures"
-        threshold = threshold_from_scores(scores, point, source, per_group=per_group)
+    threshold = stored.spec.threshold.model_copy(update={"attack_scores": attack_quantiles(scores)})
+    point = point_of(threshold.operating_point)
+    if point and stored.spec.model != DEFAULT_DETECTOR:
+        threshold = threshold_from_scores(scores, point, describe_dev(dev), per_group=per_group)
     spec = stored.spec.model_copy(update={"threshold": threshold, "precision": form.precision})
     return Exported(replace(stored, spec=spec), decided_at(scores, threshold), form.notes)
+
+
+def describe_dev(dev: pl.DataFrame) -> str:
+    """Return a threshold's `chosen_on` text, with {} in place of the number of scores."""
+    return "{} cross-validated scores" if is_given(dev, FOLD) else "{} dev captures"
 
 
 def _choose(stored: StoredDetector, precision: Precision, fitted: pl.DataFrame) -> ChosenForm:

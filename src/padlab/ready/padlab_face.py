@@ -58,6 +58,7 @@ def graph(precision: str) -> bytes:
     return hub.built_once("padlab-face.onnx", card().spec.files[CLASSIFIER_FILE], _build)
 
 
+@cache
 def head_statistics() -> "HeadStatistics":
     """Return the per-class sums of embeddings from which padlab-face's head was fitted."""
     from padlab.graphs.discriminant import HeadStatistics

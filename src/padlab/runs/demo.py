@@ -35,4 +35,7 @@ def run_demo(out: Path, *, seed: int = 0, overwrite: bool = False) -> tuple[Run,
     )
     log.info(f"Calibrating to {_NEW_CAMERA}")
     where = {"device": _NEW_CAMERA}
-    return run, calibrate(out, photos, out=out / "calibrated", where=where, overwrite=True)
+    # The photos are generated, so their labels are certain.
+    return run, calibrate(
+        out, photos, out=out / "calibrated", where=where, labels_checked=True, overwrite=True
+    )

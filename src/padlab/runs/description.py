@@ -1,5 +1,7 @@
 """The title of a run's report, and its section on training and export."""
 
+from collections.abc import Sequence
+
 from padlab.export.deployed import Exported
 from padlab.report.page import Figure, Section
 from padlab.report.plotting import new_axes
@@ -28,6 +30,11 @@ def training_section(setup: RunSetup, trained: Trained, exported: Exported) -> S
     about = [str(sentences) for sentences in (spec.taught, spec.notice) if sentences]
     curves = [_loss_curves(trained)] if trained.epochs else []
     return Section("Training and export", [model, *about, *trained.notes, *exported.notes, *curves])
+
+
+def changes_section(changes: Sequence[str]) -> list[Section]:
+    """Return the section on what adapting changed, or none for a run from scratch."""
+    return [Section("What adapting gained and gave up", [" ".join(changes)])] if changes else []
 
 
 def _loss_curves(trained: Trained) -> Figure:

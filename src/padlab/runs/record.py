@@ -29,6 +29,7 @@ def write_record(
     notes: Sequence[str],
     epochs: "Sequence[Epoch]" = (),
     downloads: Mapping[str, Pin] | None = None,
+    changes: Sequence[str] = (),
 ) -> None:
     record = {
         "format": _FORMAT,
@@ -38,6 +39,7 @@ def write_record(
         "downloads": {source: asdict(pin) for source, pin in (downloads or {}).items()},
         "synthetic": samples.synthetic,
         "notes": [*samples.notes, *notes],
+        "changes": list(changes),
         "epochs": [asdict(epoch) for epoch in epochs],
     }
     write_json(folder.record, record, private=True)
@@ -49,6 +51,10 @@ def _installed() -> dict[str, str]:
         with suppress(PackageNotFoundError):
             versions[package] = version(package)
     return versions
+
+
+def read_changes(folder: RunFolder) -> tuple[str, ...]:
+    return tuple(json.loads(folder.record.read_bytes()).get("changes", ()))
 
 
 def read_settings(folder: RunFolder) -> RunSettings:

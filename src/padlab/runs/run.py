@@ -13,7 +13,7 @@ from padlab.data.sources import load_samples
 from padlab.export import Precision
 from padlab.report.results import Audit
 from padlab.runs.folder import RunFolder
-from padlab.runs.record import read_settings
+from padlab.runs.record import read_changes, read_settings
 from padlab.runs.reexport import export_run
 from padlab.runs.settings import RunSettings
 from padlab.runs.testing import stored_audit
@@ -44,6 +44,9 @@ class Run:
         run has no test set.
     samples : Samples
         The run's captures. The column `split` says whether each is train, dev, test or unused.
+    changes : tuple of str
+        Sentences on what the detector gained and gave up, compared with padlab-face. There are
+        none for a run from scratch.
 
     Examples
     --------
@@ -104,6 +107,11 @@ class Run:
         """The run's captures, with train, dev, test or unused in the column `split`."""
         return load_samples(RunFolder(self.path).samples)
 
+    @cached_property
+    def changes(self) -> tuple[str, ...]:
+        """Sentences on what the detector gained and gave up, if it was adapted from padlab-face."""
+        return read_changes(RunFolder(self.path))
+
     def scores(self, split: Literal["test", "dev"] = "test") -> pl.DataFrame:
         """Return the score table that the run wrote for its test set or its dev set.
 
@@ -142,7 +150,7 @@ class Run:
         """Write the trained model as a new detector, usually in another precision.
 
         Quantisation moves the scores, so the threshold is chosen again on the new detector's dev
-        scores. A run that kept padlab-face's threshold keeps it here too. The run's train and
+        scores. A run that adapted padlab-face keeps its threshold instead. The run's train and
         dev captures must still be there, unchanged. The new detector is not tested.
 
         Parameters

@@ -99,6 +99,11 @@ def checked_model(settings: RunSettings) -> Model:
             f"{option(idle[0])} has no effect on {model.name} ({model.summary}). Drop it, or "
             f"choose another {option('model')}."
         )
+    if settings.labels_checked and not model.adapts:
+        raise PadlabError(
+            f"{option('labels_checked', True)} has no effect on {model.name}, which is trained "
+            "from scratch and so takes every label as given. Drop it."
+        )
     if settings.loss:
         load_function(settings.loss)
     return model

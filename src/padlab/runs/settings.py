@@ -22,6 +22,8 @@ class RunSettings(TrainingSettings):
     hold_out: Conditions = ()
     no_test: bool = False
     from_scratch: bool = False
+    labels_checked: bool | None = None
+    """None means False, and keeps this setting out of the hash that identifies a study's run."""
     shares: tuple[PositiveFloat, PositiveFloat, PositiveFloat] = DEFAULT_SHARES
 
     enhance: Literal["none", "clahe", "by-group"] = "none"
@@ -49,6 +51,7 @@ class RunOptions(Reading, total=False):
     hold_out: Mapping[str, str | Sequence[str]] | Sequence[str]
     no_test: bool
     from_scratch: bool
+    labels_checked: bool
     shares: tuple[float, float, float]
     seed: int
     balance: str | None

@@ -94,10 +94,8 @@ def without_padlab_face_captures(samples: Samples, rule: SplitRule) -> Samples:
     return samples.changed(table.filter(others), note)
 
 
-def one_camera_warning(settings: RunSettings, table: pl.DataFrame) -> str | None:
+def one_camera_warning(table: pl.DataFrame) -> str | None:
     """Return a warning if the detector may have been trained from scratch on one camera only."""
-    if settings.model.lower() == DEFAULT_DETECTOR:
-        return None
     rows = fitted_rows(table)
     column = site_column(rows)
     if column and rows[column].n_unique() > 1:

@@ -13,8 +13,9 @@ from padlab.data.samples import DataSource, Samples
 from padlab.data.sources import SampleSource, input_files, load_samples
 from padlab.data.splitting.splits import Split, fitted_rows
 from padlab.models.model import BuildOptions
+from padlab.runs.adapting import adapt
 from padlab.runs.capture_checks import with_checks
-from padlab.runs.description import run_title, training_section
+from padlab.runs.description import changes_section, run_title, training_section
 from padlab.runs.folder import RunFolder
 from padlab.runs.packaging import package
 from padlab.runs.record import write_record
@@ -113,6 +114,10 @@ def train(
         Do not start from padlab-face and its data. A face run with no `model` then trains "clip".
         So does one that follows a published protocol, holds out an attack type, or changes
         `roi`, `size`, `stretch`, `enhance` or `random_weights`.
+    labels_checked : bool, default=False
+        Say that you have looked at the live captures that padlab-face rejects, and that they are
+        live. Otherwise a run that adapts it leaves out those that it clearly calls attacks, and
+        limits how far the others move the detector.
     shares : tuple of three floats, default=(0.6, 0.2, 0.2)
         The relative sizes of train, dev and test, where padlab draws them.
     seed : int, default=0
@@ -285,11 +290,19 @@ def _train_and_test(
 ) -> None:
     setup, job = make_job(setup, backbone, folder.path, cache)
     folder.clear()
-    write_table(setup.samples.table, folder.samples)
-    trained = trainer_of(setup.model).train(job)
-    if trained.graph:
-        write_file(folder.graph, trained.graph)
-    exported = package(setup, trained)
+    changes: tuple[str, ...] = ()
+    if setup.model.adapts:
+        adapted = adapt(setup, job)
+        setup, trained, exported = adapted.setup, adapted.trained, adapted.exported
+        caveat, changes = adapted.caveat, adapted.changes
+        write_table(setup.samples.table, folder.samples)
+    else:
+        write_table(setup.samples.table, folder.samples)
+        trained = trainer_of(setup.model).train(job)
+        if trained.graph:
+            write_file(folder.graph, trained.graph)
+        exported = package(setup, trained)
+        caveat = one_camera_warning(setup.samples.table)
     keep_for_export(folder, setup.samples.table, trained, exported)
     fitted = merged_roles(inherited, dict(exported.detector.fitted))
     write_detector(replace(exported.detector, fitted=fitted), folder.detector)
@@ -300,12 +313,14 @@ def _train_and_test(
         by=setup.settings.by,
         require=setup.settings.require,
         title=run_title(setup),
-        caveat=one_camera_warning(setup.settings, setup.samples.table),
-        sections=[training_section(setup, trained, exported)],
+        caveat=caveat,
+        sections=[*changes_section(changes), training_section(setup, trained, exported)],
         fold_heads=trained.fold_heads,
         dev_classifier=trained.form.classifier if trained.form else None,
     )
-    write_record(folder, setup.settings, setup.samples, trained.notes, trained.epochs, downloads)
+    write_record(
+        folder, setup.settings, setup.samples, trained.notes, trained.epochs, downloads, changes
+    )
     shutil.rmtree(folder.checkpoints, ignore_errors=True)
 
 

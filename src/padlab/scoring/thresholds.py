@@ -62,7 +62,7 @@ def threshold_from_scores(
         chosen_on=chosen_on.format(f"{scores.height:,}"),
         runtime=INSTALLED_VERSION,
         by_group={g: of(own) for (g,), own in groups.items() if own["label"].n_unique() == 2},
-        attack_scores=_attack_quantiles(scores),
+        attack_scores=attack_quantiles(scores),
     )
 
 
@@ -77,10 +77,12 @@ def _site_weights(rows: pl.DataFrame) -> pl.Expr:
     return 1 / pl.len().over("label", column).clip(_FULL_SITE)
 
 
-def _attack_quantiles(scores: pl.DataFrame, most: int = 50) -> dict[str, tuple[float, ...]]:
+def attack_quantiles(scores: pl.DataFrame, most: int = 50) -> dict[str, tuple[float, ...]]:
+    """Return evenly spaced quantiles of each attack type's scores, for a threshold to store."""
     count = pl.min_horizontal(pl.len(), most)
     places = (2 * pl.int_range(count) + 1) * pl.len() // (2 * count)
-    typed = scores.filter(label=ATTACK).group_by("attack_type")
+    attacks = scores.drop_nulls("score").filter(label=ATTACK)
+    typed = attacks.group_by(pl.col("attack_type").fill_null(ATTACK))
     rows = typed.agg(pl.col("score").sort().gather(places)).rows()
     return {kind: tuple(own) for kind, own in sorted(rows)}
 

@@ -73,7 +73,7 @@ def test_bona_fide_alone_set_the_threshold_and_apcer_is_called_unmeasured(origin
     before, out = contents(original), tmp_path / "new"
     printed = succeed("calibrate", original, cold_camera(tmp_path / "a", 60), "--out", out).out
     assert "APCER on this camera is unmeasured. The threshold fell" in printed
-    assert "before  100% (60/60" in printed
+    assert "before    100% (60/60" in printed
     assert "unmeasured" in read_detector(out).spec.threshold.chosen_on
     assert contents(original) == before
     assert contents(out)["classifier.onnx"] == before["classifier.onnx"]
@@ -82,12 +82,13 @@ def test_bona_fide_alone_set_the_threshold_and_apcer_is_called_unmeasured(origin
     assert accepted == 0
 
 
-def test_the_figures_after_come_from_captures_that_were_not_fitted(original, tmp_path):
+def test_the_expected_figures_come_from_captures_that_were_not_fitted(original, tmp_path):
     data = cold_camera(tmp_path / "a", 20)
     result = calibrated(original, data, tmp_path / "new")
     # The final threshold is the lowest score, so only a fit without that capture can reject it.
     assert error_counts(tmp_path / "new", data) == (0, 0)
-    assert result["after"]["bpcer"]["errors"] >= 1
+    assert result["after"]["bpcer"]["errors"] == 0
+    assert result["cross_validated"]["bpcer"]["errors"] >= 1
     assert result["after"]["apcer_pooled"]["rate"] is None
 
 
@@ -108,7 +109,7 @@ def test_a_refitted_head_catches_attacks_that_no_threshold_can(original, tmp_pat
     result = calibrated(original, data, tmp_path / "head", "--refit-head")
     assert sum(error_counts(tmp_path / "threshold", unseen)) > 20
     assert error_counts(tmp_path / "head", unseen) == (0, 0)
-    assert result["after"]["misclassified"]["errors"] == 0
+    assert result["cross_validated"]["misclassified"]["errors"] == 0
     new = read_detector(tmp_path / "head")
     assert list(new.fitted.values()) == ["train"] * 40
     assert head_of(new.classifier).weight[0] > 0.01  # it keeps what it knew

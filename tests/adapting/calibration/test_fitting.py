@@ -38,7 +38,9 @@ def test_from_a_blank_head_the_refit_is_logistic_regression():
     bona_fide = np.arange(40) < 25
     embeddings = (rng.normal(5, 3, (40, 6)) + bona_fide[:, None]).astype(np.float32)
     head = refitted_head(
-        LinearHead(np.zeros(6, np.float32), 0.0), captures_of(bona_fide, embeddings)
+        LinearHead(np.zeros(6, np.float32), 0.0),
+        captures_of(bona_fide, embeddings),
+        np.zeros(40, bool),
     )
     centred = embeddings - embeddings.mean(axis=0)
     inputs = np.column_stack([centred / np.sqrt(centred.var(axis=0).sum()), np.ones(40)])

@@ -13,7 +13,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from padlab.adapting.calibration.fitting import Fitted, ScoredCaptures, fit
-from padlab.adapting.calibration.lowering import baseline_of, evidence_against
+from padlab.adapting.labels import FEWEST_OF_A_CLASS, LabelReview, among, files_of, review_labels
+from padlab.adapting.lowering import known_attacks_text
 from padlab.auditing.audit import audit
 from padlab.auditing.cautions import SYNTHETIC
 from padlab.auditing.summary import Summary
@@ -32,15 +33,10 @@ from padlab.runtime.judge import Roi
 from padlab.runtime.spec import WITHOUT_ATTACKS, FittedRole, StoredDetector, Threshold
 from padlab.scoring.detector import Detector
 from padlab.scoring.rows import check_rows
-from padlab.support.errors import PadlabError, listing
+from padlab.support.errors import PadlabError
 from padlab.support.options import option, with_keywords
 from padlab.tables.columns import DIGEST, FRAME
 from padlab.tables.labels import ATTACK, BONA_FIDE, attack_counts, is_bona_fide
-
-_FEWEST_OF_A_CLASS = 10
-"""Each class needs this many captures to set a threshold between them, or to refit the head."""
-_LEAST_SHARE_FOR_CAMERA_SHIFT = 0.75
-"""When this share of the live captures scores low, the cause is the camera, not a few outliers."""
 
 
 @dataclass(frozen=True)
@@ -54,8 +50,14 @@ class Calibration:
     head_refitted: bool
     before: Summary = field(repr=False)
     after: Summary = field(repr=False)
-    """Cross-validated rates: each capture is judged by a calibration fitted on the other folds."""
+    """The rates of the new detector itself, on the captures that calibrated it."""
+    cross_validated: Summary = field(repr=False)
+    """The rates when each capture is judged by a calibration fitted on the other folds."""
     folds: int
+    known_attacks: str
+    """A sentence on how the attacks that the original detector was tested on fare now."""
+    left_out: tuple[str, ...]
+    """The files that are labelled live but clearly called attacks, and so calibrated nothing."""
     warnings: tuple[str, ...]
 
     @cached_property
@@ -64,7 +66,7 @@ class Calibration:
 
     def to_dict(self) -> dict[str, Any]:
         return {
-            "format": 1,
+            "format": 2,
             "threshold": self.threshold.value,
             "old_threshold": self.old_threshold,
             "operating_point": self.threshold.operating_point,
@@ -72,6 +74,9 @@ class Calibration:
             "folds": self.folds,
             "before": self.before.to_dict(),
             "after": self.after.to_dict(),
+            "cross_validated": self.cross_validated.to_dict(),
+            "known_attacks": self.known_attacks,
+            "left_out": list(self.left_out),
             "warnings": list(self.warnings),
         }
 
@@ -84,6 +89,7 @@ def calibrate(
     out: str | os.PathLike[str],
     operating_point: str | None = None,
     refit_head: bool = False,
+    labels_checked: bool = False,
     roi: Roi = "auto",
     overwrite: bool = False,
     **reading: Unpack[Reading],
@@ -110,6 +116,10 @@ def calibrate(
         least 20 captures, and "eer" needs 10 of each class.
     refit_head : bool, default=False
         Also refit the detector's last linear layer. This needs 10 captures of each class.
+    labels_checked : bool, default=False
+        Say that you have looked at the live captures that the detector rejects, and that they are
+        live. Otherwise those that it clearly calls attacks are left out, and the others can lower
+        the threshold only a little.
     roi : {"auto", "none"}, default="auto"
         "auto" finds the face or fingertip in each capture. "none" uses the whole image, and the
         new detector then does too.
@@ -122,14 +132,16 @@ def calibrate(
     -------
     Calibration
         It has the new `detector`, its `path`, its `threshold` (the number is `threshold.value`),
-        the `old_threshold`, the error rates `before` and `after`, and `warnings`. The rates in
-        `after` are cross-validated. `to_dict()` gives the figures as plain values.
+        the `old_threshold`, `warnings`, and the files that were `left_out`. `before` and `after`
+        are the two detectors' error rates on these captures, and `cross_validated` holds those to
+        expect on new ones. `to_dict()` gives the figures as plain values.
 
     Raises
     ------
     PadlabError
-        If there are too few captures, or if the threshold would fall far and there are fewer than
-        10 attacks to measure the effect.
+        If there are too few captures, if most live captures are clearly called attacks, or if
+        the camera needs a far lower threshold and there are fewer than 10 attacks to measure the
+        effect.
 
     Examples
     --------
@@ -171,23 +183,28 @@ def calibrate(
         )
     scored = table.with_columns(score=pl.Series([r.score for r in results], dtype=pl.Float64))
     captures = ScoredCaptures(scored, [result.outputs for result in results]).where(answered)
-    _require_enough(captures.table, point, refit_head, left_out)
+    review = review_labels(captures.table, stored.spec.threshold, checked=labels_checked)
+    left_out += review.left_out_warnings
+    usable = ~captures.table.select(among(review.left_out)).to_series().to_numpy()
+    used = captures.where(usable)
+    _require_enough(used.table, point, refit_head, left_out)
 
-    fitted = fit(
-        captures, point, start, _describe_captures(captures.table, refit_head, samples.synthetic)
-    )
-    if captures.table.filter(label=ATTACK).height < _FEWEST_OF_A_CLASS:
-        threshold = _refuse_deep_fall(fitted.threshold, stored.spec.threshold, captures.table)
-        fitted = replace(fitted, threshold=threshold)
+    chosen_on = _describe_captures(used.table, refit_head, samples.synthetic)
+    fitted = fit(used, point, start, review, chosen_on)
+    threshold, old = fitted.guarded.required(), stored.spec.threshold.value
 
-    folds, old = best_folds(captures.table), stored.spec.threshold.value
-    margins = _margins_out_of_fold(captures, folds, point, start)
+    # The captures that were left out still count in every rate, so that leaving out flatters none.
+    folds, margins = best_folds(used.table), captures.scores(fitted.head) - threshold.value
     before = _summary(table, answered, captures.scores() - old)
     after = _summary(table, answered, margins)
-    calibrated = _calibrated(stored, captures, fitted, synthetic=samples.synthetic)
+    margins[usable] = _margins_out_of_fold(used, folds, point, start, review, threshold.value)
+    expected = _summary(table, answered, margins)
+    calibrated = _calibrated(stored, used, fitted, synthetic=samples.synthetic)
     warnings = [
         *([SYNTHETIC] if samples.synthetic else []),
-        *_cautions(before, after, folds, lowered=calibrated.spec.threshold.value < old),
+        *fitted.guarded.held_back,
+        *(review.doubted_warnings if refit_head else []),
+        *_cautions(before, after, folds, lowered=threshold.value < old),
         *left_out,
     ]
     if "too_close" in stored.spec.checks and before.bpcer.errors:
@@ -203,8 +220,26 @@ def calibrate(
             "scores the whole image."
         )
     write_detector(calibrated, out)
-    threshold, count = calibrated.spec.threshold, len(folds.held_out())
-    return Calibration(out, threshold, old, refit_head, before, after, count, tuple(warnings))
+    return Calibration(
+        path=out,
+        threshold=threshold,
+        old_threshold=old,
+        head_refitted=refit_head,
+        before=before,
+        after=after,
+        cross_validated=expected,
+        folds=len(folds.held_out()),
+        known_attacks=_known_attacks(stored.spec.threshold, threshold, refit_head),
+        left_out=tuple(files_of(review.left_out)),
+        warnings=tuple(warnings),
+    )
+
+
+def _known_attacks(old: Threshold, new: Threshold, refit_head: bool) -> str:
+    unmeasured = "The effect on attacks from other cameras is unmeasured, because"
+    if refit_head:
+        return f"{unmeasured} the refitted head gives them new scores."
+    return known_attacks_text(old, new.value) or f"{unmeasured} the original stores no such scores."
 
 
 def _head_to_refit(stored: StoredDetector) -> LinearHead:
@@ -257,7 +292,7 @@ def _require_enough(
             else (goal, fix)
         )
         classes = {"bona fide": live, "attack": sum(kinds.values())}
-        needs += [(*why, name, count, _FEWEST_OF_A_CLASS) for name, count in classes.items()]
+        needs += [(*why, name, count, FEWEST_OF_A_CLASS) for name, count in classes.items()]
     for goal, fix, name, count, fewest in needs:
         if count < fewest:
             lack = f"{goal} needs at least {fewest:,} {name} captures, and there are {count:,}."
@@ -265,12 +300,25 @@ def _require_enough(
 
 
 def _margins_out_of_fold(
-    captures: ScoredCaptures, folds: Folds, point: OperatingPoint, start: LinearHead | None
+    captures: ScoredCaptures,
+    folds: Folds,
+    point: OperatingPoint,
+    start: LinearHead | None,
+    review: LabelReview,
+    written: float,
 ) -> Scores:
-    margins = np.empty(captures.table.height)
+    """Return each capture's score minus the threshold that the other folds give.
+
+    If only the threshold changes, each fold's stays on the same side of the old one as `written`,
+    the new detector's. Otherwise a detector that accepts more could be expected to accept less.
+    """
+    margins, old = np.empty(captures.table.height), review.start.value
+    side = (old if written >= old else 0.0, old if written <= old else 1.0)
     for held_out in folds.held_out():
-        fitted = fit(captures.where(~held_out), point, start)
-        margins[held_out] = captures.where(held_out).scores(fitted.head) - fitted.threshold.value
+        fitted = fit(captures.where(~held_out), point, start, review)
+        value = fitted.guarded.threshold.value
+        value = value if fitted.head else float(np.clip(value, *side))
+        margins[held_out] = captures.where(held_out).scores(fitted.head) - value
     return margins
 
 
@@ -296,48 +344,10 @@ def _describe_captures(table: pl.DataFrame, refit_head: bool, synthetic: bool) -
     return source
 
 
-def _refuse_deep_fall(new: Threshold, old: Threshold, table: pl.DataFrame) -> Threshold:
-    """Return the new threshold, unless it falls too far for captures with hardly any attacks.
-
-    It keeps the old threshold's attack scores, since these captures cannot replace them.
-    """
-    baseline = baseline_of(old)
-    if evidence := evidence_against(old, new.value):
-        raise PadlabError(
-            f"These captures would lower the threshold from {baseline:.4g} to {new.value:.4g}. "
-            f"{evidence} Nothing was written. {_advice_on_low_scores(old, table)}"
-        )
-    return new.model_copy(update={"attack_scores": old.attack_scores, "baseline": baseline})
-
-
-def _advice_on_low_scores(old: Threshold, table: pl.DataFrame) -> str:
-    """Say whether the camera or a few captures pull the threshold down, and what to do."""
-    baseline, live = baseline_of(old), table.filter(label=BONA_FIDE).sort("score")
-    # A video counts once, so that the frames of one bad video do not pass for the whole camera.
-    scores = live.group_by(pl.coalesce("video", "path")).agg(pl.median("score"))["score"]
-    low, total = int((scores < baseline).sum()), len(scores)
-    add_attacks = (
-        f"add at least {_FEWEST_OF_A_CLASS} attacks from this camera and calibrate again, so that "
-        "APCER is measured as well as BPCER"
-    )
-    if total > 1 and low >= _LEAST_SHARE_FOR_CAMERA_SHIFT * total:
-        return (
-            f"{low:,} of the {total:,} live captures score below {baseline:.4g}, so the cause is "
-            "this camera or its setting, not a few bad captures. Check that they really are live, "
-            f"and keep them. Then {add_attacks}."
-        )
-    too_low = live.filter([bool(evidence_against(old, score)) for score in live["score"]])
-    names = listing(too_low["path"].unique(maintain_order=True), 3)
-    return (
-        f"Look at the live captures that score lowest ({names}), and remove any that are spoilt "
-        f"or mislabelled. If they are typical of this camera, {add_attacks}."
-    )
-
-
 def _calibrated(
     stored: StoredDetector, captures: ScoredCaptures, fitted: Fitted, *, synthetic: bool
 ) -> StoredDetector:
-    threshold, head = fitted.threshold, fitted.head
+    threshold, head = fitted.guarded.threshold, fitted.head
     role: FittedRole = "train" if head else "dev"
     changes: dict[str, object] = {
         "threshold": threshold,
@@ -373,7 +383,6 @@ def _cautions(before: Summary, after: Summary, folds: Folds, *, lowered: bool) -
         yield "The threshold fell, and that gains nothing on these captures. Keep the original."
     if not folds.by_subject:
         yield (
-            "Cross-validation could not keep people apart, so the figures after calibration may "
-            "be optimistic for new people. Capture several people, and name them in a subject "
-            "column."
+            "Cross-validation could not keep people apart, so the expected rates may be "
+            "optimistic for new people. Capture several people, and name them in a subject column."
         )

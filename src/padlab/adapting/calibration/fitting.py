@@ -10,18 +10,20 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import expit
 
+from padlab.adapting.labels import LabelReview, among, with_limited_total
+from padlab.adapting.lowering import GuardedThreshold, guarded_threshold
 from padlab.data.splitting.folds import best_folds
 from padlab.data.weights import capture_weights, with_equal_classes
 from padlab.graphs.heads import LinearHead
 from padlab.metrics.rates import Mask, Scores
 from padlab.metrics.thresholds import OperatingPoint
 from padlab.runtime.classifier import Outputs
-from padlab.runtime.spec import Threshold
-from padlab.scoring.thresholds import threshold_from_scores
 from padlab.tables.labels import is_bona_fide
 
 _TYPICAL_MOVE = 2.0
 """The prior's standard deviation: how far refitting typically moves a capture's log odds."""
+_MOST_DOUBTED_WEIGHT = 1.0
+"""The captures whose live label may be wrong together weigh at most as much as one capture."""
 
 
 @dataclass(frozen=True)
@@ -43,29 +45,34 @@ class ScoredCaptures:
 
 @dataclass(frozen=True)
 class Fitted:
-    threshold: Threshold
+    guarded: GuardedThreshold
     head: LinearHead | None
 
 
 def fit(
-    captures: ScoredCaptures, point: OperatingPoint, start: LinearHead | None, chosen_on: str = ""
+    captures: ScoredCaptures,
+    point: OperatingPoint,
+    start: LinearHead | None,
+    review: LabelReview,
+    chosen_on: str = "",
 ) -> Fitted:
     """Choose a threshold. If `start`, the detector's own head, is given, refit that too."""
     if start is None:
-        return Fitted(threshold_from_scores(captures.table, point, chosen_on), head=None)
+        guarded = guarded_threshold(captures.table, point, chosen_on, review, new_head=False)
+        return Fitted(guarded, head=None)
+    doubted = captures.table.select(among(review.doubted)).to_series().to_numpy()
     # A head scores its own training captures too well, so the threshold is set on out-of-fold
     # scores.
     scores = np.empty(captures.table.height)
     for held_out in best_folds(captures.table).held_out():
-        head = refitted_head(start, captures.where(~held_out))
+        head = refitted_head(start, captures.where(~held_out), doubted[~held_out])
         scores[held_out] = captures.where(held_out).scores(head)
     table = captures.table.with_columns(score=scores)
-    return Fitted(
-        threshold_from_scores(table, point, chosen_on), head=refitted_head(start, captures)
-    )
+    guarded = guarded_threshold(table, point, chosen_on, review, new_head=True)
+    return Fitted(guarded, refitted_head(start, captures, doubted))
 
 
-def refitted_head(start: LinearHead, captures: ScoredCaptures) -> LinearHead:
+def refitted_head(start: LinearHead, captures: ScoredCaptures, doubted: Mask) -> LinearHead:
     """Fit a logistic regression that is regularised towards `start` rather than towards zero.
 
     A few dozen captures of one room cannot replace what the head learnt elsewhere.
@@ -77,6 +84,7 @@ def refitted_head(start: LinearHead, captures: ScoredCaptures) -> LinearHead:
     inputs = np.column_stack([(embeddings - centre) / spread, np.ones(len(embeddings))])
     logits, signs = start.logits(embeddings), np.where(bona_fide, 1.0, -1.0)
     weights = with_equal_classes(capture_weights(captures.table), bona_fide)
+    weights = with_limited_total(weights, doubted, _MOST_DOUBTED_WEIGHT)
 
     def loss(change: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
         margins = signs * (logits + inputs @ change)

@@ -23,6 +23,14 @@ def calibrate(
             "attacks.",
         ),
     ] = False,
+    labels_checked: Annotated[
+        bool,
+        Option(
+            "--labels-checked",
+            help="Say that you have looked at the live captures that the detector rejects, and "
+            "that they are live. They then count like any other.",
+        ),
+    ] = False,
     roi: options.Roi = "auto",
     as_json: Annotated[bool, Option("--json", help="Print the figures as JSON.")] = False,
     overwrite: options.Overwrite = False,

@@ -47,6 +47,14 @@ def run(
             "--from-scratch", help="Train on your captures alone, instead of adapting padlab-face."
         ),
     ] = False,
+    labels_checked: Annotated[
+        bool,
+        Option(
+            "--labels-checked",
+            help="Say that you have looked at the live captures that padlab-face rejects, and "
+            "that they are live. They are then learnt like any other.",
+        ),
+    ] = False,
     by: options.By = None,
     operating_point: options.OperatingPoint = None,
     require: audit_options.Require = None,
@@ -149,8 +157,9 @@ def run(
             raise PadlabError(f"--group-contrast takes GROUP=CLIP,GAMMA, such as {group}=2.5,1.3.")
         clip_limit, gamma = numbers.split(",")
         typed["group_contrasts"][group] = {"clip_limit": clip_limit, "gamma": gamma}
-    audit = padlab.train(data, **typed).audit
-    print_run_summary(audit, out)
+    finished = padlab.train(data, **typed)
+    audit = finished.audit
+    print_run_summary(audit, out, finished.changes)
     print(printable(f"Next:     padlab score {as_typed(out / 'detector')} YOUR_PHOTO.jpg"))
     if document := audit_options.write_document(context, audit, f"Audit of {out.name}"):
         print(printable(f"Document: {document}"))

@@ -111,6 +111,12 @@ def pixels_key(digests: Iterable[bytes]) -> bytes:
     return short_digest(b"".join(digests))
 
 
+def example_of(crops: Sequence[Record], bona_fide: bool, weight: float, fold: int) -> Example:
+    """Return the example that shows a capture's cached crops as they are."""
+    key = pixels_key(crop.digest for crop in crops)
+    return Example(partial(_read, crops), key, bona_fide, weight, fold)
+
+
 class Examples:
     """Makes a job's training examples. Each is cropped as the detector would crop a capture."""
 
@@ -172,8 +178,7 @@ class Examples:
 
         def real(views: Sequence[View], weight: float) -> Example:
             crops = [self._job.cache.find(row, view, self._enhancement) for view in views]
-            key = pixels_key(crop.digest for crop in crops)
-            return Example(partial(_read, crops), key, live, weight * row["_weight"], fold)
+            return example_of(crops, live, weight * row["_weight"], fold)
 
         def variant(
             change: _Change, seed: int, weight: float, *, attack: bool = False, tight: bool = False
