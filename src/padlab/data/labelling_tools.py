@@ -99,7 +99,7 @@ def _studio_rows(tasks: list[dict[str, Any]]) -> _Rows:
             if len(dict(cells)) < len(cells):
                 raise ValueError("it has choices for single regions, and not for whole pictures")
             if cells:
-                rows.append(dict([*flattened(task["data"]), *cells]))
+                rows.append(dict(flattened(task["data"] | dict(cells))))
         unread["tasks with no choice"] += len(rows) == before
     return rows, unread
 
