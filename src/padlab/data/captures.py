@@ -9,14 +9,14 @@ from typing import TypeAlias
 
 import polars as pl
 
-from padlab.data.samples import Row, Samples, file_of, frame_of
+from padlab.data.samples import Row, Samples, file_of, frame_of, is_clip
 from padlab.runtime.fitted import capture_digest
 from padlab.runtime.imaging.decode import Pixels, decode_image
 from padlab.runtime.imaging.video import VIDEO_SUFFIXES, read_frames, sample_indices
 from padlab.support.cores import Done, parallel_map
 from padlab.support.errors import CaptureError
 from padlab.support.progress import track
-from padlab.tables.columns import DIGEST, FRAME, ROOT
+from padlab.tables.columns import DATASET, DIGEST, FRAME, ROOT
 from padlab.tables.read import Table
 
 FileRows: TypeAlias = list[tuple[int, Row]]
@@ -46,15 +46,17 @@ def require_files(samples: Samples) -> None:
 
 
 def is_video_row() -> pl.Expr:
+    """Tell a video by its name alone, for the steps that open no capture."""
     suffix = pl.col("path").str.extract(r"[^/](\.[^./]*)$").str.to_lowercase()
     return suffix.is_in(list(VIDEO_SUFFIXES)).fill_null(False)
 
 
 def with_frames(samples: Samples) -> Samples:
-    """Replace each row that is a whole video by rows for its sampled frames."""
+    """Replace each row that is a whole video or animation by rows for its sampled frames."""
     table, count = samples.table, samples.source.frames
-    is_whole = is_video_row() & pl.col(FRAME).is_null() & pl.col("split").ne_missing("unused")
-    whole = table.select(pl.arg_where(is_whole)).to_series().to_list()
+    rows = table.select(ROOT, "path", FRAME, "split").iter_rows(named=True)
+    clips = {position: row for position, row in enumerate(rows) if is_clip(file_of(row))}
+    whole = [n for n, row in clips.items() if frame_of(row) is None and row["split"] != "unused"]
     if not whole:
         return samples
 
@@ -68,8 +70,10 @@ def with_frames(samples: Samples) -> Samples:
     found = parallel_map(sampled, table[whole].iter_rows(named=True))
     for position, own in zip(whole, track(found, "Counting frames", len(whole)), strict=True):
         frames[position] = own
+    # Two sets may hold a clip under the same path.
+    name = pl.concat_str(DATASET, "path", separator="/", ignore_nulls=True)
     table = table.with_columns(
-        video=pl.coalesce("video", pl.when(is_video_row()).then("path")),
+        video=pl.coalesce("video", pl.when(pl.int_range(pl.len()).is_in(list(clips))).then(name)),
         frame=pl.Series(frames, dtype=pl.List(pl.String)),
     )
     note = f"Each of {len(whole):,} videos is sampled at up to {count} evenly spaced frames."

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from padlab.data.captures import is_video_row, require_files, with_frames
+from padlab.data.captures import require_files, with_frames
 from padlab.data.copies.groups import with_content_groups
 from padlab.data.copies.signatures import SIDE, SIGNATURE, Signatures, signatures_of
-from padlab.data.samples import Samples
+from padlab.data.samples import Samples, is_clip
 from padlab.runtime.fitted import capture_digest
 from padlab.runtime.imaging.decode import Pixels, decode_preview, thumbnail_of
 from padlab.runtime.imaging.video import read_frames
@@ -36,7 +36,6 @@ slow to start.
 class _File(NamedTuple):
     root: str
     path: str
-    is_video: bool
     rows: list[int]
     """The positions of the file's rows that are in use. A file with none is only hashed."""
     frames: list[int]
@@ -72,8 +71,7 @@ def with_file_facts(table: pl.DataFrame) -> pl.DataFrame:
     in_use = pl.col("split").ne_missing("unused")
     files = (
         table.with_row_index("rows")
-        .with_columns(is_video_row().alias("_is_video"))
-        .group_by(ROOT, "path", "_is_video", maintain_order=True)
+        .group_by(ROOT, "path", maintain_order=True)
         .agg(
             pl.col("rows").filter(in_use),
             pl.col(FRAME).cast(pl.Int64, strict=False).fill_null(0).filter(in_use),
@@ -109,7 +107,7 @@ def _examine(file: _File, thumbnails: dict[int, Pixels]) -> _Facts:
         digest = capture_digest(path)
         if not file.rows:
             return _Facts(digest)
-        if file.is_video:
+        if is_clip(path):
             for index, frame in read_frames(path, file.frames):
                 header = frame.shape[1], frame.shape[0], path.suffix[1:].upper()
                 rows = (

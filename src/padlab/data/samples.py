@@ -9,7 +9,7 @@ import polars as pl
 from pydantic import BaseModel, ConfigDict, Field
 
 from padlab.runtime.imaging.boxes import Box
-from padlab.runtime.imaging.video import DEFAULT_FRAMES, is_video_name
+from padlab.runtime.imaging.video import DEFAULT_FRAMES, is_video, is_video_name
 from padlab.support.errors import listing
 from padlab.tables.columns import (
     BOX_COLUMNS,
@@ -149,8 +149,15 @@ def file_of(row: Row) -> Path:
     return Path(row[ROOT], row["path"])
 
 
+def is_clip(file: Path) -> bool:
+    """Return whether a file is a video or an animated picture. A damaged video counts by name."""
+    return is_video_name(file) or is_video(file)
+
+
 def frame_of(row: Row) -> int | None:
-    return int(row[FRAME]) if row.get(FRAME) and is_video_name(row["path"]) else None
+    """Return the index of the frame that a row stands for, or None if it is a whole file."""
+    cell = str(row.get(FRAME))
+    return int(cell) if cell.isdecimal() and is_clip(file_of(row)) else None
 
 
 def box_of(row: Row) -> Box | None:
