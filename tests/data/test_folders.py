@@ -57,7 +57,7 @@ def test_subjects_may_each_have_a_video_of_one_name(tmp_path):
 
 
 def test_captures_in_formats_that_are_not_decoded_are_still_listed(tmp_path):
-    names = ["live/1.jpg", "spoof/2.AVIF", "spoof/3.wmv"]
+    names = ["live/1.jpg", "spoof/2.JXL", "spoof/3.wmv"]
     assert read(tmp_path, [*names, "spoof/notes.txt"])["path"].to_list() == names
 
 
@@ -157,3 +157,8 @@ def test_a_class_folder_that_is_given_alone_keeps_its_levels(tmp_path):
     read(tmp_path, ["Spoof/Replay/1.jpg", "Spoof/Silicone/1.jpg"])
     table = load_samples(tmp_path / "Spoof", labelled=False).table
     assert table["label", "attack_type"].rows() == [("attack", "replay"), ("attack", "Silicone")]
+
+
+def test_the_endings_that_cameras_and_old_phones_write_are_listed(tmp_path):
+    names = ["live/1.HIF", "live/2.avif", "spoof/3.3gp"]
+    assert read(tmp_path, names)["path"].to_list() == names

@@ -36,7 +36,7 @@ from padlab.tables.read import Table
 
 # padlab cannot decode these formats. It lists such files anyway, so that they are reported as
 # unreadable rather than silently left out.
-_UNREAD_SUFFIXES = (".avif", ".jp2", ".jxl", ".pgm", ".ppm", ".wsq", ".wmv", ".mpg", ".mpeg")
+_UNREAD_SUFFIXES = (".jp2", ".jxl", ".pgm", ".ppm", ".wsq", ".wmv", ".mpg", ".mpeg")
 _CAPTURE_SUFFIXES = (*IMAGE_SUFFIXES, *VIDEO_SUFFIXES, *_UNREAD_SUFFIXES)
 
 
