@@ -4,6 +4,7 @@ import polars as pl
 import pytest
 
 from padlab.data.sources import load_samples
+from padlab.data.splitting.units import find_units
 from padlab.support.errors import PadlabError
 
 
@@ -162,3 +163,9 @@ def test_a_class_folder_that_is_given_alone_keeps_its_levels(tmp_path):
 def test_the_endings_that_cameras_and_old_phones_write_are_listed(tmp_path):
     names = ["live/1.HIF", "live/2.avif", "spoof/3.3gp"]
     assert read(tmp_path, names)["path"].to_list() == names
+
+
+def test_a_persons_folder_is_one_unit_whatever_the_types_below_it(tmp_path):
+    kinds = ("live", "spoof/paper", "spoof/wax")
+    table = read(tmp_path, [f"{name}/{kind}/1.jpg" for name in "abc" for kind in kinds])
+    assert find_units(table)[0].tolist() == [0, 0, 0, 1, 1, 1, 2, 2, 2]

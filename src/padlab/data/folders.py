@@ -157,14 +157,15 @@ def _with_unique_video_names(frame: pl.DataFrame) -> pl.DataFrame:
     return frame.with_columns(video=pl.when(reused).then(own).otherwise("video"))
 
 
-def source_folder(path: str) -> str:
-    """Return a file's folder without class names, so `anna/live` and `anna/spoof` are one."""
-    return _without_class_names(posixpath.dirname(path))
+def source_folder(path: str, attack_type: str | None) -> str:
+    """Return a file's folder without its class or type, so `anna/live` is `anna/spoof/wax`."""
+    return _without_class_names(posixpath.dirname(path), attack_type or "")
 
 
 @functools.lru_cache(maxsize=2**16)
-def _without_class_names(folder: str) -> str:
-    return "/".join(part for part in PurePosixPath(folder).parts if not label_of(part))
+def _without_class_names(folder: str, attack_type: str) -> str:
+    parts = (part for part in PurePosixPath(folder).parts if not label_of(part))
+    return "/".join(part for part in parts if column_name(part) != column_name(attack_type))
 
 
 def _row(

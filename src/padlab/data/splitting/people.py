@@ -20,7 +20,8 @@ def people_warning(rows: pl.DataFrame, *, by_folder: bool) -> str | None:
     anonymous = rows.filter(pl.col("subject").is_null())
     if anonymous.is_empty():
         return None
-    folders = pl.Series([_own_folder(path) for path in anonymous["path"]], dtype=pl.String)
+    places = anonymous["path", "attack_type"].iter_rows()
+    folders = pl.Series([_own_folder(*place) for place in places], dtype=pl.String)
     if shared := _on_two_sides(folders, anonymous["split"]):
         known = ", and some folders are on two sides"
     elif by_folder:
@@ -46,9 +47,9 @@ def kept_apart_note(rows: pl.DataFrame) -> str:
     )
 
 
-def _own_folder(path: str) -> str | None:
+def _own_folder(path: str, attack_type: str | None) -> str | None:
     """Return a file's folder, or None if that names only a split and so identifies nobody."""
-    folder = source_folder(path)
+    folder = source_folder(path, attack_type)
     return folder if any(part and not split_of(part) for part in folder.split("/")) else None
 
 

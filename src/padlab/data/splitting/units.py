@@ -47,8 +47,8 @@ def find_units(table: pl.DataFrame) -> tuple[NDArray[np.int64], bool]:
 
 
 def _source_folders(table: pl.DataFrame, anonymous: pl.Series) -> pl.Series:
-    rows = zip(table["path"], anonymous, strict=True)
-    folders = [source_folder(path) if is_anonymous else None for path, is_anonymous in rows]
+    rows = zip(table["path"], table["attack_type"], anonymous, strict=True)
+    folders = [source_folder(path, kind) if nameless else None for path, kind, nameless in rows]
     by_label = defaultdict(set)
     for label, folder in zip(table["label"], folders, strict=True):
         if folder is not None:
