@@ -3,6 +3,7 @@ import random
 import polars as pl
 import pytest
 
+from padlab import audit
 from padlab.data.sources import load_samples
 from padlab.data.splitting.units import find_units
 from padlab.support.errors import PadlabError
@@ -169,3 +170,13 @@ def test_a_persons_folder_is_one_unit_whatever_the_types_below_it(tmp_path):
     kinds = ("live", "spoof/paper", "spoof/wax")
     table = read(tmp_path, [f"{name}/{kind}/1.jpg" for name in "abc" for kind in kinds])
     assert find_units(table)[0].tolist() == [0, 0, 0, 1, 1, 1, 2, 2, 2]
+
+
+def test_an_audit_counts_each_type_that_the_paths_name():
+    folders = {"Live": 0.9, "Spoof/Paper": 0.1, "Spoof/Replay": 0.1, "Spoof/Silicone": 0.9}
+    scores = pl.DataFrame(
+        {"path": [f"/sets/{f}/1.mov" for f in folders], "score": folders.values()}
+    )
+    apcer = audit(scores, threshold=0.5).to_dict()["overall"]["apcer"]
+    errors = {kind.lower(): rate["errors"] for kind, rate in apcer.items()}
+    assert errors == {"paper": 0, "replay": 0, "silicone": 1}

@@ -118,7 +118,7 @@ def read_class_folders(root: Path, paths: list[str], source: DataSource) -> Samp
 
 
 def _with_levels(
-    table: Table, paths: list[str], words: LabelWords, roles: Mapping[str, str]
+    table: Table, paths: list[str], words: LabelWords, roles: Mapping[str, str] | None = None
 ) -> Table:
     folder = pl.Series(map(posixpath.dirname, paths))
     parts = {
@@ -252,7 +252,7 @@ def list_files(folder: Path, paths: list[str]) -> Samples:
         return Samples(frame, "captures")
     note = f"Captures in '{name}' are labelled {label}."
     table = Table(frame.with_columns(label=pl.lit(label)), str(folder), (note,))
-    table = _with_levels(table, [f"{name}/{path}" for path in paths], USUAL_WORDS, {})
+    table = _with_levels(table, [f"{name}/{path}" for path in paths], USUAL_WORDS)
     return Samples(table.frame, "captures", table.notes)
 
 

@@ -48,8 +48,8 @@ def load_samples(
         A manifest, a folder, several of those, or a Polars or pandas data frame. A manifest or
         frame has the columns `path` and `label`. Its paths are relative to the manifest, or for a
         frame to the working folder. A folder may hold class folders such as `live` and `spoof`, a
-        known public data set, or a YOLO, Roboflow or Hugging Face export. `Samples` are returned
-        as they are.
+        known public data set, or a YOLO, Roboflow or Hugging Face export. CVAT's and Label Studio's
+        exports count as manifests. `Samples` are returned as they are.
     labelled : bool, default=True
         Whether labels are required. With False, they are read if there are any, and `data` may
         also name single images or videos.
@@ -68,7 +68,8 @@ def load_samples(
     attack_label : str, int or list of those, default=()
         Your own labels or folder names that mean an attack. Each also becomes an attack type.
     columns : dict, default={}
-        Maps padlab's column names to those in your table, as in {"label": "class"}.
+        Maps padlab's column names to those in your table, as in {"label": "class"}, or to a level
+        of folders, as in {"subject": "folder_1"}.
     where : dict or list of str, default=()
         Keep only the rows that have these values, as in {"device": ["a", "b"]} or ["device=a"].
         A row must match in every column that is named, but any one value of a column will do.

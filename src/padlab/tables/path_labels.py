@@ -48,7 +48,7 @@ def with_path_labels(table: Table, named: LabelWords) -> Table:
     splits = {name: next(filter(None, map(split_of, own)), None) for name, own in parts.items()}
     if "split" not in table.frame.columns and all(splits.values()) and len({*splits.values()}) > 1:
         table = table.with_columns(_column(folder, splits).alias("split"))
-    return with_folder_levels(table.with_columns(labels.alias("label")), folder, parts, named, {})
+    return with_folder_levels(table.with_columns(labels.alias("label")), folder, parts, named)
 
 
 def _column(folder: pl.Series, values: Mapping[str, str | None]) -> pl.Series:
@@ -60,19 +60,20 @@ def with_folder_levels(
     folder: pl.Series,
     parts: Mapping[str, Sequence[str]],
     named: LabelWords,
-    roles: Mapping[str, str],
+    roles: Mapping[str, str] | None = None,
 ) -> Table:
     """Keep each level of folders that names no class or split, as the attack type or a column.
 
     `folder` holds each row's folder, and `parts` the levels of each, one of which names a class.
-    The columns are `folder_1`, `folder_2` and so on. `roles` maps padlab's names to those.
+    The columns are `folder_1`, `folder_2` and so on. `roles` maps padlab's names to those. It is
+    None where the user cannot give roles, as for a table, whose columns were already renamed.
     """
     types, others = _levels(parts, named)
     found = (_column(folder, level) for level in others)
     # A level says nothing new if every row has the same name there, or if a column repeats it.
     telling = (own for own in found if own.n_unique() > 1 and not any(map(own.equals, table.frame)))
     levels = {f"{LEVEL}{number}": own for number, own in enumerate(telling, start=1)}
-    for role, name in roles.items():
+    for role, name in (roles or {}).items():
         if column_name(name) not in levels or column_name(role) in ("path", "label", "split"):
             raise PadlabError(
                 f"{option('columns', {role: name})} does not fit {table.name}, which is a folder. "
@@ -82,12 +83,7 @@ def with_folder_levels(
             )
         levels[column_name(role)] = levels.pop(column_name(name))
     notes = [
-        DetailedWarning(
-            f"A level of folders has no role, and is kept as the column {name}.",
-            f"It holds {listing(own.drop_nulls().unique().sort(), 3)}. If those are types of "
-            f"attack or people, give the folder with {option('columns', {'attack_type': name})} "
-            f"or {option('columns', {'subject': name})}.",
-        )
+        _no_role(name, own, can_rename=roles is not None)
         for name, own in levels.items()
         if name.startswith(LEVEL)
     ]
@@ -97,6 +93,16 @@ def with_folder_levels(
     stated = pl.selectors.by_name("attack_type", require_all=False)
     table = table.with_columns(pl.coalesce(stated, _column(folder, types)).alias("attack_type"))
     return replace(table, notes=(*table.notes, *notes))
+
+
+def _no_role(name: str, level: pl.Series, *, can_rename: bool) -> DetailedWarning:
+    renames = (option("columns", {role: name}) for role in ("attack_type", "subject"))
+    advice = f"pass {' or '.join(renames)}" if can_rename else "add a column attack_type or subject"
+    return DetailedWarning(
+        f"A level of folders has no role, and is kept as the column {name}.",
+        f"It holds {listing(level.drop_nulls().unique().sort(), 3)}. If those are types of attack "
+        f"or people, {advice}.",
+    )
 
 
 def _levels(
