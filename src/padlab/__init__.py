@@ -34,6 +34,8 @@ if TYPE_CHECKING:
     from padlab.runtime.results import Result as Result
     from padlab.scoring.by_function import score_with as score_with
     from padlab.scoring.detector import Detector as Detector
+    from padlab.sessions.session import LivenessSession as LivenessSession
+    from padlab.sessions.verdict import SessionResult as SessionResult
     from padlab.support.errors import PadlabError as PadlabError
 
 # Each name is imported on first use, so that a command loads only the libraries that it needs.
@@ -43,11 +45,13 @@ _MODULE_OF = {
     "Check": "padlab.runtime.checking.checks",
     "DataSet": "padlab.data.datasets.layout",
     "Detector": "padlab.scoring.detector",
+    "LivenessSession": "padlab.sessions.session",
     "PadlabError": "padlab.support.errors",
     "Region": "padlab.runtime.results",
     "Result": "padlab.runtime.results",
     "Run": "padlab.runs.run",
     "Samples": "padlab.data.samples",
+    "SessionResult": "padlab.sessions.verdict",
     "audit": "padlab.report.results",
     "calibrate": "padlab.adapting.calibration.calibrate",
     "compare": "padlab.report.results",

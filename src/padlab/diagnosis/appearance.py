@@ -11,7 +11,7 @@ from padlab.runtime.imaging.boxes import Box
 from padlab.runtime.imaging.crops import cut, resize, window
 from padlab.runtime.imaging.decode import Pixels
 from padlab.runtime.imaging.faces import FaceFinder
-from padlab.runtime.pose import head_turn, yaw_degrees
+from padlab.runtime.pose import head_pose, yaw_degrees
 
 _CROP_SCALE, _CROP_SIDE = 1.4, 128
 _CHEEK_RADIUS = 0.14
@@ -29,7 +29,7 @@ def measured(image: Pixels, face: Box | None, finder: FaceFinder | None) -> dict
         "sharpness": round(
             float(measures.sharpness(measures.thumbnail(cut(image, face, 1, "box")))), 2
         ),
-        "yaw": round(yaw_degrees(head_turn(points))),
+        "yaw": round(yaw_degrees(head_pose(points).turn)),
         "skin_lightness": round(_skin_lightness(image, face, points)),
     }
 

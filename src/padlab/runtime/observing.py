@@ -22,7 +22,7 @@ from padlab.runtime.imaging.crops import cut
 from padlab.runtime.imaging.decode import ImageSource, Pixels, decode_image
 from padlab.runtime.imaging.faces import FaceFinder
 from padlab.runtime.locating import Locator
-from padlab.runtime.pose import head_turn
+from padlab.runtime.pose import Pose, head_pose
 from padlab.runtime.reduction import Decoded, decode_enough
 from padlab.runtime.results import Region, Result
 from padlab.runtime.spec import DetectorSpec
@@ -97,9 +97,9 @@ class Observation:
         return finder.landmarks(self.image, self.found[0])
 
     @property
-    def turn(self) -> float:
-        """How far the first face that counts is turned to the person's own left."""
-        return head_turn(self.landmarks)
+    def pose(self) -> Pose:
+        """The signed turn of the first face that counts."""
+        return head_pose(self.landmarks)
 
     @cached_property
     def problem(self) -> CaptureError | None:

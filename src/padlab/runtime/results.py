@@ -122,7 +122,13 @@ class Result:
     ) -> "Result":
         regions = tuple(Region(box, None, counted=False) for box in boxes)
         why = str(error).rstrip("."), error.advice
-        reason = ". ".join(why)
         return cls(
-            "no_decision", None, threshold, reason, error.code, regions, scored=scored, why=why
+            "no_decision",
+            None,
+            threshold,
+            error.reason,
+            error.code,
+            regions,
+            scored=scored,
+            why=why,
         )

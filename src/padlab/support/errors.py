@@ -38,6 +38,11 @@ class CaptureError(PadlabError):
         super().__init__(problem)
         self.code, self.advice = code, advice or _ADVICE[code]
 
+    @property
+    def reason(self) -> str:
+        """Return the problem and the advice, in words for a person."""
+        return f"{str(self).rstrip('.')}. {self.advice}"
+
 
 class OversizeError(CaptureError):
     """A capture exceeds a limit on bytes, pixels or duration."""

@@ -1,0 +1,1 @@
+"""Liveness sessions: prompts, following one face, and a verdict from several frames."""
