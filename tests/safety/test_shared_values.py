@@ -7,7 +7,7 @@ import re
 
 import polars as pl
 import pytest
-from helpers import read_rows, succeed, write_rows
+from helpers import read_rows, refusal, succeed, write_rows
 from hypothesis import given
 from hypothesis import strategies as st
 from pypdf import PdfReader
@@ -217,3 +217,44 @@ def test_the_fields_own_words_name_nobody():
     named = ["mask of Ann", "007", "error 4917012345", "李明"]
     frame = pl.DataFrame({"any": plain + named, "subject": "one"})
     assert personal_values(frame, "any") == set(named)
+
+
+def with_own_phones(captures):
+    rows = read_rows(captures)
+    for row in rows:
+        row["device"] = f"{SURNAME}'s phone {int(row['subject']) // 2}"
+    return write_rows(captures, rows)
+
+
+@pytest.mark.parametrize("case", ["names in a column", "by names", "own phones", "one held out"])
+def test_a_run(case, manifest, tmp_path):
+    captures, column = named_captures(manifest, tmp_path, seed=len(case))
+    options = {
+        "by names": ("--by", column),
+        "one held out": ("--hold-out", f"{column}={read_rows(captures)[-1][column]}"),
+    }.get(case, ())
+    captures = with_own_phones(captures) if case == "own phones" else captures
+    told = succeed("run", captures, "--out", tmp_path / "run", *LBP, *options)
+    assert SURNAME in told.err
+    assert_names_nobody(tmp_path / "run")
+    assert is_shareable(tmp_path / "run/report.html") == (case == "names in a column")
+
+
+def test_a_detector_cannot_have_a_group_for_each_person(manifest, tmp_path):
+    captures, column = named_captures(manifest, tmp_path, seed=0)
+    groups = ("--group-thresholds", "--group-column", column)
+    assert "for each person" in refusal("run", captures, "--out", tmp_path / "run", *LBP, *groups)
+
+
+@pytest.mark.parametrize("case", ["by tone", "by names", "one held out"])
+def test_a_study(case, manifest, tmp_path):
+    captures, column = named_captures(manifest, tmp_path, seed=len(case))
+    (tmp_path / "study.toml").write_text('[settings]\nroi = "none"\nsize = 32\n[models.lbp]\n')
+    options = {
+        "by tone": ("--group", "tone"),
+        "by names": ("--group", column),
+        "one held out": ("--hold-out", f"{column}={read_rows(captures)[-1][column]}"),
+    }[case]
+    succeed("study", tmp_path / "study.toml", captures, *options, "--out", tmp_path / "study")
+    assert_names_nobody(tmp_path / "study")
+    assert is_shareable(tmp_path / "study/report.html") == (case == "by tone")

@@ -15,6 +15,7 @@ from padlab.support.options import option
 from padlab.tables.columns import PROCESSED_AS
 from padlab.tables.labels import BONA_FIDE, attack_counts
 from padlab.tables.names import value_key
+from padlab.tables.sharing import stands_for_subject
 from padlab.tables.values import find_column
 
 _PAPER_CONTRASTS = {"AF": Contrast(clip_limit=2.5, gamma=1.3)}
@@ -36,6 +37,11 @@ def find_groups(table: pl.DataFrame, settings: RunSettings) -> Groups | None:
         raise PadlabError(
             f"No value of {option('group_column')} '{column}' has both bona fide captures and "
             "attacks, so the group would tell the detector the answer. Name another column."
+        )
+    if stands_for_subject(table, column):
+        raise PadlabError(
+            f"{option('group_column')} '{column}' has a value for each person. The detector would "
+            "hold them all, and could not judge anyone new. Name a column of larger groups."
         )
     return Groups(column=column, values=tuple(values))
 

@@ -24,6 +24,7 @@ from padlab.report.tables import groups_table
 from padlab.runs.context import context_section, summary_without_context
 from padlab.runs.folder import RunFolder
 from padlab.runs.opening import what_was_trained
+from padlab.runs.privacy import personal_in_run
 from padlab.runtime.classifier import Classifier
 from padlab.runtime.folder import SPEC_FILE, read_spec
 from padlab.runtime.imaging.crops import CUT_SCALE
@@ -46,6 +47,7 @@ def test_and_report(
     title: str,
     caveat: str | None = None,
     require: Sequence[str] = (),
+    hold_out: Sequence[str] = (),
     sections: Sequence[Section] = (),
     fold_heads: Sequence[LinearHead] = (),
     dev_classifier: Classifier | None = None,
@@ -80,10 +82,13 @@ def test_and_report(
         sections.insert(0, context_section(result.overall, cut, "test" if rows.height else "dev"))
     warnings = [SYNTHETIC] * samples.synthetic + find_shortcuts(rows_in_use(samples.table))
     page = audit_page(result, title, warnings, sections)
+    groups = detector.spec.groups
+    personal = personal_in_run(samples.table, hold_out, groups.column if groups else None)
     page = replace(
         page,
         answers=[what_was_trained(detector.spec, samples), *page.answers],
         opening=[*page.opening, *_by_site(folder, samples)],
+        personal_columns=sorted({*page.personal_columns, *personal}),
     )
     write_audit(
         result,

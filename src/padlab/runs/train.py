@@ -312,6 +312,7 @@ def _train_and_test(
         exported.dev_scores,
         by=setup.settings.by,
         require=setup.settings.require,
+        hold_out=setup.settings.hold_out,
         title=run_title(setup),
         caveat=caveat,
         sections=[*changes_section(changes), training_section(setup, trained, exported)],

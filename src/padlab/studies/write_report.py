@@ -56,6 +56,8 @@ def write_report(out: Path) -> WrittenReport:
         [*body.sections, _data_section(design), _cells_section(cells)],
         [*_warnings(results, cells), *body.warnings],
         body.findings,
+        # The reason why a cell failed may quote any file or person.
+        personal_columns=results.personal_columns() + ["failure"] * any(c.failure for c in cells),
     )
     audits = {done.cell.name: done.overall.to_dict() for done in results.finished}
     summary = {

@@ -15,17 +15,9 @@ from padlab.support.advice import DetailedWarning
 from padlab.support.errors import PadlabError, listing
 from padlab.support.options import option
 
-_NAMING_COLUMNS = ("subject", "video", "path")
-"""The columns whose values may be people's names."""
-
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200c\u200d\u200e\u200f\xad\ufeff"))
 
 MatchingNames: TypeAlias = Literal["same-person", "different-people"]
-
-
-def names_people(groupings: Iterable[str]) -> bool:
-    """Return whether a grouping, such as `tone+subject`, uses a column that may name people."""
-    return any(column in _NAMING_COLUMNS for own in groupings for column in own.split("+"))
 
 
 def name_key(name: str) -> str:
@@ -75,11 +67,9 @@ def merge_notes(frame: pl.DataFrame, columns: Iterable[str]) -> list[str]:
 def merge_note(column: str, merged: Mapping[str, str]) -> str:
     # repr spells out a no-break space or a joiner, without which the two would look the same.
     pairs = (f"{spelling!r} as {usual!r}" for spelling, usual in sorted(merged.items()))
-    fact, examples = (
-        f"Different spellings of one {column} were merged.",
-        f"padlab read {listing(pairs)}.",
+    return DetailedWarning(
+        f"Different spellings of one {column} were merged.", f"padlab read {listing(pairs)}."
     )
-    return DetailedWarning(fact, examples) if names_people([column]) else f"{fact} {examples}"
 
 
 def _usual_spellings(values: pl.Series) -> dict[str, str]:

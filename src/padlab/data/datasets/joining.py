@@ -10,6 +10,7 @@ import polars as pl
 from padlab.data.captures import is_video_row
 from padlab.data.datasets.known import DATA_SETS
 from padlab.data.samples import Samples, file_of
+from padlab.support.advice import prefixed
 from padlab.support.errors import PadlabError, listing
 from padlab.tables.columns import DATASET, ROOT, is_given
 from padlab.tables.names import MatchingNames, merge_notes, merge_spellings, same_people, value_key
@@ -28,7 +29,7 @@ def join_sets(
         for part, name in zip(parts, _names(paths), strict=True)
     ]
     table = pl.concat(tables, how="diagonal")
-    notes = [f"{part.name}: {note}" for part in parts for note in part.notes]
+    notes = [prefixed(f"{part.name}: ", note) for part in parts for note in part.notes]
     name = " + ".join(part.name for part in parts)
     is_users = ~pl.col(DATASET).is_in([known.key for known in DATA_SETS])
     users = table.select(pl.when(is_users).then("subject")).to_series()

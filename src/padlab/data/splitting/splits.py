@@ -15,10 +15,12 @@ from padlab.data.splitting.people import kept_apart_note, people_warning
 from padlab.data.splitting.stratified import class_strata, stratified_group_split
 from padlab.data.splitting.units import UNIT, find_units
 from padlab.metrics.rates import Mask
+from padlab.support.advice import DetailedWarning
 from padlab.support.errors import PadlabError
 from padlab.support.options import option
 from padlab.tables.columns import FOLD, is_given
 from padlab.tables.labels import is_bona_fide
+from padlab.tables.sharing import personal_columns
 from padlab.tables.values import rows_with
 
 Shares: TypeAlias = tuple[float, float, float]
@@ -173,7 +175,7 @@ def _hold_out(table: pl.DataFrame, sides: _Sides, rule: SplitRule) -> str:
             f"No test subject has {named}: too few subjects have it to test some and train on "
             "the others. Add subjects, or hold out another value."
         )
-    note = f"The test set is {named}, which train and dev never see."
+    note = ", which train and dev never see."
     if rule.test_seen:
         note += " It also has new subjects of the other values."
     unused = (sides == "unused") & usable
@@ -184,7 +186,9 @@ def _hold_out(table: pl.DataFrame, sides: _Sides, rule: SplitRule) -> str:
             f" {given:,} rows of the given test split are unused. To use them, drop that split "
             "with --protocol none."
         )
-    return note
+    columns = [rows_with(table, typed, option("hold_out"))[0] for typed in rule.hold_out]
+    shown = "what was held out" if personal_columns(table.filter(held), columns) else named
+    return DetailedWarning(f"The test set is {shown}{note}", whole=f"The test set is {named}{note}")
 
 
 def fitted_rows(table: pl.DataFrame) -> pl.DataFrame:

@@ -12,12 +12,13 @@ from padlab.auditing.result import AuditFigures
 from padlab.data.datasets.layout import EVERY_ROW
 from padlab.report.page import Section, TextTable
 from padlab.runs.folder import RunFolder
+from padlab.runs.privacy import personal_in_run
 from padlab.runtime.folder import SPEC_FILE, read_spec
 from padlab.runtime.spec import DetectorSpec
 from padlab.scoring.thresholds import audit_as_deployed
 from padlab.studies.design import Cell, StudyDesign
 from padlab.studies.folder import CellRecord, StudyFolder
-from padlab.tables.columns import visible
+from padlab.tables.columns import visible, with_optional_columns
 from padlab.tables.labels import parse_labels
 from padlab.tables.read import read_table
 
@@ -83,6 +84,19 @@ class Results:
             if folder.state(cell) == "finished" and (record := folder.record(cell))
         ]
         return cls(design if design.format > 1 else _with_held_out(design, finished), finished)
+
+    def personal_columns(self) -> list[str]:
+        """List the columns whose values a study's report prints, and that may name people."""
+        found = set()
+        finished = {done.cell.split: done.folder.samples for done in self.finished}
+        for name, split in self.design.splits.items():
+            held, group = split.held_out, self.design.group
+            if name in finished and finished[name].is_file():
+                table = with_optional_columns(read_table(finished[name], expect=("path",)).frame)
+                found.update(personal_in_run(table, held, group))
+            else:  # Without the split's rows, no value can be shown to be shared.
+                found.update(filter(None, [group, *(own.partition("=")[0] for own in held)]))
+        return sorted(found)
 
     def by_variant(self) -> dict[str, list[FinishedCell]]:
         variants: dict[str, list[FinishedCell]] = {}
