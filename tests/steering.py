@@ -88,10 +88,10 @@ def steered_recording(detector, path, delay=lambda: 0.8):
     return Steered(frames, rate, route(turns_of(detector, frames)), delay)
 
 
-def play(session, camera, rate=5):
+def play(session, camera, rate=5, until=lambda: False):
     """Run a session to its end, and return its steps with their times."""
     steps = []
-    while session.result is None:
+    while session.result is None and not until():
         time = len(steps) / rate
         step = session.observe(camera.frame(time), time, channels="rgb")
         camera.hear(step.prompt, time)

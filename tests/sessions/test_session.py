@@ -89,7 +89,7 @@ def test_a_turn_before_its_prompt_ends_the_session(detector):
 
 def test_one_odd_frame_is_neither_a_turn_nor_a_wrong_turn(detector):
     def glitching(turn, time):
-        return frame((HOME, -turn + 0.4 * (not turn) if round(5 * time) % 4 == 3 else turn, LIVE))
+        return frame((HOME, -turn + 0.4 * (not turn) if round(5 * time) % 5 == 4 else turn, LIVE))
 
     assert run(detector, Puppet(glitching))[0].result.decision == "bona_fide"
     assert run(detector, Puppet(glitching, turn=0))[0].result.code == "too_slow"

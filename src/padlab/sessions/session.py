@@ -239,7 +239,8 @@ class LivenessSession:
         side = 1 if pose.turn > start.turn else -1
         change = abs(pose.turn - start.turn)
         share = change / max(rules.least_change, rules.full_turn - side * start.turn / 2)
-        if side != state.returning_from or share < rules.returned_share:
+        has_faced = state.due is not None  # One odd frame must not end a turn.
+        if has_faced and (side != state.returning_from or share < rules.returned_share):
             state.returning_from = 0
         has_depth = change >= turn_for_narrowing(start, pose, rules.least_depth)
         if share >= 1 and has_depth and not state.returning_from:

@@ -140,9 +140,9 @@ def read_timeline(source: VideoSource, limits: VideoLimits = LIMITS) -> Timeline
     hide frames.
     """
     if is_animation(source):
-        times = [0, *accumulate(frame_durations(source, limits.frames, limits.pixels))]
-        _refuse_length(times[-1] / 1000, limits)
-        return Timeline(len(times) - 1, (), (), times, is_animation=True)
+        durations = frame_durations(source, limits.frames, limits.pixels)
+        _refuse_length(sum(durations) / 1000, limits)
+        return Timeline(len(durations), (), (), [0, *accumulate(durations)], is_animation=True)
     stamps: list[int | None] = []
     keyframes, spans = [], []
     with _opened(source, limits) as container:
