@@ -13,6 +13,9 @@ from padlab.server.settings import is_loopback
 
 Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
 
+SESSION_TOKEN_PREFIX = "padlab-session-"
+
+_CHALLENGE = {"WWW-Authenticate": "Bearer"}
 _PROXY_HEADER = re.compile(r"forward|proxy|^via$|^cdn-loop$|^x-(original|envoy)-|(client|-)ip$")
 """Matches the names of the headers that proxies add, such as X-Forwarded-For and X-Real-IP."""
 
@@ -21,13 +24,11 @@ def access_rule(token: str | None, origins: Collection[str]) -> Callable[..., Aw
     async def has_token(bearer: Bearer) -> None:
         given = bearer.credentials if bearer else ""
         if not (token and secrets.compare_digest(given.encode(), token.encode())):
-            raise HTTPException(
-                401,
-                "Send the service's token in the header 'Authorization: Bearer TOKEN'.",
-                {"WWW-Authenticate": "Bearer"},
-            )
+            raise wrong_token("the service's")
 
-    async def is_local(request: Request) -> None:
+    async def is_local(request: Request, bearer: Bearer) -> None:
+        if bearer and bearer.credentials.startswith(SESSION_TOKEN_PREFIX):
+            raise HTTPException(401, "A session's token can only send frames.", _CHALLENGE)
         if sign := _sign_of_outsider(request, origins):
             raise HTTPException(
                 403,
@@ -37,6 +38,11 @@ def access_rule(token: str | None, origins: Collection[str]) -> Callable[..., Aw
             )
 
     return has_token if token else is_local
+
+
+def wrong_token(whose: str) -> HTTPException:
+    detail = f"Send {whose} token in the header 'Authorization: Bearer TOKEN'."
+    return HTTPException(401, detail, _CHALLENGE)
 
 
 def _sign_of_outsider(request: Request, origins: Collection[str]) -> str | None:

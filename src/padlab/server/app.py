@@ -1,31 +1,35 @@
 """The service's routes."""
 
+import copy
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import APIRouter, Depends, FastAPI, HTTPException, Query, Request, Response
-from fastapi.exceptions import RequestValidationError
 from fastapi.middleware.cors import CORSMiddleware
-from fastapi.responses import FileResponse, JSONResponse
+from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
-from starlette.requests import ClientDisconnect
 
 from padlab.runtime.imaging.boxes import Box, given_box
+from padlab.runtime.spec import FIXED, Threshold
 from padlab.scoring.detector import Detector
 from padlab.server.access import access_rule
 from padlab.server.checker import Checker
 from padlab.server.metrics import Metrics
-from padlab.server.schemas import Description, Refusal, Verdict
+from padlab.server.redis_store import RedisStore
+from padlab.server.refusals import answer_refusals, documented, only_options
+from padlab.server.schemas import Description, Verdict
+from padlab.server.session_routes import back_end_routes, device_routes
+from padlab.server.sessions import Sessions
 from padlab.server.settings import ServiceSettings
+from padlab.server.store import MemoryStore, Store
 from padlab.server.uploads import Uploads
 from padlab.support.errors import PadlabError, listing
 from padlab.support.progress import log
-from padlab.support.validation import first_fault
 from padlab.support.version import padlab_version
 
 _STATIC = Path(__file__).with_name("static")
@@ -47,9 +51,8 @@ _UPLOAD = {
         "application/octet-stream": {"schema": _FILE},
     },
 }
-_REFUSALS: dict[int | str, dict[str, Any]] = {
-    status: {"model": Refusal, "description": description}
-    for status, description in {
+_REFUSALS = documented(
+    {
         400: "The upload is empty, or has too many stills, a video in a burst, or a text field.",
         401: "The token is missing or wrong.",
         403: "The service has no token, and the request is not local.",
@@ -58,36 +61,43 @@ _REFUSALS: dict[int | str, dict[str, Any]] = {
         415: "The body is text, such as JSON or Base64, and not the capture's own bytes.",
         422: "A parameter is wrong, or the detector needs a group.",
         503: "The queue is full, memory ran out, or the service is stopping.",
-    }.items()
-}
+    }
+)
 
 
 def create_app(detector: Detector, settings: ServiceSettings) -> FastAPI:
-    checker, uploads = Checker(detector, settings), Uploads(settings)
+    detector = _with_threshold(detector, settings.threshold)
+    store: Store = MemoryStore() if settings.store is None else RedisStore(settings.store)
+    checker, uploads = Checker(detector, settings), Uploads()
     metrics = Metrics(
         lambda: checker.admitted,
         (*detector.spec.checks, detector.modality.not_found.code, "unreadable"),
     )
+    sessions = Sessions(detector, settings, store, checker, metrics)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         yield
         checker.close()
+        await store.close()
 
     app = FastAPIOffline(
         title="padlab",
         version=padlab_version(),
-        description="Presentation attack detection. Captures are neither stored nor logged.",
+        description="Presentation attack detection. No capture is logged. A session's pictures "
+        "are kept for a few minutes, and no other capture is stored.",
         redoc_url=None,
         swagger_ui_parameters={"validatorUrl": None},
         telemetry=_NO_TELEMETRY,
         lifespan=lifespan,
     )
     app.state.uploads = uploads
+    guard = [Depends(access_rule(settings.token, settings.allowed_origins))]
     app.include_router(
-        _guarded_routes(detector, settings, uploads, checker, metrics),
-        dependencies=[Depends(access_rule(settings.token, settings.allowed_origins))],
+        _guarded_routes(detector, settings, uploads, checker, metrics), dependencies=guard
     )
+    app.include_router(back_end_routes(sessions, uploads), dependencies=guard)
+    app.include_router(device_routes(sessions, settings, uploads, checker))
     app.mount("/static", StaticFiles(directory=_STATIC))
     app.mount("/web", StaticFiles(directory=_COMPONENT))
     if settings.allowed_origins:
@@ -98,7 +108,7 @@ def create_app(detector: Detector, settings: ServiceSettings) -> FastAPI:
             allow_headers=["Authorization"],
             expose_headers=["Retry-After"],
         )
-    _answer_refusals(app, metrics)
+    answer_refusals(app, metrics)
 
     @app.get("/healthz")
     async def health() -> dict[str, str]:
@@ -123,7 +133,12 @@ def _guarded_routes(
     router = APIRouter()
     spec = detector.spec
 
-    @router.post("/v1/check", responses=_REFUSALS, openapi_extra={"requestBody": _UPLOAD})
+    @router.post(
+        "/v1/check",
+        dependencies=[Depends(only_options(*_OPTIONS))],
+        responses=_REFUSALS,
+        openapi_extra={"requestBody": _UPLOAD},
+    )
     async def check(
         request: Request,
         group: Annotated[
@@ -147,14 +162,10 @@ def _guarded_routes(
 
         A capture that cannot be judged gets `no_decision`, with a code and a reason.
         """
-        if unknown := sorted(set(request.query_params) - set(_OPTIONS)):
-            raise HTTPException(
-                422, f"There is no option '{unknown[0][:40]}'. The options are {listing(_OPTIONS)}."
-            )
         group, given = _known_group(detector, group), _parsed_box(detector, box)
-        uploads.refuse_stated_size(request)
+        uploads.refuse_stated_size(request, settings)
         with checker.reserve_place():
-            files = await uploads.read(request)
+            files = await uploads.read(request, settings)
             started = time.perf_counter()
             result = await checker.check(files, group, given, every_frame=per_frame)
             metrics.decided(result, time.perf_counter() - started, device)
@@ -188,6 +199,25 @@ def _guarded_routes(
     return router
 
 
+def _with_threshold(detector: Detector, value: float | None) -> Detector:
+    if value is None:
+        return detector
+    own = detector.spec.threshold
+    if own.by_group:
+        raise PadlabError(
+            "This detector has a threshold for each group, which one --threshold cannot replace. "
+            "Leave it out."
+        )
+    if value < own.value:
+        log.warning(
+            f"--threshold is below the detector's own {own.value:.4g}, so more attacks get in."
+        )
+    threshold = Threshold(value=value, operating_point=FIXED, chosen_on="the command line")
+    changed = copy.copy(detector)
+    changed.spec = detector.spec.model_copy(update={"threshold": threshold})
+    return changed
+
+
 def _known_group(detector: Detector, typed: str | None) -> str | None:
     groups = detector.spec.groups
     if groups is None:
@@ -213,27 +243,3 @@ def _parsed_box(detector: Detector, typed: str | None) -> Box | None:
         raise HTTPException(422, "box: give X,Y,WIDTH,HEIGHT, as numbers in pixels.") from None
     except PadlabError as error:
         raise HTTPException(422, f"box: {error}") from None
-
-
-def _answer_refusals(app: FastAPI, metrics: Metrics) -> None:
-    """Add handlers that count every refused request, and answer with a plain `detail` string."""
-
-    @app.exception_handler(HTTPException)
-    async def refuse(_: Request, error: HTTPException) -> Response:
-        metrics.refused(error.status_code)
-        return JSONResponse({"detail": error.detail}, error.status_code, error.headers)
-
-    @app.exception_handler(RequestValidationError)
-    async def refuse_parameter(_: Request, error: RequestValidationError) -> Response:
-        metrics.refused(422)
-        return JSONResponse({"detail": f"{first_fault(error.errors())}."}, 422)
-
-    @app.exception_handler(MemoryError)
-    async def refuse_for_memory(request: Request, _: MemoryError) -> Response:
-        log.warning("The service ran out of memory. Lower --workers or --max-megapixels.")
-        detail = "The service ran out of memory. Try again shortly."
-        return await refuse(request, HTTPException(503, detail, {"Retry-After": "1"}))
-
-    @app.exception_handler(ClientDisconnect)
-    async def ignore_disconnect(_: Request, __: ClientDisconnect) -> Response:
-        return Response(status_code=400)

@@ -4,7 +4,7 @@ import asyncio
 import re
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TypeVar
 
 from fastapi import HTTPException
@@ -54,12 +54,17 @@ class Checker:
     ) -> Result:
         """Judge one image, one video, or the stills of a burst."""
         try:
-            await _run_on(self._header_readers, lambda: self._check_limits(files))
-        except OversizeError as error:
-            raise HTTPException(413, str(error)) from None
+            await self._within_limits(files, self._settings)
         except CaptureError as error:
             return Result.declined(error, self._detector.threshold_for(group))
         return await self.run(lambda: self._judge(files, group, box, every_frame))
+
+    async def refuse_unfit_frame(self, frame: bytes, limits: ServiceSettings) -> None:
+        """Refuse a session's frame if it is a video or too large. An unreadable one may pass."""
+        if await _run_on(self._header_readers, lambda: is_video(frame)):
+            raise HTTPException(415, "A session's frame must be one picture, and not a video.")
+        with suppress(CaptureError):
+            await self._within_limits([frame], limits)
 
     async def preview(self, files: Sequence[bytes], result: Result) -> Preview | None:
         return await self.run(lambda: preview_of(files, result))
@@ -72,26 +77,11 @@ class Checker:
         self._workers.shutdown(cancel_futures=True)
         self._header_readers.shutdown(cancel_futures=True)
 
-    def _check_limits(self, files: Sequence[bytes]) -> None:
-        """Refuse a capture that is too large. Only headers are read, so this costs very little."""
-        if is_video(files[0]):
-            read_timeline(files[0], self._settings.video_limits)
-            return
-        sizes = []
-        for file in files:
-            try:
-                sizes.append(image_header(file)[:2])
-            except CaptureError as error:
-                # In a burst, an unreadable still is one frame with no decision, as in the library.
-                if len(files) == 1 or isinstance(error, OversizeError):
-                    raise
-        pixels = sum(width * height for width, height in sizes)
-        if pixels > self._settings.max_pixels:
-            found = "×".join(map(str, sizes[0])) if len(sizes) == 1 else "the burst as a whole"
-            raise OversizeError(
-                f"image too large: {found} has {pixels / 1e6:.3g} megapixels, which exceeds the "
-                f"limit of {self._settings.max_megapixels:g} megapixels for a request"
-            )
+    async def _within_limits(self, files: Sequence[bytes], limits: ServiceSettings) -> None:
+        try:
+            await _run_on(self._header_readers, lambda: _check_limits(files, limits))
+        except OversizeError as error:
+            raise HTTPException(413, str(error)) from None
 
     def _judge(
         self, files: Sequence[bytes], group: str | None, box: Box | None, every_frame: bool
@@ -108,6 +98,28 @@ class Checker:
             )
         capture = files if len(files) > 1 else files[0]
         return self._detector.check(capture, group=group, box=box, frames=frames)
+
+
+def _check_limits(files: Sequence[bytes], limits: ServiceSettings) -> None:
+    """Refuse a capture that is too large. Only headers are read, so this costs very little."""
+    if is_video(files[0]):
+        read_timeline(files[0], limits.video_limits)
+        return
+    sizes = []
+    for file in files:
+        try:
+            sizes.append(image_header(file)[:2])
+        except CaptureError as error:
+            # In a burst, an unreadable still is one frame with no decision, as in the library.
+            if len(files) == 1 or isinstance(error, OversizeError):
+                raise
+    pixels = sum(width * height for width, height in sizes)
+    if pixels > limits.max_pixels:
+        found = "×".join(map(str, sizes[0])) if len(sizes) == 1 else "the burst as a whole"
+        raise OversizeError(
+            f"image too large: {found} has {pixels / 1e6:.3g} megapixels, which exceeds the "
+            f"limit of {limits.max_megapixels:g} megapixels for a request"
+        )
 
 
 async def _run_on(threads: ThreadPoolExecutor, work: Callable[[], T]) -> T:

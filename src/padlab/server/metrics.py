@@ -14,7 +14,7 @@ from padlab.runtime.results import Decision, Result
 from padlab.support.errors import Code
 
 _RECENT = 1000
-_REFUSALS = (400, 401, 403, 408, 413, 415, 422, 503)
+_REFUSALS = (400, 401, 403, 404, 408, 409, 410, 413, 415, 422, 429, 503)
 MOST_DEVICES = 50
 """Any further device counts as "other", so that a client cannot fill the memory with new names."""
 
@@ -42,6 +42,13 @@ class Metrics:
         )
         self._refusals = Counter(
             "padlab_refusals", "Refused requests by HTTP status.", ["status"], registry=registry
+        )
+        self._opened = Counter("padlab_sessions_opened", "Opened sessions.", registry=registry)
+        self._ended = Counter(
+            "padlab_sessions",
+            "Finished sessions by decision and code. The other opened ones were abandoned.",
+            ["decision", "code"],
+            registry=registry,
         )
         self._seconds = Histogram(
             "padlab_check_seconds",
@@ -71,6 +78,8 @@ class Metrics:
         for decision in get_args(Decision):
             self._decisions.labels(decision)
             ratios.labels(decision).set_function(partial(self._share, decision))
+        for decision in ("bona_fide", "attack"):
+            self._ended.labels(decision, "")
         for code in codes:
             self._codes.labels(code)
         for status in _REFUSALS:
@@ -89,6 +98,12 @@ class Metrics:
         self._seconds.observe(seconds)
         if result.score is not None:
             self._scores.observe(result.score)
+
+    def session_opened(self) -> None:
+        self._opened.inc()
+
+    def session_ended(self, decision: Decision, code: Code | None) -> None:
+        self._ended.labels(decision, code or "").inc()
 
     def refused(self, status: int) -> None:
         if status in _REFUSALS:

@@ -98,6 +98,7 @@ class Description(BaseModel):
 
 class Refusal(BaseModel):
     detail: str
+    code: str | None = Field(default=None, description="A stable name for a session's refusal.")
 
 
 def _fields(result: Result) -> dict[str, Any]:

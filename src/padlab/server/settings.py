@@ -3,8 +3,9 @@
 import ipaddress
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Self
 
 from padlab.runtime.imaging.video import DEFAULT_FRAMES, LIMITS, VideoLimits
 from padlab.support.cores import usable_cores
@@ -46,6 +47,19 @@ class ServiceSettings:
     frames: int = DEFAULT_FRAMES
     allowed_origins: Sequence[str] = ()
     """Pages from these other sites may call the service."""
+    provider: str = "cpu"
+    threshold: float | None = None
+    """If set, it is used instead of the detector's own threshold."""
+    store: str | None = field(default=None, repr=False)
+    """The address of the Redis server that holds the sessions. Without one, they are in memory."""
+    attempts: int = 3
+    """A user may start this many sessions an hour, besides those that are accepted."""
+    max_sessions: int = 1000
+    """The store holds at most this many sessions, whether they are open or over."""
+    session_seconds: float = 180
+    result_seconds: float = 120
+    """A session's result and pictures are dropped this long after it expires."""
+    session_frames: int = 1800
 
     def __post_init__(self) -> None:
         token = self.token or ""
@@ -66,6 +80,20 @@ class ServiceSettings:
                 "The token has a character that cannot be sent in an HTTP header. Use only "
                 "printable ASCII, with no spaces."
             )
+        if self.threshold is not None and not 0 < self.threshold <= 1:
+            raise PadlabError(
+                f"--threshold takes a score above 0 and at most 1; got {self.threshold:g}."
+            )
+
+    @property
+    def for_frames(self) -> Self:
+        """Return the lower limits for a session's frames, which come from the public."""
+        return replace(
+            self,
+            max_megabytes=min(self.max_megabytes, 4),
+            max_megapixels=min(self.max_megapixels, 5),
+            upload_seconds=min(self.upload_seconds, 10),
+        )
 
     @property
     def threads(self) -> int:

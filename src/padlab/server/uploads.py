@@ -17,6 +17,7 @@ _HOW = (
     f"of up to {MOST_STILLS} images as the files of one form."
 )
 _SECONDS_WHEN_STOPPING = 2
+_JSON_BYTES, _JSON_SECONDS = 10_000, 10
 _ENCODED = re.compile(rb'(\xef\xbb\xbf)?\s*([{\["]|data:|/9j/|iVBOR|\w+=)')
 """This matches the start of JSON, a data URL, a JPEG or PNG in Base64, or a URL-encoded form.
 
@@ -28,19 +29,23 @@ _CLOSE = {"Connection": "close"}
 class Uploads:
     """This reads uploads within the size and time limits. Only the event loop may use it."""
 
-    def __init__(self, settings: ServiceSettings) -> None:
-        self._settings = settings
+    def __init__(self) -> None:
         self._deadlines: set[asyncio.Timeout] = set()
         self._stopping = False
 
-    def refuse_stated_size(self, request: Request) -> None:
-        self._refuse_size(int(request.headers.get("content-length", 0)))
+    def refuse_stated_size(self, request: Request, limits: ServiceSettings) -> None:
+        _refuse_size(int(request.headers.get("content-length", 0)), limits.max_bytes)
 
-    async def read(self, request: Request) -> list[bytes]:
+    async def read_json(self, request: Request) -> bytes:
+        """Return a small body, whatever its stated Content-Type."""
+        async with self._in_time(_JSON_SECONDS):
+            return b"".join([chunk async for chunk in _bounded(request, _JSON_BYTES)])
+
+    async def read(self, request: Request, limits: ServiceSettings) -> list[bytes]:
         """Return the uploaded files: one image, one video, or the stills of a burst."""
         kind = request.headers.get("content-type", "").lower()
-        chunks = self._bounded(request)
-        async with self._in_time():
+        chunks = _bounded(request, limits.max_bytes)
+        async with self._in_time(limits.upload_seconds):
             if kind.startswith("multipart/form-data"):
                 files = await _files_of_form(request, chunks)
             else:
@@ -64,9 +69,9 @@ class Uploads:
                 deadline.reschedule(min(deadline.when() or soon, soon))
 
     @asynccontextmanager
-    async def _in_time(self) -> AsyncIterator[None]:
+    async def _in_time(self, seconds: float) -> AsyncIterator[None]:
         """Limit how long an upload may take, since a stalled one holds a place in the queue."""
-        seconds = _SECONDS_WHEN_STOPPING if self._stopping else self._settings.upload_seconds
+        seconds = _SECONDS_WHEN_STOPPING if self._stopping else seconds
         deadline = asyncio.timeout(seconds)
         self._deadlines.add(deadline)
         try:
@@ -80,17 +85,18 @@ class Uploads:
         finally:
             self._deadlines.remove(deadline)
 
-    async def _bounded(self, request: Request) -> AsyncGenerator[bytes, None]:
-        size = 0
-        async for chunk in request.stream():
-            size += len(chunk)
-            self._refuse_size(size)
-            yield chunk
 
-    def _refuse_size(self, size: int) -> None:
-        if size > self._settings.max_bytes:
-            limit = self._settings.max_megabytes
-            raise HTTPException(413, f"upload too large: the limit is {limit:g} MB")
+async def _bounded(request: Request, most: int) -> AsyncGenerator[bytes, None]:
+    size = 0
+    async for chunk in request.stream():
+        size += len(chunk)
+        _refuse_size(size, most)
+        yield chunk
+
+
+def _refuse_size(size: int, most: int) -> None:
+    if size > most:
+        raise HTTPException(413, f"upload too large: the limit is {most / 1e6:g} MB")
 
 
 async def _files_of_form(request: Request, chunks: AsyncGenerator[bytes, None]) -> list[bytes]:

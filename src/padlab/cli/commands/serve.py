@@ -36,6 +36,31 @@ def serve(
         options.Repeated,
         options.repeatable("URL", "Allow web pages from this origin to call the service (CORS)."),
     ] = None,
+    threshold: Annotated[
+        float | None,
+        Option(
+            metavar="T",
+            help="The lowest score to accept, in checks and in sessions. [default: the detector's "
+            "own]",
+        ),
+    ] = None,
+    store: Annotated[
+        str | None,
+        Option(
+            metavar="URL",
+            envvar="PADLAB_STORE",
+            help="Keep sessions on this Redis or Valkey server, such as redis://HOST, so that "
+            "several replicas share them. If it has a password, prefer to set PADLAB_STORE. "
+            "[default: in memory]",
+        ),
+    ] = None,
+    attempts: Annotated[
+        int,
+        Option(min=1, help="The sessions that a user may try in an hour, besides accepted ones."),
+    ] = 3,
+    max_sessions: Annotated[
+        int, Option(min=1, help="The most sessions to hold at once, whether open or finished.")
+    ] = 1000,
     roi: options.Roi = "auto",
     frames: options.Frames = None,
     workers: Annotated[
@@ -67,7 +92,7 @@ def serve(
     from padlab.server.listening import address_of, http_server, listen
     from padlab.server.settings import ServiceSettings
 
-    settings = ServiceSettings(**options.typed_options(context, "roi", "provider", "skip_check"))
+    settings = ServiceSettings(**options.typed_options(context, "roi", "skip_check"))
     loaded = padlab.Detector.load(
         detector, roi=roi, threads=settings.threads, provider=provider, skip_checks=skip_check or ()
     )
