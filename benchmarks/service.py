@@ -46,8 +46,8 @@ def rate(loop: Callable[[Iterator[int]], None], threads: int, seconds: float) ->
 
 
 @contextmanager
-def service(detector: Path) -> Iterator[tuple[int, psutil.Process]]:
-    command = [sys.executable, "-m", "padlab", "serve", str(detector), "--port", "0"]
+def service(detector: Path, *options: str) -> Iterator[tuple[int, psutil.Process]]:
+    command = [sys.executable, "-m", "padlab", "serve", str(detector), "--port", "0", *options]
     environment = os.environ | {"PADLAB_TOKEN": ""}
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=environment) as process:
         try:
