@@ -157,7 +157,7 @@ def test_sessions_are_bounded_for_each_user_and_in_all(serve, clock):
 @only_memory
 def test_frames_are_bounded_in_number_and_size(serve, clock):
     visit, file = Visit(serve(session_frames=3), clock), io.BytesIO()
-    Image.new("RGB", (2600, 2000)).save(file, "PNG")
+    Image.new("RGB", (1920, 1440)).save(file, "PNG")
     for body, status in (
         (bytes(4_000_001), 413),
         (iter([bytes(1_000_001)] * 4), 413),
@@ -167,6 +167,7 @@ def test_frames_are_bounded_in_number_and_size(serve, clock):
         (b"", 400),
     ):
         assert visit.send(body).status_code == status
+    assert Visit(visit.client, clock).send(png(flat(0, 1920, 1080))).status_code == 200
     burst = [("file", frame())] * 2
     assert visit.client.post(f"{visit.path}/frames", files=burst, headers=visit.headers).is_error
     steps = [visit.send(b"torn").json() for _ in range(3)]

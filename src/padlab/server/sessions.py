@@ -14,13 +14,13 @@ from contextlib import asynccontextmanager, suppress
 from datetime import UTC, datetime
 
 from fastapi import HTTPException
-from pydantic import BaseModel, ConfigDict
 
 from padlab.scoring.detector import Detector
 from padlab.server.access import SESSION_TOKEN_PREFIX, wrong_token
 from padlab.server.checker import Checker
 from padlab.server.metrics import Metrics
 from padlab.server.refusals import RefusalError
+from padlab.server.session_record import ENDINGS, SessionRecord
 from padlab.server.session_schemas import (
     Instruction,
     OpenedSession,
@@ -40,44 +40,6 @@ MOST_OPEN_PER_USER = 20
 _HOUR = 3600
 _LOCK_SECONDS = 2
 """A replica that dies while it judges a frame holds up that session for at most this long."""
-
-_SERVICE_ENDINGS = {
-    "expired": "The session was not finished in time. Start a new one.",
-    "too_many_attempts": "There have been too many attempts. Try again later.",
-    "too_many_frames": "The session was sent too many frames. Start a new one.",
-}
-
-
-class _Record(BaseModel):
-    """A session as it is stored."""
-
-    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
-
-    report: SessionReport
-    token_hash: str
-    machine: str
-    """The state machine's JSON. It stays text, since another version of padlab may not read it."""
-    frames: int = 0
-    first_frame: float | None = None
-    elapsed: float = 0
-    is_charged: bool = False
-    pictures: list[bytes] = []
-
-    def end(self, **outcome: object) -> None:
-        self.report, self.machine = self.report.model_copy(update={"state": "done"} | outcome), ""
-
-    def end_undecided(self, code: str, state: str = "done") -> None:
-        self.end(state=state, decision="no_decision", code=code, reason=_SERVICE_ENDINGS[code])
-
-    def expire_by(self, now: float) -> None:
-        if self.report.state == "open" and now >= self.report.expires.timestamp():
-            self.end_undecided("expired", state="expired")
-
-    def refuse_if_over(self) -> None:
-        if self.report.state == "done":
-            raise RefusalError(409, "done", "The session is done, and takes no more frames.")
-        if self.report.state == "expired":
-            raise RefusalError(410, "expired", _SERVICE_ENDINGS["expired"])
 
 
 class Sessions:
@@ -121,7 +83,7 @@ class Sessions:
             detector=self._detector.sha256,
             settings=self._settings_for(group, machine.state.rules.model_dump(mode="json")),
         )
-        record = _Record(
+        record = SessionRecord(
             report=report, token_hash=_hash(token), machine=machine.state.model_dump_json()
         )
         await store.add(f"session:{id}", record.model_dump_json().encode(), lifetime)
@@ -199,32 +161,32 @@ class Sessions:
             )
         elif record.frames >= record.report.settings.max_frames:
             record.end_undecided(code := "too_many_frames")
-            instruction = Instruction(prompt="done", code=code, reason=_SERVICE_ENDINGS[code])
+            instruction = Instruction(prompt="done", code=code, reason=ENDINGS[code])
         else:
             record.machine = machine.state.model_dump_json()
         await self._save(stored, record)
         return instruction
 
-    async def _charge(self, stored: bytes, record: _Record) -> None:
+    async def _charge(self, stored: bytes, record: SessionRecord) -> None:
         """Take one of the user's attempts, or else end the session and refuse the frame."""
         report = record.report
         pool = f"attempts:{_user_key(report.user)}"
         if await self._store.claim(pool, report.id, report.settings.attempts, _HOUR):
             record.end_undecided(code := "too_many_attempts")
             await self._save(stored, record)
-            raise RefusalError(429, code, _SERVICE_ENDINGS[code])
+            raise RefusalError(429, code, ENDINGS[code])
         record.is_charged = True
 
-    async def _load(self, id: str) -> tuple[bytes, _Record, float]:
+    async def _load(self, id: str) -> tuple[bytes, SessionRecord, float]:
         """Return a session's stored bytes, the session as it stands now, and the time."""
         stored = await self._store.get(f"session:{id}")
         if stored is None:
             raise _no_session()
-        record, now = _Record.model_validate_json(stored), await self._store.now()
+        record, now = SessionRecord.model_validate_json(stored), await self._store.now()
         record.expire_by(now)
         return stored, record, now
 
-    async def _save(self, stored: bytes, record: _Record) -> None:
+    async def _save(self, stored: bytes, record: SessionRecord) -> None:
         """Store the session, unless it was deleted or changed since it was loaded.
 
         It can have changed only if this replica stalled for so long that it lost the lock.

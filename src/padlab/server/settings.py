@@ -87,11 +87,14 @@ class ServiceSettings:
 
     @property
     def for_frames(self) -> Self:
-        """Return the lower limits for a session's frames, which come from the public."""
+        """Return the lower limits for a session's frames, which come from the public.
+
+        A frame with no face costs no attempt, and the search for one grows with its pixels.
+        """
         return replace(
             self,
             max_megabytes=min(self.max_megabytes, 4),
-            max_megapixels=min(self.max_megapixels, 5),
+            max_megapixels=min(self.max_megapixels, 2.1),
             upload_seconds=min(self.upload_seconds, 10),
         )
 
