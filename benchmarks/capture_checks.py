@@ -2,14 +2,18 @@
 
     python benchmarks/capture_checks.py DETECTOR london/manifest.csv --by ethnicity
     python benchmarks/capture_checks.py DETECTOR sites.csv --by site --only unchanged
+    python benchmarks/capture_checks.py padlab-face field/manifest.csv --by tone \\
+        --only unchanged noise-8
 
 Brightness multiplies the stored values, as Pillow's ImageEnhance does. The cost is a ratio of
-times within one run, on one thread.
+times within one run, on one thread. Exits 1 if `unchanged` or `noise-8` misses its target.
 """
 
 import argparse
 import statistics
+import sys
 import time
+import zlib
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from functools import partial
@@ -17,6 +21,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from timing import judge
 
 from padlab import Detector, load_samples
 from padlab.data.samples import file_of
@@ -29,6 +34,8 @@ from padlab.runtime.imaging.faces import FaceFinder
 from padlab.support.errors import CaptureError
 
 Capture = tuple[Pixels, Box]
+Outcomes = dict[tuple[str, str], list[tuple[str, str, str | None]]]
+"""For each change and class, this lists each capture's group, decision and code."""
 _TIMED = 40
 _FILLING = 1.1
 """A face fills a picture that is this many times its box."""
@@ -49,7 +56,7 @@ def turned(image: Pixels, box: Box, quarters: int) -> Capture:
     return np.ascontiguousarray(image), box
 
 
-def reduced(image: Pixels, box: Box, width: int) -> Capture:
+def reduced(image: Pixels, box: Box, width: float) -> Capture:
     scale = width / box.width
     small = cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
     return np.asarray(small, np.uint8), Box(*(scale * length for length in box))
@@ -81,6 +88,28 @@ def tilted(image: Pixels, box: Box) -> Capture:
     return np.asarray(cv2.warpAffine(image, turn, size, borderMode=edge), np.uint8), box
 
 
+def noisy(image: Pixels, box: Box, levels: float) -> Capture:
+    """As a cheap camera in a dim room: 640 pixels, 70% brightness and white noise."""
+    image, box = reduced(image, box, box.width * min(640 / max(image.shape[:2]), 1))
+    noise = np.random.default_rng(zlib.crc32(image.tobytes())).normal(0, levels, image.shape)
+    return np.rint(0.7 * image + noise).clip(0, 255).astype(np.uint8), box
+
+
+def squashed(image: Pixels, box: Box, widening: float) -> Capture:
+    """As when a frame is drawn on a canvas of another shape. 4:3 drawn on 16:9 widens by 4/3."""
+    across, down = min(widening, 1), min(1 / widening, 1)
+    small = cv2.resize(image, None, fx=across, fy=down, interpolation=cv2.INTER_AREA)
+    return np.asarray(small, np.uint8), Box(*np.multiply(box, (across, down) * 2).tolist())
+
+
+def barred(image: Pixels, box: Box, beside: float, above: float) -> Capture:
+    """With black bars of these shares of the picture's sides, and then saved as a JPEG."""
+    top, left = round(above * image.shape[0]), round(beside * image.shape[1])
+    framed = np.pad(image, ((top, top), (left, left), (0, 0)))
+    saved = cv2.imencode(".jpg", framed[..., ::-1], (cv2.IMWRITE_JPEG_QUALITY, 90))[1]
+    return decode_image(saved.tobytes()), box._replace(x=box.x + left, y=box.y + top)
+
+
 CHANGES: dict[str, Callable[[Pixels, Box], Capture]] = {
     "unchanged": lambda image, box: (image, box),
     **{
@@ -97,6 +126,10 @@ CHANGES: dict[str, Callable[[Pixels, Box], Capture]] = {
     "sideways": partial(turned, quarters=1),
     **{f"face-{width}": partial(reduced, width=width) for width in (25, 60)},
     **{f"blur-{percent}": partial(blurred, share=percent / 100) for percent in (1, 2, 3)},
+    **{f"noise-{levels}": partial(noisy, levels=levels) for levels in (4, 8, 16)},
+    **{f"squashed-{own}": partial(squashed, widening=own / 100) for own in (56, 75, 133, 178)},
+    "bars-beside": partial(barred, beside=1 / 6, above=0),
+    "bars-above": partial(barred, beside=0, above=1 / 6),
 }
 
 
@@ -120,6 +153,19 @@ def cost(detector: Detector, files: list[Path]) -> str:
     )
 
 
+def meets_noise_targets(outcomes: Outcomes) -> bool:
+    met = []
+    if clean := outcomes.get(("unchanged", "bona_fide")):
+        share = statistics.mean(code == "too_noisy" for _, _, code in clean)
+        met.append(judge("Clean live captures that get too_noisy, per cent", 100 * share, most=1))
+    spoiled = outcomes.get(("noise-8", "bona_fide"), [])
+    for group in sorted({group for group, _, _ in spoiled}):
+        share = statistics.mean(said == "attack" for own, said, _ in spoiled if own == group)
+        what = f"Noisy live captures called attacks, {group}, per cent"
+        met.append(judge(what, 100 * share, most=3))
+    return all(met)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("detector")
@@ -138,7 +184,7 @@ def main() -> None:
     uses_finder = options.region in ("found", "given")
     detector = finding if uses_finder else Detector.load(options.detector, roi="none", threads=1)
     rows = load_samples(options.data).table.to_dicts()
-    outcomes: dict[tuple[str, str], list[tuple[str, str, str | None]]] = defaultdict(list)
+    outcomes: Outcomes = defaultdict(list)
     for row in rows:
         original = decode_image(file_of(row))
         try:
@@ -171,6 +217,7 @@ def main() -> None:
         )
         print(f"| {' | '.join(map(str, cells))} |")
     print(f"\n{cost(finding, [file_of(row) for row in rows])}")
+    sys.exit(not meets_noise_targets(outcomes))
 
 
 if __name__ == "__main__":

@@ -31,6 +31,7 @@ from padlab.runs.settings import RunSettings
 from padlab.runs.train import make_job
 from padlab.runtime.checking.checks import possible_checks
 from padlab.runtime.checking.limits import CheckLimits
+from padlab.runtime.imaging.bars import PURE_BLACK
 from padlab.runtime.spec import CLASSIFIER_FILE, DetectorSpec, StoredDetector, Threshold
 from padlab.scoring.rows import check_rows
 from padlab.scoring.thresholds import threshold_from_scores
@@ -181,7 +182,7 @@ def main():
         finder=setup.finder.kind,
         threshold=Threshold(value=0.5, operating_point="eer", chosen_on="nothing yet"),
         checks=possible_checks(finds_faces=True, is_padlab_face=True),
-        limits=CheckLimits(clear_attack=expit(CLEAR_ATTACK_LOG_ODDS)),
+        limits=CheckLimits(black_bar=PURE_BLACK, clear_attack=expit(CLEAR_ATTACK_LOG_ODDS)),
         taught=training_summary(job.train, examples.attack_families),
         notice=NOTICE,
     )

@@ -121,6 +121,9 @@ def test_padlab_face_decides_alike_under_every_check_and_with_two_faces(padlab_f
     pictures = [live, replay, masked, np.hstack([live, replay]), live // 4, live * 0, ~live]
     pictures += [live[::-1], live[::5, ::5], live[..., :1].repeat(3, 2), live[:90]]
     pictures += [cv2.GaussianBlur(live, (0, 0), 6), cv2.convertScaleAbs(live, alpha=3)]
+    noise = np.random.default_rng(0).normal(0.7 * live, 20).clip(0, 255).astype(np.uint8)
+    pictures += [noise, live[::2], np.rot90(live), np.tile(live[::3, ::3], (3, 4, 1))]
+    pictures += [np.pad(live, ((80, 0), (107, 107), (0, 0)))]
     verdict, seen = verdicts(file), set()
     for picture in pictures:
         result = padlab_face.check(np.ascontiguousarray(picture), channels="rgb")
@@ -130,7 +133,8 @@ def test_padlab_face_decides_alike_under_every_check_and_with_two_faces(padlab_f
             lowest = min(result.regions, key=lambda region: region.score)
             np.testing.assert_allclose(box, lowest.box, atol=0.5)
         seen.add(code or decision)
-    assert len(seen) >= 10
+    assert len(seen) >= 12
+    assert {"too_noisy", "squashed", "too_crowded"} <= seen
 
 
 @needs_node

@@ -11,6 +11,7 @@ from padlab.export.portable.finders import TracedFaces, widest_first
 from padlab.export.portable.tracing import OPSET, Traced, as_traced, trace
 from padlab.runtime.checking import measures
 from padlab.runtime.imaging import primitives
+from padlab.runtime.imaging.bars import without_bars
 from padlab.runtime.imaging.boxes import Box, judged_boxes
 from padlab.runtime.imaging.crops import View, crop_view
 from padlab.runtime.imaging.decode import decode_image
@@ -46,6 +47,8 @@ def test_resizing_is_opencvs(method):
     [
         *(measures.highlights, measures.chroma, measures.colour_range, measures.sharpness),
         *(measures.skin_texture, measures.coarse_detail, measures.repeated_share),
+        *(measures.noise, measures.edge_sharpness),
+        lambda small: np.mean(measures.in_square(small[:40, :], 32)[10:, :9]),
         lambda small: measures.shine(small, 200),
         lambda small: measures.cyan_and_warm(~small, 8)[0],
         lambda small: np.mean(np.rot90(small, 3)[:9, :20]),
@@ -69,6 +72,14 @@ def test_crops_fall_on_the_same_pixels(edge):
             return crop_view(traced, Box(*(as_traced(side, np.float64) for side in box)), view)
 
         assert np.abs(as_graph(crop)(image) - crop_view(image, box, view)).max() <= 1
+
+
+def test_the_same_bars_are_cut_off():
+    traced, rng = as_graph(lambda image: without_bars(image, None, 2)[0]), np.random.default_rng(0)
+    for seed in range(12):
+        bars = rng.integers(1, 150, (2, 2)) * rng.integers(0, 2, (2, 2))
+        image = np.pad(photo(seed, 40, 60) // (1, 1, 8, 255)[seed % 4], (*bars, (0, 0)))
+        assert np.array_equal(traced(image), without_bars(image, None, 2)[0])
 
 
 @needs_shared

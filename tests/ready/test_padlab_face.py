@@ -79,13 +79,20 @@ def test_what_ships_fits_in_a_small_wheel():
         ("field/webcam-7/089.jpg", "bona_fide"),  # a turban and a beard
         ("field/selfies-2/228.jpg", "bona_fide"),  # sunglasses
         ("field/webcam-3/021.jpg", "attack"),  # a phone in a hand
-        ("field/masks-2/210.jpg", "attack"),  # a latex mask that only the gate stops
         ("field/selfies-1/117.jpg", "face_covered"),
     ],
 )
 def test_real_captures(padlab_face, path, outcome):
     result = padlab_face.check(SHARED / path)
     assert (result.code or result.decision) == outcome
+
+
+def test_a_latex_mask_that_only_the_gate_stops(padlab_face):
+    """The mask is also narrower than a face, so by default its low score is put down to that."""
+    result = padlab_face.check(FIELD / "masks-2/210.jpg")
+    assert (result.code, result.scored) == ("squashed", True)
+    without = padlab.Detector.load("padlab-face", skip_checks="squashed")
+    assert without.check(FIELD / "masks-2/210.jpg").decision == "attack"
 
 
 def test_no_headscarf_counts_as_a_covered_face(padlab_face):

@@ -4,6 +4,8 @@ from padlab.graphs.foreign.conventions import InputConvention, OutputConvention
 from padlab.graphs.foreign.loading import load_foreign
 from padlab.graphs.foreign.wrapping import averaged, wrapped_graph
 from padlab.runtime.checking.checks import BUILT_IN
+from padlab.runtime.checking.limits import CheckLimits
+from padlab.runtime.imaging.bars import PURE_BLACK
 from padlab.runtime.imaging.crops import View
 from padlab.runtime.modalities import FACE
 from padlab.runtime.spec import FIXED, DetectorSpec, StoredDetector, Threshold
@@ -64,6 +66,7 @@ def silent_face() -> StoredDetector:
             value=0.5, operating_point=FIXED, chosen_on="no captures, since 0.5 is the usual value"
         ),
         checks=tuple(check.code for check in BUILT_IN if check.needs != "padlab-face"),
+        limits=CheckLimits(black_bar=PURE_BLACK),
         notice=_NOTICE,
         caution=_CAUTION,
     )

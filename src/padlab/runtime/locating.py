@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
+from padlab.runtime.checking.checks import TOO_CROWDED
 from padlab.runtime.checking.limits import CheckLimits
 from padlab.runtime.checking.screening import with_nothing_found
 from padlab.runtime.checking.shot import Shot
@@ -48,7 +49,7 @@ class Locator:
         """Find the regions, or use `box` instead of the finder if it is given.
 
         If nothing is found, a CaptureError is raised. It has the code of one of `checks`, such as
-        `too_dark`, if that check explains why.
+        `too_dark`, if that check explains why. One is raised too if very many regions count.
         """
         limits, whole = self._limits, Shot(image, None, self._limits, self._faces)
         if self.finder is None:
@@ -60,4 +61,6 @@ class Locator:
         if not found:
             raise (with_nothing_found(checks, whole) or self._modality.not_found).error()
         counted = judged_boxes(found, limits.counted_share)
+        if limits.most_counted and len(counted) > limits.most_counted:
+            raise TOO_CROWDED.error()
         return Located(found, [Shot(image, b, limits, self._faces, bool(box)) for b in counted])

@@ -49,15 +49,16 @@ def decode_enough(
         # If no face is found at this size, the full photo may still show a small one.
         with suppress(CaptureError):
             located = locator.locate(image, box and box.scaled(1 / reduction))
-            lacking = max(_enlargement(spec, image, face) for face in located.counted)
+            lacking = max(_enlargement(spec, *shot.unbarred) for shot in located.shots)
             if lacking <= 1:
                 return Decoded(image, reduction, located)
         reduction = next(own for own in (4, 2, 1) if own * lacking <= reduction or own == 1)
     return Decoded(picture.reduced(1))
 
 
-def _enlargement(spec: DetectorSpec, image: Pixels, face: Box) -> float:
+def _enlargement(spec: DetectorSpec, image: Pixels, face: Box | None) -> float:
     """Return how many times larger the picture must be to give this face enough pixels."""
+    assert face is not None
     height, width = image.shape[:2]
     needs = [spec.limits.reduced_face / max(min(face.inside(width, height)[2:]), 1)]
     for view in spec.views:

@@ -9,6 +9,9 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from padlab.runtime.checking.checks import FOR_ANY_DETECTOR
 from padlab.runtime.checking.limits import CheckLimits
+from padlab.runtime.imaging.bars import without_bars
+from padlab.runtime.imaging.boxes import Box
+from padlab.runtime.imaging.decode import Pixels
 from padlab.runtime.imaging.finders import FinderKind, StoredFinder
 from padlab.runtime.imaging.preparation import Preparation
 from padlab.support.errors import Code
@@ -129,6 +132,9 @@ class DetectorSpec(Preparation):
     """This is a known weakness, which is shown wherever the detector's decisions are."""
     files: dict[str, str] = {}
     """This maps the name of each other file in the folder to its SHA-256."""
+
+    def crops(self, image: Pixels, box: Box | None) -> list[Pixels]:
+        return super().crops(*without_bars(image, box, self.limits.black_bar))
 
 
 FittedRole: TypeAlias = Literal["train", "dev"]

@@ -14,7 +14,8 @@ def generated_pictures(modality: str) -> dict[str, Pixels]:
     """
     drawing = _drawn_face() if modality == "face" else _drawn_fingertip()
     # Without this much grain, a drawing would be declined as blurred, and never get a score.
-    image = with_noise(drawing, 0.1, np.random.default_rng(0))
+    # The grain is coarse, since a fine one would be declined as noise.
+    image = drawing + blurred(with_noise(0 * drawing, 0.35, np.random.default_rng(0)), 1.4)
     return {
         "drawing.png": as_pixels(image),
         "dark.png": as_pixels(0.2 * image),

@@ -15,6 +15,7 @@ from padlab.export.portable.tracing import (
     NUMPY_FUNCTIONS,
     Traced,
     as_traced,
+    branch,
     emit,
     emit_with_outputs,
     vector,
@@ -31,10 +32,27 @@ _CUBIC = -0.75
 def choose(condition: Any, then: Callable[[], Any], otherwise: Callable[[], Any]) -> Any:
     """Select one of two values. Both sides are computed, since they may share cached values."""
     first, second = then(), otherwise()
-    dtype = next((own.dtype for own in (first, second) if isinstance(own, Traced)), np.float64)
+    if first is second:
+        return first
+    plain = np.bool_ if isinstance(first, bool) else np.float64
+    dtype = next((own.dtype for own in (first, second) if isinstance(own, Traced)), plain)
     if dtype == np.bool_:
         return (condition & first) | (~condition & second)
     return emit("Where", condition, as_traced(first, dtype), as_traced(second, dtype), dtype=dtype)
+
+
+@primitives.rarely_both.register(Traced)
+def _rarely_both(first: Traced, second: Callable[[], Any]) -> Any:
+    return branch(first, lambda: [second()], lambda: [False])[0]
+
+
+@primitives.true_span.register(Traced)
+def _true_span(truths: Traced) -> tuple[Any, Any]:
+    first, last = (
+        emit("ArgMax", truths.astype(np.float32), keepdims=0, select_last_index=own, dtype=np.int64)
+        for own in (0, 1)
+    )
+    return first.astype(np.float64), last.astype(np.float64) + 1
 
 
 @primitives.whole.register(Traced)

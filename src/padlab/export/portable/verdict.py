@@ -20,8 +20,8 @@ from padlab.export.portable.tracing import (
     loop,
     vector,
 )
-from padlab.runtime.checking.checks import CHECKS, NO_SCORE, Check, checks_named
-from padlab.runtime.checking.screening import causes_of_nothing_found
+from padlab.runtime.checking.checks import CHECKS, NO_SCORE, TOO_CROWDED, Check, checks_named
+from padlab.runtime.checking.screening import causes_of_low_score, causes_of_nothing_found
 from padlab.runtime.checking.shot import Shot
 from padlab.runtime.classifier import COVERED, LOGIT
 from padlab.runtime.imaging.boxes import Box
@@ -33,6 +33,7 @@ DECISIONS = ("attack", "bona_fide", "no_decision")
 CODES = (
     *(None, "no_face", "no_finger", "too_dark", "too_bright", "too_small", "blank", "no_colour"),
     *("false_colour", "upside_down", "too_close", "too_blurred", "face_covered", "no_score"),
+    *("too_crowded", "too_noisy", "too_smooth", "squashed"),
 )
 """The no-decision codes. The output `code` is an index into this tuple.
 
@@ -41,7 +42,7 @@ Programs rely on these numbers, so new codes go at the end.
 
 
 def advice_by_code(modality: str) -> dict[int, Check]:
-    others = modality_named(modality).not_found, NO_SCORE
+    others = modality_named(modality).not_found, NO_SCORE, TOO_CROWDED
     checks = CHECKS | {check.code: check for check in others}
     return {number: checks[code] for number, code in enumerate(CODES) if code in checks}
 
@@ -115,8 +116,12 @@ class VerdictGraph:
         def of_counted() -> Any:
             boxes = widest_first(found)
             counts = boxes[..., 2] >= boxes[..., 2].take(0) * self._spec.limits.counted_share
-            return self._of_regions(
-                boxes[: emit("ReduceSum", counts.astype(np.float64), keepdims=0),]
+            count = emit("ReduceSum", counts.astype(np.float64), keepdims=0)
+            crowded = float(CODES.index(TOO_CROWDED.code)), np.nan, np.zeros(4), False
+            return branch(
+                count > (self._spec.limits.most_counted or np.inf),
+                lambda: crowded,
+                lambda: self._of_regions(boxes[:count,]),
             )
 
         def of_nothing() -> Sequence[Any]:
@@ -148,23 +153,24 @@ class VerdictGraph:
                 {view_input(n): v for n, v in enumerate(views)}
             )
             logit = outputs[LOGIT].reshape().astype(np.float64)
-            borderline = [(check.code, check.nearly_fails(shot)) for check in self._checks]
+            score, floor = 1 / (1 + np.exp(0 - logit)), limits.clear_attack
+            causes = () if floor is None else causes_of_low_score(spec.checks, shot, score, floor)
             is_checked = "face_covered" in spec.checks and COVERED in outputs
             is_covered = is_checked and outputs[COVERED].reshape() > limits.covered
             return [
                 logit,
+                score,
                 _first_code(
                     [("no_score", emit("IsNaN", logit, dtype=bool)), ("face_covered", is_covered)]
                 ),
-                _first_code(borderline if limits.clear_attack is not None else ()),
+                _first_code((check.code, holds) for check, holds in causes),
             ]
 
-        logits, codes, borderline_codes = loop(boxes.length(), scored)
-        scores = 1 / (1 + np.exp(0 - logits))
+        logits, scores, codes, borderline_codes = loop(boxes.length(), scored)
         lowest, code = _index_of("ArgMin", logits), _first_nonzero(codes)
         if limits.clear_attack is not None:
             is_rejected = scores < spec.threshold.value
-            is_clear = is_rejected & ((scores < limits.clear_attack) | (borderline_codes <= 0))
+            is_clear = is_rejected & (borderline_codes <= 0)
             borderline_code = _first_nonzero(borderline_codes * is_rejected.astype(np.float64)) * (
                 1 - np.max(is_clear)
             )

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal
 
 import numpy as np
 
 from padlab.runtime.checking import measures
 from padlab.runtime.checking.shot import Shot
-from padlab.runtime.imaging.primitives import Number, both
+from padlab.runtime.imaging.primitives import Number, both, choose, rarely_both
 from padlab.support.errors import CaptureError, Code, PadlabError, listing
 
 
@@ -124,7 +125,39 @@ def _is_turned(shot: Shot) -> Number:
         return np.maximum(*map(shot.confidence, faces))
 
     leads = shot.turned > np.maximum(shot.upright + limits.clear_lead, limits.likely_face)
-    return both(leads, lambda: shot.turned > leaning())
+    is_turned = both(leads, lambda: shot.turned > leaning())
+    if context := limits.turned_context:
+        is_turned = rarely_both(is_turned, lambda: shot.is_turned_in(shot.around(context), 128, 0))
+    if limits.turned_picture is None:
+        return is_turned
+    # In a picture on its side, the finder may miss the face and take a hand or an ear for one.
+    is_stray = np.maximum(shot.upright, shot.turned) < limits.likely_face
+    return is_turned | rarely_both(is_stray, shot.is_turned_picture)
+
+
+def _is_nearly_noisy(shot: Shot) -> Number:
+    """Compare the noise with the face's brightness, since less noise drowns a darker face."""
+    return shot.is_noisier(shot.limits.nearly_noisy * np.mean(measures.brightest(shot.region)))
+
+
+def _is_squashed(shot: Shot, proportions: tuple[float, float]) -> Number:
+    """Test the shape of the finder's own box, unless the picture's edge has cut it short."""
+    image, box = shot.unbarred
+    if box is None or shot.faces is None or shot.box_is_given:
+        return False
+    (height, width), (least, most) = image.shape[:2], proportions
+    is_narrow = (box.width < least * box.height) & (box.x >= 1) & (box.x + box.width <= width - 1)
+    is_wide = (box.width > most * box.height) & (box.y >= 1) & (box.y + box.height <= height - 1)
+    return is_narrow | is_wide
+
+
+def _lacks_detail(shot: Shot, *, smoothed: bool, nearly: bool = False) -> Number:
+    """Test for too little detail. Smoothing has kept the edges sharp, and blur has not."""
+    if nearly:
+        lacks = measures.skin_texture(shot.pixels) < shot.limits.nearly_smooth
+    else:
+        lacks = shot.sharpness < shot.limits.least_sharpness
+    return both(lacks, lambda: choose(shot.has_sharp_edges, lambda: smoothed, lambda: not smoothed))
 
 
 def _shows_no_face(shot: Shot) -> Number:
@@ -133,8 +166,8 @@ def _shows_no_face(shot: Shot) -> Number:
 
 
 def _nearly_fills(shot: Shot) -> Number:
-    (width, height), area = shot.sides, shot.image.shape[0] * shot.image.shape[1]
-    return shot.box is not None and width * height > shot.limits.nearly_filling * area
+    (width, height), (rows, columns) = shot.sides, shot.unbarred[0].shape[:2]
+    return shot.box is not None and width * height > shot.limits.nearly_filling * (rows * columns)
 
 
 # The checks run in this order, with causes before their effects. For example, a dark picture is
@@ -171,9 +204,17 @@ BUILT_IN = (
         _is_negative,
     ),
     Check(
+        "too_noisy",
+        "the picture is too grainy",
+        "Move to a brighter place, or turn on a light.",
+        lambda shot: shot.is_noisier(shot.limits.most_noise),
+        _is_nearly_noisy,
+        needs="face finder",
+    ),
+    Check(
         "upside_down",
         "the face is upside down or on its side",
-        "Hold the camera upright.",
+        "Hold the camera upright, and level with your face.",
         _is_turned,
         needs="face finder",
     ),
@@ -183,6 +224,14 @@ BUILT_IN = (
         "Look at the camera, with the whole face in view.",
         _shows_no_face,
         needs="face finder",
+    ),
+    Check(
+        "squashed",
+        "the face looks too narrow or too wide",
+        "Face the camera squarely. If the picture itself is stretched, use another camera or app.",
+        lambda shot: _is_squashed(shot, shot.limits.face_proportions),
+        lambda shot: _is_squashed(shot, shot.limits.usual_proportions),
+        needs="padlab-face",
     ),
     Check(
         "too_close",
@@ -195,8 +244,16 @@ BUILT_IN = (
         "too_blurred",
         "the picture is too blurred",
         "Hold still, let the camera focus, and turn off any beauty filter.",
-        lambda shot: measures.sharpness(shot.region) < shot.limits.least_sharpness,
-        lambda shot: measures.skin_texture(shot.pixels) < shot.limits.nearly_smooth,
+        partial(_lacks_detail, smoothed=False),
+        partial(_lacks_detail, smoothed=False, nearly=True),
+    ),
+    Check(
+        "too_smooth",
+        "the skin shows too little detail",
+        "Turn off any beauty filter, and face the light.",
+        partial(_lacks_detail, smoothed=True),
+        partial(_lacks_detail, smoothed=True, nearly=True),
+        needs="face finder",
     ),
     # `screening` applies the last two, to the classifier's output and to a clip's frames.
     Check(
@@ -209,6 +266,9 @@ BUILT_IN = (
 )
 CHECKS = {check.code: check for check in BUILT_IN}
 NO_SCORE = Check("no_score", "the classifier gave no number", "Try another capture.")
+TOO_CROWDED = Check(
+    "too_crowded", "too many faces or fingers are in view", "Try again with only yours in view."
+)
 FOR_ANY_DETECTOR: tuple[Code, ...] = ("blank",)
 """These checks apply whatever a detector was trained on."""
 

@@ -17,6 +17,10 @@ class CheckLimits(BaseModel):
     face_search: FaceSearch = FaceSearch()
     counted_share: float = Field(default=COUNTED_SHARE, ge=0, le=1)
     """A region counts if its width is at least this share of the widest region's."""
+    most_counted: PositiveInt | None = 10
+    """A picture in which more regions count gets no decision, since each takes time to judge."""
+    black_bar: int | None = None
+    """If this is set, bars at the picture's edges that are no brighter than this are cut off."""
 
     reduced_pixels: PositiveInt | None = 800 * 600
     """A large picture of a face is judged at a reduced size, with at least this many pixels."""
@@ -65,6 +69,12 @@ class CheckLimits(BaseModel):
     """
 
     least_sharpness: float = 0.27
+    sharp_edges: float | None = 0.245
+    """A face that lacks detail is smoothed, and not blurred, if its edges are this sharp."""
+    most_noise: float = 3
+    """This is in grey levels, at the size at which a classifier sees the face."""
+    face_proportions: tuple[float, float] = (0.55, 1.0)
+    """A face is squashed unless its box's width, divided by its height, lies between these."""
 
     face_context: float = 1.4
     """When a check reruns the face finder, the crop is this many times the face's box."""
@@ -76,6 +86,13 @@ class CheckLimits(BaseModel):
     """A face is turned if rotating it raises the confidence by this much, past `likely_face`."""
     tilt: float = 30
     """A head that leans by this many degrees still counts as upright."""
+    turned_context: float | None = 2.7
+    """A face counts as turned only if a crop of this many times its box agrees.
+
+    A face with a raised chin can look upside down until the neck and shoulders are in view.
+    """
+    turned_picture: float | None = 0.75
+    """A picture with no clear face is turned if rotating it gives at least this confidence."""
     no_face: float = 0.3
     """A given box shows no face if the face finder's confidence is below this."""
 
@@ -87,16 +104,23 @@ class CheckLimits(BaseModel):
     clear_attack: float | None = None
     """If this is set, a borderline capture is called an attack only below this score.
 
-    Between this score and the threshold, it gets no decision. The limits below say which captures
-    are borderline.
+    Between this score and the threshold, it gets no decision, and a noisy one does so at any score
+    below the threshold. The limits below say which captures are borderline.
     """
     nearly_dark: float = 160
     nearly_clipped_shine: float = 0.1
     nearly_clipped_picture: float = 0.3
     nearly_smooth: float = 0.08
+    nearly_noisy: float = 0.011
+    """A capture is borderline if its noise exceeds this share of the face's brightness."""
+    usual_proportions: tuple[float, float] = (0.68, 0.82)
     nearly_filling: float = 0.3
     """A capture is borderline if the face's box covers more than this share of the picture."""
 
 
+OFF_BEFORE_FORMAT_4 = dict.fromkeys(
+    ("most_counted", "sharp_edges", "turned_context", "turned_picture")
+)
+"""These values turn off the rules that detectors in formats 1 to 3 were made without."""
 FORMAT_2_LIMITS = CheckLimits(confirm_negative=False, tilt=0, reduced_pixels=None)
 """These limits apply to detectors in formats 1 and 2, which store none of their own."""

@@ -1,7 +1,7 @@
 """The measures that the capture checks take, on thumbnails.
 
 Exposure and colour are measured on the whole picture or on its highlights, and the other measures
-are ratios, so that no measure depends on how dark the skin is.
+are ratios, or of the sensor's noise, so that none depends on how dark the skin is.
 """
 
 from typing import Any
@@ -11,7 +11,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from padlab.runtime.imaging.decode import Pixels
-from padlab.runtime.imaging.primitives import Number, grey_details, resized, top_percent, warped
+from padlab.runtime.imaging.primitives import (
+    Number,
+    brightened,
+    grey_details,
+    resized,
+    top_percent,
+    warped,
+    whole,
+)
 
 _SIDE = 64
 
@@ -19,6 +27,23 @@ _SIDE = 64
 def thumbnail(image: Pixels, side: int = _SIDE) -> Pixels:
     """Shrink to a square from a grid of samples, so that the cost does not grow with the size."""
     return resized(resized(image, 2 * side, 2 * side, "linear"), side, side, "area")
+
+
+def scaled(image: Pixels, scale: Number) -> Pixels:
+    height, width = (whole(np.maximum(np.rint(side * scale), 1)) for side in image.shape[:2])
+    return resized(image, height, width, "area")
+
+
+def well_exposed(pixels: Pixels) -> Pixels:
+    return brightened(pixels, 230 / np.maximum(highlights(pixels), 1))
+
+
+def in_square(image: Pixels, side: int) -> Pixels:
+    """Fit a picture into a black square, in its own proportions and at a fixed exposure."""
+    scale = side / np.maximum(*image.shape[:2])
+    height, width = (whole(np.maximum(np.rint(own * scale), 1)) for own in image.shape[:2])
+    small = resized(resized(image, 2 * height, 2 * width, "linear"), height, width, "area")
+    return np.pad(well_exposed(small), ((0, side - height), (0, side - width), (0, 0)))
 
 
 def brightest(pixels: Pixels) -> Pixels:
@@ -84,6 +109,27 @@ def skin_texture(face: Pixels) -> Number:
     """Return a sharpness that uses the median detail, since beauty filters keep the edges."""
     pixels = thumbnail(face, 2 * _SIDE)
     return np.median(np.abs(_details(pixels, 1, 16))) / _strength(_details(pixels, 4, 16))
+
+
+def edge_sharpness(face: Pixels) -> Number:
+    """Return the sharpness of the strongest edges alone, which blur lowers and a filter keeps."""
+    pixels = thumbnail(face, 2 * _SIDE)
+    fine, coarse = (top_percent(np.abs(_details(pixels, sigma, 16))) for sigma in (1, 4))
+    return fine / np.maximum(coarse, 1e-30)
+
+
+def noise(pixels: Pixels) -> Number:
+    """Estimate the standard deviation of white noise, in grey levels.
+
+    This uses Immerkær's 3 × 3 mask, which cancels shading and straight edges, and the median of
+    its response, which ignores the eyes and other details. The mask is applied one axis at a time.
+    """
+    padded = np.pad(pixels, ((1, 1), (1, 1), (0, 0))).astype(np.float32)  # It may be one pixel.
+    grey = 0.299 * padded[..., 0] + 0.587 * padded[..., 1] + 0.114 * padded[..., 2]
+    down = grey[:-2, :] - 2 * grey[1:-1, :] + grey[2:, :]
+    response = down[:, :-2] - 2 * down[:, 1:-1] + down[:, 2:]
+    # The mask multiplies noise by 6, and half of normal noise is within 0.6745 deviations of 0.
+    return np.median(np.abs(response)) / (6 * 0.6745)
 
 
 def coarse_detail(pixels: Pixels) -> Number:

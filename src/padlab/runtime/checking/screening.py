@@ -1,6 +1,7 @@
 """Applying a detector's capture checks at each stage of judging."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from padlab.runtime.checking.limits import CheckLimits
 from padlab.runtime.checking.shot import Shot
 from padlab.runtime.classifier import Outputs
 from padlab.runtime.imaging.decode import Pixels
-from padlab.runtime.imaging.primitives import Number
+from padlab.runtime.imaging.primitives import Number, both
 from padlab.support.errors import Code
 
 
@@ -24,16 +25,18 @@ def before_scoring(codes: Collection[Code], shots: Sequence[Shot]) -> Check | No
 def causes_of_nothing_found(codes: Collection[Code], whole: Shot) -> list[tuple[Check, Number]]:
     """Return each check that could explain why the finder found nothing, and whether it does.
 
-    A covered lens or bad light is the cause that the person can fix.
+    A covered lens, bad light or a camera on its side is the cause that the person can fix.
     """
     limits, picture = whole.limits, whole.picture
     spread = measures.colour_range(picture)
     is_flat, has_shapes = spread <= limits.flat_range, spread > limits.flat_range
     clipped = measures.clipped(picture, limits.clipped_level)
+    detail = measures.coarse_detail(whole.unbarred[0])
     causes = {
         "too_dark": has_shapes & (whole.highlights < limits.dark_picture),
         "too_bright": has_shapes & (clipped > limits.clipped_picture),
-        "blank": is_flat | (measures.coarse_detail(whole.image) < limits.covered_lens_detail),
+        "blank": is_flat | (detail < limits.covered_lens_detail),
+        "upside_down": "upside_down" in codes and whole.is_turned_picture(),
     }
     return [(check, causes[check.code]) for check in checks_named(codes) if check.code in causes]
 
@@ -51,20 +54,33 @@ def after_scoring(
     return CHECKS["face_covered"] if covered and "face_covered" in codes else None
 
 
+def causes_of_low_score(
+    codes: Collection[Code], shot: Shot, score: Number, floor: float
+) -> Iterator[tuple[Check, Number]]:
+    """Yield each check that could explain a region's low score, and whether it does.
+
+    Noise can give a live face any score, but no other fault takes one below `floor`.
+    """
+    for check in checks_named(codes):
+        is_within_reach = check.code == "too_noisy" or score >= floor
+        yield check, both(is_within_reach, partial(check.nearly_fails, shot))
+
+
 def instead_of_attack(
     codes: Collection[Code], rejected: Sequence[tuple[Shot, float]], floor: float | None
 ) -> Check | None:
     """Return a check that may explain the low scores of these regions, or None.
 
     A poor bona fide capture can score low before it is poor enough to fail a check. If every
-    rejected region nearly fails some check and scores at least `floor`, the capture gets advice
+    rejected region nearly fails a check that can explain its score, the capture gets advice
     instead of being called an attack. It is never accepted.
     """
+    if floor is None:
+        return None
     found = None
     for shot, score in rejected:
-        if floor is None or score < floor:
-            return None
-        own = next((check for check in checks_named(codes) if check.nearly_fails(shot)), None)
+        causes = causes_of_low_score(codes, shot, score, floor)
+        own = next((check for check, holds in causes if holds), None)
         if own is None:
             return None
         found = found or own

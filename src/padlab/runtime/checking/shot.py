@@ -1,17 +1,22 @@
 """One region of a picture, in the forms that the capture checks need."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Protocol
 
 import numpy as np
 
+from padlab.runtime.checking import measures
 from padlab.runtime.checking.limits import CheckLimits
 from padlab.runtime.checking.measures import highlights, thumbnail
+from padlab.runtime.imaging.bars import without_bars
 from padlab.runtime.imaging.boxes import Box
-from padlab.runtime.imaging.crops import cut
+from padlab.runtime.imaging.crops import Shape, cut
 from padlab.runtime.imaging.decode import Pixels
-from padlab.runtime.imaging.primitives import Number, brightened, choose
+from padlab.runtime.imaging.primitives import Number, choose, rarely_both
+
+_CROP_SCALE, _CROP_SIDE = 2.7, 224
+"""A usual face classifier sees this many times the face's box, at this many pixels."""
 
 
 class FaceScorer(Protocol):
@@ -33,9 +38,19 @@ class Shot:
     box_is_given: bool = False
 
     @cached_property
+    def unbarred(self) -> tuple[Pixels, Box | None]:
+        """Return the picture without any black bars, and the region's box in that."""
+        return without_bars(self.image, self.box, self.limits.black_bar)
+
+    def around(self, scale: float, shape: Shape = "square") -> Pixels:
+        """Return a crop of this many times the region's box, or else the whole picture."""
+        image, box = self.unbarred
+        return image if box is None else cut(image, box, scale, shape)
+
+    @cached_property
     def picture(self) -> Pixels:
         """Return a thumbnail of the whole picture."""
-        return thumbnail(self.image)
+        return thumbnail(self.unbarred[0])
 
     @cached_property
     def highlights(self) -> Number:
@@ -44,7 +59,7 @@ class Shot:
     @property
     def pixels(self) -> Pixels:
         """Return the region at its full resolution."""
-        return self.image if self.box is None else cut(self.image, self.box, 1, "box")
+        return self.around(1, "box")
 
     @cached_property
     def region(self) -> Pixels:
@@ -58,8 +73,34 @@ class Shot:
     @property
     def sides(self) -> tuple[float, float]:
         """Return the width and height of the part of the region that lies in the picture."""
-        height, width = self.image.shape[:2]
-        return (width, height) if self.box is None else self.box.inside(width, height)[2:]
+        image, box = self.unbarred
+        height, width = image.shape[:2]
+        return (width, height) if box is None else box.inside(width, height)[2:]
+
+    def is_noisier(self, most: Number) -> Number:
+        """Return whether a face's noise exceeds `most`, at the size at which a classifier sees it.
+
+        A sensor's noise is everywhere, unlike the grain of a beard or a hedge, so both the face
+        and its surroundings must show it. A fingertip is never noisy, since ridges are as fine.
+        """
+        if self.faces is None:
+            return False
+        crop = self.around(_CROP_SCALE)
+        scale = np.minimum(_CROP_SIDE / np.minimum(*crop.shape[:2]), 1)
+
+        def shows_it(pixels: Pixels) -> Number:
+            return measures.noise(measures.scaled(pixels, scale)) > most
+
+        return rarely_both(shows_it(self.pixels), lambda: shows_it(crop))
+
+    @cached_property
+    def sharpness(self) -> Number:
+        return measures.sharpness(self.region)
+
+    @cached_property
+    def has_sharp_edges(self) -> Number:
+        least = self.limits.sharp_edges
+        return bool(self.faces and least) and measures.edge_sharpness(self.pixels) >= least
 
     @cached_property
     def face(self) -> Pixels:
@@ -67,10 +108,7 @@ class Shot:
 
         It is brightened to a fixed exposure.
         """
-        around = self.picture
-        if self.box is not None:
-            around = thumbnail(cut(self.image, self.box, self.limits.face_context))
-        return brightened(around, 230 / np.maximum(highlights(around), 1))
+        return measures.well_exposed(thumbnail(self.around(self.limits.face_context)))
 
     def confidence(self, pixels: Pixels) -> Number:
         """Return the face finder's confidence that a thumbnail shows a face."""
@@ -99,3 +137,19 @@ class Shot:
             )
 
         return choose(self.upright >= self.limits.not_inverted, lambda: 0.0, best)
+
+    def is_turned_in(self, pixels: Pixels, side: int, least: float) -> Number:
+        """Return whether rotating a picture shows a likelier face, with at least this confidence.
+
+        The face finder looks at a copy whose longer side is `side`, a multiple of 32.
+        """
+        square = measures.in_square(pixels, side)
+        upright, *turned = (self.confidence(np.rot90(square, quarters)) for quarters in range(4))
+        return reduce(np.maximum, turned) > np.maximum(upright, least)
+
+    def is_turned_picture(self) -> Number:
+        """Return whether the whole picture shows a clear face only when it is rotated."""
+        least = self.limits.turned_picture
+        if self.faces is None or least is None:
+            return False
+        return self.is_turned_in(self.unbarred[0], 192, least)

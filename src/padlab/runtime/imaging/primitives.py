@@ -42,6 +42,21 @@ def both(first: Number, second: Callable[[], Number]) -> Number:
 
 
 @singledispatch
+def rarely_both(first: Number, second: Callable[[], Number]) -> Number:
+    """Return `both(first, second)`. A traced graph, too, skips `second` unless `first` holds.
+
+    For that, `second` must not be the first to ask for any value that is cached.
+    """
+    return first and second()
+
+
+@singledispatch
+def true_span(truths: Number) -> tuple[Number, Number]:
+    """Return the bounds of the slice from the first true value to the last, or of all if none."""
+    return int(truths.argmax()), len(truths) - int(truths[::-1].argmax())
+
+
+@singledispatch
 def whole(number: Number) -> Number:
     """Truncate a number to an integer, for use as an index."""
     return int(number)
@@ -68,7 +83,7 @@ def grey_details(pixels: Picture, sigma: float) -> NDArray[Any]:
 def top_percent(values: Picture) -> Number:
     """Return the 99th percentile, which a lamp or a caption does not change, unlike the maximum."""
     rank = values.size * 99 // 100
-    return int(np.partition(values, rank, axis=None)[rank])
+    return np.partition(values, rank, axis=None)[rank].item()
 
 
 @singledispatch
