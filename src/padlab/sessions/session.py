@@ -242,7 +242,8 @@ class LivenessSession:
         has_faced = state.due is not None  # One odd frame must not end a turn.
         if has_faced and (side != state.returning_from or share < rules.returned_share):
             state.returning_from = 0
-        has_depth = change >= turn_for_narrowing(start, pose, rules.least_depth)
+        depth = abs(pose.turn - start.turn / 2)
+        has_depth = depth >= turn_for_narrowing(start, pose, rules.least_depth)
         if share >= 1 and has_depth and not state.returning_from:
             state.streak = side + (state.streak if side * state.streak > 0 else 0)
         else:
