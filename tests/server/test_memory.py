@@ -1,5 +1,6 @@
 """A lack of memory is the service's fault, and is never blamed on the capture."""
 
+import weakref
 from functools import partial
 
 import cv2
@@ -44,3 +45,16 @@ def test_each_librarys_lack_of_memory_gives_503(start, detector, monkeypatch, ex
 def test_another_fault_is_not_called_a_lack_of_memory(start, detector, monkeypatch):
     monkeypatch.setattr(detector.classifier, "run", lambda *_, **__: cv2.resize(flat(0), (0, 0)))
     assert start().post("/v1/check", content=png(flat(9))).status_code == 500
+
+
+def test_the_memory_of_a_check_that_failed_is_freed_at_once(start, detector, monkeypatch):
+    held = []
+
+    def run(*_, **__):
+        pixels = flat(0)
+        held.append(weakref.ref(pixels))
+        np.zeros(2**56)
+
+    monkeypatch.setattr(detector.classifier, "run", run)
+    assert start().post("/v1/check", content=png(flat(9))).status_code == 503
+    assert [pixels() for pixels in held] == [None]

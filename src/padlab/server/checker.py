@@ -124,10 +124,16 @@ def _check_limits(files: Sequence[bytes], limits: ServiceSettings) -> None:
 
 async def _run_on(threads: ThreadPoolExecutor, work: Callable[[], T]) -> T:
     """Do the work on one of the threads. Any library's lack of memory raises MemoryError."""
+    return await asyncio.get_running_loop().run_in_executor(threads, _noticing_no_memory, work)
+
+
+def _noticing_no_memory(work: Callable[[], T]) -> T:
     try:
-        return await asyncio.get_running_loop().run_in_executor(threads, work)
+        return work()
     except Exception as error:
         cause = error.__cause__ or error
-        if isinstance(cause, MemoryError) or _NO_MEMORY.search(str(cause)):
-            raise MemoryError from error
-        raise
+        if not (isinstance(cause, MemoryError) or _NO_MEMORY.search(str(cause))):
+            raise
+        del cause
+    # The first error is dropped, since its traceback would keep the decoded pictures in memory.
+    raise MemoryError
