@@ -5,12 +5,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.linear_model import LogisticRegression
 
-from padlab.adapting.calibration.fitting import ScoredCaptures, refitted_head
+from padlab.adapting.calibration.fitting import ScoredCaptures, fit, refitted_head
+from padlab.adapting.labels import review_labels
 from padlab.data.splitting.folds import best_folds
 from padlab.graphs.heads import LinearHead
 from padlab.metrics.thresholds import OperatingPoint
 from padlab.metrics.weighted_thresholds import Weighted, weighted_threshold
 from padlab.runtime.classifier import Outputs
+from padlab.runtime.spec import Threshold
 from padlab.tables.columns import DIGEST, with_optional_columns
 from padlab.tables.labels import is_bona_fide
 
@@ -47,6 +49,18 @@ def test_from_a_blank_head_the_refit_is_logistic_regression():
     peer = LogisticRegression(C=4, class_weight="balanced", fit_intercept=False, tol=1e-8)
     expected = peer.fit(inputs, bona_fide).decision_function(inputs)
     np.testing.assert_allclose(head.logits(embeddings), expected, atol=1e-3)
+
+
+@pytest.mark.parametrize("checked", [False, True])
+def test_doubted_captures_do_not_make_a_refitted_head_raise_the_attacks(checked):
+    logits = np.array([*[-3.0] * 3, *np.linspace(1, 12, 20), *np.linspace(-15, -9, 10)])
+    captures = captures_of(np.arange(33) < 23, logits[:, None], score=1 / (1 + np.exp(-logits)))
+    start = LinearHead(np.ones(1, np.float32), 0.0)
+    threshold = Threshold(value=0.5, operating_point="eer", chosen_on="nothing")
+    review = review_labels(captures.table, threshold, checked=checked)
+    fitted = fit(captures, OperatingPoint(), start, review)
+    hard_attack = captures_of([False], np.array([[-1.0]]), score=[0.27]).scores(fitted.head)[0]
+    assert (hard_attack >= fitted.guarded.threshold.value) == checked
 
 
 @given(*[st.lists(st.sampled_from("abcd"), min_size=2, max_size=12)] * 2)

@@ -22,8 +22,11 @@ from padlab.tables.labels import is_bona_fide
 
 _TYPICAL_MOVE = 2.0
 """The prior's standard deviation: how far refitting typically moves a capture's log odds."""
-_MOST_DOUBTED_WEIGHT = 1.0
-"""The captures whose live label may be wrong together weigh at most as much as one capture."""
+_MOST_DOUBTED_WEIGHT = 0.1
+"""The captures whose live label may be wrong together weigh at most a tenth of one capture.
+
+Logistic regression learns mostly from the captures that it gets wrong, so even that moves it.
+"""
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,10 @@ class ScoredCaptures:
     table: pl.DataFrame
     regions: Sequence[Sequence[Outputs]]
     """For each row, the classifier's outputs for its regions, the largest first."""
+
+    @property
+    def embeddings(self) -> NDArray[np.float32]:
+        return np.array([regions[0].embedding for regions in self.regions], np.float32)
 
     def scores(self, head: LinearHead | None = None) -> Scores:
         own = self.table["score"].to_numpy()
@@ -60,16 +67,30 @@ def fit(
     if start is None:
         guarded = guarded_threshold(captures.table, point, chosen_on, review, new_head=False)
         return Fitted(guarded, head=None)
-    doubted = captures.table.select(among(review.doubted)).to_series().to_numpy()
     # A head scores its own training captures too well, so the threshold is set on out-of-fold
     # scores.
     scores = np.empty(captures.table.height)
     for held_out in best_folds(captures.table).held_out():
-        head = refitted_head(start, captures.where(~held_out), doubted[~held_out])
+        head = _guarded_head(start, captures.where(~held_out), review)
         scores[held_out] = captures.where(held_out).scores(head)
     table = captures.table.with_columns(score=scores)
     guarded = guarded_threshold(table, point, chosen_on, review, new_head=True)
-    return Fitted(guarded, refitted_head(start, captures, doubted))
+    return Fitted(guarded, _guarded_head(start, captures, review))
+
+
+def _guarded_head(start: LinearHead, captures: ScoredCaptures, review: LabelReview) -> LinearHead:
+    """Refit the head. Unless the low live scores are explained, attacks must not gain on average.
+
+    Attacks that score far below the threshold do not resist a rise of all scores, which would let
+    in the harder attacks that are not among these captures.
+    """
+    doubted = captures.table.select(among(review.doubted)).to_series().to_numpy()
+    head = refitted_head(start, captures, doubted)
+    attacks = captures.embeddings[~is_bona_fide(captures.table)]
+    if review.is_measured or not len(attacks):
+        return head
+    rise = float(np.mean(head.logits(attacks) - start.logits(attacks)))
+    return LinearHead(head.weight, head.bias - max(rise, 0))
 
 
 def refitted_head(start: LinearHead, captures: ScoredCaptures, doubted: Mask) -> LinearHead:
@@ -77,7 +98,7 @@ def refitted_head(start: LinearHead, captures: ScoredCaptures, doubted: Mask) ->
 
     A few dozen captures of one room cannot replace what the head learnt elsewhere.
     """
-    embeddings = np.array([regions[0].embedding for regions in captures.regions], np.float32)
+    embeddings = captures.embeddings
     bona_fide = is_bona_fide(captures.table)
     centre = embeddings.mean(axis=0, dtype=np.float64)
     spread = math.sqrt(((embeddings - centre) ** 2).sum(axis=1).mean()) or 1.0
