@@ -20,7 +20,7 @@ from scipy.special import expit
 
 import padlab
 from padlab.adapting.calibration.fitting import ScoredCaptures, fit
-from padlab.adapting.labels import among, review_labels
+from padlab.adapting.labels import FEWEST_OF_A_CLASS, among, review_labels
 from padlab.data.file_facts import with_files_examined
 from padlab.graphs.heads import head_of
 from padlab.metrics.thresholds import OperatingPoint
@@ -89,6 +89,9 @@ def sets_of(table):
         "dim-phones": table.filter(part="dim"),
         "field": table.filter(LIVE, part="field").gather_every(3),
         "phones+attacks": pl.concat([phones, easy.sample(20, seed=0)]),
+        "phones+2-attacks": pl.concat(
+            [phones, easy.sample(20, seed=0).unique("subject", maintain_order=True).head(2)]
+        ),
         "unseen": table.filter(LIVE, part="unseen").gather_every(3),
     }
 
@@ -121,7 +124,9 @@ def calibrate(rows, outputs, cache, *, operating_point=None, refit_head=False):
     review = review_labels(rows, START, checked=False)
     used = rows.filter(~among(review.left_out))
     captures = ScoredCaptures(used, [outputs[number] for number in used["number"]])
-    point = OperatingPoint.parse(operating_point or ("eer" if review.attacks else BPCER))
+    point = OperatingPoint.parse(
+        operating_point or ("eer" if review.attacks >= FEWEST_OF_A_CLASS else BPCER)
+    )
     fitted = fit(captures, point, HEAD if refit_head else None, review)
     return fitted.head or HEAD, fitted.guarded.required().value
 
@@ -163,7 +168,7 @@ def main():
             )
             for method in arguments.methods:
                 adapted, options = METHODS[method]
-                if "refit_head" in options and rows.filter(ATTACK).is_empty():
+                if "refit_head" in options and rows.filter(ATTACK).height < FEWEST_OF_A_CLASS:
                     continue
                 try:
                     head, threshold = adapted(rows, outputs, arguments.cache, **options)

@@ -9,7 +9,7 @@ from padlab.adapting.labels import with_limited_total
 from padlab.graphs.heads import LinearHead, head_of
 from padlab.ready import padlab_face as shipped
 from padlab.runtime.folder import read_detector
-from padlab.training.probe.adaptation import change_on_known_attacks
+from padlab.training.probe.adaptation import change_on
 
 CLEAR, NARROW = "phones/print/017.jpg", "phones/replay/046.jpg"
 """padlab-face gives these attacks log odds of about -14 and -4.5."""
@@ -83,7 +83,7 @@ def test_checked_labels_are_learnt_in_full(run, slipped):
 
 
 def test_live_captures_alone_do_not_raise_the_scores_of_the_known_attacks(slipped):
-    mean, deviation = change_on_known_attacks(head_in(slipped[1]))
+    mean, deviation = change_on(shipped.head_statistics().attacks, head_in(slipped[1]))
     assert deviation > 0 and mean + 3 * deviation < 1e-3
 
 
@@ -95,7 +95,7 @@ def test_the_change_on_known_attacks_is_that_of_attacks_drawn_from_their_statist
     drawn = rng.multivariate_normal(centre, covariance, 2000, check_valid="ignore", method="eigh")
     head = LinearHead(start.weight * rng.uniform(0.5, 1.5, len(centre)).astype(np.float32), 1.0)
     change = head.logits(drawn) - start.logits(drawn)
-    mean, deviation = change_on_known_attacks(head)
+    mean, deviation = change_on(sums, head)
     assert mean == pytest.approx(change.mean(), abs=0.1 * deviation)
     assert deviation == pytest.approx(change.std(), rel=0.1)
 

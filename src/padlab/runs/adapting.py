@@ -8,7 +8,7 @@ from padlab.adapting.labels import LabelReview, among, review_labels
 from padlab.adapting.lowering import guarded_threshold, known_attacks_text
 from padlab.data.splitting.folds import dev_rows
 from padlab.export.deployed import Exported, describe_dev
-from padlab.graphs.heads import head_of
+from padlab.graphs.heads import LinearHead, head_of
 from padlab.ready import padlab_face
 from padlab.runs.packaging import package
 from padlab.runs.run_setup import RunSetup, require_enough_captures
@@ -55,7 +55,7 @@ def adapt(setup: RunSetup, job: Job) -> Adapted:
     exported, held_back = _with_threshold(package(setup, trained), setup, review)
     changes = (
         *_changes_on_dev(setup, exported, classifier, start),
-        *_changes_on_known_attacks(start, exported, adaptation.change_on_known_attacks(head)[0]),
+        *_changes_on_known_captures(start, exported.detector.spec.threshold, head),
     )
     caveat = " ".join(facts([*review.left_out_warnings, *held_back]))
     return Adapted(setup, trained, exported, caveat or None, changes)
@@ -137,11 +137,13 @@ def _changes_on_dev(
     ]
 
 
-def _changes_on_known_attacks(start: Threshold, exported: Exported, shift: float) -> list[str]:
-    threshold = exported.detector.spec.threshold
-    text = known_attacks_text(start, min([threshold.value, *threshold.by_group.values()]), shift)
-    method = (
-        "That is an estimate, which moves each score by the mean change in the log odds of the "
-        f"attacks that padlab-face was trained on ({shift:+.1f})."
+def _changes_on_known_captures(start: Threshold, new: Threshold, head: LinearHead) -> list[str]:
+    shipped = padlab_face.head_statistics()
+    live, attacks = (adaptation.change_on(c, head)[0] for c in (shipped.bona_fide, shipped.attacks))
+    means = (
+        "On padlab-face's own training data, the mean log odds change by "
+        f"{live:+.1f} for live captures and by {attacks:+.1f} for attacks."
     )
-    return [text, method] if text else []
+    text = known_attacks_text(start, min([new.value, *new.by_group.values()]), attacks)
+    method = "That is an estimate, which moves each stored score by the attacks' mean change."
+    return [means, text, method] if text else [means]

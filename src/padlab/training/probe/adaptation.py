@@ -4,14 +4,16 @@ This needs no PyTorch.
 """
 
 import math
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
 import polars as pl
 
-from padlab.adapting.labels import with_limited_total
+from padlab.adapting.labels import FEWEST_OF_A_CLASS, with_limited_total
 from padlab.export import Precision
 from padlab.export.precision import ChosenForm
+from padlab.graphs.discriminant import ClassSums, HeadStatistics
 from padlab.graphs.heads import LinearHead, with_head
 from padlab.ready import padlab_face
 from padlab.runtime.classifier import probability
@@ -20,7 +22,7 @@ from padlab.tables.labels import is_bona_fide
 from padlab.training.job import Job, Trained
 from padlab.training.probe.examples import PADLAB_FACE, Examples, example_of
 from padlab.training.probe.features import CachingClassifier
-from padlab.training.probe.heads import fit_heads
+from padlab.training.probe.heads import head_statistics
 
 DOUBTED = "_doubted"
 """The column that marks the training rows whose live label may be wrong."""
@@ -59,10 +61,9 @@ def train(job: Job) -> Trained:
         _weight=with_limited_total(weights, doubted, _MOST_DOUBTED_WEIGHT)
     )
     classifier = CachingClassifier(form.graph, job.cache.folder)
-    heads = fit_heads(examples, classifier.embed, start=padlab_face.head_statistics())
-    head, *fold_heads = (
-        map(_without_raising_attack_scores, heads) if is_bona_fide(job.train).all() else heads
-    )
+    statistics = head_statistics(examples, classifier.embed, start=padlab_face.head_statistics())
+    attacks = int((~is_bona_fide(job.train)).sum())
+    head, *fold_heads = (_cautious_head(own, attacks) for own in statistics)
     classifier.head = head
     return Trained(
         None,
@@ -73,26 +74,31 @@ def train(job: Job) -> Trained:
     )
 
 
-def change_on_known_attacks(head: LinearHead) -> tuple[float, float]:
-    """Return how a head changes the log odds of the attacks that padlab-face was trained on.
+def change_on(known: ClassSums, head: LinearHead) -> tuple[float, float]:
+    """Return how a head changes padlab-face's log odds for one class of its training captures.
 
     The result is the mean and the standard deviation of that change. Both follow exactly from the
     class sums, since the change is linear in the embedding.
     """
-    shipped = padlab_face.head_statistics()
-    attacks, start = shipped.attacks, shipped.head()
+    start = padlab_face.head_statistics().head()
     change = head.weight.astype(np.float64) - start.weight
-    mean = float(change @ attacks.first) / attacks.weight
-    variance = float(change @ attacks.second @ change) / attacks.weight - mean**2
+    mean = float(change @ known.first) / known.weight
+    variance = float(change @ known.second @ change) / known.weight - mean**2
     return mean + head.bias - start.bias, math.sqrt(max(variance, 0))
 
 
-def _without_raising_attack_scores(head: LinearHead) -> LinearHead:
-    """Lower a head's bias until next to none of padlab-face's own attacks scores higher.
+def _cautious_head(statistics: HeadStatistics, attacks: int) -> LinearHead:
+    """Fit a head, and lower its bias until the user's live captures help no known attack.
 
-    This applies when the user has only bona fide captures, which say nothing about attacks.
+    Live captures say nothing about attacks, so this applies unless the user has enough of those.
+    The change that a few attacks bring is wanted, and so is not measured.
     """
-    mean, deviation = change_on_known_attacks(head)
+    head = statistics.head()
+    if attacks >= FEWEST_OF_A_CLASS:
+        return head
+    known = padlab_face.head_statistics().attacks
+    from_live = replace(statistics, attacks=known).head() if attacks else head
+    mean, deviation = change_on(known, from_live)
     return LinearHead(head.weight, head.bias - max(mean + _KNOWN_ATTACK_DEVIATIONS * deviation, 0))
 
 

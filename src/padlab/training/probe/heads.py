@@ -30,11 +30,9 @@ _Sums: TypeAlias = dict[tuple[int, bool], ClassSums]
 """The class sums, keyed by the fold and by whether the examples are bona fide."""
 
 
-def fit_heads(
-    examples: Examples, embed: _Embed, threads: int = 1, start: HeadStatistics | None = None
-) -> list[LinearHead]:
+def fit_heads(examples: Examples, embed: _Embed, threads: int = 1) -> list[LinearHead]:
     """Return the head fitted on all examples, then for each fold the head fitted without it."""
-    return [evidence.head() for evidence in head_statistics(examples, embed, threads, start)]
+    return [evidence.head() for evidence in head_statistics(examples, embed, threads)]
 
 
 def head_statistics(
