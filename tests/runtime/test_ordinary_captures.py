@@ -154,10 +154,10 @@ def test_a_squashed_live_face_is_no_attack_and_a_squashed_replay_stays_out(padla
 
 @needs_shared
 def test_a_box_of_the_callers_own_shape_is_not_squashed(faces):
-    detector, image = Detector.load(faces), shared(LIVE)
-    assert outcome(detector, widened(image, 2.37)) == "squashed"
-    x, y, width, height = detector.check(image, channels="rgb").boxes[0]
-    assert outcome(detector, image, box=(x - width / 4, y, 1.5 * width, height)) != "squashed"
+    locator, wide = Detector.load(faces).locator, widened(shared(LIVE), 2.37)
+    [found] = locator.locate(wide, None).shots
+    [given] = locator.locate(wide, found.box).shots
+    assert [CHECKS["squashed"].nearly_fails(shot) for shot in (found, given)] == [True, False]
 
 
 @needs_shared

@@ -9,7 +9,7 @@ import numpy as np
 
 from padlab.runtime.checking import measures
 from padlab.runtime.checking.shot import Shot
-from padlab.runtime.imaging.primitives import Number, both, choose, rarely_both
+from padlab.runtime.imaging.primitives import Number, both, brightest, choose, rarely_both
 from padlab.support.errors import CaptureError, Code, PadlabError, listing
 
 
@@ -41,6 +41,8 @@ class Check:
         rather than "attack", for a score that is not far below its threshold.
     needs : {"nothing", "face finder", "padlab-face"}, default="nothing"
         What a newly trained detector must have in order to get this check.
+    explains_any_score : callable, optional
+        Like `nearly_fails`, but for a fault that can give a live face any score, however low.
 
     Examples
     --------
@@ -59,6 +61,7 @@ class Check:
     fails: Callable[[Shot], bool] = _never
     nearly_fails: Callable[[Shot], bool] = _never
     needs: Literal["nothing", "face finder", "padlab-face"] = "nothing"
+    explains_any_score: Callable[[Shot], bool] = _never
 
     def error(self) -> CaptureError:
         return CaptureError(self.problem, self.code, self.advice)
@@ -132,12 +135,14 @@ def _is_turned(shot: Shot) -> Number:
         return is_turned
     # In a picture on its side, the finder may miss the face and take a hand or an ear for one.
     is_stray = np.maximum(shot.upright, shot.turned) < limits.likely_face
-    return is_turned | rarely_both(is_stray, shot.is_turned_picture)
+    return is_turned | rarely_both(
+        is_stray, lambda: both(leaning() < limits.likely_face, shot.is_turned_picture)
+    )
 
 
 def _is_nearly_noisy(shot: Shot) -> Number:
     """Compare the noise with the face's brightness, since less noise drowns a darker face."""
-    return shot.is_noisier(shot.limits.nearly_noisy * np.mean(measures.brightest(shot.region)))
+    return shot.is_noisier(shot.limits.nearly_noisy * np.mean(brightest(shot.region)))
 
 
 def _is_squashed(shot: Shot, proportions: tuple[float, float]) -> Number:
@@ -208,8 +213,8 @@ BUILT_IN = (
         "the picture is too grainy",
         "Move to a brighter place, or turn on a light.",
         lambda shot: shot.is_noisier(shot.limits.most_noise),
-        _is_nearly_noisy,
         needs="face finder",
+        explains_any_score=_is_nearly_noisy,
     ),
     Check(
         "upside_down",
@@ -229,9 +234,9 @@ BUILT_IN = (
         "squashed",
         "the face looks too narrow or too wide",
         "Face the camera squarely. If the picture itself is stretched, use another camera or app.",
-        lambda shot: _is_squashed(shot, shot.limits.face_proportions),
-        lambda shot: _is_squashed(shot, shot.limits.usual_proportions),
+        nearly_fails=lambda shot: _is_squashed(shot, shot.limits.usual_proportions),
         needs="padlab-face",
+        explains_any_score=lambda shot: _is_squashed(shot, shot.limits.likely_proportions),
     ),
     Check(
         "too_close",

@@ -73,8 +73,6 @@ class CheckLimits(BaseModel):
     """A face that lacks detail is smoothed, and not blurred, if its edges are this sharp."""
     most_noise: float = 3
     """This is in grey levels, at the size at which a classifier sees the face."""
-    face_proportions: tuple[float, float] = (0.55, 1.0)
-    """A face is squashed unless its box's width, divided by its height, lies between these."""
 
     face_context: float = 1.4
     """When a check reruns the face finder, the crop is this many times the face's box."""
@@ -104,16 +102,19 @@ class CheckLimits(BaseModel):
     clear_attack: float | None = None
     """If this is set, a borderline capture is called an attack only below this score.
 
-    Between this score and the threshold, it gets no decision, and a noisy one does so at any score
-    below the threshold. The limits below say which captures are borderline.
+    Between this score and the threshold, it gets no decision. The limits below say which captures
+    are borderline.
     """
     nearly_dark: float = 160
     nearly_clipped_shine: float = 0.1
     nearly_clipped_picture: float = 0.3
     nearly_smooth: float = 0.08
     nearly_noisy: float = 0.011
-    """A capture is borderline if its noise exceeds this share of the face's brightness."""
+    """Noise above this share of the face's brightness explains any score, however low."""
     usual_proportions: tuple[float, float] = (0.68, 0.82)
+    """A capture is borderline unless its face's width, divided by its height, is between these."""
+    likely_proportions: tuple[float, float] = (0.65, 0.86)
+    """Proportions outside these explain any score, however low."""
     nearly_filling: float = 0.3
     """A capture is borderline if the face's box covers more than this share of the picture."""
 

@@ -14,6 +14,7 @@ from padlab.runtime.imaging.decode import Pixels
 from padlab.runtime.imaging.primitives import (
     Number,
     brightened,
+    brightest,
     grey_details,
     resized,
     top_percent,
@@ -44,10 +45,6 @@ def in_square(image: Pixels, side: int) -> Pixels:
     height, width = (whole(np.maximum(np.rint(own * scale), 1)) for own in image.shape[:2])
     small = resized(resized(image, 2 * height, 2 * width, "linear"), height, width, "area")
     return np.pad(well_exposed(small), ((0, side - height), (0, side - width), (0, 0)))
-
-
-def brightest(pixels: Pixels) -> Pixels:
-    return np.maximum(np.maximum(pixels[..., 0], pixels[..., 1]), pixels[..., 2])
 
 
 def highlights(pixels: Pixels) -> Number:

@@ -59,11 +59,11 @@ def causes_of_low_score(
 ) -> Iterator[tuple[Check, Number]]:
     """Yield each check that could explain a region's low score, and whether it does.
 
-    Noise can give a live face any score, but no other fault takes one below `floor`.
+    Most faults do not take a live face's score below `floor`.
     """
     for check in checks_named(codes):
-        is_within_reach = check.code == "too_noisy" or score >= floor
-        yield check, both(is_within_reach, partial(check.nearly_fails, shot))
+        is_borderline = both(score >= floor, partial(check.nearly_fails, shot))
+        yield check, is_borderline | check.explains_any_score(shot)
 
 
 def instead_of_attack(

@@ -8,7 +8,7 @@ import numpy as np
 
 from padlab.runtime.imaging.boxes import Box
 from padlab.runtime.imaging.decode import Pixels
-from padlab.runtime.imaging.primitives import Number, choose, resized, true_span, whole
+from padlab.runtime.imaging.primitives import Number, brightest, choose, resized, true_span, whole
 
 PURE_BLACK = 2
 """Compression leaves a black bar no brighter than this."""
@@ -28,18 +28,18 @@ def without_bars(image: Pixels, box: Box | None, black: int | None) -> tuple[Pix
     if black is None:
         return image, box
     height, width = image.shape[:2]
-    left, right = _between_bars(resized(image, _SAMPLES, width, "linear"), (0, 2), black, width)
-    top, bottom = _between_bars(resized(image, height, _SAMPLES, "linear"), (1, 2), black, height)
+    left, right = _between_bars(resized(image, _SAMPLES, width, "linear"), 0, black, width)
+    top, bottom = _between_bars(resized(image, height, _SAMPLES, "linear"), 1, black, height)
     return image[top:bottom, left:right], box and box._replace(x=box.x - left, y=box.y - top)
 
 
 def _between_bars(
-    samples: Pixels, across: tuple[int, int], black: int, length: Number
+    samples: Pixels, across: int, black: int, length: Number
 ) -> tuple[Number, Number]:
     """Return where the picture starts and ends along one side."""
-    levels = samples.astype(np.float32)
-    start, end = true_span(np.max(levels, axis=across) > black)
-    lit_start, lit_end = true_span(np.mean(levels, axis=across) > _FRINGE_LEVEL)
+    levels = brightest(samples)
+    start, end = true_span(np.max(levels, axis=(across,)) > black)
+    lit_start, lit_end = true_span(np.mean(levels, axis=(across,)) > _FRINGE_LEVEL)
 
     def with_fringe(bar: Number, unlit: Number) -> Number:
         wider = np.minimum(np.maximum(unlit, bar), bar + _FRINGE)

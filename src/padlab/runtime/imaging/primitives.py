@@ -67,6 +67,10 @@ def resized(image: Picture, height: Number, width: Number, method: Method) -> Pi
     return np.asarray(cv2.resize(image, (width, height), interpolation=_METHODS[method]), np.uint8)
 
 
+def brightest(pixels: Pixels) -> Pixels:
+    return np.maximum(np.maximum(pixels[..., 0], pixels[..., 1]), pixels[..., 2])
+
+
 @singledispatch
 def brightened(pixels: Picture, gain: Number) -> Pixels:
     return np.asarray(cv2.convertScaleAbs(pixels, alpha=float(gain)))
