@@ -2,6 +2,8 @@
 
 import io
 import shutil
+import time
+from base64 import b64encode
 from contextlib import contextmanager
 
 import pytest
@@ -9,15 +11,32 @@ from PIL import Image
 
 CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
 needs_chromium = pytest.mark.skipif(CHROMIUM is None, reason="Chromium is not installed")
+_CANVAS_CAMERA = """() => {
+    const canvas = document.createElement("canvas");
+    let frame;
+    window.showFrame = async (content) => {
+        const bytes = Uint8Array.from(atob(content), (letter) => letter.charCodeAt());
+        frame = await createImageBitmap(new Blob([bytes]));
+    };
+    setInterval(() => {
+        if (!frame) return;
+        Object.assign(canvas, { width: frame.width, height: frame.height });
+        canvas.getContext("2d").drawImage(frame, 0, 0);
+    }, 100);
+    navigator.mediaDevices.getUserMedia = async () => canvas.captureStream();
+}"""
+
+
+def _jpeg(frame):
+    file = io.BytesIO()
+    Image.fromarray(frame).save(file, "JPEG", quality=95)
+    return file.getvalue()
 
 
 @contextmanager
 def with_camera(playwright, frames, folder):
     """The camera plays the frames over and over, 30 a second."""
-    clip = io.BytesIO()
-    for frame in frames:
-        Image.fromarray(frame).save(clip, "JPEG", quality=95)
-    (folder / "camera.mjpeg").write_bytes(clip.getvalue())
+    (folder / "camera.mjpeg").write_bytes(b"".join(map(_jpeg, frames)))
     arguments = [
         "--disable-background-networking",
         "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
@@ -28,3 +47,32 @@ def with_camera(playwright, frames, folder):
     ]
     with playwright.chromium.launch(executable_path=CHROMIUM, args=arguments) as browser:
         yield browser
+
+
+def arrow_side(page):
+    """Return the side of the preview on which the component's arrow is seen, or None."""
+    return page.locator("padlab-check").evaluate("""({ shadowRoot }) => {
+        const [arrow, video] = ["arrow", "video"].map((id) =>
+            shadowRoot.getElementById(id).getBoundingClientRect());
+        if (!arrow.width) return null;
+        return arrow.x < video.x + video.width / 2 ? "left" : "right";
+    }""")
+
+
+def follow_the_arrows(page, camera):
+    """Start the component, and steer a recording by the arrows on the screen until it stops.
+
+    `camera` is a `steering.Steered`. The preview is mirrored, so an arrow on the left is obeyed as
+    a person would obey it, by a turn to their own left.
+    """
+    page.evaluate(_CANVAS_CAMERA)
+    started, shown, has_run = time.monotonic(), None, False
+    page.get_by_text("Start camera").click()
+    while (is_on := page.locator("video").is_visible()) or not has_run:
+        has_run, now = has_run or is_on, time.monotonic() - started
+        assert now < 240, "The component never stopped."
+        camera.hear(arrow_side(page) or "look", now)
+        if (frame := camera.frame(now)) is not shown:
+            page.evaluate("content => showFrame(content)", b64encode(_jpeg(frame)).decode())
+            shown = frame
+        time.sleep(0.05)

@@ -26,17 +26,21 @@ export function closeCamera(stream) {
   stream?.getTracks().forEach((track) => track.stop());
 }
 
-/** Yields the camera's latest frame each time that it is asked, until `signal` aborts. No frame comes twice. */
-export async function* framesOf(video, signal) {
+/**
+ * Yields the camera's latest frame each time that it is asked, until `signal` aborts. No frame comes twice.
+ * A frame is a JPEG of the whole picture, in the camera's own shape, and is never mirrored.
+ */
+export async function* framesOf(video, signal, { longestSide = Infinity, quality = 0.95 } = {}) {
   const aborted = () => new Promise((resolve) => (signal.onabort = resolve));
   for (let arrived = newFrame(video, signal); !signal.aborted; ) {
     await Promise.race([arrived, aborted()]);
     if (signal.aborted) return;
     // The wait for the next frame starts now, so that a slow camera and a slow answer do not add up.
     arrived = newFrame(video, signal);
-    const { videoWidth: width, videoHeight: height } = video;
+    const scale = Math.min(1, longestSide / Math.max(video.videoWidth, video.videoHeight));
+    const [width, height] = [video.videoWidth, video.videoHeight].map((side) => Math.round(side * scale));
     const { canvas } = drawn(video, width, height);
-    const picture = await new Promise((resolve) => canvas.toBlob(resolve, "image/jpeg", 0.95));
+    const picture = await new Promise((resolve) => canvas.toBlob(resolve, "image/jpeg", quality));
     if (picture && !signal.aborted) yield { picture, width, height };
   }
 }
@@ -58,6 +62,7 @@ export async function pixelsOf(picture) {
 
 function drawn(source, width, height) {
   const context = Object.assign(document.createElement("canvas"), { width, height }).getContext("2d");
+  context.imageSmoothingQuality = "high";
   context.drawImage(source, 0, 0, width, height);
   return context;
 }

@@ -1,4 +1,4 @@
-// What the element shows: the picture, the guide, the boxes and the verdict.
+// What the element shows: the picture, the guide, the arrow, the boxes and the verdict.
 
 import { filled } from "./words.js";
 
@@ -10,12 +10,16 @@ const MARKUP = `
       <p id="note"></p>
       <video id="video" muted playsinline hidden></video>
       <img id="photo" hidden>
-      <svg id="guide" viewBox="0 0 100 100" aria-hidden="true" hidden><ellipse cx="50" cy="48" rx="24" ry="32"/></svg>
+      <svg id="guide" viewBox="-50 -50 100 100" aria-hidden="true" hidden>
+        <ellipse cy="-2" rx="24" ry="32"/>
+        <path id="arrow" part="arrow" d="M27-6h9v-7l12 11-12 11v-7h-9z"/>
+      </svg>
       <svg id="boxes" aria-hidden="true"></svg>
       <img id="judged" hidden>
     </div>
     <section id="verdict" part="verdict">
       <div id="status" role="status"><strong id="decision"></strong> <span id="advice"></span></div>
+      <p id="spoken" aria-live="assertive"></p>
       <progress id="progress" aria-labelledby="decision" hidden></progress>
       <div id="scale" hidden>
         <p id="detail"></p>
@@ -29,6 +33,8 @@ const MARKUP = `
   </div>`;
 
 export class Display {
+  #message;
+
   /** `words` is a function, so that the words can be replaced at any time. */
   constructor(root, words) {
     root.innerHTML = MARKUP;
@@ -37,6 +43,22 @@ export class Display {
     this.words = words;
     this.video = this.part("video");
     this.video.muted = true;
+    this.video.onresize = () => this.#fitToVideo();
+  }
+
+  /** Keeps the guide and the arrow on the picture, whichever way the camera is held. */
+  #fitToVideo() {
+    const { videoWidth, videoHeight } = this.video;
+    if (!videoWidth) return;
+    const [width, height] = [videoWidth, videoHeight].map((side) => (100 * side) / Math.min(videoWidth, videoHeight));
+    this.part("guide").setAttribute("viewBox", [-width / 2, -height / 2, width, height].join(" "));
+    this.part("stage").style.setProperty("--shape", Math.min(width / height, 4 / 3));
+  }
+
+  /** Shows the labels and the current message again, after the words have been replaced. */
+  reword() {
+    this.label();
+    if (this.#message) this.say(...this.#message);
   }
 
   label() {
@@ -67,8 +89,23 @@ export class Display {
 
   /** Shows a message, and clears the previous one along with any verdict and its boxes. */
   say(key, values) {
-    const [headline, advice] = this.words()[key];
-    this.#announce(headline, filled(advice, values), "");
+    const [headline, advice] = [this.words()[key]].flat();
+    this.#announce(headline, filled(advice, values), key);
+    this.#message = [key, values];
+  }
+
+  says(...keys) {
+    return keys.includes(this.#message?.[0]);
+  }
+
+  /** Shows a session's step. The advice for its code takes the place of the prompt's own. */
+  prompt(step) {
+    const [words, { prompt, code }] = [this.words(), step];
+    if (prompt === "done" && code) return this.verdict({ ...step, decision: "no_decision" });
+    const isTurn = prompt === "left" || prompt === "right";
+    const [headline, advice = ""] = [words[isTurn ? "turn" : prompt]].flat();
+    const state = code && !isTurn ? "no_decision" : prompt;
+    this.#announce(headline, code ? adviceFor(step, words) : advice, state, isTurn ? words[prompt] : "");
   }
 
   progress(share) {
@@ -79,12 +116,13 @@ export class Display {
 
   /** Dims the verdict, for when the next one is overdue. */
   fade() {
-    this.part("layout").dataset.decision = "";
+    this.part("layout").dataset.state = "";
+    this.part("verdict").setAttribute("part", "verdict");
     this.part("boxes").replaceChildren();
   }
 
   /** Shows a verdict. With `size`, the size of the picture on the stage, it also draws the boxes. */
-  verdict(answer, { size, withScore }) {
+  verdict(answer, { size, withScore } = {}) {
     const words = this.words();
     this.#announce(words[answer.decision], adviceOn(answer, words), answer.decision);
     if (size) this.#drawRegions(answer, size);
@@ -97,12 +135,16 @@ export class Display {
     this.part("scale").hidden = false;
   }
 
-  #announce(headline, advice, decision) {
-    for (const [id, text] of [["decision", headline], ["advice", advice]]) {
+  /** If there is a `spoken` text, a screen reader says it at once, instead of the headline and the advice. */
+  #announce(headline, advice, state, spoken = "") {
+    this.#message = undefined;
+    for (const [id, text] of [["decision", headline], ["advice", advice], ["spoken", spoken]]) {
       if (this.part(id).textContent !== text) this.part(id).textContent = text;
     }
+    for (const id of ["decision", "advice"]) this.part(id).setAttribute("aria-hidden", Boolean(spoken));
     this.fade();
-    this.part("layout").dataset.decision = decision;
+    this.part("layout").dataset.state = state;
+    this.part("verdict").setAttribute("part", `verdict ${state}`);
     this.part("scale").hidden = this.part("progress").hidden = true;
     this.picture("judged");
   }
@@ -135,9 +177,13 @@ function decisionOn({ score, counted }, { decision, threshold }) {
   return counted ? decision : "no_decision";
 }
 
+function adviceFor({ code, reason }, words) {
+  return typeof words[code] === "string" ? words[code] : (reason ?? "");
+}
+
 function adviceOn(answer, words) {
-  const [{ decision, code, reason }, regions] = [answer, answer.regions ?? []];
-  if (decision === "no_decision") return typeof words[code] === "string" ? words[code] : (reason ?? "");
+  const [decision, regions] = [answer.decision, answer.regions ?? []];
+  if (decision === "no_decision") return adviceFor(answer, words);
   if (decision === "attack") {
     return regions.filter(({ counted }) => counted).length > 1 ? words.oneLooksCopied : words.looksCopied;
   }

@@ -1,10 +1,11 @@
 // <padlab-check>: shows the camera, advises the person, and fires `result` with the verdict.
+// Given a session, it shows the session's prompts instead, and fires `done` at the end.
 // The element decides nothing itself. The service, or the portable file, judges every picture.
 
 import { closeCamera, framesOf, openCamera } from "./camera.js";
 import { Display } from "./display.js";
 import { OnDevice } from "./on-device.js";
-import { Service } from "./service.js";
+import { Service, Session } from "./service.js";
 import { pause, within } from "./waiting.js";
 import { Problem, WORDS } from "./words.js";
 
@@ -17,6 +18,12 @@ const NOTICE_MS = 8000;
 const PATIENCE_MS = 30_000;
 const FILE_PATIENCE_MS = 90_000;
 const TIME_LIMIT_SECONDS = 60;
+const SESSION_SECONDS = 180; // The service lets a session expire after this time.
+const SESSION_FRAME = { longestSide: 640, quality: 0.85 };
+const SESSION_FRAME_MS = 200;
+const SESSION_PATIENCE_MS = 10_000;
+const HICCUP_MS = 3000; // A prompt stays in view while the connection fails for less than this.
+const PASSING_PROBLEMS = ["busy", "silent", "stopped"];
 const NOTHING_TO_SCORE = ["no_face", "no_finger", "too_small", "blank"];
 
 /**
@@ -34,17 +41,19 @@ export class PadlabCheck extends HTMLElement {
   #words = WORDS;
   #display = new Display(this.attachShadow({ mode: "open" }), () => this.#words);
   #detector;
+  #session;
+  #endedSession = null;
   #timers = [];
   #waitingFor = "frozen"; // This message is shown if the wait goes on too long.
   // This is aborted when the picture changes, so that a late answer is never shown over another picture.
   #showing = new AbortController();
 
   connectedCallback() {
-    // A page may have set the words before this element was defined.
-    if (Object.hasOwn(this, "words")) {
-      const { words } = this;
-      delete this.words;
-      this.words = words;
+    // A page may have set these before this element was defined.
+    for (const name of ["words", "session"].filter((name) => Object.hasOwn(this, name))) {
+      const value = this[name];
+      delete this[name];
+      this[name] = value;
     }
     this.#display.part("camera").onclick = () => (this.#display.video.srcObject ? this.stop() : this.start());
     this.stop();
@@ -66,7 +75,17 @@ export class PadlabCheck extends HTMLElement {
 
   set words(own) {
     this.#words = { ...WORDS, ...own };
-    this.stop();
+    this.#display.reword();
+  }
+
+  get session() {
+    return this.#session;
+  }
+
+  /** Takes effect at the next start. */
+  set session(given) {
+    this.#session = given;
+    if (this.#display.says("ready", "readyForSession")) this.stop();
   }
 
   focus(options) {
@@ -75,10 +94,10 @@ export class PadlabCheck extends HTMLElement {
 
   /** Turns the camera off, and forgets any verdict. */
   stop() {
-    this.#clear("ready");
+    this.#clear(this.#session ? "readyForSession" : "ready");
   }
 
-  /** Judges the camera's frames until one is scored, or with `continuous` until stopped. */
+  /** Runs the session if there is one, and otherwise judges the camera's frames until one is scored. */
   async start() {
     const signal = this.#clear("asking");
     const facing = this.getAttribute("facing") ?? "user";
@@ -89,14 +108,12 @@ export class PadlabCheck extends HTMLElement {
       stream.getVideoTracks()[0].onended = () => this.#fail(new Problem("unplugged"), { stop: true });
       this.#display.stream(stream, { mirrored: facing === "user" });
       this.#cancelTimers();
-      await this.#prepare(signal);
-      this.#after(NOTICE_MS, () => this.#display.say(this.#waitingFor));
-      await this.#display.video.play();
-      await pause(SETTLE_MS);
+      this.#display.say("starting");
+      this.#display.video.play().catch(() => {}); // A video that does not play is reported as frozen.
+      await (this.#session ? this.#runSession(signal) : this.#watch(signal));
     } catch (problem) {
       if (!signal.aborted) this.#fail(problem, { stop: true });
     }
-    await this.#watch(signal);
   }
 
   /** Judges a photo, or a video if the service is used. Returns the result, if there is one. */
@@ -104,6 +121,7 @@ export class PadlabCheck extends HTMLElement {
     const signal = this.#clear("checking", file.name);
     try {
       const detector = await this.#prepare(signal);
+      this.#display.say("checking");
       this.#after(NOTICE_MS, () => this.#display.say("slow"));
       const answer = await detector.check(file, { signal, patience: FILE_PATIENCE_MS, preview: true });
       if (signal.aborted) return;
@@ -117,6 +135,14 @@ export class PadlabCheck extends HTMLElement {
     }
   }
 
+  /**
+   * Shows the result of the session that has just ended, which the page has got from its back end.
+   * It does nothing if the person has gone on to another check.
+   */
+  showResult(result, picture) {
+    if (result.id === this.#endedSession) this.#finish(result, picture && { picture });
+  }
+
   async #prepare(signal) {
     const setting = (name) => this.getAttribute(name);
     const settings = () => ({ token: this.token, group: setting("group"), device: setting("device") });
@@ -125,43 +151,80 @@ export class PadlabCheck extends HTMLElement {
       : new Service(setting("service") ?? "/", settings));
     await detector.prepare((share) => signal.aborted || this.#display.progress(share));
     if (signal.aborted) throw signal.reason;
-    this.#display.say("checking");
     return detector;
   }
 
   async #watch(signal) {
-    const continuous = this.hasAttribute("continuous");
-    const seconds = Number(this.getAttribute("time-limit")) || (continuous ? Infinity : TIME_LIMIT_SECONDS);
-    await this.#eachFrame(signal, seconds, async (frame) => {
-      const taken = performance.now();
-      const answer = await this.#detector.check(frame.picture, { signal, patience: PATIENCE_MS });
+    await this.#prepare(signal);
+    this.#display.say("checking");
+    const usual = this.hasAttribute("continuous") ? Infinity : TIME_LIMIT_SECONDS;
+    const seconds = Number(this.getAttribute("time-limit")) || usual;
+    const isPassing = (problem) => !["noAttempts", "notLoaded"].includes(problem.message);
+    await this.#eachFrame(signal, { seconds, isPassing }, async (frame) => {
+      const [detector, taken] = [await this.#prepare(signal), performance.now()];
+      const answer = await detector.check(frame.picture, { signal, patience: PATIENCE_MS });
       if (signal.aborted) return;
-      if (spendsAttempt(answer) && !this.hasAttribute("continuous")) return this.#finish(answer, frame);
-      this.#showForNow(answer, frame, performance.now() - taken);
+      if (spendsAttempt(answer) && !this.hasAttribute("continuous")) this.#finish(answer, frame);
+      else this.#showForNow(answer, frame, performance.now() - taken);
       if (spendsAttempt(answer)) this.#report(answer, frame.picture);
       await pause(PAUSE_MS);
     });
+  }
+
+  /** The session is opened only once the camera is on, so that it does not expire while the browser asks. */
+  async #runSession(signal) {
+    this.#after(NOTICE_MS, () => this.#display.say("slow"));
+    const session = await Session.open(this.getAttribute("service") ?? "/", this.#session);
+    if (signal.aborted) return;
+    const isPassing = (problem) => PASSING_PROBLEMS.includes(problem.message);
+    let answered = performance.now();
+    await this.#eachFrame(signal, { seconds: SESSION_SECONDS, isPassing, ...SESSION_FRAME }, async ({ picture }) => {
+      const paced = pause(SESSION_FRAME_MS);
+      const step = await session.observe(picture, { signal, patience: SESSION_PATIENCE_MS }).catch((problem) => {
+        if (!isPassing(problem) || performance.now() - answered > HICCUP_MS) throw problem;
+      });
+      if (step && !signal.aborted) {
+        answered = performance.now();
+        this.#showStep(step, session);
+      }
+      await paced;
+    });
+  }
+
+  #showStep({ prompt, code = null, reason = null }, { id }) {
+    prompt === "done" ? this.#clear("done") : this.#awaitAnswer();
+    this.#display.prompt({ prompt, code, reason });
+    if (prompt !== "done") return;
+    this.#endedSession = id;
+    this.#fire("done", { id, code, reason });
   }
 
   /**
    * Hands the camera's frames to `send` one at a time, so that a slow detector never gets a backlog.
    * An answer that is on its way when the time runs out still counts.
    */
-  async #eachFrame(signal, seconds, send) {
+  async #eachFrame(signal, { seconds, isPassing, ...format }, send) {
     this.#waitingFor = "frozen";
-    for await (const frame of framesOf(this.#display.video, within(1000 * seconds, signal))) {
+    this.#awaitAnswer();
+    await pause(SETTLE_MS);
+    for await (const frame of framesOf(this.#display.video, within(1000 * seconds, signal), format)) {
       this.#waitingFor = "slow";
       try {
         await send(frame);
       } catch (problem) {
         if (signal.aborted) return;
-        this.#fail(problem, { stop: problem.message === "noAttempts" });
+        this.#fail(problem, { stop: !isPassing(problem) });
         await pause(RETRY_MS);
       }
       if (signal.aborted) return;
       this.#waitingFor = "frozen";
     }
     if (!signal.aborted) this.#fail(new Problem("timeUp"), { stop: true });
+  }
+
+  #awaitAnswer() {
+    this.#cancelTimers();
+    this.#after(NOTICE_MS, () => this.#display.say(this.#waitingFor));
   }
 
   /** Shows a verdict for as long as the next one should take, however slow the detector is. */
@@ -176,9 +239,8 @@ export class PadlabCheck extends HTMLElement {
 
   #finish(answer, frame) {
     this.#clear("checking");
-    this.#display.picture("photo", URL.createObjectURL(frame.picture));
-    this.#show(answer, frame);
-    this.#report(answer, frame.picture);
+    this.#display.picture("photo", frame && URL.createObjectURL(frame.picture));
+    this.#show(answer, frame?.width && frame);
   }
 
   #show(answer, size) {
@@ -186,8 +248,11 @@ export class PadlabCheck extends HTMLElement {
   }
 
   #report({ preview, ...answer }, picture) {
-    const detail = { ...answer, picture };
-    this.dispatchEvent(new CustomEvent("result", { detail, bubbles: true, composed: true }));
+    return this.#fire("result", { ...answer, picture });
+  }
+
+  #fire(name, detail) {
+    this.dispatchEvent(new CustomEvent(name, { detail, bubbles: true, composed: true }));
     return detail;
   }
 
@@ -195,14 +260,14 @@ export class PadlabCheck extends HTMLElement {
     const problem = error instanceof Problem ? error.message : "failed";
     this.#cancelTimers();
     stop ? this.#clear(problem) : this.#display.say(problem);
-    const detail = { problem, cause: error.cause ?? error };
-    this.dispatchEvent(new CustomEvent("problem", { detail, bubbles: true, composed: true }));
+    this.#fire("problem", { problem, cause: error.cause ?? error });
   }
 
   /** Stops the camera and empties the stage. Returns the abort signal for whatever is shown next. */
   #clear(message, note) {
     this.#showing.abort();
     this.#showing = new AbortController();
+    this.#endedSession = null;
     this.#cancelTimers();
     closeCamera(this.#display.video.srcObject);
     this.#display.stream(null, { note });

@@ -38,7 +38,17 @@ export const WORDS = {
   unreadable: "This file cannot be read. Choose a JPEG, PNG, WebP, HEIC or TIFF photo, or an MP4, MOV or WebM video.",
   over_limit: "This file is too large. Choose a smaller photo or a shorter video.",
 
+  // A session's prompts. A turn shows no "left" or "right", since some cameras mirror their own picture,
+  // and then only the arrow is true. A screen reader is told the side.
+  look: ["Look at the camera", "Keep your head straight."],
+  turn: ["Turn your head towards the arrow", "Point your nose at it in the picture."],
+  left: "Turn your head to your left.",
+  right: "Turn your head to your right.",
+  done: ["Finished", "The camera is off."],
+
+  readyForSession: ["Ready", "Start the camera. If an arrow appears, turn your head towards it, and then look back."],
   ready: ["Ready", "Start the camera, and look into it."],
+  starting: ["Getting ready", ""],
   loading: ["Getting ready", "The detector is {percent}% downloaded."],
   checking: ["Checking", ""],
   slow: ["Still checking", "The answer is slow to come. Please wait."],
@@ -51,6 +61,8 @@ export const WORDS = {
   busy: ["Service busy", "Wait a moment, then try again."],
   noAttempts: ["Too many attempts", "Wait a while before you try again."],
   timeUp: ["Out of time", "No picture could be checked in time. Start the camera to try again."],
+  expired: ["Out of time", "This check has expired. Start the camera to try again."],
+  notOpened: ["Not started", "The check could not be started. Try again, and tell whoever runs this site if it goes on."],
   failed: ["Not checked", "The check failed. Try again, and tell whoever runs this site if it goes on."],
   forbidden: ["Not allowed", "Open this page at localhost, or start the service with a token."],
   notLoaded: ["Not ready", "The detector could not be loaded. Check that you are online, then try again."],
@@ -67,6 +79,6 @@ export const WORDS = {
 /** A Problem is an error that is shown to the user. Its message is a key of WORDS. */
 export class Problem extends Error {}
 
-export function filled(text, values = {}) {
+export function filled(text = "", values = {}) {
   return text.replace(/\{(\w+)\}/g, (whole, name) => values[name] ?? whole);
 }

@@ -247,3 +247,28 @@ def test_the_loop_ends_after_a_minute(page, back_end, is_frozen):
     expect(page.get_by_role("status")).to_contain_text("Out of time", timeout=30_000)
     expect(page.locator("video")).to_be_hidden()
     assert page.evaluate("[results, problems.at(-1)]") == [[], "timeUp"]
+
+
+def test_an_answer_with_no_decision_field_is_a_problem_and_no_result(page, back_end):
+    back_end({"live": True})
+    page.get_by_text("Start camera").click()
+    expect(page.get_by_role("status")).to_contain_text("The check failed")
+    assert page.evaluate("[results, problems[0]]") == [[], "failed"]
+
+
+def test_the_service_can_be_changed_while_the_camera_runs(page, back_end):
+    requests = back_end(advice("no_face"))
+    page.route("**/other/v1/check", lambda route: route.fulfill(json={"decision": "attack"}))
+    page.get_by_text("Start camera").click()
+    expect(page.get_by_role("status")).to_contain_text("No face was found")
+    page.locator("padlab-check").evaluate("own => own.setAttribute('service', '/other')")
+    expect(page.get_by_role("status")).to_contain_text("Not live")
+    assert requests and page.evaluate("problems") == []
+
+
+def test_it_does_not_ask_for_the_camera_while_the_detector_loads(page, back_end):
+    back_end(model="detector.onnx")
+    page.evaluate("() => { window.Worker = class { postMessage() {} } }")
+    page.get_by_text("Start camera").click()
+    expect(page.get_by_role("status")).to_have_text("Getting ready")
+    expect(page.locator("video")).to_have_js_property("paused", False)
