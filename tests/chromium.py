@@ -6,6 +6,7 @@ import time
 from base64 import b64encode
 from contextlib import contextmanager
 
+import numpy as np
 import pytest
 from PIL import Image
 
@@ -23,7 +24,8 @@ _CANVAS_CAMERA = """() => {
         Object.assign(canvas, { width: frame.width, height: frame.height });
         canvas.getContext("2d").drawImage(frame, 0, 0);
     }, 100);
-    navigator.mediaDevices.getUserMedia = async () => canvas.captureStream();
+    [window.track] = canvas.captureStream().getTracks();
+    navigator.mediaDevices.getUserMedia = async () => new MediaStream([track]);
 }"""
 
 
@@ -60,19 +62,19 @@ def arrow_side(page):
 
 
 def follow_the_arrows(page, camera):
-    """Start the component, and steer a recording by the arrows on the screen until it stops.
+    """Start the component, and steer a camera by the arrows on the screen until it stops.
 
-    `camera` is a `steering.Steered`. The preview is mirrored, so an arrow on the left is obeyed as
-    a person would obey it, by a turn to their own left.
+    `camera` has the methods of `steering.Steered`. The preview is mirrored, so an arrow on the
+    left is obeyed as a person would obey it, by a turn to their own left.
     """
     page.evaluate(_CANVAS_CAMERA)
-    started, shown, has_run = time.monotonic(), None, False
+    started, shown = time.monotonic(), None
     page.get_by_text("Start camera").click()
-    while (is_on := page.locator("video").is_visible()) or not has_run:
-        has_run, now = has_run or is_on, time.monotonic() - started
+    while page.evaluate("track.readyState") != "ended":
+        now = time.monotonic() - started
         assert now < 240, "The component never stopped."
         camera.hear(arrow_side(page) or "look", now)
-        if (frame := camera.frame(now)) is not shown:
+        if not np.array_equal(frame := camera.frame(now), shown):
             page.evaluate("content => showFrame(content)", b64encode(_jpeg(frame)).decode())
             shown = frame
         time.sleep(0.05)

@@ -26,17 +26,27 @@ export const WORDS = {
   too_dark: "It is too dark. Move to a brighter place, or turn on a light.",
   too_bright: "It is too bright. Move out of the direct light.",
   too_blurred: "The picture is blurred. Hold still, let the camera focus, and turn off any beauty filter.",
+  too_smooth: "Your skin shows too little detail. Turn off any beauty filter, and face the light.",
+  squashed: "Your face looks too narrow or too wide. Face the camera squarely. If the picture is stretched, use another camera.",
+  too_crowded: "Too many faces or fingers are in view. Try again with only yours in view.",
   too_close: "That is too close. Move back, until your shoulders are in view.",
   too_noisy: "The picture is grainy. Move to a brighter place, or turn on a light.",
   face_covered: "Your mouth and nose are covered. Uncover them. A headscarf, hat or glasses can stay on.",
   still_picture: "The picture does not change. Record a new clip with a live camera.",
   no_colour: "The picture has no colour. Use a colour camera, with no filter.",
   false_colour: "The colours are wrong. Turn off any filter, and move away from coloured light.",
-  upside_down: "The picture is upside down. Hold the camera upright.",
+  upside_down: "The picture is upside down. Hold the camera upright, and level with your face.",
   blank: "The picture is blank. Uncover the camera, and point it at your face or finger.",
   no_score: "This picture could not be judged. Take another.",
   unreadable: "This file cannot be read. Choose a JPEG, PNG, WebP, HEIC or TIFF photo, or an MP4, MOV or WebM video.",
   over_limit: "This file is too large. Choose a smaller photo or a shorter video.",
+
+  // Only a session gives these codes.
+  not_facing: "Your head is turned. Look straight at the camera.",
+  wrong_turn: "Your head turned in a way that was not asked for. Start again, and turn only towards an arrow.",
+  too_slow: "That took too long. Start again. At each arrow, turn your head well towards it, and then look back.",
+  face_lost: "Your face left the picture. Start again, and keep it in view.",
+  too_many_frames: "That took too long. Start again.",
 
   // A session's prompts. A turn shows no "left" or "right", since some cameras mirror their own picture,
   // and then only the arrow is true. A screen reader is told the side.

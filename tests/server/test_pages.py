@@ -7,16 +7,19 @@ import time
 import numpy as np
 import pillow_heif
 import pytest
-from chromium import needs_chromium, with_camera
+from chromium import follow_the_arrows, needs_chromium, with_camera
 from clips import encode
 from faces_in_view import LARGE, SMALL, FixedFinder, two_faces
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
+from puppet import ATTACK, HOME, LIVE, Puppet, frame
 from warmth import flat, png, score_of, write_warmth
 
 from padlab import Detector
-from padlab.runtime.checking.checks import CHECKS
+from padlab.runtime.checking import checks
+from padlab.runtime.checking.checks import CHECKS, Check
 from padlab.runtime.results import Result
+from padlab.sessions import advice
 from padlab.support.errors import CaptureError
 
 pytestmark = needs_chromium
@@ -51,9 +54,9 @@ def upload(page, name, content):
     page.set_input_files("#upload", {"name": name, "mimeType": "", "buffer": content})
 
 
-def says(page, headline, advice="", **options):
+def says(page, headline, guidance="", **options):
     """In the region that a screen reader speaks."""
-    words = re.compile(rf"^{headline} ?(?!\w).*{re.escape(advice)}")
+    words = re.compile(rf"^{headline} ?(?!\w).*{re.escape(guidance)}")
     expect(page.get_by_role("status")).to_have_text(words, **options)
 
 
@@ -69,6 +72,7 @@ def live(start, detector, page, monkeypatch):
     detector.locator.finder, check, client = FixedFinder(), detector.check, start()
     monkeypatch.setattr(detector, "check", lambda *_, **k: check(png(two_faces(30, 0)), **k))
     page.goto(str(client.base_url))
+    page.get_by_label("Each frame on its own").check()
     page.get_by_text("Start camera").click()
     says(page, "Live")
     return client
@@ -78,6 +82,7 @@ def test_the_live_verdict_follows_the_camera(start, detector, page):
     detector.locator.finder = FixedFinder()
     page.goto(str(start().base_url))
     expect(page.locator("header")).to_contain_text("checks whether the camera sees a live face")
+    page.get_by_label("Each frame on its own").check()
     page.get_by_text("Start camera").click()
     for words in ("Live", "Not live"):
         says(page, words)
@@ -86,6 +91,48 @@ def test_the_live_verdict_follows_the_camera(start, detector, page):
     page.get_by_text("Stop camera").click()
     assert track.get_property("readyState").json_value() == "ended"
     has_no_verdict(page)
+
+
+@pytest.fixture
+def puppets_page(start, puppet, page, clock, monkeypatch):
+    """The service's clock moves only with the frames, so that a slow machine is never late."""
+    find = puppet.locator.finder.find
+    # A JPEG's faint ripples are not faces.
+    monkeypatch.setattr(puppet.locator.finder, "find", lambda image: find(image * (image > 20)))
+    page.on("request", lambda _: setattr(clock, "time", clock.time + 0.1))
+    page.goto(str(start(puppet, token="right").base_url))
+    page.get_by_label("Token").fill("right")
+    page.get_by_role("button", name="Connect").click()
+    expect(page.get_by_label("A session with head turns")).to_be_checked()
+    return page
+
+
+@pytest.mark.parametrize(
+    ("warmth", "turn", "words"),
+    [
+        (LIVE, 0.3, ("Live",)),
+        (ATTACK, 0.3, ("Not live", "a print")),
+        (LIVE, -0.3, ("Try again", "turn only towards an arrow")),
+    ],
+)
+def test_the_page_offers_a_session_first_and_shows_its_result(puppets_page, warmth, turn, words):
+    page = puppets_page
+    camera = Puppet(lambda turn, _: frame((HOME, turn, warmth)), turn, delay=0)
+    with page.expect_response(
+        lambda own: own.request.method == "DELETE", timeout=300_000
+    ) as deletion:
+        follow_the_arrows(page, camera)
+        says(page, *words)
+    assert deletion.value.status == 204
+    expect(page.locator("#photo")).to_be_visible(visible=words == ("Live",))
+
+
+def test_a_detector_that_cannot_run_a_session_judges_each_frame(start, page):
+    page.goto(str(start().base_url))
+    page.get_by_text("Start camera").click()
+    says(page, "Live")
+    expect(page.get_by_role("alert")).to_contain_text("Each frame is judged on its own instead")
+    expect(page.get_by_label("A session with head turns")).to_be_hidden()
 
 
 def test_a_verdict_fades_and_then_goes_when_the_service_stalls(live, page):
@@ -103,6 +150,7 @@ def test_a_slow_service_gives_a_steady_verdict_beside_the_frame_that_it_judged(
         detector, "check", lambda *_, **k: time.sleep(4.2) or check(png(flat(30)), **k)
     )
     page.goto(str(start().base_url))
+    page.get_by_label("Each frame on its own").check()
     page.get_by_text("Start camera").click()
     says(page, "Live")
     expect(page.locator("#judged")).to_be_visible()
@@ -189,7 +237,9 @@ def test_photos_videos_and_bad_files_are_shown(start, detector, page):
 def test_each_code_has_its_own_guidance(start, detector, page, monkeypatch):
     page.goto(str(start().base_url))
     said = set()
-    codes = {*CHECKS, "no_finger", "unreadable"}
+    named = [own for module in (checks, advice) for own in vars(module).values()]
+    codes = {*CHECKS, *(own.code for own in named if isinstance(own, Check))}
+    codes |= {"no_finger", "unreadable"}
     for code in sorted(codes):
         result = Result.declined(CaptureError("raw words", code, "Try again."), 0.5)
         monkeypatch.setattr(detector, "check", lambda *_, result=result, **__: result)
@@ -197,7 +247,7 @@ def test_each_code_has_its_own_guidance(start, detector, page, monkeypatch):
             upload(page, "a.png", png(flat(0)))
         says(page, "Try again")
         said.add(page.locator("#advice").text_content())
-    assert len(said) == len(codes) and not any("raw words" in advice for advice in said)
+    assert len(said) == len(codes) and not any("raw words" in words for words in said)
 
 
 def test_each_face_has_its_own_colour_and_the_bar_has_a_label(start, detector, page):

@@ -1,4 +1,5 @@
 // The service's own page adds a token form, a group menu and uploads to the browser component.
+// It also plays the back end's part in a session, which a real site must keep out of the browser.
 
 import "../web/padlab-check.js";
 import { WORDS } from "../web/words.js";
@@ -17,7 +18,7 @@ function notify(text) {
 
 function askForToken(error = check.token ? "That token is wrong. Paste it again." : "") {
   check.stop();
-  check.hidden = true;
+  check.hidden = element("modes").hidden = true;
   notify("Token needed. Whoever runs this service has it.");
   element("sign-in").hidden = false;
   element("token-error").textContent = error;
@@ -26,9 +27,13 @@ function askForToken(error = check.token ? "That token is wrong. Paste it again.
   element("token").select();
 }
 
-async function connect() {
+function ask(route, request = {}) {
   const headers = check.token ? { Authorization: `Bearer ${check.token}` } : {};
-  const response = await fetch("v1/detector", { headers, signal: AbortSignal.timeout(PATIENCE_MS) }).catch(() => {});
+  return fetch(route, { headers, signal: AbortSignal.timeout(PATIENCE_MS), ...request });
+}
+
+async function connect() {
+  const response = await ask("v1/detector").catch(() => {});
   if (response?.status === 401) return askForToken();
   if (response?.ok) return show(await response.json());
   notify((response?.status === 403 ? WORDS.forbidden : WORDS.stopped).join(". "));
@@ -52,11 +57,45 @@ function show({ modality, model, caution, synthetic, groups, group_column, max_b
     group: ["Not checked", `Choose a ${group_column} above, then try again.`],
   };
   check.setAttribute("facing", modality === "face" ? "user" : "environment");
+  element("modes").hidden = modality !== "face";
+  setMode();
   const hadForm = !element("sign-in").hidden;
   notify("");
   element("sign-in").hidden = true;
   check.hidden = false;
   if (hadForm) check.focus();
+}
+
+function setMode() {
+  check.session = element("by-session").checked && !element("modes").hidden ? openSession : undefined;
+  check.stop();
+}
+
+async function openSession() {
+  notify("");
+  // Each session gets a new user, so that someone who tries out attacks does not run out of attempts.
+  const body = JSON.stringify({ user: crypto.randomUUID(), group: element("group").value || undefined });
+  const response = await ask("v1/sessions", { method: "POST", body: new Blob([body], { type: "application/json" }) });
+  if (response.status === 401) askForToken();
+  if (response.status !== 422) return response;
+  if (!element("grouping").hidden && !element("group").value) {
+    check.stop();
+    return notify(check.words.group[1]);
+  }
+  element("modes").hidden = true;
+  setMode();
+  notify(`${(await response.json()).detail} Each frame is judged on its own instead.`);
+  check.start();
+}
+
+async function showSession({ id }) {
+  const route = `v1/sessions/${id}`;
+  const response = await ask(route);
+  if (!response.ok) throw new Error(`The service answered ${response.status}.`);
+  const result = await response.json();
+  const picture = result.decision === "bona_fide" ? await (await ask(`${route}/picture`)).blob() : undefined;
+  check.showResult({ ...result, threshold: result.settings.threshold }, picture);
+  await ask(route, { method: "DELETE" }).catch(() => {}); // Otherwise the service drops it a few minutes later.
 }
 
 function upload([file, ...others]) {
@@ -68,6 +107,10 @@ function upload([file, ...others]) {
 }
 
 check.addEventListener("problem", ({ detail }) => detail.problem === "token" && askForToken());
+check.addEventListener("done", ({ detail }) =>
+  showSession(detail).catch(() => notify("The session's result could not be read. Try again.")),
+);
+element("modes").onchange = setMode;
 element("group").onchange = ({ target }) => check.setAttribute("group", target.value);
 element("choose").onclick = () => element("upload").click();
 element("upload").onchange = ({ target }) => {
