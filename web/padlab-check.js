@@ -176,6 +176,7 @@ export class PadlabCheck extends HTMLElement {
     this.#after(NOTICE_MS, () => this.#display.say("slow"));
     const session = await Session.open(this.getAttribute("service") ?? "/", this.#session);
     if (signal.aborted) return;
+    this.scrollIntoView({ block: "nearest" }); // The prompts must be followed in time, so they must be in sight.
     const isPassing = (problem) => PASSING_PROBLEMS.includes(problem.message);
     let answered = performance.now();
     await this.#eachFrame(signal, { seconds: SESSION_SECONDS, isPassing, ...SESSION_FRAME }, async ({ picture }) => {

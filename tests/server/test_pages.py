@@ -12,7 +12,7 @@ from clips import encode
 from faces_in_view import LARGE, SMALL, FixedFinder, two_faces
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
-from puppet import ATTACK, HOME, LIVE, Puppet, frame
+from puppet import ATTACK, HOME, LIVE, Puppet, frame, puppet_detector
 from warmth import flat, png, score_of, write_warmth
 
 from padlab import Detector
@@ -125,6 +125,24 @@ def test_the_page_offers_a_session_first_and_shows_its_result(puppets_page, warm
         says(page, *words)
     assert deletion.value.status == 204
     expect(page.locator("#photo")).to_be_visible(visible=words == ("Live",))
+
+
+def test_a_sessions_prompts_are_in_sight_on_a_phone(puppets_page):
+    puppets_page.set_viewport_size({"width": 320, "height": 640})
+    puppets_page.get_by_text("Start camera").click()
+    says(puppets_page, "Look at the camera")
+    expect(puppets_page.get_by_role("status")).to_be_in_viewport(ratio=1)
+    expect(puppets_page.locator("video")).to_be_in_viewport(ratio=1)
+
+
+def test_a_session_waits_for_the_persons_group(start, page, tmp_path):
+    page.goto(str(start(puppet_detector(tmp_path / "g", by_group={"a": 0.9, "b": 0.6})).base_url))
+    page.get_by_text("Start camera").click()
+    expect(page.get_by_role("alert")).to_contain_text("Choose a tone")
+    page.locator("#group").select_option("b")
+    page.get_by_text("Start camera").click()
+    says(page, "Look at the camera")
+    expect(page.locator("#notice")).to_be_hidden()
 
 
 def test_a_detector_that_cannot_run_a_session_judges_each_frame(start, page):
