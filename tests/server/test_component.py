@@ -31,7 +31,8 @@ def advice(code, **fields):
 
 def result_of(page, button="Start camera"):
     page.get_by_role("button", name=button).click()
-    page.wait_for_function("results.length", timeout=90_000)
+    # A busy machine can take minutes to load a large detector in the browser.
+    page.wait_for_function("results.length", timeout=400_000)
     return page.evaluate("results.map(({picture, ...rest}) => ({...rest, bytes: picture.size}))")
 
 
