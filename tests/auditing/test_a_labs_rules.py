@@ -35,7 +35,7 @@ RETRIES = with_attempts(
 
 
 def test_limits_apply_to_transactions():
-    audit = padlab.audit(RETRIES, require="apcer=0.07").to_dict()
+    audit = padlab.audit(RETRIES, require="apcer=0.07", failure_code="timeout").to_dict()
     whole, first = audit["per_transaction"]["overall"], audit["per_transaction"]["first_attempt"]
     found = [
         whole["apcer"]["print"],
@@ -47,16 +47,18 @@ def test_limits_apply_to_transactions():
     assert audit["verdict"] == "not_met"
 
 
-def test_an_attempt_that_is_missing_without_a_reason_may_have_got_in():
+def test_an_attempt_that_is_missing_and_not_declined_may_have_got_in():
     stopped = transactions("print", 100, "fail", "fail")
     for second, verdict in (("timeout", "met"), (None, "not_shown")):
         table = with_attempts(stopped, transactions("print", 20, "fail", second))
-        assert padlab.audit(table, require="apcer=0.05").verdict == verdict
+        assert padlab.audit(table, require="apcer=0.05", declined="timeout").verdict == verdict
 
 
 def test_attempts_need_their_transactions():
-    with pytest.raises(PadlabError, match="which of them belong to one transaction"):
+    with pytest.raises(PadlabError, match="which belong to one transaction"):
         padlab.audit(RETRIES.drop("transaction"))
+    by_person = padlab.audit(RETRIES.drop("transaction"), columns={"transaction": "subject"})
+    assert str(by_person.transactions.overall.apcer_pooled) == "12.5% (25/200)"
     with pytest.raises(PadlabError, match="two attempts with the same number"):
         padlab.audit(RETRIES.with_columns(subject=pl.lit("one")))
 

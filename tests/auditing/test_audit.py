@@ -116,7 +116,7 @@ def test_a_clean_audit_has_no_warning_and_each_fault_has_its_own():
 def test_upside_down_scores_are_named_and_not_flipped():
     found = audit(TEST.with_columns(-pl.col("score")), threshold=0)
     assert found["overall"]["auc"] == pytest.approx(1 - audit(TEST)["overall"]["auc"])
-    assert "pass --higher-is attack" in found["warnings"][0]
+    assert "with --higher-is attack" in found["warnings"][0]
 
 
 def test_without_a_threshold_the_curves_figures_come_first(tmp_path):
@@ -279,7 +279,7 @@ def test_a_vendors_scores_are_joined_to_a_manifest(tmp_path):
     [
         ("label,score\nlive,0.1\nspoof,high\n", (), "row 3: score 'high' is not a number"),
         ("label,score\nlive,0.1\nspoof,inf\n", (), "row 3: score 'inf'"),
-        ("label,decision\nlive,pass\nspoof,maybe\n", (), "row 3: decision 'maybe'"),
+        ("label,decision\nlive,pass\nspoof,maybe\n", (), "'maybe', first in row 3"),
         ("label,decision\nlive,pass\n", ("--threshold", "1"), "has no threshold"),
         ("label,value\nlive,1\n", (), "no column 'score'"),
         ("path,score\na,1\n", (), "--labels"),

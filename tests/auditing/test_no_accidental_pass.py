@@ -42,22 +42,37 @@ def test_captures_that_the_vendor_was_fitted_on_count_and_cannot_pass():
 
 
 @pytest.mark.parametrize(
-    ("score", "columns", "verdict"),
+    ("score", "columns", "declined", "verdict"),
     [
-        (None, {}, "not_shown"),
-        ("NaN", {}, "not_shown"),
-        ("n/a", {"reason": "none"}, "not_shown"),
-        (None, {"reason": "no face found"}, "met"),
-        ("FACE_NOT_FOUND", {}, "met"),
-        ("0", {"error": "True"}, "not_shown"),
-        ("0", {"error": "timeout"}, "met"),
-        ("-1000", {}, "met"),
+        (None, {}, (), "not_shown"),
+        ("NaN", {}, (), "not_shown"),
+        ("n/a", {"reason": "none"}, (), "not_shown"),
+        (None, {"reason": "HTTP 503"}, "no face found", "not_shown"),
+        (None, {"reason": "not tested"}, (), "not_shown"),
+        (None, {"status": "TIMEOUT"}, (), "not_shown"),
+        (None, {"reason": "No face found"}, "no face found", "met"),
+        ("FACE_NOT_FOUND", {}, (), "not_shown"),
+        ("FACE_NOT_FOUND", {}, "FACE_NOT_FOUND", "met"),
+        ("0", {"error": "blurred"}, "blurred", "met"),
+        ("-1000", {}, (), "not_shown"),
+        ("-1000", {}, -1000, "met"),
+        *((None, {"code": code}, (), "met") for code in ("too_dark", "no_face", "no_finger")),
+        *(
+            (None, {"code": code}, (), "not_shown")
+            for code in ("unreadable", "over_limit", "bad_box", "no_score", "timeout")
+        ),
     ],
 )
-def test_an_unanswered_attack_may_have_got_in_unless_there_is_a_reason(score, columns, verdict):
+def test_an_unanswered_attack_may_have_got_in_unless_it_was_declined(
+    score, columns, declined, verdict
+):
     table = people(LIVE, STOPPED, rows("print", *[score] * 20, **columns))
-    audit = padlab.audit(table, failure_code=-1000, **LIMIT)
+    audit = padlab.audit(table, failure_code=-1000, declined=declined, **LIMIT)
     assert (audit.overall.apnrr.errors, audit.verdict) == (20, verdict)
+    assert str(audit.overall.apcer_pooled) == "0% (0/80)"
+    assert str(audit.requirements[0].rate) == (
+        "0% (0/80)" if verdict == "met" else "20.0% (20/100)"
+    )
 
 
 def test_an_error_code_of_zero_is_no_error_as_pandas_writes_it():

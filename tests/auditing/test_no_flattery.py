@@ -130,7 +130,7 @@ def test_an_error_is_a_non_response(column, fine, failed):
 def test_a_third_kind_of_decision_is_asked_about():
     rows = ["print,0.9,pass", "print,0.1,fail", "print,0,E42"]
     command = ("audit", write("s.csv", "label,score,decision", rows), "--threshold", "0.5")
-    assert "row 4: decision 'E42'" in refusal(*command)
+    assert "'E42', first in row 4" in refusal(*command)
     assert rates(as_json(*command, "--failure-code", "E42"), "apnrr") == [(1, 3)]
 
 
@@ -180,7 +180,7 @@ def test_a_detector_with_group_thresholds_is_judged_by_them():
     assert [rates(own, "misclassified") for own in found] == [[(0, 40)]] * 4
     shared = as_json("audit", test, "--threshold", "0.5")
     assert rates(shared, "misclassified") == [(10, 40)]
-    assert "threshold for each group in the column processed_as" in shared["warnings"][0]
+    assert "threshold for each group in the column processed_as" in " ".join(shared["warnings"])
 
 
 @pytest.mark.parametrize(

@@ -44,7 +44,7 @@ def test_confidence_in_the_winning_class_gives_no_curve(threshold):
     table = pl.DataFrame({"label": LABELS, **answers})
     audit = padlab.audit(table, columns={"decision": "is_real"}, threshold=threshold)
     assert (counts(audit), audit.overall.curve) == ([(0, 2), (0, 2)], None)
-    with pytest.raises(PadlabError, match="'is_real' may hold the real decisions"):
+    with pytest.raises(PadlabError, match="If 'is_real' holds the decisions"):
         padlab.audit(table, threshold=0.5)
 
 
@@ -62,7 +62,7 @@ def test_any_words_can_be_decisions():
         {"label": [*LABELS, "live"], "decision": ["GRÜN", "rot", "grün", "rot", "?!"]}
     )
     words = {"grün": "bona_fide", "rot": "attack"}
-    with pytest.raises(PadlabError, match=r"'\?!' is not a decision.*decision_values"):
+    with pytest.raises(PadlabError, match=r"holds '\?!'.*decision_values"):
         padlab.audit(table, decision_values=words)
     audit = padlab.audit(table, decision_values=words | {"?!": "no_decision"})
     assert (counts(audit), audit.overall.bpnrr.errors) == ([(1, 2), (1, 2)], 1)
@@ -148,7 +148,7 @@ def test_an_error_beside_a_real_answer_is_asked_about(answer):
         **{k: pl.lit(v) for k, v in answer.items()}
     )
     table = people(STOPPED, warned)
-    with pytest.raises(PadlabError, match="'W12' reports a failure, but the row also has"):
+    with pytest.raises(PadlabError, match="error_code=W12"):
         padlab.audit(table, **LIMIT)
     assert padlab.audit(table, ignore_columns="error_code", **LIMIT).verdict == "not_met"
     assert padlab.audit(table, failure_code="W12", **LIMIT).overall.apnrr.errors == 20

@@ -75,7 +75,9 @@ def test_what_was_not_tested_is_never_met():
     assert judged(live(), require="apcer=0.05") == {"overall": "no_captures"}
     assert set(judged(attacks(tone="dark"), require="bpcer=0.1").values()) == {"no_captures"}
     silent = stacked(GOOD, attacks(0, 0, "wig", silent=100))
-    assert judged(silent)["attack_type=wig"] == "no_answers"
+    assert judged(silent)["attack_type=wig"] == "attacks_left_out"
+    declined = silent.with_columns(code=pl.when(attack_type="wig").then(pl.lit("no_face")))
+    assert judged(declined)["attack_type=wig"] == "no_answers"
     assert judged(GOOD.with_columns(tone=pl.lit("N/A")))["tone=unknown"] == "no_captures"
 
 
@@ -91,7 +93,7 @@ def test_optimistic_figures_can_fail_but_never_pass():
     assert set(judged(GOOD, dev=stacked(others, GOOD[0]), **on_test).values()) == {
         "threshold_from_test"
     }
-    mixed = padlab.audit(GOOD, threshold=0.5, require=BOTH).with_people_warning("Mixed.")
+    mixed = padlab.audit(GOOD, threshold=0.5, by="tone", require=BOTH).with_people_warning("Mixed.")
     assert {j.reason for j in mixed.requirements} == {"people_not_apart"}
     assert judged(stacked(live(40), attacks(40)), **on_test)["overall"] == "not_met"
 
@@ -111,14 +113,15 @@ def test_leaving_out_the_attacks_that_got_in_meets_nothing():
     kept = table.filter((pl.col("label") == "bona_fide") | (pl.col("score") < 0.5))
     found = judged(kept["path", "score"], labels=table.drop("score"), key="path")
     assert found["attack_type=print"] == "attacks_left_out"
-    declined = stacked(live(), attacks(silent=30)).with_columns(reason=pl.lit("no face found"))
-    assert judged(declined)["attack_type=print"] == "met"
+    reason = pl.when(pl.col("score").is_null()).then(pl.lit("no face found"))
+    declined = stacked(live(), attacks(silent=30)).with_columns(reason=reason)
+    assert judged(declined, declined="no face found")["attack_type=print"] == "met"
 
 
 def test_a_comparison_judges_each_detector(tmp_path):
     lax = GOOD.with_columns(score=pl.when(attack_type="mask").then(0.9).otherwise("score"))
     paths = saved(GOOD, tmp_path / "good.csv"), saved(lax, tmp_path / "lax.csv")
-    outcome = command("compare", *paths, *OPTIONS, "--json")
+    outcome = command("compare", *paths, *OPTIONS, "--by", "tone", "--json")
     figures = json.loads(outcome.out)
     assert (outcome.code, figures["verdict"]) == (3, "not_met")
     assert [d["verdict"] for d in figures["detectors"].values()] == ["met", "not_met"]

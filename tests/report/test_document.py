@@ -56,6 +56,7 @@ def test_the_first_page_gives_each_real_detectors_verdict_and_worst_attack(tmp_p
         stem = SHARED / "scores" / name
         options += [f"{stem}-test.csv", "--dev", f"{stem}-dev.csv", "--name", name]
     options += ["--by", "skin_tone", "--by", "sex", "--pdf", tmp_path / "a.pdf"]
+    options += ["--ignore-column", "device"]
     assert command("compare", *options, "--require", "apcer=5%", "--require", "bpcer=10%").code == 3
     first = texts(tmp_path / "a.pdf")[0]
     for name, let_in in zip(names, (28, 30), strict=True):

@@ -122,7 +122,7 @@ def test_an_attack_type_is_called_an_attack_once():
 def test_an_unproven_limit_says_what_was_measured_and_what_to_collect():
     table = stacked(live(0, 99, "dark"), live(0, 10, "olive"), attacks(0, 10, "laptop_video"))
     audit = padlab.audit(table, threshold=0.5, by="tone", require=["apcer=0.1", "bpcer=0.1"])
-    _, (_, apcer), (_, bpcer) = answers({"": audit})[-1].lines
+    _, (_, apcer), (_, bpcer), _ = answers({"": audit})[-1].lines
     assert apcer == (
         "Laptop video attacks got in 0% of the time (0 of 10), which is within the limit of 10%. "
         "That is not proven, because too few people were tested. To settle it, collect laptop "

@@ -14,9 +14,12 @@ QUICK = ("--model", "lbp", "--roi", "none", "--by", "tone")
 
 def test_a_run_is_judged_and_keeps_its_requirements(manifest, tmp_path):
     out, pdf = tmp_path / "run", tmp_path / "run" / "signed.pdf"
-    outcome = command("run", manifest, "--out", out, *QUICK, "--require", "apcer=5%", "--pdf", pdf)
+    limit = ("--require", "apcer=5%", "--ignore-column", "device")
+    outcome = command("run", manifest, "--out", out, *QUICK, *limit, "--pdf", pdf)
     assert outcome.code == 4
-    assert "Not shown, so no pass." in outcome.out
+    assert "Not shown, so no pass." in outcome.out and "Ignored columns: device" in " ".join(
+        outcome.out.split()
+    )
     stored = json.loads((out / "audit.json").read_text())["requirements"]
     assert [r["scope"] for r in stored] == ["attack_type=print", "attack_type=replay"]
     assert padlab.Run.load(out).audit.to_dict()["requirements"] == stored
@@ -28,6 +31,8 @@ def test_a_run_is_judged_and_keeps_its_requirements(manifest, tmp_path):
 def test_a_mistake_is_refused_before_training(manifest, tmp_path):
     run = ("run", manifest, "--out", tmp_path / "run", *QUICK)
     assert "--require takes" in refusal(*run, "--require", "apcer=5")
+    assert "add: --by device" in refusal(*run, "--require", "apcer=5%")
+    assert "'room', which no table has" in refusal(*run, "--ignore-column", "room")
     assert ".pdf" in refusal(*run, "--pdf", tmp_path)
     assert "Add --pdf" in refusal(*run, "--title", "Door")
     assert not (tmp_path / "run").exists()

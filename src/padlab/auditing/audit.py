@@ -2,14 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 
-from padlab.auditing.deciding import with_rule
-from padlab.auditing.figures import audit_selection
-from padlab.auditing.people import OnePersonPer, with_stated_people
+from padlab.auditing.counting import audit_selection
+from padlab.auditing.reading.answers import Words
+from padlab.auditing.reading.choosing import narrowed, read_selection, require_all_used
+from padlab.auditing.reading.deciding import with_rule
+from padlab.auditing.reading.declarations import column_questions
+from padlab.auditing.reading.people import OnePersonPer, with_stated_people
+from padlab.auditing.reading.questions import ask
+from padlab.auditing.reading.score_tables import ScoreTableOptions, TwoLists, sign_of
 from padlab.auditing.result import AuditFigures
 from padlab.auditing.rows import VideoScore
 from padlab.auditing.rules import DecisionRule, parse_point
-from padlab.auditing.score_tables import ScoreTableOptions, TwoLists, sign_of
-from padlab.auditing.selection import narrowed, require_all_used, select_rows
 from padlab.metrics.requirements import Rule, parse_requirements
 from padlab.metrics.verdicts import DEFAULT_MARGIN
 from padlab.support.errors import PadlabError
@@ -38,6 +41,7 @@ def audit(
     attack_label: OneOrMore = None,
     attack_scores: TableSource | None = None,
     failure_code: OneOrMore = None,
+    declined: OneOrMore = None,
     where: Where = None,
     one_person_per: OnePersonPer | None = None,
     encoding: str | None = None,
@@ -83,9 +87,10 @@ def audit(
     merge : str or list of str, default=None
         Values of a column in `by` to join into one group, such as "age=60s,70s".
     require : str, list of str or mapping, default=None
-        Upper limits, such as "apcer=0.05" or {"bpcer": 0.1}. An APCER limit must hold for each
-        attack type. A BPCER limit must hold overall and in each group, and counts a non-response
-        as an error.
+        Upper limits on "apcer", "bpcer", "apnrr" or "bpnrr", such as "apcer=0.05" or
+        {"bpcer": 0.1}. An APCER limit must hold for each attack type, and "apcer.mask=0.15"
+        replaces it for one. A BPCER limit must hold overall and in each group, and counts a
+        non-response as an error. With limits, every column and word needs a declared meaning.
     higher_is : {"bona_fide", "attack"}, default="bona_fide"
         What a higher score means. Scores that look reversed get a warning, and are never flipped.
     margin : float, default=0.01
@@ -110,6 +115,9 @@ def audit(
     failure_code : str, number or list of them, default=None
         What marks a non-response: a score such as -1000, a word, or "COLUMN=WORD". "none" says
         that every number is a real score.
+    declined : str or list of str, default=None
+        The reasons for which the product declines a capture, and so stops an attack. Under an
+        APCER limit, any other attack with no answer counts as accepted.
     where : mapping or list of str, default=None
         Keeps only the test rows with these values, as in {"device": "a"} or ["device=a"]. Dev is
         not filtered, so a threshold from it does not change.
@@ -123,7 +131,8 @@ def audit(
         What must be within a limit of `require`: the whole 95% confidence interval, or only the
         observed rate. A limit of 0 needs "observed".
     decision_values : mapping of str to str, default=None
-        Maps the detector's own words for its decisions to "bona_fide", "attack" or "no_decision".
+        Maps the detector's own words for its decisions to "bona_fide", "attack" or "no_decision",
+        and a status that leaves the answer standing to "answered".
     ignore_columns : str or list of str, default=None
         Columns that are irrelevant to the test. padlab neither uses them nor asks about them, and
         the report records that they were ignored.
@@ -191,19 +200,20 @@ def audit(
         words=words,
         labels=labels,
         key=key,
-        failure_codes=as_names(failure_code),
+        answers=Words(
+            as_names(failure_code), as_names(declined), decision_values or {}, bool(required)
+        ),
         encoding=encoding,
-        decision_values=decision_values or {},
         ignored=as_names(ignore_columns),
         excluded=as_names(exclude),
         matching_names=matching_names,
     )
     source = scores if attack_scores is None else TwoLists(scores, attack_scores)
-    selection = narrowed(
-        select_rows(source, dev, reading, deciding.sign, on_dev=on_dev), as_conditions(where)
-    )
-    selection = with_stated_people(selection, one_person_per)
+    selection, questions = read_selection(source, dev, reading, deciding.sign, on_dev=on_dev)
+    selection = with_stated_people(narrowed(selection, as_conditions(where)), one_person_per)
     require_all_used([selection], reading)
+    questions += column_questions(selection, by, group_column, has_limits=bool(required))
+    ask(selection.test.name, questions)
     selection, deciding = with_rule(
         selection, deciding, dev_given=dev is not None, has_limits=bool(required)
     )

@@ -33,6 +33,7 @@ LEFT_OUT = {
     "dev_unlabelled": "Dev rows left out because the labels do not list them: {:,}.",
     "unscored": "Labelled captures that have no row of scores, and count as non-responses: {:,}.",
     "repeated": "Rows left out because they repeat an earlier row: {:,}.",
+    "resent": "Failed calls left out because the capture was sent again: {:,}.",
     "dev_repeated": "Dev rows left out because they repeat an earlier row: {:,}.",
     "dev_tested": "Dev rows left out because they are test rows too, with the same scores: {:,}.",
     "where": "Test rows left out by the tester's filter: {:,}.",
@@ -49,9 +50,7 @@ _LEFT_OUT_ADVICE = {
 
 def upside_down(overall: Summary, dev: Summary | None, rule: DecisionRule) -> Iterator[str]:
     other = "attack" if rule.sign > 0 else "bona_fide"
-    advice = f"If a higher score means {other}, pass --higher-is {other}; if not, check the labels."
-    if rule.is_padlabs:
-        advice = "Check the labels."
+    advice = f"Check the labels. If a higher score means {other}, audit with --higher-is {other}."
     for name, summary in (("test", overall), ("dev", dev)):
         if summary and summary.auc and summary.auc.value < 0.5 - 1e-9:
             yield DetailedWarning(

@@ -12,16 +12,19 @@ import numpy as np
 import polars as pl
 
 from padlab.auditing.columns import code_units
-from padlab.auditing.deciding import with_rule
-from padlab.auditing.figures import audit_selection
+from padlab.auditing.counting import audit_selection
 from padlab.auditing.groups import NOT_ACCEPTED, attack_hypothesis, with_not_accepted
-from padlab.auditing.matching import match_rows
-from padlab.auditing.people import OnePersonPer, with_stated_people
+from padlab.auditing.reading.answers import Words
+from padlab.auditing.reading.choosing import narrowed, read_selection, require_all_used
+from padlab.auditing.reading.deciding import with_rule
+from padlab.auditing.reading.declarations import column_questions
+from padlab.auditing.reading.matching import match_rows
+from padlab.auditing.reading.people import OnePersonPer, with_stated_people
+from padlab.auditing.reading.questions import ask
+from padlab.auditing.reading.score_tables import ScoreTableOptions, sign_of
 from padlab.auditing.result import AuditFigures
 from padlab.auditing.rows import code_attack_types, is_accepted
 from padlab.auditing.rules import DecisionRule, parse_point
-from padlab.auditing.score_tables import ScoreTableOptions, sign_of
-from padlab.auditing.selection import narrowed, require_all_used, select_rows
 from padlab.auditing.side_by_side import ComparisonFigures, McNemar, merge_warnings
 from padlab.metrics.differences import difference, mcnemar
 from padlab.metrics.intervals import ErrorCounts
@@ -98,6 +101,7 @@ def compare(
     bona_fide_label: OneOrMore = None,
     attack_label: OneOrMore = None,
     failure_code: OneOrMore = None,
+    declined: OneOrMore = None,
     where: Where = None,
     one_person_per: OnePersonPer | None = None,
     encoding: str | None = None,
@@ -121,59 +125,23 @@ def compare(
     operating_point : str, default=None
         How to choose the threshold of each detector that has no fixed one: "eer", or a target such
         as "apcer=0.05". By default it is "eer", unless a table's own decisions are counted.
-    by : sequence of str, default=()
-        The columns whose groups get their own rates and are compared. "skin_tone+sex" crosses two
-        columns, and "auto" searches all the attributes for the slices with the most errors.
-    merge : str or list of str, default=None
-        Values of a column in `by` to join into one group, such as "age=60s,70s".
-    require : str, list of str or mapping, default=None
-        Upper limits, such as "apcer=0.05" or {"bpcer": 0.1}, on which each detector is judged as
-        in `audit`.
     baseline : str, default=None
         The name of the detector against which the others' gaps between groups are measured. By
         default it is the first.
-    margin : float, default=0.01
-        Two rates are "equivalent" if their difference is shown to be smaller than this. The
-        default is one percentage point.
-    labels : str, path or data frame, default=None
-        A manifest with the labels, subjects and attributes, for scores that lack them. It then
-        defines the test: a test capture that has no row of scores counts as a non-response.
     key : str, default=None
         The column that identifies a capture in every table. By default it is `path`. If the
         tables share no `path`, rows are matched by their position, with a warning.
     columns : mapping of str to str, default=None
         Maps padlab's column names to yours, such as {"score": "liveness"}, in each table that has
         the column.
-    bona_fide_label : str, number or list of them, default=None
-        Your labels for bona fide. Words such as "live" and "real" are recognised without this,
-        but the meaning of 0 and 1 is never guessed.
-    attack_label : str, number or list of them, default=None
-        Your labels for attacks. Each of them also becomes an attack type.
-    failure_code : str, number or list of them, default=None
-        What marks a non-response: a score such as -1000, a word, or "COLUMN=WORD". "none" says
-        that every number is a real score.
-    where : mapping or list of str, default=None
-        Keeps only the test rows with these values, as in {"device": "a"} or ["device=a"]. Dev is
-        not filtered, so a threshold from it does not change.
-    one_person_per : {"row", "video"}, default=None
-        States that each row, or each video, with no subject shows a different person. Otherwise
-        verdicts that depend on such rows are withheld.
-    encoding : str, default=None
-        The encoding of text files that are not Unicode, such as "cp1252". By default it is
-        guessed, with a warning.
-    rule : {"interval", "observed"}, default="interval"
-        What must be within a limit of `require`: the whole 95% confidence interval, or only the
-        observed rate. A limit of 0 needs "observed".
-    decision_values : mapping of str to str, default=None
-        Maps the detector's own words for its decisions to "bona_fide", "attack" or "no_decision".
-    ignore_columns : str or list of str, default=None
-        Columns that are irrelevant to the test. padlab neither uses them nor asks about them, and
-        the report records that they were ignored.
-    exclude : str or list of str, default=None
-        Captures to leave out, by their path or `key`. Only those with the code `lab_failure`,
-        which means that your scoring function raised an exception, can be excluded.
-    matching_names : {"same-person", "different-people"}, default=None
-        Whether subjects such as "007" and "7" are one person. By default such names are refused.
+    by, merge, require, rule, margin : optional
+        What to measure and judge for each detector, as in `audit`.
+    labels, bona_fide_label, attack_label, where, exclude, encoding : optional
+        Which captures the test has, and how they are read, as in `audit`.
+    failure_code, declined, decision_values, ignore_columns : optional
+        What the tables' words and columns mean, as in `audit`.
+    one_person_per, matching_names : optional
+        Who the people are, as in `audit`.
 
     Returns
     -------
@@ -210,29 +178,34 @@ def compare(
         words=words,
         labels=labels,
         key=key,
-        failure_codes=as_names(failure_code),
+        answers=Words(
+            as_names(failure_code), as_names(declined), decision_values or {}, bool(required)
+        ),
         encoding=encoding,
-        decision_values=decision_values or {},
         ignored=as_names(ignore_columns),
         excluded=as_names(exclude),
         matching_names=matching_names,
     )
     readings = _readings(candidates, reading)
-    rules, selections = {}, {}
+    rules, selections, questions = {}, {}, []
     for name, c in candidates.items():
         sign, by_group = sign_of(c.higher_is), c.group_thresholds or {}
         rules[name] = DecisionRule(sign, c.threshold, point, by_group, c.group_column)
-        selections[name] = select_rows(c.scores, c.dev, readings[name], sign, on_dev=False)
+        selections[name], asked = read_selection(c.scores, c.dev, readings[name], sign)
+        questions += asked
     matched, warnings = match_rows(list(selections.values()), key)
     for (name, whole), table in zip(selections.items(), matched, strict=True):
         unmatched = _rows_read(whole.test) - _rows_read(table)
         shared = replace(whole, test=table, left_out=whole.left_out | {"unmatched": unmatched})
         shared = with_stated_people(narrowed(shared, as_conditions(where)), one_person_per)
-        dev_given = candidates[name].dev is not None
-        selections[name], rules[name] = with_rule(
-            shared, rules[name], dev_given=dev_given, has_limits=bool(required)
-        )
+        column, selections[name] = rules[name].group_column, shared
+        questions += column_questions(shared, by, column, has_limits=bool(required))
     require_all_used(selections.values(), reading)
+    ask("A table", questions)
+    for name, c in candidates.items():
+        selections[name], rules[name] = with_rule(
+            selections[name], rules[name], dev_given=c.dev is not None, has_limits=bool(required)
+        )
     if point and all(
         rules[n].threshold is not None or s.decisions_only for n, s in selections.items()
     ):

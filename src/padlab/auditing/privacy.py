@@ -4,15 +4,20 @@ from collections.abc import Collection
 
 import polars as pl
 
-from padlab.auditing.deciding import own_groups
-from padlab.auditing.rules import DecisionRule
+from padlab.auditing.requirements import RequirementResult
+from padlab.auditing.rules import DecisionRule, own_groups
 from padlab.auditing.search import Search
 from padlab.auditing.selection import Selection
+from padlab.tables.columns import INSTRUMENT
 from padlab.tables.sharing import personal_columns, personal_values
 
 
 def personal_in_report(
-    selection: Selection, rule: DecisionRule, grouped: Collection[str], search: Search | None
+    selection: Selection,
+    rule: DecisionRule,
+    grouped: Collection[str],
+    search: Search | None,
+    results: Collection[RequirementResult],
 ) -> list[str]:
     """List the columns whose personal values a report prints. `tables.sharing` has the rule.
 
@@ -35,6 +40,9 @@ def personal_in_report(
         for own in (*shown.conditions, *(held.goes_with for held in shown.held_fixed)):
             if not own.is_range and own.value in personal_values(test, own.column):
                 found.append(own.column)
+    named = {value for own in results for column, value in own.part if column == INSTRUMENT}
+    if named and named & personal_values(test, INSTRUMENT):
+        found.append(INSTRUMENT)
     if selection.excluded:
         found.append(selection.key or "path")
     return sorted(set(found))

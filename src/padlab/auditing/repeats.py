@@ -5,12 +5,14 @@ import polars as pl
 
 from padlab.support.options import option
 from padlab.tables.columns import (
+    ATTEMPT,
     BOX_COLUMNS,
     CONDITION,
     DATASET,
     FRAME,
     ROOT,
     SEVERITY,
+    TRANSACTION,
     is_given,
     visible_columns,
 )
@@ -43,32 +45,53 @@ def capture_columns(frame: pl.DataFrame, key: str | None = None) -> list[str]:
     return [name for name in dict.fromkeys(columns) if name]
 
 
-def without_repeats(table: Table, key: str | None, *, strict: bool) -> Table:
-    """Drop exact duplicates of earlier rows. With `strict`, refuse a capture whose rows differ."""
-    columns = capture_columns(table.frame, key)
+def _repeating_columns(frame: pl.DataFrame, key: str | None) -> list[str]:
+    """List the columns that identify a capture, or none if no name occurs twice."""
+    columns = capture_columns(frame, key)
     # Hashes are counted faster than text, and most tables repeat no name.
-    if not columns or table.frame[columns[0]].hash().n_unique() == table.frame.height:
+    return columns if columns and frame[columns[0]].hash().n_unique() < frame.height else []
+
+
+def without_repeats(table: Table, key: str | None) -> Table:
+    """Drop exact duplicates of earlier rows."""
+    if not (columns := _repeating_columns(table.frame, key)):
         return table
-    name, named = columns[0], pl.col(columns[0]).is_not_null()
-    table = table.filter(pl.struct(visible_columns(table.frame)).is_first_distinct() | ~named)
-    if strict:
-        table.refuse(
-            named & ~pl.struct(columns).is_first_distinct(),
-            name,
-            "is repeated, and its rows differ. Keep one row for each capture. If the rows are "
-            "frames of a video, add a column 'frame' or pass "
-            f"{option('columns', {'video': name})}. If they are different captures with the same "
-            "name, give the column that tells them apart with "
-            f"{option('columns', {'dataset': 'YOUR_NAME'})}.",
-        )
-        # A bare file name may occur in the folders of both classes, but a whole path cannot.
-        place = [column for column in columns if column not in ("label", "attack_type")]
-        table.refuse(
-            pl.col(name).str.contains(r"[/\\]") & (pl.col("label").n_unique().over(place) > 1),
-            name,
-            "is listed both as bona fide and as an attack. Fix the label.",
-        )
-    return table
+    is_first = pl.struct(visible_columns(table.frame)).is_first_distinct()
+    return table.filter(is_first | pl.col(columns[0]).is_null())
+
+
+def without_resent(table: Table, key: str | None, has_failed: pl.Expr) -> Table:
+    """Drop the row of a failed call if the capture was sent again, so that it counts once."""
+    if not table.frame.select(has_failed.any()).item():
+        return table
+    if not (columns := _repeating_columns(table.frame, key)):
+        return table
+    capture = [*columns, *{TRANSACTION, ATTEMPT} & set(table.frame.columns)]
+    is_replaced = (~has_failed).any().over(capture) | ~pl.struct(capture).is_last_distinct()
+    return table.filter(~(has_failed & is_replaced) | pl.col(columns[0]).is_null())
+
+
+def refuse_conflicts(table: Table, key: str | None) -> None:
+    """Refuse a capture that has several different rows."""
+    if not (columns := _repeating_columns(table.frame, key)):
+        return
+    name = columns[0]
+    table.refuse(
+        pl.col(name).is_not_null() & ~pl.struct(columns).is_first_distinct(),
+        name,
+        "is repeated, and its rows differ. Keep one row for each capture. If the rows are "
+        "frames of a video, add a column 'frame' or pass "
+        f"{option('columns', {'video': name})}. If they are different captures with the same "
+        "name, give the column that tells them apart with "
+        f"{option('columns', {'dataset': 'YOUR_NAME'})}.",
+    )
+    # A bare file name may occur in the folders of both classes, but a whole path cannot.
+    place = [column for column in columns if column not in ("label", "attack_type")]
+    table.refuse(
+        pl.col(name).str.contains(r"[/\\]") & (pl.col("label").n_unique().over(place) > 1),
+        name,
+        "is listed both as bona fide and as an attack. Fix the label.",
+    )
 
 
 def also_tested(dev: Table, test: Table, key: str | None) -> pl.Series:

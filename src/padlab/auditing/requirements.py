@@ -1,14 +1,20 @@
-"""An audit's verdict on each requirement, for each attack type and each group."""
+"""Judging limits: at every level of a table, and in every part of it that a report shows."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Literal, TypeAlias
 
-from padlab.auditing.columns import UNKNOWN
-from padlab.auditing.groups import Grouping
-from padlab.auditing.summary import Summary
+import numpy as np
+
+from padlab.auditing.columns import UNKNOWN, Coded, code_groups, code_units
+from padlab.auditing.rows import code_attack_types, is_accepted
 from padlab.metrics.intervals import NO_RATE, BoundedRate, ErrorCounts
+from padlab.metrics.rates import Codes, Mask
 from padlab.metrics.requirements import Outcome, Requirement, subjects_to_settle
+from padlab.tables.columns import INSTRUMENT, is_given
+from padlab.tables.names import merge_spellings, value_key
+from padlab.tables.read import Table
 
 NotShownReason: TypeAlias = Literal[
     "no_captures",
@@ -19,26 +25,33 @@ NotShownReason: TypeAlias = Literal[
     "threshold_from_test",
     "seen_subjects",
     "attacks_left_out",
-    "unexplained_column",
     "few_subjects",
 ]
-"""These are the reasons for "not shown". Adding subjects is enough only for `few_subjects`."""
+"""The reasons for "not shown". Adding subjects is enough only for `few_subjects`."""
+
+Level: TypeAlias = Literal["capture", "video", "transaction"]
+Part: TypeAlias = tuple[tuple[str, str], ...]
+"""The columns and values of a group, an instrument or a slice. It is empty for the whole."""
+_MOST_PARTS = 100
 
 
 @dataclass(frozen=True)
 class RequirementResult:
     requirement: Requirement
-    column: str | None
-    """This and `value` name the scope, an attack type or a group. None means all the captures."""
-    value: str | None
+    level: Level
+    attack_type: str | None
+    part: Part
     rate: BoundedRate
     verdict: Outcome
     reason: NotShownReason | None = None
     more_subjects: int | None = None
+    unanswered: int = 0
+    """How many of the errors are attacks that got no answer, and were not declined."""
 
     @property
     def scope(self) -> str:
-        return "overall" if self.value is None else f"{self.column}={self.value}"
+        typed = [("attack_type", self.attack_type)] if self.attack_type else []
+        return ", ".join(f"{column}={value}" for column, value in (*typed, *self.part)) or "overall"
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -46,81 +59,183 @@ class RequirementResult:
             "limit": self.requirement.limit,
             "rule": self.requirement.rule,
             "scope": self.scope,
+            "level": self.level,
             "verdict": self.verdict,
             "more_subjects": self.more_subjects,
             "reason": self.reason,
+            "unanswered": self.unanswered,
             **self.rate.to_dict(),
         }
 
+    def barred_by(self, reason: NotShownReason | None) -> "RequirementResult":
+        """Withhold a "met" for a flaw that makes the figures optimistic. A failure stands."""
+        if reason and (self.verdict == "met" or self.reason == "few_subjects"):
+            return replace(self, verdict="not_shown", reason=reason)
+        return self
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """What became of each capture, video or transaction of a test."""
+
+    level: Level
+    table: Table
+    threshold: float
+    groupings: Mapping[str, Sequence[str]]
+    slices: Mapping[str, Part]
+    """Each slice's true-or-false column, with its conditions."""
+
+    @cached_property
+    def units(self) -> Codes:
+        return code_units(self.table.frame)
+
+    @cached_property
+    def types(self) -> Coded:
+        return code_attack_types(self.table)
+
+    @cached_property
+    def answered(self) -> Mask:
+        return self.table.frame["score"].is_not_nan().to_numpy()
+
+    @cached_property
+    def accepted(self) -> Mask:
+        return self.table.frame.select(is_accepted(self.threshold)).to_series().to_numpy()
+
+    @cached_property
+    def groups(self) -> dict[str, Coded]:
+        return {name: code_groups(self.table, own) for name, own in self.groupings.items()}
+
+    def of_type(self, kind: str | None) -> Mask:
+        """Select the attacks of one type, or the bona fide captures for None."""
+        return np.asarray(self.types.codes == (self.types.names.index(kind) if kind else -1))
+
+    def parts_over(self, rows: Mask, wrong: Mask, limit: float) -> Iterator[tuple[Part, Mask]]:
+        """Yield each group, instrument and slice in which the counted rate is over the limit."""
+        frame, parts = self.table.frame, dict(self.groups)
+        if is_given(frame, INSTRUMENT) and INSTRUMENT not in parts:
+            cells = merge_spellings(frame[[INSTRUMENT]], [INSTRUMENT])[INSTRUMENT].fill_null(
+                UNKNOWN
+            )
+            names, places = np.unique(cells.to_numpy(), return_inverse=True)
+            parts[INSTRUMENT] = Coded(tuple(names), places)
+        for column, coded in parts.items():
+            places = coded.codes.astype(np.int64) + 1
+            errors, totals = (np.bincount(places, own) for own in (rows & wrong, rows))
+            over = np.flatnonzero((errors > limit * totals + 1e-9) & (totals < rows.sum()))
+            for place in over[np.argsort(-errors[over], kind="stable")][:_MOST_PARTS]:
+                yield ((column, (UNKNOWN, *coded.names)[place]),), rows & (places == place)
+        for column, conditions in self.slices.items():
+            inside = rows & frame[column].fill_null(False).to_numpy()
+            if (inside & wrong).sum() > limit * inside.sum() + 1e-9:
+                yield conditions, inside
+
+    def judged(
+        self, required: Requirement, kind: str | None, part: Part, rows: Mask, wrong: Mask
+    ) -> RequirementResult:
+        counts = ErrorCounts.of(self.units[rows], wrong[rows])
+        rate = counts.rate()
+        scope = required, self.level, kind, part, rate
+        if not rate.total:
+            return RequirementResult(*scope, "not_shown", "no_captures")
+        if rate.unnamed_units and required.rule == "interval":
+            # "Not met" must hold even if every row with no subject is counted as correct.
+            known = rows & (self.units >= 0)
+            named = ErrorCounts.of(self.units[known], wrong[known]).rate()
+            if min(rate.low, named.low * named.total / rate.total) > required.limit:
+                return RequirementResult(*scope, "not_met")
+            return RequirementResult(*scope, "not_shown", "no_subjects")
+        if (outcome := required.outcome(rate)) != "not_shown":
+            return RequirementResult(*scope, outcome)
+        more = subjects_to_settle(counts, required.limit)
+        return RequirementResult(*scope, "not_shown", "few_subjects", more)
+
 
 def judge_requirements(
-    required: Sequence[Requirement],
-    overall: Summary,
-    groups: Mapping[str, Grouping],
-    leakage_reason: NotShownReason | None,
-    unexplained_types: Collection[str],
+    required: Sequence[Requirement], levels: Sequence[Outcomes], presumed: Sequence[Outcomes]
 ) -> Iterator[RequirementResult]:
-    """Yield a result for each requirement in each of its scopes.
+    """Yield a result for each limit wherever it must be shown to hold, and for each part over it.
 
-    A `leakage_reason` means that the figures are optimistic. A requirement can then be "not met" or
-    "not shown", but never "met".
+    `levels` runs from the lowest level to the highest. `presumed` has the same levels, with each
+    attack that was neither answered nor declined counted as accepted.
     """
-    for requirement in required:
-        if requirement.metric == "bpcer":
-            for column, value, summary in _groups(overall, groups):
-                refused = summary.presentations.bona_fide.failures
-                yield _judged(requirement, column, value, refused, leakage_reason)
-            for column in (column for column, grouping in groups.items() if not grouping.known):
-                yield _untested(requirement, column, UNKNOWN)
+    for own in required:
+        if own.metric == "bpcer":
+            yield from _bona_fide(own, levels[-1])
             continue
-        if not overall.presentations.by_type:
-            yield _untested(requirement, None, None)
-        for kind, trials in overall.presentations.by_type.items():
-            obstacle = leakage_reason
-            # An attack that the detector declined to judge did not get in. An attack with no row,
-            # or with a blank score and no reason, may have got in.
-            if kind in unexplained_types and requirement.outcome(trials.failures.rate()) != "met":
-                obstacle = obstacle or "attacks_left_out"
-            yield _judged(requirement, "attack_type", kind, trials.errors, obstacle)
+        for level, worst in zip(levels, presumed, strict=True):
+            if own.metric == "apcer":
+                yield from _attacks(own, required, level, worst)
+            else:
+                yield from _non_responses(own, level)
 
 
-def _groups(
-    overall: Summary, groups: Mapping[str, Grouping]
-) -> Iterator[tuple[str | None, str | None, Summary]]:
-    yield None, None, overall
-    for column, grouping in groups.items():
-        for name, summary in grouping.values.items():
-            # Rows with no group are a scope too, so that a blank cell cannot hide a group's errors.
-            if name != UNKNOWN or (grouping.known and summary.not_accepted.total):
-                yield column, name, summary
+def _bona_fide(required: Requirement, level: Outcomes) -> Iterator[RequirementResult]:
+    live, refused = level.of_type(None), ~level.accepted
+    yield level.judged(required, None, (), live, refused)
+    for column, coded in level.groups.items():
+        if not coded.names:
+            yield level.judged(required, None, ((column, UNKNOWN),), np.zeros_like(live), refused)
+        # Rows with no group are judged too, so that a blank cell cannot hide a group's errors.
+        for code, name in [*enumerate(coded.names), (-1, UNKNOWN)] if coded.names else ():
+            if (rows := live & (coded.codes == code)).any():
+                yield level.judged(required, None, ((column, name),), rows, refused)
+    others = replace(level, groupings={})
+    for part, rows in others.parts_over(live, refused, required.limit):
+        yield level.judged(required, None, part, rows, refused)
 
 
-def _untested(requirement: Requirement, column: str | None, value: str | None) -> RequirementResult:
-    return RequirementResult(requirement, column, value, NO_RATE, "not_shown", "no_captures")
+def _attacks(
+    required: Requirement, every: Sequence[Requirement], level: Outcomes, presumed: Outcomes
+) -> Iterator[RequirementResult]:
+    named = {value_key(own.attack_type) for own in every if own.attack_type}
+    kinds = [kind for kind in level.types.names if level.of_type(kind).any()]
+    if required.attack_type:
+        kinds = [kind for kind in kinds if value_key(kind) == value_key(required.attack_type)]
+    else:
+        kinds = [kind for kind in kinds if value_key(kind) not in named]
+    if (
+        not kinds
+        and level.level == "capture"
+        and (required.attack_type or level.of_type(None).all())
+    ):
+        scope = required, level.level, required.attack_type, ()
+        yield RequirementResult(*scope, NO_RATE, "not_shown", "no_captures")
+    for kind in kinds:
+        counted, worst = (_of_attack_type(required, kind, own) for own in (level, presumed))
+        for part, result in worst.items():
+            known = counted.get(part)
+            unanswered = result.rate.errors - (known.rate.errors if known else 0)
+            if known and (known.verdict == "not_met" or not unanswered):
+                yield known
+            elif result.verdict == "met":
+                yield replace(result, unanswered=unanswered)
+            else:  # Attacks that may have got in prove no failure.
+                yield replace(
+                    result,
+                    verdict="not_shown",
+                    reason="attacks_left_out",
+                    more_subjects=None,
+                    unanswered=unanswered,
+                )
+        yield from (result for part, result in counted.items() if part not in worst)
 
 
-def _judged(
-    requirement: Requirement,
-    column: str | None,
-    value: str | None,
-    counts: ErrorCounts,
-    obstacle: NotShownReason | None,
-) -> RequirementResult:
-    rate, limit = counts.rate(), requirement.limit
-    scope = (requirement, column, value, rate)
-    if not rate.total:
-        return RequirementResult(
-            *scope, "not_shown", "no_answers" if counts.units.size else "no_captures"
-        )
-    if rate.unnamed_units and requirement.rule == "interval":
-        # "Not met" must hold even if every row with no subject is counted as correct.
-        known = counts.units >= 0
-        named = ErrorCounts(counts.units[known], counts.errors[known], counts.totals[known]).rate()
-        if min(rate.low, named.low * named.total / rate.total) > limit:
-            return RequirementResult(*scope, "not_met")
-        return RequirementResult(*scope, "not_shown", "no_subjects")
-    outcome = requirement.outcome(rate)
-    if outcome == "not_met" or (outcome == "met" and not obstacle):
-        return RequirementResult(*scope, outcome)
-    more = subjects_to_settle(counts, limit) if outcome == "not_shown" else None
-    return RequirementResult(*scope, "not_shown", obstacle or "few_subjects", more)
+def _of_attack_type(
+    required: Requirement, kind: str, level: Outcomes
+) -> dict[Part, RequirementResult]:
+    rows, wrong = level.of_type(kind) & level.answered, level.accepted
+    whole = level.judged(required, kind, (), rows, wrong)
+    results: dict[Part, RequirementResult] = {
+        (): whole if rows.any() else replace(whole, reason="no_answers")
+    }
+    parts = level.parts_over(rows, wrong, required.limit)
+    return results | {part: level.judged(required, kind, part, own, wrong) for part, own in parts}
+
+
+def _non_responses(required: Requirement, level: Outcomes) -> Iterator[RequirementResult]:
+    is_live, silent = required.metric == "bpnrr", ~level.answered
+    rows = level.of_type(None) == is_live
+    yield level.judged(required, None, (), rows, silent)
+    by_type = replace(level, groupings={"attack_type": ["attack_type"], **level.groupings})
+    for part, own in by_type.parts_over(rows, silent, required.limit):
+        yield level.judged(required, None, part, own, silent)

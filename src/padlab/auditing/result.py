@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any, Literal, Self, TypeAlias
 
 import polars as pl
@@ -10,7 +9,7 @@ import polars as pl
 from padlab.auditing import cautions
 from padlab.auditing.all_figures import all_figures
 from padlab.auditing.groups import Grouping
-from padlab.auditing.requirements import NotShownReason, RequirementResult, judge_requirements
+from padlab.auditing.requirements import RequirementResult
 from padlab.auditing.rows import VideoScore
 from padlab.auditing.rules import DecisionRule
 from padlab.auditing.search import Search
@@ -87,15 +86,19 @@ class AuditFigures:
     caveats: Sequence[str] = ()
     """The warnings that change what every figure means, and so come before the figures."""
     required: Sequence[Requirement] = ()
-    leakage_reason: NotShownReason | None = None
-    """If this is set, the figures are optimistic for this reason, and no requirement can be met."""
-    unexplained_types: Sequence[str] = ()
-    """These attack types have a non-response for which no reason is given."""
+    requirements: Sequence[RequirementResult] = ()
+    """The result of each limit wherever it must be shown to hold, and in each part that is over."""
     shared_rows: Sequence[Mapping[str, object]] = ()
     transactions: Transactions | None = None
     read_as: Mapping[str, str] = field(default_factory=dict)
     """This maps each header in the user's tables to the role that padlab gave the column."""
+    declared_words: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """The words that the user declared, under their meanings."""
     non_responses: Sequence[NonResponses] = ()
+    instruments: Mapping[str, int] = field(default_factory=dict)
+    """How many different instruments each attack type had, if the table names them."""
+    seconds: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
+    """Each class's processing times, if the table has them."""
     search: Search | None = None
     excluded: Sequence[str] = ()
     """These captures were left out because the laboratory could not get them scored."""
@@ -117,7 +120,7 @@ class AuditFigures:
             people_warning=warning,
             warnings=[warning, *self.warnings],
             caveats=[warning, *self.caveats],
-            leakage_reason="people_not_apart",
+            requirements=[own.barred_by("people_not_apart") for own in self.requirements],
         )
 
     def with_caveat(self, caveat: str | None) -> Self:
@@ -129,17 +132,6 @@ class AuditFigures:
     def notes(self) -> list[str]:
         """Return the warnings that are not among the `caveats`."""
         return [warning for warning in self.warnings if warning not in self.caveats]
-
-    @cached_property
-    def requirements(self) -> list[RequirementResult]:
-        """Return the results: APCER for each attack type, and BPCER overall and for each group."""
-        figures = (
-            self.judged.overall,
-            self.judged.groups,
-            self.leakage_reason,
-            self.unexplained_types,
-        )
-        return list(judge_requirements(self.required, *figures))
 
     @property
     def verdict(self) -> Outcome | None:
@@ -190,13 +182,16 @@ class AuditFigures:
             "per_transaction": self.transactions.to_dict() if self.transactions else None,
             "search": self.search.to_dict() if self.search else None,
             "read_as": dict(self.read_as),
+            "declared_words": dict(self.declared_words),
+            "instruments": dict(self.instruments),
+            "seconds": dict(self.seconds),
             "non_responses": [own.to_dict() for own in self.non_responses],
             "excluded": list(self.excluded),
         }
 
     def __eq__(self, other: object) -> bool:
         """Return whether two audits have the same figures, whatever their columns were called."""
-        headers = {"read_as": None}
+        headers = {"read_as": None, "declared_words": None}
         return (
             isinstance(other, AuditFigures)
             and self.to_dict() | headers == other.to_dict() | headers

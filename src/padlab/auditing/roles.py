@@ -1,50 +1,37 @@
 """What each column of the user's tables was read as."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 
-from padlab.auditing.answers import FAILURE_COLUMNS
-from padlab.auditing.repeats import NAMING_COLUMNS
-from padlab.auditing.score_tables import IGNORED
-from padlab.auditing.selection import Selection
+from padlab.auditing.repeats import NAMING_COLUMNS, capture_columns
+from padlab.auditing.selection import IGNORED, Selection
 from padlab.tables import columns
 
 NO_ROLE = "none"
-STATUS, SEARCHED = "status", "searched"
+STATUS_COLUMNS = ("code", "reason", "error_message", "error_code", "error", "status")
+"""These say why a capture has no answer, with the most specific first."""
 _OWN = {
     *columns.OPTIONAL,
     *columns.RESULTS,
-    *("path", columns.ROOT, columns.TRANSACTION, columns.ATTEMPT),
-    *(columns.SECONDS, columns.ANSWERED_AT, columns.WEIGHT),
+    *("path", columns.ROOT, columns.TRANSACTION, columns.ATTEMPT, columns.INSTRUMENT),
+    *(columns.SECONDS, columns.ANSWERED_AT, columns.WEIGHT, columns.MOMENTS),
 }
 
 
-def roles_of(
-    selection: Selection, grouped: Collection[str], searched: Collection[str]
-) -> dict[str, str]:
-    """Map each header to its role: one of padlab's column names, or a purpose such as "group"."""
-
-    def role(name: str) -> str:
-        if name.startswith(IGNORED):
-            return "ignored"
-        if name in _OWN:
-            return name
-        purposes = {
-            "key": (selection.key, *NAMING_COLUMNS),
-            "group": grouped,
-            "filter": selection.filters,
-            STATUS: FAILURE_COLUMNS,
-            SEARCHED: searched,
-        }
-        return next((purpose for purpose, names in purposes.items() if name in names), NO_ROLE)
-
-    return {typed: role(name) for typed, name in selection.headers.items()}
-
-
-def columns_read_as(selection: Selection, roles: Mapping[str, str], *wanted: str) -> dict[str, str]:
-    """Return the test table's columns that have one of the `wanted` roles, with their headers."""
-    present = selection.test.frame.columns
-    return {
-        name: typed
-        for typed, name in selection.headers.items()
-        if roles[typed] in wanted and name in present
+def role_of(
+    name: str, selection: Selection, grouped: Collection[str], searched: Collection[str] = ()
+) -> str:
+    """Return a column's role: one of padlab's column names, or a purpose such as "group"."""
+    frame = selection.test.frame
+    if name.startswith(IGNORED):
+        return "ignored"
+    if name in _OWN:
+        return name
+    is_key = name in (selection.key, *NAMING_COLUMNS)
+    purposes = {
+        "key": is_key and name in capture_columns(frame, selection.key)[:1],
+        "group": name in grouped,
+        "filter": name in selection.filters and frame[name].n_unique() == 1,
+        "status": name in selection.status_columns,
+        "searched": name in searched,
     }
+    return next((purpose for purpose, holds in purposes.items() if holds), NO_ROLE)

@@ -7,7 +7,6 @@ from typing import Literal, TypeAlias
 import numpy as np
 import polars as pl
 
-from padlab.auditing.answers import STATED_REASON
 from padlab.auditing.columns import (
     UNKNOWN,
     Coded,
@@ -18,9 +17,18 @@ from padlab.auditing.columns import (
     recordings,
 )
 from padlab.auditing.repeats import RECORDING_COLUMNS
+from padlab.auditing.selection import DECLINED, STATED_REASON
 from padlab.metrics.rates import Codes, Mask, Scores
 from padlab.metrics.trials import Presentations, Trials
-from padlab.tables.columns import ATTEMPT, ROW, SPLIT_UNIT, TRANSACTION, is_given
+from padlab.tables.columns import (
+    ATTEMPT,
+    INSTRUMENT,
+    MOMENTS,
+    ROW,
+    SPLIT_UNIT,
+    TRANSACTION,
+    is_given,
+)
 from padlab.tables.labels import ATTACK
 from padlab.tables.names import merge_spellings
 from padlab.tables.read import Table
@@ -138,11 +146,15 @@ def per_video(
     frame = table.frame
     if not is_given(frame, "video"):
         return None
+    if is_given(frame, MOMENTS):
+        moments = pl.col(MOMENTS).cast(pl.UInt16, strict=False).fill_null(1).clip(1)
+        frame = frame[frame.select(pl.int_range(pl.len()).repeat_by(moments).explode()).to_series()]
     identifying = ("video", SPLIT_UNIT, *RECORDING_COLUMNS, TRANSACTION, ATTEMPT)
     keys = [column for column in identifying if column in frame.columns]
     frame = merge_spellings(frame, set(keys) & set(RECORDING_COLUMNS))
     recording = pl.coalesce(pl.lit(recordings(frame)).cast(int), -pl.int_range(pl.len()))
-    attributes = {c for columns in groupings.values() for c in columns} - {*keys, "score"}
+    attributes = {c for columns in groupings.values() for c in columns}
+    attributes = (attributes | {INSTRUMENT} & set(frame.columns)) - {*keys, "score"}
     agreed = [pl.when(pl.col(c).n_unique() == 1).then(pl.col(c).first()) for c in attributes]
     # If the table's own decisions count, this picks the majority decision of the answered frames.
     middle = pl.col(OWN_THRESHOLD).filter(pl.col("score").is_not_nan()).quantile(0.5, "higher")
@@ -163,3 +175,21 @@ def _video_score(video_score: VideoScore) -> pl.Expr:
         return frames.sort().mean().clip(frames.min(), frames.max())
     # This is the median that a detector uses for a clip: see `clip_result`.
     return frames.sort(descending=True, nulls_last=True).get(pl.len() // 2)
+
+
+def is_pass_or_fail(table: Table, sign: float) -> bool:
+    scores = table.frame["score"]
+    return not scores.is_nan().all() and ((scores == 0) | (scores == sign) | scores.is_nan()).all()
+
+
+def with_presumed_attacks(table: Table, threshold: float) -> Table:
+    """Count as accepted each attack that was neither answered nor declined."""
+    score, frame = pl.col("score"), table.frame
+    opens = score.is_nan() & (pl.col("label") == ATTACK) & ~pl.col(DECLINED).fill_null(False)
+    if not (is_open := frame.select(opens).to_series()).any():
+        return table
+    highest = pl.max_horizontal(score.fill_nan(None).max(), threshold)
+    changed = [pl.when(is_open).then(highest).otherwise(score).alias("score")]
+    if OWN_THRESHOLD in frame.columns:
+        changed.append(pl.when(is_open).then(-np.inf).otherwise(OWN_THRESHOLD).alias(OWN_THRESHOLD))
+    return table.with_columns(*changed)

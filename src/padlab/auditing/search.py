@@ -1,7 +1,7 @@
 """`--by auto`: the slices of a test with the most errors, and what else could explain them."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import combinations, product
 from typing import Any, Literal
 
@@ -16,7 +16,7 @@ from padlab.metrics.differences import difference, on_common_mix
 from padlab.metrics.intervals import ALPHA, BoundedRate, ErrorCounts
 from padlab.metrics.rates import Codes, Mask
 from padlab.metrics.scan import scan
-from padlab.tables.labels import ATTACK, BONA_FIDE
+from padlab.tables.labels import BONA_FIDE
 from padlab.tables.read import Table
 
 FOUND_BELOW = 0.03
@@ -58,9 +58,15 @@ class Slice:
     found: bool
     """This is True if the gap is too wide to be chance, and every row names its subject."""
     held_fixed: Sequence[HeldFixed]
+    rows: Mask = field(repr=False, compare=False)
+    """Which rows of the whole test are in the slice."""
+
+    @property
+    def part(self) -> tuple[tuple[str, str], ...]:
+        return tuple((own.column, own.value) for own in self.conditions)
 
     def to_dict(self) -> dict[str, Any]:
-        return vars(self) | {
+        return {name: own for name, own in vars(self).items() if name != "rows"} | {
             "conditions": {own.column: own.value for own in self.conditions},
             "rate": self.rate.to_dict(),
             "rest": self.rest.to_dict(),
@@ -84,11 +90,11 @@ def search(table: Table, threshold: float, skipped: Sequence[str] = ()) -> Searc
 
     Attacks that got no answer are left out.
     """
-    live = table.filter(pl.col("label") == BONA_FIDE)
-    attacks = table.filter((pl.col("label") == ATTACK) & pl.col("score").is_not_nan())
+    live = table.frame["label"] == BONA_FIDE
+    attacks = ~live & table.frame["score"].is_not_nan()
     accepted = is_accepted(threshold)
     classes = [
-        _ClassRows.of(metric, rows, wrong, skipped)
+        _ClassRows.of(metric, table, rows, wrong, skipped)
         for metric, rows, wrong in ((NOT_ACCEPTED, live, ~accepted), ("apcer", attacks, accepted))
     ]
     names = dict.fromkeys(name for own in classes for name in own.attributes)
@@ -106,21 +112,23 @@ class _ClassRows:
     errors: Mask
     units: Codes
     attributes: Mapping[str, Attribute]
+    in_test: Mask
 
     @classmethod
-    def of(cls, metric: str, table: Table, wrong: pl.Expr, skipped: Sequence[str]) -> "_ClassRows":
+    def of(
+        cls, metric: str, table: Table, rows: pl.Series, wrong: pl.Expr, skipped: Sequence[str]
+    ) -> "_ClassRows":
+        table = table.filter(pl.lit(rows))
         attributes = {own.column: own for own in attributes_of(table, skipped)}
         errors = table.frame.select(wrong).to_series().to_numpy()
-        return cls(metric, errors, code_units(table.frame), attributes)
+        return cls(metric, errors, code_units(table.frame), attributes, rows.to_numpy())
 
     def rows_of(self, conditions: Sequence[SliceCondition]) -> Mask:
         masks = [self.attributes[own.column].rows_with(own) for own in conditions]
         return np.asarray(np.logical_and.reduce(masks))
 
     def counts(self, rows: Mask) -> ErrorCounts:
-        units, places = np.unique(self.units[rows], return_inverse=True)
-        errors, totals = np.bincount(places, self.errors[rows]), np.bincount(places)
-        return ErrorCounts(units, errors.astype(np.float64), totals.astype(np.float64))
+        return ErrorCounts.of(self.units[rows], self.errors[rows])
 
     def worst_slices(self, searches: int) -> tuple[int, list[Slice]]:
         """Return the number of slices tried, and the worst of them.
@@ -159,7 +167,9 @@ class _ClassRows:
             rates = self.counts(rows).rate(), self.counts(~rows).rate()
             found = bool(p < FOUND_BELOW and names_people)
             held = list(self._held_fixed(rows, columns)) if p < FOUND_BELOW else []
-            shown.append(Slice(self.metric, conditions, *rates, p, found, held))
+            in_test = self.in_test.copy()
+            in_test[self.in_test] = rows
+            shown.append(Slice(self.metric, conditions, *rates, p, found, held, in_test))
         return len(tried), shown
 
     def _scanned_rows(self) -> Codes:

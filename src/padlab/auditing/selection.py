@@ -1,50 +1,29 @@
-"""Which rows test a detector, and which may choose its threshold."""
+"""The validated rows from which counting starts: those that test a detector, and its dev rows."""
 
-from collections.abc import Collection, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 
 import polars as pl
 
-from padlab.auditing.answers import NO_CODES
 from padlab.auditing.columns import shared_subjects
 from padlab.auditing.repeats import also_tested, capture_columns, without_repeats
-from padlab.auditing.score_tables import (
-    IGNORED,
-    SEEN,
-    Labels,
-    ScoreTable,
-    ScoreTableOptions,
-    TwoLists,
-    read_labels,
-    read_rows,
-    read_scores,
-)
 from padlab.support.errors import PadlabError
 from padlab.support.options import option
-from padlab.tables.columns import (
-    FITTED,
-    FITTED_PERSON,
-    FOLD,
-    FRAME,
-    LAB_FAILURE,
-    ROW,
-    with_optional_columns,
-)
+from padlab.tables.columns import FITTED, FITTED_PERSON, FOLD, FRAME, ROW, is_given
 from padlab.tables.header import column_name
-from padlab.tables.names import with_one_name_each
-from padlab.tables.read import Table, TableSource
-from padlab.tables.values import find_column, rows_where
+from padlab.tables.read import Table
 
+STATED_REASON = "_stated_reason"
+"""The column with the detector's reason for a non-response. It is null if none was given."""
+DECLINED = "_declined"
+"""The column that is True if a non-response has a reason that is declared to stop an attack."""
 UNSCORED = "_unscored"
-"""This column is True for a labelled capture that has no row in the score table."""
+"""The column that is True for a labelled capture that has no row in the score table."""
+SEEN = "_seen"
+"""The column that is True if the scores say that the detector was fitted on a labelled capture."""
+IGNORED = "_ignored_"
+"""The prefix on the name of a column that is to be ignored."""
 
-_TOLERATED_OVERLAP = 0.02
-"""Dev may share this fraction of its rows with test before the shared rows are removed from it.
-
-Published protocols share a few captures, and an audit must reproduce their counts.
-"""
 _TESTED = pl.col("split").fill_null("test") == "test"
 _NOT_TRAINED = pl.col(FITTED).str.to_lowercase().ne_missing("train")
 _NOT_FITTED = _NOT_TRAINED & pl.col(FITTED).str.to_lowercase().ne_missing("dev")
@@ -52,17 +31,19 @@ _NOT_FITTED = _NOT_TRAINED & pl.col(FITTED).str.to_lowercase().ne_missing("dev")
 
 @dataclass(frozen=True)
 class Selection:
+    """Each table has `label`, `attack_type` and `score`, which is high for bona fide, or NaN."""
+
     test: Table
     dev: Table | None
-    on_dev: bool
-    decisions_only: bool
-    left_out: dict[str, int]
+    on_dev: bool = False
+    decisions_only: bool = False
+    left_out: dict[str, int] = field(default_factory=dict)
     """This counts the rows left out for each reason in `cautions.LEFT_OUT`."""
     trained_subjects: int = 0
     """This many test subjects also have training rows in the table."""
     untested: Sequence[pl.DataFrame] = ()
     """These rows are not test rows for this detector, for example its train and dev rows."""
-    labels: Labels | None = None
+    labels: Table | None = None
     notes: Sequence[str] = ()
     tested_in_dev: int = 0
     """This many test rows are also still in dev."""
@@ -75,8 +56,11 @@ class Selection:
     excluded: Sequence[str] = ()
     filters: Sequence[str] = ()
     """These are the columns that `where` filtered the test on."""
-    has_no_placeholders: bool = False
-    """This is True if no score can be a placeholder: padlab wrote them, or the user has said so."""
+    mapped: Sequence[str] = ()
+    """The user said which of their columns has each of these names of padlab's."""
+    status_columns: Sequence[str] = ()
+    declared: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """The words that the user declared, under their meanings."""
 
     @property
     def seen_people(self) -> int:
@@ -100,111 +84,27 @@ class Selection:
         return replace(self, test=test, dev=dev, left_out=self.left_out | counts)
 
 
+def with_ignored(table: Table, ignored: Sequence[str]) -> Table:
+    """Set aside the columns that the user has declared to have no bearing on the test."""
+    typed = set(map(column_name, ignored))
+    names = [own for own, header in table.headers.items() if {own, column_name(header)} & typed]
+    return table.renamed({name: IGNORED + name for name in names if not name.startswith(IGNORED)})
+
+
+def is_quality_check(frame: pl.DataFrame) -> pl.Series:
+    """Mark the rows whose `code` is one of padlab's own checks of a picture's quality."""
+    if not is_given(frame, "code"):
+        return pl.repeat(False, frame.height, eager=True)
+    from padlab.runtime.modalities import quality_codes  # OpenCV is slow to import.
+
+    return frame["code"].is_in(quality_codes()).fill_null(False)
+
+
 def select_rows(
-    scores: TableSource | TwoLists,
-    dev: TableSource | None,
-    reading: ScoreTableOptions,
-    sign: float,
-    *,
-    on_dev: bool,
+    tables: Sequence[Table], key: str | None = None, *, on_dev: bool = False
 ) -> Selection:
-    with ThreadPoolExecutor(1) as pool:
-        dev_rows = None if dev is None else pool.submit(read_rows, dev, reading)
-        rows = read_rows(scores, reading)
-        labels = read_labels(reading, rows)
-        read = partial(read_scores, reading=reading, labels=labels, sign=sign)
-        later = [pool.submit(lambda: read(dev_rows.result(), is_dev=True))] if dev_rows else []
-        given = [read(rows), *(own.result() for own in later)]
-    key = reading.key and find_column(given[0].table.frame, reading.key, option("key"))
-    given, labels, notes = _with_one_name_each(given, labels, reading)
-    selection = _without_fitted(_by_split(given, labels, on_dev=on_dev), given[0].table)
-    selection = _each_capture_once(selection, key, strict=not reading.is_padlabs)
-    if labels is not None:
-        lacking = _unscored(labels, [g.table for g in given], "dev" if selection.on_dev else "test")
-        selection = replace(selection, test=with_unscored(selection.test, lacking))
-    tables = [given[0].table, *([labels.table] if labels else [])]
-    selection = replace(
-        selection,
-        notes=[*selection.notes, *notes],
-        headers={typed: own for table in tables for own, typed in table.headers.items()},
-        key=key,
-        has_no_placeholders=reading.is_padlabs or NO_CODES in reading.failure_codes,
-    )
-    return _without_excluded(selection, reading.excluded)
-
-
-def _with_one_name_each(
-    given: list[ScoreTable], labels: Labels | None, reading: ScoreTableOptions
-) -> tuple[list[ScoreTable], Labels | None, list[str]]:
-    """Give each subject one spelling across the scores, the dev scores and the labels.
-
-    The labels are included because a capture with no score takes its subject from them.
-    """
-    if reading.is_padlabs:
-        return given, labels, []
-    tables = [own.table for own in given]
-    tables += [labels.table] if labels and "subject" in labels.table.frame.columns else []
-    place = " and ".join(dict.fromkeys(table.name for table in tables))
-    frames, notes = with_one_name_each([t.frame for t in tables], reading.matching_names, place)
-    if labels and len(tables) > len(given):
-        labels = replace(labels, table=labels.table.with_frame(frames.pop()))
-    pairs = zip(given, frames, strict=True)
-    return [replace(own, table=own.table.with_frame(frame)) for own, frame in pairs], labels, notes
-
-
-def _without_excluded(selection: Selection, excluded: Sequence[str]) -> Selection:
-    """Leave out the named captures, if they are marked `lab_failure`.
-
-    No other row can be excluded, so that nobody can remove a detector's errors this way.
-    """
-    test = selection.test
-    if not excluded or "code" not in test.frame.columns:
-        return selection
-    name = pl.col(selection.key or "path")
-    gone = (name.is_in(list(excluded)) & (pl.col("code") == LAB_FAILURE)).fill_null(False)
-    names = test.frame.filter(gone).select(name).to_series().to_list()
-    left_out = selection.left_out | {"excluded": len(names)}
-    return replace(selection, test=test.filter(~gone), left_out=left_out, excluded=names)
-
-
-def require_all_used(selections: Collection[Selection], reading: ScoreTableOptions) -> None:
-    """Refuse a `lab_failure` row that was not excluded, and an option that matched nothing."""
-    excluded = {name for selection in selections for name in selection.excluded}
-    if unused := [name for name in reading.excluded if name not in excluded]:
-        raise PadlabError(
-            f"{option('exclude')} names '{unused[0]}', which is not a test capture with the code "
-            f"{LAB_FAILURE}. Only those can be excluded."
-        )
-    for selection in selections:
-        if "code" in selection.test.frame.columns:
-            selection.test.refuse(
-                pl.col("code") == LAB_FAILURE,
-                selection.key or "path",
-                "was not scored because the scoring function failed, which says nothing about the "
-                "detector. Score again to retry it, or leave it out by its name with "
-                f"{option('exclude')}.",
-            )
-    known = {
-        name
-        for selection in selections
-        for typed, own in selection.headers.items()
-        for name in (column_name(typed), own.removeprefix(IGNORED))
-    }
-    if unused := [name for name in reading.ignored if column_name(name) not in known]:
-        raise PadlabError(
-            f"{option('ignore_columns')} names '{unused[0]}', which no table has. Check its "
-            "spelling."
-        )
-
-
-def _by_split(given: Sequence[ScoreTable], labels: Labels | None, *, on_dev: bool) -> Selection:
-    """Divide the rows into test and dev. `given` holds the score table, and then any dev table."""
-    whole, *others = tables = [own.table for own in given]
-    if others and (pass_or_fail := [own.table.name for own in given if own.decisions_only]):
-        raise PadlabError(
-            f"{pass_or_fail[0]} holds pass or fail decisions, so it has no threshold. Omit "
-            f"{option('dev')}."
-        )
+    """Divide the rows of a score table, and of any dev table after it, into test and dev."""
+    whole, *others = tables
     on_dev = on_dev or (_has(whole, "dev") and not _has(whole, "test"))
     test = _dev_rows(whole) if on_dev else whole.filter(_TESTED)
     if test.frame.is_empty():
@@ -212,17 +112,17 @@ def _by_split(given: Sequence[ScoreTable], labels: Labels | None, *, on_dev: boo
             f"{whole.name} has no row whose split is test, and training rows cannot test a "
             "detector. Score the test set, or fix the column 'split'."
         )
-    counts = zip(("unlabelled", "dev_unlabelled"), (own.unlabelled for own in given), strict=False)
-    return Selection(
+    selection = Selection(
         test=test,
         dev=_dev_rows(tables[-1]) if others or on_dev or _has(whole, "dev") else None,
         on_dev=on_dev,
-        decisions_only=given[0].decisions_only,
-        left_out=dict(counts) | {"other_splits": whole.frame.height - test.frame.height},
+        left_out={"other_splits": whole.frame.height - test.frame.height},
         untested=[whole.frame.filter(~(_TESTED & _NOT_FITTED)), *(own.frame for own in others)],
-        labels=labels,
-        notes=[note for own in (*given, labels) if own for note in own.table.notes],
+        notes=[note for table in tables for note in table.notes],
+        headers={typed: own for own, typed in whole.headers.items()},
+        key=key,
     )
+    return _each_capture_once(_without_fitted(selection, whole))
 
 
 def _without_fitted(selection: Selection, whole: Table) -> Selection:
@@ -242,21 +142,17 @@ def _without_fitted(selection: Selection, whole: Table) -> Selection:
     return replace(selection.keeping(test, dev, "fitted"), trained_subjects=trained)
 
 
-def _each_capture_once(selection: Selection, key: str | None, *, strict: bool) -> Selection:
-    test = without_repeats(selection.test, key, strict=strict)
-    dev = selection.dev and without_repeats(selection.dev, key, strict=strict)
+def _each_capture_once(selection: Selection) -> Selection:
+    key = selection.key
+    test = without_repeats(selection.test, key)
+    dev = selection.dev and without_repeats(selection.dev, key)
     selection = selection.keeping(test, dev, "repeated")
     if dev is None or selection.on_dev:
         return selection
-    tested = also_tested(dev, test, key)
-    selection = replace(selection, shared_rows=_shared_row_records(dev.frame.filter(tested), key))
-    count = int(tested.sum())
-    if not strict or count <= _TOLERATED_OVERLAP * min(len(tested), test.frame.height):
-        return replace(selection, tested_in_dev=count)
-    # The shared rows leave dev and stay in the test. Otherwise a vendor could remove a hard capture
-    # from the test by listing it in dev.
-    dev = None if tested.all() else dev.filter(~pl.lit(tested))
-    return replace(selection, dev=dev, left_out=selection.left_out | {"dev_tested": count})
+    shared = dev.frame.filter(also_tested(dev, test, key))
+    return replace(
+        selection, shared_rows=_shared_row_records(shared, key), tested_in_dev=len(shared)
+    )
 
 
 def _shared_row_records(rows: pl.DataFrame, key: str | None) -> list[dict[str, object]]:
@@ -277,19 +173,6 @@ def with_unscored(table: Table, captures: pl.DataFrame) -> Table:
     return table.with_frame(pl.concat([table.frame, unscored], how="diagonal_relaxed"))
 
 
-def narrowed(selection: Selection, where: Sequence[str]) -> Selection:
-    """Filter the test rows by `where`. Dev is left whole, so the threshold does not change."""
-    test = selection.test
-    # Only the labels' columns may filter, or a vendor could choose its own test.
-    if selection.labels:
-        for condition in where:
-            find_column(selection.labels.table.frame, condition.partition("=")[0], option("where"))
-    kept = rows_where(test.frame, where, test.name)
-    left_out = selection.left_out | {"where": test.frame.height - kept.height}
-    filters = [find_column(test.frame, own.partition("=")[0], option("where")) for own in where]
-    return replace(selection, test=test.with_frame(kept), left_out=left_out, filters=filters)
-
-
 def _trained_subjects(whole: Table, test: Table) -> int:
     trained = whole.filter(pl.any_horizontal(pl.col("split", FITTED) == "train"))
     return (
@@ -308,16 +191,3 @@ def _dev_rows(table: Table) -> Table:
     keep = split == "dev" if _has(table, "dev") else split.ne_missing("train")
     # A row with a fold was scored by a model that had not seen it, so it can serve as dev.
     return table.filter(keep | pl.col(FOLD).is_not_null())
-
-
-def _unscored(labels: Labels, tables: list[Table], split: str) -> pl.DataFrame:
-    """Return the labelled captures of the split that have no row of scores.
-
-    If the labels have no `split` column, a capture in the dev table is not expected in the test.
-    """
-    expected = with_optional_columns(labels.table.frame)
-    if "split" in labels.table.frame.columns:
-        expected, tables = expected.filter(split=split), tables[:1]
-    for table in tables:
-        expected = expected.join(table.frame.select(labels.key), on=labels.key, how="anti")
-    return expected

@@ -4,32 +4,18 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from padlab.auditing.answers import STATED_REASON
+from padlab.auditing.columns import recordings
 from padlab.auditing.repeats import RECORDING_COLUMNS
 from padlab.auditing.rows import is_accepted
-from padlab.support.errors import PadlabError
-from padlab.support.options import option
+from padlab.auditing.selection import STATED_REASON
 from padlab.tables.columns import ATTEMPT, TRANSACTION, is_given
+from padlab.tables.labels import ATTACK
 from padlab.tables.names import merge_spellings
 from padlab.tables.read import Table
 from padlab.tables.values import parse_numbers
 
 _NUMBER = "_transaction_number"
 _MOST_WITHOUT_FIRST = 0.05
-
-
-def has_transactions(table: Table) -> bool:
-    frame = table.frame
-    if TRANSACTION in frame.columns and is_given(frame, TRANSACTION):
-        return True
-    if ATTEMPT in frame.columns and frame[ATTEMPT].drop_nulls().n_unique() > 1:
-        raise PadlabError(
-            f"{table.name} numbers its attempts, but does not say which of them belong to one "
-            f"transaction. Name that column with {option('columns', {TRANSACTION: 'YOUR_NAME'})}. "
-            f"If each attempt stands alone, pass "
-            f"{option('ignore_columns', table.headers.get(ATTEMPT, ATTEMPT))}."
-        )
-    return False
 
 
 def best_attempts(table: Table, threshold: float) -> Table:
@@ -45,15 +31,33 @@ def best_attempts(table: Table, threshold: float) -> Table:
 
 def first_attempts(table: Table) -> Table | None:
     """Return each transaction's first attempt, or None if the table does not number attempts."""
-    if ATTEMPT not in table.frame.columns or not is_given(table.frame, ATTEMPT):
+    if not is_given(table.frame, ATTEMPT):
         return None
     table = _numbered(table.with_columns(parse_numbers(table, ATTEMPT)))
-    table.refuse(
+    return _first_of_each(table, [pl.col(ATTEMPT)], descending=False)
+
+
+def require_sound_attempts(table: Table, *, has_limits: bool) -> None:
+    """Refuse transactions whose names or attempts do not fit together. No scores are needed."""
+    if not is_given(table.frame, TRANSACTION):
+        return
+    videos = recordings(table.frame)
+    table = table.filter(pl.lit(videos.is_null() | videos.is_first_distinct()))
+    if has_limits:
+        has_others = pl.struct("subject", "attack_type").is_duplicated()
+        table.refuse(
+            pl.col(TRANSACTION).is_null() & (pl.col("label") == ATTACK) & has_others,
+            TRANSACTION,
+            "may be a retry of another attack by the same person. Name every attack's transaction.",
+        )
+    if (firsts := first_attempts(table)) is None:
+        return
+    numbered = _numbered(table.with_columns(parse_numbers(table, ATTEMPT)))
+    numbered.refuse(
         ~pl.struct(_NUMBER, ATTEMPT).is_first_distinct(),
         TRANSACTION,
         "has two attempts with the same number. Give each transaction a name of its own.",
     )
-    firsts = _first_of_each(table, [pl.col(ATTEMPT)], descending=False)
     is_late = firsts.frame[ATTEMPT] > firsts.frame[ATTEMPT].min()
     is_unnamed = firsts.frame[TRANSACTION].is_null()
     # A few first attempts may have been excluded. Many missing ones mean that the names are wrong.
@@ -64,7 +68,6 @@ def first_attempts(table: Table) -> Table | None:
         "has a later attempt, and no first one. Check that all the attempts of one transaction "
         "have the same value in that column.",
     )
-    return firsts
 
 
 def _numbered(table: Table) -> Table:

@@ -20,9 +20,23 @@ Require = Annotated[
     Repeated,
     repeatable(
         "RATE=LIMIT",
-        "The highest acceptable error rate, as in apcer=0.05 or bpcer=0.1. The command "
-        "exits 3 if a limit is not met, and 4 if the test proves neither a pass nor a "
-        "failure (not shown).",
+        "The highest acceptable rate, as in apcer=0.05, apcer.mask=0.15, bpcer=0.1, apnrr=0.05 or "
+        "bpnrr=0.05. The command exits 3 if a limit is not met, and 4 if the test proves neither a "
+        "pass nor a failure (not shown).",
+    ),
+]
+Declined = Annotated[
+    Repeated,
+    repeatable(
+        "WORD",
+        "A reason for which the product declines a capture, and so stops an attack. Under an APCER "
+        "limit, any other attack with no answer counts as accepted.",
+    ),
+]
+IgnoreColumn = Annotated[
+    Repeated,
+    repeatable(
+        "COLUMN", "State that this column has no bearing on the test. The report records that."
     ),
 ]
 AsJson = Annotated[bool, Option("--json", help="Print the figures as JSON, and nothing else.")]
@@ -102,20 +116,17 @@ _FIGURES = {
             "Give none if every number is a real score.",
         ),
     ],
+    "declined": Declined,
     "decision_value": Annotated[
         Repeated,
         repeatable(
             "WORD=MEANING",
             "Say what a word in the table's decisions means: bona_fide, attack or "
-            "no_decision, as in realface=bona_fide.",
+            "no_decision, as in realface=bona_fide. A status that leaves the answer standing "
+            "means answered.",
         ),
     ],
-    "ignore_column": Annotated[
-        Repeated,
-        repeatable(
-            "COLUMN", "State that this column has no bearing on the test. The report records that."
-        ),
-    ],
+    "ignore_column": IgnoreColumn,
     "exclude": Annotated[
         Repeated, repeatable("PATH", "Leave out a capture that your scoring function failed on.")
     ],

@@ -16,7 +16,7 @@ from padlab.runtime.imaging.video import VIDEO_SUFFIXES, read_frames, sample_ind
 from padlab.support.cores import Done, parallel_map
 from padlab.support.errors import CaptureError
 from padlab.support.progress import track
-from padlab.tables.columns import DATASET, DIGEST, FRAME, ROOT
+from padlab.tables.columns import DATASET, DIGEST, FRAME, MOMENTS, ROOT
 from padlab.tables.read import Table
 
 FileRows: TypeAlias = list[tuple[int, Row]]
@@ -60,16 +60,17 @@ def with_frames(samples: Samples) -> Samples:
     if not whole:
         return samples
 
-    def sampled(row: Row) -> list[str | None]:
+    def sampled(row: Row) -> dict[int, int]:
         try:
-            return [str(index) for index in sample_indices(file_of(row), count)]
+            return sample_indices(file_of(row), count)
         except CaptureError:
-            return ["0"]  # Decoding the video fails again later, and that records the reason.
+            return {0: 1}  # Decoding the video fails again later, and that records the reason.
 
     frames = [[frame] for frame in table[FRAME]]
+    moments = [[1] for _ in frames]
     found = parallel_map(sampled, table[whole].iter_rows(named=True))
     for position, own in zip(whole, track(found, "Counting frames", len(whole)), strict=True):
-        frames[position] = own
+        frames[position], moments[position] = list(map(str, own)), list(own.values())
     # Two sets may hold a clip under the same path.
     name = pl.concat_str(DATASET, "path", separator="/", ignore_nulls=True)
     table = table.with_columns(
@@ -77,7 +78,8 @@ def with_frames(samples: Samples) -> Samples:
         frame=pl.Series(frames, dtype=pl.List(pl.String)),
     )
     note = f"Each of {len(whole):,} videos is sampled at up to {count} evenly spaced frames."
-    return samples.changed(table.explode(FRAME), note)
+    table, held = table.explode(FRAME), pl.Series(MOMENTS, [n for own in moments for n in own])
+    return samples.changed(table.with_columns([held.cast(str)] if (held > 1).any() else []), note)
 
 
 def map_files(

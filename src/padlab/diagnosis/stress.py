@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 from PIL import Image
 
-from padlab.auditing.score_tables import sign_of
+from padlab.auditing.reading.score_tables import sign_of
 from padlab.data.captures import FileRows, decode_rows, map_files, require_files, with_frames
 from padlab.data.reading import Reading
 from padlab.data.samples import Row, Samples, box_of

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from scipy.special import betaincinv
 
-from padlab.metrics.rates import Codes, Rate, Scores
+from padlab.metrics.rates import Codes, Mask, Rate, Scores
 
 ALPHA = 0.05
 Z = 1.959963984540054
@@ -81,6 +81,13 @@ class ErrorCounts:
     """The ids are sorted. Subjects count up from 0, and units with no subject are negative."""
     errors: Scores
     totals: Scores
+
+    @classmethod
+    def of(cls, units: Codes, wrong: Mask) -> "ErrorCounts":
+        """Count from each capture's unit, and whether the capture is an error."""
+        distinct, places = np.unique(units, return_inverse=True)
+        errors, totals = np.bincount(places, wrong), np.bincount(places)
+        return cls(distinct, errors.astype(np.float64), totals.astype(np.float64))
 
     @cached_property
     def total(self) -> float:

@@ -23,15 +23,23 @@ Outcome: TypeAlias = Literal["met", "not_met", "not_shown"]
 Rule: TypeAlias = Literal["interval", "observed"]
 """The rule says what must be within a limit: the whole 95% interval, or only the observed rate."""
 MOST_SUBJECTS = 1_000_000
+_REQUIREMENT = re.compile(
+    r"(?P<name>[ab]p(?:cer|nrr)|apcer\.(?P<type>[^=<]*[^=<\s]))\s*<?\s*="
+    r"\s*(?P<limit>[0-9.e-]+)\s*(?P<percent>%?)",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
 class Requirement:
-    """An upper limit on APCER or on BPCER."""
+    """An upper limit on a rate."""
 
-    metric: Literal["apcer", "bpcer"]
+    metric: str
+    """One of "apcer", "bpcer", "apnrr" and "bpnrr"."""
     limit: float
     rule: Rule = "interval"
+    attack_type: str | None = None
+    """The one type that an APCER limit is for. It replaces the general limit for that type."""
 
     def outcome(self, rate: BoundedRate) -> Outcome:
         if self.rule == "observed":
@@ -39,28 +47,30 @@ class Requirement:
         return outcome_of(rate, self.limit)
 
     def __str__(self) -> str:
-        return f"{self.metric.upper()} at most {100 * self.limit:g}%"
+        kind = f" of {self.attack_type}" if self.attack_type else ""
+        return f"{self.metric.upper()}{kind} at most {100 * self.limit:g}%"
 
 
 def parse_requirements(
     typed: str | Iterable[str], keyword: str = "require", rule: Rule = "interval"
 ) -> list[Requirement]:
-    """Parse requirements that are written as `apcer=0.05` or `bpcer=10%`."""
+    """Parse requirements that are written as `apcer=0.05`, `apcer.mask=0.15` or `bpnrr=10%`."""
     if rule not in get_args(Rule):
         raise PadlabError(f"{option('rule')} takes interval or observed; got '{rule}'.")
     found: dict[str, Requirement] = {}
     if isinstance(typed, Mapping):
         typed = [f"{rate}={limit}" for rate, limit in typed.items()]
     for item in [typed] if isinstance(typed, str) else typed:
-        stated = re.fullmatch(r"([ab]pcer)<?=([0-9.e-]+)(%?)", str(item).replace(" ", "").lower())
+        stated = _REQUIREMENT.fullmatch(str(item).strip())
         limit = math.nan
         if stated:
             with suppress(ValueError):
-                limit = float(f"{stated[2]}e-2" if stated[3] else stated[2])
+                limit = float(f"{stated['limit']}e-2" if stated["percent"] else stated["limit"])
         if not stated or not 0 <= limit < 1:
             raise PadlabError(
-                f"{option(keyword)} takes 'apcer=0.05' or 'bpcer=10%', one at a time and with a "
-                f"rate above 0 and below 1; got '{item}'."
+                f"{option(keyword)} takes limits such as 'apcer=0.05', 'apcer.mask=0.15' or "
+                "'bpcer=10%', one at a time. A limit is on apcer, bpcer, apnrr or bpnrr, and is "
+                f"above 0 and below 1; got '{item}'."
             )
         if limit == 0 and rule != "observed":
             raise PadlabError(
@@ -68,9 +78,9 @@ def parse_requirements(
                 "To plan a test, give a small rate. To judge only the counted rate, audit with "
                 f"{option('rule', 'observed')}."
             )
-        if stated[1] in found:
-            raise PadlabError(f"{option(keyword)} names {stated[1]} twice. Give it one rate.")
-        found[stated[1]] = Requirement("apcer" if stated[1] == "apcer" else "bpcer", limit, rule)
+        if (name := stated["name"].casefold()) in found:
+            raise PadlabError(f"{option(keyword)} names {name} twice. Give it one rate.")
+        found[name] = Requirement(name.partition(".")[0], limit, rule, stated["type"])
     return list(found.values())
 
 

@@ -157,6 +157,11 @@ def _check_rates(
     requirements: Sequence[Requirement], expected: dict[Any, float], scopes: dict[str, int]
 ) -> None:
     limits: dict[str, float] = {r.metric: r.limit for r in requirements}
+    if other := [own for own in requirements if own.attack_type or own.metric not in scopes]:
+        raise PadlabError(
+            f"A plan is for limits on apcer and bpcer, and not for '{other[0]}'. Plan that limit "
+            "alone as one of those two, which needs the same number of people."
+        )
     if not limits:
         raise PadlabError(
             "No requirement was given. Say what the test must show, as in "

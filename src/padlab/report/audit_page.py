@@ -66,6 +66,8 @@ def audit_page(
     if audit.transactions:
         results.insert(0, _section("Per transaction", _per_transaction(audit.transactions)))
     results.append(_section("Captures with no decision", tables.non_response_tables(audit)))
+    results.append(_section("Instruments", [tables.instruments_table(audit)]))
+    results.append(_section("Processing times", [tables.times_table(audit)]))
     alone = {"": audit}
     roles = _section("How the table was read", [tables.roles_table(audit)])
     shared = _section("Rows in both dev and test", [tables.shared_rows_table(audit)])

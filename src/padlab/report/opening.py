@@ -127,6 +127,8 @@ def _tested_on(audit: AuditFigures) -> str:
     if live.total and not live.unnamed_units:
         real += f" from {counted(live.subjects, 'subject')}"
     text = f"This rests on {real}, and {attacks}."
+    if counts := [f"{n:,} for {name_in_words(kind)}" for kind, n in audit.instruments.items() if n]:
+        text += f" The number of different instruments is {joined(counts)}."
     if audit.transactions is None:
         return text
     text += (
@@ -229,7 +231,8 @@ def summary_table(audits: Mapping[str, AuditFigures]) -> TextTable:
             all_of(j.verdict for j in audit.requirements if j.requirement == required)
             for audit in audits.values()
         )
-        rows.append((str(required), *(OUTCOMES[verdict] for verdict in verdicts)))
+        if any(own.requirement == required for own in first.requirements):
+            rows.append((str(required), *(OUTCOMES[verdict] for verdict in verdicts)))
     caption = (
         f"Counts are of {'transactions' if first.transactions else 'captures'}. Under each rate is "
         f"its {interval_name(first.overall.fallback_unit)}: the range in which the true rate "
@@ -256,7 +259,9 @@ def summary_plot(audits: Mapping[str, AuditFigures]) -> Figure:
         for kind in first.overall.apcer
     }
     worst = sorted(types, key=lambda kind: -max(rate.rate or 0 for rate in types[kind].values()))
-    limits = {required.metric: required.limit for required in first.required}
+    limits = {
+        required.metric: required.limit for required in first.required if not required.attack_type
+    }
     panels = [
         Panel(
             "Real people turned away", dict(list(people.items())[:_MOST_ROWS]), limits.get("bpcer")

@@ -51,6 +51,9 @@ class Origin:
     def of(cls, command: str, sources: Iterable[object]) -> "Origin":
         return cls(command, tuple(dict.fromkeys(map(Input.of, sources))))
 
+    def with_input(self, source: object) -> "Origin":
+        return Origin(self.command, (*self.inputs, Input.of(source)))
+
 
 def origin_of_call(function: Callable[..., Any], *arguments: Any, **keywords: Any) -> Origin:
     given = inspect.signature(function).bind(*arguments, **keywords).arguments

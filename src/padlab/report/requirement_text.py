@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from padlab.auditing.requirements import NotShownReason, RequirementResult
 from padlab.auditing.result import AuditFigures
+from padlab.auditing.roles import NO_ROLE
 from padlab.metrics.rates import percent
 from padlab.metrics.requirements import Outcome, Requirement
 from padlab.report.page import Bad, Good, Section, TextTable, Unproven
@@ -14,12 +15,13 @@ from padlab.report.wording import (
     counted,
     decimals,
     decimals_for,
-    group_in_words,
+    groups_in_words,
     interval,
     joined,
     more_people,
     subjects_text,
 )
+from padlab.tables.header import column_name
 
 OUTCOMES: dict[Outcome, str] = {
     "not_met": Bad("not met"),
@@ -35,8 +37,7 @@ _REASONS: dict[NotShownReason | None, str] = {
     "no_test": "there is no test set",
     "threshold_from_test": "test rows helped to choose the threshold",
     "seen_subjects": "some of these people were used to train the detector or set its threshold",
-    "attacks_left_out": "some attacks have no score, with no reason given, and may have got in",
-    "unexplained_column": "a column of unknown meaning marks attacks that exceed the limit",
+    "attacks_left_out": "some attacks were neither answered nor declined, and may have got in",
     "few_subjects": "too few people were tested",
 }
 _REMEDIES: dict[NotShownReason | None, str] = {
@@ -45,12 +46,14 @@ _REMEDIES: dict[NotShownReason | None, str] = {
     "no_test": "Test on new people.",
     "threshold_from_test": "Choose it on other people's captures.",
     "seen_subjects": "Test on new people.",
-    "attacks_left_out": "Score them, or record why they have no score.",
-    "unexplained_column": "State what that column means, and audit again.",
+    "attacks_left_out": "Score them. If the product itself declined them, declare its reason.",
 }
 _SCOPES = (
-    "The APCER limit applies to each attack type. The BPCER limit applies to all real people "
-    "together and to each group, and here a capture with no decision counts as turned away."
+    "An APCER limit applies to each attack type, counted in captures, in videos and in "
+    "transactions. An attack that was neither answered nor declined counts as let in. A BPCER "
+    "limit applies to all real people together and to each group, at the highest of those levels, "
+    "and a capture with no decision counts as turned away. Any other group, instrument or found "
+    "slice is listed if its counted rate is over a limit, and then rules out a pass."
 )
 _RULES = {
     "interval": (
@@ -70,6 +73,19 @@ _RULE_NAMES = {
     "interval": "To pass, each rate's whole 95% interval must be within its limit.",
     "observed": "To pass, each observed rate must be within its limit.",
 }
+_MEANINGS = {
+    "apcer": ("Attacks let in", "got in"),
+    "bpcer": ("Real people turned away", "were turned away"),
+    "apnrr": ("Attacks with no answer", "got no answer"),
+    "bpnrr": ("Real people with no answer", "got no answer"),
+}
+_DECLARED = {
+    "declined": "Reasons that stop an attack",
+    "no_decision": "Words for no answer",
+    "answered": "Statuses that leave the answer standing",
+    "bona_fide": "Words for accepted",
+    "attack": "Words for rejected",
+}
 _MOST_NAMED = 3
 
 
@@ -81,10 +97,25 @@ def verdict_lines(audit: AuditFigures, name: str) -> list[tuple[str, str]]:
     lines = [(lead, _RULE_NAMES[audit.required[0].rule])]
     for required in audit.required:
         own = [j for j in audit.requirements if j.requirement == required]
-        meaning = "Attacks let in" if required.metric == "apcer" else "Real people turned away"
-        lead = f"{meaning} ({required.metric.upper()}):"
-        lines.append((lead, " ".join(_sentences(own, required))))
+        kind = f" of {required.attack_type}" if required.attack_type else ""
+        lead = f"{_MEANINGS[required.metric][0]} ({required.metric.upper()}{kind}):"
+        lines.append((lead, " ".join(_sentences(own, required)) or "Each type has its own limit."))
+    if declared := " ".join(_declarations(audit)):
+        lines.append(("Declared by the tester:", declared))
     return lines
+
+
+def _declarations(audit: AuditFigures) -> Iterator[str]:
+    """List all that the tester declared of the table, since the verdict rests on it."""
+    by_role: dict[str, list[str]] = {}
+    for header, role in audit.read_as.items():
+        if role not in (column_name(header), NO_ROLE):
+            by_role.setdefault(role, []).append(header)
+    for role, headers in by_role.items():
+        lead = "Ignored columns" if role == "ignored" else f"Read as {role.replace('_', ' ')}"
+        yield f"{'Searched as groups' if role == 'searched' else lead}: {', '.join(headers)}."
+    for meaning, words in audit.declared_words.items():
+        yield f"{_DECLARED[meaning]}: {', '.join(words)}."
 
 
 def _sentences(results: Sequence[RequirementResult], required: Requirement) -> Iterator[str]:
@@ -112,7 +143,7 @@ def _against_limit(measured: Sequence[RequirementResult], limit: str) -> Iterato
     worst, *others = measured
     over = [r for r in others if _is_over(r)]
     within = others[len(over) :]
-    verb = "got in" if worst.requirement.metric == "apcer" else "were turned away"
+    verb = "may have got in" if worst.unanswered else _MEANINGS[worst.requirement.metric][1]
     side = "over" if _is_over(worst) else "within"
     yield capitalised(
         f"{_name(worst)} {verb} {_share(worst)} of the time ({_counts(worst)}), which is {side} "
@@ -142,6 +173,7 @@ def _share(result: RequirementResult) -> str:
 
 def _counts(result: RequirementResult) -> str:
     counts = f"{result.rate.errors:,} of {result.rate.total:,}"
+    counts += f", of which {result.unanswered:,} got no answer" if result.unanswered else ""
     if result.requirement.rule == "observed":
         return f"{counts}; 95% interval {interval(result.rate)}"
     return counts
@@ -170,7 +202,7 @@ def _what_to_collect(results: Sequence[RequirementResult]) -> Iterator[str]:
     """Name the captures that would settle these results, starting with those over the limit."""
     needs = [r for r in results if r.more_subjects]
     needs.sort(key=lambda r: (not _is_over(r), -(r.more_subjects or 0)))
-    is_live = results[0].requirement.metric == "bpcer"
+    is_live = results[0].requirement.metric in ("bpcer", "bpnrr")
     if needs:
         wanted = joined([_further_captures(r) for r in needs[:_MOST_NAMED]])
         yield f"To settle it, collect {'live captures from ' if is_live else ''}{wanted}."
@@ -186,20 +218,18 @@ def _what_to_collect(results: Sequence[RequirementResult]) -> Iterator[str]:
 
 def _further_captures(result: RequirementResult) -> str:
     people = f"about {more_people(result.more_subjects or 0)}"
-    if result.requirement.metric == "apcer":
+    if result.requirement.metric in ("apcer", "apnrr"):
         return f"{_name(result)} on {people}"
-    if result.column is None or result.value is None:
-        return f"{people} overall"
-    return f"{people} {group_in_words(result.column, result.value)}"
+    return f"{people} {groups_in_words(result.part) if result.part else 'overall'}"
 
 
 def _name(result: RequirementResult) -> str:
     """Name the attacks or the people that a result is about, as a plural noun."""
-    if result.requirement.metric == "apcer":
-        return attacks_in_words(result.value or "attacks")
-    if result.column is None or result.value is None:
-        return "real people overall"
-    return f"people {group_in_words(result.column, result.value)}"
+    part = f" {groups_in_words(result.part)}" if result.part else ""
+    level = "" if result.level == "capture" else f" (per {result.level})"
+    if result.requirement.metric in ("apcer", "apnrr"):
+        return f"{attacks_in_words(result.attack_type or 'attacks')}{part}{level}"
+    return f"people{part}{level}" if part else f"real people overall{level}"
 
 
 def _names(results: Sequence[RequirementResult], most: int = _MOST_NAMED) -> str:

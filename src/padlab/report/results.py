@@ -142,9 +142,12 @@ class Reportable:
 
         named = {"Laboratory": laboratory, "Client": client, "Date": date}
         stated = read_details(details) | {label: str(own) for label, own in named.items() if own}
-        return write_document(
-            self._page(title), self.origin, stated, Path(path), overwrite=overwrite
+        origin = (
+            self.origin.with_input(details)
+            if isinstance(details, str | os.PathLike)
+            else self.origin
         )
+        return write_document(self._page(title), origin, stated, Path(path), overwrite=overwrite)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -174,9 +177,9 @@ class Audit(AuditFigures, Reportable):
     verdict : {"met", "not_met", "not_shown"} or None
         The verdict on all the requirements together, or None if none were set.
     requirements : list of RequirementResult
-        The verdict on each limit for each attack type and group. Each has its `scope`, `rate` and
-        `verdict`. One that is not shown has a `reason`, and may have `more_subjects`: about how
-        many more people would settle it.
+        The verdict on each limit for each attack type and group. Each has a `scope`, a `level`, a
+        `rate` and a `verdict`. One that is not shown has a `reason`, and may have
+        `more_subjects`: about how many more people would settle it.
     videos : Videos or None
         The figures per video, if the table has a `video` column.
     transactions : Transactions or None

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from padlab.auditing.groups import NOT_ACCEPTED, Grouping
 from padlab.auditing.result import AuditFigures
+from padlab.auditing.rules import AS_GIVEN
 from padlab.auditing.summary import Summary
 from padlab.metrics.intervals import BoundedRate, Estimate
 from padlab.metrics.rates import percent
@@ -28,12 +29,12 @@ def threshold_text(audit: AuditFigures) -> str:
         lacking = "no threshold and no curve" if audit.overall.curve is None else "no threshold"
         return f"The rates come from the table's own decisions, so there is {lacking}."
     source = {
-        "given": "the detector's own" if audit.rule.is_padlabs else "as given",
+        "given": audit.rule.origin,
         "dev": f"chosen on dev at the operating point {audit.rule.operating_point}",
         "test": f"chosen on the test set at the operating point {audit.rule.operating_point}",
     }[audit.threshold_source]
     side = "above" if audit.rule.sign > 0 else "below"
-    given = audit.threshold_source == "given" and not audit.rule.is_padlabs
+    given = audit.threshold_source == "given" and audit.rule.origin == AS_GIVEN
     shown = repr(audit.threshold) if given else rounded(audit.threshold)
     if float(shown) != audit.threshold:
         shown = f"about {shown}"
@@ -239,12 +240,32 @@ def shared_rows_table(audit: AuditFigures, name: str = "") -> TextTable:
 
 def roles_table(audit: AuditFigures, name: str = "") -> TextTable:
     column = f"each column of {name}" if name else "each column"
-    caption = (
-        f"How {column} was used. A column with no role was checked for signs that it marks "
-        "failures, types of attack or retries."
-    )
+    caption = f"How {column} was used. A column with the role none changed no figure."
     rows = [(header, role.replace("_", " ")) for header, role in audit.read_as.items()]
     return TextTable("", caption, ("Column", "Role"), rows)
+
+
+def instruments_table(audit: AuditFigures) -> TextTable:
+    caption = "Many people may present one instrument. A rate says little about other instruments."
+    rows = [
+        (
+            kind,
+            f"{count:,}" if count else "not named",
+            f"{audit.overall.apnrr_by_type[kind].total:,}",
+        )
+        for kind, count in audit.instruments.items()
+    ]
+    return TextTable("instruments", caption, ("Attack type", "Instruments", "Attacks"), rows)
+
+
+def times_table(audit: AuditFigures) -> TextTable:
+    columns = {"mean": "Mean", "median": "Median", "p95": "95th percentile", "longest": "Longest"}
+    rows = [
+        (label.replace("_", " "), f"{own['count']:,}", *(f"{own[name]:.3g}" for name in columns))
+        for label, own in audit.seconds.items()
+    ]
+    caption = "The time that each answer took, in seconds, as the laboratory measured it."
+    return TextTable("processing-times", caption, ("Class", "Captures", *columns.values()), rows)
 
 
 def non_response_tables(audit: AuditFigures, *, for_owner: bool = False) -> list[TextTable]:

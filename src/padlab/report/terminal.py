@@ -67,7 +67,10 @@ def print_audit(audit: AuditFigures) -> None:
         shown = {"Per transaction": transactions.overall}
         shown |= {"First attempt": transactions.first_attempt} if transactions.first_attempt else {}
         _print_table(tables.measures_table("", RETRIES, shown, _headline))
-    for table in tables.non_response_tables(audit, for_owner=True):
+    for table in [
+        *tables.non_response_tables(audit, for_owner=True),
+        tables.instruments_table(audit),
+    ]:
         _print_table(table)
 
 

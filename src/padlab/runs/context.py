@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from padlab.auditing.deployed import audit_as_deployed
 from padlab.auditing.summary import Summary
 from padlab.graphs.heads import LinearHead
 from padlab.report import tables
@@ -11,7 +12,6 @@ from padlab.report.page import Section
 from padlab.runtime.imaging.crops import CUT_SCALE
 from padlab.runtime.judge import Judge
 from padlab.scoring.rows import score_rows
-from padlab.scoring.thresholds import audit_as_deployed
 from padlab.tables.columns import BOX_COLUMNS, FOLD, is_given
 
 _TITLE = "With the context cut away"

@@ -100,7 +100,7 @@ class Run:
     @cached_property
     def audit(self) -> Audit:
         """The audit of the test set at the detector's threshold, or of dev if there is no test."""
-        return stored_audit(RunFolder(self.path), self.settings.by, self.settings.require)
+        return stored_audit(RunFolder(self.path), self.settings)
 
     @cached_property
     def samples(self) -> Samples:

@@ -6,6 +6,10 @@ from dataclasses import dataclass
 import polars as pl
 
 from padlab.auditing.columns import code_groups, parse_by
+from padlab.auditing.reading.choosing import require_ignored_present
+from padlab.auditing.reading.declarations import column_questions
+from padlab.auditing.reading.questions import ask
+from padlab.auditing.selection import Selection, with_ignored
 from padlab.data.checks.findings import checked_split
 from padlab.data.file_facts import with_files_examined
 from padlab.data.samples import Samples
@@ -33,7 +37,8 @@ from padlab.support.devices import chosen_device
 from padlab.support.errors import Code, PadlabError, listing
 from padlab.support.options import option
 from padlab.support.user_code import load_function
-from padlab.tables.columns import ROOT
+from padlab.tables.columns import RESULTS, ROOT, visible_columns
+from padlab.tables.header import column_name
 from padlab.tables.labels import ATTACK, BONA_FIDE, attack_counts, is_bona_fide
 from padlab.tables.ranges import in_ranges
 from padlab.tables.read import Table
@@ -83,7 +88,7 @@ def set_up_run(settings: RunSettings, given: Samples | Split) -> RunSetup:
     samples = with_finder_notes(samples_for(model, given), settings.roi, settings.finder)
     settings, unseen = settings_for(model, settings, given), _unseen_attack_types(given)
     samples = with_weighing(with_groups(samples, groups, settings), settings)
-    _require_auditable(samples, settings.by)
+    _require_auditable(samples, settings)
     preparation = _preparation(model, settings).model_copy(update={"enhancement": enhancement})
     return RunSetup(settings, samples, model, preparation, settings.stored_finder(), groups, unseen)
 
@@ -205,12 +210,27 @@ def _unseen_attack_types(split: Split) -> tuple[str, ...]:
     return tuple(kind for kind in attack_counts(table.filter(split="test")) if kind not in seen)
 
 
-def _require_auditable(samples: Samples, by: tuple[str, ...]) -> None:
-    """Refuse now a `by` with too many groups, which the audit would refuse only after training."""
-    for rows in (dev_rows(samples.table), samples.table.filter(split="test")):
-        table = Table(rows, samples.name)
-        for columns in (["attack_type"], *parse_by(table, by).values()):
-            code_groups(table.with_columns(*(in_ranges(rows[name]) for name in columns)), columns)
+def _require_auditable(samples: Samples, settings: RunSettings) -> None:
+    """Ask about undeclared columns, and refuse too many groups, before any time is spent."""
+    table, ignored = samples.table, settings.ignore_columns or ()
+    headers = {name: name for name in visible_columns(table)}
+    require_ignored_present(ignored, headers)
+    parts = [dev_rows(table), table.filter(split="test")]
+    for rows in parts:
+        own = Table(rows, samples.name)
+        for columns in (["attack_type"], *parse_by(own, settings.by).values()):
+            code_groups(own.with_columns(*(in_ranges(rows[name]) for name in columns)), columns)
+    tested = (parts[1] if parts[1].height else parts[0]).drop(RESULTS, strict=False)
+    test = with_ignored(Table(tested, samples.name, headers=headers), ignored)
+    filters = [
+        column_name(own.partition("=")[0]) for own in (*settings.hold_out, *settings.data.where)
+    ]
+    selection = Selection(
+        test, None, headers={v: k for k, v in test.headers.items()}, filters=filters
+    )
+    group_column = settings.group_column if settings.group_thresholds else None
+    has_limits = bool(settings.require)
+    ask(samples.name, column_questions(selection, settings.by, group_column, has_limits=has_limits))
 
 
 def _preparation(model: Model, settings: RunSettings) -> Preparation:

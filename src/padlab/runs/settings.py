@@ -36,6 +36,8 @@ class RunSettings(TrainingSettings):
     operating_point: str = "eer"
     by: Names = ()
     require: Conditions = ()
+    ignore_columns: Names | None = None
+    declined: Names | None = None
 
     @property
     def uses_groups(self) -> bool:
@@ -57,6 +59,8 @@ class RunOptions(Reading, total=False):
     balance: str | None
     by: str | Sequence[str]
     require: str | Sequence[str] | Mapping[str, float]
+    ignore_columns: str | Sequence[str]
+    declined: str | Sequence[str]
     operating_point: str
     precision: Precision
     model_options: Mapping[str, str]

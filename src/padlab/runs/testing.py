@@ -8,6 +8,7 @@ import polars as pl
 
 from padlab.auditing.cautions import SYNTHETIC
 from padlab.auditing.columns import MOST_GROUPS
+from padlab.auditing.deployed import audit_as_deployed
 from padlab.auditing.result import AuditFigures
 from padlab.data.checks.counts import split_sizes
 from padlab.data.checks.findings import rows_in_use
@@ -25,13 +26,13 @@ from padlab.runs.context import context_section, summary_without_context
 from padlab.runs.folder import RunFolder
 from padlab.runs.opening import what_was_trained
 from padlab.runs.privacy import personal_in_run
+from padlab.runs.settings import RunSettings
 from padlab.runtime.classifier import Classifier
 from padlab.runtime.folder import SPEC_FILE, read_spec
 from padlab.runtime.imaging.crops import CUT_SCALE
 from padlab.scoring.detector import Detector
 from padlab.scoring.rows import score_rows
 from padlab.scoring.seen import fitted_roles
-from padlab.scoring.thresholds import audit_as_deployed
 from padlab.support.advice import fact_of
 from padlab.support.errors import PadlabError
 from padlab.tables.columns import SPLIT_UNIT
@@ -43,10 +44,9 @@ def test_and_report(
     samples: Samples,
     dev_scores: pl.DataFrame | None,
     *,
-    by: Sequence[str],
+    settings: RunSettings,
     title: str,
     caveat: str | None = None,
-    require: Sequence[str] = (),
     hold_out: Sequence[str] = (),
     sections: Sequence[Section] = (),
     fold_heads: Sequence[LinearHead] = (),
@@ -66,7 +66,7 @@ def test_and_report(
     if rows.height:
         scores, fitted = score_rows(detector, rows, "Scoring test"), fitted_roles(detector, rows)
         write_table(scores.with_columns([fitted] if fitted.count() else []), folder.scores("test"))
-    result = _audit_of_scores(folder, by, require).with_people_warning(
+    result = _audit_of_scores(folder, settings).with_people_warning(
         samples.people_warning and fact_of(samples.people_warning)
     )
     result = result.with_caveat(caveat)
@@ -110,7 +110,7 @@ def _by_site(folder: RunFolder, samples: Samples) -> Iterator[TextTable]:
     tested = tested if tested.height else dev_rows(samples.table)
     column = site_column(tested)
     if column and tested[column].n_unique() <= MOST_GROUPS:
-        values = _audit_of_scores(folder, [column], ()).groups[column].values
+        values = _audit_of_scores(folder, RunSettings(by=(column,))).groups[column].values
         measures = ("Bona fide not accepted", "APCER (pooled)", "APNRR")
         yield groups_table("", f"Rates by {column}, with 95% intervals.", column, values, measures)
 
@@ -127,7 +127,7 @@ def _with_split_units(rows: pl.DataFrame) -> pl.DataFrame:
     return rows.with_columns(pl.when(ties_rows).then(unit).alias(SPLIT_UNIT))
 
 
-def stored_audit(folder: RunFolder, by: Sequence[str], require: Sequence[str]) -> Audit:
+def stored_audit(folder: RunFolder, settings: RunSettings) -> Audit:
     """Return a finished run's audit, computed again from its score tables.
 
     Only the warnings about the training are read from audit.json.
@@ -142,17 +142,23 @@ def stored_audit(folder: RunFolder, by: Sequence[str], require: Sequence[str]) -
     origin = Origin.of(
         f"padlab.Run.load({str(folder.path)!r}).audit", [f for f in files if f.is_file()]
     )
-    audit = Audit.of(_audit_of_scores(folder, by, require), origin)
+    audit = Audit.of(_audit_of_scores(folder, settings), origin)
     return audit.with_people_warning(warning).with_caveat(caveat)
 
 
-def _audit_of_scores(folder: RunFolder, by: Sequence[str], require: Sequence[str]) -> AuditFigures:
+def _audit_of_scores(folder: RunFolder, settings: RunSettings) -> AuditFigures:
     """Audit the folder's score tables at its detector's thresholds."""
     test, dev = folder.scores("test"), folder.scores("dev")
     spec = read_spec(folder.detector / SPEC_FILE)
     scores = test if test.exists() else dev
     return audit_as_deployed(
-        spec, scores, dev=dev if dev.exists() else None, by=by, require=require
+        spec,
+        scores,
+        dev=dev if dev.exists() else None,
+        by=settings.by,
+        require=settings.require,
+        ignore_columns=settings.ignore_columns or (),
+        declined=settings.declined or (),
     )
 
 

@@ -130,6 +130,11 @@ def train(
     require : str, list of str or mapping, default=()
         Upper limits that the test must prove, such as "apcer=0.05" or `{"bpcer": 0.1}`. The result
         is in `Run.audit.verdict`.
+    ignore_columns : str or list of str, default=()
+        Columns that have no bearing on the test. With `require`, each column of yours needs a role,
+        or a place here or in `by`, and the run asks before it trains.
+    declined : str or list of str, default=()
+        Further codes of no decision that stop an attack. The checks of quality already do.
     operating_point : str, default="eer"
         Where on the dev scores to set the threshold: "eer", or a target such as "apcer=0.05" or
         "bpcer=0.01". If it is not given, a run that adapts padlab-face keeps that detector's
@@ -310,8 +315,7 @@ def _train_and_test(
         folder,
         setup.samples,
         exported.dev_scores,
-        by=setup.settings.by,
-        require=setup.settings.require,
+        settings=setup.settings,
         hold_out=setup.settings.hold_out,
         title=run_title(setup),
         caveat=caveat,

@@ -63,3 +63,8 @@ def modality_named(name: str) -> Modality:
     if name not in MODALITIES:
         raise PadlabError(f"There is no modality '{name}'. Choose {listing(MODALITIES)}.")
     return MODALITIES[name]
+
+
+def quality_codes() -> list[str]:
+    """List the codes with which padlab declines a picture for its quality."""
+    return [*CHECKS, *(modality.not_found.code for modality in MODALITIES.values())]

@@ -30,7 +30,15 @@ from padlab.support.errors import PadlabError
 from padlab.support.options import option, with_keywords
 from padlab.support.outputs import check_file, locked_file
 from padlab.support.progress import log, track
-from padlab.tables.columns import ANSWERED_AT, RESULTS, ROOT, SECONDS, attribute_columns, visible
+from padlab.tables.columns import (
+    ANSWERED_AT,
+    INSTRUMENT,
+    RESULTS,
+    ROOT,
+    SECONDS,
+    attribute_columns,
+    visible,
+)
 from padlab.tables.header import column_name, stands_for
 from padlab.tables.write import require_csv_name, write_table
 
@@ -149,7 +157,7 @@ def _with_answers(samples: pl.DataFrame, answers: Sequence[Answer]) -> pl.DataFr
 def _has_a_meaning(name: str) -> bool:
     """Return whether an audit would take a column, such as `user_id`, for the lab's own record."""
     is_attribute = bool(attribute_columns(pl.DataFrame({name: [""]})))
-    return not is_attribute or bool(stands_for(name)) or name in ("instrument", "is_bonafide")
+    return not is_attribute or bool(stands_for(name)) or name in (INSTRUMENT, "is_bonafide")
 
 
 def _warn_of_gaps(name: str, answers: Sequence[Answer]) -> None:

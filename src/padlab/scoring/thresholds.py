@@ -1,25 +1,14 @@
 """Choosing a detector's threshold from scores, and applying it to scores."""
 
-from collections.abc import Sequence
-
 import polars as pl
 
-from padlab.auditing.deciding import with_rule
-from padlab.auditing.figures import audit_selection
-from padlab.auditing.result import AuditFigures
-from padlab.auditing.rules import DecisionRule
-from padlab.auditing.score_tables import ScoreTableOptions
-from padlab.auditing.selection import select_rows
 from padlab.data.splitting.folds import site_column
-from padlab.metrics.requirements import parse_requirements
 from padlab.metrics.thresholds import OperatingPoint
-from padlab.metrics.verdicts import DEFAULT_MARGIN
 from padlab.metrics.weighted_thresholds import Weighted, weighted_threshold
-from padlab.runtime.spec import FIXED, DetectorSpec, Threshold
+from padlab.runtime.spec import FIXED, Threshold
 from padlab.runtime.versions import INSTALLED_VERSION
 from padlab.tables.columns import FOLD, PROCESSED_AS, is_given
 from padlab.tables.labels import ATTACK, BONA_FIDE
-from padlab.tables.read import TableSource
 
 _WEIGHT = "_threshold_weight"
 _FULL_SITE = 20
@@ -103,28 +92,3 @@ def decided_at(scores: pl.DataFrame, threshold: Threshold) -> pl.DataFrame:
     accepted = pl.col("score") >= row_threshold(threshold)
     decision = pl.when(accepted).then(pl.lit(BONA_FIDE)).when(~accepted).then(pl.lit(ATTACK))
     return scores.with_columns(decision=decision.otherwise("decision"))
-
-
-def audit_as_deployed(
-    spec: DetectorSpec,
-    scores: TableSource,
-    *,
-    dev: TableSource | None = None,
-    by: Sequence[str] = (),
-    require: Sequence[str] = (),
-) -> AuditFigures:
-    """Audit scores at the detector's own thresholds. `dev` holds the scores that chose them."""
-    threshold = spec.threshold
-    rule = DecisionRule(
-        sign=1.0,
-        threshold=threshold.value,
-        point=None if dev is None else point_of(threshold.operating_point),
-        group_thresholds=threshold.by_group,
-        group_column=spec.groups.column if spec.groups and threshold.by_group else None,
-        is_padlabs=True,
-    )
-    selection = select_rows(
-        scores, dev, ScoreTableOptions(is_padlabs=True), rule.sign, on_dev=False
-    )
-    selection, rule = with_rule(selection, rule, dev_given=dev is not None)
-    return audit_selection(selection, rule, by, DEFAULT_MARGIN, parse_requirements(require))

@@ -61,8 +61,7 @@ def _test(
         folder,
         samples,
         dev_scores,
-        by=cell.settings.by,
-        require=cell.settings.require,
+        settings=cell.settings,
         title=title,
         sections=sections,
     )

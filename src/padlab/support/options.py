@@ -1,11 +1,12 @@
 """Naming an option as the caller typed it: a flag on the command line, a keyword in Python."""
 
 import inspect
+import json
 import re
 import shlex
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import ParamSpec, TypeVar, get_args
+from typing import Any, ParamSpec, TypeVar, get_args
 
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
@@ -53,9 +54,29 @@ def option(keyword: str, value: str | bool | Mapping[str, str] | None = None) ->
     return f"{flag} {_quoted(value)}" if isinstance(value, str) else flag
 
 
+def options(given: Iterable[tuple[str, str | tuple[str, str]]]) -> str:
+    """Return repeatable options as the user would type them together.
+
+    Each is a keyword with one of its values, or with one pair of its mapping.
+    """
+    values: dict[str, list[Any]] = {}
+    for keyword, value in given:
+        values.setdefault(keyword, []).append(value)
+    whole = {key: own if isinstance(own[0], str) else dict(own) for key, own in values.items()}
+    if not _on_command_line:
+        return ", ".join(
+            f"{key}={json.dumps(own, ensure_ascii=False)}" for key, own in whole.items()
+        )
+    return " ".join(
+        option(keyword, value)
+        for keyword, own in whole.items()
+        for value in (own if isinstance(own, list) else [own])
+    )
+
+
 def _quoted(value: str) -> str:
     """Quote a value where necessary, so that the user can paste it into a shell."""
-    return shlex.quote(value) if re.search(r"""[\s'"$&;<>()`!*?]""", value) else value
+    return shlex.quote(value) if re.search(r"""[\s'"$&;<>()`!*?|#~{}[\]\\]""", value) else value
 
 
 class _Default:

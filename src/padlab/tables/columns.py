@@ -22,6 +22,10 @@ FITTED_PERSON = "person"
 """This value of `fitted` means that the detector was fitted on other captures of the subject."""
 TRANSACTION, ATTEMPT = "transaction", "attempt"
 """A transaction is one try to get in. `attempt` numbers the attempts within it."""
+INSTRUMENT = "instrument"
+"""The object that was presented in an attack, such as one particular mask."""
+MOMENTS = "moments"
+"""How many of a video's sampled moments show this frame. The column exists only if one is held."""
 SECONDS, ANSWERED_AT = "seconds", "answered_at"
 """How long a user's function took over a capture, and when it answered."""
 LAB_FAILURE = "lab_failure"
@@ -55,6 +59,7 @@ _NOT_ATTRIBUTES = {
     ROOT,
     TRANSACTION,
     ATTEMPT,
+    MOMENTS,
     SECONDS,
     WEIGHT,
     ANSWERED_AT,
@@ -68,8 +73,8 @@ def with_optional_columns(frame: pl.DataFrame, *more: str) -> pl.DataFrame:
 
 
 def is_given(frame: pl.DataFrame, column: str) -> bool:
-    """Return whether any row has a value in the column."""
-    return frame[column].null_count() < frame.height
+    """Return whether the table has the column, with a value in any row."""
+    return column in frame.columns and frame[column].null_count() < frame.height
 
 
 def visible_columns(frame: pl.DataFrame) -> list[str]:

@@ -12,6 +12,8 @@ _REJECTS |= {"spoofface"}
 _TRUTHS = {"true": True, "yes": True, "false": False, "no": False}
 _NO_DECISION_WORDS = {"no_decision", "unknown", "undecided", "undetermined", "inconclusive"}
 _NO_DECISION_WORDS |= {"uncertain", "retry", "review", "manual_review", "abstain", "skipped"}
+_ALL_CLEAR = {"0", "200", "ok", "no", "false", "no_error", "done", "processed", "complete"}
+_ALL_CLEAR |= {"completed", "success", "successful", "succeeded"}
 _FAILURE = re.compile(
     r"(?<!no_)error|exception|timeout|timed_out|crash|unreadable|corrupt|invalid|unable|could_?not"
     r"|cannot|failed_to|failure|(^|_)(err|fta|ftp|fte)(_|\d|$)|not_(found|detected|processed)"
@@ -27,6 +29,11 @@ def is_failure(word: str) -> bool:
 def is_blank(word: str) -> bool:
     """Return whether a word stands for an empty cell, as `N/A`, `nan` and `null` do."""
     return word in NO_VALUE or column_name(word) in ("nan", "na", "null", "none")
+
+
+def is_all_clear(word: str) -> bool:
+    """Return whether a status or an error's cell reports nothing, as `OK`, `0` and `N/A` do."""
+    return is_blank(word) or column_name(word).removesuffix(".0") in _ALL_CLEAR
 
 
 def is_non_response(word: str) -> bool:

@@ -173,7 +173,7 @@ def test_a_variable_rate_is_sampled_by_time(form):
     """Two seconds at 60 frames a second, then eight at 5."""
     stamps = [*range(120), *range(120, 600, 12)]
     video = encode([moving(1)[0]] * len(stamps), rate=60, stamps=stamps, **FORMS[form])
-    indices = sample_indices(video, 15)
+    indices = list(sample_indices(video, 15))
     assert indices == [index for index, _ in sample_frames(video, 15)]
     assert sum(index < 120 for index in indices) == 3
     assert [stamps[index] for index in indices] == pytest.approx(range(20, 600, 40), abs=24)

@@ -58,6 +58,8 @@ def run(
     by: options.By = None,
     operating_point: options.OperatingPoint = None,
     require: audit_options.Require = None,
+    ignore_column: audit_options.IgnoreColumn = None,
+    declined: audit_options.Declined = None,
     balance: Annotated[
         str | None,
         Option(

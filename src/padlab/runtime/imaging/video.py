@@ -3,7 +3,8 @@
 import io
 import os
 from bisect import bisect_right
-from collections.abc import Generator, Iterator, Sequence
+from collections import Counter
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
@@ -119,11 +120,12 @@ def spread(total: int, count: int) -> list[int]:
     return [(2 * part + 1) * total // (2 * count) for part in range(count)]
 
 
-def sample_indices(source: VideoSource, count: int) -> list[int]:
-    return sorted(set(read_timeline(source).sample(count)))
+def sample_indices(source: VideoSource, count: int) -> Counter[int]:
+    """Return the sampled frames in order, each with the number of moments at which it is shown."""
+    return Counter(read_timeline(source).sample(count))
 
 
-def read_frames(source: VideoSource, indices: Sequence[int]) -> Iterator[tuple[int, Pixels]]:
+def read_frames(source: VideoSource, indices: Iterable[int]) -> Iterator[tuple[int, Pixels]]:
     """Yield the index and pixels of each of these frames, in order."""
     timeline = read_timeline(source)
     wanted = sorted(set(indices))

@@ -5,13 +5,12 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from padlab.auditing.deployed import audit_as_deployed, own_table
 from padlab.auditing.rows import Rows, per_video
-from padlab.auditing.score_tables import ScoreTableOptions
 from padlab.auditing.selection import select_rows
 from padlab.auditing.summary import CurveFigures
 from padlab.metrics.intervals import Estimate
 from padlab.runtime.spec import DetectorSpec
-from padlab.scoring.thresholds import audit_as_deployed
 from padlab.tables.header import column_name
 from padlab.tables.labels import ATTACK
 from padlab.tables.names import value_key
@@ -88,7 +87,7 @@ def _curve_of_mean_scores(scores: pl.DataFrame) -> CurveFigures | None:
 
     Papers use the mean, whereas a detector takes the median.
     """
-    tested = select_rows(scores, None, ScoreTableOptions(is_padlabs=True), 1.0, on_dev=False).test
+    tested = select_rows([own_table(scores)]).test
     rows = Rows.of(per_video(tested, {}, "mean") or tested, {})
     shown = rows.presentations(threshold=0.5)  # Any threshold gives the same curve.
     return CurveFigures.of(shown) if shown.has_both_classes else None

@@ -8,6 +8,7 @@ import polars as pl
 
 from padlab.auditing.audit import audit
 from padlab.auditing.compare import Candidate
+from padlab.auditing.deployed import audit_as_deployed
 from padlab.auditing.result import AuditFigures
 from padlab.data.datasets.layout import EVERY_ROW
 from padlab.report.page import Section, TextTable
@@ -15,7 +16,6 @@ from padlab.runs.folder import RunFolder
 from padlab.runs.privacy import personal_in_run
 from padlab.runtime.folder import SPEC_FILE, read_spec
 from padlab.runtime.spec import DetectorSpec
-from padlab.scoring.thresholds import audit_as_deployed
 from padlab.studies.design import Cell, StudyDesign
 from padlab.studies.folder import CellRecord, StudyFolder
 from padlab.tables.columns import visible, with_optional_columns

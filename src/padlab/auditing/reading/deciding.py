@@ -5,18 +5,17 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from padlab.auditing.answers import IN_PERCENT, decisions_as_scores, from_percent
-from padlab.auditing.rows import OWN_THRESHOLD, Rows
-from padlab.auditing.rules import DecisionRule
+from padlab.auditing.cautions import ONE_THRESHOLD
+from padlab.auditing.reading.answers import IN_PERCENT, decisions_as_scores, from_percent
+from padlab.auditing.rows import OWN_THRESHOLD, Rows, is_pass_or_fail
+from padlab.auditing.rules import DecisionRule, with_own_thresholds
 from padlab.auditing.selection import Selection
 from padlab.metrics.thresholds import choose_threshold
 from padlab.support.errors import PadlabError
 from padlab.support.options import option
 from padlab.tables.columns import PROCESSED_AS, is_given
 from padlab.tables.decisions import decision_score
-from padlab.tables.names import value_key
 from padlab.tables.read import Table
-from padlab.tables.values import find_column
 
 _ABOVE_EVERY_PROBABILITY = 1.000001
 _CONFIDENCE_WARNING = (
@@ -46,7 +45,7 @@ def with_rule(
     if rule.point is None and not dev_given and _is_confidence(test, rule):
         decided = _with_decisions_as_scores(selection)
         return decided.noted(_CONFIDENCE_WARNING), replace(rule, threshold=None)
-    if rule.threshold is not None and not rule.is_padlabs:
+    if rule.threshold is not None:
         _require_same_scale(test, rule.threshold, rule.sign, has_limits=has_limits)
         if _has_decisions(test) and not rule.group_thresholds:
             selection = _with_threshold_compared(selection, rule, has_limits=has_limits)
@@ -60,9 +59,8 @@ def with_rule(
         rule = replace(rule, group_thresholds=_group_points(dev, rule))
     if rule.group_thresholds:
         rule = replace(rule, group_column=rule.group_column or PROCESSED_AS)
-        dev = dev and _with_own_thresholds(dev, rule)
-        return replace(selection, test=_with_own_thresholds(test, rule), dev=dev), rule
-    return selection, rule
+        return with_own_thresholds(selection, rule), rule
+    return selection.noted(ONE_THRESHOLD) if decided_by_group(test) else selection, rule
 
 
 def _in_fractions(rule: DecisionRule) -> DecisionRule:
@@ -110,8 +108,7 @@ def _with_threshold_compared(
     if has_limits:
         raise PadlabError(
             f"{fact} A verdict must use the one that the detector really applies. To judge the "
-            f"decisions in {test.name}, omit {option('threshold')}. To judge the threshold, pass "
-            f"{option('ignore_columns', test.headers.get('decision', 'decision'))}."
+            f"decisions in {test.name}, omit {option('threshold')}."
         )
     return selection.noted(f"{fact} The figures follow the threshold.")
 
@@ -144,14 +141,9 @@ def _require_same_scale(table: Table, threshold: float, sign: float, *, has_limi
         )
 
 
-def is_pass_or_fail(table: Table, sign: float) -> bool:
-    scores = table.frame["score"]
-    return not scores.is_nan().all() and ((scores == 0) | (scores == sign) | scores.is_nan()).all()
-
-
 def _has_decisions(table: Table) -> bool:
     """Return whether any row has a decision. Marks of non-responses were blanked earlier."""
-    return "decision" in table.frame.columns and is_given(table.frame, "decision")
+    return is_given(table.frame, "decision")
 
 
 def _decided(table: Table, meaning: float) -> pl.Expr:
@@ -201,11 +193,7 @@ def _by_own_decisions(selection: Selection) -> Selection:
     The scores are kept for the curves, unless some row has a decision and no score.
     """
     test, scores = selection.test, selection.test.frame["score"].to_numpy()
-    advice = (
-        f"To use the scores instead of the decisions, give {option('threshold')}, {option('dev')} "
-        f"or {option('operating_point')}."
-    )
-    decided = decisions_as_scores(test, "decision", advice).to_numpy()
+    decided = decisions_as_scores(test, "decision").to_numpy()
     if (np.isnan(scores) & ~np.isnan(decided)).any():
         return _with_decisions_as_scores(selection)
     _require_one_threshold(test)
@@ -238,25 +226,3 @@ def _group_points(dev: Table, rule: DecisionRule) -> dict[str, float]:
                 bona_fide, attacks, rule.operating_point
             )
     return thresholds
-
-
-def own_groups(table: Table, rule: DecisionRule) -> pl.Series:
-    """Return, for each row, the group whose threshold applies to it."""
-    frame = table.frame
-    if not frame[PROCESSED_AS].has_nulls():
-        return frame[PROCESSED_AS]
-    if rule.group_column == PROCESSED_AS and not is_given(frame, PROCESSED_AS):
-        raise PadlabError(
-            "Thresholds by group need the column that names each row's group. Give "
-            f"{option('group_column')}."
-        )
-    column = find_column(frame, rule.group_column or "", option("group_column"))
-    return frame[PROCESSED_AS].fill_null(frame[column])
-
-
-def _with_own_thresholds(table: Table, rule: DecisionRule) -> Table:
-    group, given = own_groups(table, rule), rule.group_thresholds
-    known = {value_key(name): value for name, value in given.items()}
-    own = {n: given.get(n, known.get(value_key(n))) for n in group.unique().drop_nulls()}
-    thresholds = group.replace_strict(own, default=None, return_dtype=pl.Float64)
-    return table.with_columns((rule.sign * thresholds.cast(pl.Float64)).alias(OWN_THRESHOLD))

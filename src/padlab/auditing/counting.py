@@ -1,18 +1,16 @@
 """Computing an audit's figures from the selected rows and a decision rule."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import PurePath
 
 import polars as pl
 
-from padlab.auditing import cautions, unknown_columns
-from padlab.auditing.answers import FAILURE_COLUMNS, STATED_REASON
+from padlab.auditing import cautions
 from padlab.auditing.columns import asks_for_search, parse_by
 from padlab.auditing.confounding import BOB_COLUMNS, find_confounders
-from padlab.auditing.deciding import decided_by_group, is_pass_or_fail, own_groups
 from padlab.auditing.groups import (
     Grouping,
     WhatIf,
@@ -22,23 +20,43 @@ from padlab.auditing.groups import (
 )
 from padlab.auditing.merging import Merges
 from padlab.auditing.privacy import personal_in_report
-from padlab.auditing.requirements import NotShownReason
+from padlab.auditing.requirements import (
+    Level,
+    NotShownReason,
+    Outcomes,
+    RequirementResult,
+    judge_requirements,
+)
 from padlab.auditing.result import AuditFigures, NonResponses, ThresholdSource, Transactions, Videos
-from padlab.auditing.roles import NO_ROLE, SEARCHED, STATUS, columns_read_as, roles_of
-from padlab.auditing.rows import Rows, code_attack_types, per_video
-from padlab.auditing.rules import DecisionRule
+from padlab.auditing.roles import role_of
+from padlab.auditing.rows import (
+    Rows,
+    code_attack_types,
+    is_pass_or_fail,
+    per_video,
+    with_presumed_attacks,
+)
+from padlab.auditing.rules import AS_GIVEN, DecisionRule, own_groups
 from padlab.auditing.search import search
-from padlab.auditing.selection import UNSCORED, Selection
+from padlab.auditing.selection import STATED_REASON, UNSCORED, Selection
 from padlab.auditing.summary import Summary
-from padlab.auditing.transactions import best_attempts, first_attempts, has_transactions
+from padlab.auditing.transactions import best_attempts, first_attempts
 from padlab.metrics.requirements import Requirement
 from padlab.metrics.thresholds import choose_threshold
-from padlab.support.advice import DetailedWarning
 from padlab.support.errors import PadlabError
 from padlab.support.options import option
-from padlab.tables.columns import MEASURES, TAGS, is_synthetic, visible_columns
+from padlab.tables.columns import (
+    INSTRUMENT,
+    SECONDS,
+    TRANSACTION,
+    is_given,
+    is_synthetic,
+    visible_columns,
+)
+from padlab.tables.header import column_name
 from padlab.tables.labels import ATTACK
-from padlab.tables.names import merge_notes
+from padlab.tables.names import merge_notes, merge_spellings
+from padlab.tables.ranges import as_numbers
 from padlab.tables.read import Table
 from padlab.tables.sharing import personal_values
 from padlab.tables.values import as_names
@@ -91,7 +109,6 @@ def audit_selection(
     }
     synthetic, own = is_synthetic(selection.test.frame), rule.group_thresholds
     chosen = source in ("dev", "test")
-    one_threshold = source != "decisions" and not own and not rule.is_padlabs
     frame = selection.test.frame
     unscored = int(frame[UNSCORED].sum()) if UNSCORED in frame.columns else 0
     left_out = selection.left_out | {"unscored": unscored}
@@ -105,7 +122,6 @@ def audit_selection(
         *caveats,
         *(cautions.small_dev_set(on_dev or overall, rule.operating_point) if chosen else []),
         *(cautions.unused_thresholds(own, own_groups(selection.test, rule)) if own else []),
-        *([cautions.ONE_THRESHOLD] if one_threshold and decided_by_group(selection.test) else []),
         *cautions.left_out(left_out),
         *cautions.overlap(selection, in_both),
         *cautions.missing_subjects(selection.test),
@@ -120,12 +136,35 @@ def audit_selection(
         }
         return Summary.of(rows.presentations(threshold), curves=curves), by_group
 
-    videos = per_video(selection.test, groupings, rule.video_score)
-    attempts = videos or selection.test
-    best = best_attempts(attempts, threshold) if has_transactions(selection.test) else None
-    found = None
-    if any(asks_for_search(selection.test, name) for name in as_names(by)):
-        found = search(selection.test, threshold, [*FAILURE_COLUMNS, *BOB_COLUMNS])
+    found, table = None, selection.test
+    if any(asks_for_search(table, name) for name in as_names(by)):
+        found = search(table, threshold, [*selection.status_columns, *BOB_COLUMNS])
+    slices = {
+        f"_slice_{n}": own for n, own in enumerate(found.slices if found else ()) if own.found
+    }
+    table = table.with_columns(*(pl.Series(name, own.rows) for name, own in slices.items()))
+    kept = {**groupings, "": list(slices)}
+    levels = _levels(table, kept, rule, threshold)
+    parts = {name: own.part for name, own in slices.items()}
+
+    def outcomes(tables: Mapping[Level, Table]) -> list[Outcomes]:
+        return [Outcomes(level, own, threshold, groupings, parts) for level, own in tables.items()]
+
+    results: list[RequirementResult] = []
+    if required:
+        # A level that gathers no rows only repeats the one below it.
+        lowest = {own.frame.height: level for level, own in reversed(levels.items())}
+        counted = outcomes(
+            {level: own for level, own in levels.items() if level in lowest.values()}
+        )
+        worst, presumed = counted, with_presumed_attacks(table, threshold)
+        if presumed is not table:
+            tables = _levels(presumed, kept, rule, threshold)
+            worst = outcomes({own.level: tables[own.level] for own in counted})
+        leakage = _leakage_reason(selection, source, in_both)
+        results = [own.barred_by(leakage) for own in judge_requirements(required, counted, worst)]
+    videos, searched = levels.get("video"), found.attributes if found else ()
+    declared = [*grouped, column_name(rule.group_column or "")]
     figures = AuditFigures(
         threshold=None if source == "decisions" else rule.sign * threshold + 0.0,
         threshold_source=source,
@@ -141,58 +180,67 @@ def audit_selection(
         warnings=warnings,
         caveats=caveats,
         required=required,
-        leakage_reason=_leakage_reason(selection, source, in_both),
-        unexplained_types=_unexplained_types(best or selection.test) if required else (),
+        requirements=results,
         shared_rows=selection.shared_rows,
-        read_as=roles_of(
-            selection, [*grouped, rule.group_column or ""], found.attributes if found else ()
-        ),
+        read_as={
+            typed: role_of(name, selection, declared, searched)
+            for typed, name in selection.headers.items()
+        },
+        declared_words={meaning: list(own) for meaning, own in selection.declared.items() if own},
         search=found,
         non_responses=_non_responses(frame),
+        instruments=_instruments(selection.test),
+        seconds=_processing_times(selection.test),
         excluded=selection.excluded,
-        personal_columns=personal_in_report(selection, rule, grouped, found),
+        personal_columns=personal_in_report(selection, rule, grouped, found, results),
     )
-    if best:
-        of_all, by_group = summaries(best)
-        first = first_attempts(attempts)
-        compared = {
-            name: Grouping(found, compare_groups(found, margin), {}, confounders[name])
-            for name, found in by_group.items()
-        }
-        transactions = Transactions(of_all, compared, summaries(first)[0] if first else None)
-        figures = replace(figures, transactions=transactions)
-    question = next(_column_questions(figures, selection, best or selection.test, threshold), None)
-    if question is None:
+    if "transaction" not in levels:
         return figures
-    if not rule.is_padlabs:
-        raise PadlabError(f"{selection.test.name}: {question}")
-    # In a run, the model is already trained and must get its report, so this is only a warning.
-    leakage_reason = figures.leakage_reason or "unexplained_column"
-    return replace(figures, leakage_reason=leakage_reason, warnings=[*warnings, question.fact])
+    of_all, by_group = summaries(levels["transaction"])
+    first = first_attempts(videos or table)
+    compared = {
+        name: Grouping(found, compare_groups(found, margin), {}, confounders[name])
+        for name, found in by_group.items()
+    }
+    transactions = Transactions(of_all, compared, summaries(first)[0] if first else None)
+    return replace(figures, transactions=transactions)
 
 
-def _column_questions(
-    figures: AuditFigures, selection: Selection, judged: Table, threshold: float
-) -> Iterator[DetailedWarning]:
-    """Yield questions about columns with no role. `judged` holds the rows that limits apply to."""
-    frame, is_met = selection.test.frame, figures.verdict == "met"
-    unknown = columns_read_as(selection, figures.read_as, NO_ROLE, SEARCHED)
-    marking = columns_read_as(
-        selection, figures.read_as, NO_ROLE, SEARCHED, STATUS, "code", "reason"
+def _levels(
+    table: Table, groupings: Mapping[str, Sequence[str]], rule: DecisionRule, threshold: float
+) -> dict[Level, Table]:
+    """Return a row for each capture, each video and each transaction, where the table has them."""
+    levels: dict[Level, Table] = {"capture": table}
+    if videos := per_video(table, groupings, rule.video_score):
+        levels["video"] = videos
+    if is_given(table.frame, TRANSACTION):
+        levels["transaction"] = best_attempts(videos or table, threshold)
+    return levels
+
+
+def _instruments(table: Table) -> dict[str, int]:
+    """Count the different instruments of each attack type, if the table names any."""
+    if not is_given(table.frame, INSTRUMENT):
+        return {}
+    types, names = code_attack_types(table), merge_spellings(table.frame, [INSTRUMENT])[INSTRUMENT]
+    each = {kind: names.filter(types.codes == code) for code, kind in enumerate(types.names)}
+    return {kind: own.drop_nulls().n_unique() for kind, own in each.items() if len(own)}
+
+
+def _processing_times(table: Table) -> dict[str, dict[str, float]]:
+    """Summarise the column `seconds` for each class."""
+    if not is_given(table.frame, SECONDS):
+        return {}
+    rows = table.frame.select("label", seconds=as_numbers(table.frame[SECONDS])).drop_nulls()
+    seconds = pl.col("seconds")
+    times = rows.group_by("label").agg(
+        count=pl.len(),
+        mean=seconds.mean(),
+        median=seconds.median(),
+        p95=seconds.quantile(0.95, "higher"),
+        longest=seconds.max(),
     )
-    marking = {name: header for name, header in marking.items() if name not in (*MEASURES, *TAGS)}
-    # Rows share a decision by chance far more often than a score. A table of decisions alone is
-    # therefore questioned only if its verdict would be "met".
-    if not selection.has_no_placeholders and (is_met or not selection.decisions_only):
-        yield from unknown_columns.placeholder_scores(
-            frame, marking, decisions_only=selection.decisions_only
-        )
-        yield from unknown_columns.possible_decisions(frame, unknown, threshold)
-    for limit in (own.limit for own in figures.required if own.metric == "apcer" and is_met):
-        rows = judged.frame if set(unknown) <= set(judged.frame.columns) else frame
-        yield from unknown_columns.possible_attack_types(rows, unknown, threshold, limit)
-        if figures.transactions is None:
-            yield from unknown_columns.possible_attempts(frame, unknown, threshold, limit)
+    return {own.pop("label"): own for own in times.sort("label", descending=True).to_dicts()}
 
 
 def _non_responses(frame: pl.DataFrame) -> list[NonResponses]:
@@ -241,13 +289,6 @@ def _leakage_reason(
     return "seen_subjects" if seen else None
 
 
-def _unexplained_types(table: Table) -> list[str]:
-    """List the attack types that have a non-response for which no reason is given."""
-    types, frame = code_attack_types(table), table.frame
-    codes = set(types.codes[(frame["score"].is_nan() & frame[STATED_REASON].is_null()).to_numpy()])
-    return [name for code, name in enumerate(types.names) if code in codes]
-
-
 def _dev_rows(table: Table | None, groupings: Mapping[str, Sequence[str]]) -> Rows | None:
     if table is None:
         return None
@@ -271,8 +312,7 @@ def _threshold(
     if selection.decisions_only or rule.own_decisions:
         return 0.5, "decisions"
     if rule.threshold is not None:
-        # A padlab detector's rule records the operating point that its threshold was chosen at.
-        chosen_on_dev = rule.is_padlabs and rule.point and dev
+        chosen_on_dev = rule.origin != AS_GIVEN and rule.point and dev
         return rule.sign * rule.threshold, "dev" if chosen_on_dev else "given"
     (bona_fide, attacks), point = (dev or test).by_class(), rule.operating_point
     lacks_bona_fide = point.kind != "apcer" and not bona_fide.size

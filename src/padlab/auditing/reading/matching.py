@@ -5,11 +5,10 @@ from itertools import product
 
 import polars as pl
 
-from padlab.auditing.answers import STATED_REASON
+from padlab.auditing.reading.score_tables import with_unique_key
 from padlab.auditing.repeats import RECORDING_COLUMNS
 from padlab.auditing.rows import OWN_THRESHOLD
-from padlab.auditing.score_tables import with_unique_key
-from padlab.auditing.selection import UNSCORED, Selection, with_unscored
+from padlab.auditing.selection import DECLINED, STATED_REASON, UNSCORED, Selection, with_unscored
 from padlab.support.advice import DetailedWarning
 from padlab.support.errors import PadlabError, listing
 from padlab.support.options import option
@@ -25,7 +24,16 @@ from padlab.tables.columns import (
 from padlab.tables.read import Table
 from padlab.tables.values import find_column
 
-_OWN_COLUMNS = (ROW, *RESULTS, PROCESSED_AS, OWN_THRESHOLD, UNSCORED, STATED_REASON, SECONDS)
+_OWN_COLUMNS = (
+    ROW,
+    *RESULTS,
+    PROCESSED_AS,
+    OWN_THRESHOLD,
+    UNSCORED,
+    STATED_REASON,
+    DECLINED,
+    SECONDS,
+)
 _BY_POSITION = DetailedWarning(
     "The tables share no column 'path', so rows were matched by their position.",
     "If their order differs, name a column to match on with --key.",

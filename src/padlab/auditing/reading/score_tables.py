@@ -5,8 +5,11 @@ from dataclasses import dataclass, field, replace
 
 import polars as pl
 
-from padlab.auditing.answers import NO_CODES, with_answers
-from padlab.auditing.keys import with_shared_key, without_folder_prefix
+from padlab.auditing.reading.answers import Words, with_answers
+from padlab.auditing.reading.keys import with_shared_key, without_folder_prefix
+from padlab.auditing.reading.questions import Question
+from padlab.auditing.repeats import without_resent
+from padlab.auditing.selection import DECLINED, IGNORED, SEEN, with_ignored
 from padlab.support.errors import PadlabError
 from padlab.support.options import option
 from padlab.tables.columns import (
@@ -17,9 +20,10 @@ from padlab.tables.columns import (
     PROCESSED_AS,
     RESULTS,
     TRANSACTION,
+    is_given,
     with_optional_columns,
 )
-from padlab.tables.header import column_name
+from padlab.tables.header import column_name, stands_for
 from padlab.tables.labels import (
     ATTACK,
     BONA_FIDE,
@@ -32,16 +36,12 @@ from padlab.tables.labels import (
 )
 from padlab.tables.names import MatchingNames
 from padlab.tables.other_names import with_own_names
-from padlab.tables.path_labels import with_path_labels
+from padlab.tables.path_labels import LEVEL, with_path_labels
 from padlab.tables.read import Table, TableSource, read_table
 from padlab.tables.values import find_column, without_placeholders
 
 _BOB_COLUMNS = {"subject": "claimed_id", "path": "test_label"}
 _FRAME_NAMES = ("frame_id", "frame_index", "frame_idx", "frame_number", "frame_no")
-SEEN = "_seen"
-"""This column is True if the scores say that the detector was fitted on a labelled capture."""
-IGNORED = "_ignored_"
-"""This prefix is put on the name of a column that is to be ignored."""
 _DETECTORS_COLUMNS = (*RESULTS, PROCESSED_AS, FOLD)
 
 
@@ -53,16 +53,13 @@ class ScoreTableOptions:
     words: LabelWords = USUAL_WORDS
     labels: TableSource | None = None
     key: str | None = None
-    failure_codes: Sequence[str] = ()
+    answers: Words = field(default_factory=Words)
     encoding: str | None = None
-    decision_values: Mapping[str, str] = field(default_factory=dict)
     ignored: Sequence[str] = ()
     """The user says that these columns are irrelevant to the test."""
     excluded: Sequence[str] = ()
     """These captures are left out because the laboratory failed to get them scored."""
     matching_names: MatchingNames | None = None
-    is_padlabs: bool = False
-    """This is True if padlab wrote the tables, so their columns and rows are taken as they are."""
 
     def mapping(self, *, for_scores: bool) -> dict[str, str]:
         """Return the part of `columns` that applies to the score table, or to the labels.
@@ -81,13 +78,37 @@ class ScoreTableOptions:
     def table(self, source: TableSource, *, for_scores: bool) -> Table:
         expect = ("score", "decision") if for_scores else ("label",)
         columns = self.mapping(for_scores=for_scores)
+        columns = {own: theirs for own, theirs in columns.items() if not _is_level(theirs)}
+        # A person may have only one transaction, so their name can be both columns.
+        named = column_name(columns.get(TRANSACTION, ""))
+        is_subject = named and "subject" in (named, stands_for(named))
+        is_subject = is_subject or named == column_name(columns.get("subject", "subject"))
+        if is_subject:
+            del columns[TRANSACTION]
         table = read_table(source, expect=expect, columns=columns, encoding=self.encoding)
         if table.frame.is_empty():
             raise PadlabError(f"{table.name} has no rows. Check the file.")
-        ignored = {column_name(name) for name in self.ignored}
-        names = [own for own, typed in table.headers.items() if {own, column_name(typed)} & ignored]
-        table = table.renamed({name: IGNORED + name for name in names})
-        return table if self.is_padlabs else with_own_names(table)
+        table = with_own_names(with_ignored(table, self.ignored))
+        if is_subject:
+            table.require("subject")
+            table = table.with_columns(pl.col("subject").alias(TRANSACTION))
+        return table
+
+    def with_path_labels(self, table: Table) -> Table:
+        """Read missing labels from the folders. Each other level of folders is a column."""
+        table = with_path_labels(table, self.words)
+        levels = {name: name for name in table.frame.columns if _is_level(name)}
+        table = with_ignored(replace(table, headers={**levels, **table.headers}), self.ignored)
+        for own, theirs in self.columns.items():
+            if _is_level(theirs):
+                table = table.with_frame(table.frame.drop(column_name(own), strict=False))
+                level = find_column(table.frame, theirs, option("columns"))
+                table = table.renamed({level: column_name(own)})
+        return table
+
+
+def _is_level(name: str) -> bool:
+    return column_name(name).removeprefix(LEVEL).isdecimal() and column_name(name).startswith(LEVEL)
 
 
 @dataclass(frozen=True)
@@ -105,6 +126,8 @@ class ScoreTable:
     """This is True if the table held only pass or fail. `score` is then 1 or 0."""
     unlabelled: int = 0
     """This many rows were left out because the labels do not list them."""
+    resent: int = 0
+    questions: Sequence[Question] = ()
 
 
 @dataclass(frozen=True)
@@ -125,8 +148,7 @@ def read_labels(reading: ScoreTableOptions, scores: Table) -> Labels | None:
     table = reading.table(reading.labels, for_scores=False)
     if reading.key is None:
         table = with_shared_key(table, scores, "label")
-    table = with_path_labels(table, reading.words)
-    table = parse_labels(table, reading.words)
+    table = parse_labels(reading.with_path_labels(table), reading.words)
     key = find_column(table.frame, reading.key or "path", option("key"))
     if key == "path" and key in scores.frame.columns:
         table = table.with_columns(without_folder_prefix(table.frame[key], scores.frame[key]))
@@ -150,20 +172,28 @@ def read_scores(
 ) -> ScoreTable:
     if labels and reading.key is None:
         table = with_shared_key(table, labels.table, "score")
-    codes = [NO_CODES] if reading.is_padlabs else reading.failure_codes
-    table, decisions_only = with_answers(table, codes, reading.decision_values)
+    sent, decisions_only, questions = with_answers(table, reading.answers)
+    has_failed = pl.col("score").is_nan() & ~pl.col(DECLINED)
+    table = without_resent(
+        sent, labels.key if labels else column_name(reading.key or ""), has_failed
+    )
     table = table if decisions_only else table.with_columns(pl.col("score") * sign)
     if labels is None:
-        labelled = parse_splits(_with_own_labels(table, reading.words))
+        labelled = parse_splits(_with_own_labels(table, reading))
     else:
         labelled = _join(
             parse_splits(table) if is_dev else _without_own_splits(table), labels, reading.words
         )
-    if FRAME not in labelled.frame.columns and not reading.is_padlabs:
+    if FRAME not in labelled.frame.columns:
         names = [name for name in _FRAME_NAMES if name in labelled.frame.columns]
         labelled = labelled.renamed(dict.fromkeys(names[:1], FRAME))
     whole = labelled.with_frame(with_optional_columns(_named_people(labelled.frame), FITTED))
-    return ScoreTable(whole, decisions_only, table.frame.height - whole.frame.height)
+    if is_given(whole.frame, FRAME) and is_given(whole.frame, "path"):
+        # The frames of one file are one video, whether or not a column names it.
+        is_video = pl.col(FRAME).is_not_null() & pl.col("path").is_duplicated()
+        whole = whole.with_columns(pl.coalesce("video", pl.when(is_video).then("path")))
+    unlabelled, resent = (len(a.frame) - len(b.frame) for a, b in ((table, whole), (sent, table)))
+    return ScoreTable(whole, decisions_only, unlabelled, resent, questions)
 
 
 def _without_own_splits(table: Table) -> Table:
@@ -213,13 +243,13 @@ def _stacked(lists: TwoLists, reading: ScoreTableOptions) -> Table:
     )
 
 
-def _with_own_labels(table: Table, words: LabelWords) -> Table:
+def _with_own_labels(table: Table, reading: ScoreTableOptions) -> Table:
     present = set(table.frame.columns)
     if "label" not in present and "is_bonafide" in present:
         return _from_bob(table)
     if "label" not in present and {"subject", "real_id"} <= present:
         return _from_bobs_columns(table)
-    table = with_path_labels(table, words)
+    table = reading.with_path_labels(table)
     if "label" not in table.frame.columns:
         numbered = [name for name in table.frame.columns if name.startswith("column_")]
         raise PadlabError(
@@ -229,7 +259,7 @@ def _with_own_labels(table: Table, words: LabelWords) -> Table:
             "holds only the bona fide scores, give the attacks' scores with "
             f"{option('attack_scores')}."
         )
-    return parse_labels(table, words)
+    return parse_labels(table, reading.words)
 
 
 def _from_bob(table: Table) -> Table:

@@ -1,0 +1,61 @@
+"""The questions about a table, which are all asked in one message."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import polars as pl
+
+from padlab.support.errors import PadlabError, listing
+from padlab.support.options import option, options
+
+Answer: TypeAlias = tuple[str, str | tuple[str, str]]
+"""An option's keyword, with its value or with one pair of its mapping."""
+
+
+@dataclass(frozen=True)
+class Question:
+    about: str
+    """What is undeclared, and then the condition under which `answers` is right."""
+    answers: Sequence[Answer]
+    """The strictest reading that fits the table, so that pasting it hides no breach."""
+
+
+class UndeclaredError(PadlabError):
+    """A table needs declarations. `answers` holds those that the message suggests."""
+
+    def __init__(self, message: str, answers: Iterable[Answer] = ()) -> None:
+        super().__init__(message)
+        self.answers = list(answers)
+
+
+def examples(cells: pl.Series) -> str:
+    values = cells.drop_nulls().unique(maintain_order=True)
+    shown = (f"'{value[:40]}'" for value in values.head(4))
+    return listing([*shown, *[""] * (len(values) - 4)], 4)
+
+
+def ask(name: str, questions: Iterable[Question]) -> None:
+    """Raise one error with all the questions, if there are any."""
+    asked = list({str(question.answers): question for question in questions}.values())
+    if not asked:
+        return
+    lines = [f"- {question.about}: {options(question.answers)}" for question in asked]
+    answers = dict.fromkeys(answer for question in asked for answer in question.answers)
+    keywords = {keyword for keyword, _ in answers}
+    lines.append(f"If all of that is right, add: {options(answers)}")
+    if keywords & {"by", "columns", "ignore_columns", "failure_code"}:
+        lines.append(
+            f"Otherwise, give a column its role with {option('columns', {'ROLE': 'COLUMN'})}, "
+            "where ROLE is a name such as attack_type, instrument, video or transaction. Use "
+            f"{option('by', 'COLUMN')} for a group, and {option('ignore_columns', 'COLUMN')} only "
+            "for a column that has no bearing on the test."
+        )
+    if keywords & {"decision_values", "failure_code"}:
+        lines.append(
+            f"A word takes another meaning with {option('decision_values', {'WORD': 'MEANING'})}. "
+            "A decision means bona_fide, attack or no_decision, and a status that leaves the "
+            "answer standing means answered."
+        )
+    opening = f"{name} has columns or words whose meaning padlab will not guess."
+    raise UndeclaredError("\n".join([opening, *lines]), answers)
