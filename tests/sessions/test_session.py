@@ -1,5 +1,7 @@
 """The state machine, on drawn faces whose turn and score the test sets."""
 
+import gc
+import weakref
 from collections import Counter
 from itertools import groupby
 
@@ -192,6 +194,18 @@ def test_a_session_that_is_stored_after_each_frame_goes_the_same_way(detector):
     assert session.result == whole.result
     assert session.observe(frame((HOME, 0, ATTACK)), 99, channels="rgb") == steps[-1][1]
     assert session.result == whole.result
+
+
+def test_a_frame_with_no_face_is_freed_without_the_garbage_collector(detector):
+    pixels = frame()
+    held = weakref.ref(pixels)
+    gc.disable()
+    try:
+        assert LivenessSession(detector).observe(pixels, 0, channels="rgb").code == "no_face"
+        del pixels
+        assert held() is None
+    finally:
+        gc.enable()
 
 
 def test_mistakes_in_a_call_are_named(detector, tmp_path):

@@ -55,12 +55,12 @@ class Observer:
             else:
                 decoded = decode_enough(source, self.spec, self.locator, box)
         except CaptureError as error:
-            return Observation(self, None, error=error)
+            return Observation(self, None, error=error.detached())
         image, reduction = decoded.image, decoded.reduction
         try:
             located = decoded.located or self.locator.locate(image, box, self.spec.checks)
         except CaptureError as error:
-            return Observation(self, image, reduction, error=error)
+            return Observation(self, image, reduction, error=error.detached())
         return Observation(self, image, reduction, located.found, located.shots, box)
 
     def classify(self, image: Pixels, box: Box | None) -> Outputs:

@@ -38,6 +38,10 @@ class CaptureError(PadlabError):
         super().__init__(problem)
         self.code, self.advice = code, advice or _ADVICE[code]
 
+    def detached(self) -> "CaptureError":
+        """Return a copy to keep. A raised error's traceback would keep whole pictures in memory."""
+        return CaptureError(str(self), self.code, self.advice)
+
     @property
     def reason(self) -> str:
         """Return the problem and the advice, in words for a person."""

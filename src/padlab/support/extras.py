@@ -6,7 +6,14 @@ from padlab.support.errors import PadlabError
 
 _MODULES = {
     "train": ("torch", "torchvision", "timm", "accelerate", "onnxscript", "sklearn"),
-    "serve": ("fastapi", "fastapi_offline", "uvicorn", "prometheus_client", "python_multipart"),
+    "serve": (
+        "fastapi",
+        "fastapi_offline",
+        "uvicorn",
+        "prometheus_client",
+        "python_multipart",
+        "redis",
+    ),
 }
 
 

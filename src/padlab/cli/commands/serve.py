@@ -1,4 +1,3 @@
-import gc
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
@@ -101,8 +100,4 @@ def serve(
     with listen(settings) as listener, suppress(KeyboardInterrupt):
         address = address_of(listener)
         log.info(f"Camera page: {address}/\nAPI:         {address}/docs\nPress Ctrl+C to stop.")
-        # A caught error can keep a picture in a cycle of references, and other commands collect
-        # those too seldom for a service. What is loaded by now stays, so it need not be scanned.
-        gc.freeze()
-        gc.set_threshold(100, 2, 2)
         server.run([listener])
