@@ -89,9 +89,7 @@ def sets_of(table):
         "dim-phones": table.filter(part="dim"),
         "field": table.filter(LIVE, part="field").gather_every(3),
         "phones+attacks": pl.concat([phones, easy.sample(20, seed=0)]),
-        "phones+2-attacks": pl.concat(
-            [phones, easy.sample(20, seed=0).unique("subject", maintain_order=True).head(2)]
-        ),
+        "phones+6-attacks": pl.concat([phones, easy.sample(20, seed=0).head(6)]),
         "unseen": table.filter(LIVE, part="unseen").gather_every(3),
     }
 
