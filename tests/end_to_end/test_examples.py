@@ -24,6 +24,7 @@ def test_the_example_draws_a_curve_for_each_camera_held_out(manifest, tmp_path, 
         run = tmp_path / f"camera-{number}"
         assert {row["device"] for row in read_rows(run / "scores-test.csv")} == {camera}
         assert "focal_loss" in (run / "report.html").read_text()
+        assert "flip_and_erase" in (run / "report.html").read_text()
 
 
 @pytest.mark.skipif(not shutil.which("node"), reason="Node is not installed")

@@ -6,6 +6,7 @@ from helpers import job_for, refusal, succeed
 from torch import nn
 
 import padlab
+from padlab.models.option_values import option_values
 from padlab.training.finetune.loop import Loop
 
 CODE = """
@@ -20,6 +21,13 @@ def build():
 def hinge(logits, classes):
     return (1 - (logits[:, 1] - logits[:, 0]) * (2 * classes - 1)).clamp(min=0).mean()
 
+def sized(width, **others):
+    Path(__file__).with_name("options").write_text(repr(others))
+    return nn.Sequential(nn.AvgPool2d(8), nn.Flatten(), nn.Linear(48, width))
+
+def mirrored(pictures):
+    return pictures.flip(3)
+
 def no_module():
     return 3
 
@@ -32,8 +40,7 @@ SETTINGS = {"roi": "none", "size": 32, "epochs": 1}
 
 @pytest.fixture
 def code(tmp_path):
-    # The path makes each test's file new, so that it runs again.
-    (tmp_path / "nets.py").write_text(f"{CODE}\n# {tmp_path}")
+    (tmp_path / "nets.py").write_text(CODE)
     return tmp_path / "nets.py"
 
 
@@ -57,6 +64,54 @@ def test_code_runs_when_it_is_named_and_never_on_opening_the_run(code, manifest,
     assert not (tmp_path / "ran").exists()
 
 
+def test_options_and_an_augmentation_reach_the_users_code(code, manifest, tmp_path):
+    meant = {"1e-3": 0.001, "-2": -2, "false": False, "False": False, "None": None, "'16'": "16"}
+    meant |= {"8,16": [8, 16], "[.5]": [0.5], "gelu": "gelu", "007": "007", "a/b.pt": "a/b.pt"}
+    meant |= {"2024-10-10": "2024-10-10", "": ""}
+    typed = [f"--model-option=o{n}={text}" for n, text in enumerate(meant)]
+    own = ("--model", f"{code}:sized", "--augmentation", f"{code}:mirrored")
+    out = tmp_path / "run"
+    succeed("run", manifest, "--out", out, *own, *typed, "--model-option", "width=5", *SMALL)
+    expected = {f"o{n}": value for n, value in enumerate(meant.values())}
+    assert (tmp_path / "options").read_text() == repr(expected)
+    run = padlab.Run.load(out)
+    assert run.settings.model_options == expected | {"width": 5}
+    assert run.detector.embed(manifest).shape == (80, 5)
+    assert "augmented by nets.py:mirrored" in (out / "report.html").read_text()
+
+
+def test_padlabs_own_models_take_their_options_as_text(manifest, tmp_path):
+    assert option_values("colfig", {"swin": "1.10"}) == {"swin": "1.10"}
+    with pytest.raises(padlab.PadlabError, match="takes text, not False"):
+        padlab.train(manifest, out=tmp_path, model="colfig", model_options={"attention": False})
+
+
+def test_three_lambdas_each_keep_their_own_role(manifest, tmp_path):
+    run = padlab.train(
+        manifest,
+        out=tmp_path,
+        model=lambda widths: nn.Sequential(build(), nn.Linear(*widths)),
+        model_options={"widths": (8, 3)},
+        loss=lambda logits, classes: nn.functional.cross_entropy(logits, classes),
+        augmentation=lambda pictures: pictures.flip(3),
+        precision="fp32",
+        **SETTINGS,
+    )
+    assert run.detector.embed(manifest).shape == (80, 3)
+
+
+@pytest.mark.parametrize(
+    ("typed", "said"),
+    [
+        (("--model", "lbp"), "--augmentation has no effect on lbp"),
+        (("--model", "resnet18", "--no-augment"), "would turn off your --augmentation"),
+    ],
+)
+def test_an_augmentation_is_never_ignored(code, manifest, tmp_path, typed, said):
+    own = ("--augmentation", f"{code}:mirrored")
+    assert said in refusal("run", manifest, "--out", tmp_path / "run", *own, *typed)
+
+
 def test_a_module_is_found_in_the_working_folder(code, manifest, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     code.rename("own_nets.py")
@@ -70,6 +125,7 @@ def test_a_module_is_found_in_the_working_folder(code, manifest, tmp_path, monke
         ("{}:missing", "defines no 'missing'"),
         ("{}:no_module", "must return a torch.nn.Module"),
         ("{}:maps", "For N = 2 it gave (2, 4, 32, 32)"),
+        ("{}:sized", "no default for width. Give a value with --model-option width=VALUE"),
         ("absent.py:build", "does not exist"),
         ("absent.module:build", "no module 'absent.module'"),
     ],

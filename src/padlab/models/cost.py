@@ -1,12 +1,11 @@
 """Counting a network's parameters and multiply-adds by running it."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 import torch
 from torch.utils.flop_counter import FlopCounterMode
 
-from padlab.models.model import BuildOptions
+from padlab.models.model import BuildOptions, ModelOptions
 from padlab.models.registry import find_model
 from padlab.runtime.modalities import modality_named
 from padlab.support.errors import PadlabError
@@ -23,7 +22,7 @@ class Cost:
 def measure(
     name: str,
     modality: str = "face",
-    options: Mapping[str, str] | None = None,
+    options: ModelOptions | None = None,
     size: int | None = None,
 ) -> Cost:
     """Return a model's cost. Only the tensors' shapes matter, so no weights are downloaded."""

@@ -15,8 +15,8 @@ from padlab.support.errors import PadlabError, listing
 from padlab.support.extras import require_extra
 from padlab.support.user_code import name_function
 
-_Builder = TypeVar("_Builder", bound=Callable[[], Any])
-_registered: dict[str, Callable[[], Any]] = {}
+_Builder = TypeVar("_Builder", bound=Callable[..., Any])
+_registered: dict[str, Callable[..., Any]] = {}
 
 
 def register_model(build: _Builder) -> _Builder:
@@ -28,9 +28,10 @@ def register_model(build: _Builder) -> _Builder:
     Parameters
     ----------
     build : callable
-        A function without arguments that returns a `torch.nn.Module`. The module must map
-        N × 3 × H × W RGB images, with values from 0 to 1, to N × D embeddings. The function's name
-        becomes the model's name, in lower case, and must differ from those of padlab's own models.
+        A function that returns a `torch.nn.Module`, and gets a run's `model_options` as keywords.
+        The module must map N × 3 × H × W RGB images, with values from 0 to 1, to N × D embeddings.
+        The function's name becomes the model's name, in lower case, and must differ from those of
+        padlab's own models.
 
     Returns
     -------

@@ -1,5 +1,7 @@
 """Making a padlab model from a network that the user's own function builds."""
 
+import copy
+import inspect
 from functools import partial
 
 import torch
@@ -15,7 +17,7 @@ from padlab.support.user_code import load_function, short_name
 class UserBackbone(Backbone):
     def __init__(self, name: str, options: BuildOptions) -> None:
         super().__init__()
-        self.network = load_function(name)()
+        self.network = load_function(name)(**copy.deepcopy(options.options))
         if not isinstance(self.network, nn.Module):
             kind = type(self.network).__name__
             raise PadlabError(f"{short_name(name)} must return a torch.nn.Module, not {kind}.")
@@ -36,7 +38,10 @@ class UserBackbone(Backbone):
 
 
 def user_model(name: str) -> Model:
-    load_function(name)
+    """Return a model whose options are the keywords of the named function."""
+    parameters = inspect.signature(load_function(name)).parameters.values()
+    keywords = [p for p in parameters if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)]
+    takes_any = any(p.kind == p.VAR_KEYWORD for p in parameters)
     return Model(
         name=short_name(name),
         summary="your own network, fine-tuned",
@@ -44,5 +49,7 @@ def user_model(name: str) -> Model:
         trainer="finetune",
         preparation=one_view,
         build=partial(UserBackbone, name),
-        is_user_defined=True,
+        options=None if takes_any else tuple(p.name for p in keywords),
+        required_options=tuple(p.name for p in keywords if p.default is p.empty),
+        function=name,
     )

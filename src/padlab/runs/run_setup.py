@@ -109,8 +109,13 @@ def checked_model(settings: RunSettings) -> Model:
             f"{option('labels_checked', True)} has no effect on {model.name}, which is trained "
             "from scratch and so takes every label as given. Drop it."
         )
-    if settings.loss:
-        load_function(settings.loss)
+    if settings.augmentation and settings.augment is False:
+        raise PadlabError(
+            f"{option('no_augment', True)} would turn off your {option('augmentation')}, which "
+            "already takes the place of padlab's own. Drop one of them."
+        )
+    for name in filter(None, (settings.loss, settings.augmentation)):
+        load_function(name)
     return model
 
 

@@ -63,7 +63,7 @@ class RunOptions(Reading, total=False):
     declined: str | Sequence[str]
     operating_point: str
     precision: Precision
-    model_options: Mapping[str, str]
+    model_options: Mapping[str, object]
     size: int | None
     stretch: bool
     random_weights: bool

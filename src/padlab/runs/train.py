@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
@@ -55,8 +55,9 @@ def train(
     samples: SampleSource,
     *,
     out: str | os.PathLike[str],
-    model: "str | Callable[[], nn.Module] | None" = None,
+    model: "str | Callable[..., nn.Module] | None" = None,
     loss: "str | Callable[[Tensor, Tensor], Tensor] | None" = None,
+    augmentation: "str | Callable[..., Tensor] | None" = None,
     no_augment: bool = False,
     no_capture_checks: bool = False,
     cache: str | os.PathLike[str] | None = None,
@@ -88,6 +89,10 @@ def train(
         It takes N × 2 logits and N classes, where 1 is bona fide. It returns either one loss for
         each capture, which padlab weights so that both classes count equally, or their mean. It
         also gets whichever of the keywords `groups`, `embeddings` and `weights` it declares.
+    augmentation : str or callable, default=None
+        An augmentation for fine-tuning in place of padlab's own, or its name as "FILE.py:FUNCTION".
+        It takes and returns a training batch of N × 3 × H × W RGB in 0 to 1. It also gets the
+        keyword `classes` if it declares it.
     no_augment : bool, default=False
         Train on the captures as they are, with no augmentation and no simulated attacks.
     no_capture_checks : bool, default=False
@@ -142,8 +147,9 @@ def train(
     precision : {"auto", "int8", "fp32", "dq"}, default="auto"
         The precision of the exported detector. "auto" gives int8 if that separates the classes as
         well as fp32, and otherwise fp32. `Run.export` describes the others.
-    model_options : mapping of str to str, default={}
-        Options of the chosen model, such as `{"attention": "off"}` for "colfig".
+    model_options : mapping, default={}
+        Options of the chosen model, such as `{"attention": "off"}` for "colfig". Your own function
+        gets them as keywords, and they may be anything that JSON can hold.
     size : int, default=None
         The side of each crop that the model sees, in pixels. The default is the model's own.
     stretch : bool, default=False
@@ -216,11 +222,10 @@ def train(
         work_unless_main()
     given: dict[str, Any] = dict(options)
     reading = {name: given.pop(name) for name in DataSource.model_fields if name in given}
-    named = {
-        "model": _function_name(model),
-        "loss": _function_name(loss),
-        "augment": False if no_augment else None,
-    }
+    named: dict[str, Any] = {}
+    for key, code in {"model": model, "loss": loss, "augmentation": augmentation}.items():
+        named[key] = _function_name(key, code, named.values())
+    named["augment"] = False if no_augment else None
     named["capture_checks"] = False if no_capture_checks else None
     with as_options():
         settings = RunSettings.model_validate(
@@ -240,23 +245,25 @@ def train(
     )
 
 
-def _function_name(code: str | Callable[..., Any] | None) -> str | None:
+def _function_name(
+    key: str, code: str | Callable[..., Any] | None, taken: Collection[str | None]
+) -> str | None:
     if not callable(code):
         return code
     from torch.nn import Module
 
     if isinstance(code, Module) and any(True for _ in code.parameters()):
         raise PadlabError(
-            "model or loss is a torch.nn.Module that already has parameters. Give model a "
+            f"{key} is a torch.nn.Module that already has parameters. Give model a "
             "function that builds the network, so that the seed decides its initial weights. A "
-            "loss cannot have parameters."
+            "loss or an augmentation cannot have parameters."
         )
     if process_count() > 1 and not is_importable(code):
         raise PadlabError(
-            "Under torchrun, the other processes must be able to import model and loss. Define "
-            "each as a function at the top of a module."
+            f"Under torchrun, the other processes must be able to import {key}. Define "
+            "it as a function at the top of a module."
         )
-    return name_function(code)
+    return name_function(code, taken)
 
 
 def run(

@@ -1,12 +1,13 @@
-"""Loading a user's own network, loss or detector. Their code runs only when they name it."""
+"""Loading a user's own functions, such as a network or a loss. They run only when named."""
 
+import copy
 import importlib
 import importlib.util
 import inspect
 import operator
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Container, Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from types import ModuleType
@@ -14,15 +15,23 @@ from typing import Any
 
 from padlab.support.errors import PadlabError
 from padlab.support.files import bytes_digest, file_digest
+from padlab.support.user_imports import with_imported_files
 
 _passed_functions: dict[str, Callable[..., Any]] = {}
-"""This holds the functions that were passed in Python, under the names that settings store."""
+"""The functions that were passed in Python, under the names that settings store."""
+_folders_run: set[Path] = set()
+"""The folders of the user's files that have been run."""
 
 
-def name_function(function: Callable[..., Any]) -> str:
-    """Return a "module:name" for a function, under which `load_function` will find it."""
+def name_function(function: Callable[..., Any], taken: Container[str | None] = ()) -> str:
+    """Return a "module:name" for a function, under which `load_function` will find it.
+
+    Two lambdas, or two objects of one class, have the same name. `taken` keeps them apart.
+    """
     named = function if hasattr(function, "__qualname__") else type(function)
     name = f"{named.__module__}:{named.__qualname__}"
+    while name in taken:
+        name += "_"
     _passed_functions[name] = function
     return name
 
@@ -60,6 +69,19 @@ def load_function(name: str) -> Callable[..., Any]:
     return found
 
 
+def load_for_training(name: str) -> Callable[..., Any]:
+    """Return the named function for one training to use.
+
+    An object in the user's file, such as GroupDRO's loss, may change as it is used. Each training
+    gets its own copy, so that a study's cell does not depend on those before it.
+    """
+    function = load_function(name)
+    if name not in _passed_functions:
+        with suppress(TypeError):  # An object that holds an open file or a lock has no copy.
+            return copy.deepcopy(function)
+    return function
+
+
 def keywords_of(function: Callable[..., Any]) -> set[str]:
     """Return the parameter names of a function, or of a PyTorch module's `forward` method."""
     return set(inspect.signature(getattr(function, "forward", function)).parameters)
@@ -67,14 +89,28 @@ def keywords_of(function: Callable[..., Any]) -> set[str]:
 
 def source_digest(name: str) -> str:
     """Return the SHA-256 of the file that defines the named function."""
-    source = name.rpartition(":")[0]
-    return file_digest(Path(source if source.endswith(".py") else inspect.getfile(_import(source))))
+    return file_digest(Path(inspect.getfile(_module(name.rpartition(":")[0]))))
+
+
+def imports_digest(name: str) -> str | None:
+    """Return a digest of the user's other files that the function's file imports, if it has any."""
+    module = _module(name.rpartition(":")[0])
+    digests = sorted(map(file_digest, _imported_by(module)))
+    return bytes_digest("".join(digests).encode()) if digests else None
+
+
+def _imported_by(module: ModuleType) -> set[Path]:
+    own = Path(inspect.getfile(module)).resolve()
+    # The module's own names reveal what it imported with `importlib`, which no statement shows.
+    used = map(inspect.getmodule, list(vars(module).values()))
+    files = [Path(file) for other in used if (file := getattr(other, "__file__", None))]
+    return with_imported_files([own, *files], [own.parent]) - {own}
 
 
 def function_digest(name: str) -> str:
     """Return a digest that changes when the named function is edited.
 
-    It covers the function's file, the modules beside it that the file imports, and the numbers and
+    It covers the function's file, the user's other files that it imports, and the numbers and
     words that `functools.partial` fixes. A notebook has no file, so the compiled code counts too.
     """
     function, source = load_function(name), name.rpartition(":")[0]
@@ -85,11 +121,8 @@ def function_digest(name: str) -> str:
     if code := getattr(inspect.unwrap(function), "__code__", None):
         values += [code.co_code, *code.co_names, *code.co_consts]
     module = inspect.getmodule(function) if name in _passed_functions else _module(source)
-    if own := getattr(module, "__file__", None):
-        used = [module, *map(inspect.getmodule, list(vars(module).values()))]
-        files = {Path(file) for other in used if (file := getattr(other, "__file__", None))}
-        beside = (file for file in files if file.parent == Path(own).parent and file.is_file())
-        values += sorted(map(file_digest, beside))
+    if module and (own := getattr(module, "__file__", None)) and Path(own).is_file():
+        values += sorted(map(file_digest, {Path(own), *_imported_by(module)}))
     # Other objects print differently from one process to the next.
     plain = [value for value in values if isinstance(value, str | bytes | int | float)]
     return bytes_digest(repr(plain).encode())
@@ -116,8 +149,9 @@ def _import(source: str) -> ModuleType:
 def _run_file(path: Path) -> ModuleType:
     if not path.is_file():
         raise PadlabError(f"{path} does not exist. Check the path.")
-    name = f"padlab_user_{file_digest(path)[:16]}"
+    name = f"padlab_user_{bytes_digest(bytes(path) + path.read_bytes())[:16]}"
     if name not in sys.modules:
+        _forget_namesakes(path.parent)
         spec = importlib.util.spec_from_file_location(name, path)
         assert spec and spec.loader
         sys.modules[name] = importlib.util.module_from_spec(spec)
@@ -128,6 +162,25 @@ def _run_file(path: Path) -> ModuleType:
             del sys.modules[name]
             raise
     return sys.modules[name]
+
+
+def _forget_namesakes(folder: Path) -> None:
+    """Make Python forget each module from another file's folder that this folder has too.
+
+    Otherwise v2/net.py would be given the `layers` that v1/net.py imported, and not its own.
+    """
+    _folders_run.add(folder)
+    namesakes = [
+        other / entry.name
+        for other in _folders_run - {folder}
+        for entry in folder.iterdir()
+        if entry.stem in sys.modules
+    ]
+    for namesake in namesakes:
+        top = sys.modules.get(namesake.stem)
+        if str(namesake) in [getattr(top, "__file__", None), *getattr(top, "__path__", ())]:
+            for name in [name for name in sys.modules if name.partition(".")[0] == namesake.stem]:
+                del sys.modules[name]
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from padlab.training.job import Job, Trained
 from padlab.training.settings import TrainingSettings
 
 _RECIPE = ("epochs", "learning_rate", "weight_decay", "batch_size", "optimiser", "schedule")
-_OPTIONAL = (*_RECIPE, "augment", "loss")
+_OPTIONAL = (*_RECIPE, "augment", "augmentation", "loss")
 
 
 @dataclass(frozen=True)

@@ -105,10 +105,18 @@ def run(
     ] = False,
     model_option: Annotated[
         Repeated,
-        repeatable("NAME=VALUE", "Set an option of the model. `padlab models` lists them."),
+        repeatable(
+            "NAME=VALUE",
+            "Set an option of the model: one that `padlab models` lists, or a keyword of your own "
+            "FILE.py:FUNCTION.",
+        ),
     ] = None,
     loss: Annotated[
         str | None, Option(metavar="FILE.py:FUNCTION", help="Train with your own loss function.")
+    ] = None,
+    augmentation: Annotated[
+        str | None,
+        Option(metavar="FILE.py:FUNCTION", help="Augment with your own function, not padlab's."),
     ] = None,
     size: Annotated[
         int | None, Option(help="The side, in pixels, of each crop that the model sees.")
@@ -151,6 +159,7 @@ def run(
     For faces, the default is to adapt padlab-face to your captures.
     """
     from padlab.cli.summary import print_run_summary
+    from padlab.models.option_values import option_values
 
     audit_options.check_document(context, data, has_report=False)
     typed = options.typed_options(context, *audit_options.DOCUMENT)
@@ -159,6 +168,8 @@ def run(
             raise PadlabError(f"--group-contrast takes GROUP=CLIP,GAMMA, such as {group}=2.5,1.3.")
         clip_limit, gamma = numbers.split(",")
         typed["group_contrasts"][group] = {"clip_limit": clip_limit, "gamma": gamma}
+    if model and model_option:
+        typed["model_options"] = option_values(model, typed["model_options"])
     finished = padlab.train(data, **typed)
     audit = finished.audit
     print_run_summary(audit, out, finished.changes)

@@ -3,6 +3,7 @@
 import hashlib
 import math
 import time
+from collections.abc import Iterator
 from datetime import timedelta
 from itertools import chain
 from typing import Any
@@ -15,6 +16,7 @@ from torch import Tensor, nn
 
 from padlab.data.weights import BALANCED_BY
 from padlab.models.model import Recipe
+from padlab.support.files import bytes_digest
 from padlab.support.options import option
 from padlab.support.progress import log, track
 from padlab.support.version import padlab_version
@@ -30,6 +32,7 @@ from padlab.training.finetune.batches import (
 from padlab.training.finetune.checkpoints import Checkpoints, Progress
 from padlab.training.finetune.loss import Loss
 from padlab.training.finetune.network import Network
+from padlab.training.finetune.user_augmentation import UserAugmentation
 from padlab.training.hardware import activation_budget, best_device, bf16_is_faster
 from padlab.training.job import CHECKPOINTS, Epoch, Job
 from padlab.training.processes import CollectiveError
@@ -55,6 +58,8 @@ class Loop:
         self.loss = Loss(
             job.settings.loss, is_weighted=bool({WEIGHT, BALANCED_BY} & set(job.train.columns))
         )
+        own = job.settings.augmentation
+        self.augmentation = UserAugmentation(own) if own else None
         self.accelerator = Accelerator(
             cpu=best_device().type == "cpu",
             mixed_precision="no",
@@ -107,13 +112,15 @@ class Loop:
         )
         passes = [passes_of(step, self.pass_size, self.process, self.processes) for step in steps]
         todo = range(progress.steps, len(steps))
-        batches = self.train.stream(
-            chain.from_iterable(passes[todo.start :]), epoch if self.recipe.augment else None
-        )
+        parts = chain.from_iterable(passes[todo.start :])
+        if self.augmentation:
+            batches: Iterator[Batch] = map(self.augmentation, self.train.stream(parts))
+        else:
+            batches = self.train.stream(parts, epoch if self.recipe.augment else None)
         self.shared.train()
         saved, losses = time.monotonic(), []
         for step in track(todo, f"Epoch {epoch + 1}/{self.recipe.epochs}", len(todo)):
-            # Dropout is seeded at each step, so a checkpoint need not save a random state.
+            # Each step is seeded, so a checkpoint need not save a random state.
             torch.manual_seed(hash((seed, epoch, step, self.process)))
             done = (epoch + step / len(steps)) / self.recipe.epochs
             self.optimiser.param_groups[0]["lr"] = learning_rate(self.recipe, done)
@@ -198,7 +205,7 @@ class Loop:
         sizes = (len(self.train), len(self.dev))
         versions = (padlab_version(), torch.__version__)
         digest = hashlib.sha256(repr((how, where, sizes, versions)).encode())
-        if self.job.model.is_user_defined or settings.loss:
+        if self.job.model.is_user_defined or settings.loss or self.augmentation:
             digest.update(self._behaviour().encode())
         for parameter in self.network.parameters():
             digest.update(parameter.detach().cpu().contiguous().numpy().data)
@@ -206,10 +213,14 @@ class Loop:
         return int(digest.hexdigest()[:15], 16)
 
     def _behaviour(self) -> str:
-        """Identify a user's code by its layers and its loss on one batch.
+        """Identify a user's code by its layers, and by its loss and augmentation of one batch.
 
         Its name is not enough, because the code can change while the name stays the same.
         """
         batch = self.train.load(self._shuffled(0)[: self.pass_size])
         with torch.no_grad():
-            return f"{self.network}{float(self._loss(self.network.eval(), batch)):.4g}"
+            seen = f"{self.network}{float(self._loss(self.network.eval(), batch)):.4g}"
+        if self.augmentation:
+            torch.manual_seed(self.job.settings.seed)
+            seen += bytes_digest(self.augmentation(batch).views[0].cpu().numpy().tobytes())
+        return seen

@@ -3,7 +3,7 @@
 from torch import Tensor, nn
 
 from padlab.support.errors import PadlabError
-from padlab.support.user_code import keywords_of, load_function, short_name
+from padlab.support.user_code import keywords_of, load_for_training, short_name
 from padlab.training.finetune.batches import Batch
 
 
@@ -20,8 +20,7 @@ class Loss:
 
     def __init__(self, name: str | None, *, is_weighted: bool = False) -> None:
         self._name = short_name(name) if name else "cross-entropy"
-        default = _cross_entropy
-        self._function = load_function(name) if name else default
+        self._function = load_for_training(name) if name else _cross_entropy
         self._keywords = keywords_of(self._function) & {"groups", "embeddings", "weights"}
         self._weighs_classes, self._is_weighted = True, is_weighted
 

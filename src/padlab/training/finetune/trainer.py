@@ -36,7 +36,9 @@ def fit(job: Job) -> tuple[Network, Progress, tuple[str, ...]]:
 def _describe(loop: Loop, progress: Progress) -> tuple[str, ...]:
     recipe = loop.recipe
     optimiser = "AdamW" if recipe.optimiser == "adamw" else "Adam"
-    if recipe.augment:
+    if loop.augmentation:
+        augmentation = f"Captures were augmented by {loop.augmentation.name}."
+    elif recipe.augment:
         augmentation = "Captures were augmented with flips, colour jitter and random resized crops."
     else:
         augmentation = "Captures were not augmented."
