@@ -1,4 +1,5 @@
 import colorsys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -110,6 +111,11 @@ def cost():
 def test_its_size_is_near_the_papers(cost):
     assert 30e6 <= cost.parameters <= 33e6
     assert 1 < cost.gmac <= 1.8
+
+
+def test_the_manual_gives_its_size_beside_the_papers(cost):
+    manual = (Path(__file__).parents[2] / "docs/studies.md").read_text()
+    assert f"{cost.parameters / 1e6:.1f} M parameters and {cost.gmac:.2f} GMAC" in manual
 
 
 def test_each_option_removes_its_own_part(cost):

@@ -1,13 +1,17 @@
 import shutil
+from pathlib import Path
 
 import polars as pl
 import pytest
 from helpers import read_rows, write_captures, write_rows
 
+import padlab
 from padlab.data.samples import DataSource
+from padlab.models import registry
 from padlab.studies.grid import Choices, build_grid
 from padlab.studies.study_file import parse_study, read_study
 from padlab.support.errors import PadlabError
+from padlab.support.files import file_digest
 from padlab.support.options import command_line
 
 
@@ -28,7 +32,7 @@ def changed_manifest(manifest, folder, change):
 
 def test_the_face_study_has_the_papers_recipe(manifest):
     design = grid_of("face-fairness", manifest, group="tone").design
-    assert len(design.cells) == 4 * 3 * 3
+    assert len(design.cells) == 4 * 2 * 3
     recipes = {
         (s.epochs, s.optimiser, s.learning_rate, s.weight_decay, s.schedule, s.precision)
         for s in (cell.settings for cell in design.cells if cell.model != "lbp")
@@ -38,6 +42,15 @@ def test_the_face_study_has_the_papers_recipe(manifest):
     assert {c.settings.enhance for c in design.cells} == {"none", "clahe"}
     assert "lbp takes no optimiser, schedule" in design.notes[0]
     assert "No tone is AF" in design.notes[1]
+
+
+def test_a_variant_that_is_not_in_the_paper_runs_only_when_named(manifest):
+    def cells(*variants):
+        return grid_of("face-fairness", manifest, group="tone", variants=variants).design.cells
+
+    assert {cell.variant for cell in cells()} == {"plain", "by-group"}
+    assert {(c.variant, c.settings.balance) for c in cells("balanced")} == {("balanced", "tone")}
+    assert {cell.variant for cell in cells("*")} == {"plain", "by-group", "balanced"}
 
 
 def test_later_layers_win_and_tables_merge(manifest):
@@ -182,3 +195,16 @@ def test_identity_follows_the_weights_of_a_users_own_run(manifest, tmp_path):
         (tmp_path / "weights.safetensors").write_bytes(content)
         identities.append(grid_of(study, manifest).design.cells[0].identity)
     assert identities[0] != identities[1]
+
+
+def test_a_registered_model_can_be_added(manifest, monkeypatch):
+    monkeypatch.setattr(registry, "_registered", {})
+
+    @padlab.register_model
+    def plugged_in(width):
+        raise AssertionError
+
+    grid = grid_of("[models.lbp]", manifest, models=["plugged_in"], model_options={"width": "4"})
+    cell = grid.design.cells[0]
+    assert cell.settings.model_options == {"width": 4}
+    assert file_digest(Path(__file__))[:16] in cell.identity.values()

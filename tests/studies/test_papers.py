@@ -1,6 +1,7 @@
 """Both built-in studies, whole, with tiny networks standing in for the real ones."""
 
 import json
+import re
 
 import pytest
 from cefa_tree import write_cefa_tree
@@ -15,10 +16,14 @@ def names(folder):
     return {path.stem for path in folder.iterdir()}
 
 
+def recorded(run):
+    return json.loads((run / "run.json").read_text())["settings"]
+
+
 def test_the_face_study_runs_from_a_cefa_folder(stand_ins, tmp_path):
     tree, out = write_cefa_tree(tmp_path / "CeFA", frames=1), tmp_path / "out"
     said = succeed("study", "face-fairness", tree, "--out", out, "--seed", "0", *TINY).out
-    assert said.count("RQ") == 3 * 3
+    assert said.count("RQ") == 2 * 3
     assert "labels appear to differ" in said
     for variant in ("plain", "by-group"):
         assert {f"table-{n}-{variant}" for n in range(1, 6)} <= names(out / "tables")
@@ -28,6 +33,9 @@ def test_the_face_study_runs_from_a_cefa_folder(stand_ins, tmp_path):
     published = {row["ethnicity or attack type"]: list(row.values())[-1] for row in rows}
     assert published["CA (unseen)"] == "0.00, 2.89, 1.45"
     assert published["silicone_mask (unseen)"] == "0.00, 2.89, 1.45"
+    for row in rows:  # The paper gives each group's accuracy with a 95% interval.
+        assert re.search(r"%.*\d.*\d", row["Accuracy"], re.DOTALL)
+    assert recorded(out / "cells/zero-shot/deit-s/plain/seed-0")["shares"] == [0.8, 0.1, 0.1]
     lbp = json.loads(
         (out / "cells/zero-shot/lbp/by-group/seed-0/detector/detector.json").read_text()
     )
@@ -60,9 +68,13 @@ def test_colfig_starts_from_the_swin_of_its_own_device(fingers, stand_ins):
     cells = fingers[0] / "cells"
     assert stand_ins and all(was_finished for _, was_finished in stand_ins)
     for device in ("camera-1", "camera-2"):
-        record = json.loads((cells / device / "colfig-fp32/default/seed-0/run.json").read_text())
-        swin = record["settings"]["model_options"]["swin"]
+        swin = recorded(cells / device / "colfig-fp32/default/seed-0")["model_options"]["swin"]
         assert swin == str(cells / device / "swin-t/default/seed-0")
+
+
+def test_every_finger_cell_records_the_papers_shares(fingers):
+    runs = [record.parent for record in fingers[0].rglob("run.json")]
+    assert [recorded(run)["shares"] for run in runs] == [[0.5, 0.3, 0.2]] * (9 * 2 + 5)
 
 
 def test_the_dq_row_is_the_trained_colfig_made_smaller(fingers):

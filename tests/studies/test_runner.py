@@ -85,6 +85,15 @@ def test_a_changed_setting_is_refused_and_then_redone_with_what_needs_it(study, 
     )
 
 
+def test_a_warning_is_given_once_and_kept_in_every_cell(study, manifest, tmp_path):
+    said = succeed("study", study, manifest, "--out", tmp_path).err
+    for warning in ("File size alone predicts the class", "Dev comes from"):
+        assert said.count(warning) == 1
+        for cell in CELLS[:2]:
+            assert warning in (tmp_path / "cells" / cell / "run.json").read_text()
+    assert said.count("Scoring test") == 3
+
+
 def test_changed_data_is_refused(study, manifest, out):
     rows = [{**row, "source_root": str(manifest.parent)} for row in read_rows(manifest)]
     rows[0] |= {"label": "attack", "attack_type": "print"}

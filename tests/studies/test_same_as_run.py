@@ -5,6 +5,8 @@ import json
 import pytest
 from helpers import read_rows, refusal, succeed, write_captures, write_rows
 
+import padlab
+
 LBP = 'roi = "none"\nsize = 32\n'
 
 
@@ -35,6 +37,7 @@ def test_a_cell_and_a_run_give_the_same_split_and_scores(cameras, run, tmp_path)
     for name in ("samples.csv", "scores-dev.csv", "scores-test.csv"):
         assert (cell / name).read_text() == (run / name).read_text()
     assert len({row["dev_fold"] for row in read_rows(cell / "scores-dev.csv")}) == 4
+    assert padlab.Run.load(cell).settings.hold_out == padlab.Run.load(run).settings.hold_out
     assert "given with the data" not in (cell / "report.html").read_text()
 
 

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
+from helpers import refusal, succeed
 
 import padlab.studies
 from padlab.studies.study_file import BUILT_IN, parse_study, read_study
@@ -38,6 +39,9 @@ LBP = "[models.lbp]\n"
             "[models.a]\nmodel_options = {x = '@b'}\n[models.b]\nmodel_options = {x = '@a'}",
             "circle",
         ),
+        ("optional_variants = ['b']\n" + LBP + "[variants.a]\n[variants.c]", "some of the"),
+        ("optional_variants = ['a']\n" + LBP + "[variants.a]", "but not all"),
+        (LBP + "model_options = { a = nan }", "a finite number"),
         ("a = " + "[" * 5000, "is not TOML"),
     ],
     ids=lambda value: value[:20],
@@ -64,6 +68,15 @@ def test_a_file_that_is_no_text_is_refused(tmp_path):
     (tmp_path / "s.toml").write_bytes(bytes(range(256)) * 4)
     with pytest.raises(PadlabError, match="Save it as UTF-8"):
         read_study(str(tmp_path / "s.toml"))
+
+
+@pytest.mark.parametrize("name", BUILT_IN)
+def test_a_built_in_study_prints_a_file_that_takes_one_more_model(name):
+    printed = succeed("study", name, "--print-toml").out
+    assert parse_study(printed, name) == read_study(name)
+    longer = parse_study(printed + "[models.mine]\nmodel = 'mine.py:build'", name)
+    assert list(longer.models) == [*read_study(name).models, "mine"]
+    assert "takes a study alone" in refusal("study", name, "--print-toml", "--epochs", "2")
 
 
 def test_an_unknown_study_lists_the_built_in_ones():

@@ -12,21 +12,22 @@ from padlab.data.datasets.known import recognise
 from padlab.data.file_facts import with_files_examined
 from padlab.data.samples import DataSource, Samples
 from padlab.data.sources import load_samples
-from padlab.data.splitting.splits import Split, fitted_rows
+from padlab.data.splitting.splits import Shares, Split, fitted_rows
 from padlab.data.weights import groups_of
 from padlab.models.registry import find_model
 from padlab.runs.run_setup import checked_model, settings_for
 from padlab.runs.settings import RunSettings
 from padlab.studies.design import Cell, SplitFacts, StudyDesign, cell_name
+from padlab.studies.extra_models import with_extra_models
 from padlab.studies.identity import cell_identity, data_digest
 from padlab.studies.splits import MadeSplit, make_splits, resolve_borrowed
 from padlab.studies.study_file import (
-    DEPENDENCY,
     OnDataSet,
     Settings,
     SplitEntry,
     Study,
     check_settings,
+    referred_models,
 )
 from padlab.studies.untrained import require_unseen
 from padlab.support.advice import fact_of, facts
@@ -37,6 +38,7 @@ from padlab.tables.values import find_column
 from padlab.training.trainers import ignored_settings
 
 MOST_CELLS = 10_000
+_OR_ADD = ", or add a model from `padlab models`, timm:NAME or your own as FILE.py:FUNCTION"
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,9 @@ class Choices:
     """What the command line changes in a study. An empty list keeps all that the study lists."""
 
     models: Sequence[str] = ()
+    """Patterns that choose among the study's models, and the names of models to add to it."""
+    model_options: Mapping[str, str] = field(default_factory=dict)
+    """The options of the added models, as they were typed."""
     splits: Sequence[str] = ()
     variants: Sequence[str] = ()
     seeds: Sequence[int] = ()
@@ -59,13 +64,16 @@ class Grid:
 
     design: StudyDesign
     splits: Mapping[str, Split]
+    shares: Mapping[str, Shares]
 
 
 def build_grid(study: Study, source: DataSource, choices: Choices) -> Grid:
     check_settings(choices.settings, "The command line")
-    wanted = study.with_needs(_matching(study.models, choices.models, "--model"))
+    study, patterns = with_extra_models(study, choices.models, choices.model_options)
+    wanted = study.with_needs(_matching(study.models, patterns, "--model"))
     models = [name for name in study.in_order() if name in wanted]
     variants = _matching(study.variants, choices.variants, "--variant")
+    variants = [v for v in variants if choices.variants or v not in study.optional_variants]
     seeds = list(dict.fromkeys(choices.seeds or study.seeds))
     data_set = recognise(source.paths[0]) if len(source.paths) == 1 else None
     on = study.on.get(data_set or "", OnDataSet())
@@ -118,7 +126,7 @@ def build_grid(study: Study, source: DataSource, choices: Choices) -> Grid:
         cells[cell.name] = cell
     # A setting under [settings] may be meant for a model that --model leaves out, so those
     # settings are checked only when all the models run.
-    shared = (*choices.settings, *(() if choices.models else study.settings))
+    shared = (*choices.settings, *(() if patterns else study.settings))
     if idle := [key for key in shared if key not in followed]:
         raise PadlabError(
             f"No model of this study takes the setting '{idle[0]}', so it would have no effect. "
@@ -137,7 +145,7 @@ def build_grid(study: Study, source: DataSource, choices: Choices) -> Grid:
         splits={made.name: _facts(made, group) for made in splits},
         cells=tuple(cells.values()),
     )
-    return Grid(design, {made.name: made.split for made in splits})
+    return Grid(design, {s.name: s.split for s in splits}, {s.name: s.shares for s in splits})
 
 
 def _matching(names: Iterable[str], patterns: Sequence[str], option: str) -> list[str]:
@@ -148,7 +156,7 @@ def _matching(names: Iterable[str], patterns: Sequence[str], option: str) -> lis
         if not matched:
             raise PadlabError(
                 f"{option} {pattern} matches nothing: the study has {listing(names, 30)}. Choose "
-                "among those."
+                f"among those{_OR_ADD if option == '--model' else ''}."
             )
     return [name for name in names if not patterns or any(name in found for found in matches)]
 
@@ -176,7 +184,7 @@ def _make_splits(
         if choices.borrow and group and split.each == "train-on":
             borrowed = resolve_borrowed(loaded[protocol].table, group, choices.borrow)
         own = make_splits(name, split, loaded[protocol], group, borrowed)
-        made += [replace(one, fold_of=fold_of) for one in own]
+        made += [replace(one, fold_of=fold_of, shares=split.shares) for one in own]
     if choices.borrow and not borrowed:
         raise PadlabError(
             '--borrow is for a split with each = "train-on", and this study has none. Drop the '
@@ -270,11 +278,11 @@ def _for_these_groups(
 
 
 def _require_needs(settings: RunSettings, needs: Mapping[str, str]) -> None:
-    for option, value in settings.model_options.items():
-        if value.startswith(DEPENDENCY) and value.removeprefix(DEPENDENCY) not in needs:
+    for option, model in referred_models(settings.model_options).items():
+        if model not in needs:
             raise PadlabError(
                 "A model option can refer to another model only under [models.NAME]. Move "
-                f"{option} = '{value}' into the table of the model that needs it."
+                f"{option} = '@{model}' into the table of the model that needs it."
             )
 
 

@@ -5,6 +5,7 @@ A finished cell is reused only while its identity is unchanged.
 
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import polars as pl
@@ -14,7 +15,7 @@ from padlab.runs.settings import RunSettings
 from padlab.runtime.folder import SPEC_FILE
 from padlab.studies.design import Cell
 from padlab.support.files import bytes_digest, file_digest
-from padlab.support.user_code import short_name, source_digest
+from padlab.support.user_code import imports_digest, short_name, source_digest
 from padlab.support.version import padlab_version
 from padlab.tables.columns import DIGEST, ROOT, visible
 
@@ -40,10 +41,15 @@ def cell_identity(
     if detector is None:
         model = find_model(settings.model)
         named |= {key: settings.model_options.get(key) for key in model.starting_runs}
-        for name in filter(
-            None, (settings.loss, settings.model if model.is_user_defined else None)
-        ):
+        if model.is_user_defined:  # Any of its options may name a file, such as one of weights.
+            for option, value in settings.model_options.items():
+                with suppress(OSError):  # A long text is not even a valid name for a file.
+                    if isinstance(value, str) and Path(value).is_file():
+                        named[f"the option {option}"] = value
+        for name in filter(None, (settings.loss, model.function, settings.augmentation)):
             identity[f"the code of {short_name(name)}"] = source_digest(name)[:16]
+            if imported := imports_digest(name):
+                identity[f"the code that {short_name(name)} imports"] = imported[:16]
     for option, value in named.items():
         if value and Path(value).exists():
             identity[f"the files of {option}"] = _files_digest(Path(value))

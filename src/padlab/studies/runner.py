@@ -2,19 +2,20 @@
 
 import gc
 import traceback
+from dataclasses import asdict
 from pathlib import Path
 
 from padlab.models.cost import Cost, measure
 from padlab.models.registry import find_model
 from padlab.runs.train import run
-from padlab.studies.design import Cell, StudyDesign
+from padlab.studies.design import Cell, StudyDesign, cell_name
 from padlab.studies.folder import CellRecord, StudyFolder
 from padlab.studies.grid import Grid
-from padlab.studies.study_file import DEPENDENCY
+from padlab.studies.study_file import referred_models
 from padlab.studies.untrained import copy_and_test, export_and_test
 from padlab.support.errors import PadlabError
 from padlab.support.files import locked_folder, remove_with_leftovers, write_file
-from padlab.support.progress import log
+from padlab.support.progress import each_warning_once, log
 
 
 def run_cells(grid: Grid, out: Path, *, overwrite: bool = False) -> None:
@@ -24,7 +25,7 @@ def run_cells(grid: Grid, out: Path, *, overwrite: bool = False) -> None:
     """
     design, folder = grid.design, StudyFolder(out)
     folder.require_study_or_empty()
-    with locked_folder(folder.cells):
+    with locked_folder(folder.cells), each_warning_once():
         if not overwrite:
             _refuse_changed(design, folder)
         folder.write_design(design)
@@ -65,13 +66,16 @@ def _refuse_changed(design: StudyDesign, folder: StudyFolder) -> None:
 
 
 def _attempt(cell: Cell, grid: Grid, folder: StudyFolder) -> None:
-    cost = _cost(cell)
-    record = CellRecord(identity=cell.identity, parameters=cost.parameters, gmac=cost.gmac)
+    record = CellRecord(identity=cell.identity, parameters=0, gmac=0)
     trace = folder.run(cell.name).path / "failure.txt"
     folder.clear_if_changed(cell)
     trace.unlink(missing_ok=True)
     folder.write_record(cell, record)
     try:
+        _require_needs(cell, grid, folder)
+        cell = _as_run(cell, grid, folder)
+        record = record.model_copy(update=asdict(_cost(cell)))
+        folder.write_record(cell, record)
         _run_cell(cell, grid, folder)
     except Exception as error:
         reason = (
@@ -82,23 +86,35 @@ def _attempt(cell: Cell, grid: Grid, folder: StudyFolder) -> None:
         folder.write_record(cell, record.model_copy(update={"failure": reason}))
 
 
-def _run_cell(cell: Cell, grid: Grid, folder: StudyFolder) -> None:
-    needed = {model: folder.run(name) for model, name in cell.needs.items()}
+def _require_needs(cell: Cell, grid: Grid, folder: StudyFolder) -> None:
     for other in grid.design.cells:
         if other.name in cell.needs.values() and folder.state(other) != "finished":
             raise PadlabError(f"It needs {other.name}, which failed.")
+
+
+def _as_run(cell: Cell, grid: Grid, folder: StudyFolder) -> Cell:
+    """Return the cell with the settings that its run.json is to record.
+
+    They say how the study made its split, and give a folder in place of each `@NAME`.
+    """
+    options = cell.settings.model_options
+    folders = {
+        option: str(folder.run(cell_name(cell.split, model, cell.variant, cell.seed)).path)
+        for option, model in referred_models(options).items()
+    }
+    changes = {
+        "shares": grid.shares[cell.split],
+        "hold_out": grid.design.splits[cell.split].held_out,
+        "model_options": options | folders,
+    }
+    return cell.model_copy(update={"settings": cell.settings.model_copy(update=changes)})
+
+
+def _run_cell(cell: Cell, grid: Grid, folder: StudyFolder) -> None:
+    out, split = folder.run(cell.name), grid.splits[cell.split]
     if cell.export:
-        export_and_test(cell, needed[cell.export], folder.run(cell.name))
-        return
-    if cell.detector:
-        copy_and_test(cell, cell.detector, grid.splits[cell.split], folder.run(cell.name))
-        return
-    paths = {DEPENDENCY + model: str(source.path) for model, source in needed.items()}
-    options = {name: paths.get(value, value) for name, value in cell.settings.model_options.items()}
-    run(
-        cell.settings.model_copy(update={"model_options": options}),
-        grid.splits[cell.split],
-        folder.run(cell.name).path,
-        overwrite=True,
-        cache=folder.cache,
-    )
+        export_and_test(cell, folder.run(cell.needs[cell.export]), out)
+    elif cell.detector:
+        copy_and_test(cell, cell.detector, split, out)
+    else:
+        run(cell.settings, split, out.path, overwrite=True, cache=folder.cache)

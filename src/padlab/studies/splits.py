@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from padlab.data.samples import Samples
-from padlab.data.splitting.splits import Split, SplitRule, split_samples
+from padlab.data.splitting.splits import DEFAULT_SHARES, Shares, Split, SplitRule, split_samples
 from padlab.studies.design import EACH_HELD_OUT
 from padlab.studies.study_file import SplitEntry
 from padlab.support.errors import PadlabError, listing
@@ -25,6 +25,7 @@ class MadeSplit:
     """The only value of the group column in train and dev, if `each = "train-on"`."""
     held_out: tuple[str, ...] = ()
     fold_of: str | None = None
+    shares: Shares = DEFAULT_SHARES
 
 
 def make_splits(

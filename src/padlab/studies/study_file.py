@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, Self, TypeAlias
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from padlab.data.splitting.splits import DEFAULT_SHARES
+from padlab.models.model import ModelOptions
 from padlab.runs.settings import RunSettings
 from padlab.support.errors import PadlabError, listing
 from padlab.support.validation import validating
@@ -41,6 +42,15 @@ _SET_ELSEWHERE = {
     "shares": "a table under [splits]",
     "no_test": "`padlab run`, since a study needs a test set",
 }
+
+
+def referred_models(options: ModelOptions) -> dict[str, str]:
+    """Return the model NAME for each option whose value is `@NAME`."""
+    return {
+        option: value.removeprefix(DEPENDENCY)
+        for option, value in options.items()
+        if isinstance(value, str) and value.startswith(DEPENDENCY)
+    }
 
 
 class _Table(BaseModel):
@@ -91,9 +101,8 @@ class ModelEntry(_Table):
     @property
     def needs(self) -> list[str]:
         options = self.settings.get("model_options")
-        values = options.values() if isinstance(options, dict) else ()
-        named = [v[1:] for v in values if isinstance(v, str) and v.startswith(DEPENDENCY)]
-        return [self.export] if self.export is not None else named
+        named = referred_models(options) if isinstance(options, dict) else {}
+        return [self.export] if self.export is not None else list(named.values())
 
 
 class OnDataSet(_Table):
@@ -112,7 +121,15 @@ class Study(_Table):
     models: dict[Name, ModelEntry] = Field(min_length=1)
     splits: dict[Name, SplitEntry] = Field(default={"default": SplitEntry()}, min_length=1)
     variants: dict[Name, Settings] = Field(default={"default": {}}, min_length=1)
+    optional_variants: tuple[Name, ...] = ()
+    """Variants that run only when --variant names them."""
     on: dict[Name, OnDataSet] = {}
+
+    @model_validator(mode="after")
+    def _optional_variants_exist(self) -> Self:
+        if not set(self.optional_variants) < self.variants.keys():
+            raise ValueError("optional_variants must name some of the [variants], but not all")
+        return self
 
     def in_order(self) -> list[str]:
         """Return the models in the file's order, except that each follows those that it needs."""
@@ -132,8 +149,12 @@ class Study(_Table):
 
 def read_study(name: str) -> Study:
     """Read a study. `name` is a built-in study's name or the path of a TOML file."""
+    return parse_study(study_text(name), name)
+
+
+def study_text(name: str) -> str:
     if name in BUILT_IN:
-        return parse_study(read_text(_PAPERS / BUILT_IN[name] / "study.toml"), name)
+        return read_text(_PAPERS / BUILT_IN[name] / "study.toml")
     if not Path(name).is_file():
         raise PadlabError(f"There is no study '{name}'. Give {listing(BUILT_IN)} or a TOML file.")
     if Path(name).stat().st_size > _LARGEST_FILE:
@@ -141,7 +162,7 @@ def read_study(name: str) -> Study:
             f"{name} is over 1 MB, which is too large for a study file. Give the TOML file first, "
             "and the data after it."
         )
-    return parse_study(read_text(Path(name)), name)
+    return read_text(Path(name))
 
 
 def parse_study(text: str, name: str) -> Study:
@@ -158,7 +179,7 @@ def parse_study(text: str, name: str) -> Study:
     }
     for place, settings in tables.items():
         check_settings(settings, f"{name}, [{place}]")
-    _check_dependencies(study, name)
+    check_dependencies(study, name)
     return study
 
 
@@ -173,7 +194,7 @@ def check_settings(settings: Settings, place: str) -> None:
         RunSettings.model_validate(settings)
 
 
-def _check_dependencies(study: Study, name: str) -> None:
+def check_dependencies(study: Study, name: str) -> None:
     for key, entry in study.models.items():
         place = f"{name}, [models.{key}]"
         if entry.export is not None and set(entry.settings) != {"precision"}:

@@ -5,6 +5,7 @@ import sys
 import time
 import unicodedata
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from datetime import timedelta
 from typing import TypeVar
 
@@ -27,6 +28,23 @@ class _StandardError(logging.Handler):
 
 log.addHandler(_StandardError())
 log.setLevel(log.level or logging.INFO)
+
+
+@contextmanager
+def each_warning_once() -> Iterator[None]:
+    """Within the block, drop any warning whose text has been logged already."""
+    said: set[str] = set()
+
+    def is_new(record: logging.LogRecord) -> bool:
+        is_repeat = record.levelno >= logging.WARNING and record.getMessage() in said
+        said.add(record.getMessage())
+        return not is_repeat
+
+    log.addFilter(is_new)
+    try:
+        yield
+    finally:
+        log.removeFilter(is_new)
 
 
 def printable(text: str) -> str:

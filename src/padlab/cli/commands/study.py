@@ -15,9 +15,6 @@ from padlab.support.progress import printable
 @options.reads_samples
 def study(
     context: Context,
-    out: Annotated[
-        Path, Option(help="The study folder to write. An unfinished study there is resumed.")
-    ],
     name: Annotated[
         str | None,
         Argument(
@@ -29,6 +26,9 @@ def study(
     data: Annotated[
         list[Path] | None,
         Argument(help="A manifest, a folder of class folders, or the root of a known data set."),
+    ] = None,
+    out: Annotated[
+        Path | None, Option(help="The study folder to write. An unfinished study there is resumed.")
     ] = None,
     group: Annotated[
         str | None, Option(metavar="COLUMN", help="The column whose groups are compared.")
@@ -49,10 +49,19 @@ def study(
     ] = None,
     model: Annotated[
         Repeated,
-        repeatable("NAME", "Run only this model, or those that match a pattern such as 'colfig*'."),
+        repeatable(
+            "NAME",
+            "Run only this model of the study, or those that match a pattern such as 'colfig*'. "
+            "Any other model that `padlab run` takes, such as FILE.py:FUNCTION, is added to it.",
+        ),
+    ] = None,
+    model_option: Annotated[
+        Repeated, repeatable("NAME=VALUE", "Set an option of the models that --model adds.")
     ] = None,
     split: Annotated[Repeated, repeatable("NAME", "Run only this split.")] = None,
-    variant: Annotated[Repeated, repeatable("NAME", "Run only this variant.")] = None,
+    variant: Annotated[
+        Repeated, repeatable("NAME", "Run only this variant, which may be an optional one.")
+    ] = None,
     seed: Annotated[
         list[int] | None,
         Option(
@@ -79,6 +88,9 @@ def study(
     dry_run: Annotated[
         bool, Option("--dry-run", help="List the splits and the cells, without training.")
     ] = False,
+    print_toml: Annotated[
+        bool, Option("--print-toml", help="Print the study's file, to start your own from.")
+    ] = False,
     report_only: Annotated[
         bool, Option("--report-only", help="Write the report from the cells finished so far.")
     ] = False,
@@ -91,6 +103,15 @@ def study(
     A study is a grid of models, splits, variants and seeds. Each combination, called a cell, is one
     run.
     """
+    if print_toml:
+        if data or not name or options.typed_options(context, "print_toml"):
+            raise PadlabError("--print-toml takes a study alone: padlab study NAME --print-toml.")
+        from padlab.studies.study_file import study_text
+
+        _print(study_text(name).splitlines())
+        return
+    if out is None:
+        raise PadlabError("Give the study's folder with --out.")
     if report_only and (name or options.typed_options(context, "out", "report_only")):
         raise PadlabError("--report-only reads all that it needs from --out. Give it nothing else.")
     if report_only:
@@ -109,6 +130,7 @@ def study(
     settings = {key: _value(typed) for key, typed in options.pairs(set_, "--set").items()}
     choices = Choices(
         models=model or (),
+        model_options=options.pairs(model_option, "--model-option"),
         splits=split or (),
         variants=variant or (),
         seeds=seed or (),

@@ -104,8 +104,8 @@ def _overall(panel: Panel, subgroups: Subgroups, quoted: bool) -> TextTable:
 
 def _subgroups(panel: Panel, subgroups: Subgroups, quoted: bool) -> Iterator[TextTable]:
     header = (
-        *(f"{subgroups.group} or attack type", "Captures", "No answer", "APCER", "BPCER", "ACER"),
-        *("At 0.5: APCER, BPCER, ACER", "Published: APCER, BPCER, ACER"),
+        *(f"{subgroups.group} or attack type", "Captures", "No answer", "Accuracy"),
+        *("APCER", "BPCER", "ACER", "At 0.5: APCER, BPCER, ACER", "Published: APCER, BPCER, ACER"),
     )
     order = list(_NUMERALS)
     numbered = sorted(
@@ -124,6 +124,7 @@ def _subgroups(panel: Panel, subgroups: Subgroups, quoted: bool) -> Iterator[Tex
                     subgroup.label,
                     f"{s.bpnrr.total + s.apnrr.total:,}",
                     f"{s.bpnrr.errors + s.apnrr.errors:,}",
+                    cell(s.accuracy),
                     cell(s.apcer_pooled),
                     cell(s.bpcer),
                     cell(s.acer_pooled),
