@@ -25,6 +25,12 @@ CPU = torch.device("cpu")
 TINY = {"roi": "none", "random_weights": True, "size": 32, "learning_rate": 0.003}
 
 
+@pytest.fixture(autouse=True)
+def messages_on_standard_error(monkeypatch):
+    """Otherwise pytest's own logging takes them, unless an earlier test has run a command."""
+    monkeypatch.setattr("padlab.support.progress.log.propagate", False)
+
+
 @pytest.fixture
 def job_of(manifest, tmp_path):
     def make(out="run", model="timm:test_resnet", epochs=2, batch_size=16, **changes):
