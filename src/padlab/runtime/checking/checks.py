@@ -231,14 +231,6 @@ BUILT_IN = (
         needs="face finder",
     ),
     Check(
-        "squashed",
-        "the face looks too narrow or too wide",
-        "Face the camera squarely. If the picture itself is stretched, use another camera or app.",
-        nearly_fails=lambda shot: _is_squashed(shot, shot.limits.usual_proportions),
-        needs="padlab-face",
-        explains_any_score=lambda shot: _is_squashed(shot, shot.limits.likely_proportions),
-    ),
-    Check(
         "too_close",
         "the face fills too much of the picture",
         "Move back, until your shoulders are in view.",
@@ -259,6 +251,14 @@ BUILT_IN = (
         partial(_lacks_detail, smoothed=True),
         partial(_lacks_detail, smoothed=True, nearly=True),
         needs="face finder",
+    ),
+    Check(
+        "squashed",
+        "the face looks too narrow or too wide",
+        "Face the camera squarely. If the picture itself is stretched, use another camera or app.",
+        nearly_fails=lambda shot: _is_squashed(shot, shot.limits.usual_proportions),
+        needs="padlab-face",
+        explains_any_score=lambda shot: _is_squashed(shot, shot.limits.likely_proportions),
     ),
     # `screening` applies the last two, to the classifier's output and to a clip's frames.
     Check(

@@ -59,11 +59,12 @@ def causes_of_low_score(
 ) -> Iterator[tuple[Check, Number]]:
     """Yield each check that could explain a region's low score, and whether it does.
 
-    Most faults do not take a live face's score below `floor`.
+    The plainest faults come first. The others do not take a live face's score below `floor`.
     """
     for check in checks_named(codes):
-        is_borderline = both(score >= floor, partial(check.nearly_fails, shot))
-        yield check, is_borderline | check.explains_any_score(shot)
+        yield check, check.explains_any_score(shot)
+    for check in checks_named(codes):
+        yield check, both(score >= floor, partial(check.nearly_fails, shot))
 
 
 def instead_of_attack(
