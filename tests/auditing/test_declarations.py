@@ -76,6 +76,10 @@ def test_one_message_asks_about_everything_and_its_options_can_be_pasted(tmp_pat
         ("http", "200", "500"),
         ("errorCode", None, "E1001"),
         ("success", "true", "false"),
+        ("status", "True", "False"),
+        ("status", "200", "0"),
+        ("status", "OK", "N/A"),
+        ("error_code", "0", "200"),
     ],
 )
 @pytest.mark.parametrize("by", [[], ["auto"]])
@@ -87,6 +91,56 @@ def test_a_word_beside_a_filler_score_is_never_counted_as_a_rejection(column, fi
     assert failures(audit)[0] == ("attack_type=print", "capture", 140, 220, "not_shown")
     assert audit.to_dict()["non_responses"] == [{"reason": failed, "bona_fide": 0, "attacks": 140}]
     assert padlab.audit(table, ignore_columns=column, **LIMIT).verdict == "met"
+
+
+def test_a_blank_status_beside_a_filler_score_is_asked_about():
+    table = people(STOPPED.with_columns(status=pl.lit("OK")), rows("print", *["0"] * 30))
+    assert with_answers(table).overall.apnrr.errors == 30
+
+
+@pytest.mark.parametrize(
+    ("column", "failed"), [("message", "Service unavailable"), ("http", "503")]
+)
+def test_a_column_that_reads_as_failures_is_not_offered_as_a_group(column, failed):
+    table = people(rows("print", *["fail"] * 80), rows("print", *["fail"] * 30, **{column: failed}))
+    audit = with_answers(table.rename({"score": "decision"}), threshold=None, by=["auto"])
+    assert (audit.overall.apnrr.errors, audit.verdict) == (30, "not_shown")
+
+
+@pytest.mark.parametrize("vendors", [{}, {"status": pl.lit("OK")}])
+def test_a_status_in_the_labels_counts_too(vendors):
+    table = people(STOPPED, rows("print", *["0.1"] * 30, status="not presented"))
+    options = {"labels": table.drop("score")}
+    scores = table["path", "score"].with_columns(**vendors)
+    assert "not presented" in str(question(scores, **options))
+    audit = padlab.audit(scores, failure_code="status=not presented", **options, **LIMIT)
+    assert (audit.overall.apnrr.errors, audit.verdict) == (30, "not_shown")
+
+
+def test_a_suggested_transaction_never_forgives_live_errors():
+    attacks = tries(100, 3, 0, day=pl.format("2026-03-{}", 10 + pl.col("subject") % 9))
+    live = attacks.with_columns(label=pl.lit("live"), score=pl.row_index() % 3 * 0.3 + 0.3)
+    limits = {"require": ["apcer=0.05", "bpcer=0.05"]}
+    asked = question(pl.concat([attacks, live]), **limits)
+    assert asked.answers == [] and '{"transaction": "day"}' in str(asked)
+    assert (
+        with_answers(pl.concat([attacks, live.with_columns(score=0.9)]), **limits).verdict == "met"
+    )
+
+
+def test_merging_instruments_hides_none():
+    kind = pl.when(pl.col("subject") < 10).then(pl.lit("a")).otherwise(pl.lit("b"))
+    table = tries(300, 1, 4, instrument=kind)
+    audit = padlab.audit(table, by=["instrument"], merge="instrument=a,b", **LIMIT)
+    assert (audit.verdict, audit.declared_words) == ("not_met", {"merged": ["instrument=a,b"]})
+
+
+def test_a_status_that_only_one_of_the_compared_tables_has_can_be_declared():
+    failing = people(STOPPED, rows("print", "0", status="TIMEOUT"))
+    tables = {"a": failing.drop("status"), "b": failing}
+    candidates = [padlab.Candidate(name, own, threshold=0.5) for name, own in tables.items()]
+    audits = padlab.compare(candidates, require="apcer=0.05", failure_code="status=TIMEOUT").audits
+    assert [own.overall.apnrr.errors for own in audits.values()] == [0, 1]
 
 
 @pytest.mark.parametrize("column", ["log", "error_message"])
@@ -145,6 +199,7 @@ def test_an_apcer_limit_holds_for_videos_that_end_early():
     assert failures(padlab.audit(table, **LIMIT)) == expected
     frames = table.rename({"video": "path"}).with_columns(frame=pl.row_index())
     assert failures(padlab.audit(frames, **LIMIT)) == expected
+    assert failures(with_answers(frames.drop("path"))) == expected
 
 
 def test_a_held_frame_counts_for_each_moment_that_it_is_shown():
@@ -193,11 +248,12 @@ def test_a_group_is_not_judged_for_a_class_that_it_lacks():
 
 
 @pytest.mark.parametrize("joined", [False, True])
-def test_a_failed_call_and_its_resend_are_one_capture(joined):
+@pytest.mark.parametrize("filler", [None, "0"])
+def test_a_failed_call_and_its_resend_are_one_capture(joined, filler):
     table = people(LIVE, STOPPED).with_columns(status=pl.lit("OK"))
-    failed = table[-30:].with_columns(score=pl.lit(None, pl.String), status=pl.lit("TIMEOUT"))
+    failed = table[-30:].with_columns(score=pl.lit(filler, pl.String), status=pl.lit("TIMEOUT"))
     sent, labels = pl.concat([failed, table]), table["path", "label", "subject"]
-    audit = padlab.audit(sent, labels=labels if joined else None, **LIMIT)
+    audit = with_answers(sent, labels=labels if joined else None)
     assert (audit.verdict, str(audit.overall.apnrr)) == ("met", "0% (0/80)")
     assert audit.left_out["resent"] == 30
 

@@ -199,7 +199,7 @@ def compare(
         shared = replace(whole, test=table, left_out=whole.left_out | {"unmatched": unmatched})
         shared = with_stated_people(narrowed(shared, as_conditions(where)), one_person_per)
         column, selections[name] = rules[name].group_column, shared
-        questions += column_questions(shared, by, column, has_limits=bool(required))
+        questions += column_questions(shared, by, column, required, rules[name])
     require_all_used(selections.values(), reading)
     ask("A table", questions)
     for name, c in candidates.items():

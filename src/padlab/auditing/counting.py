@@ -165,6 +165,7 @@ def audit_selection(
         results = [own.barred_by(leakage) for own in judge_requirements(required, counted, worst)]
     videos, searched = levels.get("video"), found.attributes if found else ()
     declared = [*grouped, column_name(rule.group_column or "")]
+    words = {**selection.declared, "merged": merge}
     figures = AuditFigures(
         threshold=None if source == "decisions" else rule.sign * threshold + 0.0,
         threshold_source=source,
@@ -186,7 +187,7 @@ def audit_selection(
             typed: role_of(name, selection, declared, searched)
             for typed, name in selection.headers.items()
         },
-        declared_words={meaning: list(own) for meaning, own in selection.declared.items() if own},
+        declared_words={meaning: list(own) for meaning, own in words.items() if own},
         search=found,
         non_responses=_non_responses(frame),
         instruments=_instruments(selection.test),

@@ -111,14 +111,14 @@ class Outcomes:
 
     def parts_over(self, rows: Mask, wrong: Mask, limit: float) -> Iterator[tuple[Part, Mask]]:
         """Yield each group, instrument and slice in which the counted rate is over the limit."""
-        frame, parts = self.table.frame, dict(self.groups)
-        if is_given(frame, INSTRUMENT) and INSTRUMENT not in parts:
+        frame, parts = self.table.frame, list(self.groups.items())
+        if is_given(frame, INSTRUMENT) and [INSTRUMENT] not in self.groupings.values():
             cells = merge_spellings(frame[[INSTRUMENT]], [INSTRUMENT])[INSTRUMENT].fill_null(
                 UNKNOWN
             )
             names, places = np.unique(cells.to_numpy(), return_inverse=True)
-            parts[INSTRUMENT] = Coded(tuple(names), places)
-        for column, coded in parts.items():
+            parts.append((INSTRUMENT, Coded(tuple(names), places)))
+        for column, coded in parts:
             places = coded.codes.astype(np.int64) + 1
             errors, totals = (np.bincount(places, own) for own in (rows & wrong, rows))
             over = np.flatnonzero((errors > limit * totals + 1e-9) & (totals < rows.sum()))

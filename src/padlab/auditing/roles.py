@@ -23,7 +23,9 @@ def role_of(
     """Return a column's role: one of padlab's column names, or a purpose such as "group"."""
     frame = selection.test.frame
     if name.startswith(IGNORED):
-        return "ignored"
+        # With labels, the scores' own splits are set aside, which is no declaration of the user's.
+        is_split = name.removeprefix(IGNORED) in ("split", columns.FITTED, columns.FOLD)
+        return NO_ROLE if is_split and selection.labels else "ignored"
     if name in _OWN:
         return name
     is_key = name in (selection.key, *NAMING_COLUMNS)

@@ -85,6 +85,8 @@ _DECLARED = {
     "answered": "Statuses that leave the answer standing",
     "bona_fide": "Words for accepted",
     "attack": "Words for rejected",
+    "filters": "Only the rows with",
+    "merged": "Merged groups",
 }
 _MOST_NAMED = 3
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from padlab.auditing.columns import code_groups, parse_by
-from padlab.auditing.reading.choosing import require_ignored_present
+from padlab.auditing.reading.choosing import require_present
 from padlab.auditing.reading.declarations import column_questions
 from padlab.auditing.reading.questions import ask
 from padlab.auditing.selection import Selection, with_ignored
@@ -219,7 +219,7 @@ def _require_auditable(samples: Samples, settings: RunSettings) -> None:
     """Ask about undeclared columns, and refuse too many groups, before any time is spent."""
     table, ignored = samples.table, settings.ignore_columns or ()
     headers = {name: name for name in visible_columns(table)}
-    require_ignored_present(ignored, headers)
+    require_present(ignored, headers, "ignore_columns")
     parts = [dev_rows(table), table.filter(split="test")]
     for rows in parts:
         own = Table(rows, samples.name)
@@ -234,8 +234,8 @@ def _require_auditable(samples: Samples, settings: RunSettings) -> None:
         test, None, headers={v: k for k, v in test.headers.items()}, filters=filters
     )
     group_column = settings.group_column if settings.group_thresholds else None
-    has_limits = bool(settings.require)
-    ask(samples.name, column_questions(selection, settings.by, group_column, has_limits=has_limits))
+    required = parse_requirements(settings.require)
+    ask(samples.name, column_questions(selection, settings.by, group_column, required))
 
 
 def _preparation(model: Model, settings: RunSettings) -> Preparation:

@@ -6,16 +6,16 @@ from padlab.tables.header import column_name
 from padlab.tables.labels import ATTACK, BONA_FIDE, label_of
 from padlab.tables.values import NO_VALUE
 
-_ACCEPTS = {"pass", "passed", "accept", "accepted", "approved", "alive", "realface"}
+_ACCEPTS = {"pass", "passed", "accept", "accepted", "approved", "granted", "alive", "realface"}
 _REJECTS = {"fail", "failed", "reject", "rejected", "declined", "denied", "not_live", "spoofed"}
 _REJECTS |= {"spoofface"}
 _TRUTHS = {"true": True, "yes": True, "false": False, "no": False}
 _NO_DECISION_WORDS = {"no_decision", "unknown", "undecided", "undetermined", "inconclusive"}
 _NO_DECISION_WORDS |= {"uncertain", "retry", "review", "manual_review", "abstain", "skipped"}
-_ALL_CLEAR = {"0", "200", "ok", "no", "false", "no_error", "done", "processed", "complete"}
-_ALL_CLEAR |= {"completed", "success", "successful", "succeeded"}
+_ALL_CLEAR = {"200", "ok", "no_error", "done", "processed", "complete", "completed", "success"}
+_ALL_CLEAR |= {"successful", "succeeded", "(blank)"}
 _FAILURE = re.compile(
-    r"(?<!no_)error|exception|timeout|timed_out|crash|unreadable|corrupt|invalid|unable|could_?not"
+    r"(?<!no_)error|exception|timeout|timed_out|crash|unavailable|unreadable|corrupt|invalid|unable|could_?not"
     r"|cannot|failed_to|failure|(^|_)(err|fta|ftp|fte)(_|\d|$)|not_(found|detected|processed)"
     r"|no_?(face|finger|response|result|score|answer)|(low|poor|bad)_quality|too_(small|dark|blur)"
 )
@@ -31,9 +31,11 @@ def is_blank(word: str) -> bool:
     return word in NO_VALUE or column_name(word) in ("nan", "na", "null", "none")
 
 
-def is_all_clear(word: str) -> bool:
-    """Return whether a status or an error's cell reports nothing, as `OK`, `0` and `N/A` do."""
-    return is_blank(word) or column_name(word).removesuffix(".0") in _ALL_CLEAR
+def is_all_clear(word: str, column: str) -> bool:
+    """Return whether a status reports nothing, as `OK` does, or `0` in a column of errors."""
+    plain = column_name(word).removesuffix(".0")
+    is_no_error = "error" in column and plain in ("0", "no", "false")
+    return is_blank(word) or plain in _ALL_CLEAR or is_no_error
 
 
 def is_non_response(word: str) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
+from http import HTTPStatus
 
 import polars as pl
 
@@ -25,16 +26,19 @@ from padlab.tables.header import column_name
 from padlab.tables.labels import ATTACK, BONA_FIDE
 from padlab.tables.names import name_key
 from padlab.tables.read import Table
-from padlab.tables.values import find_column, parse_numbers
+from padlab.tables.values import parse_numbers
 
 NO_CODES = "none"
 """Given as the failure code, this says that every number in the table is a real score."""
 IN_PERCENT = "_in_percent"
 """This column exists if the scores were written as percentages. They are read as fractions."""
-_NO_DECISION, _ANSWERED, _ANY_WORD = "no_decision", "answered", "*"
+IN_LABELS = "_in_labels_"
+"""The prefix of a status column that was copied from the labels."""
+_NO_DECISION, _ANSWERED, _ANY_WORD, _BLANK = "no_decision", "answered", "*", "(blank)"
 _MEANINGS = (BONA_FIDE, ATTACK, _NO_DECISION, _ANSWERED)
 _NAN = float("nan")
 _MOST_ASKED = 12
+_HTTP_ERRORS = {str(status.value) for status in HTTPStatus if status >= 400}
 _COMMON_ERROR_CODES = (-99, -100, *(s * n for n in (255, 999, 1000, 9999, 99999) for s in (1, -1)))
 
 
@@ -62,22 +66,25 @@ class Words:
         own = (m for w, m in self.decision_values.items() if name_key(w) == name_key(word))
         return column_name(meaning) if (meaning := next(own, None)) else None
 
-    def status_columns(self, table: Table) -> list[str]:
-        """List padlab's own status columns that the table has, and those that a word names."""
+    @property
+    def named_columns(self) -> list[str]:
+        """Return the columns that a code such as COLUMN=WORD names."""
         named = (own.partition("=") for own in (*self.failure_codes, *self.declined))
-        found = [
-            find_column(table.frame, column, option("failure_code"))
-            for column, equals, _ in named
-            if equals
+        return [column_name(column) for column, equals, _ in named if equals]
+
+    def status_columns(self, table: Table) -> list[str]:
+        """List padlab's own status columns that the table has, and those that a code names."""
+        names = [
+            c for c in (*STATUS_COLUMNS, *self.named_columns) if c not in ("score", "decision")
         ]
-        names = dict.fromkeys((*STATUS_COLUMNS, *found))
-        return [c for c in names if c in table.frame.columns and c not in ("score", "decision")]
+        both = dict.fromkeys((*(IN_LABELS + name for name in names), *names))
+        return [name for name in both if name in table.frame.columns]
 
     def names(self, codes: Sequence[str], column: str, word: str) -> bool:
         """Return whether one of the codes, each a WORD or COLUMN=WORD, names this cell."""
-        is_plain = column in ("score", "decision") or not is_all_clear(word)
+        is_plain = column in ("score", "decision") or not is_all_clear(word, column)
         for own, _, named in (code.rpartition("=") for code in codes if code != NO_CODES):
-            if own and column_name(own) != column:
+            if own and column_name(own) != column.removeprefix(IN_LABELS):
                 continue
             if named == _ANY_WORD and is_plain and not self.meaning(word):
                 return True
@@ -100,13 +107,18 @@ def with_answers(table: Table, words: Words) -> tuple[Table, bool, list[Question
             f"'{wrong[0]}'."
         )
     statuses, codes = words.status_columns(table), [*words.failure_codes, *words.declined]
+    if words.has_limits:  # Beside `OK`, a blank may be what marks a failure.
+        gaps = [name for name in statuses if 0 < table.frame[name].null_count() < len(table.frame)]
+        table = table.with_columns(pl.col(gaps).fill_null(_BLANK))
 
     def is_named(column: str, word: str) -> bool:
         return words.names(codes, column, word) or words.meaning(word) == _NO_DECISION
 
     def is_reason(column: str, word: str) -> bool:
         if column in statuses:
-            return is_named(column, word) or (not is_all_clear(word) and truth_of(word) is None)
+            return is_named(column, word) or (
+                not is_all_clear(word, column) and truth_of(word) is None
+            )
         return is_named(column, word) or (is_non_response(word) and not is_blank(word))
 
     failed, declined, reasons = (
@@ -212,6 +224,10 @@ def _decision_questions(
             unknown += [w for w in rejections if not words.meaning(w) and column_name(w) != ATTACK]
     elif not deciding and len({*map(name_key, unknown), *set(meanings.values()) & {0, 1}}) <= 2:
         return  # The scores decide, and two kinds of decision leave no room for a failure.
+    if len(meanings) > 1 and set(meanings.values()) == {None}:
+        each = " ".join(option("decision_values", {word: "MEANING"}) for word in unknown)
+        yield Question(f"'{header}' holds {examples(cells)}. Give each its meaning: {each}")
+        return
     for word in unknown[:_MOST_ASKED]:
         yield Question(
             f"'{header}' holds '{word}', first in row {table.frame[ROW].filter(cells == word)[0]}. "
@@ -271,63 +287,76 @@ def _with_status(
 
     Without limits, a word for a failure beside a filler score is simply a non-response.
     """
-    header = table.headers.get(column, column)
-    is_open = (
-        _first_word(
-            table.frame,
-            [column],
-            lambda _, w: not is_all_clear(w) and words.meaning(w) != _ANSWERED,
-        ).is_not_null()
-        & table.frame["score"].is_not_nan()
-    )
-    if not is_open.any():
+    name = column.removeprefix(IN_LABELS)
+    header, rows = table.headers.get(name, name), table.frame.drop_nans("score")
+    found = rows[column].drop_nulls().unique().sort()
+    open_words = {word for word in found if not is_all_clear(word, name)}
+    if words.has_limits and len(found) > 1 and not decisions_only:
+        open_words |= set(_filler_values(rows, column))
+    open_words = {word for word in open_words if words.meaning(word) != _ANSWERED}
+    if not open_words:
         return table, []
-    rows = table.frame.filter(is_open)
+    rows = rows.filter(pl.col(column).is_in(open_words))
     accepts = _first_word(rows, ["decision"], lambda _, word: decision_score(word) == 1)
     is_real = accepts.is_not_null() | (rows["score"] == 1 if decisions_only else ~_is_round(rows))
-    real = set(rows[column].filter(is_real))
-    open_words = rows[column].unique().sort().to_list()
-    failures = [word for word in open_words if column.startswith("error") or is_failure(word)]
-    fillers = [word for word in open_words if word not in real]
+    fillers = open_words - set(rows[column].filter(is_real))
+    failures = {word for word in open_words if "error" in name or _looks_failed(word)}
     if not words.has_limits:
-        failures = [] if column in ("code", "reason") else failures
-        plain = sorted(set(failures) - real)
-        table = _as_non_responses(table, table.frame[column].is_in(plain).fill_null(False))
-        asked = [] if decisions_only or column in ("code", "reason") else fillers
-        open_words = sorted({*failures, *asked} - set(plain))
-    suspects = sorted({*failures, *fillers} & set(open_words))
+        is_note = name in ("code", "reason")
+        failures = set() if is_note else failures
+        open_words = (failures - fillers) | (
+            set() if is_note or decisions_only else fillers - failures
+        )
+        fillers &= open_words | failures
+    suspects = sorted((failures | fillers) & open_words)
     answers: list[Answer] = [("failure_code", f"{header}={word}") for word in suspects]
-    answers += [("decision_values", (w, _ANSWERED)) for w in sorted({*open_words} - {*suspects})]
+    answers += [("decision_values", (word, _ANSWERED)) for word in sorted(open_words - {*suspects})]
     if len(answers) > _MOST_ASKED:
         answers = [("failure_code", f"{header}=*") if suspects else ("ignore_columns", header)]
     about = f"'{header}' holds {examples(table.frame[column])}, and stands beside answers. If "
     about += f"{examples(pl.Series(suspects))} means no answer" if suspects else "they all count"
-    return table, [Question(about, answers)] if answers else []
+    failed = table.frame[column].is_in(failures | fillers).fill_null(False)
+    return _as_non_responses(table, failed), [Question(about, answers)] if answers else []
 
 
-def filler_question(
+def failure_question(
     frame: pl.DataFrame, column: str, header: str, decisions_only: bool
 ) -> Question | None:
-    """Ask about a column if some of its values stand only beside one round score, such as 0."""
-    if decisions_only or "score" not in frame.columns:
+    """Ask about a column if some of its values read as failures, or stand beside a filler score."""
+    if "score" not in frame.columns:
         return None
-    rows = frame.select("score", value=column).drop_nans("score").drop_nulls("value")
-    is_round = _is_round(rows)
-    if not is_round.any() or _is_round(frame.drop_nans("score")).all():
+    rows = frame.select("score", column).drop_nans("score")
+    values = rows[column].drop_nulls().unique().sort()
+    is_many = len(values) > _MOST_ASKED
+    suspects = [word for word in values.head(_MOST_ASKED) if _looks_failed(word, codes=not is_many)]
+    if not decisions_only:
+        filled = rows.with_columns(pl.col(column).is_not_null())
+        suspects += [*values.head(1)] if True in _filler_values(filled, column) else []
+        suspects += [] if is_many else list(_filler_values(rows, column).drop_nulls())
+    if not suspects:
         return None
-    about = f"'{header}' holds {examples(frame[column])}. "
-    if is_round.all() and rows["score"].n_unique() == 1:
-        about += "Its rows all have one round score. If any value means no answer"
-        return Question(about, [("failure_code", f"{header}=*")])
-    values = rows.with_columns(is_round=is_round).group_by("value")
-    kinds = values.agg(filler=pl.all("is_round") & (pl.n_unique("score") == 1) & (pl.len() > 2))
-    fillers, others = (kinds.filter(filler=own)["value"].sort() for own in (True, False))
-    if fillers.is_empty() or kinds.height > _MOST_ASKED:
-        return None
-    answers: list[Answer] = [("failure_code", f"{header}={word}") for word in fillers]
-    answers += [("decision_values", (w, _ANSWERED)) for w in others if not is_all_clear(w)]
-    about += f"The rows of {examples(fillers)} all have one round score. If that means no answer"
-    return Question(about, answers)
+    answers: list[Answer] = [("failure_code", f"{header}=*")]
+    if not is_many:
+        others = (
+            word for word in values if word not in suspects and not is_all_clear(word, column)
+        )
+        answers = [("failure_code", f"{header}={word}") for word in values if word in suspects]
+        answers += [("decision_values", (word, _ANSWERED)) for word in others]
+    about = f"'{header}' holds {examples(frame[column])}. If {examples(pl.Series(suspects))}"
+    return Question(f"{about} {'and the like mean' if is_many else 'means'} no answer", answers)
+
+
+def _looks_failed(word: str, *, codes: bool = True) -> bool:
+    return is_failure(word) or (codes and word in _HTTP_ERRORS)
+
+
+def _filler_values(rows: pl.DataFrame, column: str) -> pl.Series:
+    """Return the values whose rows all have one round score, if other scores are not round."""
+    rows = rows.select("score", value=column, is_round=_is_round(rows))
+    if rows["is_round"].all() or not rows["is_round"].any():
+        return rows["value"].clear()
+    is_filler = pl.all("is_round") & (pl.n_unique("score") == 1) & (pl.len() > 2)
+    return rows.group_by("value").agg(is_filler=is_filler).filter("is_filler")["value"].sort()
 
 
 def _is_round(rows: pl.DataFrame) -> pl.Series:

@@ -71,7 +71,7 @@ def read_selection(
         notes=[*selection.notes, *(labels.table.notes if labels else ()), *notes],
         headers={**selection.headers, **of_labels},
         mapped=[column_name(own) for own in reading.columns],
-        status_columns=reading.answers.status_columns(rows),
+        status_columns=reading.answers.status_columns(selection.test),
         declared=reading.answers.declared,
     )
     questions = [question for own in given for question in own.questions]
@@ -143,15 +143,15 @@ def require_all_used(selections: Collection[Selection], reading: ScoreTableOptio
                 f"{option('exclude')}.",
             )
     headers = {typed: own for one in selections for typed, own in one.headers.items()}
-    require_ignored_present(reading.ignored, headers)
+    require_present(reading.ignored, headers, "ignore_columns")
+    require_present(reading.answers.named_columns, headers, "failure_code")
 
 
-def require_ignored_present(ignored: Sequence[str], headers: Mapping[str, str]) -> None:
+def require_present(columns: Sequence[str], headers: Mapping[str, str], keyword: str) -> None:
     known = {*map(column_name, headers), *(own.removeprefix(IGNORED) for own in headers.values())}
-    if unused := [name for name in ignored if column_name(name) not in known]:
+    if unused := [name for name in columns if column_name(name) not in known]:
         raise PadlabError(
-            f"{option('ignore_columns')} names '{unused[0]}', which no table has. Check its "
-            "spelling."
+            f"{option(keyword)} names '{unused[0]}', which no table has. Check its spelling."
         )
 
 
@@ -165,7 +165,8 @@ def narrowed(selection: Selection, where: Sequence[str]) -> Selection:
     kept = rows_where(test.frame, where, test.name)
     left_out = selection.left_out | {"where": test.frame.height - kept.height}
     filters = [find_column(test.frame, own.partition("=")[0], option("where")) for own in where]
-    return replace(selection, test=test.with_frame(kept), left_out=left_out, filters=filters)
+    selection = replace(selection, test=test.with_frame(kept), left_out=left_out, filters=filters)
+    return replace(selection, declared={**selection.declared, "filters": where})
 
 
 def _unscored(labels: Labels, tables: list[Table], split: str) -> pl.DataFrame:

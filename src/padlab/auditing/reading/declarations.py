@@ -3,19 +3,24 @@
 What a column looks like only chooses the answer that its question suggests.
 """
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 
 import polars as pl
 
 from padlab.auditing.columns import MOST_GROUPS, asks_for_search, parse_by, recordings
-from padlab.auditing.reading.answers import filler_question
+from padlab.auditing.reading.answers import failure_question
 from padlab.auditing.reading.questions import Question, examples
 from padlab.auditing.roles import NO_ROLE, role_of
+from padlab.auditing.rows import is_accepted
+from padlab.auditing.rules import DecisionRule
 from padlab.auditing.selection import Selection
 from padlab.auditing.slices import attributes_of
 from padlab.auditing.transactions import require_sound_attempts
-from padlab.tables.columns import ATTEMPT, INSTRUMENT, MEASURES, TAGS, TRANSACTION, is_given
-from padlab.tables.decisions import truth_of
+from padlab.metrics.requirements import Requirement
+from padlab.support.options import options
+from padlab.tables.columns import ATTEMPT, FRAME, INSTRUMENT, MEASURES, TAGS, TRANSACTION, is_given
+from padlab.tables.decisions import decision_score, truth_of
 from padlab.tables.header import column_name, stands_for
 from padlab.tables.labels import ATTACK
 from padlab.tables.ranges import measurements
@@ -28,17 +33,21 @@ _TRIES = ("subject", "attack_type")
 
 
 def column_questions(
-    selection: Selection, by: Sequence[str], group_column: str | None, *, has_limits: bool
+    selection: Selection,
+    by: Sequence[str],
+    group_column: str | None,
+    required: Sequence[Requirement],
+    rule: DecisionRule | None = None,
 ) -> Iterator[Question]:
     """Yield a question for each column that needs one. The test need not be scored yet."""
-    test, frame = selection.test, selection.test.frame
+    test, frame, has_limits = selection.test, selection.test.frame, bool(required)
     headers = {own: typed for typed, own in selection.headers.items() if own in frame.columns}
     grouped = [column for columns in parse_by(test, by).values() for column in columns]
     grouped.append(column_name(group_column or ""))
     unknown = {
         name: header
         for name, header in headers.items()
-        if role_of(name, selection, grouped) == NO_ROLE and is_given(frame, name)
+        if role_of(name, selection, grouped) == NO_ROLE and is_given(frame, name) and name[0] != "_"
     }
     require_sound_attempts(test, has_limits=has_limits)
     yield from _hidden_decisions(selection, unknown)
@@ -55,22 +64,58 @@ def column_questions(
     searched = set()
     if unknown and any(asks_for_search(test, name) for name in as_names(by)):
         searched = {attribute.column for attribute in attributes_of(test, ())}
-    tries = _repeated_tries(frame) if unknown else frame.clear()
-    roles = _retry_roles(tries, [name for name in unknown if not _names_people(frame, name)])
-    for name, header in unknown.items():
-        if question := filler_question(frame, name, header, selection.decisions_only):
-            yield question
-        elif name not in searched or _may_tell_of_retries(frame, tries, name):
-            yield _suggestion(frame, name, header, roles.get(name))
-    has_attempts = ATTEMPT in roles.values() or (
-        is_given(frame, ATTEMPT) and frame[ATTEMPT].drop_nulls().n_unique() > 1
+    tries = (
+        _repeated_tries(frame)
+        if unknown or (has_limits and is_given(frame, FRAME))
+        else frame.clear()
     )
-    if has_attempts and not (is_given(frame, TRANSACTION) or TRANSACTION in roles.values()):
-        yield Question(
-            "Attempts are numbered, but no column says which belong to one transaction. If each "
-            "person had one transaction for each type of attack",
-            [("columns", (TRANSACTION, headers.get("subject", "subject")))],
-        )
+    roles = _retry_roles(tries, [name for name in unknown if not _names_people(frame, name)])
+    subject = headers.get("subject", "subject")
+
+    def gathering(about: str, role: str, name: str, header: str) -> Question:
+        """Suggest a column as the video or the transaction, unless that could forgive errors."""
+        answer = ("columns", (role, header))
+        if not _may_forgive(selection, name, required, rule):
+            return Question(about, [answer])
+        return Question(f"{about}, and only then: {options([answer])}. That lowers the BPCER.")
+
+    for name, header in unknown.items():
+        about = f"'{header}' holds {examples(frame[name])}."
+        if question := failure_question(frame, name, header, selection.decisions_only):
+            yield question
+        elif (role := roles.get(name)) in (TRANSACTION, "video"):
+            about += f" Several attacks of one person share a value. If each names one {role}"
+            yield gathering(about, str(role), name, header)
+        elif role or name not in searched or _may_tell_of_retries(frame, tries, name):
+            yield _suggestion(frame, name, header, role)
+    is_numbered = is_given(frame, ATTEMPT) and frame[ATTEMPT].drop_nulls().n_unique() > 1
+    mentions = len(tries) and any(re.search("retr[yi]|attempt", name) for name in unknown)
+    if not (is_given(frame, TRANSACTION) or TRANSACTION in roles.values()) and (
+        is_numbered or mentions or ATTEMPT in roles.values()
+    ):
+        about = "Attempts are marked, but no column says which belong to one transaction."
+        about += " If each person had one transaction for each type of attack"
+        yield gathering(about, TRANSACTION, "subject", subject)
+    if is_given(tries, FRAME) and not (is_given(frame, "video") or "video" in roles.values()):
+        about = "Frames are numbered, but no column says which belong to one video."
+        about += " If each person has one video in a folder, for each type of attack"
+        yield gathering(about, "video", "subject", subject)
+
+
+def _may_forgive(
+    selection: Selection, column: str, required: Sequence[Requirement], rule: DecisionRule | None
+) -> bool:
+    """Return whether gathering the live rows by a column could turn a BPCER limit into "met"."""
+    limit = next((own.limit for own in required if own.metric == "bpcer"), None)
+    live = selection.test.frame.filter(pl.col("label") != ATTACK).drop_nulls(column)
+    if limit is None or live.n_unique(list({"subject", column})) == live.height:
+        return False
+    threshold = None if rule is None or rule.threshold is None else rule.sign * rule.threshold
+    threshold = 0.5 if selection.decisions_only else threshold
+    return (
+        threshold is None
+        or live.select(~is_accepted(threshold)).sum().item() > len(live) * limit / 2
+    )
 
 
 def _hidden_decisions(selection: Selection, unknown: Mapping[str, str]) -> Iterator[Question]:
@@ -101,9 +146,12 @@ def _may_tell_of_retries(frame: pl.DataFrame, tries: pl.DataFrame, name: str) ->
     """Return whether a column could mark retries, as a trait that many people share cannot."""
     if name in _CONDITIONS or not tries[name].count():
         return False
-    is_trait = frame.n_unique(["subject", name]) == frame["subject"].n_unique()
     is_number = measurements(frame[name]) is not None
-    return not is_trait or (not is_number and bool(personal_values(frame, name)))
+    return not _is_trait(frame, name) or (not is_number and bool(personal_values(frame, name)))
+
+
+def _is_trait(frame: pl.DataFrame, name: str) -> bool:
+    return frame.n_unique(["subject", name]) == frame["subject"].n_unique()
 
 
 def _names_people(frame: pl.DataFrame, name: str) -> bool:
@@ -131,7 +179,10 @@ def _retry_roles(tries: pl.DataFrame, unknown: Sequence[str]) -> dict[str, str]:
     if shared and not is_given(tries, TRANSACTION):
         # An id belongs to one person. Among such columns, the one that gathers most is strictest.
         ids = [n for n in shared if tries.n_unique(["subject", n]) == tries[n].n_unique()]
-        roles[min(ids or shared, key=sizes.__getitem__)] = TRANSACTION
+        has_loose_frames = is_given(tries, FRAME) and not is_given(tries, "video")
+        roles[min(ids or shared, key=sizes.__getitem__)] = (
+            "video" if has_loose_frames else TRANSACTION
+        )
     keys = [*_TRIES, *roles, *{TRANSACTION} & set(tries.columns)]
     counters = [name for name in counters if name not in roles]
     counters = [name for name in counters if tries.n_unique([*keys, name]) == tries.height]
@@ -141,13 +192,19 @@ def _retry_roles(tries: pl.DataFrame, unknown: Sequence[str]) -> dict[str, str]:
 def _suggestion(frame: pl.DataFrame, name: str, header: str, role: str | None) -> Question:
     cells = frame[name]
     about, count = f"'{header}' holds {examples(cells)}.", cells.drop_nulls().n_unique()
-    if role == TRANSACTION:
-        about += " Several attacks of one person share a value. If they are retries"
-        return Question(about, [("columns", (role, header))])
     if role == ATTEMPT:
         return Question(f"{about} If it numbers the attempts", [("columns", (role, header))])
+    if (
+        count == 2
+        and not is_given(frame, "decision")
+        and set(map(decision_score, cells.drop_nulls().unique())) == {0, 1}
+    ):
+        return Question(f"{about} If it holds the decisions", [("columns", ("decision", header))])
     is_id = count == frame.height > 2 or _names_people(frame, name)
-    if not is_id and (count <= MOST_GROUPS or measurements(cells) is not None):
+    is_group = count <= MOST_GROUPS
+    if measurements(cells) is not None:  # An age is a trait, and a time in milliseconds is not.
+        is_group = name in _CONDITIONS or _is_trait(frame, name)
+    if is_group and not is_id:
         return Question(f"{about} If it names groups or conditions", [("by", header)])
     is_on_attacks = frame.filter(cells.is_not_null())["label"].eq(ATTACK).all()
     if not is_id and is_on_attacks and not is_given(frame, INSTRUMENT):

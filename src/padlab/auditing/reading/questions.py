@@ -17,8 +17,11 @@ Answer: TypeAlias = tuple[str, str | tuple[str, str]]
 class Question:
     about: str
     """What is undeclared, and then the condition under which `answers` is right."""
-    answers: Sequence[Answer]
-    """The strictest reading that fits the table, so that pasting it hides no breach."""
+    answers: Sequence[Answer] = ()
+    """The strictest reading that fits the table, so that pasting it hides no breach.
+
+    It is empty if no reading is safe. `about` then gives the choices.
+    """
 
 
 class UndeclaredError(PadlabError):
@@ -37,19 +40,22 @@ def examples(cells: pl.Series) -> str:
 
 def ask(name: str, questions: Iterable[Question]) -> None:
     """Raise one error with all the questions, if there are any."""
-    asked = list({str(question.answers): question for question in questions}.values())
+    asked = list({str(own.answers or own.about): own for own in questions}.values())
     if not asked:
         return
-    lines = [f"- {question.about}: {options(question.answers)}" for question in asked]
+    lines = [": ".join(filter(None, (f"- {own.about}", options(own.answers)))) for own in asked]
     answers = dict.fromkeys(answer for question in asked for answer in question.answers)
     keywords = {keyword for keyword, _ in answers}
-    lines.append(f"If all of that is right, add: {options(answers)}")
+    if answers:
+        choices = "" if all(own.answers for own in asked) else "make your choices, and also "
+        lines.append(f"If all of that is right, {choices}add: {options(answers)}")
     if keywords & {"by", "columns", "ignore_columns", "failure_code"}:
         lines.append(
             f"Otherwise, give a column its role with {option('columns', {'ROLE': 'COLUMN'})}, "
             "where ROLE is a name such as attack_type, instrument, video or transaction. Use "
             f"{option('by', 'COLUMN')} for a group, and {option('ignore_columns', 'COLUMN')} only "
-            "for a column that has no bearing on the test."
+            "for a column that has no bearing on the test. If one person's attacks were retries, "
+            "the table must say so."
         )
     if keywords & {"decision_values", "failure_code"}:
         lines.append(

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import polars as pl
 
-from padlab.auditing.reading.answers import Words, with_answers
+from padlab.auditing.reading.answers import IN_LABELS, Words, with_answers
 from padlab.auditing.reading.keys import with_shared_key, without_folder_prefix
 from padlab.auditing.reading.questions import Question
 from padlab.auditing.repeats import without_resent
@@ -79,20 +79,20 @@ class ScoreTableOptions:
         expect = ("score", "decision") if for_scores else ("label",)
         columns = self.mapping(for_scores=for_scores)
         columns = {own: theirs for own, theirs in columns.items() if not _is_level(theirs)}
-        # A person may have only one transaction, so their name can be both columns.
-        named = column_name(columns.get(TRANSACTION, ""))
-        is_subject = named and "subject" in (named, stands_for(named))
-        is_subject = is_subject or named == column_name(columns.get("subject", "subject"))
-        if is_subject:
-            del columns[TRANSACTION]
+        # A person may have only one transaction or video, so their name can serve as that too.
+        subject = ("subject", column_name(columns.get("subject", "")))
+        copies = [
+            own
+            for own in (TRANSACTION, "video")
+            if own in columns and _is_named(columns[own], subject)
+        ]
+        columns = {own: theirs for own, theirs in columns.items() if own not in copies}
         table = read_table(source, expect=expect, columns=columns, encoding=self.encoding)
         if table.frame.is_empty():
             raise PadlabError(f"{table.name} has no rows. Check the file.")
         table = with_own_names(with_ignored(table, self.ignored))
-        if is_subject:
-            table.require("subject")
-            table = table.with_columns(pl.col("subject").alias(TRANSACTION))
-        return table
+        table.require(*["subject"] * bool(copies))
+        return table.with_columns(*(pl.col("subject").alias(own) for own in copies))
 
     def with_path_labels(self, table: Table) -> Table:
         """Read missing labels from the folders. Each other level of folders is a column."""
@@ -105,6 +105,10 @@ class ScoreTableOptions:
                 level = find_column(table.frame, theirs, option("columns"))
                 table = table.renamed({level: column_name(own)})
         return table
+
+
+def _is_named(typed: str, names: Sequence[str]) -> bool:
+    return column_name(typed) in names or stands_for(column_name(typed)) in names
 
 
 def _is_level(name: str) -> bool:
@@ -172,6 +176,7 @@ def read_scores(
 ) -> ScoreTable:
     if labels and reading.key is None:
         table = with_shared_key(table, labels.table, "score")
+    table = _with_labels_statuses(table, labels, reading.answers) if labels else table
     sent, decisions_only, questions = with_answers(table, reading.answers)
     has_failed = pl.col("score").is_nan() & ~pl.col(DECLINED)
     table = without_resent(
@@ -194,6 +199,21 @@ def read_scores(
         whole = whole.with_columns(pl.coalesce("video", pl.when(is_video).then("path")))
     unlabelled, resent = (len(a.frame) - len(b.frame) for a, b in ((table, whole), (sent, table)))
     return ScoreTable(whole, decisions_only, unlabelled, resent, questions)
+
+
+def _with_labels_statuses(scores: Table, labels: Labels, words: Words) -> Table:
+    """Copy the labels' status columns, in which a laboratory may record what it never tested."""
+    names = words.status_columns(labels.table)
+    if not names or labels.key not in scores.frame.columns:
+        return scores
+    keys, known = (
+        scores.frame[labels.key].str.replace_all("\\", "/", literal=True),
+        labels.table.frame,
+    )
+    copies = (keys.replace_strict(known[labels.key], known[own], default=None) for own in names)
+    return scores.with_columns(
+        *(own.alias(IN_LABELS + name) for own, name in zip(copies, names, strict=True))
+    )
 
 
 def _without_own_splits(table: Table) -> Table:
