@@ -38,7 +38,7 @@ export const WORDS = {
   upside_down: "The picture is upside down. Hold the camera upright, and level with your face.",
   blank: "The picture is blank. Uncover the camera, and point it at your face or finger.",
   no_score: "This picture could not be judged. Take another.",
-  unreadable: "This file cannot be read. Choose a JPEG, PNG, WebP, HEIC or TIFF photo, or an MP4, MOV or WebM video.",
+  unreadable: "This file cannot be read. Choose a JPEG, PNG, WebP, HEIC, AVIF or TIFF photo, or an MP4, MOV or WebM video.",
   over_limit: "This file is too large. Choose a smaller photo or a shorter video.",
 
   // Only a session gives these codes.

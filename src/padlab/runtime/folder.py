@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, TypeAdapter
 
-from padlab.runtime.checking.limits import FORMAT_2_LIMITS, OFF_BEFORE_FORMAT_4
+from padlab.runtime.checking.limits import BEFORE_FORMAT_4, FORMAT_2_LIMITS
 from padlab.runtime.fitted import read_fitted, write_fitted
 from padlab.runtime.imaging.finders import StoredFinder
 from padlab.runtime.notices import NOTICES_FILE, notices_file
@@ -105,7 +105,7 @@ def read_spec(path: Path) -> DetectorSpec:
 
 
 def _from_format_3(spec: DetectorSpec) -> DetectorSpec:
-    return spec.model_copy(update={"limits": spec.limits.model_copy(update=OFF_BEFORE_FORMAT_4)})
+    return spec.model_copy(update={"limits": spec.limits.model_copy(update=BEFORE_FORMAT_4)})
 
 
 def _from_format_2(spec: DetectorSpec) -> DetectorSpec:

@@ -61,6 +61,6 @@ class Locator:
         if not found:
             raise (with_nothing_found(checks, whole) or self._modality.not_found).error()
         counted = judged_boxes(found, limits.counted_share)
-        if limits.most_counted and len(counted) > limits.most_counted:
+        if len(counted) > limits.most_counted:
             raise TOO_CROWDED.error()
         return Located(found, [Shot(image, b, limits, self._faces, bool(box)) for b in counted])

@@ -119,7 +119,7 @@ class VerdictGraph:
             count = emit("ReduceSum", counts.astype(np.float64), keepdims=0)
             crowded = float(CODES.index(TOO_CROWDED.code)), np.nan, np.zeros(4), False
             return branch(
-                count > (self._spec.limits.most_counted or np.inf),
+                count > self._spec.limits.most_counted,
                 lambda: crowded,
                 lambda: self._of_regions(boxes[:count,]),
             )

@@ -17,7 +17,7 @@ class CheckLimits(BaseModel):
     face_search: FaceSearch = FaceSearch()
     counted_share: float = Field(default=COUNTED_SHARE, ge=0, le=1)
     """A region counts if its width is at least this share of the widest region's."""
-    most_counted: PositiveInt | None = 10
+    most_counted: PositiveInt = 10
     """A picture in which more regions count gets no decision, since each takes time to judge."""
     black_bar: int | None = None
     """If this is set, bars at the picture's edges that are no brighter than this are cut off."""
@@ -119,9 +119,10 @@ class CheckLimits(BaseModel):
     """A capture is borderline if the face's box covers more than this share of the picture."""
 
 
-OFF_BEFORE_FORMAT_4 = dict.fromkeys(
-    ("most_counted", "sharp_edges", "turned_context", "turned_picture")
-)
+BEFORE_FORMAT_4 = {
+    "most_counted": 32,  # A limit on the work applies to every detector.
+    **dict.fromkeys(("sharp_edges", "turned_context", "turned_picture")),
+}
 """These values turn off the rules that detectors in formats 1 to 3 were made without."""
 FORMAT_2_LIMITS = CheckLimits(confirm_negative=False, tilt=0, reduced_pixels=None)
 """These limits apply to detectors in formats 1 and 2, which store none of their own."""

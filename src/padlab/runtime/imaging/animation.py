@@ -8,7 +8,7 @@ from pathlib import Path
 
 from PIL import Image, ImageSequence
 
-from padlab.runtime.imaging.decode import MAX_IMAGE_BYTES, Pixels, decode_image
+from padlab.runtime.imaging.decode import MAX_IMAGE_BYTES, Pixels, as_capture_errors, decode_image
 from padlab.support.errors import CaptureError, OversizeError
 
 _FORMATS = ("PNG", "WEBP", "AVIF")
@@ -66,10 +66,5 @@ def animation_frames(
 @contextmanager
 def _opened(source: str | os.PathLike[str] | bytes) -> Iterator[Image.Image]:
     file = io.BytesIO(source) if isinstance(source, bytes) else source
-    try:
-        with Image.open(file, formats=_FORMATS) as image:
-            yield image
-    except (CaptureError, MemoryError):
-        raise
-    except Exception as error:  # Decoders raise all kinds of errors on damaged files.
-        raise CaptureError(f"unreadable animation: {' '.join(str(error).split())}") from error
+    with as_capture_errors(source), Image.open(file, formats=_FORMATS) as image:
+        yield image

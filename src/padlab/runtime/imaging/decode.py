@@ -55,7 +55,7 @@ def decode_image(source: ImageSource, *, max_pixels: int = MAX_PIXELS) -> Pixels
     """Decode an image, telling its format from its content. An array must be RGB or grey."""
     if isinstance(source, np.ndarray):
         return _from_array(source)
-    with _as_capture_errors(source, max_pixels):
+    with as_capture_errors(source, max_pixels):
         if isinstance(source, Image.Image):
             return _to_pixels(source, max_pixels, owned=False)
         with _open(source) as image:
@@ -74,7 +74,7 @@ class ReduciblePicture:
     def __init__(self, source: ImageSource) -> None:
         self._source, self._is_owned = source, not isinstance(source, Image.Image)
         if isinstance(source, str | os.PathLike | bytes):
-            with _as_capture_errors(source), _open(source) as image:
+            with as_capture_errors(source), _open(source) as image:
                 _require_size(image)
                 self.sides = image.size
                 # Only JPEG can be decoded at a reduced size, so the others are decoded once.
@@ -91,11 +91,11 @@ class ReduciblePicture:
     def reduced(self, by: int) -> Pixels:
         source = self._source
         if by == 1 and isinstance(source, Image.Image) and self._is_owned:
-            with _as_capture_errors(source):
+            with as_capture_errors(source):
                 return _to_pixels(source, MAX_PIXELS, owned=True)
         if by == 1:
             return decode_image(source)
-        with _as_capture_errors(source):
+        with as_capture_errors(source):
             if isinstance(source, np.ndarray):
                 for _ in range(by.bit_length() - 1):  # OpenCV has a fast path for halving.
                     half = cv2.resize(source, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
@@ -113,7 +113,7 @@ def decode_preview(file: Path, side: int) -> tuple[Header, NDArray[np.uint8]]:
 
     A JPEG is read to its end, but is decoded only at a small size.
     """
-    with _as_capture_errors(file), _open(file) as image:
+    with as_capture_errors(file), _open(file) as image:
         _require_size(image)
         return _header(image), thumbnail_of(image, side)
 
@@ -129,7 +129,7 @@ def thumbnail_of(picture: Image.Image | Pixels, side: int) -> NDArray[np.uint8]:
 
 
 def image_header(source: str | os.PathLike[str] | bytes) -> Header:
-    with _as_capture_errors(source), _open(source) as image:
+    with as_capture_errors(source), _open(source) as image:
         return _header(image)
 
 
@@ -141,7 +141,7 @@ def _header(image: Image.Image) -> Header:
 
 
 @contextmanager
-def _as_capture_errors(source: ImageSource, max_pixels: int = MAX_PIXELS) -> Iterator[None]:
+def as_capture_errors(source: ImageSource, max_pixels: int = MAX_PIXELS) -> Iterator[None]:
     """Blame the picture for any error while it is decoded, except for a lack of memory."""
     try:
         yield
