@@ -98,8 +98,8 @@ def test_a_verdict_leads_with_what_was_measured():
     text = said(padlab.audit(table.drop("subject"), **options))
     assert text.endswith(
         "Makeup attacks got in 68.0% of the time (17 of 25), which is over the limit of 20%. "
-        "Replay attacks are within it, at 2.4% (1 of 42). None of these results is proven, because "
-        "the table does not name the person in every capture. Give every row a subject."
+        "None of these results is proven, because the table does not name the person in every "
+        "capture. Next: Give every row a subject."
     )
     text = said(padlab.audit(table, rule="observed", **options))
     assert "observed rate" in text

@@ -52,12 +52,13 @@ def test_no_sentence_or_row_hides_what_a_detector_left_unanswered(tmp_path):
     right = (pl.col("score") >= 0) == (pl.col("label") == "bona_fide")
     shy = saved(BIASED.with_columns(pl.when(right).then("score")), tmp_path / "shy.csv")
     frank = saved(BIASED, tmp_path / "frank.csv")
-    said = " ".join(succeed("compare", frank, shy, "--threshold", "0", "--by", "tone").out.split())
-    assert "attacks let in is 0% for shy, against 0% for frank" in said
+    options = ("--threshold", "0", "--by", "tone", "--tables")
+    said = " ".join(succeed("compare", frank, shy, *options).out.split())
+    assert "both decided on, frank let in 0%, and shy 0%" in said
     assert "APNRR 0% (0/240) 7.9% (19/240)" in said
     assert "improves them by declining hard captures" in said
     assert "Bona fide not accepted 46.7% (56/120) 46.7% (56/120)" in said
-    lead = " ".join(succeed("audit", shy).out.split("\n- ")[1].split())
+    lead = " ".join(succeed("audit", shy, "--tables").out.split("\n- ")[1].split())
     assert "The EER, the AUC and the shares of attacks let in leave out the captures" in lead
 
 

@@ -111,7 +111,7 @@ def test_an_attribute_that_follows_another_is_named():
 
 def test_the_worst_finding_comes_first():
     findings = audit_findings(padlab.audit(random_scores(shift=3), threshold=0, by=["tone"]))
-    assert findings[0].startswith("The share of real people turned away is")
+    assert findings[0].startswith("The share of live captures not accepted is")
     assert "with the tone “dark”" in findings[0]
     assert findings[0].endswith("too wide to be chance.")
 

@@ -217,7 +217,7 @@ def test_two_people_give_no_verdict_however_many_frames():
         [(100, 1000)],
         "captures",
     )
-    said = succeed(*command, "--out", "report").out
+    said = succeed(*command, "--out", "report", "--tables").out
     assert "95% interval over captures" in said
     assert "differ" not in said
     stated = as_json(*command, "--one-person-per", "row")
@@ -268,9 +268,11 @@ def test_the_findings_name_an_attack_type_that_dev_lacked():
 def test_non_responses_are_given_for_each_attack_type():
     masks = counted("attack", 0, 1, silent=9, attack_type="mask")
     path = saved(stacked(masks, counted("attack", 0, 90, attack_type="print")), "s.csv")
-    said = " ".join(succeed("audit", path, "--threshold", "0.5", "--out", "report").out.split())
+    said = " ".join(
+        succeed("audit", path, "--threshold", "0.5", "--out", "report", "--tables").out.split()
+    )
     assert "APNRR, mask 90.0% (9/10)" in said
-    assert "no decision on 9 in 100 attacks, and on 9 of 10 mask attacks." in said
+    assert "no decision on 9 of 100 attacks, including 9 of 10 mask attacks." in said
     by_type = json.loads(Path("report/audit.json").read_text())["overall"]["apnrr_by_type"]
     assert {kind: counts(rate) for kind, rate in by_type.items()} == {
         "mask": (9, 10),

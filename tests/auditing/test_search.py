@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 import padlab
-from padlab.report.search_text import search_sentences
+from padlab.report.search_text import search_section
 
 
 def captures(seed, people=120):
@@ -56,7 +56,7 @@ def test_it_tells_dark_skin_from_a_dark_room(seed):
     ]
     of_room = searched(table, rng, pl.col("brightness") < cut)
     assert of_room.slices[0].to_dict()["conditions"] == {"brightness": f"under {cut:g}"}
-    said = " ".join(search_sentences(of_room, in_full=True))
+    said = " ".join(own for own in search_section(of_room).blocks if isinstance(own, str))
     assert "mostly goes, so brightness may be the cause" in said
     assert "stays, so skin does not explain it" in said
 

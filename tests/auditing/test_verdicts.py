@@ -40,7 +40,7 @@ def judged(table, **options):
     [
         (GOOD, 0, "Yes: met."),
         (stacked(GOOD, attacks(20, 50, "wig")), 3, "Wig attacks got in 40.0% of the time"),
-        (stacked(GOOD, live(0, 10, "olive")), 4, "about 26 more people with the tone “olive”"),
+        (stacked(GOOD, live(0, 10, "olive")), 4, "tone “olive”, test about 26 more people"),
     ],
 )
 def test_the_exit_status_is_the_verdict(tmp_path, table, status, words):

@@ -22,7 +22,7 @@ def test_the_document_names_its_parties_inputs_and_command(tmp_path):
     first, *appendix = texts(pdf)
     for words in (
         *details[1::2],
-        "It turns away",
+        "It did not accept",
         "Signature",
         "not a certificate",
         padlab.__version__,
@@ -61,5 +61,5 @@ def test_the_first_page_gives_each_real_detectors_verdict_and_worst_attack(tmp_p
     first = texts(tmp_path / "a.pdf")[0]
     for name, let_in in zip(names, (28, 30), strict=True):
         assert f"{name}: not met." in first
-        assert f"The worst type is makeup, at {let_in} of 41." in first
+        assert f"The worst type is makeup at {let_in} of 41." in first
     assert "Signature" in first

@@ -25,7 +25,7 @@ def report(tmp_path_factory):
             video=pl.col("path").str.head(-6),
         )
         saved(table.rename({"tone": COLUMN}), folder / f"{name}.csv")
-    options = ("--dev", folder / "dev.csv", "--by", COLUMN, "--out", folder / "out")
+    options = ("--dev", folder / "dev.csv", "--by", COLUMN, "--out", folder / "out", "--tables")
     return folder / "out", succeed("audit", folder / "test.csv", *options).out
 
 
@@ -116,8 +116,11 @@ def test_a_failed_report_leaves_nothing(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("table", "words"),
     [
-        (counted("attack", 1, 3, g="a"), "It was tested on no real people"),
-        (counted("bona_fide", 0, 0, silent=3, g="a"), "3 of 3 with no decision"),
+        (counted("attack", 1, 3, g="a"), "It was tested on no live captures"),
+        (
+            counted("bona_fide", 0, 0, silent=3, g="a"),
+            "It called none of them an attack, and gave no decision on 3.",
+        ),
         (stacked(counted("bona_fide", 0, 1, g="a"), counted("attack", 1, 1)), "shared attacks"),
     ],
 )
@@ -136,7 +139,7 @@ def test_a_comparison_overlays_the_curves_of_those_that_have_one(tmp_path):
     }
     paths = [saved(table, tmp_path / f"{name}.csv") for name, table in tables.items()]
     out = tmp_path / "out"
-    assert "McNemar" in succeed("compare", *paths, "--by", "tone", "--out", out).out
+    assert "McNemar" in succeed("compare", *paths, "--by", "tone", "--out", out, "--tables").out
     for plot in ("det", "roc"):
         texts = {
             text.strip()

@@ -20,8 +20,8 @@ def test_a_pipe_with_a_code_page_takes_every_command(tiny_run, manifest, tmp_pat
     tested.with_columns(pl.col("tone").replace("dark", "深色 ≥ 5")).write_csv(scores)
     pl.read_csv(tiny_run / "samples.csv").with_columns(tone=pl.lit("深色")).write_csv(copies)
     for arguments in (
-        ["audit", scores, "--by", "tone", "--out", tmp_path / "audit"],
-        ["compare", scores, scores, "--by", "tone"],
+        ["audit", scores, "--by", "tone", "--tables", "--out", tmp_path / "audit"],
+        ["compare", scores, scores, "--by", "tone", "--tables"],
         ["inspect", copies],
     ):
         done = subprocess.run(

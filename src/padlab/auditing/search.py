@@ -1,5 +1,6 @@
 """`--by auto`: the slices of a test with the most errors, and what else could explain them."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations, product
@@ -11,6 +12,7 @@ import polars as pl
 from padlab.auditing.columns import code_units
 from padlab.auditing.groups import NOT_ACCEPTED
 from padlab.auditing.rows import is_accepted
+from padlab.auditing.selection import STATED_REASON, is_quality_check
 from padlab.auditing.slices import Attribute, SliceCondition, attributes_of
 from padlab.metrics.differences import difference, on_common_mix
 from padlab.metrics.intervals import ALPHA, BoundedRate, ErrorCounts
@@ -18,6 +20,7 @@ from padlab.metrics.rates import Codes, Mask
 from padlab.metrics.scan import scan
 from padlab.tables.labels import BONA_FIDE
 from padlab.tables.read import Table
+from padlab.tables.sharing import personal_values
 
 FOUND_BELOW = 0.03
 """A slice counts as found if its adjusted p-value is below this.
@@ -49,6 +52,14 @@ class HeldFixed:
 
 
 @dataclass(frozen=True)
+class StatedReason:
+    """The reason that the detector itself gave for more than half of a slice's errors."""
+
+    reason: str
+    errors: int
+
+
+@dataclass(frozen=True)
 class Slice:
     metric: str
     conditions: tuple[SliceCondition, ...]
@@ -60,6 +71,9 @@ class Slice:
     held_fixed: Sequence[HeldFixed]
     rows: Mask = field(repr=False, compare=False)
     """Which rows of the whole test are in the slice."""
+    stated: StatedReason | None = None
+    repeats: "Slice | None" = None
+    """A stronger slice that has most of these errors, so that the two are one finding."""
 
     @property
     def part(self) -> tuple[tuple[str, str], ...]:
@@ -71,6 +85,8 @@ class Slice:
             "rate": self.rate.to_dict(),
             "rest": self.rest.to_dict(),
             "held_fixed": [own.to_dict() for own in self.held_fixed],
+            "stated": self.stated and vars(self.stated),
+            "repeats": self.repeats and dict(self.repeats.part),
         }
 
 
@@ -80,6 +96,10 @@ class Search:
     tried: int
     slices: Sequence[Slice]
     """For each kind of error, this holds the slices that were found, or else the worst one."""
+    untried: int = 0
+    """This many of the rarest pairs of conditions were left out, to bound the search."""
+    sampled: bool = False
+    """Whether the slices were chosen on a sample of the rows. Their rates count every row."""
 
     def to_dict(self) -> dict[str, Any]:
         return vars(self) | {"slices": [own.to_dict() for own in self.slices]}
@@ -101,7 +121,10 @@ def search(table: Table, threshold: float, skipped: Sequence[str] = ()) -> Searc
     classes = [own for own in classes if own.attributes and own.errors.any()]
     results = [own.worst_slices(len(classes)) for own in classes]
     slices = [found for _, own in results for found in own]
-    return Search(list(names), sum(tried for tried, _ in results), slices)
+    tried = sum(count for count, _ in results)
+    untried = sum(own.possible_slices for own in classes) - tried
+    sampled = any(own.units.size > _MOST_SCANNED for own in classes)
+    return Search(list(names), tried, slices, untried, sampled)
 
 
 @dataclass(frozen=True)
@@ -113,6 +136,8 @@ class _ClassRows:
     units: Codes
     attributes: Mapping[str, Attribute]
     in_test: Mask
+    reasons: pl.Series
+    """The detector's reason for each non-response, unless that reason may name a person."""
 
     @classmethod
     def of(
@@ -121,7 +146,13 @@ class _ClassRows:
         table = table.filter(pl.lit(rows))
         attributes = {own.column: own for own in attributes_of(table, skipped)}
         errors = table.frame.select(wrong).to_series().to_numpy()
-        return cls(metric, errors, code_units(table.frame), attributes, rows.to_numpy())
+        units, reasons = code_units(table.frame), _shareable_reasons(table.frame)
+        return cls(metric, errors, units, attributes, rows.to_numpy(), reasons)
+
+    @property
+    def possible_slices(self) -> int:
+        sizes = [len(own.conditions) for own in self.attributes.values()]
+        return sum(sizes) + sum(first * second for first, second in combinations(sizes, 2))
 
     def rows_of(self, conditions: Sequence[SliceCondition]) -> Mask:
         masks = [self.attributes[own.column].rows_with(own) for own in conditions]
@@ -169,8 +200,27 @@ class _ClassRows:
             held = list(self._held_fixed(rows, columns)) if p < FOUND_BELOW else []
             in_test = self.in_test.copy()
             in_test[self.in_test] = rows
-            shown.append(Slice(self.metric, conditions, *rates, p, found, held, in_test))
+            stated = self._stated_reason(rows)
+            repeats = next((own for own in shown if self._repeats(rows, own)), None)
+            shown.append(
+                Slice(self.metric, conditions, *rates, p, found, held, in_test, stated, repeats)
+            )
         return len(tried), shown
+
+    def _stated_reason(self, rows: Mask) -> StatedReason | None:
+        reasons = self.reasons.filter(rows & self.errors)
+        for reason, count in Counter(reasons.drop_nulls()).most_common(1):
+            if 2 * count > len(reasons):
+                return StatedReason(reason, count)
+        return None
+
+    def _repeats(self, rows: Mask, stronger: Slice) -> bool:
+        """Return whether a stronger slice has most of these errors, and no gap shows outside it."""
+        theirs = stronger.rows[self.in_test]
+        if stronger.repeats or 2 * self.errors[rows & theirs].sum() <= self.errors[rows].sum():
+            return False
+        inside, outside = (self.counts(side & ~theirs).rate() for side in (rows, ~rows))
+        return inside.low <= outside.high
 
     def _scanned_rows(self) -> Codes:
         """Return the rows to scan, sorted by person. A large test set is sampled."""
@@ -219,6 +269,13 @@ class _ClassRows:
         elif left.p < ALPHA:
             outcome = "stays"
         return HeldFixed(other.column, other, outcome, left.rate_a, left.rate_b)
+
+
+def _shareable_reasons(frame: pl.DataFrame) -> pl.Series:
+    is_silent = pl.col("score").is_nan()
+    personal = personal_values(frame.filter(is_silent & ~is_quality_check(frame)), STATED_REASON)
+    reason = pl.col(STATED_REASON)
+    return frame.select(pl.when(is_silent & ~reason.is_in(personal)).then(reason)).to_series()
 
 
 def _correlation(first: Mask, second: Mask) -> float:

@@ -15,6 +15,7 @@ from padlab.support.progress import printable
 
 _EXIT_CODES = {"not_met": 3, "not_shown": 4}
 _NO_REPORT = "For the report with plots and every rate, add --out DIR."
+_NO_TABLES = "To print the threshold and the main tables here, add --tables."
 
 Require = Annotated[
     Repeated,
@@ -66,6 +67,14 @@ OUTPUTS = {
         Option(metavar="DIR", help="The folder to write the HTML report and its figures to."),
     ],
     **DOCUMENT,
+    "tables": Annotated[
+        bool,
+        Option(
+            "--tables",
+            help="After the answers, print the findings, the columns' roles, the threshold and the "
+            "main tables.",
+        ),
+    ],
     "as_json": AsJson,
     "overwrite": options.Overwrite,
 }
@@ -151,6 +160,8 @@ def check_outputs(context: Context, inputs: Iterable[Path | None]) -> None:
     from padlab.report.output import check_report_output
 
     given = context.params
+    if given["tables"] and given["as_json"]:
+        raise PadlabError("--json prints nothing but JSON, which has every table. Omit --tables.")
     inputs = [*inputs, given["labels"] and Path(given["labels"])]
     if given["out"]:
         check_report_output(Path(given["out"]), inputs, overwrite=given["overwrite"])
@@ -192,7 +203,7 @@ def write_document(context: Context, result: Any, title: str | None) -> Path | N
 
 
 def finish(
-    context: Context, result: Any, in_words: Callable[[Any], None], title: str | None
+    context: Context, result: Any, in_words: Callable[[Any, bool], None], title: str | None
 ) -> None:
     """Write and print what the options ask for, and exit with the verdict."""
     out, overwrite = context.params["out"], context.params["overwrite"]
@@ -208,10 +219,11 @@ def finish(
     if context.params["as_json"]:
         print(json.dumps(result.to_dict(), indent=2, allow_nan=False))
     else:
-        in_words(result)
+        with_tables = bool(context.params["tables"])
+        in_words(result, with_tables)
         written = {"Report": report, "Document": document}
         places = "\n".join(f"{name}: {path}" for name, path in written.items() if path)
-        print(printable(f"\n{places or _NO_REPORT}"))
+        print(printable(f"{'' if with_tables else _NO_TABLES}\n{places or _NO_REPORT}"))
     exit_with(result.verdict)
 
 

@@ -13,12 +13,13 @@ from padlab.report import opening, plots, tables
 from padlab.report.findings import audit_findings
 from padlab.report.html import write_page
 from padlab.report.method import RETRIES, TERMS, method_section
+from padlab.report.opening_figures import summary_plot, summary_table
 from padlab.report.page import Block, Figure, Page, Section, TextTable
 from padlab.report.plotting import COLOURS
 from padlab.report.requirement_text import requirements_section
 from padlab.report.search_text import search_section
 from padlab.report.tables import group_comparisons
-from padlab.report.wording import column_in_words, interval_name, margin_text, subjects_text
+from padlab.report.wording import column_in_words, interval_name, margin_text
 from padlab.support.files import write_json
 from padlab.tables.write import write_report_table
 
@@ -89,7 +90,7 @@ def audit_page(
         first,
         audit_findings(audit),
         opening.answers(alone),
-        [opening.summary_table(alone), opening.summary_plot(alone)],
+        [summary_table(alone), summary_plot(alone)],
         audit.notes,
         personal_columns=audit.personal_columns,
     )
@@ -107,15 +108,9 @@ def _sets(audit: AuditFigures) -> dict[str, Summary]:
 
 def _at_threshold(audit: AuditFigures) -> tuple[str, list[Block]]:
     overall = audit.overall
-    classes = {"bona fide captures": overall.bpnrr, "attacks": overall.apnrr}
-    sizes = [
-        f"{rate.total:,} {name} from {subjects_text(rate, overall.fallback_unit)}"
-        for name, rate in classes.items()
-        if rate.total
-    ]
-    caption = "Rates at the threshold, with 95% intervals."
+    caption = f"Rates at the threshold, with 95% intervals. {tables.sizes_text(overall)}"
     blocks: list[Block] = [
-        f"{tables.threshold_text(audit)} There are {', and '.join(sizes)}.",
+        tables.threshold_text(audit),
         tables.measures_table("rates", caption, _sets(audit), tables.rate_cells),
     ]
     if audit.threshold is not None and overall.misclassified.total:
@@ -209,7 +204,8 @@ def _per_transaction(transactions: Transactions) -> Iterator[Block]:
     yield f"{RETRIES} The later sections count single attempts."
     columns = {"Transactions": transactions.overall}
     columns |= {"First attempts": transactions.first_attempt} if transactions.first_attempt else {}
-    caption = "Rates over transactions, with 95% intervals."
+    sizes = tables.sizes_text(transactions.overall, "transaction")
+    caption = f"Rates over transactions, with 95% intervals. {sizes}"
     yield tables.measures_table("per-transaction", caption, columns, tables.rate_cells)
     measures = ("Bona fide not accepted", "APCER (worst type)", "APCER (pooled)")
     for column, grouping in transactions.groups.items():

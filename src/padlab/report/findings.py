@@ -5,7 +5,6 @@ from functools import partial
 
 from padlab.auditing.groups import NOT_ACCEPTED, REST, Grouping
 from padlab.auditing.result import AuditFigures
-from padlab.auditing.side_by_side import ComparisonFigures
 from padlab.metrics.intervals import FEW_SUBJECTS
 from padlab.metrics.rates import percent
 from padlab.metrics.verdicts import TestedDifference
@@ -22,8 +21,8 @@ from padlab.support.errors import listing
 from padlab.tables.names import value_key
 
 _MOST_GAPS = 4
-_SHARES = {NOT_ACCEPTED: "real people turned away", "apcer": "attacks let in"}
-"""A capture with no decision counts as turned away, so a detector cannot hide a gap that way."""
+_SHARES = {NOT_ACCEPTED: "live captures not accepted", "apcer": "attacks let in"}
+"""A capture with no decision counts as not accepted, so a detector cannot hide a gap that way."""
 
 
 def audit_findings(audit: AuditFigures) -> list[str]:
@@ -37,16 +36,10 @@ def audit_findings(audit: AuditFigures) -> list[str]:
         lead = "Counting single attempts, the" if audit.transactions else "The"
         sentences += [f"{lead} {_gap(c, name_side, mixed=mixed)}" for c in shown]
         sentences += _confounding(column, grouping)
-    return sentences + _non_response_note([audit])
+    return sentences + non_response_note([audit])
 
 
-def comparison_findings(result: ComparisonFigures) -> list[str]:
-    tests = _clearest_first(c for c in result.comparisons if result.baseline in (c.a, c.b))
-    gaps = [f"On the same captures, the {_gap(c, lambda name: f'for {name}')}" for c in tests]
-    return gaps + _non_response_note(result.audits.values())
-
-
-def _non_response_note(audits: Iterable[AuditFigures]) -> list[str]:
+def non_response_note(audits: Iterable[AuditFigures]) -> list[str]:
     if not any(a.overall.bpnrr.errors or a.overall.apnrr.errors for a in audits):
         return []
     return [
@@ -76,13 +69,14 @@ def _gap(c: TestedDifference, name_side: Callable[[str], str], *, mixed: bool = 
     rates = ", against ".join(f"{percent(rate)} {name_side(name)}" for rate, name in sides)
     if mixed and c.metric == "apcer":
         rates += ", for the same mix of attack types"
-    text = f"share of {_SHARES[c.metric]} is {rates}. {_verdict(c)}"
+    text = f"share of {_SHARES[c.metric]} is {rates}. {certainty_of(c)}"
     if c.difference.fewest_subjects < FEW_SUBJECTS:
         text += " At least one of the two rates comes from few people."
     return text
 
 
-def _verdict(c: TestedDifference) -> str:
+def certainty_of(c: TestedDifference) -> str:
+    """Say whether a difference is proven, or how many more people would settle it."""
     if c.verdict == "differs":
         return "That gap is too wide to be chance."
     if c.verdict == "equivalent":

@@ -48,11 +48,12 @@ RETRIES = (
 TERMS = Section(
     "Terms",
     [
-        "Bona fide captures are those of real people. APCER is the share of attacks let in, and "
-        "BPCER the share of real people's captures rejected. APNRR and BPNRR are the shares of "
-        "each that got no decision. ACER is the mean of APCER and BPCER, and pooled means all "
-        "attack types together. Dev is the set of captures that is kept apart from the test, on "
-        "which a threshold can be chosen.",
+        "Bona fide, or live, captures are those of real people. APCER is the share of attacks let "
+        "in, and BPCER the share of live captures called attacks. Both leave out captures with no "
+        "decision: APNRR and BPNRR are the shares of those. A live capture is “not accepted” if it "
+        "is called an attack or gets no decision. ACER is the mean of APCER and BPCER, and pooled "
+        "means all attack types together. Dev is the set of captures that is kept apart from the "
+        "test, on which a threshold can be chosen.",
         "EER is the error rate at the threshold where both kinds of error are equal, and AUC the "
         "chance that a live capture scores better than an attack. DET and ROC curves show the "
         "errors at every threshold. An adjusted p below 0.05 means that chance is an unlikely "

@@ -8,10 +8,11 @@ from padlab.auditing.result import AuditFigures
 from padlab.auditing.side_by_side import ComparisonFigures
 from padlab.auditing.summary import Summary
 from padlab.report import tables
+from padlab.report.better import comparison_answers
 from padlab.report.comparison_tables import paired_table
-from padlab.report.findings import audit_findings, comparison_findings
+from padlab.report.findings import audit_findings, non_response_note
 from padlab.report.opening import answers
-from padlab.report.page import TextTable, html_templates
+from padlab.report.page import QuestionAndAnswer, TextTable, html_templates
 from padlab.report.plots import draw_det
 from padlab.report.plotting import styled
 from padlab.report.wording import column_in_words
@@ -26,13 +27,15 @@ def audit_html(audit: AuditFigures) -> str:
         for column, grouping in audit.groups.items()
     ]
     rates = _rates({"Dev" if audit.on_dev else "Test": audit.overall}, tables.threshold_text(audit))
-    return _html({"": audit}, audit.warnings, audit_findings(audit), [rates, *by_group])
+    said = answers({"": audit})
+    return _html(said, audit.warnings, audit_findings(audit), [rates, *by_group])
 
 
 def comparison_html(result: ComparisonFigures) -> str:
     overall = {name: audit.overall for name, audit in result.audits.items()}
     shown = [_rates(overall, "Each detector is at its own threshold."), paired_table(result)]
-    return _html(result.audits, result.warnings, comparison_findings(result), shown)
+    findings = non_response_note(result.audits.values())
+    return _html(comparison_answers(result), result.warnings, findings, shown)
 
 
 def _rates(summaries: Mapping[str, Summary], threshold: str) -> TextTable:
@@ -42,15 +45,13 @@ def _rates(summaries: Mapping[str, Summary], threshold: str) -> TextTable:
 
 
 def _html(
-    audits: Mapping[str, AuditFigures],
+    said: Sequence[QuestionAndAnswer],
     warnings: Sequence[str],
     findings: Sequence[str],
     shown: Sequence[TextTable],
 ) -> str:
     template = html_templates().get_template("notebook.html")
-    return template.render(
-        warnings=warnings, answers=answers(audits), findings=findings, tables=shown
-    )
+    return template.render(warnings=warnings, answers=said, findings=findings, tables=shown)
 
 
 def draw_summaries(summaries: Mapping[str, Summary], axes: Axes | None) -> Axes:

@@ -35,6 +35,12 @@ class Unproven(str):
     tone = "open"
 
 
+class Command(str):
+    """A line of an answer that is a command to type. It never holds a user's text."""
+
+    is_command = True
+
+
 @dataclass(frozen=True)
 class TextTable:
     name: str
@@ -72,11 +78,14 @@ class Figure:
     plot: "Plot"
 
 
+Line: TypeAlias = tuple[str, str]
+"""A lead in bold, which may be empty, and the text that follows it."""
+
+
 @dataclass(frozen=True)
 class QuestionAndAnswer:
     question: str
-    lines: Sequence[tuple[str, str]]
-    """Each line is a pair: a lead in bold, which may be empty, and the text that follows it."""
+    lines: Sequence[Line]
 
 
 Block: TypeAlias = str | TextTable | Matrices | Figure

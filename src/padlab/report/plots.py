@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -118,6 +118,8 @@ class Panel:
     """The rates, keyed by the row's label and then by the detector's name."""
     level: float | None
     """The rate at which a dashed line is drawn, if any."""
+    limits: Mapping[str, float] = field(default_factory=dict)
+    """The rate at which a dashed line crosses each row that has a limit."""
 
 
 def forest_plot(panels: Sequence[Panel]) -> Plot:
@@ -153,8 +155,12 @@ def _draw_panel(axes: Axes, panel: Panel, series: Sequence[str]) -> None:
                 axes.plot((100 * rate.low, 100 * rate.high), (y, y), color=mark["color"])
                 face = "white" if rate.rests_on_few else mark["color"]
                 axes.plot(100 * rate.rate, y, **mark, mfc=face, clip_on=False, zorder=3)
+    dashed: dict[str, Any] = {"color": "#555555", "linestyle": "--", "linewidth": 0.8}
     if panel.level is not None:
-        axes.axvline(100 * panel.level, color="#555555", linestyle="--", linewidth=0.8)
+        axes.axvline(100 * panel.level, **dashed)
+    for row, label in enumerate(panel.rows):
+        if label in panel.limits:
+            axes.vlines(100 * panel.limits[label], row - 0.5, row + 0.5, **dashed)
     labels = [short_label(name, 22) for name in panel.rows]
     axes.set_yticks(range(len(labels)), labels, fontsize=9, linespacing=1)
     axes.set(xlabel=f"{panel.measure} (%)", ylim=(len(labels) - 0.5, -0.5))

@@ -5,20 +5,20 @@ from collections.abc import Iterator, Mapping, Sequence
 from padlab.auditing.requirements import NotShownReason, RequirementResult
 from padlab.auditing.result import AuditFigures
 from padlab.auditing.roles import NO_ROLE
-from padlab.metrics.rates import percent
 from padlab.metrics.requirements import Outcome, Requirement
-from padlab.report.page import Bad, Good, Section, TextTable, Unproven
+from padlab.report.page import Bad, Good, Line, Section, TextTable, Unproven
 from padlab.report.wording import (
+    as_percent,
     attacks_in_words,
     capitalised,
     cell,
-    counted,
     decimals,
-    decimals_for,
+    first_few,
     groups_in_words,
     interval,
-    joined,
     more_people,
+    name_in_words,
+    out_of,
     subjects_text,
 )
 from padlab.tables.header import column_name
@@ -41,19 +41,24 @@ _REASONS: dict[NotShownReason | None, str] = {
     "few_subjects": "too few people were tested",
 }
 _REMEDIES: dict[NotShownReason | None, str] = {
+    "no_captures": "Collect the captures that were not tested.",
     "no_subjects": "Give every row a subject.",
     "people_not_apart": "Test on new people.",
     "no_test": "Test on new people.",
-    "threshold_from_test": "Choose it on other people's captures.",
+    "threshold_from_test": "Choose the threshold on other people's captures.",
     "seen_subjects": "Test on new people.",
-    "attacks_left_out": "Score them. If the product itself declined them, declare its reason.",
+    "attacks_left_out": (
+        "Score the attacks that have no answer. If the product itself declined them, declare its "
+        "reason."
+    ),
 }
 _SCOPES = (
     "An APCER limit applies to each attack type, counted in captures, in videos and in "
-    "transactions. An attack that was neither answered nor declined counts as let in. A BPCER "
-    "limit applies to all real people together and to each group, at the highest of those levels, "
-    "and a capture with no decision counts as turned away. Any other group, instrument or found "
-    "slice is listed if its counted rate is over a limit, and then rules out a pass."
+    "transactions. An attack that was neither answered nor declined counts as let in. A limit "
+    "that was set on BPCER is judged on a stricter rate: the share of live, or bona fide, captures "
+    "not accepted, which includes those with no decision. It applies to everyone together and to "
+    "each group, at the highest of those levels. Any other group, instrument or found slice is "
+    "listed if its counted rate is over a limit, and then rules out a pass."
 )
 _RULES = {
     "interval": (
@@ -73,12 +78,14 @@ _RULE_NAMES = {
     "interval": "To pass, each rate's whole 95% interval must be within its limit.",
     "observed": "To pass, each observed rate must be within its limit.",
 }
-_MEANINGS = {
-    "apcer": ("Attacks let in", "got in"),
-    "bpcer": ("Real people turned away", "were turned away"),
-    "apnrr": ("Attacks with no answer", "got no answer"),
-    "bpnrr": ("Real people with no answer", "got no answer"),
+MEASURES = {
+    "bpcer": "Live {}s not accepted",
+    "apcer": "Attacks let in",
+    "bpnrr": "Live captures with no answer",
+    "apnrr": "Attacks with no answer",
 }
+_VERBS = {"apcer": "got in", "bpcer": "were not accepted"}
+_AFTER_FAILURE = "Change the detector or its threshold, and then test it on new people."
 _DECLARED = {
     "declined": "Reasons that stop an attack",
     "no_decision": "Words for no answer",
@@ -91,20 +98,39 @@ _DECLARED = {
 _MOST_NAMED = 3
 
 
-def verdict_lines(audit: AuditFigures, name: str) -> list[tuple[str, str]]:
-    """Return the verdict and its rule, then a line on each limit, each as a bold lead and text."""
+def verdict_lines(audit: AuditFigures, name: str) -> list[Line]:
+    """Return the verdict and its rule, then a line on each limit."""
     if audit.verdict is None:
         return []
     lead = f"{name}: {OUTCOMES[audit.verdict]}." if name else _LEADS[audit.verdict]
     lines = [(lead, _RULE_NAMES[audit.required[0].rule])]
     for required in audit.required:
-        own = [j for j in audit.requirements if j.requirement == required]
-        kind = f" of {required.attack_type}" if required.attack_type else ""
-        lead = f"{_MEANINGS[required.metric][0]} ({required.metric.upper()}{kind}):"
-        lines.append((lead, " ".join(_sentences(own, required)) or "Each type has its own limit."))
+        own = results_of(audit, required)
+        said = " ".join(_sentences(own, required))
+        lines.append((f"{_rate_name(required, own)}:", said or "Each type has its own limit."))
+    if steps := " ".join(dict.fromkeys(_next_steps(audit))):
+        lines.append(("Next:", steps))
     if declared := " ".join(_declarations(audit)):
         lines.append(("Declared by the tester:", declared))
     return lines
+
+
+def results_of(audit: AuditFigures, required: Requirement) -> list[RequirementResult]:
+    """Return the results of one limit. The first is the one that decides its verdict."""
+    own, order = (r for r in audit.requirements if r.requirement == required), list(OUTCOMES)
+    return sorted(own, key=lambda r: (order.index(r.verdict), -(r.rate.rate or 0)))
+
+
+def _rate_name(required: Requirement, results: Sequence[RequirementResult]) -> str:
+    """Name the rate that a limit is judged on. For a BPCER limit, that is not ISO's BPCER."""
+    if required.metric == "bpcer":
+        return MEASURES["bpcer"].format(results[0].level)
+    kind = f" of {name_in_words(required.attack_type)}" if required.attack_type else ""
+    return f"{MEASURES[required.metric]} ({required.metric.upper()}{kind})"
+
+
+def limit_in_words(required: Requirement, results: Sequence[RequirementResult]) -> str:
+    return f"{_rate_name(required, results)}, at most {100 * required.limit:g}%"
 
 
 def _declarations(audit: AuditFigures) -> Iterator[str]:
@@ -121,67 +147,52 @@ def _declarations(audit: AuditFigures) -> Iterator[str]:
 
 
 def _sentences(results: Sequence[RequirementResult], required: Requirement) -> Iterator[str]:
-    """Say what was measured against one limit, whether that is proven, and what to do if not."""
+    """Say what was measured against one limit, and whether that is proven."""
     limit = f"the limit of {100 * required.limit:g}%"
-    measured = sorted((r for r in results if r.rate.total), key=lambda r: -(r.rate.rate or 0))
-    if measured:
+    if measured := [r for r in results if r.rate.total]:
         yield from _against_limit(measured, limit)
-    failed = [r for r in measured if r.verdict == "not_met"]
-    if measured and required.rule == "interval":
-        if len(failed) == len(measured) or all(r.verdict == "met" for r in measured):
+        failed = [r for r in measured if r.verdict == "not_met"]
+        if not failed and any(r.verdict == "not_shown" for r in measured):
+            yield from _why_unproven(measured)
+        elif required.rule == "interval" and all(r in failed for r in measured if _is_over(r)):
             yield "That is proven."
-        elif failed:
+        elif required.rule == "interval":
             yield f"The failure is proven for {_names(failed)}."
-    # After a proven failure, no further captures could turn the verdict into a pass.
-    yield from _why_unproven(measured, with_remedies=not failed)
     for result in results:
         if not result.rate.total:
             reason = _REASONS[result.reason]
-            yield f"{capitalised(limit)} was not tested for {_name(result)}, because {reason}."
+            yield f"{capitalised(limit)} was not tested for {case_name(result)}, because {reason}."
 
 
 def _against_limit(measured: Sequence[RequirementResult], limit: str) -> Iterator[str]:
-    """Give the highest rate, any others over the limit, and the highest of those within it."""
+    """Give the rate that decides the verdict, and any others that are over the limit."""
     worst, *others = measured
-    over = [r for r in others if _is_over(r)]
-    within = others[len(over) :]
-    verb = "may have got in" if worst.unanswered else _MEANINGS[worst.requirement.metric][1]
-    side = "over" if _is_over(worst) else "within"
+    verb = _VERBS.get(worst.requirement.metric, "got no answer")
     yield capitalised(
-        f"{_name(worst)} {verb} {_share(worst)} of the time ({_counts(worst)}), which is {side} "
-        f"{limit}."
+        f"{case_name(worst)} {'may have got in' if worst.unanswered else verb} "
+        f"{as_percent(worst.rate)} of the time ({_counts(worst)}), which is "
+        f"{'over' if _is_over(worst) else 'within'} {limit}."
     )
-    if over:
-        rates = [f"{_name(r)} at {_share(r)} ({_counts(r)})" for r in over]
-        yield f"Also over it are {joined(rates, _MOST_NAMED - 1)}."
-    if not within:
-        return
-    highest = f"{_share(within[0])} ({_counts(within[0])})"
-    if not _is_over(worst):
-        yield "No other rate is higher."
-    elif len(within) == 1:
-        yield capitalised(f"{_name(within[0])} are within it, at {highest}.")
-    else:
-        yield f"The other rates are within it, the highest being {highest} for {_name(within[0])}."
+    if over := [r for r in others if _is_over(r)]:
+        rates = [f"{case_name(r)} at {as_percent(r.rate)} ({_counts(r)})" for r in over]
+        yield f"Also over it are {first_few(rates, _MOST_NAMED - 1)}."
+    elif others and not _is_over(worst):
+        yield "So are all the other rates."
 
 
 def _is_over(result: RequirementResult) -> bool:
     return (result.rate.rate or 0) > result.requirement.limit
 
 
-def _share(result: RequirementResult) -> str:
-    return percent(result.rate.rate, decimals_for([result.rate.rate]))
-
-
 def _counts(result: RequirementResult) -> str:
-    counts = f"{result.rate.errors:,} of {result.rate.total:,}"
+    counts = out_of(result.rate)
     counts += f", of which {result.unanswered:,} got no answer" if result.unanswered else ""
     if result.requirement.rule == "observed":
         return f"{counts}; 95% interval {interval(result.rate)}"
     return counts
 
 
-def _why_unproven(measured: Sequence[RequirementResult], *, with_remedies: bool) -> Iterator[str]:
+def _why_unproven(measured: Sequence[RequirementResult]) -> Iterator[str]:
     unproven = [r for r in measured if r.verdict == "not_shown"]
     for reason in dict.fromkeys(r.reason for r in unproven):
         own = [r for r in unproven if r.reason == reason]
@@ -189,53 +200,52 @@ def _why_unproven(measured: Sequence[RequirementResult], *, with_remedies: bool)
             claim = "That is not" if len(own) == 1 else "None of these results is"
         elif len(own) == 1:
             claim = f"The result for {_names(own)} is not"
-        elif len(own) == len(unproven) and all(r.verdict != "met" for r in measured):
-            claim = "The other results are not"
         else:
             claim = f"The results for {_names(own, 1)} are not"
         yield f"{claim} proven, because {_REASONS[reason]}."
-        if with_remedies and reason == "few_subjects":
-            yield from _what_to_collect(own)
-        elif with_remedies:
-            yield _REMEDIES[reason]
 
 
-def _what_to_collect(results: Sequence[RequirementResult]) -> Iterator[str]:
-    """Name the captures that would settle these results, starting with those over the limit."""
-    needs = [r for r in results if r.more_subjects]
-    needs.sort(key=lambda r: (not _is_over(r), -(r.more_subjects or 0)))
-    is_live = results[0].requirement.metric in ("bpcer", "bpnrr")
-    if needs:
-        wanted = joined([_further_captures(r) for r in needs[:_MOST_NAMED]])
-        yield f"To settle it, collect {'live captures from ' if is_live else ''}{wanted}."
-    if len(needs) > _MOST_NAMED:
-        others = counted(len(needs) - _MOST_NAMED, "more group" if is_live else "more attack type")
-        yield f"The report's table of requirements gives the number for {others}."
-    if too_near := [r for r in results if not r.more_subjects]:
-        yield (
-            f"For {_names(too_near)}, the rate is so near the limit that no test of a practical "
-            "size would settle it."
-        )
+def _next_steps(audit: AuditFigures) -> Iterator[str]:
+    # After a proven failure of any limit, no further captures could turn the verdict into a pass.
+    if audit.verdict == "not_met":
+        yield _AFTER_FAILURE
+        return
+    for required in audit.required:
+        results = results_of(audit, required)
+        yield from (_REMEDIES[r.reason] for r in results if r.reason in _REMEDIES)
+        if too_few := [r for r in results if r.reason == "few_subjects"]:
+            yield _what_to_collect(too_few[0])
+    if sum(r.reason == "few_subjects" for r in audit.requirements) > len(audit.required):
+        yield "The report's table of requirements covers the other cases."
 
 
-def _further_captures(result: RequirementResult) -> str:
-    people = f"about {more_people(result.more_subjects or 0)}"
-    if result.requirement.metric in ("apcer", "apnrr"):
-        return f"{_name(result)} on {people}"
-    return f"{people} {groups_in_words(result.part) if result.part else 'overall'}"
+def _what_to_collect(worst: RequirementResult) -> str:
+    """Name the captures that would settle the worst unproven case of a limit."""
+    name = case_name(worst)
+    if _is_group_of_one(worst):
+        return f"All the {name} are one person's, so use broader groups."
+    if not worst.more_subjects:
+        return f"For {name}, the rate is so near the limit that no practical test would settle it."
+    text = f"To settle the result for {name}, test about {more_people(worst.more_subjects)}"
+    return f"{text}; at the present rate, it would be a failure." if _is_over(worst) else f"{text}."
 
 
-def _name(result: RequirementResult) -> str:
-    """Name the attacks or the people that a result is about, as a plural noun."""
+def _is_group_of_one(result: RequirementResult) -> bool:
+    """Return whether a group has one person, from whom no number of people can be estimated."""
+    return bool(result.part) and result.rate.subjects == 1
+
+
+def case_name(result: RequirementResult) -> str:
+    """Name the attacks or the live captures that a result is about, as a plural noun."""
     part = f" {groups_in_words(result.part)}" if result.part else ""
+    if result.requirement.metric in ("bpcer", "bpnrr"):
+        return f"live {result.level}s{part or ' overall'}"
     level = "" if result.level == "capture" else f" (per {result.level})"
-    if result.requirement.metric in ("apcer", "apnrr"):
-        return f"{attacks_in_words(result.attack_type or 'attacks')}{part}{level}"
-    return f"people{part}{level}" if part else f"real people overall{level}"
+    return f"{attacks_in_words(result.attack_type or 'attacks')}{part}{level}"
 
 
 def _names(results: Sequence[RequirementResult], most: int = _MOST_NAMED) -> str:
-    return joined([_name(result) for result in results], most)
+    return first_few([case_name(result) for result in results], most)
 
 
 def requirements_section(audits: Mapping[str, AuditFigures]) -> Section:
@@ -249,9 +259,9 @@ def _table(name: str, audit: AuditFigures) -> TextTable:
     digits, order = decimals([audit.overall]), list(OUTCOMES)
     rows = [
         (
-            f"{j.requirement}\n{_name(j)}",
+            f"{limit_in_words(j.requirement, [j])}\n{case_name(j)}",
             _verdict_cell(j),
-            cell(j.rate, digits),
+            cell(j.rate, digits) + (f"; {j.unanswered:,} got no answer" if j.unanswered else ""),
             subjects_text(j.rate, audit.overall.fallback_unit),
         )
         for j in sorted(audit.requirements, key=lambda j: order.index(j.verdict))
@@ -266,7 +276,7 @@ def _verdict_cell(result: RequirementResult) -> str:
     if result.reason is None:
         return OUTCOMES[result.verdict]
     why = _REASONS[result.reason]
-    if result.more_subjects:
+    if result.more_subjects and not _is_group_of_one(result):
         needs = f"needs about {more_people(result.more_subjects)}"
         why = needs if result.reason == "few_subjects" else f"{why}; also {needs}"
     return Unproven(f"{OUTCOMES[result.verdict]}\n{why}")

@@ -46,6 +46,18 @@ def threshold_text(audit: AuditFigures) -> str:
     return text
 
 
+def sizes_text(summary: Summary, unit: str = "capture") -> str:
+    """Say how many captures, videos or transactions each class has, and from how many people."""
+    classes = {f"bona fide {unit}": summary.bpnrr, f"attack {unit}": summary.apnrr}
+    sizes = (
+        f"{wording.counted(rate.total, name)} from "
+        + wording.subjects_text(rate, summary.fallback_unit)
+        for name, rate in classes.items()
+        if rate.total
+    )
+    return f"The rates rest on {', and '.join(sizes)}."
+
+
 def rate_cells(summary: Summary, digits: int) -> dict[str, str]:
     """Return a cell for each rate at the threshold, leaving out a class that has no captures."""
     figures: dict[str, BoundedRate | Estimate | None] = {}

@@ -10,10 +10,11 @@ from padlab.auditing.roles import NO_ROLE
 from padlab.auditing.side_by_side import ComparisonFigures
 from padlab.auditing.summary import Summary
 from padlab.report import comparison_tables, tables
-from padlab.report.findings import audit_findings, comparison_findings
+from padlab.report.better import comparison_answers
+from padlab.report.findings import audit_findings, non_response_note
 from padlab.report.method import RETRIES
 from padlab.report.opening import answers
-from padlab.report.page import TextTable
+from padlab.report.page import QuestionAndAnswer, TextTable
 from padlab.report.wording import decimals, interval_name
 from padlab.support.errors import listing
 from padlab.support.progress import printable
@@ -33,28 +34,22 @@ def print_summary(audit: AuditFigures) -> None:
 
 
 def print_answers(audits: Mapping[str, AuditFigures]) -> None:
-    for answer in answers(audits, with_advice=True):
+    _print_answers(answers(audits, with_advice=True))
+
+
+def _print_answers(said: Iterable[QuestionAndAnswer]) -> None:
+    for answer in said:
         print(answer.question)
-        _print_sentences(
-            (" ".join(filter(None, line)) for line in answer.lines),
-            "  ",
-            indent=4 if len(audits) > 1 else 2,
-        )
+        _print_sentences((" ".join(filter(None, line)) for line in answer.lines), "  ", indent=4)
 
 
-def _print_opening(
-    audits: Mapping[str, AuditFigures],
-    result: AuditFigures | ComparisonFigures,
-    findings: Sequence[str],
-) -> None:
-    _print_sentences(result.caveats, "Warning: ")
-    print_answers(audits)
-    _print_sentences(result.notes, "Warning: ")
-    _print_sentences(findings, "- ")
-
-
-def print_audit(audit: AuditFigures) -> None:
-    _print_opening({"": audit}, audit, audit_findings(audit))
+def print_audit(audit: AuditFigures, with_tables: bool) -> None:
+    _print_sentences(audit.caveats, "Warning: ")
+    print_answers({"": audit})
+    _print_sentences(audit.notes, "Warning: ")
+    if not with_tables:
+        return
+    _print_sentences(audit_findings(audit), "- ")
     _print_sentences([_roles(audit)], "Columns: ")
     _print_sentences([tables.threshold_text(audit)], "")
     print_summary(audit)
@@ -86,8 +81,13 @@ def _roles(audit: AuditFigures) -> str:
     return f"{text} Not used: {listing(unknown, 20)}." if unknown else text
 
 
-def print_comparison(result: ComparisonFigures) -> None:
-    _print_opening(result.audits, result, comparison_findings(result))
+def print_comparison(result: ComparisonFigures, with_tables: bool) -> None:
+    _print_sentences(result.caveats, "Warning: ")
+    _print_answers(comparison_answers(result, with_advice=True))
+    _print_sentences(result.notes, "Warning: ")
+    if not with_tables:
+        return
+    _print_sentences(non_response_note(result.audits.values()), "- ")
     _print_sentences([f"{n}: {tables.threshold_text(a)}" for n, a in result.audits.items()], "")
     _print_sentences([f"{n}: {_roles(a)}" for n, a in result.audits.items()], "Columns of ")
     overall = {name: audit.overall for name, audit in result.audits.items()}

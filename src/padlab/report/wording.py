@@ -13,8 +13,6 @@ from padlab.report.page import Bad
 from padlab.tables.columns import TAGS
 
 NOTHING = "–"
-FEWEST_TO_SCALE = 100
-"""A smaller total is given as a count, or one correct capture would read as "0 in 100"."""
 METRICS = {
     "bpcer": "BPCER",
     "apcer": "APCER",
@@ -77,6 +75,11 @@ def groups_in_words(groups: Iterable[tuple[str, str]]) -> str:
     return " and ".join([first, *others])
 
 
+def part_label(groups: Iterable[tuple[str, str]]) -> str:
+    """Name the same captures briefly, for a plot: "tone: dark, glasses: yes"."""
+    return ", ".join(f"{column_in_words(column)}: {value}" for column, value in groups)
+
+
 def tag_in_words(tag: str) -> str:
     """Name the thing that one of `describe`'s yes-or-no columns looks for."""
     return "a face covering" if tag == "face_covering" else column_in_words(tag)
@@ -118,18 +121,13 @@ def decimals(summaries: Iterable[Summary]) -> int:
     return decimals_for(r.rate for s in summaries for r in (s.bpcer, s.apcer_pooled))
 
 
-def in_hundred(rate: Rate) -> str:
-    """Return a rate in words, such as "19 in 100".
+def out_of(rate: Rate) -> str:
+    """Return a rate as its counts, such as "14 of 135", which a reader can find in the tables."""
+    return f"{rate.errors:,} of {rate.total:,}"
 
-    The scale grows to 1,000 and beyond where a few errors, or a few successes, would otherwise be
-    rounded away.
-    """
-    if rate.total < FEWEST_TO_SCALE:
-        return f"{rate.errors} of {rate.total}"
-    share, scale = rate.errors / rate.total, 100
-    while 0 < min(share, 1 - share) * scale < 0.95:
-        scale *= 10
-    return f"{math.floor(share * scale + 0.5):,} in {scale:,}"
+
+def as_percent(rate: Rate) -> str:
+    return percent(rate.rate, decimals_for([rate.rate]))
 
 
 def highest(rates: Mapping[str, Rate]) -> list[str]:
@@ -142,6 +140,11 @@ def joined(names: Sequence[str], most: int = 4) -> str:
     if len(names) > most + 1:
         names = [*names[:most], f"{len(names) - most} others"]
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def first_few(names: Sequence[str], most: int = 3) -> str:
+    """Join the first few names, and say so if there are others."""
+    return joined([*names[:most], "others"] if len(names) > most else names, most)
 
 
 def rounded(threshold: float) -> str:
@@ -228,6 +231,10 @@ def _why_inconclusive(comparison: TestedDifference) -> str:
     if comparison.more_subjects is None:
         return "one attack type differs by more than the margin"
     return f"needs about {more_people(comparison.more_subjects)}"
+
+
+def people(count: int) -> str:
+    return "1 person" if count == 1 else f"{count:,} people"
 
 
 def more_people(count: int) -> str:

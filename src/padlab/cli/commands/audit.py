@@ -17,6 +17,13 @@ def audit(
         Path,
         Argument(help="A table of scores or decisions, from padlab or from any other detector."),
     ],
+    name: Annotated[
+        str | None,
+        Option(
+            help="The detector's name, for the report's title. [default: the detector or product "
+            "in --details, or the run that holds SCORES]"
+        ),
+    ] = None,
     dev: Annotated[
         Path | None,
         Option(
@@ -61,11 +68,27 @@ def audit(
     if threshold is not None and dev:
         raise PadlabError("--threshold and --dev both set the threshold. Give one of them.")
     audit_options.check_outputs(context, [scores, dev, attack_scores])
-    typed = options.typed_options(context, "group_threshold", *audit_options.OUTPUTS)
+    typed = options.typed_options(context, "name", "group_threshold", *audit_options.OUTPUTS)
     result = padlab.audit(
         scores, group_thresholds=_group_thresholds(group_threshold or []), **typed
     )
-    audit_options.finish(context, result, print_audit, f"Audit of {scores.name}")
+    name = name or _detector_name(scores, context.params["details"])
+    audit_options.finish(context, result, print_audit, f"Audit of {name}")
+
+
+def _detector_name(scores: Path, details: str | None) -> str:
+    """Name the detector as well as possible, since a score table does not say which made it."""
+    from padlab.report.details import read_details
+    from padlab.runs.folder import RunFolder
+
+    stated, run = read_details(details), scores.absolute().parent
+    for label in ("Detector", "Detector name", "Product", "Product name"):
+        if stated.get(label):
+            return stated[label]
+    folder = RunFolder(run)
+    if folder.detector.is_dir() and scores.absolute() in map(folder.scores, ("test", "dev")):
+        return f"the detector of the run {run.name}"
+    return f"the detector behind {scores.name}"
 
 
 def _group_thresholds(typed: list[str]) -> dict[str, float]:
