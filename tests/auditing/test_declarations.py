@@ -128,6 +128,63 @@ def test_a_suggested_transaction_never_forgives_live_errors():
     )
 
 
+@pytest.mark.parametrize("source", ["dev", "operating_point"])
+def test_a_chosen_threshold_forgives_no_attack_that_the_product_let_in(source):
+    table = people(LIVE, STOPPED, rows("print", *["0.3"] * 30))
+    table = table.with_columns(decision=pl.col("score") != "0.1")
+    dev = table.with_columns(path="d" + pl.col("path"), subject=pl.col("subject") + 1000)
+    with pytest.raises(padlab.PadlabError, match="would stop 30 attacks"):
+        padlab.audit(table, require="apcer=0.05", **{source: dev if source == "dev" else "eer"})
+
+
+def test_decisions_under_another_name_are_not_searched_as_a_group():
+    table = people(LIVE, STOPPED, rows("print", *["0.3"] * 30))
+    table = table.with_columns(is_live=pl.col("score") != "0.1")
+    assert question(table, by=["auto"]).answers == [("columns", ("decision", "is_live"))]
+
+
+def test_declined_frames_do_not_outvote_the_accepted_frames_of_a_video():
+    code = pl.when(pl.col("subject") < 15, pl.col("number") < 9).then(pl.lit("no_face"))
+    table = tries(100, 9, 15, video="subject", code=code)
+    table = table.with_columns(score=pl.when(pl.col("code").is_null()).then("score"))
+    found = failures(padlab.audit(table, **LIMIT))
+    assert found == [("attack_type=print", "video", 15, 100, "not_shown")]
+
+
+@pytest.mark.parametrize("nothing", ["n/a", "-", "NULL", "unknown"])
+def test_a_placeholder_names_no_transaction(nothing):
+    live = tries(100, 2, 100, transaction=pl.lit(nothing), attempt=pl.lit(None, pl.String))
+    audit = padlab.audit(
+        live.with_columns(label=pl.lit("live")), threshold=0.5, require="bpcer=0.1"
+    )
+    assert failures(audit) == [("overall", "capture", 100, 200, "not_met")]
+
+
+@pytest.mark.parametrize("spellings", [("7", "7.0"), ("t7", "T7")])
+def test_the_spellings_of_a_transaction_are_one(spellings):
+    table = tries(100, 2, 15, transaction=pl.Series(spellings * 100), attempt=pl.col("number"))
+    table = pl.concat([table.cast({"score": str, "subject": str}), LIVE], how="diagonal")
+    assert (
+        str(padlab.audit(table, threshold=0.5).transactions.overall.apcer_pooled)
+        == "15.0% (15/100)"
+    )
+
+
+def test_an_error_is_hidden_neither_by_a_decision_nor_by_a_check_of_quality():
+    stopped = STOPPED.with_columns(decision=pl.lit("fail"))
+    for columns in ({"decision": "fail"}, {"code": "no_face"}):
+        table = people(stopped, rows("print", *[None] * 30, error="timeout", **columns))
+        assert with_answers(table, threshold=None).verdict == "not_shown"
+
+
+def test_a_vendors_transactions_can_be_declared_beside_labels():
+    table = tries(300, 3, 24, session=pl.format("S{}", "subject"), path=pl.row_index())
+    audit = with_answers(
+        table["path", "score", "session"], labels=table["path", "label", "subject"]
+    )
+    assert failures(audit) == [("attack_type=print", "transaction", 24, 300, "not_met")]
+
+
 def test_merging_instruments_hides_none():
     kind = pl.when(pl.col("subject") < 10).then(pl.lit("a")).otherwise(pl.lit("b"))
     table = tries(300, 1, 4, instrument=kind)

@@ -212,7 +212,7 @@ def audit(
     selection, questions = read_selection(source, dev, reading, deciding.sign, on_dev=on_dev)
     selection = with_stated_people(narrowed(selection, as_conditions(where)), one_person_per)
     require_all_used([selection], reading)
-    questions += column_questions(selection, by, group_column, required, deciding)
+    questions += column_questions(selection, by, required, deciding)
     ask(selection.test.name, questions)
     selection, deciding = with_rule(
         selection, deciding, dev_given=dev is not None, has_limits=bool(required)

@@ -198,8 +198,8 @@ def compare(
         unmatched = _rows_read(whole.test) - _rows_read(table)
         shared = replace(whole, test=table, left_out=whole.left_out | {"unmatched": unmatched})
         shared = with_stated_people(narrowed(shared, as_conditions(where)), one_person_per)
-        column, selections[name] = rules[name].group_column, shared
-        questions += column_questions(shared, by, column, required, rules[name])
+        selections[name] = shared
+        questions += column_questions(shared, by, required, rules[name])
     require_all_used(selections.values(), reading)
     ask("A table", questions)
     for name, c in candidates.items():

@@ -88,7 +88,7 @@ def audit_selection(
     with ThreadPoolExecutor(1) as pool:
         dev_rows = pool.submit(_dev_rows, selection.dev, groupings)
         test, dev = Rows.of(selection.test, groupings), dev_rows.result()
-        threshold, source = _threshold(selection, rule, test, dev)
+        threshold, source = threshold_of(selection, rule, test, dev)
         curves = not selection.decisions_only
         curves &= dev is not None or not is_pass_or_fail(selection.test, rule.sign)
         from_dev = pool.submit(_from_dev, test, dev, threshold, rule.sign)
@@ -306,7 +306,7 @@ def _from_dev(
     return Summary.of(dev.presentations(threshold), curves=True), what_if
 
 
-def _threshold(
+def threshold_of(
     selection: Selection, rule: DecisionRule, test: Rows, dev: Rows | None
 ) -> tuple[float, ThresholdSource]:
     """Return the threshold, on the scale where higher means bona fide, and where it came from."""

@@ -183,13 +183,19 @@ def is_pass_or_fail(table: Table, sign: float) -> bool:
 
 
 def with_presumed_attacks(table: Table, threshold: float) -> Table:
-    """Count as accepted each attack that was neither answered nor declined."""
+    """Count as accepted each attack that was neither answered nor declined.
+
+    A video's declined frames are left out, since they would outvote its accepted ones.
+    """
     score, frame = pl.col("score"), table.frame
-    opens = score.is_nan() & (pl.col("label") == ATTACK) & ~pl.col(DECLINED).fill_null(False)
-    if not (is_open := frame.select(opens).to_series()).any():
+    unanswered = frame.select(score.is_nan() & (pl.col("label") == ATTACK)).to_series()
+    if not unanswered.any():
         return table
+    is_open = unanswered & ~frame[DECLINED].fill_null(False)
     highest = pl.max_horizontal(score.fill_nan(None).max(), threshold)
     changed = [pl.when(is_open).then(highest).otherwise(score).alias("score")]
     if OWN_THRESHOLD in frame.columns:
         changed.append(pl.when(is_open).then(-np.inf).otherwise(OWN_THRESHOLD).alias(OWN_THRESHOLD))
-    return table.with_columns(*changed)
+    table = table.with_columns(*changed, recordings(frame).alias("_video"))
+    has_answer = pl.col("_video").is_not_null() & score.is_not_nan().any().over("_video")
+    return table.filter(~(pl.lit(unanswered & ~is_open) & has_answer))

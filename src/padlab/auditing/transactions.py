@@ -33,7 +33,7 @@ def first_attempts(table: Table) -> Table | None:
     """Return each transaction's first attempt, or None if the table does not number attempts."""
     if not is_given(table.frame, ATTEMPT):
         return None
-    table = _numbered(table.with_columns(parse_numbers(table, ATTEMPT)))
+    table = _numbered(table.with_columns(parse_numbers(table, ATTEMPT).fill_nan(None)))
     return _first_of_each(table, [pl.col(ATTEMPT)], descending=False)
 
 
@@ -52,9 +52,9 @@ def require_sound_attempts(table: Table, *, has_limits: bool) -> None:
         )
     if (firsts := first_attempts(table)) is None:
         return
-    numbered = _numbered(table.with_columns(parse_numbers(table, ATTEMPT)))
+    numbered = _numbered(table.with_columns(parse_numbers(table, ATTEMPT).fill_nan(None)))
     numbered.refuse(
-        ~pl.struct(_NUMBER, ATTEMPT).is_first_distinct(),
+        pl.col(ATTEMPT).is_not_null() & ~pl.struct(_NUMBER, ATTEMPT).is_first_distinct(),
         TRANSACTION,
         "has two attempts with the same number. Give each transaction a name of its own.",
     )
@@ -76,8 +76,13 @@ def _numbered(table: Table) -> Table:
     Laboratories often count each person's transactions from 1, so the name alone is not unique.
     """
     keys = [TRANSACTION, *(name for name in RECORDING_COLUMNS if name in table.frame.columns)]
-    row = pl.int_range(pl.len())
-    number = pl.when(pl.col(TRANSACTION).is_not_null()).then(pl.col(_NUMBER).first().over(keys))
+    row, name = (
+        pl.int_range(pl.len()),
+        pl.col(TRANSACTION).str.to_lowercase().str.strip_suffix(".0"),
+    )
+    number = pl.when(pl.col(TRANSACTION).is_not_null()).then(
+        pl.col(_NUMBER).first().over(name, *keys[1:])
+    )
     table = table.with_frame(merge_spellings(table.frame, keys[1:])).with_columns(
         row.alias(_NUMBER)
     )

@@ -233,9 +233,8 @@ def _require_auditable(samples: Samples, settings: RunSettings) -> None:
     selection = Selection(
         test, None, headers={v: k for k, v in test.headers.items()}, filters=filters
     )
-    group_column = settings.group_column if settings.group_thresholds else None
     required = parse_requirements(settings.require)
-    ask(samples.name, column_questions(selection, settings.by, group_column, required))
+    ask(samples.name, column_questions(selection, settings.by, required))
 
 
 def _preparation(model: Model, settings: RunSettings) -> Preparation:

@@ -128,7 +128,10 @@ def with_answers(table: Table, words: Words) -> tuple[Table, bool, list[Question
     typed, table = table, _in_known_words(table, words)
     column = _decision_column(table)
     accepted = _first_word(table.frame, ["decision", "score"], lambda _, w: decision_score(w) == 1)
-    is_declined = (declined.is_not_null() | is_quality_check(table.frame)) & accepted.is_null()
+    errors = [name for name in statuses if name not in ("code", "reason")]
+    has_no_error = _first_word(table.frame, errors, is_reason).is_null()
+    is_declined = declined.is_not_null() | (is_quality_check(table.frame) & has_no_error)
+    is_declined &= accepted.is_null()
     table = _as_non_responses(table, failed.is_not_null())
     table = table.with_columns(reasons.alias(STATED_REASON), is_declined.alias(DECLINED))
     questions = list(_decision_questions(typed, table, words, column))
@@ -288,7 +291,11 @@ def _with_status(
     Without limits, a word for a failure beside a filler score is simply a non-response.
     """
     name = column.removeprefix(IN_LABELS)
-    header, rows = table.headers.get(name, name), table.frame.drop_nans("score")
+    header, decided = (
+        table.headers.get(name, name),
+        _first_word(table.frame, ["decision"], lambda *_: True),
+    )
+    rows = table.frame.filter(pl.col("score").is_not_nan() | decided.is_not_null())
     found = rows[column].drop_nulls().unique().sort()
     open_words = {word for word in found if not is_all_clear(word, name)}
     if words.has_limits and len(found) > 1 and not decisions_only:
@@ -362,7 +369,12 @@ def _filler_values(rows: pl.DataFrame, column: str) -> pl.Series:
 def _is_round(rows: pl.DataFrame) -> pl.Series:
     """Test for round scores, such as 0, 1, 100 or -1, that programs write for a missing one."""
     score = rows["score"]
-    return score.is_in([0.0, 0.5, 1.0]) | (score % 50 == 0) | ((score < 0) & (score % 1 == 0))
+    return (
+        score.is_nan()
+        | score.is_in([0.0, 0.5, 1.0])
+        | (score % 50 == 0)
+        | ((score < 0) & (score % 1 == 0))
+    )
 
 
 def _likely_codes(scores: pl.Series) -> Iterator[Question]:

@@ -17,7 +17,7 @@ from padlab.auditing.reading.score_tables import (
     read_rows,
     read_scores,
 )
-from padlab.auditing.repeats import also_tested, refuse_conflicts
+from padlab.auditing.repeats import also_tested, capture_columns, refuse_conflicts
 from padlab.auditing.selection import IGNORED, Selection, select_rows, with_unscored
 from padlab.support.errors import PadlabError
 from padlab.support.options import option
@@ -137,12 +137,13 @@ def require_all_used(selections: Collection[Selection], reading: ScoreTableOptio
         if "code" in selection.test.frame.columns:
             selection.test.refuse(
                 pl.col("code") == LAB_FAILURE,
-                selection.key or "path",
+                next(iter(capture_columns(selection.test.frame, selection.key)), "code"),
                 "was not scored because the scoring function failed, which says nothing about the "
                 "detector. Score again to retry it, or leave it out by its name with "
                 f"{option('exclude')}.",
             )
     headers = {typed: own for one in selections for typed, own in one.headers.items()}
+    require_present(list(reading.columns.values()), headers, "columns")
     require_present(reading.ignored, headers, "ignore_columns")
     require_present(reading.answers.named_columns, headers, "failure_code")
 

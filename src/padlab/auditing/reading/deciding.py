@@ -6,8 +6,9 @@ import numpy as np
 import polars as pl
 
 from padlab.auditing.cautions import ONE_THRESHOLD
+from padlab.auditing.counting import threshold_of
 from padlab.auditing.reading.answers import IN_PERCENT, decisions_as_scores, from_percent
-from padlab.auditing.rows import OWN_THRESHOLD, Rows, is_pass_or_fail
+from padlab.auditing.rows import OWN_THRESHOLD, Rows, is_accepted, is_pass_or_fail
 from padlab.auditing.rules import DecisionRule, with_own_thresholds
 from padlab.auditing.selection import Selection
 from padlab.metrics.thresholds import choose_threshold
@@ -15,6 +16,7 @@ from padlab.support.errors import PadlabError
 from padlab.support.options import option
 from padlab.tables.columns import PROCESSED_AS, is_given
 from padlab.tables.decisions import decision_score
+from padlab.tables.labels import ATTACK
 from padlab.tables.read import Table
 
 _ABOVE_EVERY_PROBABILITY = 1.000001
@@ -59,8 +61,29 @@ def with_rule(
         rule = replace(rule, group_thresholds=_group_points(dev, rule))
     if rule.group_thresholds:
         rule = replace(rule, group_column=rule.group_column or PROCESSED_AS)
-        return with_own_thresholds(selection, rule), rule
-    return selection.noted(ONE_THRESHOLD) if decided_by_group(test) else selection, rule
+        selection = with_own_thresholds(selection, rule)
+    elif decided_by_group(test):
+        selection = selection.noted(ONE_THRESHOLD)
+    if has_limits and _has_decisions(test):
+        _require_no_attack_forgiven(selection, rule)
+    return selection, rule
+
+
+def _require_no_attack_forgiven(selection: Selection, rule: DecisionRule) -> None:
+    """Refuse a threshold that stops attacks which the table's own decisions let in."""
+    test = selection.test
+    let_in = test.frame.filter(_decided(test, 1), label=ATTACK)
+    if let_in.is_empty():
+        return
+    dev = selection.dev and Rows.of(selection.dev, {})
+    threshold, _ = threshold_of(selection, rule, Rows.of(test, {}), dev)
+    if count := let_in.select(~is_accepted(threshold)).sum().item():
+        raise PadlabError(
+            f"The threshold would stop {count:,} attacks that the decisions in {test.name} let in. "
+            f"To judge those decisions, omit {option('threshold')}, {option('dev')} and "
+            f"{option('operating_point')}. Only if the product will run at the new threshold, "
+            f"declare its old decisions irrelevant with {option('ignore_columns')}."
+        )
 
 
 def _in_fractions(rule: DecisionRule) -> DecisionRule:
@@ -108,7 +131,9 @@ def _with_threshold_compared(
     if has_limits:
         raise PadlabError(
             f"{fact} A verdict must use the one that the detector really applies. To judge the "
-            f"decisions in {test.name}, omit {option('threshold')}."
+            f"decisions in {test.name}, omit {option('threshold')}. Only if the product will "
+            "run at the new threshold, declare its old decisions irrelevant with "
+            f"{option('ignore_columns')}."
         )
     return selection.noted(f"{fact} The figures follow the threshold.")
 

@@ -35,7 +35,6 @@ _TRIES = ("subject", "attack_type")
 def column_questions(
     selection: Selection,
     by: Sequence[str],
-    group_column: str | None,
     required: Sequence[Requirement],
     rule: DecisionRule | None = None,
 ) -> Iterator[Question]:
@@ -43,7 +42,6 @@ def column_questions(
     test, frame, has_limits = selection.test, selection.test.frame, bool(required)
     headers = {own: typed for typed, own in selection.headers.items() if own in frame.columns}
     grouped = [column for columns in parse_by(test, by).values() for column in columns]
-    grouped.append(column_name(group_column or ""))
     unknown = {
         name: header
         for name, header in headers.items()
@@ -83,11 +81,29 @@ def column_questions(
         about = f"'{header}' holds {examples(frame[name])}."
         if question := failure_question(frame, name, header, selection.decisions_only):
             yield question
+        elif _looks_like_decisions(frame, name):
+            yield Question(
+                f"{about} If it holds the decisions", [("columns", ("decision", header))]
+            )
+        elif "score" in name and measurements(frame[name]) is not None:
+            choice = options([("ignore_columns", header)])
+            yield Question(f"{about} Give a further attempt a row of its own. Otherwise: {choice}")
         elif (role := roles.get(name)) in (TRANSACTION, "video"):
             about += f" Several attacks of one person share a value. If each names one {role}"
             yield gathering(about, str(role), name, header)
         elif role or name not in searched or _may_tell_of_retries(frame, tries, name):
             yield _suggestion(frame, name, header, role)
+    if (
+        has_limits
+        and selection.labels
+        and "decision" in selection.labels.headers
+        and "decision" not in frame
+    ):
+        choice = options([("ignore_columns", selection.labels.headers["decision"])])
+        yield Question(
+            "The labels have decisions, which are not counted. If they are this product's, put "
+            f"them in the score table. Otherwise: {choice}"
+        )
     is_numbered = is_given(frame, ATTEMPT) and frame[ATTEMPT].drop_nulls().n_unique() > 1
     mentions = len(tries) and any(re.search("retr[yi]|attempt", name) for name in unknown)
     if not (is_given(frame, TRANSACTION) or TRANSACTION in roles.values()) and (
@@ -150,6 +166,20 @@ def _may_tell_of_retries(frame: pl.DataFrame, tries: pl.DataFrame, name: str) ->
     return not _is_trait(frame, name) or (not is_number and bool(personal_values(frame, name)))
 
 
+def _looks_like_decisions(frame: pl.DataFrame, name: str) -> bool:
+    """Return whether a column's two words read as accepting and rejecting."""
+    words = frame[name].drop_nulls().unique()
+    if len(words) != 2 or is_given(frame, "decision") or "score" not in frame.columns:
+        return False
+    usual = frame.group_by("label").agg(pl.col(name).mode().sort().first())[name]
+    is_telling = usual.n_unique() == 2 or re.search("live|real|spoof|fake|accept|pass|verif", name)
+    return set(map(decision_score, words)) == {0, 1} or (
+        set(map(truth_of, words)) == {True, False}
+        and bool(is_telling)
+        and not frame[name].has_nulls()
+    )
+
+
 def _is_trait(frame: pl.DataFrame, name: str) -> bool:
     return frame.n_unique(["subject", name]) == frame["subject"].n_unique()
 
@@ -194,12 +224,6 @@ def _suggestion(frame: pl.DataFrame, name: str, header: str, role: str | None) -
     about, count = f"'{header}' holds {examples(cells)}.", cells.drop_nulls().n_unique()
     if role == ATTEMPT:
         return Question(f"{about} If it numbers the attempts", [("columns", (role, header))])
-    if (
-        count == 2
-        and not is_given(frame, "decision")
-        and set(map(decision_score, cells.drop_nulls().unique())) == {0, 1}
-    ):
-        return Question(f"{about} If it holds the decisions", [("columns", ("decision", header))])
     is_id = count == frame.height > 2 or _names_people(frame, name)
     is_group = count <= MOST_GROUPS
     if measurements(cells) is not None:  # An age is a trait, and a time in milliseconds is not.
@@ -207,6 +231,11 @@ def _suggestion(frame: pl.DataFrame, name: str, header: str, role: str | None) -
     if is_group and not is_id:
         return Question(f"{about} If it names groups or conditions", [("by", header)])
     is_on_attacks = frame.filter(cells.is_not_null())["label"].eq(ATTACK).all()
-    if not is_id and is_on_attacks and not is_given(frame, INSTRUMENT):
+    if (
+        not is_id
+        and is_on_attacks
+        and measurements(cells) is None
+        and not is_given(frame, INSTRUMENT)
+    ):
         return Question(f"{about} If it names instruments", [("columns", (INSTRUMENT, header))])
     return Question(f"{about} If it has no bearing on the test", [("ignore_columns", header)])

@@ -13,10 +13,12 @@ from padlab.auditing.selection import DECLINED, IGNORED, SEEN, with_ignored
 from padlab.support.errors import PadlabError
 from padlab.support.options import option
 from padlab.tables.columns import (
+    ATTEMPT,
     FITTED,
     FITTED_PERSON,
     FOLD,
     FRAME,
+    INSTRUMENT,
     PROCESSED_AS,
     RESULTS,
     TRANSACTION,
@@ -42,6 +44,8 @@ from padlab.tables.values import find_column, without_placeholders
 
 _BOB_COLUMNS = {"subject": "claimed_id", "path": "test_label"}
 _FRAME_NAMES = ("frame_id", "frame_index", "frame_idx", "frame_number", "frame_no")
+_OF_ATTEMPTS = (TRANSACTION, ATTEMPT, "video", INSTRUMENT)
+"""These may be named in any of the tables, and need not be in all of them."""
 _DETECTORS_COLUMNS = (*RESULTS, PROCESSED_AS, FOLD)
 
 
@@ -82,16 +86,17 @@ class ScoreTableOptions:
         # A person may have only one transaction or video, so their name can serve as that too.
         subject = ("subject", column_name(columns.get("subject", "")))
         copies = [
-            own
-            for own in (TRANSACTION, "video")
-            if own in columns and _is_named(columns[own], subject)
+            own for own in (TRANSACTION, "video") if _is_named(self.columns.get(own, "-"), subject)
         ]
-        columns = {own: theirs for own, theirs in columns.items() if own not in copies}
+        columns = {own: theirs for own, theirs in columns.items() if own not in _OF_ATTEMPTS}
         table = read_table(source, expect=expect, columns=columns, encoding=self.encoding)
         if table.frame.is_empty():
             raise PadlabError(f"{table.name} has no rows. Check the file.")
+        for own, theirs in self.columns.items():
+            if own in _OF_ATTEMPTS and own not in copies and column_name(theirs) in table.headers:
+                table = _with_role(table, column_name(theirs), own)
         table = with_own_names(with_ignored(table, self.ignored))
-        table.require(*["subject"] * bool(copies))
+        copies = copies if "subject" in table.frame.columns else []
         return table.with_columns(*(pl.col("subject").alias(own) for own in copies))
 
     def with_path_labels(self, table: Table) -> Table:
@@ -101,10 +106,17 @@ class ScoreTableOptions:
         table = with_ignored(replace(table, headers={**levels, **table.headers}), self.ignored)
         for own, theirs in self.columns.items():
             if _is_level(theirs):
-                table = table.with_frame(table.frame.drop(column_name(own), strict=False))
                 level = find_column(table.frame, theirs, option("columns"))
-                table = table.renamed({level: column_name(own)})
+                table = _with_role(table, level, column_name(own))
         return table
+
+
+def _with_role(table: Table, column: str, role: str) -> Table:
+    """Rename a column to its role. A column that it replaces is kept under another name."""
+    if role in table.frame.columns and role != column:
+        frame = table.frame if is_given(table.frame, role) else table.frame.drop(role)
+        table = table.with_frame(frame).renamed({role: f"original_{role}"} if role in frame else {})
+    return table.renamed({column: role})
 
 
 def _is_named(typed: str, names: Sequence[str]) -> bool:
@@ -187,7 +199,7 @@ def read_scores(
         labelled = parse_splits(_with_own_labels(table, reading))
     else:
         labelled = _join(
-            parse_splits(table) if is_dev else _without_own_splits(table), labels, reading.words
+            parse_splits(table) if is_dev else _without_own_splits(table), labels, reading
         )
     if FRAME not in labelled.frame.columns:
         names = [name for name in _FRAME_NAMES if name in labelled.frame.columns]
@@ -232,7 +244,12 @@ def _without_own_splits(table: Table) -> Table:
 
 
 def _named_people(frame: pl.DataFrame) -> pl.DataFrame:
-    return without_placeholders(frame, {"subject", "video"} & set(frame.columns))
+    names = {"video", TRANSACTION} & set(frame.columns)
+    frame = without_placeholders(frame, {"subject", *names} & set(frame.columns))
+    nothing = "(?i)^(none|null|nan|na|unknown)$"
+    return frame.with_columns(
+        pl.when(~pl.col(own).str.contains(nothing)).then(own) for own in names
+    )
 
 
 def _stacked(lists: TwoLists, reading: ScoreTableOptions) -> Table:
@@ -319,17 +336,17 @@ def with_unique_key(table: Table, key: list[str]) -> Table:
     return table
 
 
-def _join(scores: Table, labels: Labels, words: LabelWords) -> Table:
+def _join(scores: Table, labels: Labels, reading: ScoreTableOptions) -> Table:
     """Join the labels to the scores. Of a column that both have, the labels' wins unless empty."""
     frame = with_unique_key(scores, [labels.key]).frame
     known = labels.table.frame.select(c for c in labels.table.frame.columns if c[0] != "_")
-    if TRANSACTION not in known.columns and TRANSACTION in frame.columns:
+    if TRANSACTION in set(frame.columns) - {*known.columns, *reading.columns}:
         scores.refuse(
             pl.col(TRANSACTION).is_duplicated() & pl.col(TRANSACTION).is_not_null(),
             TRANSACTION,
             "has several attempts, but the labels define the test and have no such column. Add "
-            f"the column to {labels.table.name}, or pass {option('ignore_columns')} for it and "
-            "for any column of attempts.",
+            f"the column to {labels.table.name}, or confirm it with "
+            f"{option('columns', {TRANSACTION: scores.headers.get(TRANSACTION, TRANSACTION)})}.",
         )
     empty = {column.name for column in known if column.null_count() == known.height}
     known = known.drop((empty & set(frame.columns)) - {labels.key, "label"})
@@ -341,4 +358,4 @@ def _join(scores: Table, labels: Labels, words: LabelWords) -> Table:
             f"'{frame[labels.key][0]}', and the second '{known[labels.key].first()!s}'. Write "
             f"them the same way, or choose another {option('key')}."
         )
-    return with_checked_types(scores.with_frame(joined), words)
+    return with_checked_types(scores.with_frame(joined), reading.words)
