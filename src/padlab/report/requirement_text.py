@@ -93,6 +93,7 @@ _DECLARED = {
     "bona_fide": "Words for accepted",
     "attack": "Words for rejected",
     "filters": "Only the rows with",
+    "by_subject": "Each subject also names one",
     "merged": "Merged groups",
 }
 _MOST_NAMED = 3

@@ -72,7 +72,7 @@ def read_selection(
         headers={**selection.headers, **of_labels},
         mapped=[column_name(own) for own in reading.columns],
         status_columns=reading.answers.status_columns(selection.test),
-        declared=reading.answers.declared,
+        declared={**reading.answers.declared, "by_subject": reading.named_by_subject},
     )
     questions = [question for own in given for question in own.questions]
     return _without_excluded(selection, reading.excluded), questions

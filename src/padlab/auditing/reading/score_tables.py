@@ -65,6 +65,13 @@ class ScoreTableOptions:
     """These captures are left out because the laboratory failed to get them scored."""
     matching_names: MatchingNames | None = None
 
+    @property
+    def named_by_subject(self) -> list[str]:
+        """List the roles that the subject's column has too, as if each person had one video."""
+        subject = ("subject", column_name(self.columns.get("subject", "subject")))
+        given = (own for own in (TRANSACTION, "video") if own in self.columns)
+        return [own for own in given if _is_named(self.columns[own], subject)]
+
     def mapping(self, *, for_scores: bool) -> dict[str, str]:
         """Return the part of `columns` that applies to the score table, or to the labels.
 
@@ -83,11 +90,7 @@ class ScoreTableOptions:
         expect = ("score", "decision") if for_scores else ("label",)
         columns = self.mapping(for_scores=for_scores)
         columns = {own: theirs for own, theirs in columns.items() if not _is_level(theirs)}
-        # A person may have only one transaction or video, so their name can serve as that too.
-        subject = ("subject", column_name(columns.get("subject", "")))
-        copies = [
-            own for own in (TRANSACTION, "video") if _is_named(self.columns.get(own, "-"), subject)
-        ]
+        copies = self.named_by_subject
         columns = {own: theirs for own, theirs in columns.items() if own not in _OF_ATTEMPTS}
         table = read_table(source, expect=expect, columns=columns, encoding=self.encoding)
         if table.frame.is_empty():
