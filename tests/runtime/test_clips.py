@@ -27,7 +27,7 @@ def held(kind, hold):
 
 
 @pytest.mark.parametrize("kind", ["mp4", "WEBP", "PNG", "AVIF"])
-@pytest.mark.parametrize(("hold", "decision"), [(60, "attack"), (25, "bona_fide")])
+@pytest.mark.parametrize(("hold", "decision"), [(60, "attack"), (45, "attack"), (35, "bona_fide")])
 def test_a_held_frame_counts_for_as_long_as_it_is_shown(detector, kind, hold, decision):
     assert detector.check(held(kind, hold)).decision == decision
     assert detector.check(held(kind, hold), every_frame=True).decision == decision

@@ -180,9 +180,18 @@ def test_a_variable_rate_is_sampled_by_time(form):
 
 
 @given(st.lists(st.integers(0, 50), max_size=40), st.integers(1, 50), st.integers(1, 20))
-def test_each_sampled_frame_stands_for_an_equal_time(durations, last, count):
-    times = np.cumsum([7, *durations, last]).tolist()
-    on_show = np.repeat(np.arange(len(durations) + 1), [*durations, last])
-    sampled = Timeline(len(durations) + 1, (), (), times).sample(count)
-    assert len(sampled) == count or len(sampled) >= len(set(on_show))
-    assert sampled == on_show[spread(len(on_show), len(sampled))].tolist()
+def test_each_frame_is_sampled_for_about_as_long_as_it_is_shown(durations, last, count):
+    shown = np.array([*durations, last])
+    sampled = Timeline(len(shown), (), (), np.cumsum([7, *shown]).tolist()).sample(count)
+    parts = min(count, round(shown.sum() / shown[shown > 0].min()))
+    times = np.bincount(sampled, minlength=len(shown))
+    assert sampled == sorted(sampled) and not times[shown == 0].any()
+    assert np.abs(times - shown * parts / shown.sum()).max() < 2 + len(shown) / 8
+    if parts % 2 and shown.max() > shown.sum() / 2:
+        assert times[shown.argmax()] > parts / 2
+
+
+@given(st.integers(1, 300), st.integers(1, 20), st.integers(1, 50))
+def test_a_steady_rate_is_sampled_evenly(length, count, step):
+    times = list(range(0, step * (length + 1), step))
+    assert Timeline(length, (), (), times).sample(count) == spread(length, count)

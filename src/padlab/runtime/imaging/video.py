@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import accumulate, pairwise
+from itertools import accumulate
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -73,16 +73,22 @@ class Timeline:
     def sample(self, count: int) -> list[int]:
         """Split the duration into equal parts, and return the frame at the middle of each.
 
-        A frame that is shown for several parts is returned once for each. No part is much shorter
-        than the shortest frame, so a short clip has fewer than `count` parts.
+        A frame that is held for several parts is returned as often as its duration warrants, and
+        the other parts share the remaining time. No part is much shorter than the shortest frame,
+        so a short clip has fewer than `count` parts.
         """
         if not self.times:
             return spread(self.length, count)
-        start, span = self.times[0], self.times[-1] - self.times[0]
-        shortest = min(end - begin for begin, end in pairwise(self.times) if end > begin)
-        count = min(count, round(span / shortest))
-        moments = (start + (2 * part + 1) * span // (2 * count) for part in range(count))
-        return [bisect_right(self.times, moment) - 1 for moment in moments]
+        durations = np.diff(self.times)
+        span = int(durations.sum())
+        count = min(count, round(span / durations[durations > 0].min()))
+        parts = np.rint(durations * count / span).astype(int)
+        parts[parts < 2] = 0
+        ends = np.cumsum(durations * (parts == 0))
+        left = count - int(parts.sum()) if ends[-1] else 0
+        moments = [(2 * part + 1) * int(ends[-1]) // (2 * left) for part in range(left)]
+        np.add.at(parts, np.searchsorted(ends, moments, side="right"), 1)
+        return [index for index in np.flatnonzero(parts).tolist() for _ in range(parts[index])]
 
     def first_packet(self, index: int) -> int:
         """Return the number of the packet at which decoding must start to give this frame."""
