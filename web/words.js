@@ -43,6 +43,7 @@ export const WORDS = {
 
   // Only a session gives these codes.
   not_facing: "Your head is turned. Look straight at the camera.",
+  several_faces: "Someone else is as near as you. Move to the middle, and come nearer than anyone else.",
   wrong_turn: "Your head turned in a way that was not asked for. Start again, and turn only towards an arrow.",
   too_slow: "That took too long. Start again. At each arrow, turn your head well towards it, and then look back.",
   face_lost: "Your face left the picture. Start again, and keep it in view.",

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 import pytest
 from helpers import SHARED
-from steering import Looped, Steered, on_sheet, play, steered_recording
+from steering import Looped, Steered, on_sheet, play, recording, steered_recording
 
 from padlab import LivenessSession
 from padlab.runtime.imaging.crops import cut
@@ -49,6 +49,17 @@ def test_real_turns_are_accepted_and_a_victims_photo_never_reaches_the_matcher(
     for picture in (session.result.picture, *session.result.turn_pictures):
         [face] = padlab_face.locator.finder.find(cv2.resize(np.asarray(picture), (300, 300)))
         assert face.centre == pytest.approx((150, 150), abs=25)
+
+
+def test_a_bystander_does_not_sway_the_followed_faces_scores(padlab_face, turning):
+    other = recording(SHARED / "clips/38.mp4")[0][20]
+    other = cv2.resize(cut(other, padlab_face.regions(other)[0], 1.5), (180, 180))
+    frames = [pixels.copy() for pixels in turning.frames]
+    for pixels in frames:
+        pixels[100:280, -180:] = other
+    session = LivenessSession(padlab_face, turns=1, seed=0)
+    play(session, Steered(frames, turning.rate, turning.stops), rate=3)
+    assert session.state.followed.others and session.result.decision == "bona_fide"
 
 
 def test_a_live_photo_fails_whether_it_is_held_still_or_tilted(padlab_face, turning):

@@ -152,6 +152,13 @@ def test_a_larger_bystander_who_turns_and_looks_like_an_attack_does_not_fail_the
         assert (pixels[..., 2] - pixels[..., 0]).max() < 40
 
 
+def test_a_face_of_the_same_size_gets_advice_before_an_attempt_is_spent(detector):
+    pair = Puppet(lambda turn, _: frame((HOME, turn, LIVE), (HOME._replace(x=220), 0, LIVE)))
+    session, steps = run(detector, pair)
+    assert {step.code for time, step in steps if time < 4} == {"several_faces"}
+    assert session.result.decision == "bona_fide"
+
+
 def test_a_bystanders_turns_do_not_count(detector):
     camera = Puppet(lambda turn, _: frame((HOME, 0, LIVE), (Box(210, 90, 60, 60), turn, LIVE)))
     assert run(detector, camera)[0].result.code == "too_slow"
@@ -163,7 +170,7 @@ def test_a_neighbour_never_takes_the_place_of_a_face_that_is_gone(detector, gone
     own, neighbour = Box(140, 80, 40, 100), Box(184, 80, 40, 100)
 
     def draw(turn, time):
-        return frame((neighbour, turn, ATTACK), *[(own, turn, LIVE)] * (not 2 < time < 2 + gone))
+        return frame((neighbour, turn, ATTACK), *[(own, turn, LIVE)] * (not 6 < time < 6 + gone))
 
     session, _ = run(detector, Puppet(draw))
     assert (session.result.code, session.result.decision == "attack") == (code, False)

@@ -17,7 +17,7 @@ from padlab.runtime.checking import screening
 from padlab.runtime.checking.checks import NO_SCORE
 from padlab.runtime.checking.shot import Shot
 from padlab.runtime.classifier import Classifier, Outputs, probability
-from padlab.runtime.imaging.boxes import Box
+from padlab.runtime.imaging.boxes import Box, apart_from
 from padlab.runtime.imaging.crops import cut
 from padlab.runtime.imaging.decode import ImageSource, Pixels, decode_image
 from padlab.runtime.imaging.faces import FaceFinder
@@ -85,9 +85,16 @@ class Observation:
     """Why there is no region: the frame is unreadable, or nothing was found in it."""
 
     def of_only(self, box: Box) -> Self:
-        """Return the observation in which this one of the found regions alone counts."""
-        others = [other for other in self.found if other is not box]
-        return replace(self, found=[box, *others], shots=[replace(self.shots[0], box=box)])
+        """Return the observation in which this one of the found regions alone counts.
+
+        The checks and the classifier see the frame only as far as the nearest neighbours, who
+        would otherwise sway the score. Anyone can get the same view by standing at a frame's edge.
+        """
+        others, image = [other for other in self.found if other is not box], self.shots[0].image
+        left, top, right, bottom = apart_from(others, box, image.shape[1], image.shape[0])
+        moved = box._replace(x=box.x - left, y=box.y - top)
+        shot = replace(self.shots[0], image=image[top:bottom, left:right], box=moved)
+        return replace(self, found=[box, *others], shots=[shot])
 
     @cached_property
     def landmarks(self) -> NDArray[np.float64]:

@@ -3,6 +3,11 @@
 from padlab.runtime.checking.checks import Check
 
 NOT_FACING = Check("not_facing", "the head is turned", "Look straight at the camera.")
+SEVERAL_FACES = Check(
+    "several_faces",
+    "another face is about as near as yours",
+    "Move to the middle of the picture, and come nearer than anyone else.",
+)
 WRONG_TURN = Check(
     "wrong_turn",
     "the head turned in a way that was not asked for",

@@ -19,7 +19,7 @@ from padlab.runtime.judge import Judge
 from padlab.runtime.modalities import FACE
 from padlab.runtime.observing import Observation
 from padlab.runtime.pose import Pose, turn_for_narrowing
-from padlab.sessions.advice import FACE_LOST, NOT_FACING, TOO_SLOW, WRONG_TURN
+from padlab.sessions.advice import FACE_LOST, NOT_FACING, SEVERAL_FACES, TOO_SLOW, WRONG_TURN
 from padlab.sessions.following import face_alone, main_face, same_face
 from padlab.sessions.state import (
     MOST_TURNS,
@@ -178,7 +178,7 @@ class LivenessSession:
         if state.deadline is None:
             state.deadline = time + state.rules.start_seconds
         if state.start is None:
-            advice = self._guide(seen, time)
+            advice = self._guide(seen, time, state.deadline)
             if time > state.deadline:
                 self._end(advice or TOO_SLOW.error())
             return advice
@@ -190,7 +190,7 @@ class LivenessSession:
             return seen.error or FACE.not_found.error()
         return self._apply_pose(face, state.start, time)
 
-    def _guide(self, seen: Observation, time: float) -> CaptureError | None:
+    def _guide(self, seen: Observation, time: float, deadline: float) -> CaptureError | None:
         """Wait for a face that is fit to judge and holds still, and take its pose as the start."""
         state, rules = self.state, self.state.rules
         steady, state.steady = state.steady, []
@@ -203,6 +203,9 @@ class LivenessSession:
         state.followed = Followed(box=box, others=list(face.found[1:]))
         if face.problem:
             return face.problem
+        is_early = time < deadline - rules.start_seconds + rules.rival_seconds
+        if is_early and any(own.height > rules.rival_share * box.height for own in face.found[1:]):
+            return SEVERAL_FACES.error()
         pose = face.pose
         if abs(pose.turn) > rules.frontal:
             return NOT_FACING.error()

@@ -51,6 +51,9 @@ class SessionRules(BaseModel):
     shortest_wait: float = 0.3
     longest_wait: float = 1.0
     """A wait in this range lies between the person's facing the camera and the next prompt."""
+    rival_share: float = 0.8
+    rival_seconds: float = 4
+    """A second face of this share of the main one's size delays the start, by at most this long."""
     start_seconds: float = 30
     prompt_seconds: float = 6
     lost_seconds: float = 2.5

@@ -9,6 +9,7 @@ import numpy as np
 from padlab.support.errors import PadlabError
 
 COUNTED_SHARE = 0.5
+_TINY_SHARE, _NEIGHBOUR_MARGIN = 0.2, 0.3
 
 
 class Box(NamedTuple):
@@ -62,3 +63,24 @@ def judged_boxes(boxes: Iterable[Box], share: float = COUNTED_SHARE) -> list[Box
     """
     ordered = sorted(boxes, key=lambda box: box.width, reverse=True)
     return [box for box in ordered if box.width >= ordered[0].width * share]
+
+
+def apart_from(others: Iterable[Box], own: Box, width: int, height: int) -> list[int]:
+    """Return the left, top, right and bottom of the part of a picture that shows no neighbour.
+
+    It ends a little beyond `own`, on the side of each box that is neither tiny nor far away.
+    """
+    edges = [0.0, 0.0, float(width), float(height)]
+    sides = (own.x, own.y, own.x + own.width, own.y + own.height)
+    for other in others:
+        ends = (other.x + other.width, other.y + other.height, other.x, other.y)
+        gaps = [(sides[side] - ends[side]) * (1 if side < 2 else -1) for side in range(4)]
+        side = int(np.argmax(gaps))
+        is_near = gaps[side] < own.height + other.height
+        if is_near and gaps[side] > 0 and other.height > _TINY_SHARE * own.height:
+            margin = min(gaps[side] / 2, _NEIGHBOUR_MARGIN * own.width)
+            if side < 2:
+                edges[side] = max(edges[side], sides[side] - margin)
+            else:
+                edges[side] = min(edges[side], sides[side] + margin)
+    return [round(edge) for edge in edges]
