@@ -8,16 +8,21 @@ import subprocess
 import sys
 
 import numpy as np
+import polars as pl
 import pytest
 from chromium import CHROMIUM, needs_chromium
 from clips import encode
 from faces_in_view import LARGE, SMALL, FixedFinder, two_faces
 from helpers import SHARED, needs_shared, read_rows, refusal, succeed, write_rows
+from openings import assert_counts_are_below, opening_of
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 from warmth import flat, png, score_of, write_warmth
 
 import padlab
+from padlab.diagnosis import counts
+from padlab.diagnosis.mistakes import with_kinds
+from padlab.report.page import Page, Section
 
 HOSTILE = '</option><script>alert(1)</script>"{{ 7*7 }}'
 CAPTURES = {  # name: warmth, label, tone
@@ -67,10 +72,11 @@ def test_the_page_is_private_and_lists_mistakes_worst_first(detector, data, tmp_
     page = tmp_path / "page.html"
     page.touch(0o644)
     printed = succeed("explain", detector, data, "--out", page, "--overwrite").out
-    assert "Attacks accepted: 2\nBona fide rejected: 3\nNo decision: 1" in printed
+    assert "not accept 4 of 5 live captures. It called 3 of them attacks" in printed
+    assert "It let in 2 of 3 attacks." in printed
     assert page.stat().st_mode & 0o777 == 0o600
     assert names(page) == [*sorted(n for n in CAPTURES if n[-1].isdigit()), "<i>damaged"]
-    for words in ("2 of 3", "3 of 5", "1 of 8", f"Score {score_of(40):.4f}", "<b>unreadable"):
+    for words in ("2 of 3", "3 of 5", "1 of 5", f"Score {score_of(40):.4f}", "<b>unreadable"):
         assert words in page.read_text()
     assert "This page shows" not in page.read_text()
     np.testing.assert_allclose(pictures(page, "Crop")[0], flat(40, 16, 16), atol=2)
@@ -96,9 +102,48 @@ def test_each_case_says_how_the_persons_other_captures_fared(detector, data, tmp
     rows = [row | {"subject": row["tone"][:1]} for row in read_rows(data)]
     page = padlab.explain(detector, write_rows(data, rows), out=tmp_path / "page.html").path
     said = html.unescape(page.read_text())
-    others = "Of this subject's 2 other live captures, the detector accepted 1."
-    assert f"(brightness 121 of 255). {others}" in said
+    others = "Of this subject's 2 other live captures, the detector accepted 1 and rejected 1."
+    assert f"a brightness of 121 of 255. {others}" in said
     assert "This subject has no other attack." in said
+
+
+def test_a_caption_keeps_undecided_captures_apart_and_gives_the_attack_type(
+    detector, data, tmp_path
+):
+    rows = [
+        row | {"subject": "a", "attack_type": "paper_mask" * (row["label"] == "attack")}
+        for row in read_rows(data)
+    ]
+    result = padlab.explain(detector, write_rows(data, rows), out=tmp_path / "a.html", by="tone")
+    said = html.unescape(result.path.read_text())
+    assert "live captures, the detector accepted 1, rejected 2 and gave no decision on 1." in said
+    assert said.count("labelled attack (paper mask) · tone") == 2
+    assert "ordinary" not in said
+    assert_counts_are_below(result.summary)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_each_count_of_the_opening_is_in_the_tables(seed):
+    rng = np.random.default_rng(seed)
+
+    def drawn(*values):
+        return [
+            values[n] for n in rng.choice(len(values), 150, p=rng.dirichlet([0.4] * len(values)))
+        ]
+
+    columns = {
+        "label": drawn("bona_fide", "attack", None),
+        "decision": drawn("bona_fide", "attack", "no_decision"),
+        "code": drawn("too_dark", "no_face", "too_bright"),
+        "attack_type": drawn("print", "replay", None),
+    }
+    scores = with_kinds(pl.DataFrame(columns, dict.fromkeys(columns, pl.String)))
+    tables = Section("", [counts.overall_table(scores), counts.reasons_table(scores)])
+    page = Page("", [tables], answers=counts.explain_answers(scores))
+    assert_counts_are_below(page)
+    pairs = list(zip(columns["label"], columns["decision"], strict=True))
+    if attacks := columns["label"].count("attack") - pairs.count(("attack", "no_decision")):
+        assert f"let in {pairs.count(('attack', 'bona_fide'))} of {attacks} " in opening_of(page)
 
 
 def test_the_crop_is_of_the_face_and_the_frame_that_decided(detector, tmp_path):

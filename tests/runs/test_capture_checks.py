@@ -35,7 +35,7 @@ def test_odd_captures_are_declined_in_dev_as_in_test(tmp_path):
         ["a/001/live/0.png", "b/000/live/0.png"], ("no_decision", "no_colour")
     )
     assert detector.spec.threshold.chosen_on.startswith("19 ")
-    assert "1 of 20 train and dev captures get no decision" in said
+    assert "capture checks decline 1 of 20 train and dev captures" in said
 
 
 def test_checks_can_be_left_out(tmp_path):

@@ -25,7 +25,9 @@ def test_a_run_is_judged_and_keeps_its_requirements(manifest, tmp_path):
     assert padlab.Run.load(out).audit.to_dict()["requirements"] == stored
     text = "".join("".join(page.extract_text().split()) for page in PdfReader(pdf).pages)
     assert file_digest(out / "detector" / "classifier.onnx") in text
-    assert "padlabrun" in text
+    assert "padlabrunmanifest.csv--outrun" in text
+    assert "Whatwastrained?" in text and "Trainingandexport" in text
+    assert tmp_path.name not in text and str(manifest.parent) not in text
 
 
 def test_a_mistake_is_refused_before_training(manifest, tmp_path):
@@ -56,7 +58,8 @@ def test_captures_of_people_whom_the_run_saw_cannot_meet_a_limit(tiny_run, tmp_p
     assert verdict(matching_names="different-people") != {"seen_subjects"}
 
 
-def test_a_report_opens_with_the_training_the_shortcuts_and_each_site(tiny_run):
-    opening = (tiny_run / "report.html").read_text().partition("<nav>")[0]
-    assert opening.index("File size alone") < opening.index("What was trained, and on what?")
-    assert opening.index("How good is it?") < opening.index("Rates by device")
+def test_a_report_opens_with_the_shortcuts_and_the_training_and_gives_each_site(tiny_run):
+    opening, _, rest = (tiny_run / "report.html").read_text().partition("<nav>")
+    assert opening.index("File size alone") < opening.index("How good is it on a new camera?")
+    assert "What was trained?" in opening
+    assert "Rates by device" in rest

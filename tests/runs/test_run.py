@@ -81,7 +81,7 @@ def test_a_final_fit_inherits_no_test_scores(tiny_run, manifest, tmp_path):
     assert not (out / "scores-test.csv").exists()
     assert "no test set" in outcome.out
     subjects = {row["subject"] for row in read_rows(out / "scores-dev.csv")}
-    assert f"the bona fide captures come from {len(subjects)} subjects" in outcome.out
+    assert f"The live captures come from {len(subjects)} people" in outcome.out
     assert "no test set" in (out / "report.html").read_text()
 
 

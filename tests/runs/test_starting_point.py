@@ -50,7 +50,7 @@ def test_a_study_cannot_start_from_it(manifest, tmp_path):
 def test_a_run_from_scratch_on_one_camera_opens_with_a_warning(manifest, tmp_path, held_out, warns):
     printed = succeed("run", manifest, "--out", tmp_path / "run", *held_out, *TINY).out
     warning = "its threshold will not carry to another camera"
-    assert (warning in printed.partition("On the test set")[0]) == warns
+    assert (warning in " ".join(printed.split()).partition("How good is it")[0]) == warns
     assert (warning in (tmp_path / "run/report.html").read_text()) == warns
     assert any(warning in c for c in padlab.Run.load(tmp_path / "run").audit.caveats) == warns
 

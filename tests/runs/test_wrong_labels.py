@@ -65,7 +65,8 @@ def test_a_narrowly_rejected_capture_is_learnt_but_does_not_lower_the_threshold(
 def test_the_files_are_named_on_the_terminal_and_in_nothing_that_is_passed_on(slipped):
     printed, finished = slipped
     assert CLEAR in printed.err and NARROW in printed.err and "--labels-checked" in printed.err
-    assert "called attacks go from 2 to 2 of 7" in printed.out and "unmeasured" in printed.out
+    assert "called attacks go from 2 to 2 of 7" in " ".join(printed.out.split())
+    assert "unmeasured" in printed.out
     assert "train nothing" in finished.audit.caveats[-1]
     assert "misses the target bpcer=0.25" in (finished.path / "report.html").read_text()
     for name in ("report.html", "audit.json", "detector/detector.json"):

@@ -1,36 +1,53 @@
 """The summaries that are printed at the end of a run and of a calibration."""
 
+import shutil
+import textwrap
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from padlab.adapting.calibration.calibrate import Calibration
 from padlab.cli.console import as_typed
-from padlab.report.results import Audit
+from padlab.report.page import QuestionAndAnswer
 from padlab.report.tables import threshold_text
-from padlab.report.terminal import print_answers, print_summary
-from padlab.report.wording import in_words, name_in_words, subjects_text
+from padlab.report.terminal import print_summary
+from padlab.report.wording import in_words, name_in_words
 from padlab.runs.folder import RunFolder
 from padlab.support.progress import printable
 
+if TYPE_CHECKING:
+    from padlab.runs.run import Run
 
-def print_run_summary(audit: Audit, out: Path, changes: Sequence[str] = ()) -> None:
-    folder = RunFolder(out)
+
+def print_opening(warnings: Sequence[str], answers: Sequence[QuestionAndAnswer]) -> None:
+    """Print the top of a page: its warnings, and then its answers."""
+    width = min(100, shutil.get_terminal_size((100, 24)).columns)
+    wrapper = textwrap.TextWrapper(
+        width, "  ", "  ", break_long_words=False, break_on_hyphens=False
+    )
+    for warning in warnings:
+        print(wrapper.fill(printable(f"Warning: {warning}")).lstrip(), end="\n\n")
+    for answer in answers:
+        lines = (wrapper.fill(printable(" ".join(line).strip())) for line in answer.lines)
+        print(answer.question, *lines, sep="\n", end="\n\n")
+
+
+def print_run_summary(run: "Run", out: Path, *, with_tables: bool = False) -> None:
+    """Print the opening of a run that has just been trained."""
+    assert run.page is not None
     print()
-    for warning in audit.caveats:
-        print(printable(warning), end="\n\n")
-    print_answers({"": audit})
-    for warning in audit.notes:
-        print(printable(warning), end="\n\n")
-    print("On dev:" if audit.on_dev else "On the test set:")
-    print_summary(audit)
-    if (bpcer := audit.overall.bpcer).rests_on_few:
-        people = subjects_text(bpcer, audit.overall.fallback_unit)
-        print(f"The intervals are wide because the bona fide captures come from {people}.")
-    if audit.threshold is not None:
-        print(printable(threshold_text(audit)))
-    if changes:
-        print(f"\n{printable(' '.join(changes))}")
-    print(printable(f"\nReport:   {folder.report}\nDetector: {folder.detector}"))
+    print_opening(run.page.warnings, run.page.answers)
+    print_opening(run.page.notes, [])
+    if with_tables:
+        print("On dev:" if run.audit.on_dev else "On the test set:")
+        print_summary(run.audit)
+        print(printable(threshold_text(run.audit)), end="\n\n")
+    if run.changes:
+        print_opening(
+            [], [QuestionAndAnswer("What did adapting change?", [("", " ".join(run.changes))])]
+        )
+    folder = RunFolder(out)
+    print(printable(f"Report:   {folder.report}\nDetector: {folder.detector}"))
 
 
 def calibration_summary(result: Calibration, try_on: str = "NEW_CAPTURES") -> str:

@@ -1,4 +1,4 @@
-"""A stress test's rates, and the mildest change that makes each of them clearly worse."""
+"""A stress test's rates, and the changes that make them clearly worse."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,19 +7,29 @@ import polars as pl
 
 from padlab.data.synthetic.conditions import CONDITIONS
 from padlab.metrics.rates import Rate
-from padlab.report.wording import group_in_words
+from padlab.report.wording import group_in_words, joined
+from padlab.scoring.function import NO_DECISION, TIMEOUT
 from padlab.tables.columns import CONDITION, LAB_FAILURE, SEVERITY
 from padlab.tables.labels import ATTACK, BONA_FIDE
 from padlab.tables.ranges import in_ranges
 
 UNSPOILT = "none"
+CALLED_ATTACKS, LET_IN = "Live captures called attacks", "Attacks let in"
+DECLINED = "Live captures declined"
 MEASURES = {
-    "Live captures called attacks": (BONA_FIDE, ATTACK),
-    "Attacks let in": (ATTACK, BONA_FIDE),
-    "Live captures declined": (BONA_FIDE, "no_decision"),
+    CALLED_ATTACKS: (BONA_FIDE, ATTACK),
+    LET_IN: (ATTACK, BONA_FIDE),
+    DECLINED: (BONA_FIDE, NO_DECISION),
 }
 """Each measure counts the captures with one label that got one decision."""
 LEAST_RISE, FEWEST_PEOPLE = 0.1, 3
+
+_RISE = (pl.col("errors") - pl.col("unspoilt")) / pl.col("total")
+IS_RISE = _RISE.ge(LEAST_RISE - 1e-9)
+IS_BREAK = IS_RISE & (pl.col("people") >= FEWEST_PEOPLE)
+IS_LOST = pl.col("code").is_in([LAB_FAILURE, TIMEOUT]).fill_null(False)
+"""Selects the pictures on which a user's function raised an exception or ran out of time."""
+_WHOSE = ("measure", "column", "group")
 
 
 def stress_rates(scores: pl.DataFrame, changes: int, by: Sequence[str]) -> pl.DataFrame:
@@ -33,14 +43,13 @@ def stress_rates(scores: pl.DataFrame, changes: int, by: Sequence[str]) -> pl.Da
     rows = scores.with_columns(
         _before=pl.col("decision").gather(capture * changes),
         _person=pl.coalesce("subject", "video", capture.cast(pl.String)),
-        _is_lost=(pl.col("code") == LAB_FAILURE).fill_null(False),
     )
-    # If the user's function raised an exception on either picture, the two cannot be compared.
-    rows = rows.filter(~pl.col("_is_lost") & ~pl.col("_is_lost").gather(capture * changes))
+    # If the user's function failed on either picture, the two cannot be compared.
+    is_kept = ~IS_LOST & ~IS_LOST.gather(capture * changes)
     parts = []
     for column in (None, *by):
         group = pl.lit(in_ranges(rows[column])) if column else pl.lit(None, pl.String)
-        grouped = rows.with_columns(_group=group)
+        grouped = rows.with_columns(_group=group).filter(is_kept)
         grouped = grouped.drop_nulls("_group") if column else grouped
         for measure, (label, decision) in MEASURES.items():
             now, before = (pl.col(name) == decision for name in ("decision", "_before"))
@@ -62,6 +71,20 @@ def stress_rates(scores: pl.DataFrame, changes: int, by: Sequence[str]) -> pl.Da
     return pl.concat(parts).cast({pl.UInt32: pl.Int64})
 
 
+def failing_unspoilt(rates: pl.DataFrame) -> pl.DataFrame:
+    """Return the label, column and group wherever most unspoilt captures are already errors."""
+    label = pl.col("measure").replace({measure: own for measure, (own, _) in MEASURES.items()})
+    groups = rates.filter(condition=UNSPOILT).group_by(
+        label.alias("label"), "column", "group", maintain_order=True
+    )
+    counts = groups.agg(pl.sum("errors"), pl.first("total"))
+    return counts.filter(2 * pl.col("errors") > pl.col("total"))
+
+
+def whom(column: str | None, group: str | None) -> str:
+    return "overall" if column is None or group is None else group_in_words(column, group)
+
+
 @dataclass(frozen=True)
 class RateChange:
     """A rate before and after one condition was applied, for everyone or for one group."""
@@ -72,23 +95,19 @@ class RateChange:
     unspoilt: Rate
 
     def __str__(self) -> str:
-        counts = (
-            f"from {self.unspoilt.errors:,} to {self.spoilt.errors:,} of the {self.spoilt.total:,}"
-        )
-        if self.column is None or self.group is None:
-            return f"{counts} overall"
-        return f"{counts} {group_in_words(self.column, self.group)}"
+        counts = f"{self.unspoilt.errors:,} to {self.spoilt.errors:,} of {self.spoilt.total:,}"
+        return f"from {counts} {whom(self.column, self.group)}"
 
 
 @dataclass(frozen=True)
 class Break:
-    """The mildest change that makes one measure clearly worse."""
+    """A change that makes one measure clearly worse."""
 
     measure: str
     condition: str
     severity: int
-    everyone: RateChange
-    worst_group: RateChange | None
+    rises: Sequence[RateChange]
+    """The rates for which this is the mildest such change: everyone's, some groups', or both."""
 
     @property
     def cause(self) -> str:
@@ -96,32 +115,38 @@ class Break:
 
     @property
     def effect(self) -> str:
-        worst = f", and {self.worst_group}" if self.worst_group else ""
-        return f"The count goes {self.everyone}{worst}."
+        return joined([str(rise) for rise in self.rises], len(self.rises))
 
     def __str__(self) -> str:
-        return f"The mildest change that breaks it is {self.cause}. {self.effect}"
+        return f"With {self.cause}, {self.measure.lower()} rise {self.effect}."
 
 
-def breaks_of(rates: pl.DataFrame, fewest_people: int = FEWEST_PEOPLE) -> list[Break]:
-    """Find, for each measure, the mildest change that makes it clearly worse.
+def breaks_of(rates: pl.DataFrame) -> list[Break]:
+    """Find the mildest change that breaks each measure, for everyone and for each group."""
+    return _mildest(rates, IS_BREAK)
 
-    Among equally mild changes, the one with the largest rise for everyone is chosen.
-    """
-    rise = (pl.col("errors") - pl.col("unspoilt")) / pl.col("total")
-    is_broken = (rise >= LEAST_RISE - 1e-9) & (pl.col("people") >= fewest_people)
-    overall = rise.filter(pl.col("column").is_null()).first()
-    rates = rates.with_columns(_overall=overall.over("measure", CONDITION, SEVERITY))
-    broken = rates.filter(is_broken).sort(SEVERITY, -pl.col("_overall"), -rise, maintain_order=True)
-    found = []
-    for measure in MEASURES:
-        for first in broken.filter(measure=measure).head(1).to_dicts():
-            same = {name: first[name] for name in ("measure", CONDITION, SEVERITY)}
-            everyone = _rate_changes(rates.filter(pl.col("column").is_null(), **same))[0]
-            groups = _rate_changes(broken.filter(pl.col("column").is_not_null(), **same))
-            change = first[CONDITION], first[SEVERITY]
-            found.append(Break(measure, *change, everyone, next(iter(groups), None)))
-    return found
+
+def possible_breaks(rates: pl.DataFrame) -> list[Break]:
+    """Find the rises that come from too few people, in the rates that no change breaks."""
+    return _mildest(rates, IS_RISE & ~IS_BREAK.any().over(_WHOSE))
+
+
+def _mildest(rates: pl.DataFrame, is_chosen: pl.Expr) -> list[Break]:
+    """Of equally mild changes, the one with the largest rise for everyone is chosen."""
+    change, is_group = ("measure", CONDITION, SEVERITY), pl.col("column").is_not_null()
+    rates = rates.with_columns(_overall=_RISE.filter(~is_group).first().over(change))
+    order = (
+        pl.col("measure").cast(pl.Enum(list(MEASURES))),
+        SEVERITY,
+        -pl.col("_overall"),
+        is_group,
+    )
+    ordered = rates.filter(is_chosen).sort(*order, -_RISE, maintain_order=True)
+    mildest = ordered.unique(_WHOSE, keep="first", maintain_order=True)
+    return [
+        Break(measure, condition, severity, _rate_changes(own))
+        for (measure, condition, severity), own in mildest.group_by(change, maintain_order=True)
+    ]
 
 
 def _rate_changes(rates: pl.DataFrame) -> list[RateChange]:
@@ -129,22 +154,3 @@ def _rate_changes(rates: pl.DataFrame) -> list[RateChange]:
     return [
         RateChange(c, g, Rate(now, total), Rate(before, total)) for c, g, now, before, total in rows
     ]
-
-
-def break_lines(rates: pl.DataFrame, breaks: Sequence[Break]) -> list[tuple[str, str]]:
-    """Return a line for each measure, as its name and a sentence on what breaks it."""
-    proven = {own.measure: own for own in breaks}
-    possible = {own.measure: own for own in breaks_of(rates, fewest_people=1)}
-    lines = []
-    for measure in MEASURES:
-        sure, unsure = proven.get(measure), possible.get(measure)
-        sentences = [str(sure)] if sure else []
-        if unsure and not (sure and sure.severity <= unsure.severity):
-            sentences.append(
-                f"It may {'already ' if sure else ''}break with {unsure.cause}, but those errors "
-                f"come from too few people to be sure. {unsure.effect}"
-            )
-        if measure not in rates["measure"]:
-            sentences = ["This was not measured, since there are no such captures."]
-        lines.append((f"{measure}:", " ".join(sentences) or "No change that was tried breaks it."))
-    return lines

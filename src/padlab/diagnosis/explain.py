@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Unpack
@@ -14,8 +14,9 @@ from padlab.data.sources import SampleSource, input_files, load_samples
 from padlab.diagnosis.cases import make_case
 from padlab.diagnosis.describing import Describer
 from padlab.diagnosis.mistakes import KIND, MISTAKES, POSITION, UNDECIDED, with_kinds, worst_first
-from padlab.diagnosis.page import render_page
+from padlab.diagnosis.page import render_page, summary_page
 from padlab.ready.names import DEFAULT_DETECTOR
+from padlab.report.page import Page
 from padlab.runtime.imaging.faces import FaceFinder
 from padlab.runtime.judge import Roi
 from padlab.scoring.detector import Detector, opened
@@ -40,6 +41,8 @@ class Explanation:
     counts: dict[str, int]
     """The counts of accepted attacks, rejected bona fide and captures with no decision."""
     shown: int
+    summary: Page = field(repr=False)
+    """What the page says above its pictures."""
 
 
 @with_keywords
@@ -116,10 +119,11 @@ def explain(
     cases = check_rows(
         judge, rows, "Describing", partial(make_case, judge, _describer(judge)), frames=frames
     )
-    write_file(out, render_page(judge, samples, scores, cases, columns), private=True)
+    page = summary_page(judge, samples, scores, columns)
+    write_file(out, render_page(page, judge, samples, scores, cases, columns), private=True)
     kinds = MISTAKES if scores["label"].count() else (UNDECIDED,)
     counts = {kind: scores.filter(pl.col(KIND) == kind).height for kind in kinds}
-    return Explanation(out, scores.height, counts, len(cases))
+    return Explanation(out, scores.height, counts, len(cases), page)
 
 
 def _describer(detector: Detector) -> Describer:

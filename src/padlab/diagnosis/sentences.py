@@ -5,25 +5,25 @@ from collections.abc import Iterator, Mapping
 import polars as pl
 
 from padlab.data.samples import Row
+from padlab.diagnosis.counts import Decisions
 from padlab.diagnosis.mistakes import POSITION
-from padlab.report.wording import counted, joined, tag_in_words
+from padlab.report.wording import counted, joined, name_in_words, tag_in_words
 from padlab.tables.columns import TAGS
 from padlab.tables.labels import BONA_FIDE
 
-_DIM, _BRIGHT, _SMALL, _BLURRED, _TURNED = 70, 190, 90, 0.33, 25
+_SMALL, _BLURRED, _TURNED = 90, 0.33, 25
 
 
 def about_capture(described: Mapping[str, str]) -> str:
+    """Give the measures without judging the light, since a face may be lit unlike its room."""
     if "brightness" not in described:
         return ""
-    level = float(described["brightness"])
-    light = "dim" if level < _DIM else "very bright" if level > _BRIGHT else "ordinary"
-    light = f"in {light} light (brightness {level:g} of 255)"
+    level = f"a brightness of {float(described['brightness']):g} of 255"
     if "face_width" not in described:
-        return f"The picture was taken {light}."
-    text = f"The face is {joined(list(_face(described)))}, {light}."
+        return f"The picture has {level}."
+    text = f"The face is {joined(list(_face(described)))}. Its surroundings have {level}."
     if seen := [tag_in_words(tag) for tag in TAGS if described.get(tag) == "yes"]:
-        text += f" It seems to show {joined(seen)}."
+        text += f" The picture seems to show {joined(seen)}."
     return text
 
 
@@ -43,15 +43,20 @@ def about_person(row: Row, scores: pl.DataFrame) -> str:
     others = scores.filter(
         pl.col(POSITION) != row[POSITION], subject=row["subject"], label=row["label"]
     )
-    is_live = row["label"] == BONA_FIDE
-    noun = "other live capture" if is_live else "other attack"
+    noun = "other live capture" if row["label"] == BONA_FIDE else "other attack"
     if others.is_empty():
         return f"This subject has no {noun}."
-    accepted = others.filter(decision=BONA_FIDE).height
-    wrong = others.height - accepted if is_live else accepted
-    fared = f"Of this subject's {counted(others.height, noun)}, the detector accepted {accepted:,}"
-    if wrong == 0:
-        return f"{fared}, so look at what is special about this capture."
-    if 2 * wrong > others.height > 1:
-        return f"{fared}, so the cause probably lies in something that these captures share."
-    return f"{fared}."
+    own = Decisions.of(others)
+    counts = {"accepted": own.accepted, "rejected": own.called_attacks}
+    counts["gave no decision on"] = own.undecided
+    fared = joined([f"{verb} {count:,}" for verb, count in counts.items() if count])
+    return f"Of this subject's {counted(own.total, noun)}, the detector {fared}."
+
+
+def about_label(row: Row) -> str:
+    if row["label"] is None:
+        return "unlabelled"
+    if row["label"] == BONA_FIDE:
+        return "labelled live"
+    kind = row["attack_type"]
+    return f"labelled attack ({name_in_words(kind)})" if kind else "labelled attack"

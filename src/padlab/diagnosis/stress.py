@@ -1,45 +1,50 @@
 """`padlab.stress`, which tests a detector on copies of captures spoilt by blur, noise and more."""
 
 import os
-import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, Unpack
 
 import numpy as np
 import polars as pl
-from PIL import Image
 
 from padlab.auditing.reading.score_tables import sign_of
+from padlab.auditing.rules import DecisionRule
 from padlab.data.captures import FileRows, decode_rows, map_files, require_files, with_frames
 from padlab.data.reading import Reading
-from padlab.data.samples import Row, Samples, box_of
+from padlab.data.samples import Samples, box_of
 from padlab.data.sources import SampleSource, input_files, load_samples
 from padlab.data.synthetic.conditions import CONDITIONS
 from padlab.data.synthetic.media import as_float_image, as_pixels
-from padlab.diagnosis.breaks import UNSPOILT, Break, breaks_of, stress_rates
+from padlab.diagnosis.breaks import (
+    IS_LOST,
+    UNSPOILT,
+    Break,
+    breaks_of,
+    failing_unspoilt,
+    stress_rates,
+)
+from padlab.diagnosis.tested import Tested, of_detector, of_function
 from padlab.runtime.imaging.boxes import Box, judged_boxes
-from padlab.runtime.imaging.decode import Pixels
-from padlab.runtime.imaging.finders import Finder
 from padlab.runtime.judge import Roi
-from padlab.runtime.modalities import FACE
 from padlab.runtime.results import Result
 from padlab.scoring.detector import Detector, opened
-from padlab.scoring.function import NO_DECISION, Answer, Function, UserDetector
+from padlab.scoring.function import DEFAULT_RETRIES, DEFAULT_TIMEOUT, Answer, Function
 from padlab.scoring.rows import with_groups
+from padlab.scoring.seen import fitted_roles, with_seen_people
 from padlab.support.errors import CaptureError, PadlabError, listing
 from padlab.support.files import staged_folder
 from padlab.support.options import option, with_keywords
 from padlab.support.outputs import check_folder
 from padlab.support.user_code import names_function
-from padlab.tables.columns import CONDITION, PROCESSED_AS, RESULTS, ROOT, SEVERITY, visible
+from padlab.tables.columns import CONDITION, RESULTS, ROOT, SEVERITY, visible
 from padlab.tables.header import column_name
-from padlab.tables.labels import ATTACK, BONA_FIDE
 from padlab.tables.values import OneOrMore, as_names, find_column
-from padlab.tables.write import write_table
+from padlab.tables.write import write_report_table, write_table
 
 _WRITTEN = ("scores.csv", "report.html", "plots", "tables")
+_CAPTURE = "_capture"
 _SCHEMA = {CONDITION: pl.String, SEVERITY: pl.Int64, "score": pl.Float64}
 _SCHEMA |= dict.fromkeys(("decision", "code", "reason"), pl.String)
 
@@ -53,7 +58,19 @@ class Stress:
     rates: pl.DataFrame
     """Each measure's errors by group, condition and severity, and those on unspoilt captures."""
     breaks: Sequence[Break]
-    """For each measure that some change breaks, the mildest such change."""
+    """The mildest change that breaks each measure, for everyone and for each group."""
+    warnings: Sequence[str]
+    """What a reader should know before relying on the figures."""
+
+    @property
+    def failures(self) -> int:
+        """The number of pictures on which a function raised an exception or ran out of time."""
+        return self.scores.filter(IS_LOST).height
+
+    @property
+    def fails_unspoilt(self) -> bool:
+        """Whether most live captures, or most attacks, are errors before any change."""
+        return failing_unspoilt(self.rates)["column"].has_nulls()
 
 
 @with_keywords
@@ -66,6 +83,8 @@ def stress(
     conditions: OneOrMore = None,
     threshold: float | None = None,
     higher_is: Literal["bona_fide", "attack"] = "bona_fide",
+    retries: int = DEFAULT_RETRIES,
+    timeout: float = DEFAULT_TIMEOUT,
     group: str | None = None,
     roi: Roi = "auto",
     overwrite: bool = False,
@@ -92,9 +111,15 @@ def stress(
         The conditions to try, from "blur", "shake", "noise", "jpeg", "low_resolution",
         "dim_light", "bright_light", "colour_cast" and "distance". By default all nine are tried.
     threshold : float, default=None
-        The threshold for a function's scores. It is needed if the function gives no decisions.
+        The threshold for a function's scores, as `audit` applies it. It is needed if the function
+        gives no decisions.
     higher_is : {"bona_fide", "attack"}, default="bona_fide"
         What a higher score from that function means.
+    retries : int, default=3
+        How many times to call the function again after it raises an exception.
+    timeout : float, default=300
+        How many seconds to wait for one call, which runs on a thread of its own. With 0 there is
+        no limit, and the function runs on your thread.
     group : str, default=None
         For a detector with its own threshold or enhancement for each group: the group to assume
         for rows that name none.
@@ -110,7 +135,9 @@ def stress(
     Stress
         Its `path` is the report. `scores` is a Polars frame with a row for each capture,
         condition and severity, and `rates` is one with the error counts. `breaks` has the
-        mildest change that breaks each measure, if any does; each prints as a sentence.
+        mildest change that breaks each measure, for everyone and for each group; each prints as
+        a sentence. An empty `breaks` shows nothing if `failures` counts any pictures that the
+        function failed on, or if `fails_unspoilt` is True. `warnings` are those of the report.
 
     Examples
     --------
@@ -119,16 +146,19 @@ def stress(
     >>> result.scores["condition", "severity"].unique(maintain_order=True).rows()
     [('none', 0), ('blur', 1), ('blur', 2), ('blur', 3)]
     """
-    from padlab.diagnosis.stress_page import write_stress_page
+    from padlab.diagnosis.stress_page import stress_page
+    from padlab.report.html import write_page
 
     loaded, out = _pictures(load_samples(samples, **reading)), Path(out)
     columns = [find_column(loaded.table, name, option("by")) for name in as_names(by)]
-    changes = [(UNSPOILT, 0), *_changes(as_names(conditions))]
+    changes = list(_changes(as_names(conditions)))
     inputs = input_files(loaded.source)
     check_folder(out, _WRITTEN, overwrite=overwrite, inputs=inputs, replaced_as="a stress test")
-    rows = loaded.table
+    rows = loaded.table.drop(*RESULTS, *_SCHEMA, strict=False)
     if names_function(detector):
-        tested = _of_function(detector, threshold, sign_of(higher_is))
+        rule = DecisionRule(sign_of(higher_is), threshold, None, {}, None)
+        function = detector if callable(detector) else str(detector)
+        tested = of_function(function, rule, retries, timeout)
     elif threshold is not None or higher_is != "bona_fide":
         raise PadlabError(
             f"This detector has its own threshold. Leave out {option('threshold')} and "
@@ -137,24 +167,21 @@ def stress(
     else:
         assert not callable(detector)
         judge = opened(detector, roi)
-        tested, rows = _of_detector(judge), with_groups(rows, judge, group)
-    found = map_files(
-        lambda file_rows: _answers(tested, file_rows, changes), rows, "Spoiling", tested.mapper
-    )
-    cells = [
-        (*change, answer.score, answer.decision, answer.code, answer.reason)
-        for answers in found
-        for change, answer in zip(changes, answers, strict=True)
-    ]
-    repeated = rows.drop(ROOT, *RESULTS, *_SCHEMA, strict=False)
-    repeated = repeated[np.repeat(np.arange(rows.height), len(changes))]
-    scores = repeated.hstack(pl.DataFrame(cells, _SCHEMA, orient="row"))
-    rates = stress_rates(scores, len(changes), columns)
-    result = Stress(out / "report.html", visible(scores), rates, breaks_of(rates))
+        tested, rows = of_detector(judge), with_groups(rows, judge, group)
+        run = None if loaded.source.matching_names == "different-people" else judge.run
+        rows = rows.with_columns(with_seen_people(fitted_roles(judge, rows), rows["subject"], run))
+
+    unspoilt = _judged(tested, rows, [(UNSPOILT, 0)], "Scoring")
+    tested.decided(unspoilt)  # An unsuitable threshold is refused before the many spoilt pictures.
+    both = pl.concat([unspoilt, _judged(tested, rows, changes, "Spoiling")])
+    scores, warnings = tested.decided(both.sort(_CAPTURE, maintain_order=True))
+    scores, rates = visible(scores), stress_rates(scores, 1 + len(changes), columns)
+    page = stress_page(scores, rates, tested.name, warnings, synthetic=loaded.synthetic)
     with staged_folder(out) as scratch:
         write_table(scores, scratch / "scores.csv")
-        write_stress_page(result.scores, rates, result.breaks, tested.name, loaded, scratch)
-    return result
+        write_report_table(rates, scratch / "tables" / "all-rates.csv", private=page.private)
+        write_page(page, scratch)
+    return Stress(out / "report.html", scores, rates, breaks_of(rates), page.warnings)
 
 
 def _pictures(samples: Samples) -> Samples:
@@ -180,59 +207,37 @@ def _changes(typed: Sequence[str]) -> Iterator[tuple[str, int]]:
             yield from ((name, severity + 1) for severity in range(len(condition.amounts)))
 
 
-@dataclass(frozen=True)
-class _Tested:
-    """The detector that is tested, which may be a user's function."""
-
-    name: str
-    judge: Callable[[Pixels, Row, Box | None], Answer | Result]
-    finder: Finder | None
-    """Finds the face, since the strength of a blur is given as a share of the face's width."""
-    mapper: Callable[..., Iterator[dict[int, list[Answer | Result]]]] = map
-
-
-def _of_detector(detector: Detector) -> _Tested:
-    def judge(image: Pixels, row: Row, box: Box | None) -> Result:
-        return detector.check_image(image, group=row[PROCESSED_AS], box=box, every_region=False)
-
-    return _Tested(detector.name, judge, detector.locator.finder, detector.classifier.map)
-
-
-def _of_function(function: object, threshold: float | None, sign: float) -> _Tested:
-    user = UserDetector.of(function if callable(function) else str(function))
-
-    def judge(image: Pixels, _: Row, __: Box | None) -> Answer:
-        with tempfile.TemporaryDirectory() as folder:
-            file = Path(folder, "capture.jpg")
-            Image.fromarray(image).save(file, quality=95, subsampling=0)
-            answer = user.ask(file)
-        if answer.score is None:
-            return replace(answer, decision=answer.decision or NO_DECISION)
-        if threshold is not None:
-            accepted = sign * answer.score >= sign * threshold
-            return replace(answer, decision=BONA_FIDE if accepted else ATTACK)
-        if answer.decision is None:
-            raise PadlabError(
-                f"{user.name} gives a score and no decision. Pass {option('threshold')}."
-            )
-        return answer
-
-    return _Tested(user.name, judge, FACE.finder().open())
+def _judged(
+    tested: Tested, rows: pl.DataFrame, changes: Sequence[tuple[str, int]], step: str
+) -> pl.DataFrame:
+    """Return a row with the detector's answer for each capture and change."""
+    found = map_files(lambda own: _answers(tested, own, changes), rows, step, tested.mapper)
+    cells = [
+        (*change, answer.score, answer.decision, answer.code, answer.reason)
+        for answers in found
+        for change, answer in zip(changes, answers, strict=True)
+    ]
+    captures = np.repeat(np.arange(rows.height), len(changes))
+    repeated = rows.drop(ROOT).with_row_index(_CAPTURE)[captures]
+    return repeated.hstack(pl.DataFrame(cells, _SCHEMA, orient="row"))
 
 
 def _answers(
-    tested: _Tested, rows: FileRows, changes: Sequence[tuple[str, int]]
+    tested: Tested, rows: FileRows, changes: Sequence[tuple[str, int]]
 ) -> Iterator[tuple[int, list[Answer | Result]]]:
     for position, row, picture in decode_rows(rows):
         if isinstance(picture, CaptureError):
             yield position, [Result.declined(picture, 0.5)] * len(changes)
             continue
+        if changes == [(UNSPOILT, 0)]:
+            yield position, [tested.judge(picture, row, box_of(row))]
+            continue
         box, light = box_of(row), as_float_image(picture)
         faces = [box] if box else tested.finder.find(picture) if tested.finder else []
         # If no face is found, the picture is assumed to be cropped to the face already.
         width = judged_boxes(faces)[0].width if faces else 0.8 * min(picture.shape[:2])
-        answers = [tested.judge(picture, row, box)]
-        for name, severity in changes[1:]:
+        answers = []
+        for name, severity in changes:
             # All severities use the same seed, so that they differ in strength alone.
             rng = np.random.default_rng([position, list(CONDITIONS).index(name)])
             spoilt = as_pixels(CONDITIONS[name].spoil(light, severity, width, rng))

@@ -39,23 +39,21 @@ def with_checks(
     declined = pl.Series(
         [next((c for c in own if c in checks), None) for own in failed], dtype=pl.String
     )
-    notes = []
     if common:
-        notes.append(
+        note = (
             "Many train and dev captures fail some capture checks. The detector has those checks "
             f"turned off, so it judges such captures: {listing(common, len(common))}."
         )
-    if declined.count():
-        others = f", and {unusable:,} could not be read or cropped" if unusable else ""
-        notes.append(
-            f"{declined.count() + unusable:,} of {rows.height + unusable:,} train and dev captures "
-            f"get no decision, and so play no part in choosing the threshold. Capture checks "
-            f"decline {declined.count():,} "
-            f"(most often {declined.drop_nulls().mode().sort()[0]}){others}."
-        )
-    for note in notes:
         log.warning(note)
         setup = replace(setup, samples=setup.samples.noted(note))
+    if declined.count():
+        others = f", and {unusable:,} could not be read or cropped" if unusable else ""
+        # The report does not repeat this count. Its own also has the captures declined when scored.
+        log.warning(
+            f"Before scoring, capture checks decline {declined.count():,} of "
+            f"{rows.height + unusable:,} train and dev captures (most often "
+            f"{declined.drop_nulls().mode().sort()[0]}){others}."
+        )
     return replace(setup, checks=checks), rows.filter(declined.is_null())
 
 

@@ -1,7 +1,7 @@
 """A finished run. Opening one needs no PyTorch, and runs none of the user's code."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Literal
@@ -11,6 +11,7 @@ import polars as pl
 from padlab.data.samples import Samples
 from padlab.data.sources import load_samples
 from padlab.export import Precision
+from padlab.report.page import Page
 from padlab.report.results import Audit
 from padlab.runs.folder import RunFolder
 from padlab.runs.record import read_changes, read_settings
@@ -60,6 +61,8 @@ class Run:
 
     path: Path
     settings: RunSettings
+    page: Page | None = field(default=None, compare=False)
+    """The contents of report.html. Only a run that has just been trained has them."""
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Run":

@@ -1,7 +1,7 @@
 """Tests the detector in a run folder, and writes its audit and report."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import polars as pl
@@ -10,7 +10,6 @@ from padlab.auditing.cautions import SYNTHETIC
 from padlab.auditing.columns import MOST_GROUPS
 from padlab.auditing.deployed import audit_as_deployed
 from padlab.auditing.result import AuditFigures
-from padlab.data.checks.counts import split_sizes
 from padlab.data.checks.findings import rows_in_use
 from padlab.data.checks.shortcuts import find_shortcuts
 from padlab.data.samples import Samples
@@ -19,12 +18,11 @@ from padlab.data.splitting.units import UNIT
 from padlab.graphs.heads import LinearHead
 from padlab.report.audit_page import AUDIT_NAME, audit_page, write_audit
 from padlab.report.origin import Origin
-from padlab.report.page import Section, TextTable
+from padlab.report.page import Page, Section
 from padlab.report.results import Audit
-from padlab.report.tables import groups_table
 from padlab.runs.context import context_section, summary_without_context
 from padlab.runs.folder import RunFolder
-from padlab.runs.opening import what_was_trained
+from padlab.runs.opening import Sites, site_tables, split_table, with_run_opening
 from padlab.runs.privacy import personal_in_run
 from padlab.runs.settings import RunSettings
 from padlab.runtime.classifier import Classifier
@@ -36,6 +34,7 @@ from padlab.scoring.seen import fitted_roles
 from padlab.support.advice import fact_of
 from padlab.support.errors import PadlabError
 from padlab.tables.columns import SPLIT_UNIT
+from padlab.tables.sharing import personal_columns
 from padlab.tables.write import write_table
 
 
@@ -51,8 +50,8 @@ def test_and_report(
     sections: Sequence[Section] = (),
     fold_heads: Sequence[LinearHead] = (),
     dev_classifier: Classifier | None = None,
-) -> None:
-    """Score the test rows, and write the score tables, audit.json and report.html.
+) -> Page:
+    """Score the test rows, write the score tables, audit.json and report.html, and return the page.
 
     The detector is read back from its folder, so that the test covers what users deploy. With no
     test rows, the figures are those of dev. `dev_classifier` is the detector's graph as training
@@ -71,7 +70,8 @@ def test_and_report(
     )
     result = result.with_caveat(caveat)
 
-    sections, cut = [_split_section(samples), *sections], None
+    split = Section("Data and split", [*samples.notes, split_table(samples.table)])
+    sections, cut = [split, *sections], None
     if detector.modality.has_surroundings:
         if rows.height:
             cut = summary_without_context(detector, rows, ())
@@ -80,16 +80,19 @@ def test_and_report(
             detector.classifier = dev_classifier or detector.classifier
             cut = summary_without_context(detector, dev_rows(table), fold_heads)
         sections.insert(0, context_section(result.overall, cut, "test" if rows.height else "dev"))
+    column = site_column(rows_in_use(table))
+    if rows.height and (test := _by_site(folder, "test", rows, column)).groups:
+        sections.insert(0, Section(f"The test, for each {column}", list(site_tables(test))))
+    dev = None if dev_scores is None else _by_site(folder, "dev", dev_scores, column)
+    if dev and dev.groups and not rows.height and not Sites.of(table).dev_is_new:
+        sections.insert(0, Section(f"Dev, for each {column}", list(site_tables(dev))))
     warnings = [SYNTHETIC] * samples.synthetic + find_shortcuts(rows_in_use(samples.table))
     page = audit_page(result, title, warnings, sections)
+    page = with_run_opening(page, detector.spec, table, result, dev)
     groups = detector.spec.groups
     personal = personal_in_run(samples.table, hold_out, groups.column if groups else None)
-    page = replace(
-        page,
-        answers=[what_was_trained(detector.spec, samples), *page.answers],
-        opening=[*page.opening, *_by_site(folder, samples)],
-        personal_columns=sorted({*page.personal_columns, *personal}),
-    )
+    personal += personal_columns(table, [column])
+    page = replace(page, personal_columns=sorted({*page.personal_columns, *personal}))
     write_audit(
         result,
         folder.path,
@@ -99,20 +102,16 @@ def test_and_report(
             "training_warning": caveat,
         },
     )
+    return page
 
 
-def _by_site(folder: RunFolder, samples: Samples) -> Iterator[TextTable]:
-    """Yield the rates by camera or site, even if `by` does not ask for them.
+def _by_site(folder: RunFolder, split: str, rows: pl.DataFrame, column: str | None) -> AuditFigures:
+    """Audit one split by camera or site, even if `by` does not ask for that.
 
     A new camera is where a detector usually fails first.
     """
-    tested = samples.table.filter(split="test")
-    tested = tested if tested.height else dev_rows(samples.table)
-    column = site_column(tested)
-    if column and tested[column].n_unique() <= MOST_GROUPS:
-        values = _audit_of_scores(folder, RunSettings(by=(column,))).groups[column].values
-        measures = ("Bona fide not accepted", "APCER (pooled)", "APNRR")
-        yield groups_table("", f"Rates by {column}, with 95% intervals.", column, values, measures)
+    by = [column] if column and 0 < rows[column].drop_nulls().n_unique() <= MOST_GROUPS else []
+    return audit_as_deployed(read_spec(folder.detector / SPEC_FILE), folder.scores(split), by=by)
 
 
 def _with_split_units(rows: pl.DataFrame) -> pl.DataFrame:
@@ -160,10 +159,3 @@ def _audit_of_scores(folder: RunFolder, settings: RunSettings) -> AuditFigures:
         ignore_columns=settings.ignore_columns or (),
         declined=settings.declined or (),
     )
-
-
-def _split_section(samples: Samples) -> Section:
-    sizes = split_sizes(samples.table).items()
-    rows = [(split, *size.cells) for split, size in sizes if size.captures]
-    counts = TextTable("", "Captures", ("Split", "Bona fide", "Attacks", "Subjects"), rows)
-    return Section("Data and split", [*samples.notes, counts])

@@ -13,6 +13,7 @@ from padlab.data.samples import DataSource, Samples
 from padlab.data.sources import SampleSource, input_files, load_samples
 from padlab.data.splitting.splits import Split, fitted_rows
 from padlab.models.model import BuildOptions
+from padlab.report.page import Page
 from padlab.runs.adapting import adapt
 from padlab.runs.capture_checks import with_checks
 from padlab.runs.description import changes_section, run_title, training_section
@@ -285,11 +286,13 @@ def run(
         folder.require_free(overwrite=overwrite)
         folder.claim()
         with folder.replacing() as new:
-            _train_and_test(new, setup, backbone, cache or folder.cache, inherited, downloads)
+            page = _train_and_test(
+                new, setup, backbone, cache or folder.cache, inherited, downloads
+            )
         # The crops show people, so they are kept only in a folder that the user named for them.
         if not (cache and cache.resolve().is_relative_to(folder.cache.resolve())):
             remove_with_leftovers(folder.cache)
-    return Run.load(out)
+    return replace(Run.load(out), page=page)
 
 
 def _train_and_test(
@@ -299,7 +302,7 @@ def _train_and_test(
     cache: Path,
     inherited: dict[str, FittedRole],
     downloads: dict[str, hub.Pin],
-) -> None:
+) -> Page:
     setup, job = make_job(setup, backbone, folder.path, cache)
     folder.clear()
     changes: tuple[str, ...] = ()
@@ -318,7 +321,7 @@ def _train_and_test(
     keep_for_export(folder, setup.samples.table, trained, exported)
     fitted = merged_roles(inherited, dict(exported.detector.fitted))
     write_detector(replace(exported.detector, fitted=fitted), folder.detector)
-    test_and_report(
+    page = test_and_report(
         folder,
         setup.samples,
         exported.dev_scores,
@@ -334,6 +337,7 @@ def _train_and_test(
         folder, setup.settings, setup.samples, trained.notes, trained.epochs, downloads, changes
     )
     shutil.rmtree(folder.checkpoints, ignore_errors=True)
+    return page
 
 
 def build_backbone(setup: RunSetup) -> "Backbone | None":

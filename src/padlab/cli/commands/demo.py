@@ -23,6 +23,6 @@ def demo(
 
     run, calibration = run_demo(out, seed=seed, overwrite=overwrite)
     photo = min(run.settings.data.paths[0].rglob("*.jpg"))
-    print_run_summary(run.audit, out)
+    print_run_summary(run, out)
     print("\nThat threshold came from other cameras. Calibrating to the new camera moves it:")
     print(calibration_summary(calibration, try_on=as_typed(photo)))

@@ -27,11 +27,8 @@ def explain(
 
     Of captures with no label, the page shows those that the detector is least sure of.
     """
+    from padlab.cli.summary import print_opening
+
     result = padlab.explain(detector, data, **options.typed_options(context))
-    lines = [
-        f"Captures: {result.captures:,}",
-        *(f"{kind}: {count:,}" for kind, count in result.counts.items()),
-        f"Shown: {result.shown:,}",
-        f"Wrote {out}. Only you can read it, since it may hold pictures of people.",
-    ]
-    print(printable("\n".join(lines)))
+    print_opening(result.summary.warnings, result.summary.answers)
+    print(printable(f"Wrote {out}. Only you can read it, since it may hold pictures of people."))

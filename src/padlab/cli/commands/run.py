@@ -1,5 +1,8 @@
+import os
+import shlex
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Context, Option
 
@@ -10,6 +13,9 @@ from padlab.cli.options import Repeated, repeatable
 from padlab.export import Precision
 from padlab.support.errors import PadlabError
 from padlab.support.progress import printable
+
+if TYPE_CHECKING:
+    from padlab.runs.run import Run
 
 
 @options.reads_samples
@@ -152,6 +158,9 @@ def run(
         Path | None,
         Option(help="Keep the crops in this folder, so that later runs can reuse them."),
     ] = None,
+    tables: Annotated[
+        bool, Option("--tables", help="After the answers, print the main rates and the threshold.")
+    ] = False,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Train a detector, test it and write a report.
@@ -162,7 +171,7 @@ def run(
     from padlab.models.option_values import option_values
 
     audit_options.check_document(context, data, has_report=False)
-    typed = options.typed_options(context, *audit_options.DOCUMENT)
+    typed = options.typed_options(context, "tables", *audit_options.DOCUMENT)
     for group, numbers in typed.get("group_contrasts", {}).items():
         if numbers.count(",") != 1:
             raise PadlabError(f"--group-contrast takes GROUP=CLIP,GAMMA, such as {group}=2.5,1.3.")
@@ -171,9 +180,40 @@ def run(
     if model and model_option:
         typed["model_options"] = option_values(model, typed["model_options"])
     finished = padlab.train(data, **typed)
-    audit = finished.audit
-    print_run_summary(audit, out, finished.changes)
+    print_run_summary(finished, out, with_tables=tables)
     print(printable(f"Next:     padlab score {as_typed(out / 'detector')} YOUR_PHOTO.jpg"))
-    if document := audit_options.write_document(context, audit, f"Audit of {out.name}"):
-        print(printable(f"Document: {document}"))
-    audit_options.exit_with(audit.verdict)
+    if context.params["pdf"]:
+        print(printable(f"Document: {_write_pdf(context, finished)}"))
+    audit_options.exit_with(finished.audit.verdict)
+
+
+def _write_pdf(context: Context, finished: "Run") -> Path:
+    """Write the run's own report as a PDF. It is passed on, so it names no folder."""
+    from padlab.report.details import read_details
+    from padlab.report.document import write_document
+    from padlab.report.origin import Input, Origin
+
+    given, page = context.params, finished.page
+    assert page is not None
+    inputs = [
+        replace(own, name=Path(own.name).relative_to(finished.path).as_posix())
+        for own in finished.audit.origin.inputs
+    ]
+    if given["details"]:
+        inputs.append(replace(Input.of(given["details"]), name=Path(given["details"]).name))
+    words = map(_without_folders, shlex.split(context.meta["typed"], posix=os.name != "nt"))
+    named = {key.title(): given[key] for key in ("laboratory", "client", "date") if given[key]}
+    return write_document(
+        replace(page, title=given["title"] or page.title),
+        Origin(as_typed(*words), tuple(inputs)),
+        read_details(given["details"]) | named,
+        Path(given["pdf"]),
+        overwrite=given["overwrite"],
+    )
+
+
+def _without_folders(word: str) -> str:
+    """Shorten a path on the command line to its last part, as in `--model=net.py:build`."""
+    flag, equals, typed = word.partition("=") if word.startswith("--") else ("", "", word)
+    folder, name = os.path.split(typed.rstrip("/\\"))
+    return flag + equals + name if folder and Path(folder).expanduser().is_dir() else word

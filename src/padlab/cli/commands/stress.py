@@ -1,10 +1,11 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from typer import Context, Option
+from typer import Context, Exit, Option
 
 import padlab
 from padlab.cli import options
+from padlab.cli.audit_options import exit_with
 from padlab.cli.options import Repeated, repeatable
 from padlab.support.progress import printable
 
@@ -37,6 +38,17 @@ def stress(
         Literal["bona_fide", "attack"],
         Option(help="If DETECTOR is a function: what a higher score means."),
     ] = "bona_fide",
+    retries: Annotated[
+        int,
+        Option(min=0, help="If DETECTOR is a function: how often to retry after an exception."),
+    ] = 3,
+    timeout: Annotated[
+        float,
+        Option(
+            metavar="SECONDS",
+            help="If DETECTOR is a function: how long to wait for one call, or 0 for no limit.",
+        ),
+    ] = 300,
     group: options.Group = None,
     roi: options.Roi = "auto",
     overwrite: options.Overwrite = False,
@@ -44,14 +56,21 @@ def stress(
     """Find which poor conditions break a detector.
 
     Each capture is judged again after it has been spoilt by simulated blur, noise, poor light and
-    more.
+    more. The command exits 2 if a function failed on any picture, and 4 if most live captures or
+    most attacks are errors before any change.
     """
-    from padlab.diagnosis.breaks import break_lines
-    from padlab.diagnosis.stress_page import SIMULATED
+    from padlab.cli.summary import print_opening
+    from padlab.diagnosis.stress_opening import stress_answers
     from padlab.support.user_code import names_function
 
     if names_function(detector):
         options.refuse_typed(context, ("roi", "group"), "a function")
+    else:
+        options.refuse_typed(context, ("retries", "timeout"), "a detector of padlab's")
     result = padlab.stress(detector, data, **options.typed_options(context))
-    lines = [" ".join(line) for line in break_lines(result.rates, result.breaks)]
-    print(printable("\n".join([*lines, SIMULATED, f"Report: {result.path}"])))
+    print_opening(result.warnings, stress_answers(result.rates, is_complete=not result.failures))
+    print(printable(f"Report: {result.path}"))
+    if result.failures:
+        raise Exit(2)
+    if result.fails_unspoilt:
+        exit_with("not_shown")
