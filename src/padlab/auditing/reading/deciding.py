@@ -75,7 +75,7 @@ def _require_no_attack_forgiven(selection: Selection, rule: DecisionRule) -> Non
     let_in = test.frame.filter(_decided(test, 1), label=ATTACK)
     if let_in.is_empty():
         return
-    dev = selection.dev and Rows.of(selection.dev, {})
+    dev = Rows.of(selection.dev, {}) if selection.dev else None
     threshold, _ = threshold_of(selection, rule, Rows.of(test, {}), dev)
     if count := let_in.select(~is_accepted(threshold)).sum().item():
         raise PadlabError(
