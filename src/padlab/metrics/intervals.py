@@ -85,7 +85,7 @@ class ErrorCounts:
     @classmethod
     def of(cls, units: Codes, wrong: Mask) -> "ErrorCounts":
         """Count from each capture's unit, and whether the capture is an error."""
-        distinct, places = np.unique(units, return_inverse=True)
+        distinct, places = numbered(units)
         errors, totals = np.bincount(places, wrong), np.bincount(places)
         return cls(distinct, errors.astype(np.float64), totals.astype(np.float64))
 
@@ -187,3 +187,13 @@ def average(a: Estimate, b: Estimate, covariance: float) -> Estimate:
     below = min(combined_half_width(a.below, b.below, covariance), a.below + b.below) / 2
     above = min(combined_half_width(a.above, b.above, covariance), a.above + b.above) / 2
     return Estimate(value, max(0.0, value - below), min(1.0, value + above))
+
+
+def numbered(units: Codes) -> tuple[Codes, Codes]:
+    """Do what `np.unique` with `return_inverse` does, without a sort if the range is small."""
+    if not units.size or np.ptp(units) > 8 * units.size:
+        return np.unique(units, return_inverse=True)
+    lowest = units.min()
+    offsets = np.subtract(units, lowest, dtype=np.intp)
+    present = np.bincount(offsets) > 0
+    return np.flatnonzero(present) + lowest, (np.cumsum(present) - 1).take(offsets)

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from padlab.metrics.intervals import ErrorCounts
+from padlab.metrics.intervals import ErrorCounts, numbered
 from padlab.metrics.rates import Codes, Mask, Scores
 
 
@@ -28,7 +28,7 @@ class Trials:
     def of(cls, sorted_scores: Scores, units: Codes, wrong: Mask) -> "Trials":
         """Build trials from sorted scores. Non-responses are NaN, which sorting puts last."""
         count = int(np.searchsorted(sorted_scores, np.nan))
-        distinct, places = _number(units)
+        distinct, places = numbered(units)
         return cls(
             sorted_scores[:count],
             places[:count],
@@ -86,13 +86,3 @@ class Presentations:
 
 def _counts(places: Codes, size: int) -> Scores:
     return np.bincount(places, minlength=size).astype(np.float64)
-
-
-def _number(units: Codes) -> tuple[Codes, Codes]:
-    """Do what `np.unique` with `return_inverse` does, without a sort if the range is small."""
-    if not units.size or np.ptp(units) > 8 * units.size:
-        return np.unique(units, return_inverse=True)
-    lowest = units.min()
-    offsets = np.subtract(units, lowest, dtype=np.intp)
-    present = np.bincount(offsets) > 0
-    return np.flatnonzero(present) + lowest, (np.cumsum(present) - 1).take(offsets)

@@ -4,6 +4,7 @@ Spellings with the same `name_key` or `value_key` are merged, and each merge is 
 names share only their `loose_key`, as 007 and 7 do, the user must say whether they are one person.
 """
 
+import functools
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -20,6 +21,7 @@ _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200c\u200d\u200e\u200f\xad\ufeff"))
 MatchingNames: TypeAlias = Literal["same-person", "different-people"]
 
 
+@functools.lru_cache(maxsize=2**16)
 def name_key(name: str) -> str:
     """Normalise the name of a person or a video, ignoring case, extra spaces and joiners.
 

@@ -18,6 +18,7 @@ from padlab.tables.names import value_key
 from padlab.tables.ranges import in_ranges
 
 FEWEST_SHARERS = 5
+_FIRST_ROWS = 10_000
 
 _COMMON_WORDS = """
     attack bona fide live real spoof fake print printed photo paper poster cutout cut replay screen
@@ -42,6 +43,12 @@ def _is_plain(value: str) -> bool:
 
 def personal_values(frame: pl.DataFrame, column: str) -> set[str]:
     """Return the column's personal values. The spellings of one value count together."""
+    if frame.height > _FIRST_ROWS:
+        # A value that many people share in the first rows needs no search of the rest.
+        first, cells = frame.head(_FIRST_ROWS), frame[column].cast(pl.String)
+        has_all = first[column].drop_nulls().n_unique() == cells.drop_nulls().n_unique()
+        if has_all and not personal_values(first, column):
+            return set()
     pairs = _pairs(frame, column)
     keys = {value: value_key(value) for value in pairs["value"].unique()}
     key = pl.col("value").replace(keys) if keys else pl.col("value")

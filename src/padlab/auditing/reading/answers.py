@@ -106,6 +106,7 @@ def with_answers(table: Table, words: Words) -> tuple[Table, bool, list[Question
             f"{option('decision_values')} must map each word to one of {listing(_MEANINGS)}; got "
             f"'{wrong[0]}'."
         )
+    table = _with_plain_numbers_parsed(table)
     statuses, codes = words.status_columns(table), [*words.failure_codes, *words.declined]
     if words.has_limits:  # Beside `OK`, a blank may be what marks a failure.
         gaps = [name for name in statuses if 0 < table.frame[name].null_count() < len(table.frame)]
@@ -147,6 +148,17 @@ def with_answers(table: Table, words: Words) -> tuple[Table, bool, list[Question
         table, asked = _with_status(table, name, words, decisions_only=bool(column))
         questions += asked
     return table, bool(column), questions
+
+
+def _with_plain_numbers_parsed(table: Table) -> Table:
+    """Parse the scores at once if all are numbers, so that they need not be searched for words."""
+    if table.frame.schema.get("score") != pl.String:
+        return table
+    cells = table.frame["score"]
+    numbers = cells.cast(pl.Float64, strict=False)
+    has_decimals = cells.head(100).str.contains(r"\.[0-9]").any()
+    is_plain = has_decimals and numbers.null_count() == cells.null_count()
+    return table.with_columns(numbers) if is_plain and not numbers.is_infinite().any() else table
 
 
 def _first_word(
