@@ -98,7 +98,8 @@ def test_a_verdict_leads_with_what_was_measured():
     text = said(padlab.audit(table.drop("subject"), **options))
     assert text.endswith(
         "Makeup attacks got in 68.0% of the time (17 of 25), which is over the limit of 20%. "
-        "None of these results is proven, because the table does not name the person in every "
+        "None of the results for this limit is proven, because the table does not name the "
+        "person in every "
         "capture. Next: Give every row a subject."
     )
     text = said(padlab.audit(table, rule="observed", **options))

@@ -106,7 +106,9 @@ def test_an_attribute_that_follows_another_is_named():
     site = pl.when(pl.col("tone") == "dark").then(pl.lit("north")).otherwise(pl.lit("south"))
     result = padlab.audit(random_scores().with_columns(site=site), threshold=0, by=["tone"])
     assert [tie.column for tie in result.groups["tone"].confounders] == ["site"]
-    assert "tone is confounded with site: 100%" in audit_findings(result)[-1]
+    assert (
+        "tone is confounded with site: where both are recorded, 100%" in audit_findings(result)[-1]
+    )
 
 
 def test_the_worst_finding_comes_first():

@@ -114,8 +114,8 @@ def test_a_group_that_breaks_later_or_less_than_another_is_named_too():
 
     said = opening_of(page_of(captures, decide)[0])
     assert "from 0 to 6 of 6 with the tone “light”" in said
-    assert "breaks with JPEG quality 50: from 0 to 3 of 6 with the tone “dark”" in said
-    assert "breaks with JPEG quality 10: from 0 to 3 of 6 with the tone “medium”" in said
+    assert "breaks with JPEG quality 50: they rise from 0 to 3 of 6 with the tone “dark”" in said
+    assert "breaks with JPEG quality 10: they rise from 0 to 3 of 6 with the tone “medium”" in said
 
 
 def test_a_group_that_fails_before_any_change_is_named():

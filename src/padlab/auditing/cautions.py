@@ -135,7 +135,10 @@ def overlap(selection: Selection, in_both: int) -> Iterator[str]:
             "optimistic."
         )
     if same := selection.tested_in_dev:
-        yield f"Test rows that are also in dev, with the same path and score: {same:,}."
+        yield (
+            f"Test rows that are also in dev, with the same path and score: {same:,}. The "
+            "threshold may be tuned to them."
+        )
     if in_both:
         yield (
             f"Subjects in both dev and test: {in_both:,}. The threshold may be tuned to them, so "

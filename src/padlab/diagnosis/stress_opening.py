@@ -50,10 +50,18 @@ def _already_broken(rates: pl.DataFrame) -> Iterator[tuple[str, str]]:
 def _what_breaks(rates: pl.DataFrame, measure: str, is_complete: bool) -> Iterator[str]:
     own = rates.filter(measure=measure)
     sure, possible = breaks_of(own), possible_breaks(own)
-    yield from (f"It breaks with {found.cause}: {found.effect}." for found in sure)
+    yield from (f"It breaks with {found.cause}: they rise {found.effect}." for found in sure)
     named = [found.condition for found in sure]
     others = own.filter(IS_BREAK, ~pl.col(CONDITION).is_in(named))[CONDITION]
-    if names := [name_in_words(name) for name in others.unique(maintain_order=True)]:
+    worst = own.filter(_IS_EVERYONE).sort("errors", descending=True).unique(CONDITION, keep="first")
+    worst = worst.filter(pl.col(CONDITION).is_in(others.implode())).sort(
+        "errors", CONDITION, descending=True
+    )
+    names = [
+        f"{name_in_words(name)} (at worst {errors:,} of {total:,} overall)"
+        for name, errors, total in worst[CONDITION, "errors", "total"].rows()
+    ]
+    if names:
         yield f"It also breaks with {joined(names, len(names))}."
     if rises := [f"with {found.cause} ({found.effect})" for found in possible]:
         lead = "It may also break" if sure else "No break is proven. It may break"
@@ -108,4 +116,4 @@ def _next_steps(rates: pl.DataFrame, is_complete: bool) -> Iterator[str]:
     else:
         yield "Confirm the result on real captures in poor conditions."
     if DECLINED in broken["measure"]:
-        yield "A declined capture is no wrong decision: tell the person why, and let them retry."
+        yield "Where it declines a capture, tell the person why, and let them retry."

@@ -109,6 +109,8 @@ def _sets(audit: AuditFigures) -> dict[str, Summary]:
 def _at_threshold(audit: AuditFigures) -> tuple[str, list[Block]]:
     overall = audit.overall
     caption = f"Rates at the threshold, with 95% intervals. {tables.sizes_text(overall)}"
+    if len(overall.apcer) > 1:
+        caption += " The interval of the worst type allows for another type being the true worst."
     blocks: list[Block] = [
         tables.threshold_text(audit),
         tables.measures_table("rates", caption, _sets(audit), tables.rate_cells),

@@ -16,6 +16,7 @@ from padlab.report.wording import as_percent, decimals_for, out_of
 _FEWER = {NOT_ACCEPTED: "accepts more live captures", "apcer": "lets in fewer attacks"}
 _MOST_IN_ALL_PAIRS = 3
 """With more detectors than this, the opening compares each with the baseline alone."""
+_CONFIRM = "Before you choose, check the groups below, and confirm the result on your own cameras."
 _TRADE_OFF = (
     "Choose by which error costs you more. A threshold trades one error for the other, so also "
     "compare the detectors at the same APCER, in the report's table of figures that need no fixed "
@@ -46,8 +47,7 @@ def _pairs(result: ComparisonFigures) -> Iterator[Line]:
         advice |= has_curves and len(_winners(tests)) > 1
     if next(iter(audits.values())).transactions:
         yield "", "This answer counts single attempts. The next ones count whole transactions."
-    if advice:
-        yield "Next:", _TRADE_OFF
+    yield "Next:", _TRADE_OFF if advice else _CONFIRM
 
 
 def _winners(tests: Sequence[TestedDifference]) -> dict[str, list[str]]:
@@ -94,6 +94,7 @@ def _attacks(test: TestedDifference, audits: Mapping[str, AuditFigures]) -> str:
     first, second = (percent(own, decimals_for(shares)) for own in shares)
     return (
         f"Of the attacks that both decided on, {test.a} let in {first}, and {test.b} {second}. "
-        f"{certainty_of(test)} Their own rates below also count the attacks that only one decided "
-        f"on: {test.a} gave no decision on {out_of(a.apnrr)}, and {test.b} on {out_of(b.apnrr)}."
+        f"{certainty_of(test)} {test.a} gave no decision on {out_of(a.apnrr)} attacks, and "
+        f"{test.b} on {out_of(b.apnrr)}. Their own rates below leave out only those, and so "
+        "may differ."
     )

@@ -110,7 +110,8 @@ def _confounding(column: str, grouping: Grouping) -> Iterator[str]:
     name, other = column_in_words(column), column_in_words(strongest.column)
     opening = f"The grouping by {name} is confounded with {other}"
     example = (
-        f"{strongest.share:.0%} of the captures {group_in_words(column, strongest.group)} are "
+        f"where both are recorded, {strongest.share:.0%} of the captures "
+        f"{group_in_words(column, strongest.group)} are "
         f"captures {group_in_words(strongest.column, strongest.value)}, against "
         f"{strongest.share_elsewhere:.0%} of the others"
     )

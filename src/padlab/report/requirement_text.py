@@ -86,6 +86,11 @@ MEASURES = {
 }
 _VERBS = {"apcer": "got in", "bpcer": "were not accepted"}
 _AFTER_FAILURE = "Change the detector or its threshold, and then test it on new people."
+_ROLES = {
+    "ignored": "Ignored columns",
+    "group": "Columns of groups",
+    "searched": "Columns searched as groups",
+}
 _DECLARED = {
     "declined": "Reasons that stop an attack",
     "no_decision": "Words for no answer",
@@ -141,8 +146,8 @@ def _declarations(audit: AuditFigures) -> Iterator[str]:
         if role not in (column_name(header), NO_ROLE):
             by_role.setdefault(role, []).append(header)
     for role, headers in by_role.items():
-        lead = "Ignored columns" if role == "ignored" else f"Read as {role.replace('_', ' ')}"
-        yield f"{'Searched as groups' if role == 'searched' else lead}: {', '.join(headers)}."
+        lead = _ROLES.get(role, f"Column for the {role.replace('_', ' ')}")
+        yield f"{lead}: {', '.join(headers)}."
     for meaning, words in audit.declared_words.items():
         yield f"{_DECLARED[meaning]}: {', '.join(words)}."
 
@@ -198,7 +203,7 @@ def _why_unproven(measured: Sequence[RequirementResult]) -> Iterator[str]:
     for reason in dict.fromkeys(r.reason for r in unproven):
         own = [r for r in unproven if r.reason == reason]
         if len(own) == len(measured):
-            claim = "That is not" if len(own) == 1 else "None of these results is"
+            claim = "That is not" if len(own) == 1 else "None of the results for this limit is"
         elif len(own) == 1:
             claim = f"The result for {_names(own)} is not"
         else:
@@ -217,7 +222,7 @@ def _next_steps(audit: AuditFigures) -> Iterator[str]:
         if too_few := [r for r in results if r.reason == "few_subjects"]:
             yield _what_to_collect(too_few[0])
     if sum(r.reason == "few_subjects" for r in audit.requirements) > len(audit.required):
-        yield "The report's table of requirements covers the other cases."
+        yield "A pass needs every case settled, and the table of requirements gives the others."
 
 
 def _what_to_collect(worst: RequirementResult) -> str:
@@ -228,7 +233,9 @@ def _what_to_collect(worst: RequirementResult) -> str:
     if not worst.more_subjects:
         return f"For {name}, the rate is so near the limit that no practical test would settle it."
     text = f"To settle the result for {name}, test about {more_people(worst.more_subjects)}"
-    return f"{text}; at the present rate, it would be a failure." if _is_over(worst) else f"{text}."
+    return (
+        f"{text}. If their rate stays as it is, they will fail." if _is_over(worst) else f"{text}."
+    )
 
 
 def _is_group_of_one(result: RequirementResult) -> bool:

@@ -65,10 +65,11 @@ def _finding(found: Slice, search: Search) -> Iterator[str]:
         yield "That is not proven, because the table does not name the person in every capture."
     if stated := found.stated:
         yield f"The detector gave the reason “{stated.reason}” for {stated.errors:,} of the errors."
-    elif held := _likeliest_other_cause(found):
+    held = _likeliest_other_cause(found)
+    if held and not (stated and held.outcome in ("stays", "goes")):
         yield _held_fixed(held)
     if any(own.repeats is found for own in search.slices):
-        yield "The report's table of slices lists others that have mostly these same errors."
+        yield "Other slices have mostly these same errors, and are listed in the report's table."
     if any(own.column == "skin_lightness" for own in found.conditions):
         yield _LIGHTING
 

@@ -15,9 +15,8 @@ def run_title(setup: RunSetup) -> str:
     paths = [path.parent if path.stem.lower() == "manifest" else path for path in paths]
     names = " and ".join(path.stem if path.is_file() else path.name for path in paths)
     held_out = " and ".join(setup.settings.hold_out)
-    return f"{setup.model.name} on {names or 'a data frame'}" + (
-        f", {held_out} held out" if held_out else ""
-    )
+    name = f"Adapted {setup.model.name}" if setup.model.adapts else setup.model.name
+    return f"{name} on {names or 'a data frame'}" + (f", {held_out} held out" if held_out else "")
 
 
 def training_section(setup: RunSetup, trained: Trained, exported: Exported) -> Section:

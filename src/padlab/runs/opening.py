@@ -1,6 +1,6 @@
 """The opening of a run's report, which leads with the best evidence for a new camera."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import polars as pl
@@ -65,11 +65,13 @@ def with_run_opening(
     table: pl.DataFrame,
     result: AuditFigures,
     dev: AuditFigures | None,
+    changes: Sequence[str] = (),
 ) -> Page:
     """Put a run's answers in place of those of its audit, `result`.
 
     `table` holds the run's samples, and `dev` is the audit of its dev scores. Without `dev`, the
-    detector was not trained on these samples, so nothing is known about its cameras.
+    detector was not trained on these samples, so nothing is known about its cameras. `changes`
+    says what adapting gained and gave up, starting with the live captures and the attacks.
     """
     good, worst, enough = answers({"": result})
     sites = Sites.of(table) if dev else Sites(None)
@@ -96,6 +98,9 @@ def with_run_opening(
             QuestionAndAnswer("How good is it on a new camera?", [("", _why_not(sites, result))]),
             replace(good, question=f"What did {'dev' if result.on_dev else 'the test set'} show?"),
         ]
+    if changes:
+        question = f"Is it better than {DEFAULT_DETECTOR}?"
+        said += [QuestionAndAnswer(question, [("", " ".join(changes[:2]))])]
     said += [worst] if result.groups or result.search else []
     said += [enough] if result.required else []
     if dev:
@@ -153,7 +158,7 @@ def _what_was_trained(spec: DetectorSpec, table: pl.DataFrame) -> QuestionAndAns
 def _what_next(spec: DetectorSpec, sites: Sites) -> QuestionAndAnswer:
     steps = []
     if spec.model == DEFAULT_DETECTOR:
-        steps += [f"See below whether it beats {DEFAULT_DETECTOR}, since adapting can do harm."]
+        steps += [f"If it is no better than {DEFAULT_DETECTOR}, use that instead."]
     if not (sites.test_is_new or sites.dev_is_new):
         steps += ["If your data have several cameras, keep one out of a run with --hold-out."]
     steps += ["Before you rely on it, test it on new people at the camera that you will use:"]

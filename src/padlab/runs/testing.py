@@ -48,6 +48,7 @@ def test_and_report(
     caveat: str | None = None,
     hold_out: Sequence[str] = (),
     sections: Sequence[Section] = (),
+    changes: Sequence[str] = (),
     fold_heads: Sequence[LinearHead] = (),
     dev_classifier: Classifier | None = None,
 ) -> Page:
@@ -88,7 +89,7 @@ def test_and_report(
         sections.insert(0, Section(f"Dev, for each {column}", list(site_tables(dev))))
     warnings = [SYNTHETIC] * samples.synthetic + find_shortcuts(rows_in_use(samples.table))
     page = audit_page(result, title, warnings, sections)
-    page = with_run_opening(page, detector.spec, table, result, dev)
+    page = with_run_opening(page, detector.spec, table, result, dev, changes)
     groups = detector.spec.groups
     personal = personal_in_run(samples.table, hold_out, groups.column if groups else None)
     personal += personal_columns(table, [column])

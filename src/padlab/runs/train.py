@@ -329,6 +329,7 @@ def _train_and_test(
         hold_out=setup.settings.hold_out,
         title=run_title(setup),
         caveat=caveat,
+        changes=changes,
         sections=[*changes_section(changes), training_section(setup, trained, exported)],
         fold_heads=trained.fold_heads,
         dev_classifier=trained.form.classifier if trained.form else None,
