@@ -86,6 +86,21 @@ def test_it_exports_again_as_it_is_or_smaller(live_run, tmp_path):
     assert run.export(tmp_path / "small", precision="dq").spec.taught == run.detector.spec.taught
 
 
+def test_live_fingers_alone_give_a_detector_that_says_what_its_evidence_is(
+    finger_manifest, tmp_path
+):
+    options = FROZEN | {"modality": "finger", "precision": "fp32"}
+    run = padlab.train(finger_manifest, out=tmp_path / "a", where={"label": "bona_fide"}, **options)
+    assert run.detector.spec.taught.simulated_attacks == ("print", "replay")
+    evidence = "never on a real attack on a finger"
+    assert evidence in (run.path / "detector/NOTICES.txt").read_text()
+    photo = finger_manifest.parent / "camera-1/s001/1-live.jpg"
+    assert evidence in succeed("score", run.path, photo).err
+
+    spec = padlab.train(finger_manifest, out=tmp_path / "b", **options).detector.spec
+    assert (spec.taught.simulated_attacks, spec.caution) == ((), None)
+
+
 def test_a_held_out_type_is_neither_real_nor_simulated(frame, tmp_path):
     run = padlab.train(frame, out=tmp_path, hold_out={"attack_type": "print"}, **FROZEN)
     taught = run.detector.spec.taught
@@ -95,7 +110,7 @@ def test_a_held_out_type_is_neither_real_nor_simulated(frame, tmp_path):
 @pytest.mark.parametrize(
     ("options", "said"),
     [
-        ("--modality finger", "simulates no attacks on a finger"),
+        ("--modality finger --model lbp", "To train on live fingers alone"),
         ("--model lbp", "drop --model"),
         ("--no-augment", "drop --no-augment"),
         ("--operating-point eer", "needs real attacks"),

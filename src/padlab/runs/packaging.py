@@ -42,6 +42,7 @@ def package(setup: RunSetup, trained: Trained) -> Exported:
         checks=setup.checks,
         synthetic=setup.samples.synthetic,
         taught=start.taught + taught if start and start.taught else taught,
+        caution=None if taught.real_attacks else setup.settings.kind.live_only_caution,
         limits=start.limits if start else CheckLimits(),
         notice=None if setup.settings.random_weights else _notice(setup.model),
     )

@@ -183,19 +183,17 @@ def _require_both_classes(
     live = is_bona_fide(rows)
     if not live.any():
         raise PadlabError(f"There are no bona fide captures in {name}. Training needs them.")
-    simulates = model.trainer == "probe" and simulated_attacks(settings, unseen)
+    simulates = model.trainer == "probe" and simulated_attacks(settings, unseen, live_only=True)
     if not live.all() or model.adapts or simulates:
         return
-    if not settings.kind.has_simulated_attacks:
-        fix = f"padlab simulates no attacks on a {settings.modality}, so add real ones."
-    elif model.trainer != "probe":
+    if model.trainer != "probe":
         fix = (
-            f"{model.name} needs both classes. To train on live faces alone, drop "
+            f"{model.name} needs both classes. To train on live {settings.modality}s alone, drop "
             f"{option('model')}."
         )
     elif settings.augment is False:
         fix = (
-            "To train on live faces alone, against simulated attacks, drop "
+            f"To train on live {settings.modality}s alone, against simulated attacks, drop "
             f"{option('no_augment', True)}."
         )
     else:

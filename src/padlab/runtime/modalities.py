@@ -21,7 +21,10 @@ class Modality:
     default_model: str
     context_scale: float = 1.0
     """A network sees a crop that is this many times the size of the region's box."""
-    has_simulated_attacks: bool = False
+    always_simulates_attacks: bool = False
+    """Whether simulated attacks join real ones. Otherwise they only stand in for missing ones."""
+    live_only_caution: str | None = None
+    """What a detector says of its evidence if it was trained on no real attack."""
     has_trainable_finder: bool = False
 
     @property
@@ -47,13 +50,19 @@ FACE = Modality(
     Check("no_face", "no face found", CHECKS["no_face"].advice),
     default_model="padlab-face",
     context_scale=2.7,
-    has_simulated_attacks=True,
+    always_simulates_attacks=True,
 )
 FINGER = Modality(
     "finger",
     lambda: StoredFinder("outline", None),
     Check("no_finger", "no finger found", "Hold one fingertip in front of a plain background."),
     default_model="dino",
+    live_only_caution=(
+        "It has seen only simulated prints and screens. This way of training was tested on patches "
+        "of facial skin, and never on a real attack on a finger. Expect it to miss some prints, "
+        "and any fake finger of glue, silicone or the like. Test it on real attacks before you "
+        "rely on it."
+    ),
     has_trainable_finder=True,
 )
 MODALITIES = {modality.name: modality for modality in (FACE, FINGER)}

@@ -44,5 +44,5 @@ def test_nothing_like_a_held_out_type_is_simulated(held_out, left):
 
 
 @pytest.mark.parametrize("settings", [{"modality": "finger"}, {"augment": False}])
-def test_fingers_and_plain_training_get_none(settings):
+def test_fingers_with_real_attacks_and_plain_training_get_none(settings):
     assert simulated_attacks(TrainingSettings(**settings), ()) == []

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from padlab.data.synthetic.cameras import CAMERAS
-from padlab.data.synthetic.recapture import RECAPTURES
+from padlab.data.synthetic.recapture import RECAPTURES, STRENGTHS
 from padlab.data.synthetic.scene import draw_scene
 from padlab.data.synthetic.skin import SKIN_TONES, draw_finger
 from padlab.support.errors import PadlabError
@@ -19,7 +19,6 @@ from padlab.tables.write import write_table
 
 _SHOTS = tuple(product(("indoor", "outdoor"), (None, None, "print", "screen")))
 """Every subject gives these shots on each camera, so no attribute predicts the class."""
-_STRENGTHS = (0.15, 1.0)
 
 
 def write_finger_set(
@@ -61,7 +60,7 @@ def _write_subject(
         rng = np.random.default_rng([seed, subject, camera, shot])
         scene, box = draw_scene(rng, finger, size, lighting)
         if attack:
-            scene = RECAPTURES[attack](rng, scene, rng.uniform(*_STRENGTHS))
+            scene = RECAPTURES[attack](rng, scene, rng.uniform(*STRENGTHS))
         name, device = f"s{subject + 1:03}", f"camera-{camera + 1}"
         path = f"{device}/{name}/{shot}-{attack or 'live'}.jpg"
         write_file(folder / path, CAMERAS[camera].photograph(rng, scene))

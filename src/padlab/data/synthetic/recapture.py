@@ -9,6 +9,9 @@ from numpy.random import Generator
 from padlab.data.synthetic.fields import Field, clouds, in_colour, ramp, recolour
 from padlab.data.synthetic.media import blurred
 
+STRENGTHS = (0.15, 1.0)
+"""The range that strengths are drawn from. A weaker recapture would not show."""
+
 
 def printed(rng: Generator, scene: Field, strength: float) -> Field:
     """Simulate a print: duller colour, lost detail, halftone dots, paper grain and banding."""

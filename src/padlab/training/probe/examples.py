@@ -132,9 +132,11 @@ class Examples:
             size=round(_SCENE_DETAIL * wide.size),
             shape="square" if self._crops_tightly else wide.shape,
         )
-        self.attacks = simulated_attacks(job.settings, job.unseen_attack_types)
         self._varied_share = min(1, _MOST_VARIED_CAPTURES / job.train.height) * job.recipe.augment
         live = int(is_bona_fide(job.train).sum())
+        self.attacks = simulated_attacks(
+            job.settings, job.unseen_attack_types, live_only=live == job.train.height
+        )
         self._attacks_each = min(
             len(self.attacks), max(mix.wanted_attacks // live, _FEWEST_ATTACKS_EACH)
         )
@@ -169,7 +171,7 @@ class Examples:
         if self.attacks:
             note += " Attacks were simulated from the bona fide captures too."
         note += " No simulated picture counts towards any error rate."
-        if (unseen := job.unseen_attack_types) and job.settings.kind.has_simulated_attacks:
+        if (unseen := job.unseen_attack_types) and job.settings.kind.always_simulates_attacks:
             note += f" No simulated attack resembles {listing(unseen)}, which is held out."
         return (note,)
 

@@ -1,4 +1,4 @@
-"""Simulated attacks, each made from a live face and another person's scene."""
+"""Simulated attacks, each made from a live face or finger and another person's scene."""
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
@@ -16,6 +16,7 @@ from padlab.data.synthetic.media import (
     recaptured,
     tint,
 )
+from padlab.data.synthetic.recapture import STRENGTHS, displayed, printed
 from padlab.training.probe.simulation.scene import Scene, held_up, laid_over, shifted
 from padlab.training.settings import TrainingSettings
 
@@ -42,6 +43,14 @@ def close_print(own: Scene, _: Scene, rng: Generator) -> Scene:
 
 def close_screen(own: Scene, _: Scene, rng: Generator) -> Scene:
     return own.showing(recaptured(own.image, on_screen, rng))
+
+
+def magnified_print(own: Scene, _: Scene, rng: Generator) -> Scene:
+    return own.showing(printed(rng, own.image, rng.uniform(*STRENGTHS)))
+
+
+def magnified_screen(own: Scene, _: Scene, rng: Generator) -> Scene:
+    return own.showing(displayed(rng, own.image, rng.uniform(*STRENGTHS)))
 
 
 def held_print(own: Scene, _: Scene, rng: Generator) -> Scene:
@@ -124,27 +133,33 @@ class SimulatedAttack:
     families: tuple[str, ...]
     """The attack families that it resembles, the closest first."""
     needs_face_box: bool = False
+    modalities: tuple[str, ...] = ("face",)
 
 
 SIMULATED_ATTACKS = (
-    SimulatedAttack(close_print, ("print",)),
-    SimulatedAttack(close_screen, ("replay",)),
+    SimulatedAttack(close_print, ("print",), modalities=("face", "finger")),
+    SimulatedAttack(close_screen, ("replay",), modalities=("face", "finger")),
     SimulatedAttack(held_print, ("print",)),
     SimulatedAttack(held_phone, ("replay",)),
     SimulatedAttack(cut_out, ("print", "mask"), needs_face_box=True),
     SimulatedAttack(paper_mask, ("mask", "print"), needs_face_box=True),
     SimulatedAttack(moulded_mask, ("mask",), needs_face_box=True),
+    SimulatedAttack(magnified_print, ("print",), modalities=("finger",)),
+    SimulatedAttack(magnified_screen, ("replay",), modalities=("finger",)),
 )
 
 
-def simulated_attacks(settings: TrainingSettings, unseen: Collection[str]) -> list[SimulatedAttack]:
+def simulated_attacks(
+    settings: TrainingSettings, unseen: Collection[str], *, live_only: bool = False
+) -> list[SimulatedAttack]:
     """Return the simulated attacks that suit the run and resemble no held-out attack type."""
-    if not settings.kind.has_simulated_attacks or settings.augment is False:
+    if not (live_only or settings.kind.always_simulates_attacks) or settings.augment is False:
         return []
     barred = {family for attack_type in unseen for family in families_of(attack_type)}
     return [
         attack
         for attack in SIMULATED_ATTACKS
-        if barred.isdisjoint(attack.families)
+        if settings.modality in attack.modalities
+        and barred.isdisjoint(attack.families)
         and (settings.roi == "auto" or not attack.needs_face_box)
     ]
