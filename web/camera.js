@@ -13,10 +13,11 @@ const POLL_MS = 30;
 // Safari on iOS draws nothing on a larger canvas.
 const MOST_PIXELS = 4096 * 4096;
 
-export async function openCamera(facingMode) {
+/** `wishes` are video constraints. A camera that cannot meet them comes as close as it can. */
+export async function openCamera(wishes) {
   if (!navigator.mediaDevices) throw new Problem("insecure");
   try {
-    return await navigator.mediaDevices.getUserMedia({ video: { facingMode } });
+    return await navigator.mediaDevices.getUserMedia({ video: wishes });
   } catch (error) {
     throw new Problem(BY_ERROR[error.name] ?? "unusable");
   }

@@ -11,7 +11,8 @@ const MARKUP = `
       <video id="video" muted playsinline hidden></video>
       <img id="photo" hidden>
       <svg id="guide" viewBox="-50 -50 100 100" aria-hidden="true" hidden>
-        <ellipse cy="-2" rx="24" ry="32"/>
+        <ellipse id="face" cy="-2" rx="24" ry="32"/>
+        <path id="finger" d="M-15 48V-14a14 16 0 0 1 14-16h2a14 16 0 0 1 14 16V48M-15 20h30"/>
         <path id="arrow" part="arrow" d="M27-6h9v-7l12 11-12 11v-7h-9z"/>
       </svg>
       <svg id="boxes" aria-hidden="true"></svg>
@@ -70,11 +71,12 @@ export class Display {
   }
 
   /** Shows the camera's stream, or an empty stage if `stream` is null. */
-  stream(stream, { mirrored = false, note = "" } = {}) {
+  stream(stream, { mirrored = false, note = "", modality } = {}) {
     this.video.srcObject = stream;
     this.video.hidden = !stream;
     this.video.classList.toggle("mirrored", mirrored);
     this.part("guide").toggleAttribute("hidden", !stream);
+    for (const id of ["face", "finger"]) this.part(id).toggleAttribute("hidden", id !== modality);
     this.part("note").textContent = note;
     this.picture("photo");
     this.label();

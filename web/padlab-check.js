@@ -10,7 +10,12 @@ import { pause, within } from "./waiting.js";
 import { Problem, WORDS } from "./words.js";
 
 const RUNTIME = "/node_modules/onnxruntime-web/dist/ort.wasm.min.mjs";
-const SETTLE_MS = 700; // A camera needs a moment to find its exposure.
+// A camera needs `settleMs` to find its exposure, and longer to focus on something as close as a finger.
+// Ridges are half a millimetre apart, so a browser's usual 640 × 480 pixels would not show them.
+const MODALITIES = {
+  face: { facing: "user", settleMs: 700, wishes: {} },
+  finger: { facing: "environment", settleMs: 2500, wishes: { width: 2560, height: 1920, focusMode: "continuous" } },
+};
 const PAUSE_MS = 100;
 const RETRY_MS = 1000;
 const SLOW_MS = 1500; // After this, the person may have moved since the picture was taken.
@@ -36,7 +41,7 @@ function spendsAttempt({ decision, code, scored }) {
 }
 
 export class PadlabCheck extends HTMLElement {
-  static observedAttributes = ["service", "model", "runtime"];
+  static observedAttributes = ["service", "model", "runtime", "modality"];
 
   #words = WORDS;
   #display = new Display(this.attachShadow({ mode: "open" }), () => this.#words);
@@ -64,9 +69,18 @@ export class PadlabCheck extends HTMLElement {
     this.attributeChangedCallback();
   }
 
-  attributeChangedCallback() {
+  attributeChangedCallback(name) {
+    if (name === "modality") return this.#refreshReady();
     this.#detector?.close();
     this.#detector = undefined;
+  }
+
+  get #modality() {
+    return this.getAttribute("modality")?.toLowerCase() === "finger" ? "finger" : "face";
+  }
+
+  #refreshReady() {
+    if (this.#display.says("ready", "readyForSession", "readyForFinger")) this.stop();
   }
 
   get words() {
@@ -85,7 +99,7 @@ export class PadlabCheck extends HTMLElement {
   /** Takes effect at the next start. */
   set session(given) {
     this.#session = given;
-    if (this.#display.says("ready", "readyForSession")) this.stop();
+    this.#refreshReady();
   }
 
   focus(options) {
@@ -94,19 +108,20 @@ export class PadlabCheck extends HTMLElement {
 
   /** Turns the camera off, and forgets any verdict. */
   stop() {
-    this.#clear(this.#session ? "readyForSession" : "ready");
+    this.#clear(this.#session ? "readyForSession" : this.#modality === "finger" ? "readyForFinger" : "ready");
   }
 
   /** Runs the session if there is one, and otherwise judges the camera's frames until one is scored. */
   async start() {
     const signal = this.#clear("asking");
-    const facing = this.getAttribute("facing") ?? "user";
+    const usual = MODALITIES[this.#modality];
+    const facing = this.getAttribute("facing") ?? usual.facing;
     this.#after(NOTICE_MS, () => this.#display.say("unanswered"));
     try {
-      const stream = await openCamera(facing);
+      const stream = await openCamera({ facingMode: facing, ...usual.wishes });
       if (signal.aborted) return closeCamera(stream);
       stream.getVideoTracks()[0].onended = () => this.#fail(new Problem("unplugged"), { stop: true });
-      this.#display.stream(stream, { mirrored: facing === "user" });
+      this.#display.stream(stream, { mirrored: facing === "user", modality: this.#modality });
       this.#cancelTimers();
       this.#display.say("starting");
       this.#display.video.play().catch(() => {}); // A video that does not play is reported as frozen.
@@ -156,7 +171,7 @@ export class PadlabCheck extends HTMLElement {
 
   async #watch(signal) {
     await this.#prepare(signal);
-    this.#display.say("checking");
+    this.#display.say(this.#modality === "finger" ? "checkingFinger" : "checking");
     const usual = this.hasAttribute("continuous") ? Infinity : TIME_LIMIT_SECONDS;
     const seconds = Number(this.getAttribute("time-limit")) || usual;
     const isPassing = (problem) => !["noAttempts", "notLoaded"].includes(problem.message);
@@ -207,7 +222,7 @@ export class PadlabCheck extends HTMLElement {
   async #eachFrame(signal, { seconds, isPassing, ...format }, send) {
     this.#waitingFor = "frozen";
     this.#awaitAnswer();
-    await pause(SETTLE_MS);
+    await pause(MODALITIES[this.#modality].settleMs);
     for await (const frame of framesOf(this.#display.video, within(1000 * seconds, signal), format)) {
       this.#waitingFor = "slow";
       try {

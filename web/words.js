@@ -59,9 +59,11 @@ export const WORDS = {
 
   readyForSession: ["Ready", "Start the camera. If an arrow appears, turn your head towards it, and then look back."],
   ready: ["Ready", "Start the camera, and look into it."],
+  readyForFinger: ["Ready", "Start the camera, and show it the pad of one finger, in front of a plain background."],
   starting: ["Getting ready", ""],
   loading: ["Getting ready", "The detector is {percent}% downloaded."],
   checking: ["Checking", ""],
+  checkingFinger: ["Checking", "Fit your fingertip in the outline. If it looks blurred, move it a little further away."],
   slow: ["Still checking", "The answer is slow to come. Please wait."],
   badFile: ["Try again", "This file cannot be read. Choose a JPEG or PNG photo."],
   tooLarge: ["Try again", "This file is too large. Choose a smaller photo or a shorter video."],

@@ -273,3 +273,29 @@ def test_it_does_not_ask_for_the_camera_while_the_detector_loads(page, back_end)
     page.get_by_text("Start camera").click()
     expect(page.get_by_role("status")).to_have_text("Getting ready")
     expect(page.locator("video")).to_have_js_property("paused", False)
+
+
+def test_a_finger_gets_the_back_camera_its_own_guide_and_large_frames(playwright, tmp_path):
+    spy = """() => {
+        const open = navigator.mediaDevices.getUserMedia.bind(navigator.mediaDevices);
+        navigator.mediaDevices.getUserMedia = (asked) => open((window.asked = asked));
+    }"""
+    with (
+        static_site(tmp_path, 'modality="finger"') as site,
+        with_camera(playwright, [flat(0, 1920, 1080)] * 2, tmp_path) as browser,
+    ):
+        page, waiting = browser.new_page(), []
+        page.route("**/v1/check*", lambda route: waiting.append(route))
+        page.goto(site.address)
+        page.evaluate(spy)
+        expect(page.get_by_role("status")).to_contain_text("pad of one finger")
+        with page.expect_request("**/v1/check*", timeout=90_000):
+            page.get_by_role("button", name="Start camera").click()
+        expect(page.locator("#finger")).to_be_visible()
+        expect(page.locator("#face")).to_be_hidden()
+        assert page.evaluate("asked.video.facingMode") == "environment"
+        assert "mirrored" not in (page.locator("video").get_attribute("class") or "")
+        waiting[0].fulfill(json={"decision": "bona_fide"})
+        page.wait_for_function("results.length")
+        size = "createImageBitmap(results[0].picture).then((own) => [own.width, own.height])"
+        assert page.evaluate(size) == [1920, 1080]

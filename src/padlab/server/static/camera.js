@@ -56,7 +56,7 @@ function show({ modality, model, caution, synthetic, groups, group_column, max_b
     tooLarge: [WORDS.no_decision, `${WORDS.over_limit} ${limits}`],
     group: ["Not checked", `Choose a ${group_column} above, then try again.`],
   };
-  check.setAttribute("facing", modality === "face" ? "user" : "environment");
+  check.setAttribute("modality", modality);
   element("modes").hidden = modality !== "face";
   setMode();
   const hadForm = !element("sign-in").hidden;
