@@ -1,7 +1,9 @@
-"""Read YOLO's label files, with one box per line, and exports whose classes are PAD labels."""
+"""YOLO's label files, with one box per line, and exports whose classes are PAD labels."""
 
+from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 
+import numpy as np
 import polars as pl
 import yaml
 
@@ -36,6 +38,12 @@ def read_yolo_boxes(path: Path) -> list[tuple[str, Box]]:
             ) from None
         boxes.append((kind, Box(x - width / 2, y - height / 2, width, height)))
     return boxes
+
+
+def yolo_text(boxes: Iterable[Box], width: float, height: float) -> str:
+    """Return a label file's text for boxes of the class 0, which are in pixels of a photo."""
+    shares = (np.divide((*box.centre, *box[2:]), (width, height) * 2) for box in boxes)
+    return "".join("0 {:.6f} {:.6f} {:.6f} {:.6f}\n".format(*values) for values in shares)
 
 
 def read_yolo_export(

@@ -5,6 +5,7 @@ from pathlib import Path
 import polars as pl
 
 from padlab.data.samples import Samples
+from padlab.data.splitting.folds import dev_rows
 from padlab.runtime.imaging.fingertips.folder import read_finder
 from padlab.support.advice import DetailedWarning
 from padlab.support.errors import PadlabError, listing
@@ -43,7 +44,7 @@ def _overlap_note(table: pl.DataFrame, trained: Path) -> str:
     tested = table.filter(split="test")
     name = "test"
     if tested.is_empty():
-        tested, name = table.filter(split="dev"), "dev"
+        tested, name = dev_rows(table), "dev"
     known = {DIGEST: record.captures, "subject": record.subjects, "video": record.videos}
     seen = tested.filter(pl.any_horizontal(pl.col(c).is_in(values) for c, values in known.items()))
     finder = f"The fingertip finder{', trained on synthetic photos,' if record.synthetic else ''}"

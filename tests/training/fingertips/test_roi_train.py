@@ -2,6 +2,7 @@ import json
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -17,12 +18,16 @@ from padlab import export_portable
 from padlab.data.captures import with_digests
 from padlab.data.sources import load_samples
 from padlab.data.splitting.splits import SplitRule, split_samples
+from padlab.data.synthetic.cutouts import drawn_cutout
 from padlab.runs.finder_notes import with_finder_notes
 from padlab.runtime.imaging.boxes import Box
 from padlab.runtime.imaging.finders import StoredFinder
 from padlab.support.errors import PadlabError
+from padlab.tables.columns import BOX_COLUMNS
+from padlab.training.fingertips.annotations import Annotation, read_annotations
+from padlab.training.fingertips.cutouts import cutouts_for
 from padlab.training.fingertips.export import require_agreement
-from padlab.training.fingertips.fit import BoxedPhoto, vary
+from padlab.training.fingertips.fit import BoxedPhoto, fit, vary
 from padlab.training.fingertips.network import build_network
 from padlab.training.fingertips.survey import overlap
 from padlab.training.fingertips.train import FinderSettings, _split
@@ -72,6 +77,12 @@ def test_testing_on_what_the_finder_saw_is_said(finder, finger_manifest, dropped
     assert "was fitted on the files" in with_finder_notes(samples, "auto", finder).notes[-1]
 
 
+def test_cross_validated_captures_count_as_tested(finder, finger_manifest):
+    split = split_samples(with_digests(load_samples(finger_manifest)), SplitRule(no_test=True))
+    notes = with_finder_notes(split.out_of_group(), "auto", finder).notes
+    assert "was fitted on the files" in notes[-1]
+
+
 def test_the_export_check_catches_another_network(finder):
     torch.manual_seed(0)
     other = build_network("test_efficientnet", 64, pretrained=False)
@@ -80,8 +91,59 @@ def test_the_export_check_catches_another_network(finder):
         require_agreement(other, (finder / "finder.onnx").read_bytes(), [square])
 
 
-def test_mistakes_are_refused(finder, manifest, finger_manifest, tmp_path):
-    assert "has no boxes" in refusal("roi", "train", manifest, "--out", tmp_path / "a")
+def test_bare_photos_are_enough_and_their_boxes_are_saved(finger_manifest, tmp_path):
+    rows, photos, boxes = read_rows(finger_manifest)[::8], tmp_path / "photos", tmp_path / "boxes"
+    photos.mkdir()
+    for number, row in enumerate(rows):
+        shutil.copy(finger_manifest.parent / row["path"], photos / f"{number}.jpg")
+    Image.new("RGB", (128, 128), "grey").save(photos / "wall.jpg")
+    train = ("roi", "train", photos, "--out", tmp_path / "finder", "--epochs", 1, *TINY_FINDER)
+    succeed(*train, "--save-boxes", boxes)
+    assert record_of(tmp_path / "finder")["captures"]
+
+    table = load_samples(photos, labelled=False).table
+    names = [Path(path).name for path in table["path"]]
+    saved = dict(zip(names, read_annotations(table.to_dicts(), boxes), strict=True))
+    assert saved.pop("wall.jpg") is None  # An empty file would teach that it shows no finger.
+    true = {f"{n}.jpg": Box(*(float(r[c]) for c in BOX_COLUMNS)) for n, r in enumerate(rows)}
+    fits = [overlap(own.in_pixels(n, 128, 128)[0], true[n]) for n, own in saved.items() if own]
+    assert len(fits) >= 8 and min(fits) > 0.6
+
+
+def test_generated_fingers_never_contradict_the_users_boxes(finger_manifest):
+    table = load_samples(finger_manifest).table[:32:8]
+    joints = read_annotations(table.to_dicts(), None)
+    halves = [
+        Annotation((own.boxes[0]._replace(height=own.boxes[0].height / 3),)) for own in joints
+    ]
+    assert cutouts_for(table, joints, 0)
+    assert not cutouts_for(table, halves, 0)
+
+
+def test_most_of_a_batch_is_generated_scenes():
+    network, batches = build_network("test_efficientnet", 64, pretrained=False), []
+    network.register_forward_pre_hook(lambda _, inputs: batches.append(inputs[1]))
+    empty = BoxedPhoto(np.zeros((48, 64, 3), np.uint8), np.zeros((0, 4), np.float32))
+    fit(network, [empty] * 4, [drawn_cutout(np.random.default_rng(0))], size=64, epochs=1, seed=0)
+    assert [len(targets) for targets in batches] == [8, 8]
+    assert 6 < sum(len(own["boxes"]) > 0 for targets in batches for own in targets) <= 12
+
+
+def test_the_stored_weights_take_two_bytes_each(finder):
+    network = build_network("test_efficientnet", 64, pretrained=False)
+    weights = sum(parameter.numel() for parameter in network.parameters())
+    assert (finder / "finder.onnx").stat().st_size < 2.5 * weights
+
+
+def test_mistakes_are_refused(finder, finger_manifest, tmp_path):
+    (walls := tmp_path / "walls").mkdir()
+    for number in range(3):
+        Image.new("RGB", (64, 64), (80 * number, 90, 90)).save(walls / f"{number}.png")
+    assert "found no fingertip" in refusal("roi", "train", walls, "--out", tmp_path / "a")
+    saving = ("roi", "train", finger_manifest, "--out", tmp_path / "a", "--save-boxes")
+    assert "Drop --save-boxes" in refusal(*saving, tmp_path / "boxes")
+    assert "outside it" in refusal(*saving, tmp_path / "a/boxes")
+    assert "boxes that you corrected" in refusal(*saving, walls, "--overwrite")
     assert "--overwrite" in refusal("roi", "train", finger_manifest, "--out", finder)
     onto_data = ("--out", finger_manifest.parent, "--overwrite")
     assert "not part of a finder" in refusal("roi", "train", finger_manifest, *onto_data)

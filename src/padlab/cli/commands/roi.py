@@ -7,6 +7,7 @@ import padlab
 from padlab.cli import options
 from padlab.cli.console import as_typed
 from padlab.cli.options import Repeated, repeatable
+from padlab.support.errors import PadlabError
 from padlab.support.extras import require_extra
 from padlab.support.progress import log, printable
 from padlab.support.validation import as_options
@@ -17,6 +18,10 @@ Boxes = Annotated[
         help="The true boxes, as a COCO JSON file or a folder of YOLO text files. [default: "
         "the manifest's boxes]"
     ),
+]
+SaveBoxes = Annotated[
+    Path | None,
+    Option(help="A new folder for the boxes that were found, as YOLO text files to correct."),
 ]
 
 
@@ -32,6 +37,7 @@ def show(
     ] = None,
     finder: options.Finder = None,
     boxes: Boxes = None,
+    save_boxes: SaveBoxes = None,
     by: Annotated[
         Repeated, repeatable("COLUMN", "Count the finder's misses for each group of this column.")
     ] = None,
@@ -49,7 +55,8 @@ def show(
     reading: dict[str, Any] = options.reading(context) | {"frames": frames}
     samples = padlab.load_samples(inputs, labelled=False, **reading)
     typed = options.typed_options(context, *reading, "column", "out", "finder", "boxes")
-    print(printable("\n".join(show_finder(samples, out, finder=finder, boxes=boxes, **typed))))
+    typed |= {"finder": finder, "boxes": boxes, "save_boxes": save_boxes}
+    print(printable("\n".join(show_finder(samples, out, **typed))))
 
 
 @options.reads_samples
@@ -58,6 +65,7 @@ def train(
     data: options.Data,
     out: Annotated[Path, Option(help="The finder folder to write.")],
     boxes: Boxes = None,
+    save_boxes: SaveBoxes = None,
     hold_out: Annotated[
         Repeated,
         repeatable(
@@ -66,9 +74,12 @@ def train(
     ] = None,
     no_labels: Annotated[
         bool,
-        Option("--no-labels", help="Allow photos that are not labelled as bona fide or attack."),
+        Option("--no-labels", help="Split the photos without regard to their labels."),
     ] = False,
-    epochs: Annotated[int, Option(help="The number of passes over the training photos.")] = 12,
+    epochs: Annotated[
+        int | None,
+        Option(help="The number of passes over the training photos. [default: 800 batches]"),
+    ] = None,
     seed: options.Seed = 0,
     backbone: Annotated[
         str, Option(help="The name of a convolutional network from timm.")
@@ -79,23 +90,30 @@ def train(
     random_weights: options.RandomWeights = False,
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Train a Faster R-CNN fingertip finder on the training subjects' boxes."""
+    """Train a Faster R-CNN fingertip finder. It needs neither boxes nor labels."""
     require_extra("train", "roi train")
     from padlab.training.fingertips.survey import MissCounts
     from padlab.training.fingertips.train import FinderSettings, train_finder
 
     reading = options.reading(context)
-    samples = padlab.load_samples(data, labelled=not no_labels, **reading)
-    typed = options.typed_options(context, *reading, "column", "out", "overwrite", "no_labels")
+    labelled = not no_labels
+    try:
+        samples = padlab.load_samples(data, labelled=labelled, **reading)
+    except PadlabError:
+        samples, labelled = padlab.load_samples(data, labelled=False, **reading), False
+        if samples.table["label"].count():  # The photos have labels, so the error is in those.
+            raise
+    not_settings = ("column", "out", "overwrite", "no_labels", "save_boxes")
+    typed = options.typed_options(context, *reading, *not_settings)
     typed |= {"backbone": backbone, "size": size, "epochs": epochs}
     with as_options():
-        settings = FinderSettings(data=samples.source, labelled=not no_labels, **typed)
-    record = train_finder(samples, settings, out, overwrite=overwrite)
+        settings = FinderSettings(data=samples.source, labelled=labelled, **typed)
+    record = train_finder(samples, settings, out, save_boxes=save_boxes, overwrite=overwrite)
     held_out = MissCounts(**record.held_out)
     if held_out.captures:
         print(f"{held_out.captures:,} held-out {'synthetic ' * record.synthetic}photos: {held_out}")
     else:
-        print("No dev or test photo has an annotation, so the finder is untested.")
+        print("No dev or test photo has a box, so the finder is untested.")
     log.info(f"Next: padlab run DATA --modality finger --finder {as_typed(out)} --out DIR")
     log.info(
         "Give that run the same data, --hold-out and --seed, so that its test subjects "

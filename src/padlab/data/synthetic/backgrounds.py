@@ -6,6 +6,7 @@ from numpy.random import Generator
 
 from padlab.data.synthetic.fields import Field, clouds, field, in_colour, ramp
 from padlab.data.synthetic.media import blurred
+from padlab.data.synthetic.skin import any_skin_tone
 
 
 def wall(rng: Generator, size: int) -> Field:
@@ -48,6 +49,22 @@ def foliage(rng: Generator, size: int) -> Field:
     return in_colour((1 + 0.3 * leaves) * (1 - sky), green) + in_colour(sky, (0.78, 0.86, 0.95))
 
 
+def _texture(rng: Generator, size: int) -> Field:
+    """Draw cloth, carpet or stone, as noise at several scales."""
+    picture = in_colour(np.ones((size, size), np.float32), _paint(rng))
+    for _ in range(3):
+        down, across = np.exp(rng.uniform(1, np.log(size), 2)).astype(int).tolist()
+        noise = clouds(rng, size, size, (down, rng.choice([down, across])))
+        picture *= 1 + in_colour(noise * rng.uniform(0, 0.2), rng.normal(1, 0.2, 3))
+    return picture
+
+
+def _backdrop(rng: Generator, size: int) -> Field:
+    """Draw one plain colour, which may be black, white, vivid or that of skin."""
+    colours = (rng.uniform(0, 1.1) * np.ones(3), rng.random(3), any_skin_tone(rng))
+    return in_colour(1 + 0.03 * clouds(rng, size, size, (4, 4)), colours[rng.integers(3)])
+
+
 def _paint(rng: Generator) -> Field:
     return field(np.clip(rng.uniform(0.1, 0.85) + rng.normal(0, rng.uniform(0, 0.16), 3), 0, 1))
 
@@ -64,3 +81,23 @@ def draw_background(rng: Generator, size: int, lighting: str) -> Field:
     picture = places[rng.integers(len(places))](rng, half)
     picture *= in_colour(1 + ramp(half, rng.uniform(0, 2 * np.pi)) * (rng.uniform(0, 0.3) / half))
     return field(cv2.resize(blurred(picture, half * rng.uniform(0.003, 0.014)), (size, size)))
+
+
+def draw_clutter(rng: Generator, size: int) -> Field:
+    """Draw any background, sharp or blurred, often with things that a finder could mistake."""
+    places = (wall, wood, tiles, room, room, foliage, _texture, _texture, _backdrop, _backdrop)
+    picture = places[rng.integers(len(places))](rng, size)
+    for _ in range(max(0, int(rng.integers(-3, 4)))):
+        cover, width = np.zeros((size, size), np.float32), size * rng.uniform(0.08, 0.55)
+        sides = width, width * rng.uniform(1, 1.7)
+        shape = rng.uniform(0, size, 2).tolist(), sides, rng.uniform(0, 180)
+        if rng.random() < 0.6:
+            cv2.ellipse(cover, shape, 1, cv2.FILLED)
+        else:
+            cv2.fillConvexPoly(cover, cv2.boxPoints(shape).astype(np.int32), 1)
+        # Skin-coloured things with dark marks stand for faces, and the others for any object.
+        marks = np.clip(clouds(rng, size, size, (round(6 * size / width),) * 2) - 0.7, 0, 0.7)
+        colour = any_skin_tone(rng) if rng.random() < 0.6 else _paint(rng)
+        thing = in_colour(1 - marks * rng.uniform(0.3, 1.2), colour)
+        picture += in_colour(cover) * (thing - picture)
+    return blurred(picture, size * rng.uniform(0.04, 0.12) ** 2)

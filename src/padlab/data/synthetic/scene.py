@@ -16,7 +16,7 @@ def draw_scene(
 ) -> tuple[Field, Box]:
     """Return the scene, and the box around the top joint of the finger."""
     pose, box = _pose(rng, finger, size)
-    skin = field(cv2.warpAffine(_lit(rng, finger, lighting), pose, (size, size)))
+    skin = field(cv2.warpAffine(lit(rng, finger, lighting), pose, (size, size)))
     cover = blurred(field(cv2.warpAffine(finger.cover, pose, (size, size))), size / 450)
     behind = (1 - cover) * (1 - _shadow(rng, cover))
     if background is None:
@@ -44,7 +44,7 @@ def _pose(rng: Generator, finger: Finger, size: int) -> tuple[Field, Box]:
     return pose, Box(*placed.tolist(), *extent.tolist())
 
 
-def _lit(rng: Generator, finger: Finger, lighting: str) -> Field:
+def lit(rng: Generator, finger: Finger, lighting: str) -> Field:
     light = np.array([*rng.uniform(-0.6, 0.6, 2), 1])
     facing = np.maximum(
         field(cv2.transform(finger.normals, light[None] / np.hypot.reduce(light))), 0

@@ -31,6 +31,14 @@ class Finger:
     """Points on the outline from the tip to the first crease."""
 
 
+def any_skin_tone(rng: Generator) -> Field:
+    """Return a colour between the lightest and the darkest skin, as cameras may render it."""
+    light, dark = field(SKIN_TONES["light"]), field(SKIN_TONES["dark"])
+    tone = light + rng.uniform(-0.15, 1.25) * (dark - light)
+    tone = tone.mean() + rng.uniform(0.4, 1.6) * (tone - tone.mean())
+    return field(tone * rng.normal(1, 0.03, 3)).clip(0.03, 1)
+
+
 def draw_finger(rng: Generator, skin_tone: str) -> Finger:
     x, y = grid(_ROWS, _COLUMNS)
     across, along = (x - TIP[0]) / WIDTH, (y - TIP[1]) / WIDTH

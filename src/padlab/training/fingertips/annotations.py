@@ -1,6 +1,7 @@
-"""Reading fingertip boxes from the manifest, a COCO JSON file or YOLO text files."""
+"""Reading fingertip boxes from the manifest, COCO JSON or YOLO text files, and saving them."""
 
 import math
+import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -9,15 +10,17 @@ from typing import TypeVar
 from pydantic import BaseModel, FiniteFloat
 
 from padlab.data.samples import Row, box_of, file_of, frame_of
-from padlab.data.yolo import read_yolo_boxes
+from padlab.data.yolo import read_yolo_boxes, yolo_text
 from padlab.runtime.imaging.boxes import Box
 from padlab.support.errors import PadlabError, listing
+from padlab.support.files import staged_folder, write_file
+from padlab.support.progress import log
 from padlab.support.validation import validating
-from padlab.tables.columns import BOX_COLUMNS
 from padlab.tables.text import read_text
 
 Value = TypeVar("Value")
 _Parts = tuple[str, ...]
+_CLASSES = "classes.txt"
 
 
 @dataclass(frozen=True)
@@ -70,16 +73,43 @@ def read_annotations(rows: Sequence[Row], source: Path | None) -> list[Annotatio
     )
 
 
-def no_boxes(name: str, source: Path | None) -> PadlabError:
-    if source:
-        return PadlabError(
-            f"{source} has no box for any photo of {name}. Check that the file names in the two "
-            "match."
-        )
+def no_boxes(name: str, source: Path) -> PadlabError:
     return PadlabError(
-        f"{name} has no boxes. Add the columns {', '.join(BOX_COLUMNS)}, or pass --boxes with a "
-        "COCO JSON file or a folder of YOLO text files."
+        f"{source} has no box for any photo of {name}. Check that the file names in the two match."
     )
+
+
+def check_boxes_output(folder: Path) -> None:
+    """Refuse a folder that is in use, even with --overwrite, since it may hold corrections."""
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise PadlabError(
+            f"{folder} already exists, and may hold boxes that you corrected. To use those, pass "
+            "it as --boxes. Otherwise delete it, or choose another --save-boxes."
+        )
+
+
+def save_annotations(
+    rows: Sequence[Row], annotations: Sequence[Annotation | None], folder: Path
+) -> None:
+    """Write a YOLO text file for each photo that has an annotation, in folders like the photos'.
+
+    Other photos get no file, because an empty one would say that they show no fingertip.
+    """
+    photos = [Path(os.path.abspath(file_of(row))) for row in rows]  # noqa: PTH100 - links must stay
+    root = os.path.commonpath([photo.parent for photo in photos])
+    owners, texts = {Path(_CLASSES): Path(_CLASSES)}, {Path(_CLASSES): "fingertip\n"}
+    for row, photo, annotation in zip(rows, photos, annotations, strict=True):
+        name = photo.relative_to(root).with_suffix(".txt")
+        if annotation and annotation.drawn_on and frame_of(row) is None:
+            if owners.setdefault(name, photo) != photo:
+                raise PadlabError(
+                    f"{photo} and {owners[name]} would both be saved as {name}. Rename the first."
+                )
+            texts[name] = yolo_text(annotation.boxes, *annotation.drawn_on)
+    with staged_folder(folder) as scratch:
+        for name, text in texts.items():
+            write_file(scratch / name, text)
+    log.info(f"Wrote the boxes of {len(texts) - 1:,} photos to {folder}, as YOLO text files.")
 
 
 class _CocoImage(BaseModel):

@@ -6,7 +6,9 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import onnx
 import torch
+from onnx import helper, numpy_helper
 from torch import Tensor, nn
 
 from padlab.runtime.imaging.decode import Pixels
@@ -15,6 +17,7 @@ from padlab.support.errors import PadlabError
 from padlab.training.fingertips.network import as_input
 
 _PIXEL_TOLERANCE, _SCORE_TOLERANCE = 0.1, 1e-3
+_FEWEST_HALVED = 4096
 
 
 class _FromPixels(nn.Module):
@@ -42,7 +45,20 @@ def export_finder(network: Any, squares: Sequence[Pixels]) -> bytes:
             dynamo=False,  # The newer exporter cannot trace torchvision's detection models.
         )
     require_agreement(network, file.getvalue(), squares)
-    return file.getvalue()
+    return with_half_weights(file.getvalue())
+
+
+def with_half_weights(graph: bytes) -> bytes:
+    """Store the large weights as float16, which halves the file. It still computes in float32."""
+    model = onnx.load_model_from_string(graph)
+    for tensor in model.graph.initializer:
+        name, values = tensor.name, numpy_helper.to_array(tensor)
+        if values.dtype == np.float32 and values.size >= _FEWEST_HALVED:
+            tensor.CopyFrom(numpy_helper.from_array(values.astype(np.float16), f"{name}.half"))
+            cast = helper.make_node("Cast", [tensor.name], [name], to=onnx.TensorProto.FLOAT)
+            model.graph.node.insert(0, cast)
+    content: bytes = model.SerializeToString()
+    return content
 
 
 def require_agreement(network: Any, graph: bytes, squares: Sequence[Pixels]) -> None:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain, count, islice
 from typing import Any
 
 import cv2
@@ -12,16 +13,26 @@ from numpy.random import Generator
 from torch import Tensor
 from torchvision.transforms import v2
 
+from padlab.data.synthetic.cutouts import Cutout
+from padlab.data.synthetic.hands import draw_hand_scene
 from padlab.runtime.imaging.decode import Pixels
-from padlab.runtime.imaging.fingertips.by_network import PADDING
+from padlab.runtime.imaging.fingertips.by_network import PADDING, letterbox
 from padlab.runtime.imaging.fingertips.cues import Floats, floats
 from padlab.support.errors import PadlabError
 from padlab.support.progress import track
 from padlab.training.fingertips.network import as_input
 from padlab.training.hardware import best_device, memory_errors_explained
 
-_BATCH = 8
-_LEARNING_RATE, _BACKBONE_SHARE = 1.5e-3, 0.3
+_BATCH, _PHOTOS_AMONG_SCENES = 8, 2
+_STEPS = 800
+"""Unless the user asks for a number of epochs, training takes this long for any set of photos."""
+_LEARNING_RATE, _BACKBONE_SHARE = 1.5e-3, 0.2
+_BACKGROUND_ODDS = 9
+"""After a full training on generated scenes, a box needs these odds of being a fingertip.
+
+Real rooms hold more things that look like a finger than drawn ones do, and by then a true
+fingertip's odds are far higher.
+"""
 _EMPTY_SHARE = 0.1
 """The share of examples that are cut from beside the boxes, and so show no fingertip.
 
@@ -44,19 +55,30 @@ class BoxedPhoto:
 
 
 @memory_errors_explained()
-def fit(network: Any, examples: Sequence[BoxedPhoto], *, size: int, epochs: int, seed: int) -> None:
+def fit(
+    network: Any,
+    photos: Sequence[BoxedPhoto],
+    cutouts: Sequence[Cutout],
+    *,
+    size: int,
+    epochs: int | None,
+    seed: int,
+) -> None:
+    """Train on the photos, and on scenes that are composed from the cut-out fingers, if any."""
     device, rng = best_device(), np.random.default_rng(seed)
-    network.to(device).train()
+    network.to(device, memory_format=torch.channels_last).train()
     body = dict.fromkeys(network.backbone.body.parameters())
     heads = [parameter for parameter in network.parameters() if parameter not in body]
-    optimiser = torch.optim.AdamW([{"params": list(body)}, {"params": heads}])
-    order = np.concatenate([rng.permutation(len(examples)) for _ in range(epochs)])
-    steps = math.ceil(len(order) / _BATCH)
-    for step, batch in enumerate(track(np.array_split(order, steps), "Training the finder", steps)):
+    optimiser = torch.optim.AdamW([{"params": list(body)}, {"params": heads}], fused=True)
+    photos_each = _PHOTOS_AMONG_SCENES if cutouts else _BATCH
+    steps = math.ceil(epochs * len(photos) / photos_each) if epochs else _STEPS
+    order = chain.from_iterable(rng.permutation(len(photos)) for _ in count())
+    for step in track(range(steps), "Training the finder", steps):
         rate = _LEARNING_RATE * min(1, 20 * (step + 1) / steps, 1.5 * (1 - step / steps))
         for group, share in zip(optimiser.param_groups, (_BACKBONE_SHARE, 1), strict=True):
             group["lr"] = rate * share
-        varied = [vary(examples[position], size, rng) for position in batch]
+        varied = [vary(photos[position], size, rng) for position in islice(order, photos_each)]
+        varied += [_scene(cutouts, size, rng) for _ in range(_BATCH - photos_each)]
         images = [_RECOLOUR(as_input(torch.tensor(e.photo, device=device))) for e in varied]
         losses = network(images, [_target(example, device) for example in varied])
         loss = torch.stack(list(losses.values())).sum()
@@ -69,6 +91,13 @@ def fit(network: Any, examples: Sequence[BoxedPhoto], *, size: int, epochs: int,
         loss.backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 5.0)
         optimiser.step()
+    if cutouts and steps >= _STEPS:
+        network.roi_heads.box_predictor.cls_score.bias.data[0] += math.log(_BACKGROUND_ODDS)
+
+
+def _scene(cutouts: Sequence[Cutout], size: int, rng: Generator) -> BoxedPhoto:
+    picture, corners = draw_hand_scene(rng, cutouts, size)
+    return BoxedPhoto(letterbox(picture, size)[0], corners)
 
 
 def _target(example: BoxedPhoto, device: torch.device) -> dict[str, Tensor]:

@@ -1,6 +1,7 @@
 """Faster R-CNN on a timm backbone, sized for close-up photos of one class of object."""
 
-from typing import Any
+from itertools import accumulate
+from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
@@ -14,6 +15,11 @@ from padlab.support.errors import PadlabError
 
 _CHANNELS, _POOLED, _HIDDEN = 64, 7, 256
 _ANCHOR_SHARES = (0.12, 0.22, 0.38, 0.62)
+_FROZEN_SHARE = 0.01
+"""A pretrained backbone's first layers, which hold this share of its weights, are not trained.
+
+They work on the most pixels, so training them would take much of the time.
+"""
 
 
 class _Features(nn.Module):
@@ -27,9 +33,22 @@ class _Features(nn.Module):
             name, pretrained=pretrained, features_only=True, out_indices=(-2, -1)
         )
         self.pyramid = FeaturePyramidNetwork(self.body.feature_info.channels(), _CHANNELS)
+        self._pretrained = pretrained
+        weights = list(self.body.parameters())
+        counts = list(accumulate(map(Tensor.numel, weights)))
+        for weight, count in zip(weights, counts, strict=True):
+            weight.requires_grad = not pretrained or count > _FROZEN_SHARE * counts[-1]
+
+    def train(self, mode: bool = True) -> Self:
+        """Keep the batch statistics that came from real photos, since most examples are drawn."""
+        super().train(mode)
+        self.body.train(mode and not self._pretrained)
+        return self
 
     def forward(self, images: Tensor) -> Tensor:
-        fine, coarse = self.body(images)
+        # A CPU trains depthwise convolutions much faster with the channels last.
+        layout = torch.channels_last if self.training else torch.contiguous_format
+        fine, coarse = self.body(images.contiguous(memory_format=layout))
         merged: Tensor = self.pyramid({"fine": fine, "coarse": coarse})["fine"]
         return merged
 
@@ -60,7 +79,7 @@ def build_network(backbone: str, size: int, *, pretrained: bool) -> Any:
         box_batch_size_per_image=32,
         # The finder applies its own score threshold, and the ONNX export needs some boxes to trace.
         box_score_thresh=0.0,
-        box_nms_thresh=0.2,
+        box_nms_thresh=0.35,  # The boxes of two slanting fingers overlap by up to 0.3.
         box_detections_per_img=10,
     )
 

@@ -9,7 +9,12 @@ from padlab.runtime.modalities import modality_named
 from padlab.support.outputs import check_file
 from padlab.support.progress import log
 from padlab.tables.values import find_column
-from padlab.training.fingertips.annotations import no_boxes, read_annotations
+from padlab.training.fingertips.annotations import (
+    check_boxes_output,
+    no_boxes,
+    read_annotations,
+    save_annotations,
+)
 from padlab.training.fingertips.sheet import MOST_TILES, sheet_format, write_sheet
 from padlab.training.fingertips.survey import count_misses, survey
 
@@ -21,6 +26,7 @@ def show_finder(
     modality: str | None = None,
     finder: Path | None = None,
     boxes: Path | None = None,
+    save_boxes: Path | None = None,
     by: Sequence[str] = (),
     limit: int = 1000,
     overwrite: bool = False,
@@ -30,6 +36,8 @@ def show_finder(
     If there are more than `limit` captures, the finder runs on a random sample of them.
     """
     sheet_format(out)
+    if save_boxes:
+        check_boxes_output(save_boxes)
     table = samples.table
     check_file(out, overwrite=overwrite, inputs=map(file_of, table.iter_rows(named=True)))
     columns = [find_column(table, name, "--by") for name in by]
@@ -45,6 +53,8 @@ def show_finder(
     if boxes and not any(annotations):
         raise no_boxes(samples.name, boxes)
     findings = survey(stored.open(), table, annotations)
+    if save_boxes:
+        save_annotations(table.to_dicts(), [own.annotation for own in findings], save_boxes)
     write_sheet(table, findings, out)
 
     total = count_misses(findings)

@@ -28,6 +28,11 @@ class FoundBoxes:
     """The picture's width and height, or None if the capture cannot be read."""
 
     @property
+    def annotation(self) -> Annotation | None:
+        """The found boxes as an annotation. A capture in which nothing was found has none."""
+        return Annotation(tuple(self.boxes), self.size) if self.boxes else None
+
+    @property
     def matches(self) -> bool:
         """Whether the box that training would crop overlaps one of the given boxes enough."""
         return any(

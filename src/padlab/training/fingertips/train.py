@@ -1,4 +1,4 @@
-"""`padlab roi train`: training a fingertip finder on boxes in the training subjects' photos."""
+"""`padlab roi train`: training a fingertip finder on the training subjects' photos."""
 
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -16,6 +16,7 @@ from padlab.data.samples import DataSource, Row, Samples, file_of
 from padlab.data.splitting.splits import DEFAULT_SHARES, SplitRule, split_samples
 from padlab.runtime.imaging.decode import Pixels, image_header
 from padlab.runtime.imaging.fingertips.by_network import NetworkFinder, letterbox
+from padlab.runtime.imaging.fingertips.by_outline import OutlineFinder
 from padlab.runtime.imaging.fingertips.cues import floats
 from padlab.runtime.imaging.fingertips.folder import FinderRecord, check_finder_output, write_finder
 from padlab.support.errors import CaptureError, PadlabError
@@ -23,7 +24,14 @@ from padlab.support.files import bytes_digest
 from padlab.support.progress import log
 from padlab.tables.columns import DIGEST
 from padlab.tables.values import Conditions
-from padlab.training.fingertips.annotations import Annotation, no_boxes, read_annotations
+from padlab.training.fingertips.annotations import (
+    Annotation,
+    check_boxes_output,
+    no_boxes,
+    read_annotations,
+    save_annotations,
+)
+from padlab.training.fingertips.cutouts import cutouts_for
 from padlab.training.fingertips.export import export_finder
 from padlab.training.fingertips.fit import BoxedPhoto, fit
 from padlab.training.fingertips.network import build_network
@@ -43,25 +51,28 @@ class FinderSettings(BaseModel):
     backbone: str
     random_weights: bool = False
     size: int = Field(ge=64, le=2048, multiple_of=32)
-    epochs: int = Field(ge=1)
+    epochs: int | None = Field(default=None, ge=1)
 
 
 def train_finder(
-    samples: Samples, settings: FinderSettings, out: Path, *, overwrite: bool = False
+    samples: Samples,
+    settings: FinderSettings,
+    out: Path,
+    *,
+    save_boxes: Path | None = None,
+    overwrite: bool = False,
 ) -> FinderRecord:
     """Train and write a finder. Return its record, with its results on the dev and test photos."""
     check_finder_output(out, overwrite=overwrite)
+    if save_boxes:
+        check_boxes_output(save_boxes)
+        if out.resolve() in (save_boxes.resolve(), *save_boxes.resolve().parents):
+            raise PadlabError(f"The finder replaces all of {out}. Put --save-boxes outside it.")
     samples = _split(samples, settings)
     table = samples.table
-    annotations = read_annotations(table.to_dicts(), settings.boxes)
-    if not any(annotation and annotation.boxes for annotation in annotations):
-        raise no_boxes(samples.name, settings.boxes)
     for note in samples.notes:
         log.info(note)
-    if unannotated := annotations.count(None):
-        log.info(
-            f"{unannotated:,} of {table.height:,} captures have no annotation and are left out."
-        )
+    annotations = _annotations(samples, settings.boxes, save_boxes)
     train, train_boxes = _annotated(table, annotations, ("train",))
     held_out, held_out_boxes = _annotated(table, annotations, ("dev", "test"))
 
@@ -72,7 +83,9 @@ def train_finder(
     with tempfile.TemporaryFile() as scratch:
         squares = np.memmap(scratch, np.uint8, "w+", shape=(train.height + 1, size, size, 3))
         examples = _examples(train, train_boxes, squares)
-        fit(network, examples, size=size, epochs=settings.epochs, seed=settings.seed)
+        # The generated scenes are too varied for a network with random weights to learn in time.
+        cutouts = [] if settings.random_weights else cutouts_for(train, train_boxes, settings.seed)
+        fit(network, examples, cutouts, size=size, epochs=settings.epochs, seed=settings.seed)
         log.info("Exporting to ONNX")
         checked = [letterbox(example.photo, size)[0] for example in examples[:_CHECKED_PHOTOS]]
         graph = export_finder(network, checked)
@@ -92,12 +105,41 @@ def train_finder(
     return record
 
 
+def _annotations(
+    samples: Samples, source: Path | None, save_to: Path | None
+) -> list[Annotation | None]:
+    """Return the boxes that the user gave or, if there are none, those of the default finder."""
+    table, rows = samples.table, samples.table.to_dicts()
+    annotations = read_annotations(rows, source)
+    if any(annotation and annotation.boxes for annotation in annotations):
+        if save_to:
+            raise PadlabError(
+                "--save-boxes saves the default finder's boxes, which are not used when you give "
+                "your own. Drop --save-boxes."
+            )
+    elif source:
+        raise no_boxes(samples.name, source)
+    else:
+        log.info("No boxes were given, so the default finder draws them for training and testing.")
+        annotations = [found.annotation for found in survey(OutlineFinder(), table, annotations)]
+        if not any(annotations):
+            raise PadlabError(
+                f"The default finder found no fingertip in {samples.name}. Photograph one finger "
+                "in front of a plain background, or draw the boxes yourself and pass --boxes."
+            )
+        if save_to:
+            save_annotations(rows, annotations, save_to)
+    if without := annotations.count(None):
+        log.info(f"{without:,} of {table.height:,} captures have no box and are left out.")
+    return annotations
+
+
 def _split(samples: Samples, settings: FinderSettings) -> Samples:
     """Split the samples. With labels, `padlab run` splits the same data and options alike."""
     if settings.hold_out and not settings.labelled:
         raise PadlabError(
-            "--hold-out needs labels. Remove --no-labels, or replace --hold-out with a split "
-            "column in the manifest."
+            "--hold-out needs photos that are labelled as bona fide or attack, and no --no-labels. "
+            "You can give a split column in the manifest instead."
         )
     shares = DEFAULT_SHARES if settings.labelled else (0.8, 0.0, 0.2)
     rule = SplitRule(settings.hold_out, shares=shares, seed=settings.seed)

@@ -5,7 +5,7 @@ import numpy as np
 
 from padlab.runtime.imaging.boxes import Box
 from padlab.runtime.imaging.decode import Pixels
-from padlab.runtime.imaging.fingertips.cues import floats, log_colours
+from padlab.runtime.imaging.fingertips.cues import Floats, floats, log_colours
 from padlab.runtime.imaging.fingertips.outline import Fingertip, fit_outline
 from padlab.runtime.imaging.fingertips.search import search
 
@@ -25,6 +25,10 @@ class OutlineFinder:
 
         The boxes are in pixels of the full image.
         """
+        return [box_around(outline) for outline in self.outlines(image)]
+
+    def outlines(self, image: Pixels) -> list[Floats]:
+        """Return the points around each top joint, as `Fingertip.outline` orders them."""
         height, width = image.shape[:2]
         scale = _WORKING_SIDE / np.sqrt(height * width)
         size = round(width * scale), round(height * scale)
@@ -32,12 +36,15 @@ class OutlineFinder:
             return []
         method = cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR
         small = np.asarray(cv2.resize(image, size, interpolation=method), np.uint8)
-        boxes = []
-        for fingertip in _fingertips(small):
-            points = np.clip((fingertip.outline.astype(float) + 0.5) / scale, 0, (width, height))
-            corner, extent = points.min(axis=0), np.ptp(points, axis=0)
-            boxes.append(Box(*(round(float(value), 1) for value in (*corner, *extent))))
-        return boxes
+        return [
+            np.clip((fingertip.outline.astype(float) + 0.5) / scale, 0, (width, height))
+            for fingertip in _fingertips(small)
+        ]
+
+
+def box_around(points: Floats) -> Box:
+    corner, extent = points.min(axis=0), np.ptp(points, axis=0)
+    return Box(*(round(float(value), 1) for value in (*corner, *extent)))
 
 
 def _fingertips(image: Pixels) -> list[Fingertip]:
