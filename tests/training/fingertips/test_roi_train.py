@@ -129,6 +129,16 @@ def test_most_of_a_batch_is_generated_scenes():
     assert 6 < sum(len(own["boxes"]) > 0 for targets in batches for own in targets) <= 12
 
 
+def test_a_full_training_on_scenes_makes_the_finder_stricter(monkeypatch):
+    monkeypatch.setattr("padlab.training.fingertips.fit._STEPS", 1)
+    network = build_network("test_efficientnet", 64, pretrained=False)
+    bias = network.roi_heads.box_predictor.cls_score.bias
+    before = (bias[0] - bias[1]).item()
+    empty = BoxedPhoto(np.zeros((48, 64, 3), np.uint8), np.zeros((0, 4), np.float32))
+    fit(network, [empty], [drawn_cutout(np.random.default_rng(0))], size=64, epochs=None, seed=0)
+    assert np.exp((bias[0] - bias[1]).item() - before) == pytest.approx(9, rel=0.01)
+
+
 def test_the_stored_weights_take_two_bytes_each(finder):
     network = build_network("test_efficientnet", 64, pretrained=False)
     weights = sum(parameter.numel() for parameter in network.parameters())
