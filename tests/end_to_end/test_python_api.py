@@ -166,5 +166,7 @@ def test_a_caller_can_silence_the_library(tiny_run, manifest, level):
 
 def test_limits_may_be_a_mapping(tiny_run):
     scores = tiny_run / "scores-test.csv"
-    assert padlab.audit(scores, require={"bpcer": 0.1}) == padlab.audit(scores, require="bpcer=10%")
+    limits = {"bpcer": 0.1}, "bpcer=10%"
+    mapped, typed = (padlab.audit(scores, by=["device", "tone"], require=own) for own in limits)
+    assert mapped == typed
     assert padlab.plan({"apcer": 0.05}) == padlab.plan("apcer=0.05")
