@@ -67,7 +67,7 @@ def test_a_run_below_chance_does_not_advise_an_option_that_it_lacks(manifest, tm
     ]
     data, options = write_rows(tmp_path / "rows.csv", rows), ("--model", "lbp", "--roi", "none")
     said = succeed("run", data, "--out", tmp_path / "run", "--hold-out", "device=b", *options).out
-    assert "worse than chance" in said
+    assert "worse than chance" in " ".join(said.split())
     assert "higher-is" not in said + (tmp_path / "run/report.html").read_text()
 
 

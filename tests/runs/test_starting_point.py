@@ -84,7 +84,8 @@ def test_an_adapted_run_adds_to_the_shipped_data_and_keeps_its_threshold(adapted
         result = adapted.detector.check(SHARED / "faces" / row["path"])
         assert (result.decision, result.score) == (row["decision"], row["score"])
     mask = SHARED / "field/masks-2/210.jpg"
-    assert adapted.detector.check(mask).score == padlab_face.check(mask).score < 0.5
+    new, old = (own.for_choosing_threshold().check(mask) for own in (adapted.detector, padlab_face))
+    assert new.score == old.score < 0.5
 
 
 def test_an_adapted_run_stores_its_own_attack_scores_and_says_what_changed(adapted):

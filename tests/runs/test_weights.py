@@ -74,12 +74,17 @@ def test_a_loss_gets_the_keywords_that_it_names(manifest, tmp_path):
     assert run.detector.spec.groups is None
 
 
-def test_the_group_dro_example_trains(manifest, tmp_path):
+def test_the_group_dro_example_trains(manifest, tmp_path, monkeypatch):
+    used, load = [], padlab.support.user_code.load_for_training
+    monkeypatch.setattr(
+        "padlab.training.finetune.loss.load_for_training",
+        lambda name: used.append(load(name)) or used[-1],
+    )
     example = Path(__file__).parents[2] / "examples" / "group_dro.py"
     model = ("--model", "timm:test_resnet", "--random-weights", "--epochs", "2", "--size", "32")
     loss = ("--loss", f"{example}:loss", "--group-column", "tone")
     succeed(
         "run", manifest, "--out", tmp_path, "--roi", "none", "--precision", "fp32", *model, *loss
     )
-    shares = padlab.support.user_code.load_function(f"{example}:loss").log_shares
+    shares = used[-1].log_shares
     assert shares[:4].abs().min() > 0 == shares[4:].abs().max()

@@ -79,7 +79,8 @@ def test_checked_labels_are_learnt_in_full(run, slipped):
     assert "labelled live" not in printed.err
     assert set(checked.samples.table["split"]) == {"train"}
     for path in (CLEAR, NARROW):
-        scores = [own.detector.check(SHARED / path).score for own in (checked, slipped[1])]
+        judges = [own.detector.for_choosing_threshold() for own in (checked, slipped[1])]
+        scores = [own.check(SHARED / path).score for own in judges]
         assert scores[0] > scores[1]
 
 

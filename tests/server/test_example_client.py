@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from fastapi import HTTPException
-from helpers import read_rows, refusal, succeed
+from helpers import padlab, read_rows, refusal, succeed
 from warmth import flat, png, score_of
 
 from padlab.server.checker import Checker
@@ -38,7 +38,6 @@ def test_a_lab_scores_a_busy_service_and_audits_it(start, tmp_path, monkeypatch)
     assert float(live["score"]) == pytest.approx(score_of(20))
     assert (attack["decision"], torn["code"], len(arrivals)) == ("attack", "unreadable", 4)
     assert arrivals[1] - arrivals[0] >= 1
-    said = succeed(
-        "audit", tmp_path / "scores.csv", "--require", "apcer=0", "--rule", "observed"
-    ).out
-    assert "Yes: met." in said
+    auditing = ("audit", tmp_path / "scores.csv", "--require", "apcer=0", "--rule", "observed")
+    assert padlab(*auditing).code == 4  # The unreadable attack may have got in.
+    assert "Yes: met." in succeed(*auditing, "--declined", "unreadable").out
