@@ -54,8 +54,7 @@ class OperatingPoint:
             if count < needed:
                 raise PadlabError(
                     f"The operating point {self} needs at least {needed:,} {name} captures in dev, "
-                    f"which has {count:,}. Add captures, choose a looser operating point, or use "
-                    "the default."
+                    f"which has {count:,}. Add captures, or choose a looser operating point."
                 )
 
 

@@ -148,6 +148,8 @@ def _what_was_trained(spec: DetectorSpec, table: pl.DataFrame) -> QuestionAndAns
     size = f"{counted(live, 'live capture')} and {counted(fitted.height - live, 'attack')}"
     if spec.model != DEFAULT_DETECTOR:
         text = f"The model {spec.model} was trained and tuned on {size}."
+        if spec.taught and spec.taught.simulated_attacks:
+            text += " It also learnt from simulated attacks."
     else:
         text = f"{DEFAULT_DETECTOR} was adapted with {size}."
         if spec.threshold.value == padlab_face.card().spec.threshold.value:
