@@ -44,6 +44,21 @@ AnyDetector = Annotated[
         "silent-face), or your own Python function as FILE.py:NAME.",
     ),
 ]
+Retries = Annotated[
+    int,
+    Option(
+        min=0,
+        help="If DETECTOR is a function: how many times to call it again after it raises an "
+        "exception.",
+    ),
+]
+Timeout = Annotated[
+    float,
+    Option(
+        metavar="SECONDS",
+        help="If DETECTOR is a function: how long to wait for one call, or 0 for no limit.",
+    ),
+]
 SkipCheck = Annotated[
     Repeated, repeatable("CODE", "Turn off the capture check with this code, such as face_covered.")
 ]

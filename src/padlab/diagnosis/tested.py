@@ -1,7 +1,6 @@
 """The detector that a stress test judges pictures with, which may be a user's function."""
 
 import tempfile
-import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,7 +20,14 @@ from padlab.runtime.imaging.finders import Finder
 from padlab.runtime.modalities import FACE
 from padlab.runtime.results import Result
 from padlab.scoring.detector import Detector
-from padlab.scoring.function import NO_DECISION, Answer, Function, UserDetector, failure
+from padlab.scoring.function import (
+    NO_DECISION,
+    Answer,
+    Function,
+    UserDetector,
+    check_timeout,
+    failure,
+)
 from padlab.support.errors import PadlabError
 from padlab.support.options import option
 from padlab.tables.columns import PROCESSED_AS
@@ -83,8 +89,7 @@ def of_detector(detector: Detector) -> Tested:
 def of_function(
     function: Function | str, rule: DecisionRule, retries: int, timeout: float
 ) -> Tested:
-    if not (0 <= timeout <= threading.TIMEOUT_MAX):
-        raise PadlabError(f"{option('timeout')} takes a number of seconds, or 0 for no limit.")
+    check_timeout(timeout)
     user, in_a_row = UserDetector.of(function, retries, timeout), 0
 
     def judge(image: Pixels, _: Row, __: Box | None) -> Answer:

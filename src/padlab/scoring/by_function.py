@@ -22,6 +22,7 @@ from padlab.scoring.function import (
     Answer,
     Function,
     UserDetector,
+    check_timeout,
     failure,
 )
 from padlab.scoring.journal import Journal
@@ -105,8 +106,7 @@ def score_with(
     >>> scores["score", "decision"].row(0)
     (0.9, 'bona_fide')
     """
-    if not (0 <= timeout <= threading.TIMEOUT_MAX):
-        raise PadlabError(f"{option('timeout')} takes a number of seconds, or 0 for no limit.")
+    check_timeout(timeout)
     loaded = samples_to_score(samples, False, reading)
     rows = loaded.table.to_dicts()
     if any(frame_of(row) is not None for row in rows):

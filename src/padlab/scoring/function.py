@@ -2,6 +2,7 @@
 
 import math
 import numbers
+import threading
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
@@ -14,6 +15,7 @@ import numpy as np
 
 from padlab.runtime.results import Result
 from padlab.support.errors import PadlabError
+from padlab.support.options import option
 from padlab.support.user_code import function_digest, load_function, name_function, short_name
 from padlab.support.user_thread import OverdueError, UserThread
 from padlab.tables.columns import LAB_FAILURE
@@ -32,6 +34,11 @@ DEFAULT_TIMEOUT = 300.0
 FIRST_WAIT = 0.5
 """The first retry waits this many seconds. Each further retry waits twice as long."""
 _KEYS = ("score", "decision", "code", "reason")
+
+
+def check_timeout(timeout: float) -> None:
+    if not (0 <= timeout <= threading.TIMEOUT_MAX):
+        raise PadlabError(f"{option('timeout')} takes a number of seconds, or 0 for no limit.")
 
 
 @dataclass(frozen=True)

@@ -43,21 +43,8 @@ def score(
     ] = False,
     provider: Provider = "cpu",
     skip_check: options.SkipCheck = None,
-    retries: Annotated[
-        int,
-        Option(
-            min=0,
-            help="If DETECTOR is a function: how many times to call it again after it raises an "
-            "exception.",
-        ),
-    ] = 3,
-    timeout: Annotated[
-        float,
-        Option(
-            metavar="SECONDS",
-            help="If DETECTOR is a function: how long to wait for one call, or 0 for no limit.",
-        ),
-    ] = 300,
+    retries: options.Retries = 3,
+    timeout: options.Timeout = 300,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Judge images and videos with a detector."""

@@ -38,17 +38,8 @@ def stress(
         Literal["bona_fide", "attack"],
         Option(help="If DETECTOR is a function: what a higher score means."),
     ] = "bona_fide",
-    retries: Annotated[
-        int,
-        Option(min=0, help="If DETECTOR is a function: how often to retry after an exception."),
-    ] = 3,
-    timeout: Annotated[
-        float,
-        Option(
-            metavar="SECONDS",
-            help="If DETECTOR is a function: how long to wait for one call, or 0 for no limit.",
-        ),
-    ] = 300,
+    retries: options.Retries = 3,
+    timeout: options.Timeout = 300,
     group: options.Group = None,
     roi: options.Roi = "auto",
     overwrite: options.Overwrite = False,
