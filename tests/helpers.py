@@ -3,6 +3,7 @@
 import contextlib
 import csv
 import io
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from PIL import Image
 from padlab.cli.app import main
 from padlab.data.sources import load_samples
 from padlab.runs.settings import RunSettings
+from padlab.support.errors import PadlabError
 
 SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the real test data is not here")
@@ -47,12 +49,19 @@ def succeed(*arguments):
     return outcome
 
 
-def refusal(*arguments):
-    """The one message of a command that must exit 2."""
+def refusal(*arguments, code=None):
+    """The one message of a command that must exit 2, with this error code if one is given."""
     outcome = padlab(*arguments)
     assert outcome.code == 2, outcome.out + outcome.err
-    assert outcome.err.count("Error:") == 1
+    [found] = re.findall(r"Error \[(\w+)\]:", outcome.err)
+    assert found == (code or found), outcome.err
     return outcome.err
+
+
+def raises(code, naming=None):
+    """Expect a PadlabError with this code, whose message has the name or value `naming`."""
+    match = naming and re.escape(str(naming))
+    return pytest.raises(PadlabError, match=match, check=lambda error: error.code == code)
 
 
 def picture(rng, attack, size=48):

@@ -84,11 +84,12 @@ def main(arguments: list[str] | None = None) -> None:
         with command_line():
             build_app()(args=arguments, prog_name="padlab")
     except PadlabError as error:
-        log.error(f"Error: {error}")
+        log.error(f"Error [{error.code}]: {error}")
         sys.exit(2)
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
         log.error(
-            f"Error: {place}{error.strerror or error}. Fix that, and run the same command again."
+            f"Error [system]: {place}{error.strerror or error}. Fix that, and run the same command "
+            "again."
         )
         sys.exit(2)

@@ -4,7 +4,10 @@ from collections.abc import Iterable
 from typing import TypeAlias
 
 Code: TypeAlias = str
-"""A code names why a capture gets no decision, such as `too_dark`. Programs rely on the codes."""
+"""A stable name for a kind of error, warning or declined capture, such as `too_dark`.
+
+Programs rely on the codes, so a released one is never renamed. The sentences may change.
+"""
 
 _ADVICE = {
     "bad_box": "Give the box in pixels of the upright picture.",
@@ -20,6 +23,12 @@ class PadlabError(Exception):
     On the command line, padlab prints that message and exits with status 2. A single capture
     that cannot be judged does not raise this error: it gets the decision "no_decision".
 
+    Attributes
+    ----------
+    code : str
+        A stable name for the kind of error, such as "repeated_row". A program should test the
+        code, since the message may be reworded. It is "bad_input" if no narrower code applies.
+
     Examples
     --------
     >>> import padlab
@@ -30,13 +39,17 @@ class PadlabError(Exception):
     missing is not a detector folder: it has no detector.json. ...
     """
 
+    def __init__(self, message: str, code: Code = "bad_input") -> None:
+        super().__init__(message)
+        self.code = code
+
 
 class CaptureError(PadlabError):
     """One image or video cannot be judged. A batch records the reason and continues."""
 
     def __init__(self, problem: str, code: Code = "unreadable", advice: str | None = None) -> None:
-        super().__init__(problem)
-        self.code, self.advice = code, advice or _ADVICE[code]
+        super().__init__(problem, code)
+        self.advice = advice or _ADVICE[code]
 
     def detached(self) -> "CaptureError":
         """Return a copy to keep. A raised error's traceback would keep whole pictures in memory."""
