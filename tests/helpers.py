@@ -14,6 +14,7 @@ from PIL import Image
 from padlab.cli.app import main
 from padlab.data.sources import load_samples
 from padlab.runs.settings import RunSettings
+from padlab.support.advice import code_of
 from padlab.support.errors import PadlabError
 
 SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"
@@ -62,6 +63,13 @@ def raises(code, naming=None):
     """Expect a PadlabError with this code, whose message has the name or value `naming`."""
     match = naming and re.escape(str(naming))
     return pytest.raises(PadlabError, match=match, check=lambda error: error.code == code)
+
+
+def warned(warnings, code):
+    """The one warning that has this code."""
+    found = [warning for warning in warnings if code_of(warning) == code]
+    assert len(found) == 1, {warning: code_of(warning) for warning in warnings}
+    return found[0]
 
 
 def picture(rng, attack, size=48):

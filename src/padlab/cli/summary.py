@@ -13,6 +13,7 @@ from padlab.report.tables import threshold_text
 from padlab.report.terminal import print_summary
 from padlab.report.wording import in_words, name_in_words
 from padlab.runs.folder import RunFolder
+from padlab.support.advice import labelled
 from padlab.support.progress import printable
 
 if TYPE_CHECKING:
@@ -26,7 +27,7 @@ def print_opening(warnings: Sequence[str], answers: Sequence[QuestionAndAnswer])
         width, "  ", "  ", break_long_words=False, break_on_hyphens=False
     )
     for warning in warnings:
-        print(wrapper.fill(printable(f"Warning: {warning}")).lstrip(), end="\n\n")
+        print(wrapper.fill(printable(labelled(warning))).lstrip(), end="\n\n")
     for answer in answers:
         lines = (wrapper.fill(printable(" ".join(line).strip())) for line in answer.lines)
         print(answer.question, *lines, sep="\n", end="\n\n")
@@ -68,7 +69,7 @@ def calibration_summary(result: Calibration, try_on: str = "NEW_CAPTURES") -> st
             lines += [name, *(f"  {when:9} {in_words(rate)}" for when, rate in named)]
     lines += [
         result.known_attacks,
-        *(f"Warning: {warning}" for warning in result.warnings),
+        *map(labelled, result.warnings),
         f"Threshold: {threshold.value:.4g} (was {result.old_threshold:.4g}), {threshold.origin}",
         f"Detector:  {result.path}",
         f"Next:      padlab score {as_typed(result.path)} {try_on}",

@@ -16,6 +16,7 @@ from padlab.report.method import RETRIES
 from padlab.report.opening import answers
 from padlab.report.page import QuestionAndAnswer, TextTable
 from padlab.report.wording import decimals, interval_name
+from padlab.support.advice import labelled
 from padlab.support.errors import listing
 from padlab.support.progress import printable
 from padlab.support.terminal import terminal_table
@@ -44,9 +45,9 @@ def _print_answers(said: Iterable[QuestionAndAnswer]) -> None:
 
 
 def print_audit(audit: AuditFigures, with_tables: bool) -> None:
-    _print_sentences(audit.caveats, "Warning: ")
+    _print_warnings(audit.caveats)
     print_answers({"": audit})
-    _print_sentences(audit.notes, "Warning: ")
+    _print_warnings(audit.notes)
     if not with_tables:
         return
     _print_sentences(audit_findings(audit), "- ")
@@ -82,9 +83,9 @@ def _roles(audit: AuditFigures) -> str:
 
 
 def print_comparison(result: ComparisonFigures, with_tables: bool) -> None:
-    _print_sentences(result.caveats, "Warning: ")
+    _print_warnings(result.caveats)
     _print_answers(comparison_answers(result, with_advice=True))
-    _print_sentences(result.notes, "Warning: ")
+    _print_warnings(result.notes)
     if not with_tables:
         return
     _print_sentences(non_response_note(result.audits.values()), "- ")
@@ -116,13 +117,17 @@ def _headline(
     return curves | rates if curves_first else rates | curves
 
 
-def _print_sentences(sentences: Iterable[str], lead: str, indent: int = 2) -> None:
+def _print_warnings(warnings: Iterable[str]) -> None:
+    _print_sentences(map(labelled, warnings), "", indent=2)
+
+
+def _print_sentences(sentences: Iterable[str], lead: str, indent: int = 0) -> None:
     width = min(100, shutil.get_terminal_size((100, 24)).columns)
     lines = [
         textwrap.fill(
             printable(lead + sentence),
             width,
-            subsequent_indent=" " * indent if lead else "",
+            subsequent_indent=" " * (indent or 2 * bool(lead)),
             break_long_words=False,
             break_on_hyphens=False,
         )

@@ -9,6 +9,8 @@ from contextlib import contextmanager
 from datetime import timedelta
 from typing import TypeVar
 
+from padlab.support.advice import CodedWarning, labelled
+
 Item = TypeVar("Item")
 
 _LOG_EVERY_SECONDS = 15
@@ -19,11 +21,13 @@ log = logging.getLogger("padlab")
 
 
 class _StandardError(logging.Handler):
-    """This handler prints the messages, unless the program has set up its own logging."""
+    """Print the messages, unless the program has set up its own logging."""
 
     def emit(self, record: logging.LogRecord) -> None:
         if not (log.propagate and logging.getLogger().handlers):
-            print(printable(record.getMessage()), file=sys.stderr, flush=True)
+            is_coded = isinstance(record.msg, CodedWarning)
+            text = labelled(record.msg) if is_coded else record.getMessage()
+            print(printable(text), file=sys.stderr, flush=True)
 
 
 log.addHandler(_StandardError())

@@ -95,7 +95,7 @@ def with_folder_levels(
     return replace(table, notes=(*table.notes, *notes))
 
 
-def _no_role(name: str, level: pl.Series, *, can_rename: bool) -> DetailedWarning:
+def _no_role(name: str, level: pl.Series, *, can_rename: bool) -> str:
     renames = (option("columns", {role: name}) for role in ("attack_type", "subject"))
     advice = f"pass {' or '.join(renames)}" if can_rename else "add a column attack_type or subject"
     return DetailedWarning(
