@@ -94,7 +94,7 @@ def review_labels(scores: pl.DataFrame, start: Threshold, *, checked: bool) -> L
             "are clearly called attacks by the starting detector. That is most of the live "
             "captures, so nothing was written",
         )
-        raise PadlabError(message)
+        raise PadlabError(message, "doubtful_labels")
     # A video counts once, so that the frames of one bad video do not pass for the whole camera.
     recordings = used.group_by(pl.coalesce("video", "path")).agg(pl.median("score"))["score"]
     return LabelReview(

@@ -44,7 +44,7 @@ class GuardedThreshold:
 
     def required(self) -> Threshold:
         if self.refusal:
-            raise PadlabError(self.refusal)
+            raise PadlabError(self.refusal, "unsafe_threshold")
         return self.threshold
 
 

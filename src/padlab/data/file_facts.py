@@ -21,7 +21,7 @@ from padlab.tables.columns import DIGEST, FRAME, ROOT
 from padlab.tables.read import Table
 
 PROBLEM = "_problem"
-"""This column says why a file cannot be read. It is null for a readable file."""
+"""The column that says why a file cannot be read. It is null for a readable file."""
 WIDTH, HEIGHT, FILE_TYPE, FILE_BYTES = "_width", "_height", "_file_type", "_file_bytes"
 
 _ROWS_PER_TASK = 64

@@ -73,7 +73,9 @@ def list_folder(root: Path) -> tuple[list[str], list[str]]:
         "\n".join(found).encode()
     except UnicodeEncodeError as error:
         name = found[error.object.count("\n", 0, error.start)]
-        raise PadlabError(f"The name of {root / name} is not UTF-8. Rename the file.") from None
+        raise PadlabError(
+            f"The name of {root / name} is not UTF-8. Rename the file.", "bad_encoding"
+        ) from None
     return sorted(found), sorted(others)
 
 
@@ -106,7 +108,8 @@ def read_class_folders(root: Path, paths: list[str], source: DataSource) -> Samp
     if 0 < unsplit.height < frame.height:
         raise PadlabError(
             f"{root / unsplit['path'][0]} is in no train, dev or test folder, but other files are, "
-            "so its split is unknown. Move it into one of those folders."
+            "so its split is unknown. Move it into one of those folders.",
+            "bad_layout",
         )
     table = Table(frame.with_row_index(ROW, offset=1), str(root))
     if not pattern:  # A pattern says what each level is, and which to pass over.
@@ -177,7 +180,8 @@ def _row(
         if match is None:
             raise PadlabError(
                 f"{root / path} does not fit {option('path_pattern')} '{pattern}'. The pattern "
-                f"must match the whole path below {root}. Use ** for any number of folders."
+                f"must match the whole path below {root}. Use ** for any number of folders.",
+                "bad_layout",
             )
         named = match.groupdict()
     folders = path.split("/")[:-1]
@@ -202,7 +206,8 @@ def _folder_label(root: Path, path: str, folders: list[str], words: LabelWords) 
     raise PadlabError(
         f"{root / path} is in {problem}. Put each capture under live, real or bona_fide, or under "
         "spoof, fake, attack, print or replay; or name your own class folders with "
-        f"{option('bona_fide_label')} and {option('attack_label')}, once for each."
+        f"{option('bona_fide_label')} and {option('attack_label')}, once for each.",
+        "bad_layout",
     )
 
 
@@ -219,7 +224,8 @@ def _compile(pattern: str) -> re.Pattern[str]:
                 raise PadlabError(
                     f"{option('path_pattern')}: {token} cannot be a column. Use each name only "
                     f"once, and only letters, digits and underscores. The names path and {ROOT} "
-                    "are reserved."
+                    "are reserved.",
+                    "bad_option",
                 )
             expression += f"(?P<{name}>[^/]+?)"
         elif token == "**/":

@@ -28,9 +28,15 @@ def inspection(
 ) -> Iterator[str]:
     """Yield each paragraph when it is ready, so the counts appear before the slow checks."""
     if quick and unreadable:
-        raise PadlabError("--unreadable needs the files decoded, and --quick skips that. Drop one.")
+        raise PadlabError(
+            "--unreadable needs the files decoded, and --quick skips that. Drop one.",
+            "conflicting_options",
+        )
     if manifest and unreadable and manifest.resolve() == unreadable.resolve():
-        raise PadlabError("--manifest and --unreadable name the same file. Give each its own.")
+        raise PadlabError(
+            "--manifest and --unreadable name the same file. Give each its own.",
+            "conflicting_options",
+        )
     for path in filter(None, (manifest, unreadable)):
         require_csv_name(path)
         check_file(path, overwrite=overwrite, inputs=input_files(samples.source))

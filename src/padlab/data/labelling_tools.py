@@ -46,9 +46,11 @@ def read_capture_list(path: Path, source: DataSource) -> Table:
     try:
         rows, unread = _studio_rows(tasks) if is_studio else _cvat_rows(path)
     except (ElementTree.ParseError, AttributeError, LookupError, TypeError, ValueError) as error:
-        raise PadlabError(f"{path} is not a readable export ({error}). {_EXPORTS}") from None
+        raise PadlabError(
+            f"{path} is not a readable export ({error}). {_EXPORTS}", "wrong_format"
+        ) from None
     if not rows:
-        raise PadlabError(f"{path} holds no label that padlab reads. {_EXPORTS}")
+        raise PadlabError(f"{path} holds no label that padlab reads. {_EXPORTS}", "missing_labels")
     counts = listing(f"{count:,} {kind}" for kind, count in (+unread).items())
     notes = (f"Some of the export is left out: {counts}.",) if counts else ()
     frame = pl.DataFrame(rows, infer_schema_length=None)
@@ -70,7 +72,8 @@ def _cvat_rows(path: Path) -> _Rows:
         if len(image.findall("tag")) > 1:
             raise PadlabError(
                 f"{path}: {name} has several tags, so its class is unclear. In CVAT, keep one tag "
-                "for the class, and make the others attributes of it."
+                "for the class, and make the others attributes of it.",
+                "conflicting_labels",
             )
         unread["pictures with no tag or box"] += not marks
         unread["shapes"] += len(image) - len(marks)

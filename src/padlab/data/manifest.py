@@ -56,7 +56,9 @@ def samples_of_table(table: Table, folder: Path, source: DataSource, *, labelled
     table = _with_result_columns_renamed(table)
     table.require("path")
     if table.frame.is_empty():
-        raise PadlabError(f"{table.name} has a header but no rows. List one capture per row.")
+        raise PadlabError(
+            f"{table.name} has a header but no rows. List one capture per row.", "no_data"
+        )
     table.refuse(pl.col("path").is_null(), "path", "names no file. Fill it in or delete the row.")
     if labelled or source.label_words != USUAL_WORDS:
         table = with_path_labels(table, source.label_words)
@@ -89,7 +91,8 @@ def _with_result_columns_renamed(table: Table) -> Table:
         raise PadlabError(
             f"{table.name} has both '{taken[0]}' and '{taken[0][4:]}'. padlab needs both names, "
             f"since scoring adds a column '{taken[0][4:]}' and keeps yours as '{taken[0]}'. Rename "
-            "one."
+            "one.",
+            "repeated_column",
         )
     notes = [
         f"Scoring adds a column '{old}', so yours is renamed '{new}'." for old, new in names.items()

@@ -102,7 +102,8 @@ def load_samples(
         if reading:
             raise PadlabError(
                 f"These samples are already read, so {listing(reading)} cannot be applied. Pass "
-                "that to load_samples with the original data."
+                "that to load_samples with the original data.",
+                "unused_option",
             )
         return data
     data = [data] if isinstance(data, str | os.PathLike) else data
@@ -113,7 +114,9 @@ def load_samples(
     if not isinstance(data, Sequence):
         samples = _read_table(data, source, labelled)
     elif not data:
-        raise PadlabError("The list of data is empty. Give a manifest or a folder of captures.")
+        raise PadlabError(
+            "The list of data is empty. Give a manifest or a folder of captures.", "no_data"
+        )
     else:
         first, *others = parts = [_read(path, source, labelled) for path in source.paths]
         if not others:
@@ -142,7 +145,8 @@ def _refuse_inapplicable_options(source: DataSource) -> None:
     if source.path_pattern and all(path.is_file() for path in source.paths):
         raise PadlabError(
             f"{option('path_pattern')} reads a folder, and this is a manifest. Give the folder, "
-            "or add the columns to the manifest."
+            "or add the columns to the manifest.",
+            "unused_option",
         )
     no_tables = all(
         path.is_dir() and not label_files(path) and not (path / CVAT_NAME).is_file()
@@ -151,12 +155,14 @@ def _refuse_inapplicable_options(source: DataSource) -> None:
     if source.columns and source.paths and no_tables and not _names_levels(source):
         raise PadlabError(
             f"{option('columns')} renames a manifest's column, and this is a folder. Leave it out, "
-            f"or name a level such as folder_1, without {option('path_pattern')}."
+            f"or name a level such as folder_1, without {option('path_pattern')}.",
+            "unused_option",
         )
     if source.encoding and source.paths and no_tables:
         raise PadlabError(
             f"{option('encoding')} says how a manifest's text is encoded, and this is a folder. "
-            "Leave it out."
+            "Leave it out.",
+            "unused_option",
         )
 
 
@@ -189,9 +195,13 @@ def _cvat_in(folder: Path, paths: list[str], source: DataSource) -> Path | None:
 
 def _read(path: Path, source: DataSource, labelled: bool) -> Samples:
     if not path.exists():
-        raise PadlabError(f"{path} does not exist. Give a manifest or a folder of captures.")
+        raise PadlabError(
+            f"{path} does not exist. Give a manifest or a folder of captures.", "missing_file"
+        )
     if path.suffix.lower() in YOLO_SUFFIXES and path.is_file():
-        raise PadlabError(f"{path} describes a YOLO export. Give its folder, {path.parent}.")
+        raise PadlabError(
+            f"{path} describes a YOLO export. Give its folder, {path.parent}.", "wrong_format"
+        )
     if path.is_dir():
         paths, others = list_folder(path)
         if manifest := _manifest_in(path, source) or (labelled and _cvat_in(path, paths, source)):
@@ -221,7 +231,7 @@ def _with_unlisted_counted(samples: Samples, table: str, root: Path, paths: list
 
 def _read_folder(root: Path, paths: list[str], source: DataSource, labelled: bool) -> Samples:
     if not paths:
-        raise PadlabError(f"{root} holds no images or videos.")
+        raise PadlabError(f"{root} holds no images or videos.", "no_data")
     by_names = source.path_pattern or _names_levels(source)
     samples = None if by_names else read_known_set(root, paths, source.protocol or None)
     if samples is None and _needs_known_set(source):
@@ -252,7 +262,8 @@ def _no_protocols(name: str, source: DataSource) -> PadlabError:
     return PadlabError(
         f"{option('protocol')} {source.protocol} needs the folder of a known data set "
         f"({listing((known.title for known in DATA_SETS), 20)}), and {name} is not read as one. "
-        f"Drop {option('protocol')}, or choose a test set with {option('hold_out')}."
+        f"Drop {option('protocol')}, or choose a test set with {option('hold_out')}.",
+        "unused_option",
     )
 
 

@@ -10,7 +10,7 @@ from padlab.tables.read import Table
 from padlab.tables.values import find_column, parse_numbers
 
 BALANCED_BY = "_balanced_by"
-"""This column holds each row's group, when groups are balanced to count equally."""
+"""The column with each row's group, when groups are balanced to count equally."""
 
 
 def require_weights(table: Table) -> None:

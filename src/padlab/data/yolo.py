@@ -34,7 +34,8 @@ def read_yolo_boxes(path: Path) -> list[tuple[str, Box]]:
         except ValueError:
             raise PadlabError(
                 f"{path}, line {number}: this is not a YOLO box. On each line, write the class, "
-                "then the centre's x and y, the width and the height as fractions of the photo."
+                "then the centre's x and y, the width and the height as fractions of the photo.",
+                "bad_annotation",
             ) from None
         boxes.append((kind, Box(x - width / 2, y - height / 2, width, height)))
     return boxes
@@ -67,7 +68,10 @@ def read_yolo_export(
         for row in _rows(root, path, classes)
     ]
     if not rows:
-        raise PadlabError(f"No image in {root} has a box. Put YOLO's labels folder beside images.")
+        raise PadlabError(
+            f"No image in {root} has a box. Put YOLO's labels folder beside images.",
+            "missing_labels",
+        )
     schema = dict.fromkeys(("path", "label", "split", *BOX_COLUMNS), pl.String)
     frame = pl.DataFrame(rows, schema, orient="row").with_row_index(ROW, offset=1)
     frame = parse_splits(parse_labels(Table(frame, str(root)), words)).frame
@@ -85,7 +89,9 @@ def _class_names(root: Path) -> dict[str, str]:
                 path.read_bytes(), yaml.BaseLoader
             )  # It keeps `no` and `1` as text.
         except yaml.YAMLError:
-            raise PadlabError(f"{path} is not readable YAML in UTF-8. Export it again.") from None
+            raise PadlabError(
+                f"{path} is not readable YAML in UTF-8. Export it again.", "wrong_format"
+            ) from None
         names = content.get("names") if isinstance(content, dict) else None
         if isinstance(names, list | dict):
             pairs = names.items() if isinstance(names, dict) else enumerate(names)
@@ -102,7 +108,8 @@ def _rows(root: Path, path: str, classes: dict[str, str]) -> list[tuple[str | No
     if unknown := [kind for kind, _ in boxes if kind not in classes]:
         raise PadlabError(
             f"{text} has the class {unknown[0]}, which has no name. Add it to data.yaml or "
-            f"classes.txt in {root}."
+            f"classes.txt in {root}.",
+            "bad_annotation",
         )
     split = next(filter(None, map(split_of, path.split("/")[:-1])), None)
     try:

@@ -104,9 +104,9 @@ def explain(
     """
     out = Path(out)
     if out.suffix.lower() not in (".html", ".htm"):
-        raise PadlabError(f"{option('out')} {out} must end in .html.")
+        raise PadlabError(f"{option('out')} {out} must end in .html.", "bad_output")
     if limit < 1:
-        raise PadlabError(f"{option('limit')} must be at least 1, not {limit}.")
+        raise PadlabError(f"{option('limit')} must be at least 1, not {limit}.", "bad_option")
     samples = load_samples(samples, labelled=False, **reading)
     check_file(out, overwrite=overwrite, inputs=input_files(samples.source))
     columns = _filter_columns(samples.table, as_names(by))

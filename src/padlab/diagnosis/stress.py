@@ -162,7 +162,8 @@ def stress(
     elif threshold is not None or higher_is != "bona_fide":
         raise PadlabError(
             f"This detector has its own threshold. Leave out {option('threshold')} and "
-            f"{option('higher_is')}, which apply only to a function."
+            f"{option('higher_is')}, which apply only to a function.",
+            "unused_option",
         )
     else:
         assert not callable(detector)
@@ -189,7 +190,8 @@ def _pictures(samples: Samples) -> Samples:
     if samples.table["label"].has_nulls():
         raise PadlabError(
             "Some captures have no label, and a stress test needs labels to count errors. Label "
-            "them or leave them out."
+            "them or leave them out.",
+            "missing_labels",
         )
     if "frames" not in samples.source.model_fields_set:
         samples = replace(samples, source=samples.source.model_copy(update={"frames": 1}))
@@ -200,7 +202,8 @@ def _changes(typed: Sequence[str]) -> Iterator[tuple[str, int]]:
     names = [column_name(name) for name in typed]
     if unknown := [name for name in names if name not in CONDITIONS]:
         raise PadlabError(
-            f"There is no condition '{unknown[0]}'. Choose from {listing(CONDITIONS, 20)}."
+            f"There is no condition '{unknown[0]}'. Choose from {listing(CONDITIONS, 20)}.",
+            "unknown_name",
         )
     for name, condition in CONDITIONS.items():
         if name in names or not names:

@@ -104,7 +104,8 @@ def of_function(
         in_a_row = in_a_row + 1 if answer.failed else 0
         if rule.threshold is None and answer.score is not None and answer.decision is None:
             raise PadlabError(
-                f"{user.name} gives a score and no decision. Pass {option('threshold')}."
+                f"{user.name} gives a score and no decision. Pass {option('threshold')}.",
+                "missing_option",
             )
         return answer
 

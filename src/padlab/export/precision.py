@@ -80,7 +80,8 @@ def choose_form(
     if precision == "int8":
         raise PadlabError(
             f"No int8 form keeps this model's accuracy: the last one that was tried {worse}. Pass "
-            f"{option('precision', 'auto')} or fp32."
+            f"{option('precision', 'auto')} or fp32.",
+            "export_differs",
         )
     note = "int8 was dropped: it separates live from attack worse than fp32, so fp32 was kept."
     return ChosenForm("fp32", fp32, (note, *dropped))
@@ -137,7 +138,8 @@ def _quantiser_faults() -> Iterator[None]:
         raise PadlabError(
             f"padlab's quantiser failed on this model ({type(error).__name__}: {error}). Please "
             "report that. The training is kept, so you can repeat the command with "
-            f"{option('precision', 'fp32')}."
+            f"{option('precision', 'fp32')}.",
+            "export_failed",
         ) from error
 
 

@@ -53,7 +53,9 @@ def export_checked(
         graph = with_head(_to_onnx(module, batches[0], names), head)
     except torch.onnx.OnnxExporterError as error:
         cause = str(error.__cause__ or error).strip().splitlines()[0]
-        raise PadlabError(f"PyTorch cannot export this network to ONNX: {cause}") from error
+        raise PadlabError(
+            f"PyTorch cannot export this network to ONNX: {cause}", "export_failed"
+        ) from error
     classifier = Classifier(graph)
     for batch in batches:
         with torch.inference_mode():
@@ -66,7 +68,8 @@ def export_checked(
         if not (close and abs(got.logit - expected) <= 10 * _TOLERANCE * max(1, abs(expected))):
             raise PadlabError(
                 f"The network's ONNX export disagrees with PyTorch (logit {got.logit:.5f} against "
-                f"{expected:.5f}), so no detector was written. Try another {option('model')}."
+                f"{expected:.5f}), so no detector was written. Try another {option('model')}.",
+                "export_differs",
             )
     return graph
 

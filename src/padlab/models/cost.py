@@ -28,7 +28,9 @@ def measure(
     """Return a model's cost. Only the tensors' shapes matter, so no weights are downloaded."""
     model = find_model(name)
     if model.build is None:
-        raise PadlabError(f"The model '{model.name}' is not a network, so it has no GMAC.")
+        raise PadlabError(
+            f"The model '{model.name}' is not a network, so it has no GMAC.", "unsuitable_model"
+        )
     model.require_options(options or {})
     shaping = model.shaping_options(options or {})
     preparation = model.prepared(modality_named(modality), size)

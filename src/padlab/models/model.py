@@ -86,14 +86,17 @@ class Model:
             if self.options is not None and name not in self.options:
                 known = f"Its options are {listing(self.options)}." if self.options else ""
                 raise PadlabError(
-                    f"The model '{self.name}' has no option '{name}'. {known}".strip()
+                    f"The model '{self.name}' has no option '{name}'. {known}".strip(),
+                    "unknown_name",
                 )
             if not (self.is_user_defined or isinstance(value, str)):
                 raise PadlabError(
-                    f"The option '{name}' of the model '{self.name}' takes text, not {value!r}."
+                    f"The option '{name}' of the model '{self.name}' takes text, not {value!r}.",
+                    "bad_option",
                 )
         if missing := [name for name in self.required_options if name not in given]:
             raise PadlabError(
                 f"The model '{self.name}' has no default for {listing(missing)}. Give a value "
-                f"with {option('model_options', {missing[0]: 'VALUE'})}."
+                f"with {option('model_options', {missing[0]: 'VALUE'})}.",
+                "missing_option",
             )

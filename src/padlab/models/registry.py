@@ -54,7 +54,8 @@ def register_model(build: _Builder) -> _Builder:
     if not getattr(build, "__name__", "").isidentifier():
         raise PadlabError(
             "register_model needs a named function that builds the network, since the model is "
-            "known by that name. Define one with `def`."
+            "known by that name. Define one with `def`.",
+            "bad_user_code",
         )
     _registered[build.__name__.lower()] = build
     return build
@@ -72,7 +73,8 @@ def all_models() -> dict[str, Model]:
     built_in = {model.name: model for module in modules for model in module.MODELS}
     if taken := own.keys() & built_in.keys():
         raise PadlabError(
-            f"padlab has a model '{min(taken)}' already. Rename the function that you registered."
+            f"padlab has a model '{min(taken)}' already. Rename the function that you registered.",
+            "repeated_name",
         )
     return built_in | own
 
@@ -95,7 +97,8 @@ def find_model(name: str) -> Model:
     if name.lower() not in models:
         raise PadlabError(
             f"There is no model '{name}'. Choose {listing([DEFAULT_DETECTOR, *models], 30)}, "
-            "timm:NAME, probe:NAME, or your own as FILE.py:FUNCTION."
+            "timm:NAME, probe:NAME, or your own as FILE.py:FUNCTION.",
+            "unknown_name",
         )
     return models[name.lower()]
 

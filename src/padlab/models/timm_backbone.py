@@ -23,7 +23,9 @@ def timm_config(name: str) -> Any:
     except RuntimeError:  # timm knows the architecture, but not the tag after the dot.
         config = None
     if config is None:
-        raise PadlabError(f"timm has no model '{name}'. Write a name such as resnet34.tv_in1k.")
+        raise PadlabError(
+            f"timm has no model '{name}'. Write a name such as resnet34.tv_in1k.", "unknown_name"
+        )
     return config
 
 
@@ -34,7 +36,10 @@ def weights_file(name: str) -> Path:
     """
     repository = timm_config(name).hf_hub_id
     if not repository:
-        raise PadlabError(f"timm has no pretrained weights for '{name}'. Choose another model.")
+        raise PadlabError(
+            f"timm has no pretrained weights for '{name}'. Choose another model.",
+            "unsuitable_model",
+        )
     local_name = f"{repository.split('/')[-1]}.safetensors"
     # OpenCLIP publishes its image weights only in one file with the text encoder's.
     from_open_clip = notice_of(name) or "open_clip" in (timm_config(name).hf_hub_filename or "")

@@ -20,7 +20,9 @@ class UserBackbone(Backbone):
         self.network = load_function(name)(**copy.deepcopy(options.options))
         if not isinstance(self.network, nn.Module):
             kind = type(self.network).__name__
-            raise PadlabError(f"{short_name(name)} must return a torch.nn.Module, not {kind}.")
+            raise PadlabError(
+                f"{short_name(name)} must return a torch.nn.Module, not {kind}.", "bad_user_code"
+            )
         size = options.preparation.views[0].size
         with torch.no_grad():
             output = self.network.eval()(torch.zeros(2, 3, size, size))
@@ -28,7 +30,8 @@ class UserBackbone(Backbone):
             got = tuple(output.shape) if isinstance(output, Tensor) else type(output).__name__
             raise PadlabError(
                 f"The network of {short_name(name)} must map N × 3 × {size} × {size} images to "
-                f"N × D embeddings. For N = 2 it gave {got}."
+                f"N × D embeddings. For N = 2 it gave {got}.",
+                "bad_user_code",
             )
         self.width = output[0].numel()
 

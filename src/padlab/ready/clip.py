@@ -13,7 +13,7 @@ from padlab.runtime.imaging.preparation import view_input
 
 SIDE, WIDTH = 224, 768
 PROJECTION = "projection"
-"""This output is the picture's unit vector in the space that CLIP shares with text."""
+"""The output with the picture's unit vector in the space that CLIP shares with text."""
 
 _PATCH, _HEADS, _BLOCKS, _PROJECTED_WIDTH = 16, 12, 12, 512
 _EMBEDDING_BLOCK = 10
@@ -44,7 +44,7 @@ def image_tower(weights: Path) -> Graph:
 
 
 class _Tower:
-    """This builder appends the network's operators to a graph.
+    """A builder that appends the network's operators to a graph.
 
     Each method returns the name of the tensor that it produces.
     """

@@ -32,9 +32,9 @@ class Card(BaseModel):
 
     spec: DetectorSpec
     thresholds: dict[str, Threshold]
-    """This maps each ready detector's name to its threshold."""
+    """Each ready detector's threshold, by name."""
     captures: list[str]
-    """This lists the digest of each file that padlab-face was trained on."""
+    """The digest of each file that padlab-face was trained on."""
 
 
 @cache

@@ -75,7 +75,7 @@ def _following(review: LabelReview, setup: RunSetup, job: Job) -> tuple[RunSetup
             advice="Add live captures of more subjects.",
         )
     except PadlabError as error:
-        raise PadlabError(" ".join([*review.left_out_warnings, str(error)])) from None
+        raise PadlabError(" ".join([*review.left_out_warnings, str(error)]), error.code) from None
     for warning in (warnings := [*review.left_out_warnings, *review.doubted_warnings]):
         log.warning(warning)
     unused = pl.when(left_out, split="train").then(pl.lit("unused")).otherwise("split")

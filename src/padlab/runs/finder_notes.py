@@ -31,7 +31,8 @@ def with_finder_notes(samples: Samples, roi: str, trained: Path | None) -> Sampl
     if roi != "auto":
         raise PadlabError(
             f"{option('roi', 'none')} uses no finder, so {option('finder')} would have no effect. "
-            "Drop one of the two options."
+            "Drop one of the two options.",
+            "conflicting_options",
         )
     notes = ["Fingertips are found by the trained finder, not by the given boxes."] if given else []
     notes.append(_overlap_note(table, trained))

@@ -77,14 +77,16 @@ class RunFolder:
         if self.finished and not overwrite:
             raise PadlabError(
                 f"{self.path} already holds a finished run. Choose another {option('out')}, or "
-                f"pass {option('overwrite', True)} to replace it."
+                f"pass {option('overwrite', True)} to replace it.",
+                "output_exists",
             )
         if not (self.finished or (self.path / _STARTED).exists()):
             for name in (*_OUTPUTS, self.checkpoints.name, self.cache.name):
                 if (self.path / name).exists():
                     raise PadlabError(
                         f"{self.path / name} exists, and no run wrote it, so padlab will not "
-                        f"replace it. Choose another {option('out')}."
+                        f"replace it. Choose another {option('out')}.",
+                        "foreign_files",
                     )
 
     def claim(self) -> None:

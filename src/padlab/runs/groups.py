@@ -30,18 +30,21 @@ def find_groups(table: pl.DataFrame, settings: RunSettings) -> Groups | None:
     values = table[column].drop_nulls().unique().sort().to_list()
     if not values:
         raise PadlabError(
-            f"{option('group_column')} '{column}' is empty in every row. Name another column."
+            f"{option('group_column')} '{column}' is empty in every row. Name another column.",
+            "unsuitable_column",
         )
     classes = table.select(pl.col(column).alias("group"), "label").drop_nulls().unique()
     if classes.height == len(values) and classes["label"].n_unique() > 1:
         raise PadlabError(
             f"No value of {option('group_column')} '{column}' has both bona fide captures and "
-            "attacks, so the group would tell the detector the answer. Name another column."
+            "attacks, so the group would tell the detector the answer. Name another column.",
+            "leak",
         )
     if stands_for_subject(table, column):
         raise PadlabError(
             f"{option('group_column')} '{column}' has a value for each person. The detector would "
-            "hold them all, and could not judge anyone new. Name a column of larger groups."
+            "hold them all, and could not judge anyone new. Name a column of larger groups.",
+            "unsuitable_column",
         )
     return Groups(column=column, values=tuple(values))
 
@@ -55,7 +58,8 @@ def choose_enhancement(settings: RunSettings, groups: Groups | None) -> Enhancem
         needed = "by-group" if given else "clahe"
         raise PadlabError(
             f"{option('group_contrasts')} has no effect without {option('enhance', needed)}. Add "
-            "that option."
+            "that option.",
+            "unused_option",
         )
     return Enhancement(contrast=usual) if settings.enhance == "clahe" else None
 
@@ -66,7 +70,8 @@ def _group_contrasts(given: dict[str, Contrast], groups: Groups) -> dict[str, Co
         if value_key(group) not in spelled:
             raise PadlabError(
                 f"{option('group_contrasts')} names '{group}', but the column '{groups.column}' "
-                f"has only {listing(groups.values)}. Name one of those."
+                f"has only {listing(groups.values)}. Name one of those.",
+                "unknown_name",
             )
     contrasts = {
         spelled[value_key(group)]: contrast
@@ -78,7 +83,8 @@ def _group_contrasts(given: dict[str, Contrast], groups: Groups) -> dict[str, Co
             f"{option('enhance', 'by-group')} has built-in settings for AF only, the African "
             f"group of the CeFA data set, but the column '{groups.column}' has "
             f"{listing(groups.values)}. Give settings for your groups with "
-            f"{option('group_contrasts', {'GROUP': 'CLIP,GAMMA'})}."
+            f"{option('group_contrasts', {'GROUP': 'CLIP,GAMMA'})}.",
+            "missing_option",
         )
     return contrasts
 
@@ -150,13 +156,15 @@ def _threshold_notes(dev: pl.DataFrame, groups: Groups, point: OperatingPoint) -
         except PadlabError as error:
             raise PadlabError(
                 f"{option('group_thresholds')} cannot set a threshold for {groups.column} "
-                f"{group}: {error}"
+                f"{group}: {error}",
+                error.code,
             ) from None
     if len(without) == len(groups.values):
         raise PadlabError(
             f"{option('group_thresholds')} cannot set any threshold, because no value of "
             f"'{groups.column}' has both bona fide captures and attacks in dev. Add subjects, or "
-            "drop the option."
+            "drop the option.",
+            "missing_class",
         )
     note = (
         f"The dev set lacks bona fide captures or attacks for {groups.column} {listing(without)}, "

@@ -61,15 +61,19 @@ def read_settings(folder: RunFolder) -> RunSettings:
     if not folder.finished:
         raise PadlabError(
             f"{folder.path} is not a finished run, since it has no run.json. Give the folder that "
-            "a run wrote."
+            "a run wrote.",
+            "missing_file",
         )
     try:
         record = json.loads(folder.record.read_bytes())
         if record["format"] > _FORMAT:
             raise PadlabError(
                 f"{folder.record} has format {record['format']}, which is newer than this version "
-                "can read. Upgrade padlab."
+                "can read. Upgrade padlab.",
+                "newer_format",
             )
         return RunSettings.model_validate(record["settings"])
     except (ValueError, KeyError, TypeError):
-        raise PadlabError(f"{folder.record} is damaged. Restore it, or train again.") from None
+        raise PadlabError(
+            f"{folder.record} is damaged. Restore it, or train again.", "damaged_file"
+        ) from None

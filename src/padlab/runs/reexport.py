@@ -77,7 +77,8 @@ def export_run(run: Path, precision: Precision, out: Path, *, overwrite: bool = 
     """Write a new detector, and set its threshold from its own scores on the run's dev rows."""
     if precision not in get_args(Precision):
         raise PadlabError(
-            f"There is no precision '{precision}'. Choose {listing(get_args(Precision))}."
+            f"There is no precision '{precision}'. Choose {listing(get_args(Precision))}.",
+            "unknown_name",
         )
     folder = RunFolder(run)
     read_settings(folder)
@@ -119,10 +120,11 @@ def _read_inputs(folder: RunFolder) -> tuple[_ExportInputs, bytes]:
             inputs = _ExportInputs.model_validate_json((folder.model / _INPUTS_FILE).read_bytes())
         graph = folder.graph.read_bytes() if inputs.graph else b""
     except FileNotFoundError as error:
-        raise PadlabError(f"{error.filename} is missing. {fix}") from None
+        raise PadlabError(f"{error.filename} is missing. {fix}", "missing_file") from None
     if inputs.graph and bytes_digest(graph) != inputs.graph:
         raise PadlabError(
-            f"{folder.graph} has changed: it is not the graph that the run trained. {fix}"
+            f"{folder.graph} has changed: it is not the graph that the run trained. {fix}",
+            "changed_input",
         )
     return inputs, graph
 
@@ -133,7 +135,8 @@ def _unchanged_rows(folder: RunFolder, inputs: _ExportInputs) -> pl.DataFrame:
     if rows is None or _fingerprint(rows) != inputs.rows:
         raise PadlabError(
             f"The labels, splits or boxes in {folder.samples} have changed since the run. "
-            "Restore the file, or train again."
+            "Restore the file, or train again.",
+            "changed_input",
         )
     samples = Samples(rows, table.name)
     require_files(samples)
@@ -143,6 +146,7 @@ def _unchanged_rows(folder: RunFolder, inputs: _ExportInputs) -> pl.DataFrame:
         first = changed.row(0, named=True)
         raise PadlabError(
             f"{folder.samples}, row {first[ROW]}: {file_of(first)} has changed since the run "
-            f"({changed.height:,} rows in all). Restore the captures, or train again."
+            f"({changed.height:,} rows in all). Restore the captures, or train again.",
+            "changed_input",
         )
     return rows

@@ -142,7 +142,8 @@ class Run:
         if not path.is_file():
             raise PadlabError(
                 f"{self.path} has no scores for '{split}'. A run stores scores for 'dev', and for "
-                "'test' if it had a test set."
+                "'test' if it had a test set.",
+                "unknown_name",
             )
         table = read_table(path, expect=("score",))
         return visible(table.frame.with_columns(parse_numbers(table, "score").fill_nan(None)))

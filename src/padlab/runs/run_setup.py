@@ -102,17 +102,20 @@ def checked_model(settings: RunSettings) -> Model:
     if idle := ignored_settings(model, settings):
         raise PadlabError(
             f"{option(idle[0])} has no effect on {model.name} ({model.summary}). Drop it, or "
-            f"choose another {option('model')}."
+            f"choose another {option('model')}.",
+            "unused_option",
         )
     if settings.labels_checked and not model.adapts:
         raise PadlabError(
             f"{option('labels_checked', True)} has no effect on {model.name}, which is trained "
-            "from scratch and so takes every label as given. Drop it."
+            "from scratch and so takes every label as given. Drop it.",
+            "unused_option",
         )
     if settings.augmentation and settings.augment is False:
         raise PadlabError(
             f"{option('no_augment', True)} would turn off your {option('augmentation')}, which "
-            "already takes the place of padlab's own. Drop one of them."
+            "already takes the place of padlab's own. Drop one of them.",
+            "conflicting_options",
         )
     for name in filter(None, (settings.loss, settings.augmentation)):
         load_function(name)
@@ -162,13 +165,16 @@ def require_enough_captures(
     for name, rows in (("train", table.filter(split="train")), ("dev", dev)):
         for label, word in classes.items():
             if not (rows["label"] == label).any():
-                raise PadlabError(f"There are no {word} captures in the {name} split. {advice}")
+                raise PadlabError(
+                    f"There are no {word} captures in the {name} split. {advice}", "missing_class"
+                )
     if point is None:
         return
     if live_only and point.kind != "bpcer":
         raise PadlabError(
             f"The operating point {point} needs real attacks, and train and dev have none. Omit "
-            f"{option('operating_point')}, or give a BPCER such as {WITHOUT_ATTACKS}."
+            f"{option('operating_point')}, or give a BPCER such as {WITHOUT_ATTACKS}.",
+            "missing_class",
         )
     point.require_support(dev.filter(label=BONA_FIDE).height, attack_counts(dev))
 
@@ -182,7 +188,9 @@ def _require_both_classes(
     """
     live = is_bona_fide(rows)
     if not live.any():
-        raise PadlabError(f"There are no bona fide captures in {name}. Training needs them.")
+        raise PadlabError(
+            f"There are no bona fide captures in {name}. Training needs them.", "missing_class"
+        )
     simulates = model.trainer == "probe" and simulated_attacks(settings, unseen, live_only=True)
     if not live.all() or model.adapts or simulates:
         return
@@ -201,7 +209,7 @@ def _require_both_classes(
             f"padlab does not simulate any here, because they could resemble {listing(unseen)}, "
             "which is held out for the test. Add attacks of another type."
         )
-    raise PadlabError(f"There are no attack captures in {name}. {fix}")
+    raise PadlabError(f"There are no attack captures in {name}. {fix}", "missing_class")
 
 
 def _unseen_attack_types(split: Split) -> tuple[str, ...]:

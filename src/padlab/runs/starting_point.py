@@ -43,7 +43,8 @@ def with_starting_point(settings: RunSettings, samples: Samples) -> tuple[RunSet
         raise PadlabError(
             f"This run cannot start from padlab-face, because {reason}. Use "
             f"{option('model', _SCRATCH_MODEL)}, which is the same network without padlab-face's "
-            "data."
+            "data.",
+            "conflicting_options",
         )
     note = f"The run starts from scratch, without padlab-face's data, because {reason}."
     require_extra("train", "run", f"{note} ")
@@ -85,7 +86,8 @@ def without_padlab_face_captures(samples: Samples, rule: SplitRule) -> Samples:
         raise PadlabError(
             f"padlab-face was fitted on all the {which} in {samples.name}, or on other captures "
             "of the same people, so a run that starts from it cannot use them. Give other "
-            f"captures, or pass {option('from_scratch', True)}."
+            f"captures, or pass {option('from_scratch', True)}.",
+            "leak",
         )
     note = (
         f"{(~others).sum():,} rows are left out, because padlab-face was fitted on them or on "

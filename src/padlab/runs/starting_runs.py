@@ -34,7 +34,8 @@ def inherited_captures(setup: RunSetup) -> dict[str, FittedRole]:
             if not run.finished:
                 raise PadlabError(
                     f"{run.path} is not a finished run. Set the model option '{part}' to the "
-                    "folder of one."
+                    "folder of one.",
+                    "missing_file",
                 )
             fitted = dict(read_detector(run.detector).fitted)
             _refuse_leak(setup.samples.table, run, fitted, part)
@@ -67,5 +68,6 @@ def _refuse_leak(
                 f"This run starts from {part}={run.path}, which had {first['path']}, or its "
                 f"subject, in {role}. This run has it in {first['split']} ({seen.height:,} such "
                 "rows in all), so the result would be too optimistic. Give both runs the same "
-                f"data, {option('hold_out')} and {option('seed')}."
+                f"data, {option('hold_out')} and {option('seed')}.",
+                "leak",
             )

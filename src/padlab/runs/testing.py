@@ -137,7 +137,9 @@ def stored_audit(folder: RunFolder, settings: RunSettings) -> Audit:
         stored = json.loads(path.read_bytes()) if path.exists() else {}
         warning, caveat = stored.get("people_warning"), stored.get("training_warning")
     except (ValueError, AttributeError):
-        raise PadlabError(f"{path} is damaged. Restore it, or train again.") from None
+        raise PadlabError(
+            f"{path} is damaged. Restore it, or train again.", "damaged_file"
+        ) from None
     files = [folder.scores("test"), folder.scores("dev"), *sorted(folder.detector.iterdir())]
     origin = Origin.of(
         f"padlab.Run.load({str(folder.path)!r}).audit", [f for f in files if f.is_file()]

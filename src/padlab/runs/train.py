@@ -236,7 +236,8 @@ def train(
         raise PadlabError(
             f"{option('group_column')} has no effect here. It goes with "
             f"{option('enhance', 'by-group')}, {option('group_thresholds')} or a loss that takes "
-            f"groups. For rates by group, use {option('by')}."
+            f"groups. For rates by group, use {option('by')}.",
+            "unused_option",
         )
     RunFolder(Path(out)).require_free(overwrite=overwrite)
     loaded = load_samples(samples, **reading)
@@ -257,12 +258,14 @@ def _function_name(
         raise PadlabError(
             f"{key} is a torch.nn.Module that already has parameters. Give model a "
             "function that builds the network, so that the seed decides its initial weights. A "
-            "loss or an augmentation cannot have parameters."
+            "loss or an augmentation cannot have parameters.",
+            "bad_user_code",
         )
     if process_count() > 1 and not is_importable(code):
         raise PadlabError(
             f"Under torchrun, the other processes must be able to import {key}. Define "
-            "it as a function at the top of a module."
+            "it as a function at the top of a module.",
+            "bad_user_code",
         )
     return name_function(code, taken)
 

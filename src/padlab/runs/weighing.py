@@ -26,7 +26,8 @@ def with_weighing(samples: Samples, settings: RunSettings) -> Samples:
         if groups.filter(table["split"] == "train").n_unique() < 2:
             raise PadlabError(
                 f"The training captures all have one {settings.balance}, so {option('balance')} "
-                "has nothing to weigh against it. Name another column, or drop the option."
+                "has nothing to weigh against it. Name another column, or drop the option.",
+                "unsuitable_column",
             )
         table = table.with_columns(groups.alias(BALANCED_BY))
         notes.append(
@@ -38,7 +39,8 @@ def with_weighing(samples: Samples, settings: RunSettings) -> Samples:
         if not (is_named or column in table.columns or settings.balance):
             raise PadlabError(
                 "The loss takes `groups`, so it needs a column of groups. Name one with "
-                f"{option('group_column')}."
+                f"{option('group_column')}.",
+                "missing_option",
             )
         named_in = f"The loss asks for groups, and {option('group_column')}"
         table = table.with_columns(groups_of(table, column, named_in).alias(LOSS_GROUP))

@@ -23,7 +23,7 @@ def frames_of(capture: Capture) -> Sequence[ImageSource] | None:
         return None
     frames = list(cast("Sequence[ImageSource]", capture))
     if not frames:
-        raise PadlabError("The list of frames is empty. Pass at least one.")
+        raise PadlabError("The list of frames is empty. Pass at least one.", "bad_capture")
     return frames
 
 
@@ -34,7 +34,7 @@ def in_rgb(image: object, channels: Channels | None) -> ImageSource:
     must state it.
     """
     if channels not in (None, "rgb", "bgr"):
-        raise PadlabError(f"channels must be 'rgb' or 'bgr', not {channels!r}.")
+        raise PadlabError(f"channels must be 'rgb' or 'bgr', not {channels!r}.", "bad_option")
     if isinstance(image, np.ndarray):
         return _array_in_rgb(image, channels)
     if isinstance(image, bytearray | memoryview):
@@ -43,12 +43,14 @@ def in_rgb(image: object, channels: Channels | None) -> ImageSource:
         hint = " cv2.imread returns None for a file that it cannot read." if image is None else ""
         raise PadlabError(
             "A capture must be a path, bytes, a PIL image, an array or a list of frames, not "
-            f"{type(image).__name__}.{hint}"
+            f"{type(image).__name__}.{hint}",
+            "bad_capture",
         )
     if channels == "bgr":
         raise PadlabError(
             "channels='bgr' is for arrays only, since files and PIL images record their own "
-            "channel order. Pass the array itself, or leave channels out."
+            "channel order. Pass the array itself, or leave channels out.",
+            "conflicting_options",
         )
     return image
 
@@ -59,14 +61,16 @@ def _array_in_rgb(array: NDArray[Any], channels: Channels | None) -> NDArray[Any
     if not shaped or array.dtype not in (np.uint8, np.uint16):
         raise PadlabError(
             "An image array must have the shape height × width × 3, and hold uint8 values from 0 "
-            f"to 255. This one is {' × '.join(map(str, array.shape))}, of {array.dtype}."
+            f"to 255. This one is {' × '.join(map(str, array.shape))}, of {array.dtype}.",
+            "bad_capture",
         )
     if grey:
         return array.reshape(array.shape[:2])
     if channels is None:
         raise PadlabError(
             "padlab cannot tell an array's channel order. Pass channels='bgr' if it came from "
-            "OpenCV, or channels='rgb' if it came from Pillow, imageio or PyAV."
+            "OpenCV, or channels='rgb' if it came from Pillow, imageio or PyAV.",
+            "missing_option",
         )
     if channels == "rgb":
         return array

@@ -25,14 +25,14 @@ _MOST_THREADS_A_CAPTURE = 4
 
 @dataclass(frozen=True)
 class Outputs:
-    """These are the classifier's outputs for one region."""
+    """The classifier's outputs for one region."""
 
     logit: float
     embedding: NDArray[np.float32] | None
     ceiling: float = math.inf
-    """This is the log odds of bona fide from a second test, for masks. It caps `logit`."""
+    """The log odds of bona fide from a second test, for masks. It caps `logit`."""
     covered: float = -math.inf
-    """This is the log odds that the mouth and nose are covered."""
+    """The log odds that the mouth and nose are covered."""
 
 
 def probability(logit: float) -> float:

@@ -17,7 +17,7 @@ from padlab.support.validation import validating
 
 class _Record(BaseModel):
     classifier: str
-    """This is the classifier's SHA-256, which shows if the detector has since been replaced."""
+    """The classifier's SHA-256, which shows if the detector has since been replaced."""
     captures: dict[str, FittedRole]
 
 

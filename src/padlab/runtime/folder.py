@@ -89,7 +89,8 @@ def read_spec(path: Path) -> DetectorSpec:
         raise PadlabError(
             f"{path.parent} is not a detector folder: it has no {SPEC_FILE}. Give the folder "
             "OUT/detector that `padlab run` writes, or the name of a ready detector, such as "
-            "padlab-face. Name a function of your own as FILE.py:NAME."
+            "padlab-face. Name a function of your own as FILE.py:NAME.",
+            "missing_file",
         )
     with validating(f"{path} is damaged", _COPY_AGAIN):
         content = _read_inside(path)
@@ -97,7 +98,8 @@ def read_spec(path: Path) -> DetectorSpec:
         if version > FORMAT:
             raise PadlabError(
                 f"{path} has format {version}, and this padlab reads up to format {FORMAT}. "
-                "Upgrade padlab."
+                "Upgrade padlab.",
+                "newer_format",
             )
         spec = DetectorSpec.model_validate_json(content)
     spec = spec if version >= 3 else _from_format_2(spec)
@@ -119,16 +121,20 @@ def _from_format_2(spec: DetectorSpec) -> DetectorSpec:
 def _read_hashed(folder: Path, spec: DetectorSpec, name: str) -> bytes:
     path = folder / name
     if not path.is_file():
-        raise PadlabError(f"{path} is missing. Copy the whole detector folder again.")
+        raise PadlabError(
+            f"{path} is missing. Copy the whole detector folder again.", "bad_detector"
+        )
     content = _read_inside(path)
     if bytes_digest(content) != spec.files.get(name):
         raise PadlabError(
-            f"{path} is damaged: its hash is not the one in {SPEC_FILE}. Copy the detector again."
+            f"{path} is damaged: its hash is not the one in {SPEC_FILE}. Copy the detector again.",
+            "bad_detector",
         )
     if path.suffix == ".onnx" and not is_self_contained(content):
         raise PadlabError(
             f"{path} takes weights from other files (ONNX external data), which a detector may "
-            "not do. Make the detector with `padlab import`, which puts them in one file."
+            "not do. Make the detector with `padlab import`, which puts them in one file.",
+            "bad_detector",
         )
     return content
 
@@ -137,6 +143,7 @@ def _read_inside(path: Path) -> bytes:
     if path.resolve().parent != path.parent.resolve():
         raise PadlabError(
             f"{path} is a link out of the detector folder, which must be self-contained. Replace "
-            "the link with the file itself."
+            "the link with the file itself.",
+            "bad_detector",
         )
     return path.read_bytes()

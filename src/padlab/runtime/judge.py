@@ -49,12 +49,13 @@ class Judge:
     ) -> None:
         """Open the detector. Pass `classifier` to reuse one that already runs the stored graph."""
         if roi not in ("auto", "none"):
-            raise PadlabError(f"roi must be 'auto' or 'none', not {roi!r}.")
+            raise PadlabError(f"roi must be 'auto' or 'none', not {roi!r}.", "bad_option")
         if unknown := [code for code in stored.spec.checks if code not in CHECKS]:
             raise PadlabError(
                 f"The detector needs the capture check '{unknown[0]}', which is not registered. "
                 "Install or import the package that registers it, or score with "
-                f"{option('skip_checks', unknown[0])}."
+                f"{option('skip_checks', unknown[0])}.",
+                "unknown_name",
             )
         self.spec = stored.spec
         self.fitted = stored.fitted
@@ -136,7 +137,7 @@ class Judge:
         """
         group, box = self.known_group(group), None if box is None else given_box(box)
         if frames < 1:
-            raise PadlabError(f"frames must be at least 1, not {frames}.")
+            raise PadlabError(f"frames must be at least 1, not {frames}.", "bad_option")
         listed = frames_of(capture)
         if listed is not None:
             stills = {i: in_rgb(listed[i], channels) for i in spread(len(listed), frames)}
@@ -228,5 +229,6 @@ class Judge:
         raise PadlabError(
             f"This detector's settings depend on the person's {groups.column}, so each capture "
             f"needs one of {listing(groups.values)}, but {found}. Pass the group "
-            f"({option('group')}), or score a manifest with a '{groups.column}' column."
+            f"({option('group')}), or score a manifest with a '{groups.column}' column.",
+            "unknown_group",
         )

@@ -18,7 +18,7 @@ from padlab.support.errors import CaptureError, Code
 @dataclass(frozen=True)
 class Located:
     found: Sequence[Box]
-    """These are all the boxes that were found, widest first."""
+    """All the boxes that were found, widest first."""
     shots: Sequence[Shot]
     """There is one shot for each region that counts, or a single one for the whole picture."""
 

@@ -17,7 +17,7 @@ class Modality:
     name: str
     default_finder: Callable[[], StoredFinder]
     not_found: Check
-    """This gives the code and advice for a capture in which the finder finds nothing."""
+    """The code and advice for a capture in which the finder finds nothing."""
     default_model: str
     context_scale: float = 1.0
     """A network sees a crop that is this many times the size of the region's box."""
@@ -38,7 +38,8 @@ class Modality:
         if not self.has_trainable_finder:
             raise PadlabError(
                 f"{option('finder')} is a trained finder of fingertips, so it cannot be used for "
-                f"a {self.name}. Pass {option('modality', 'finger')}, or drop {option('finder')}."
+                f"a {self.name}. Pass {option('modality', 'finger')}, or drop {option('finder')}.",
+                "conflicting_options",
             )
         return StoredFinder("faster-rcnn", read_finder(trained)[0])
 
@@ -70,7 +71,9 @@ MODALITIES = {modality.name: modality for modality in (FACE, FINGER)}
 
 def modality_named(name: str) -> Modality:
     if name not in MODALITIES:
-        raise PadlabError(f"There is no modality '{name}'. Choose {listing(MODALITIES)}.")
+        raise PadlabError(
+            f"There is no modality '{name}'. Choose {listing(MODALITIES)}.", "unknown_name"
+        )
     return MODALITIES[name]
 
 

@@ -32,7 +32,8 @@ def provider_for(typed: str, precision: str) -> str:
     if precision == "int8" and _short(typed) in _GPUS:
         raise PadlabError(
             f"An int8 detector runs on the CPU, not on '{typed}'. To use a GPU, export an fp32 "
-            "detector with `padlab export RUN --precision fp32 --out FOLDER`."
+            "detector with `padlab export RUN --precision fp32 --out FOLDER`.",
+            "unsuitable_detector",
         )
     return "cpu" if precision == "int8" and _short(typed) == "auto" else typed
 
@@ -48,7 +49,8 @@ def open_on(graph: bytes, typed: str, cpu_threads: int) -> onnxruntime.Inference
     if name not in installed:
         raise PadlabError(
             f"ONNX Runtime has no provider '{typed}' here. Choose {listing(['auto', *installed])}, "
-            f"or install a build that has it. {_INSTALL}"
+            f"or install a build that has it. {_INSTALL}",
+            "device_failed",
         )
     if name == "cpu":
         return open_session(graph, cpu_threads)
@@ -61,7 +63,7 @@ def open_on(graph: bytes, typed: str, cpu_threads: int) -> onnxruntime.Inference
         cause = " ".join(str(error).split())
     problem = f"ONNX Runtime could not start the provider '{name}' ({cause})."
     if _short(typed) != "auto":
-        raise PadlabError(f"{problem} Check its driver and libraries. {_INSTALL}")
+        raise PadlabError(f"{problem} Check its driver and libraries. {_INSTALL}", "device_failed")
     log.warning(f"{problem} The CPU is used instead.")
     return open_session(graph, cpu_threads)
 

@@ -23,7 +23,7 @@ class Decoded:
     reduction: int = 1
     """The original photo's sides are this many times longer than those of `image`."""
     located: Located | None = None
-    """These are the regions in `image`, or None if they have not been looked for yet."""
+    """The regions in `image`, or None if they have not been looked for yet."""
 
 
 def decode_enough(

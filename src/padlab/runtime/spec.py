@@ -20,9 +20,9 @@ FORMAT: Final = 4
 CLASSIFIER_FILE = "classifier.onnx"
 
 WITHOUT_ATTACKS = "bpcer=0.05"
-"""This operating point is used when there are no real attacks to choose a threshold on."""
+"""The operating point to use when there are no real attacks to choose a threshold on."""
 FIXED = "fixed"
-"""This is stored as the operating point of a threshold that was not chosen on the user's scores."""
+"""The stored operating point of a threshold that was not chosen on the user's scores."""
 
 # A threshold just above 1 is allowed, and rejects everything.
 Probability = Annotated[float, Field(ge=0, le=1.000001)]
@@ -34,9 +34,9 @@ class Threshold(BaseModel):
     value: Probability
     operating_point: str
     chosen_on: str
-    """This describes the scores that the threshold was chosen on, such as "120 dev captures"."""
+    """A description of the scores that the threshold was chosen on, such as "120 dev captures"."""
     runtime: str | None = None
-    """This is the version of ONNX Runtime that computed those scores."""
+    """The version of ONNX Runtime that computed those scores."""
     by_group: dict[str, Probability] = {}
     attack_scores: dict[str, tuple[Probability, ...]] = Field(default={}, repr=False)
     """For each type of real attack among those scores, this holds evenly spaced quantiles."""
@@ -64,18 +64,18 @@ class Groups(BaseModel):
 
 
 class TrainingSummary(BaseModel):
-    """This says what a detector was trained on. It can be expected to stop only such attacks."""
+    """What a detector was trained on. It can be expected to stop only such attacks."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     bona_fide: int
     real_attacks: dict[str, int]
-    """This is the number of captures of each attack type."""
+    """The number of captures of each attack type."""
     simulated_attacks: tuple[str, ...]
     people: int | None
-    """This is the number of subjects, or None if the data does not name them."""
+    """The number of subjects, or None if the data does not name them."""
     devices: int | None
-    """This is the number of devices or sites, or None if the data names neither."""
+    """The number of devices or sites, or None if the data names neither."""
 
     def __add__(self, other: "TrainingSummary") -> "TrainingSummary":
         return TrainingSummary(
@@ -123,15 +123,15 @@ class DetectorSpec(Preparation):
     """A capture that fails one of these gets no decision."""
     limits: CheckLimits = CheckLimits()
     synthetic: bool = False
-    """This is true if the detector was trained on generated captures."""
+    """Whether the detector was trained on generated captures."""
     taught: TrainingSummary | None = None
-    """This says what it was trained on. It is None if that is unknown, as for an imported model."""
+    """What it was trained on, or None if that is unknown, as for an imported model."""
     notice: str | None = None
-    """This is what the publisher or the licence of the weights asks users to be told."""
+    """What the publisher or the licence of the weights asks users to be told."""
     caution: str | None = None
-    """This is a known weakness, which is shown wherever the detector's decisions are."""
+    """A known weakness, which is shown wherever the detector's decisions are."""
     files: dict[str, str] = {}
-    """This maps the name of each other file in the folder to its SHA-256."""
+    """The SHA-256 of each other file in the folder, by name."""
 
     def crops(self, image: Pixels, box: Box | None) -> list[Pixels]:
         return super().crops(*without_bars(image, box, self.limits.black_bar))
@@ -147,6 +147,6 @@ class StoredDetector:
     classifier: bytes
     finder: StoredFinder | None
     fitted: Mapping[str, FittedRole] = field(default_factory=dict)
-    """This maps the digest of each capture that the detector was fitted on to its role."""
+    """The role of each capture that the detector was fitted on, by the capture's digest."""
     sha256: str | None = None
-    """This is the hash of detector.json as it was read, which covers every other file's hash."""
+    """The hash of detector.json as it was read, which covers every other file's hash."""

@@ -9,7 +9,7 @@ import onnxruntime
 
 INSTALLED_VERSION: str = onnxruntime.__version__
 _SUPPORTED = ("1.30.", "1.31.", "1.32.")
-"""These must match pyproject.toml. Run benchmarks/runtime_versions.py before adding a version."""
+"""The versions that pyproject.toml allows. Run benchmarks/runtime_versions.py to add one."""
 
 
 def is_supported(version: str) -> bool:

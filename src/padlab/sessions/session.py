@@ -92,16 +92,19 @@ class LivenessSession:
         self, detector: Judge, turns: int = 3, seed: int | None = None, *, group: str | None = None
     ) -> None:
         if isinstance(turns, bool) or not isinstance(turns, Integral | int):
-            raise PadlabError(f"turns must be a whole number, not {turns!r}.")
+            raise PadlabError(f"turns must be a whole number, not {turns!r}.", "bad_option")
         if not 0 <= turns <= MOST_TURNS:
-            raise PadlabError(f"turns must be from 0 to {MOST_TURNS}, not {turns}.")
+            raise PadlabError(f"turns must be from 0 to {MOST_TURNS}, not {turns}.", "bad_option")
         if not isinstance(detector, Judge):
-            raise PadlabError("A session needs a loaded detector, from padlab.Detector.load().")
+            raise PadlabError(
+                "A session needs a loaded detector, from padlab.Detector.load().", "bad_option"
+            )
         finder = detector.locator.finder
         if not isinstance(finder, FaceFinder):
             raise PadlabError(
                 "A session follows a face, but this detector does not look for faces. Use one that "
-                "does, such as padlab-face."
+                "does, such as padlab-face.",
+                "unsuitable_detector",
             )
         self._finder, self._observer = finder, detector.observer(group)
         rules = SessionRules(turns=turns)
@@ -156,9 +159,11 @@ class LivenessSession:
         """
         state, frame, advice = self.state, in_rgb(frame, channels), None
         if not (isinstance(time, Real | float) and math.isfinite(time)):
-            raise PadlabError(f"time must be a number of seconds, not {time!r}.")
+            raise PadlabError(f"time must be a number of seconds, not {time!r}.", "bad_option")
         if state.time is not None and time < state.time:
-            raise PadlabError(f"time must not run backwards, but {time} follows {state.time}.")
+            raise PadlabError(
+                f"time must not run backwards, but {time} follows {state.time}.", "bad_option"
+            )
         if self._prompt != "done":
             advice = self._advance(self._observer.observe(frame), float(time))
         if state.ending:

@@ -30,7 +30,8 @@ def with_extra_models(
         if name in added or name in study.models:
             raise PadlabError(
                 f"--model {model} would be called '{name}', as another model of the study is. "
-                "Rename its file or function, or list it in a study file under a name of its own."
+                "Rename its file or function, or list it in a study file under a name of its own.",
+                "repeated_name",
             )
         settings = {"model": model, "model_options": option_values(model, options)}
         check_settings(settings, "The command line")
@@ -38,7 +39,8 @@ def with_extra_models(
     if options and not added:
         raise PadlabError(
             "--model-option is for a model that --model adds, and none is added. To change one of "
-            "the study's own models, edit the file that --print-toml prints."
+            "the study's own models, edit the file that --print-toml prints.",
+            "unused_option",
         )
     study = study.model_copy(update={"models": added | study.models})
     check_dependencies(study, "The command line")

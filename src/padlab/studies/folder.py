@@ -55,7 +55,8 @@ class StudyFolder:
             if any(path.name != LOCK_NAME and path.suffix != ".partial" for path in held):
                 raise PadlabError(
                     f"{self.path} holds other files and no study, so padlab will not write there. "
-                    "Choose another --out."
+                    "Choose another --out.",
+                    "foreign_files",
                 )
 
     def write_design(self, design: StudyDesign) -> None:
@@ -65,7 +66,8 @@ class StudyFolder:
         if not self._design_file.is_file():
             raise PadlabError(
                 f"{self.path} holds no study, since it has no plan.json. Give --out the folder "
-                "that a study wrote."
+                "that a study wrote.",
+                "missing_file",
             )
         with validating(f"{self._design_file} is damaged", "Run the study's command again."):
             return StudyDesign.model_validate_json(self._design_file.read_bytes())

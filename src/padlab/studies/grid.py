@@ -82,7 +82,8 @@ def build_grid(study: Study, source: DataSource, choices: Choices) -> Grid:
     if count > MOST_CELLS:
         raise PadlabError(
             f"The study has {count:,} cells (models × splits × variants × seeds), and the limit "
-            f"is {MOST_CELLS:,}. Run fewer with --model, --split, --variant or --seed."
+            f"is {MOST_CELLS:,}. Run fewer with --model, --split, --variant or --seed.",
+            "too_large",
         )
 
     common = ({"group_column": group, "by": [group]} if group else {}, study.settings, on.settings)
@@ -130,7 +131,8 @@ def build_grid(study: Study, source: DataSource, choices: Choices) -> Grid:
     if idle := [key for key in shared if key not in followed]:
         raise PadlabError(
             f"No model of this study takes the setting '{idle[0]}', so it would have no effect. "
-            "Drop it."
+            "Drop it.",
+            "unused_option",
         )
     splits = [_runnable(made, cells.values()) for made in splits]
     design = StudyDesign(
@@ -156,7 +158,8 @@ def _matching(names: Iterable[str], patterns: Sequence[str], option: str) -> lis
         if not matched:
             raise PadlabError(
                 f"{option} {pattern} matches nothing: the study has {listing(names, 30)}. Choose "
-                f"among those{_OR_ADD if option == '--model' else ''}."
+                f"among those{_OR_ADD if option == '--model' else ''}.",
+                "unknown_name",
             )
     return [name for name in names if not patterns or any(name in found for found in matches)]
 
@@ -170,7 +173,9 @@ def _make_splits(
         asked = {"held-out": next(iter(asked.values())).model_copy(update=changes)}
     group, borrowed = choices.group or study.group, {}
     if group is None and study.report in ("face-fairness", "finger-devices"):
-        raise PadlabError(f"The {study.report} report needs a column of groups. Pass --group.")
+        raise PadlabError(
+            f"The {study.report} report needs a column of groups. Pass --group.", "missing_option"
+        )
     loaded: dict[str | None, Samples] = {}
     made: list[MadeSplit] = []
     for name, split, fold_of in _with_folds(asked, source):
@@ -188,12 +193,14 @@ def _make_splits(
     if choices.borrow and not borrowed:
         raise PadlabError(
             '--borrow is for a split with each = "train-on", and this study has none. Drop the '
-            "option."
+            "option.",
+            "unused_option",
         )
     names = [split.name for split in made]
     if repeated := [name for name in names if names.count(name) > 1]:
         raise PadlabError(
-            f"Two of the study's splits are named '{repeated[0]}'. Rename or remove one of them."
+            f"Two of the study's splits are named '{repeated[0]}'. Rename or remove one of them.",
+            "repeated_name",
         )
     kept = _matching(names, choices.splits, "--split")
     return [split for split in made if split.name in kept], group, borrowed
@@ -214,7 +221,8 @@ def _with_folds(
     if source.protocol and len({entry.protocol for _, entry, _ in found} - {None}) > 1:
         raise PadlabError(
             "--protocol would replace the several protocols that this study compares. Drop it, "
-            "and choose among them with --split."
+            "and choose among them with --split.",
+            "conflicting_options",
         )
     return found
 
@@ -239,7 +247,8 @@ def _for_this_model(merged: Settings, own: Settings, notes: dict[str, None]) -> 
         raise PadlabError(
             "A study trains from scratch, so it cannot start from padlab-face. Use the model "
             "clip, which is the same network, or test padlab-face as it is with detector = "
-            '"padlab-face".'
+            '"padlab-face".',
+            "bad_study",
         )
     if idle := [key for key in ignored_settings(model, settings) if key not in own]:
         note = f"{model.name} takes no {listing(idle)}, so that part of the settings is skipped."
@@ -282,7 +291,8 @@ def _require_needs(settings: RunSettings, needs: Mapping[str, str]) -> None:
         if model not in needs:
             raise PadlabError(
                 "A model option can refer to another model only under [models.NAME]. Move "
-                f"{option} = '@{model}' into the table of the model that needs it."
+                f"{option} = '@{model}' into the table of the model that needs it.",
+                "bad_study",
             )
 
 
@@ -297,11 +307,11 @@ def _runnable(made: MadeSplit, cells: Iterable[Cell]) -> MadeSplit:
         for cell in needs.values():
             settings_for(find_model(cell.settings.model), cell.settings, split)
         if split.samples.table.filter(split="test").is_empty():
-            raise PadlabError("No subject is left to test on. Add subjects.")
+            raise PadlabError("No subject is left to test on. Add subjects.", "too_few_subjects")
         for folder in {cell.detector for cell in own if cell.detector}:
             require_unseen(folder, split)
     except PadlabError as error:
-        raise PadlabError(f"The split '{made.name}' cannot be used. {error}") from None
+        raise PadlabError(f"The split '{made.name}' cannot be used. {error}", error.code) from None
     return replace(made, split=split)
 
 

@@ -61,7 +61,8 @@ def _refuse_changed(design: StudyDesign, folder: StudyFolder) -> None:
             f"{folder.path} holds finished cells that were run with other settings, data or code "
             f"({len(changed)} in all). In {changed[0].name}, "
             f"{'; '.join(folder.changes(changed[0]))}. Choose another --out, or pass --overwrite "
-            "to run those cells again."
+            "to run those cells again.",
+            "changed_input",
         )
 
 
@@ -89,7 +90,7 @@ def _attempt(cell: Cell, grid: Grid, folder: StudyFolder) -> None:
 def _require_needs(cell: Cell, grid: Grid, folder: StudyFolder) -> None:
     for other in grid.design.cells:
         if other.name in cell.needs.values() and folder.state(other) != "finished":
-            raise PadlabError(f"It needs {other.name}, which failed.")
+            raise PadlabError(f"It needs {other.name}, which failed.", "cell_failed")
 
 
 def _as_run(cell: Cell, grid: Grid, folder: StudyFolder) -> Cell:

@@ -47,7 +47,8 @@ def make_splits(
     if group is None:
         raise PadlabError(
             f"[splits.{name}] has `each`, which makes one split for each value of a column, but "
-            "the study names no column. Pass --group."
+            "the study names no column. Pass --group.",
+            "missing_option",
         )
     if entry.each == "train-on":
         return _train_on_each(split(), group, borrowed)
@@ -55,7 +56,8 @@ def make_splits(
     if len(values) < 2:
         raise PadlabError(
             f"Holding out each {group} in turn needs two or more values, and the data has "
-            f"{listing(values) or 'none'}. Add data, or name another column with --group."
+            f"{listing(values) or 'none'}. Add data, or name another column with --group.",
+            "unsuitable_column",
         )
     held = {
         name: f"{group}={value}" for value, name in _folder_names(values, EACH_HELD_OUT).items()
@@ -94,11 +96,13 @@ def resolve_borrowed(table: pl.DataFrame, group: str, typed: Mapping[str, str]) 
         if (borrower["label"] == BONA_FIDE).any():
             raise PadlabError(
                 f"--borrow is for a {group} that has only attacks, but {pair[0]} has bona fide of "
-                "its own. Drop the option."
+                "its own. Drop the option.",
+                "unused_option",
             )
         if not (pool["label"] == BONA_FIDE).any():
             raise PadlabError(
-                f"--borrow names {pair[1]}, which has no bona fide to lend. Name another {group}."
+                f"--borrow names {pair[1]}, which has no bona fide to lend. Name another {group}.",
+                "missing_class",
             )
         borrowed[borrower[group][0]] = pool[group][0]
     return borrowed
@@ -108,7 +112,10 @@ def _train_on_each(split: Split, group: str, borrowed: Mapping[str, str]) -> lis
     table = split.samples.table
     values = table.filter(label=ATTACK)[group].drop_nulls().unique().sort().to_list()
     if not values:
-        raise PadlabError(f"No attack has a value in '{group}'. Name another column with --group.")
+        raise PadlabError(
+            f"No attack has a value in '{group}'. Name another column with --group.",
+            "unsuitable_column",
+        )
     made = []
     for value, folder in _folder_names(values, "").items():
         own = rows_of(group, value, borrowed)
@@ -117,7 +124,8 @@ def _train_on_each(split: Split, group: str, borrowed: Mapping[str, str]) -> lis
             raise PadlabError(
                 f"{group} '{value}' has attacks alone, and training needs bona fide captures too. "
                 f"Lend it those of another {group} with --borrow {value}=OTHER "
-                f"({listing(pools)}), or leave it out with --where."
+                f"({listing(pools)}), or leave it out with --where.",
+                "missing_class",
             )
         note = (
             f"Train and dev hold only {group} {value}. The test set holds the test subjects of "

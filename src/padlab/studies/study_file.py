@@ -156,11 +156,14 @@ def study_text(name: str) -> str:
     if name in BUILT_IN:
         return read_text(_PAPERS / BUILT_IN[name] / "study.toml")
     if not Path(name).is_file():
-        raise PadlabError(f"There is no study '{name}'. Give {listing(BUILT_IN)} or a TOML file.")
+        raise PadlabError(
+            f"There is no study '{name}'. Give {listing(BUILT_IN)} or a TOML file.", "unknown_name"
+        )
     if Path(name).stat().st_size > _LARGEST_FILE:
         raise PadlabError(
             f"{name} is over 1 MB, which is too large for a study file. Give the TOML file first, "
-            "and the data after it."
+            "and the data after it.",
+            "too_large",
         )
     return read_text(Path(name))
 
@@ -170,7 +173,7 @@ def parse_study(text: str, name: str) -> Study:
         with validating(f"{name} is not a valid study file"):
             study = Study.model_validate(tomllib.loads(text))
     except (ValueError, RecursionError) as error:
-        raise PadlabError(f"{name} is not TOML: {error}.") from None
+        raise PadlabError(f"{name} is not TOML: {error}.", "wrong_format") from None
     tables = {
         "settings": study.settings,
         **{f"models.{key}": entry.settings for key, entry in study.models.items()},
@@ -186,10 +189,14 @@ def parse_study(text: str, name: str) -> Study:
 def check_settings(settings: Settings, place: str) -> None:
     for key in settings:
         if key in _SET_ELSEWHERE:
-            raise PadlabError(f"{place}: '{key}' cannot be set here. Use {_SET_ELSEWHERE[key]}.")
+            raise PadlabError(
+                f"{place}: '{key}' cannot be set here. Use {_SET_ELSEWHERE[key]}.", "bad_study"
+            )
         if key not in RunSettings.model_fields:
             known = [field for field in RunSettings.model_fields if field not in _SET_ELSEWHERE]
-            raise PadlabError(f"{place}: there is no setting '{key}'. Use {listing(known, 40)}.")
+            raise PadlabError(
+                f"{place}: there is no setting '{key}'. Use {listing(known, 40)}.", "unknown_name"
+            )
     with validating(f"{place} has a wrong setting"):
         RunSettings.model_validate(settings)
 
@@ -200,28 +207,33 @@ def check_dependencies(study: Study, name: str) -> None:
         if entry.export is not None and set(entry.settings) != {"precision"}:
             raise PadlabError(
                 f"{place}: an entry with `export` trains nothing, so it takes `precision` alone. "
-                "Set that, and no other setting."
+                "Set that, and no other setting.",
+                "bad_study",
             )
         if entry.detector and (entry.settings or entry.export):
             raise PadlabError(
                 f"{place}: an entry with `detector` is tested as it is. Remove its settings, and "
-                "any `export`."
+                "any `export`.",
+                "bad_study",
             )
         for need in entry.needs:
             if need not in study.models:
                 raise PadlabError(
                     f"{place} needs '{need}', which is not a model of this study. Choose "
-                    f"{listing(study.models, 20)}."
+                    f"{listing(study.models, 20)}.",
+                    "unknown_name",
                 )
             if study.models[need].export is not None or study.models[need].detector:
                 raise PadlabError(
                     f"{place} needs '{need}', which is not trained in this study. Name an entry "
-                    "that has neither `export` nor `detector`."
+                    "that has neither `export` nor `detector`.",
+                    "bad_study",
                 )
             if study.models[need].first_split_only and not entry.first_split_only:
                 raise PadlabError(
                     f"{place} needs '{need}' on every split, but that model runs on the first "
-                    "split only. Drop its `first_split_only`."
+                    "split only. Drop its `first_split_only`.",
+                    "bad_study",
                 )
     try:
         study.in_order()
@@ -229,5 +241,6 @@ def check_dependencies(study: Study, name: str) -> None:
         circle = " needs ".join(reversed(error.args[1]))
         raise PadlabError(
             f"{name}: the models need each other in a circle ({circle}), so none can run first. "
-            "Remove one of those references."
+            "Remove one of those references.",
+            "bad_study",
         ) from None

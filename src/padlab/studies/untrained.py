@@ -37,7 +37,8 @@ def require_unseen(detector: Path, split: Split) -> None:
         raise PadlabError(
             f"{detector} was fitted on {seen.height:,} of the test captures, such as "
             f"{seen['path'][0]}, so its result would be too optimistic. Choose another detector "
-            "or split."
+            "or split.",
+            "leak",
         )
 
 

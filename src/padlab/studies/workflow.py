@@ -34,7 +34,8 @@ def run_study(
         raise PadlabError(
             f"{len(failed)} of {len(grid.design.cells)} cells failed: {listing(failed, 3)}. The "
             "reason is in failure.txt in each one's folder. Repeat the command to run only those "
-            "cells again."
+            "cells again.",
+            "cell_failed",
         )
 
 

@@ -30,7 +30,8 @@ def best_device() -> torch.device:
     elif not has[name]():
         raise PadlabError(
             f"PADLAB_DEVICE is '{name}', but PyTorch {torch.__version__} finds no such device "
-            "here. Unset it, or install a build of PyTorch for your GPU."
+            "here. Unset it, or install a build of PyTorch for your GPU.",
+            "device_failed",
         )
     if name == "cuda":
         _require_supported_card()
@@ -43,12 +44,13 @@ def _require_supported_card() -> None:
         torch.ones(1, device="cuda").add(1).item()
     except torch.OutOfMemoryError:
         raise PadlabError(
-            f"The GPU's memory is full. Stop other programs that use it, {_OR_CPU}"
+            f"The GPU's memory is full. Stop other programs that use it, {_OR_CPU}", "device_failed"
         ) from None
     except RuntimeError as error:
         raise PadlabError(
             f"PyTorch {torch.__version__} cannot run on this GPU ({str(error).splitlines()[0]}). "
-            f"Install a build from pytorch.org that supports the card, {_OR_CPU}"
+            f"Install a build from pytorch.org that supports the card, {_OR_CPU}",
+            "device_failed",
         ) from None
 
 
@@ -62,7 +64,8 @@ def memory_errors_explained() -> Iterator[None]:
             raise
         raise PadlabError(
             "The GPU ran out of memory. Stop other programs that use it, choose a smaller batch "
-            f"size or picture size, {_OR_CPU}"
+            f"size or picture size, {_OR_CPU}",
+            "device_failed",
         ) from error
 
 

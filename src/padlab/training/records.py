@@ -99,7 +99,8 @@ class RecordFile:
     def _truncated(self) -> PadlabError:
         return PadlabError(
             f"The cache file {self.path} was cut short while padlab was using it. Run the same "
-            "command again to rebuild what is missing."
+            "command again to rebuild what is missing.",
+            "damaged_file",
         )
 
 

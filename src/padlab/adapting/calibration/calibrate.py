@@ -158,14 +158,16 @@ def calibrate(
     if any(place.exists() and place.samefile(original) for place in places):
         raise PadlabError(
             f"{option('out')} is in the original detector's folder, {original}, which calibrate "
-            f"never changes. Choose another {option('out')}."
+            f"never changes. Choose another {option('out')}.",
+            "bad_output",
         )
     check_detector_output(out, overwrite=overwrite)
     samples = with_files_examined(load_samples(samples, **reading))
     if stored.spec.threshold.by_group:
         raise PadlabError(
             "This detector has a threshold for each group, and calibrate sets a single one. Add "
-            "the new captures to the training data, and run `padlab run` again."
+            "the new captures to the training data, and run `padlab run` again.",
+            "unsuitable_detector",
         )
     start = _head_to_refit(stored) if refit_head else None
     table, left_out = _new_captures(stored, samples)
@@ -247,7 +249,8 @@ def _head_to_refit(stored: StoredDetector) -> LinearHead:
     if head is None:
         raise PadlabError(
             "This detector has no linear head that padlab can refit, as with any imported model. "
-            f"Omit {option('refit_head', True)} to set only its threshold."
+            f"Omit {option('refit_head', True)} to set only its threshold.",
+            "unsuitable_detector",
         )
     return head
 
@@ -263,7 +266,8 @@ def _new_captures(stored: StoredDetector, samples: Samples) -> tuple[pl.DataFram
         raise PadlabError(
             f"{samples.name}: {conflicting['path'][0]} is listed both as bona fide and as an "
             "attack, under this name or as a copy under another. Remove the one with the wrong "
-            "label."
+            "label.",
+            "conflicting_labels",
         )
     distinct = usable.unique(identity, keep="first", maintain_order=True)
     counts = {
@@ -296,7 +300,9 @@ def _require_enough(
     for goal, fix, name, count, fewest in needs:
         if count < fewest:
             lack = f"{goal} needs at least {fewest:,} {name} captures, and there are {count:,}."
-            raise PadlabError(" ".join([*left_out, lack, f"Add captures, or {fix}."]))
+            raise PadlabError(
+                " ".join([*left_out, lack, f"Add captures, or {fix}."]), "too_few_captures"
+            )
 
 
 def _margins_out_of_fold(

@@ -130,7 +130,8 @@ def import_model(
         raise PadlabError(
             f"{option('roi', 'none')} uses the whole image, so nothing is cropped. Leave out "
             f"{option('crop_scale')}, {option('crop_shape')}, {option('crop_edge')} and "
-            f"{option('finder')}."
+            f"{option('finder')}.",
+            "conflicting_options",
         )
     _require(
         {
@@ -191,7 +192,8 @@ def _sides(size: int | str) -> tuple[int, int | None]:
     if not stated or not all(8 <= int(side) <= 4096 for side in stated.groups() if side):
         raise PadlabError(
             f"{option('size')} takes a side of 8 to 4096 pixels, or a height and a width such as "
-            f"80x60; got '{size}'."
+            f"80x60; got '{size}'.",
+            "bad_option",
         )
     return int(stated[1]), int(stated[2]) if stated[2] else None
 
@@ -202,5 +204,6 @@ def _require(stated: dict[str, object]) -> None:
         raise PadlabError(
             "An ONNX file does not say how its input is prepared or what its output means, and a "
             "wrong guess would give plausible but wrong scores. Look in the code that runs the "
-            f"model, and give these options:{lines}"
+            f"model, and give these options:{lines}",
+            "missing_option",
         )

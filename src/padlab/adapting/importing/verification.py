@@ -33,7 +33,8 @@ def imported_graph(foreign: ForeignModel, outputs: OutputConvention) -> tuple[by
         logits = [classifier.run({view_input(0): image[None]}).logit for image in images]
     except Exception as error:  # ONNX Runtime's errors share no narrower base class.
         raise PadlabError(
-            f"{path} does not run after padlab adds its preprocessing. ONNX Runtime says: {error}"
+            f"{path} does not run after padlab adds its preprocessing. ONNX Runtime says: {error}",
+            "export_failed",
         ) from None
     scores = np.array([probability(logit) for logit in logits])
     expected = _scores(values, outputs).reshape(TEST_IMAGES, -1).mean(axis=1).clip(0, 1)
@@ -42,7 +43,8 @@ def imported_graph(foreign: ForeignModel, outputs: OutputConvention) -> tuple[by
         raise PadlabError(
             f"The imported detector's scores differ from those of {path} by {difference:.3g}, so "
             "no detector was written. Export the model in evaluation mode, with no random step "
-            "such as dropout."
+            "such as dropout.",
+            "export_differs",
         )
     return graph, difference
 
@@ -69,7 +71,8 @@ def _refuse_wrong_kind(
     if not np.isfinite(values).all():
         raise PadlabError(
             f"{foreign.path} gives values that are not numbers (NaN or infinity), so its input may "
-            f"be scaled wrongly. Check {option('value_range')} and {option('normalise')}."
+            f"be scaled wrongly. Check {option('value_range')} and {option('normalise')}.",
+            "model_mismatch",
         )
     single = values.shape[1] == 1
     bounded = bool(((values >= 0) & (values <= 1 + 1e-6)).all())
@@ -81,12 +84,14 @@ def _refuse_wrong_kind(
         rule = "lie between 0 and 1" if single else "lie between 0 and 1 and sum to 1"
         raise PadlabError(
             f"Probabilities {rule}, and the outputs of {foreign.path} do not. If they are logits, "
-            f"pass {option('outputs', 'logits')}."
+            f"pass {option('outputs', 'logits')}.",
+            "model_mismatch",
         )
     nodes = foreign.model.graph.node
     squashed = any(n.op_type in ("Sigmoid", "Softmax") for n in nodes if foreign.output in n.output)
     if outputs.kind == "logits" and (squashed or is_depth or (sums_to_one and not single)):
         raise PadlabError(
             f"{foreign.path} gives probabilities already, or a map that is never below 0, so its "
-            f"outputs are not logits. Pass {option('outputs', 'probabilities')}."
+            f"outputs are not logits. Pass {option('outputs', 'probabilities')}.",
+            "model_mismatch",
         )

@@ -122,7 +122,8 @@ def checked_split(split: Split) -> Split:
         raise PadlabError(
             f"{samples.name}: {found.leaks[0]} Figures from this split would flatter the "
             f"detector. Move each to one side, or pass {option('protocol', 'none')} to let padlab "
-            "make the split."
+            "make the split.",
+            "leak",
         )
     leaks = [
         prefixed("The official split leaks, which flatters the figures. ", leak)

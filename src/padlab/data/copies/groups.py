@@ -20,7 +20,7 @@ RECORDING = "_recording"
 It is null for rows that have a subject or a video.
 """
 IS_NEXT_FRAME = "_follows"
-"""This column is true where a row is surely the next frame of its recording."""
+"""The column that is true where a row is surely the next frame of its recording."""
 SCENE = "_scene"
 """Pictures with the same background in the same position share a value in this column.
 

@@ -85,7 +85,8 @@ def _zero_shot(found: Found, table: pl.DataFrame) -> Samples:
     if "CA" not in pools or not pools & {"AF", "EA"}:
         raise PadlabError(
             f"The zero-shot split trains on AF and EA and tests on CA, but {found.root} has only "
-            f"{', '.join(sorted(pools))}. Give the folder that holds the whole of CeFA."
+            f"{', '.join(sorted(pools))}. Give the folder that holds the whole of CeFA.",
+            "bad_data_set",
         )
     subjects = pl.col("subject").n_unique().over(pool).cast(int)
     tenth = pl.when(subjects >= 3).then(((subjects + 5) // 10).clip(1)).otherwise(0)

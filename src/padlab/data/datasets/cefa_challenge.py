@@ -61,7 +61,8 @@ def _dev_labels(found: Found) -> pl.DataFrame:
             if match is None or match[1] in videos:
                 problem = "repeats a video" if match else "is not of the form 'dev/003000 1'"
                 raise PadlabError(
-                    f"{path}, line {number}: '{line[:60]}' {problem}. Restore the release's list."
+                    f"{path}, line {number}: '{line[:60]}' {problem}. Restore the release's list.",
+                    "bad_data_set",
                 )
             videos[match[1]] = (match[1], BONA_FIDE if match[2] == "1" else ATTACK, ethnicity)
     schema = dict.fromkeys(("dev_id", "label", "ethnicity"), pl.String)

@@ -67,7 +67,9 @@ def _read(found: Found, protocol: str) -> Samples:
 def _labels(folder: Path, split: str) -> pl.DataFrame:
     path = folder / f"{split}_label.json"
     if not path.is_file():
-        raise PadlabError(f"{path} is missing. Unpack all of CelebA-Spoof's metas folder.")
+        raise PadlabError(
+            f"{path} is missing. Unpack all of CelebA-Spoof's metas folder.", "missing_file"
+        )
     with validating(f"{path} is damaged", "Restore the data set's list."):
         entries = _LIST.validate_json(path.read_bytes())
     rows = []
@@ -76,7 +78,8 @@ def _labels(folder: Path, split: str) -> pl.DataFrame:
         if spoof not in (0, 1):
             raise PadlabError(
                 f"{path}, entry {name}: the last number is {spoof}, not 0 or 1. Restore the data "
-                "set's list."
+                "set's list.",
+                "bad_data_set",
             )
         kind = _ATTACK_TYPES.get(numbers[_TYPE_INDEX]) if spoof else None
         # Only attacks are annotated with lighting and environment.

@@ -67,7 +67,7 @@ def _names(paths: Sequence[Path]) -> list[str]:
     """Name each set after its folder or manifest, adding parent folders until names differ."""
     for path, count in Counter(path.resolve() for path in paths).items():
         if count > 1:
-            raise PadlabError(f"{path} is given twice. Give each set once.")
+            raise PadlabError(f"{path} is given twice. Give each set once.", "repeated_name")
     whole = [Path(os.path.abspath(path)) for path in paths]  # noqa: PTH100 - keep links' names
     places = [
         path if path.is_dir() else path.parent if path.stem == "manifest" else path.with_suffix("")

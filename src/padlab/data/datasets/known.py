@@ -68,12 +68,15 @@ def register_data_set(data_set: DataSet) -> None:
     if data_set.key in _BUILT_IN:
         raise PadlabError(
             f"padlab has a data set '{data_set.key}' built in, which cannot be replaced. Choose "
-            "another key."
+            "another key.",
+            "repeated_name",
         )
     try:
         pl.Series([""]).str.contains(_anchored(data_set.pattern))
     except pl.exceptions.PolarsError as error:
-        raise PadlabError(f"The pattern of {data_set.title} is not valid: {error}") from None
+        raise PadlabError(
+            f"The pattern of {data_set.title} is not valid: {error}", "bad_user_code"
+        ) from None
     DATA_SETS[:] = [*(known for known in DATA_SETS if known.key != data_set.key), data_set]
 
 
@@ -96,10 +99,11 @@ def read_known_set(root: Path, paths: list[str], protocol: str | None) -> Sample
     if not isinstance(samples, Samples) or "path" not in samples.table.columns:
         raise PadlabError(
             f"The reader of {data_set.title} must return found.samples(table), where the table "
-            "has the columns path and label."
+            "has the columns path and label.",
+            "bad_user_code",
         )
     if samples.table.is_empty():
-        raise PadlabError(f"{root} holds no labelled capture. {' '.join(samples.notes)}")
+        raise PadlabError(f"{root} holds no labelled capture. {' '.join(samples.notes)}", "no_data")
     table = (
         _with_standard_labels(samples.table, data_set)
         .sort("path")
@@ -114,7 +118,8 @@ def read_known_set(root: Path, paths: list[str], protocol: str | None) -> Sample
     if protocol:
         lacking = " ".join((*samples.notes, "There is no official split."))
         raise PadlabError(
-            f"{root}: {lacking} Restore the data set's lists, or leave out {option('protocol')}."
+            f"{root}: {lacking} Restore the data set's lists, or leave out {option('protocol')}.",
+            "bad_data_set",
         )
     return samples.noted("With no official split, padlab makes its own for a run.")
 
@@ -171,7 +176,8 @@ def _match(root: Path, files: pl.DataFrame) -> tuple[DataSet, Found] | None:
     if len(matches) > 1:
         raise PadlabError(
             f"{root} holds several data sets: {listing(known.title for known, _ in matches)}. "
-            "Give each one's own folder, one after another."
+            "Give each one's own folder, one after another.",
+            "bad_layout",
         )
     return matches[0] if matches else None
 
@@ -201,7 +207,8 @@ def _stray_notes(data_set: DataSet, found: Found, files: pl.DataFrame) -> list[s
         raise PadlabError(
             f"{found.root} holds {data_set.title} ({found.names['path'][0]}) among more captures "
             f"that are no part of it ({files['path'][0]}). Give each set's own folder, or read "
-            f"all as class folders with {option('path_pattern')} '**/{{label}}/*'."
+            f"all as class folders with {option('path_pattern')} '**/{{label}}/*'.",
+            "bad_layout",
         )
     reasons = {
         f"are not named as in {data_set.title}": files,
@@ -225,4 +232,6 @@ def _find_protocol(data_set: DataSet, root: Path, typed: str | None) -> str:
         if name.casefold() == key:
             return name
     reason = (data_set.refusals or {}).get(key, f"It has no protocol '{typed}'.")
-    raise PadlabError(f"{root} is {data_set.title}. {reason} Its protocols: {listing(names, 30)}.")
+    raise PadlabError(
+        f"{root} is {data_set.title}. {reason} Its protocols: {listing(names, 30)}.", "unknown_name"
+    )

@@ -12,9 +12,9 @@ from padlab.tables.labels import ATTACK, BONA_FIDE
 from padlab.tables.text import read_text
 
 OFFICIAL = "official"
-"""This is every set's default protocol: all its captures, in its own train, dev and test."""
+"""Every set's default protocol: all its captures, in its own train, dev and test."""
 NO_PROTOCOL = "none"
-"""This protocol drops the given split, so that padlab makes one."""
+"""The protocol that drops the given split, so that padlab makes one."""
 
 EVERY_ROW = pl.lit(True)
 

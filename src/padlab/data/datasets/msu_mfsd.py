@@ -38,12 +38,14 @@ def _read(found: Found, protocol: str) -> Samples:
             if not re.fullmatch("[0-9]{1,3}", line):
                 raise PadlabError(
                     f"{path}, line {number}: '{line[:60]}' is not a subject's number. Restore the "
-                    "data set's list."
+                    "data set's list.",
+                    "bad_data_set",
                 )
             if splits.setdefault(line.zfill(3), split) != split:
                 raise PadlabError(
                     f"{path}, line {number}: subject {line} is in the train list too. Restore the "
-                    "data set's lists."
+                    "data set's lists.",
+                    "bad_data_set",
                 )
     listed = pl.col("subject").replace_strict(splits, default="unused", return_dtype=pl.String)
     return found.samples(table.with_columns(split=listed))

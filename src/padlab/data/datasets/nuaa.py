@@ -36,7 +36,8 @@ def _read(found: Found, protocol: str) -> Samples:
                 if splits.setdefault((side, name), split) != split:
                     raise PadlabError(
                         f"{path}, line {number}: {name} is in the train list too. Restore the "
-                        "data set's lists."
+                        "data set's lists.",
+                        "bad_data_set",
                     )
     listed = [splits.get(key, "unused") for key in names["side", "name"].rows()]
     return found.samples(table.with_columns(split=pl.Series(listed)))

@@ -71,7 +71,8 @@ def split_samples(samples: Samples, rule: SplitRule) -> Split:
     if rule.hold_out and rule.no_test:
         raise PadlabError(
             f"{option('hold_out')} makes a test set and {option('no_test', True)} makes none. "
-            "Drop one of them."
+            "Drop one of them.",
+            "conflicting_options",
         )
     units, by_folder = find_units(samples.table)
     table = samples.table.drop([SCENE] if by_folder else [], strict=False).with_columns(
@@ -173,7 +174,8 @@ def _hold_out(table: pl.DataFrame, sides: _Sides, rule: SplitRule) -> str:
     if not (held & (sides == "test")).any():
         raise PadlabError(
             f"No test subject has {named}: too few subjects have it to test some and train on "
-            "the others. Add subjects, or hold out another value."
+            "the others. Add subjects, or hold out another value.",
+            "too_few_subjects",
         )
     note = ", which train and dev never see."
     if rule.test_seen:

@@ -13,7 +13,7 @@ from padlab.data.folders import source_folder
 from padlab.tables.columns import DATASET, DIGEST, is_given
 
 UNIT = "_unit"
-"""This column holds each row's unit."""
+"""The column with each row's unit."""
 
 _FOLDERS_PER_CLASS = 3  # Train, dev and test need one each.
 

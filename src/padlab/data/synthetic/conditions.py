@@ -73,7 +73,7 @@ def _coarse(image: FloatImage, pixels: float, face_width: float, rng: Generator)
 @dataclass(frozen=True)
 class Condition:
     change: Callable[[FloatImage, float, float, Generator], FloatImage]
-    """This function takes the picture, an amount, the face's width and a random generator."""
+    """A function that takes the picture, an amount, the face's width and a random generator."""
     amounts: tuple[float, ...]
     """The amount for each severity, from mild to severe."""
     wording: str

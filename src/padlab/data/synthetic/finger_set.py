@@ -37,7 +37,8 @@ def write_finger_set(
     if subjects < 1 or not 1 <= cameras <= len(CAMERAS) or size < 32 or seed < 0:
         raise PadlabError(
             f"A generated set needs at least one subject, 1 to {len(CAMERAS)} cameras, "
-            "photos of at least 32 pixels and a seed of 0 or more."
+            "photos of at least 32 pixels and a seed of 0 or more.",
+            "bad_option",
         )
     manifest = folder / "manifest.csv"
     manifest.unlink(missing_ok=True)

@@ -133,10 +133,12 @@ def export_portable(
     [True]
     """
     if roi not in get_args(Roi):
-        raise PadlabError(f"roi must be 'auto' or 'none', not {roi!r}.")
+        raise PadlabError(f"roi must be 'auto' or 'none', not {roi!r}.", "bad_option")
     out, stored = Path(out), stored_detector(detector, skip_checks)
     if out.suffix.lower() != ".onnx":
-        raise PadlabError(f"A portable file is an ONNX model, so the name {out} must end in .onnx.")
+        raise PadlabError(
+            f"A portable file is an ONNX model, so the name {out} must end in .onnx.", "bad_output"
+        )
     tests, pictures = out.with_name(f"{out.stem}-tests"), generated_pictures(stored.spec.modality)
     check_file(out, overwrite=overwrite, inputs=Path(detector).rglob("*.onnx"))
     check_folder(

@@ -31,7 +31,8 @@ def portable_model(stored: StoredDetector, *, whole: bool, fast_operators: bool)
             raise PadlabError(
                 f"The classifier uses {listing(sorted(non_standard))}, which standard ONNX does "
                 f"not define. Pass {option('fast_operators', True)} to keep those operators. The "
-                "file will then run only in ONNX Runtime."
+                "file will then run only in ONNX Runtime.",
+                "export_failed",
             )
     image = Traced(np.uint8, IMAGE)
     try:
@@ -41,7 +42,8 @@ def portable_model(stored: StoredDetector, *, whole: bool, fast_operators: bool)
     except RuntimeError as error:  # ONNX's version converter raises it.
         raise PadlabError(
             f"The detector's graph cannot be converted to ONNX opset {OPSET} ({error}). Export "
-            "the original model with that opset, and import it again."
+            "the original model with that opset, and import it again.",
+            "export_failed",
         ) from None
     del graph.input[:], graph.output[:]
     graph.input.append(value_info(image, ["height", "width", 3]))
@@ -89,7 +91,10 @@ def _require_portable(stored: StoredDetector, *, whole: bool) -> None:
         )
     else:
         return
-    raise PadlabError(f"This detector cannot be exported as a portable file, because {reason}.")
+    raise PadlabError(
+        f"This detector cannot be exported as a portable file, because {reason}.",
+        "unsuitable_detector",
+    )
 
 
 def _metadata(stored: StoredDetector, *, whole: bool) -> dict[str, str]:

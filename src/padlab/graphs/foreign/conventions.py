@@ -34,7 +34,8 @@ class InputConvention:
             raise PadlabError(
                 f"{option('normalise')} imagenet is for RGB in the range 0-1. For other inputs, "
                 f"give the numbers that the model's own code uses: {option('normalise')} "
-                "MEAN,MEAN,MEAN/STD,STD,STD."
+                "MEAN,MEAN,MEAN/STD,STD,STD.",
+                "conflicting_options",
             )
         typed = {"none": "0/1", "imagenet": _IMAGENET}.get(typed, typed)
         try:
@@ -45,12 +46,14 @@ class InputConvention:
         if not (counted and all(map(math.isfinite, mean + std)) and min(std) > 0):
             raise PadlabError(
                 f"{option('normalise')} takes none, imagenet or MEAN/STD with a positive STD, "
-                f"such as 0.5/0.5 or {_IMAGENET}; got '{self.normalise}'."
+                f"such as 0.5/0.5 or {_IMAGENET}; got '{self.normalise}'.",
+                "bad_option",
             )
         if self.value_range == "0-1" and max(mean) > 1:
             raise PadlabError(
                 f"A mean of {max(mean):g} is outside {option('value_range')} 0-1. Give the "
-                "range that the pixels have before the mean is subtracted, such as 0-255."
+                "range that the pixels have before the mean is subtracted, such as 0-255.",
+                "conflicting_options",
             )
         return mean * (3 // len(mean)), std * (3 // len(std))
 
@@ -70,11 +73,13 @@ class OutputConvention:
             raise PadlabError(
                 "The model gives one value or one map, so it has no classes to choose from. Pass "
                 f"{option('higher_is', 'bona_fide')} or {option('higher_is', 'attack')}, without "
-                f"{option('bona_fide_class')}."
+                f"{option('bona_fide_class')}.",
+                "model_mismatch",
             )
         if count > 1 and (self.bona_fide_class not in range(count) or self.higher_is):
             raise PadlabError(
                 f"The model gives {count} values. Say which is bona fide with "
                 f"{option('bona_fide_class')}, from 0 to {count - 1}, and without "
-                f"{option('higher_is')}."
+                f"{option('higher_is')}.",
+                "model_mismatch",
             )

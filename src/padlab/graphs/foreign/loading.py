@@ -52,13 +52,15 @@ class ForeignModel:
         except Exception as error:  # ONNX Runtime's errors have no narrower base class.
             raise PadlabError(
                 f"{self.path} fails on an image of {self.height} × {self.width} pixels. Check "
-                f"{option('size')} and {option('layout')}. ONNX Runtime says: {error}"
+                f"{option('size')} and {option('layout')}. ONNX Runtime says: {error}",
+                "model_mismatch",
             ) from None
         values = values[:1] if self.batch > 1 else values
         if values.squeeze().ndim > 2:
             raise PadlabError(
                 f"The output '{self.output}' of {self.path} has the shape {values.shape}, which "
-                f"is neither class scores nor one map. Choose another with {option('output')}."
+                f"is neither class scores nor one map. Choose another with {option('output')}.",
+                "unsuitable_model",
             )
         return np.atleast_1d(np.asarray(values, np.float64).squeeze())
 
@@ -68,12 +70,13 @@ def load_foreign(path: Path, convention: InputConvention, output: str | None) ->
     try:
         session = open_session(graph)
     except Exception as error:
-        raise PadlabError(f"ONNX Runtime cannot load {path}: {error}") from None
+        raise PadlabError(f"ONNX Runtime cannot load {path}: {error}", "unsuitable_model") from None
     inputs = session.get_inputs()
     if len(inputs) != 1:
         raise PadlabError(
             f"{path} takes {len(inputs)} inputs ({listing(item.name for item in inputs)}). Export "
-            "it with the image as its only input."
+            "it with the image as its only input.",
+            "unsuitable_model",
         )
     channels_first, (batch, height, width) = _layout(path, inputs[0].shape, convention)
     return ForeignModel(
@@ -97,21 +100,26 @@ def _read_whole(path: Path) -> tuple[onnx.ModelProto, bytes]:
     The onnx package refuses weight files that lie outside the model's folder.
     """
     if not path.is_file():
-        raise PadlabError(f"{path} is not a file. Give a model in ONNX format.")
+        raise PadlabError(f"{path} is not a file. Give a model in ONNX format.", "missing_file")
     try:
         model = onnx.load_model_from_string(path.read_bytes())
     except Exception:
-        raise PadlabError(f"{path} is not an ONNX model. Export it to ONNX first.") from None
+        raise PadlabError(
+            f"{path} is not an ONNX model. Export it to ONNX first.", "wrong_format"
+        ) from None
     try:
         onnx.load_external_data_for_model(model, str(path.absolute().parent))
         graph = model.SerializeToString()
     except Exception as error:
         raise PadlabError(
             f"{path} keeps weights in other files, which must be in its folder and total under "
-            f"2 GB: {error}"
+            f"2 GB: {error}",
+            "unsuitable_model",
         ) from None
     if not is_self_contained(graph):
-        raise PadlabError(f"{path} keeps weights in other files. Export it as one file.")
+        raise PadlabError(
+            f"{path} keeps weights in other files. Export it as one file.", "unsuitable_model"
+        )
     return model, graph
 
 
@@ -122,13 +130,15 @@ def _chosen_output(path: Path, session: onnxruntime.InferenceSession, name: str 
     if name is None or name not in types:
         raise PadlabError(
             f"{path} has the outputs {listing(types)}. Name the class scores with "
-            f"{option('output')}."
+            f"{option('output')}.",
+            "missing_option",
         )
     if types[name] not in _TYPES or _TYPES[types[name]] is np.uint8:
         raise PadlabError(
             f"The output '{name}' of {path} is a {types[name]}. Logits and probabilities are "
             f"floating-point numbers: choose another output with {option('output')}, or export "
-            "the model so that it outputs them."
+            "the model so that it outputs them.",
+            "unsuitable_model",
         )
     return name
 
@@ -137,13 +147,15 @@ def _input_type(path: Path, stated: str, convention: InputConvention) -> np.dtyp
     if stated not in _TYPES:
         raise PadlabError(
             f"{path} takes a {stated}, which padlab cannot give it. Export it to take floats or "
-            "uint8."
+            "uint8.",
+            "unsuitable_model",
         )
     untouched = convention.divisor == 1 and convention.mean_and_std() == ([0] * 3, [1] * 3)
     if _TYPES[stated] is np.uint8 and not untouched:
         raise PadlabError(
             f"{path} takes uint8, so it needs {option('value_range')} 0-255 and "
-            f"{option('normalise', 'none')}."
+            f"{option('normalise', 'none')}.",
+            "model_mismatch",
         )
     return np.dtype(_TYPES[stated])
 
@@ -170,12 +182,14 @@ def _layout(
     if not fitting:
         raise PadlabError(
             f"{path} takes an input of shape {shape}, which is no colour image of the size that "
-            f"you gave. Correct {option('size')}, or export the model for colour images."
+            f"you gave. Correct {option('size')}, or export the model for colour images.",
+            "model_mismatch",
         )
     if len(fitting) > 1:
         raise PadlabError(
             f"The input shape of {path} does not show whether the colour channels come first or "
-            f"last. Pass {option('layout', 'nchw')} for first, or nhwc for last."
+            f"last. Pass {option('layout', 'nchw')} for first, or nhwc for last.",
+            "missing_option",
         )
     [(name, lengths)] = fitting.items()
     return name == "nchw", lengths

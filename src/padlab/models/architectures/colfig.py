@@ -85,7 +85,8 @@ class ColFig(Backbone):
             if source in options.options and not is_on:
                 raise PadlabError(
                     f"The option {source}= gives starting weights for a part of colfig that "
-                    f"{part}=off removes. Leave out one of the two options."
+                    f"{part}=off removes. Leave out one of the two options.",
+                    "conflicting_options",
                 )
         self.streams = nn.ModuleDict({s: Stream(s, options, attention=attention) for s in spaces})
         self.mix = nn.Conv2d(_STREAM_WIDTH, _MIXED_WIDTH, 1)
@@ -109,7 +110,8 @@ def _colour_spaces(options: Mapping[str, str]) -> list[str]:
     if not chosen <= COLOUR_SPACES.keys():
         raise PadlabError(
             f"colfig cannot use colour_spaces='{typed}'. Choose among {listing(COLOUR_SPACES)}, "
-            "and separate them with commas, as in colour_spaces=rgb,hsv."
+            "and separate them with commas, as in colour_spaces=rgb,hsv.",
+            "bad_option",
         )
     return [space for space in COLOUR_SPACES if space in chosen]
 
@@ -117,7 +119,9 @@ def _colour_spaces(options: Mapping[str, str]) -> list[str]:
 def _is_on(options: Mapping[str, str], name: str) -> bool:
     typed = options.get(name, "on")
     if typed.lower() not in ("on", "off"):
-        raise PadlabError(f"colfig's option {name} must be 'on' or 'off', not '{typed}'.")
+        raise PadlabError(
+            f"colfig's option {name} must be 'on' or 'off', not '{typed}'.", "bad_option"
+        )
     return typed.lower() == "on"
 
 
@@ -146,7 +150,8 @@ def _load_starting_weights(part: nn.Module, part_name: str, options: BuildOption
     if any(name not in weights or weights[name].shape != wanted[name].shape for name in wanted):
         raise PadlabError(
             f"{source} holds no {model} weights. Set {part_name}= to the folder of a run that was "
-            f"trained with {option('model')} {model}."
+            f"trained with {option('model')} {model}.",
+            "unsuitable_model",
         )
     part.load_state_dict({name: weights[name] for name in wanted})
 

@@ -275,7 +275,7 @@ TOO_CROWDED = Check(
     "too_crowded", "too many faces or fingers are in view", "Try again with only yours in view."
 )
 FOR_ANY_DETECTOR: tuple[Code, ...] = ("blank",)
-"""These checks apply whatever a detector was trained on."""
+"""The checks that apply whatever a detector was trained on."""
 
 
 def register_check(check: Check) -> None:
@@ -304,19 +304,23 @@ def register_check(check: Check) -> None:
     if CHECKS.setdefault(check.code, check) in BUILT_IN:
         raise PadlabError(
             f"padlab has a capture check '{check.code}' built in, which cannot be replaced. "
-            "Choose another code."
+            "Choose another code.",
+            "repeated_name",
         )
 
     def fails(shot: Shot) -> bool:
         try:
             answer = check.fails(shot)
         except Exception as error:
-            raise PadlabError(f"The capture check '{check.code}' failed: {error!r}") from error
+            raise PadlabError(
+                f"The capture check '{check.code}' failed: {error!r}", "user_code_failed"
+            ) from error
         if not isinstance(answer, bool | np.bool_):
             kind = type(answer).__name__
             raise PadlabError(
                 f"The capture check '{check.code}' returned {kind}, not True or False. Fix its "
-                "function."
+                "function.",
+                "bad_user_code",
             )
         return bool(answer)
 
@@ -328,7 +332,8 @@ def checks_named(codes: Collection[Code]) -> tuple[Check, ...]:
     if unknown := [code for code in codes if code not in CHECKS]:
         raise PadlabError(
             f"There is no capture check '{unknown[0]}'. Choose {listing(CHECKS, len(CHECKS))}, or "
-            "register it first."
+            "register it first.",
+            "unknown_name",
         )
     return tuple(check for code, check in CHECKS.items() if code in codes)
 

@@ -7,7 +7,7 @@ from padlab.runtime.imaging.faces import FaceSearch
 
 
 class CheckLimits(BaseModel):
-    """These are one detector's limits.
+    """One detector's limits.
 
     Below, "highlights" means the 99th percentile of the brightest channel, from 0 to 255.
     """
@@ -72,7 +72,7 @@ class CheckLimits(BaseModel):
     sharp_edges: float | None = 0.245
     """A face that lacks detail is smoothed, and not blurred, if its edges are this sharp."""
     most_noise: float = 3
-    """This is in grey levels, at the size at which a classifier sees the face."""
+    """The limit on noise in grey levels, at the size at which a classifier sees the face."""
 
     face_context: float = 1.4
     """When a check reruns the face finder, the crop is this many times the face's box."""
@@ -123,6 +123,6 @@ BEFORE_FORMAT_4 = {
     "most_counted": 32,  # A limit on the work applies to every detector.
     **dict.fromkeys(("sharp_edges", "turned_context", "turned_picture")),
 }
-"""These values turn off the rules that detectors in formats 1 to 3 were made without."""
+"""The values that turn off the rules that detectors in formats 1 to 3 were made without."""
 FORMAT_2_LIMITS = CheckLimits(confirm_negative=False, tilt=0, reduced_pixels=None)
-"""These limits apply to detectors in formats 1 and 2, which store none of their own."""
+"""The limits of detectors in formats 1 and 2, which store none of their own."""

@@ -32,7 +32,7 @@ class Shot:
 
     image: Pixels
     box: Box | None
-    """This is the region's box, or None if the whole picture is judged."""
+    """The region's box, or None if the whole picture is judged."""
     limits: CheckLimits
     faces: FaceScorer | None = None
     box_is_given: bool = False

@@ -45,13 +45,14 @@ def given_box(numbers: Iterable[float]) -> Box:
     try:
         box = Box(*(float(number) for number in numbers))
     except (TypeError, ValueError):
-        raise PadlabError(f"{expected}; got {numbers!r}.") from None
+        raise PadlabError(f"{expected}; got {numbers!r}.", "bad_box") from None
     if not all(map(math.isfinite, box)) or min(box.width, box.height) <= 0:
-        raise PadlabError(f"{expected}, with both sides above 0; got {tuple(box)}.")
+        raise PadlabError(f"{expected}, with both sides above 0; got {tuple(box)}.", "bad_box")
     if min(box.width, box.height) <= 1:
         raise PadlabError(
             f"{expected}; got {tuple(box)}, which looks like fractions of the picture. Multiply "
-            "fractions by the picture's width and height."
+            "fractions by the picture's width and height.",
+            "bad_box",
         )
     return box
 

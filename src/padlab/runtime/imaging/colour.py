@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from PIL.ImageCms import ImageCmsTransform
 
 BT709, BT2020 = 1, 9
-"""These are the numbers that ITU-T H.273 gives two sets of primaries. sRGB uses BT.709's."""
+"""The numbers that ITU-T H.273 gives two sets of primaries. sRGB uses BT.709's."""
 
 _P3: Final = ((0.680, 0.320), (0.265, 0.690), (0.150, 0.060))
 _CHROMATICITIES = {

@@ -28,13 +28,13 @@ class View(BaseModel):
     size: int = Field(ge=8, le=4096)
     """The crop is resized to this side, in pixels."""
     width: int | None = Field(default=None, ge=8, le=4096)
-    """This is set for an imported model whose input is not square. `size` is then the height."""
+    """The width of an imported model's input, if that is not square. `size` is then the height."""
     shape: Shape = "square"
     """The crop is either a square on the box's longer side, or has the box's proportions."""
     resampling: Resampling = "area"
     """An imported model needs the resampling method that it was trained with."""
     edge: Edge | None = None
-    """This is set for an imported model, to copy how its own code rounds and treats the edge."""
+    """How an imported model's own code rounds a crop and treats the picture's edge."""
 
 
 def crop_view(image: Pixels, box: Box | None, view: View) -> Pixels:

@@ -66,7 +66,7 @@ def decode_image(source: ImageSource, *, max_pixels: int = MAX_PIXELS) -> Pixels
 
 
 class ReduciblePicture:
-    """This picture can be decoded with its sides divided by 1, 2, 4 or 8.
+    """A picture that can be decoded with its sides divided by 1, 2, 4 or 8.
 
     The factor must divide both sides exactly.
     """

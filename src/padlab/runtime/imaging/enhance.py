@@ -23,7 +23,7 @@ class Enhancement(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     contrast: Contrast = Contrast()
-    """These settings apply to every group that is not in `by_group`."""
+    """The settings for every group that is not in `by_group`."""
     by_group: GroupContrasts = {}
 
     def contrast_of(self, group: str | None) -> Contrast:

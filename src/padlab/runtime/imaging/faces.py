@@ -22,11 +22,11 @@ _PIN = hub.Pin(
     "3cc26e7f1014a5ee5d74a42acee58bafc9d0a310",
 )
 _SHA256 = "b40dc8265eeee902c9d78c48261c6ba940d3ccdf2835527e33f0f8f18edb6b52"
-"""This is the hash of the graph after `_of_any_size` has changed it."""
+"""The hash of the graph after `_of_any_size` has changed it."""
 
 
 class FaceSearch(BaseModel):
-    """These limits decide which faces are found. Each detector stores its own."""
+    """The limits that decide which faces are found. Each detector stores its own."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
@@ -70,7 +70,7 @@ def yunet_graph() -> bytes:
 
 
 class FaceFinder:
-    """This finder runs YuNet on ONNX Runtime, which is three times as fast as OpenCV.
+    """A finder that runs YuNet on ONNX Runtime, which is three times as fast as OpenCV.
 
     It is safe to share between threads.
     """

@@ -20,7 +20,7 @@ class Finder(Protocol):
 
 @dataclass(frozen=True)
 class StoredFinder:
-    """This is a finder in the form in which a detector folder stores it."""
+    """A finder in the form in which a detector folder stores it."""
 
     kind: FinderKind
     graph: bytes | None
@@ -35,6 +35,7 @@ class StoredFinder:
         if self.graph is None:
             raise PadlabError(
                 f"The '{self.kind}' finder needs its ONNX file, which the detector lacks. Copy "
-                "the whole detector folder again."
+                "the whole detector folder again.",
+                "bad_detector",
             )
         return FaceFinder(self.graph, search) if self.kind == "yunet" else NetworkFinder(self.graph)

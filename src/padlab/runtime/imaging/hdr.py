@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from padlab.runtime.imaging.colour import BT709, BT2020, has_wide_gamut, to_bt709
 
 PQ, HLG = 16, 18
-"""These are the numbers that ITU-T H.273 gives the two HDR transfer functions."""
+"""The numbers that ITU-T H.273 gives the two HDR transfer functions."""
 
 _WHITE, _HLG_PEAK, _HLG_GAMMA, _DISPLAY_GAMMA = 203, 1000, 1.2, 2.4
 _KNEE = 0.6

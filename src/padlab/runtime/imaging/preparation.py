@@ -13,7 +13,7 @@ from padlab.runtime.imaging.enhance import Enhancement
 from padlab.runtime.imaging.lbp import Lbp
 
 GraphInputs: TypeAlias = dict[str, NDArray[Any]]
-"""This maps the name of each of a classifier's inputs to a batch of one."""
+"""A batch of one for each of a classifier's inputs, by name."""
 
 
 def view_input(position: int) -> str:

@@ -39,9 +39,9 @@ _QUICKTIME_ATOMS = (b"moov", b"mdat", b"wide", b"free", b"skip")
 class VideoLimits:
     seconds: float = 600
     size: int = 4_000_000_000
-    """This is the largest file size, in bytes."""
+    """The largest file size, in bytes."""
     pixels: int = 36_000_000
-    """This is the largest number of pixels in one frame. An 8K frame has 33 million."""
+    """The largest number of pixels in one frame. An 8K frame has 33 million."""
 
     @property
     def frames(self) -> int:
@@ -60,13 +60,13 @@ class Timeline:
     """A timeline holds what a video's packets say about its frames, without decoding them."""
 
     length: int
-    """This is the number of frames."""
+    """The number of frames."""
     stamps: Sequence[int]
-    """These are the frames' presentation timestamps, in order. Some formats have none."""
+    """The frames' presentation timestamps, in order. Some formats have none."""
     keyframes: Sequence[tuple[int, int]]
-    """These are the timestamp and packet number of each place where decoding can start."""
+    """The timestamp and packet number of each place where decoding can start."""
     times: Sequence[int] = ()
-    """These are the frames' start times and then the last one's end, or empty if unknown."""
+    """The frames' start times and then the last one's end, or empty if unknown."""
     is_animation: bool = False
     """Whether the file is an animated picture, which Pillow reads, and not a video."""
 

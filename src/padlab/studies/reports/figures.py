@@ -26,7 +26,7 @@ class Figures:
     """
 
     hter: float | None
-    """This and the next four are taken at the detector's own threshold."""
+    """The HTER at the detector's own threshold, where the next four are taken too."""
     apcer: float | None
     apcer_worst_type: float | None
     bpcer: float | None

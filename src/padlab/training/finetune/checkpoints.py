@@ -48,7 +48,8 @@ def write_tensors(path: Path, tensors: Mapping[str, Tensor], **metadata: str) ->
             save_file(packed, scratch, metadata)
     except SafetensorError as error:
         raise PadlabError(
-            f"Could not write {path} ({error}). Fix that, and run the same command again."
+            f"Could not write {path} ({error}). Fix that, and run the same command again.",
+            "write_failed",
         ) from error
 
 
@@ -116,4 +117,6 @@ class Checkpoints:
         return self._last.with_name(f"epoch-{progress.best_epoch}.safetensors")
 
     def _damaged(self, path: Path) -> PadlabError:
-        return PadlabError(f"{path} is damaged. Delete {self.folder} to train from the start.")
+        return PadlabError(
+            f"{path} is damaged. Delete {self.folder} to train from the start.", "damaged_file"
+        )

@@ -175,7 +175,8 @@ class Loop:
         if not math.isfinite(total):
             raise CollectiveError(
                 f"Training diverged: the {kind} loss is {total} in epoch {epoch + 1}. Pass a "
-                f"{option('learning_rate')} below {self.recipe.learning_rate:g}."
+                f"{option('learning_rate')} below {self.recipe.learning_rate:g}.",
+                "training_diverged",
             )
         return total
 

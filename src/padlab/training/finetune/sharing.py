@@ -60,7 +60,8 @@ def fit_together(job: Job) -> tuple[Loop, Progress]:
         raise PadlabError(
             f"Each of the {count} processes needs {FEWEST_IN_PASS} captures in every step, so "
             f"{option('batch_size')} and the train split must both be at least "
-            f"{FEWEST_IN_PASS * count}. Increase the one that is smaller, or start fewer processes."
+            f"{FEWEST_IN_PASS * count}. Increase the smaller one, or start fewer processes.",
+            "bad_option",
         )
     for split, rows in (("train", job.train), ("dev", job.dev)):
         with staged_file(_rows_file(job.folder, split), private=True) as scratch:
@@ -87,7 +88,8 @@ def _job_of(task: _Task) -> Job:
     if not _rows_file(folder, "train").exists():
         raise PadlabError(
             f"This machine cannot see the run folder {folder}. Set {option('out')} to a folder "
-            "that all machines share."
+            "that all machines share.",
+            "bad_output",
         )
     train, dev = (pl.read_parquet(_rows_file(folder, s), glob=False) for s in ("train", "dev"))
     model = find_model(settings.model)

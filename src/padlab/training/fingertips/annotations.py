@@ -40,7 +40,8 @@ class Annotation:
         if self.drawn_on != (1, 1) and not math.isclose(across, down, rel_tol=0.02):
             raise PadlabError(
                 f"{name} is {width}×{height} when upright, but its boxes were drawn on "
-                f"{their_width:g}×{their_height:g}. Draw them with the EXIF orientation applied."
+                f"{their_width:g}×{their_height:g}. Draw them with the EXIF orientation applied.",
+                "bad_annotation",
             )
         boxes = []
         for x, y, box_width, box_height in self.boxes:
@@ -49,7 +50,8 @@ class Annotation:
             if min(right - left, bottom - top) < 1:
                 raise PadlabError(
                     f"A box of {name} covers no pixel of the {width}×{height} photo. Fix the "
-                    "box's coordinates, or remove it."
+                    "box's coordinates, or remove it.",
+                    "bad_annotation",
                 )
             boxes.append(Box(left, top, right - left, bottom - top))
         return boxes
@@ -64,7 +66,9 @@ def read_annotations(rows: Sequence[Row], source: Path | None) -> list[Annotatio
         boxes = [box_of(row) for row in rows]
         return [Annotation((box,)) if box else None for box in boxes]
     if not source.exists():
-        raise PadlabError(f"{source} does not exist. Give a COCO JSON file or a YOLO folder.")
+        raise PadlabError(
+            f"{source} does not exist. Give a COCO JSON file or a YOLO folder.", "missing_file"
+        )
     photos = [None if frame_of(row) is not None else file_of(row) for row in rows]
     if source.is_dir():
         return _read_yolo(source, photos)
@@ -75,7 +79,8 @@ def read_annotations(rows: Sequence[Row], source: Path | None) -> list[Annotatio
 
 def no_boxes(name: str, source: Path) -> PadlabError:
     return PadlabError(
-        f"{source} has no box for any photo of {name}. Check that the file names in the two match."
+        f"{source} has no box for any photo of {name}. Check that the file names in the two match.",
+        "missing_labels",
     )
 
 
@@ -84,7 +89,8 @@ def check_boxes_output(folder: Path) -> None:
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise PadlabError(
             f"{folder} already exists, and may hold boxes that you corrected. To use those, pass "
-            "it as --boxes. Otherwise delete it, or choose another --save-boxes."
+            "it as --boxes. Otherwise delete it, or choose another --save-boxes.",
+            "output_exists",
         )
 
 
@@ -103,7 +109,8 @@ def save_annotations(
         if annotation and annotation.drawn_on and frame_of(row) is None:
             if owners.setdefault(name, photo) != photo:
                 raise PadlabError(
-                    f"{photo} and {owners[name]} would both be saved as {name}. Rename the first."
+                    f"{photo} and {owners[name]} would both be saved as {name}. Rename the first.",
+                    "repeated_name",
                 )
             texts[name] = yolo_text(annotation.boxes, *annotation.drawn_on)
     with staged_folder(folder) as scratch:
@@ -135,12 +142,15 @@ def _read_coco(path: Path) -> list[tuple[_Parts, Annotation]]:
         coco = _Coco.model_validate_json(read_text(path))
     boxes: dict[str, list[Box]] = {str(image.id): [] for image in coco.images}
     if len(boxes) < len(coco.images):
-        raise PadlabError(f"{path} gives two images the same id. Give each image its own id.")
+        raise PadlabError(
+            f"{path} gives two images the same id. Give each image its own id.", "bad_annotation"
+        )
     for number, annotation in enumerate(coco.annotations):
         if str(annotation.image_id) not in boxes:
             raise PadlabError(
                 f"{path}, annotations.{number}: no image has the id {annotation.image_id}. Fix "
-                "that annotation's image_id, or remove the annotation."
+                "that annotation's image_id, or remove the annotation.",
+                "bad_annotation",
             )
         boxes[str(annotation.image_id)].append(Box(*annotation.bbox))
     _require_one_class(path, (str(annotation.category_id) for annotation in coco.annotations))
@@ -186,7 +196,8 @@ def _require_one_class(source: Path, classes: Iterable[str]) -> None:
     if len(names) > 1:
         raise PadlabError(
             f"{source} has boxes of the classes {listing(names)}, but a finder learns only one "
-            "class. Keep only the fingertips' boxes, and give them all the same class."
+            "class. Keep only the fingertips' boxes, and give them all the same class.",
+            "bad_annotation",
         )
 
 
@@ -197,7 +208,9 @@ def _matched(
     values: dict[_Parts, Value] = {}
     for name, value in entries:
         if name in values:
-            raise PadlabError(f"{source} names '{'/'.join(name)}' twice. Keep one of them.")
+            raise PadlabError(
+                f"{source} names '{'/'.join(name)}' twice. Keep one of them.", "repeated_name"
+            )
         values[name] = value
     owners: dict[_Parts, _Parts] = {}
     found: list[Value | None] = []
@@ -207,7 +220,8 @@ def _matched(
         if ending and owners.setdefault(ending, photo) != photo:
             raise PadlabError(
                 f"In {source}, '{'/'.join(ending)}' could be {Path(*photo)} or "
-                f"{Path(*owners[ending])}. Include the photo's folders in the name."
+                f"{Path(*owners[ending])}. Include the photo's folders in the name.",
+                "bad_annotation",
             )
         found.append(values[ending] if ending else None)
     return found

@@ -14,7 +14,7 @@ from padlab.training.fingertips.annotations import Annotation
 from padlab.training.fingertips.survey import overlap
 
 _EACH = 48
-"""This many fingers are drawn, and as many photos at most are searched for real ones."""
+"""The number of fingers to draw, and the most photos to search for real ones."""
 _SAME_FINGER, _SAME_BOX = 0.1, 0.6
 
 

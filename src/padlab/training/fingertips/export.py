@@ -74,7 +74,8 @@ def require_agreement(network: Any, graph: bytes, squares: Sequence[Pixels]) -> 
         if not (_found_in(ours, theirs) and _found_in(theirs, ours)):
             raise PadlabError(
                 "The finder's ONNX export disagrees with PyTorch about the boxes, so no finder was "
-                "written. Try another --backbone."
+                "written. Try another --backbone.",
+                "export_differs",
             )
 
 

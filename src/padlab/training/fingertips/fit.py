@@ -85,7 +85,8 @@ def fit(
         if not torch.isfinite(loss):
             raise PadlabError(
                 "Training the finder diverged: its loss is no longer finite. Try another --seed "
-                "or --backbone."
+                "or --backbone.",
+                "training_diverged",
             )
         optimiser.zero_grad()
         loss.backward()

@@ -58,7 +58,8 @@ def build_network(backbone: str, size: int, *, pretrained: bool) -> Any:
     if config.fixed_input_size:
         raise PadlabError(
             f"--backbone {backbone} has a fixed input size, which a finder cannot use. Choose a "
-            "convolutional network."
+            "convolutional network.",
+            "unsuitable_model",
         )
     anchors = tuple(round(share * size) for share in _ANCHOR_SHARES)
     return FasterRCNN(

@@ -24,7 +24,7 @@ _BACKGROUND, _TEXT, _FOUND, _GIVEN, _MISSED = "#202428", "#e8e8e8", "#20f060", "
 
 def sheet_format(path: Path) -> str:
     if path.suffix.lower() not in _FORMATS:
-        raise PadlabError(f"--out {path} must end in .png or .jpg.")
+        raise PadlabError(f"--out {path} must end in .png or .jpg.", "bad_output")
     return _FORMATS[path.suffix.lower()]
 
 

@@ -67,7 +67,9 @@ def train_finder(
     if save_boxes:
         check_boxes_output(save_boxes)
         if out.resolve() in (save_boxes.resolve(), *save_boxes.resolve().parents):
-            raise PadlabError(f"The finder replaces all of {out}. Put --save-boxes outside it.")
+            raise PadlabError(
+                f"The finder replaces all of {out}. Put --save-boxes outside it.", "bad_output"
+            )
     samples = _split(samples, settings)
     table = samples.table
     for note in samples.notes:
@@ -115,7 +117,8 @@ def _annotations(
         if save_to:
             raise PadlabError(
                 "--save-boxes saves the default finder's boxes, which are not used when you give "
-                "your own. Drop --save-boxes."
+                "your own. Drop --save-boxes.",
+                "unused_option",
             )
     elif source:
         raise no_boxes(samples.name, source)
@@ -125,7 +128,8 @@ def _annotations(
         if not any(annotations):
             raise PadlabError(
                 f"The default finder found no fingertip in {samples.name}. Photograph one finger "
-                "in front of a plain background, or draw the boxes yourself and pass --boxes."
+                "in front of a plain background, or draw the boxes yourself and pass --boxes.",
+                "missing_labels",
             )
         if save_to:
             save_annotations(rows, annotations, save_to)
@@ -139,7 +143,8 @@ def _split(samples: Samples, settings: FinderSettings) -> Samples:
     if settings.hold_out and not settings.labelled:
         raise PadlabError(
             "--hold-out needs photos that are labelled as bona fide or attack, and no --no-labels. "
-            "You can give a split column in the manifest instead."
+            "You can give a split column in the manifest instead.",
+            "missing_labels",
         )
     shares = DEFAULT_SHARES if settings.labelled else (0.8, 0.0, 0.2)
     rule = SplitRule(settings.hold_out, shares=shares, seed=settings.seed)
@@ -183,7 +188,8 @@ def _examples(
     examples = [photo for photo in map_files(of_file, table, "Reading photos") if photo]
     if not any(len(example.corners) for example in examples):
         raise PadlabError(
-            "No readable photo of a training subject has a box. Add boxes for more subjects."
+            "No readable photo of a training subject has a box. Add boxes for more subjects.",
+            "missing_labels",
         )
     return examples
 

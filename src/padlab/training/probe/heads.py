@@ -93,6 +93,7 @@ def _total(sums: _Sums, bona_fide: bool, without: int | None) -> ClassSums:
     if not parts:
         raise PadlabError(
             f"The usable {'bona fide' if bona_fide else 'attack'} captures all lie in one "
-            "fold, so the other folds have none to learn from. Add such captures of more subjects."
+            "fold, so the other folds have none to learn from. Add such captures of more subjects.",
+            "too_few_subjects",
         )
     return reduce(operator.add, parts)

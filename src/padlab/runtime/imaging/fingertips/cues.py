@@ -11,7 +11,7 @@ from padlab.runtime.imaging.decode import Pixels
 Floats: TypeAlias = NDArray[np.floating[Any]]
 
 _BLACK = 0.05
-"""This share of white is added before the logarithm, so that noise in shadows makes no edges."""
+"""The share of white to add before the logarithm, so that noise in shadows makes no edges."""
 _FAINT_EDGE = 0.012
 _RED_WEIGHT, _YELLOW_WEIGHT = 2.5, 1.2
 """Colour is weighted above lightness, because shading changes lightness but not colour."""
@@ -19,7 +19,7 @@ _TO_OPPONENTS = np.array(
     [[1 / 3, 1 / 3, 1 / 3], [_RED_WEIGHT, -_RED_WEIGHT, 0], [0, _YELLOW_WEIGHT, -_YELLOW_WEIGHT]]
 )
 WITHOUT_SHADING = (0.35, 1.0, 1.0)
-"""These weights discount lightness within a finger, which light from one side makes uneven."""
+"""Weights that discount lightness within a finger, which light from one side makes uneven."""
 
 
 def floats(values: ArrayLike) -> Floats:
@@ -45,7 +45,7 @@ def skin_likeness(colours: Floats) -> Floats:
 
 
 class Edges:
-    """These are a picture's edges, measured with the colour structure tensor."""
+    """A picture's edges, measured with the colour structure tensor."""
 
     def __init__(self, colours: Floats) -> None:
         smooth = cv2.GaussianBlur(colours, (3, 3), 0.6)
@@ -64,7 +64,7 @@ class Edges:
         slope = floats(cv2.blur(self.strength, (7, 7)))
         presence = energy / (energy + _FAINT_EDGE**2 + np.square(slope / 2))
         self.planes = presence, (xx - yy) / energy, 2 * xy / energy
-        """These are an edge's presence, and the cosine and sine of twice its normal's angle."""
+        """An edge's presence, and the cosine and sine of twice its normal's angle."""
 
 
 def facing(*planes: Floats, normal: ArrayLike) -> Floats:

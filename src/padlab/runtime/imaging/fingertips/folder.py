@@ -15,7 +15,7 @@ _GRAPH, _RECORD = "finder.onnx", "finder.json"
 
 
 class FinderRecord(BaseModel):
-    """This record names subjects, so it stays in the finder's folder.
+    """A finder's training record. It names subjects, so it stays in the finder's folder.
 
     Detectors copy only the graph.
     """
@@ -28,7 +28,7 @@ class FinderRecord(BaseModel):
     subjects: list[str]
     videos: list[str]
     captures: list[str]
-    """This lists the digest of each capture that the finder was trained on."""
+    """The digest of each capture that the finder was trained on."""
 
 
 def check_finder_output(folder: Path, *, overwrite: bool) -> None:
@@ -46,7 +46,8 @@ def read_finder(folder: Path) -> tuple[bytes, FinderRecord]:
         if not (folder / name).is_file():
             raise PadlabError(
                 f"{folder} is not a finder folder: it has no {name}. Give the --out folder of "
-                "`padlab roi train`."
+                "`padlab roi train`.",
+                "missing_file",
             )
     with validating(f"{folder / _RECORD} is damaged, or from a newer padlab", "Copy it again."):
         record = FinderRecord.model_validate_json((folder / _RECORD).read_bytes())
@@ -54,11 +55,13 @@ def read_finder(folder: Path) -> tuple[bytes, FinderRecord]:
     if bytes_digest(graph) != record.sha256:
         raise PadlabError(
             f"{folder / _GRAPH} is damaged: its hash is not the one in {_RECORD}. "
-            "Copy the finder again."
+            "Copy the finder again.",
+            "damaged_file",
         )
     if not is_self_contained(graph):
         raise PadlabError(
             f"The finder in {folder} takes weights from other files (ONNX external data), which a "
-            "finder may not do. Train it again."
+            "finder may not do. Train it again.",
+            "bad_detector",
         )
     return graph, record

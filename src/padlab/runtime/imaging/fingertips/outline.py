@@ -24,7 +24,7 @@ Its crease is often too faint to find.
 """
 
 _SIDE, _CAP, _STRETCH = 12, 25, 6
-"""These count the outline's points: along each side, around the tip, and between two bends."""
+"""The numbers of the outline's points: along each side, around the tip, and between two bends."""
 _ACROSS, _ALONG, _NORMAL = (values[:, None] for values in model_outline(_SIDE, _CAP, 1.9))
 _PARTS = (slice(0, 13), slice(12, 21), slice(20, 29), slice(28, 37), slice(36, 49))
 """The outline's parts are a side, a shoulder, the tip, the other shoulder and the other side."""
@@ -41,7 +41,7 @@ _PATCH_ACROSS, _PATCH_ALONG = (
 class Fingertip:
     confidence: float
     outline: Floats
-    """These points run around the top joint, from the base of one side to that of the other."""
+    """The points around the top joint, from the base of one side to that of the other."""
 
 
 class _Patch:
