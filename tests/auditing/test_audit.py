@@ -121,7 +121,9 @@ def test_upside_down_scores_are_named_and_not_flipped():
 
 def test_without_a_threshold_the_curves_figures_come_first(tmp_path):
     said = succeed("audit", saved(TEST, tmp_path / "s.csv"), "--tables").out
-    assert said.startswith("Warning [other]: The threshold was chosen on the test set")
+    assert said.startswith(
+        "Warning [threshold_from_test]: The threshold was chosen on the test set"
+    )
     assert said.index("\nEER") < said.index("\nBPCER")
 
 

@@ -188,7 +188,8 @@ def audit(
     if threshold is not None and operating_point is not None:
         raise PadlabError(
             f"{option('threshold')} and {option('operating_point')} both set the threshold. Give "
-            "only one of them."
+            "only one of them.",
+            "conflicting_options",
         )
     point, by_group = parse_point(operating_point), group_thresholds or {}
     deciding = DecisionRule(
@@ -220,6 +221,7 @@ def audit(
     if point and selection.decisions_only:
         raise PadlabError(
             f"{selection.test.name} holds pass or fail decisions, so no threshold can be chosen. "
-            f"Omit {option('operating_point')}."
+            f"Omit {option('operating_point')}.",
+            "no_scores",
         )
     return audit_selection(selection, deciding, by, margin, required, as_names(merge))

@@ -163,5 +163,6 @@ def _known(coded: Coded) -> Coded:
 def _too_many(table: Table, column: str, count: int) -> PadlabError:
     return PadlabError(
         f"{table.name}: '{column}' has {count:,} values, but an audit can compare at most "
-        f"{MOST_GROUPS} groups. Merge them into broader ones, such as age bands."
+        f"{MOST_GROUPS} groups. Merge them into broader ones, such as age bands.",
+        "too_many_groups",
     )

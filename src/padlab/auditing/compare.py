@@ -170,7 +170,10 @@ def compare(
     candidates, required = _named(detectors), parse_requirements(as_conditions(require), rule=rule)
     baseline = baseline or next(iter(candidates))
     if baseline not in candidates:
-        raise PadlabError(f"{option('baseline')} '{baseline}' is not one of {listing(candidates)}.")
+        raise PadlabError(
+            f"{option('baseline')} '{baseline}' is not one of {listing(candidates)}.",
+            "unknown_name",
+        )
     point = parse_point(operating_point)
     words = LabelWords(as_names(bona_fide_label), as_names(attack_label))
     reading = ScoreTableOptions(
@@ -211,7 +214,8 @@ def compare(
     ):
         raise PadlabError(
             "Every detector already has a threshold or its own decisions, so "
-            f"{option('operating_point')} would have no effect. Omit it."
+            f"{option('operating_point')} would have no effect. Omit it.",
+            "unused_option",
         )
     audits = {
         name: audit_selection(s, rules[name], by, margin, required, as_names(merge))
@@ -244,7 +248,9 @@ def names_for(paths: Sequence[str | os.PathLike[str]]) -> list[str]:
 
 def _named(detectors: Sequence[Candidate | TableSource]) -> dict[str, Candidate]:
     if len(detectors) < 2:
-        raise PadlabError("A comparison needs at least two score tables. For one, use audit.")
+        raise PadlabError(
+            "A comparison needs at least two score tables. For one, use audit.", "missing_option"
+        )
     paths = [d for d in detectors if isinstance(d, str | os.PathLike)]
     numbered = [f"detector {number + 1}" for number in range(len(detectors))]
     names = names_for(paths) if len(paths) == len(detectors) else numbered
@@ -254,7 +260,10 @@ def _named(detectors: Sequence[Candidate | TableSource]) -> dict[str, Candidate]
     ]
     name, uses = Counter(candidate.name for candidate in candidates).most_common(1)[0]
     if uses > 1:
-        raise PadlabError(f"Two detectors are named '{name}'. Give each its own {option('name')}.")
+        raise PadlabError(
+            f"Two detectors are named '{name}'. Give each its own {option('name')}.",
+            "conflicting_options",
+        )
     return {candidate.name: candidate for candidate in candidates}
 
 
@@ -274,7 +283,8 @@ def _readings(
         readings[name] = replace(shared, columns={**in_labels, **present, **(c.columns or {})})
     if missing := [theirs for own, theirs in wanted.items() if own not in found]:
         raise PadlabError(
-            f"{option('columns')} names '{missing[0]}', which no table has. Check its spelling."
+            f"{option('columns')} names '{missing[0]}', which no table has. Check its spelling.",
+            "missing_column",
         )
     return readings
 

@@ -73,7 +73,8 @@ def audit_selection(
     if not 0 < margin < 1:
         raise PadlabError(
             f"{option('margin')} is a fraction between 0 and 1, such as 0.01 for one percentage "
-            f"point; got {margin:g}."
+            f"point; got {margin:g}.",
+            "bad_option",
         )
     named = parse_by(selection.test, by)
     if "skin_lightness" in named and "brightness" in selection.test.frame.columns:
@@ -322,6 +323,7 @@ def threshold_of(
             f"{(selection.dev or selection.test).name} has no scored "
             f"{'bona fide' if lacks_bona_fide else 'attacks'}{' in dev' if dev else ''}, so the "
             f"operating point {point} cannot be found. Give {option('threshold')}, or a "
-            f"{option('dev')} table with both classes."
+            f"{option('dev')} table with both classes.",
+            "too_few_captures",
         )
     return choose_threshold(bona_fide, attacks, point), "dev" if dev else "test"

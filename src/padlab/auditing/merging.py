@@ -34,20 +34,23 @@ class Merges:
             if len(parts) < 2:
                 raise PadlabError(
                     f"{option('merge')} takes a column and two or more of its values, such as "
-                    f"'age=60s,70s'; got '{item}'."
+                    f"'age=60s,70s'; got '{item}'.",
+                    "bad_option",
                 )
             column = find_column(table.frame, typed_column, option("merge"))
             if not any(column in columns for columns in groupings.values()):
                 raise PadlabError(
                     f"{option('merge')} joins groups of '{column}', but the audit is not grouped "
-                    f"by that column. Name it in {option('by')} too."
+                    f"by that column. Name it in {option('by')} too.",
+                    "unused_option",
                 )
             own = names.setdefault(column, {})
             values = [_spelling(table, column, part) for part in parts]
             for value in values:
                 if value_key(value) in own:
                     raise PadlabError(
-                        f"{option('merge')} names '{value}' twice. Put it in one group."
+                        f"{option('merge')} names '{value}' twice. Put it in one group.",
+                        "conflicting_options",
                     )
                 own[value_key(value)] = " or ".join(values)
         grouped = {column for columns in groupings.values() for column in columns} - set(names)

@@ -84,6 +84,7 @@ def refuse_conflicts(table: Table, key: str | None) -> None:
         f"{option('columns', {'video': name})}. If they are different captures with the same "
         "name, give the column that tells them apart with "
         f"{option('columns', {'dataset': 'YOUR_NAME'})}.",
+        "repeated_row",
     )
     # A bare file name may occur in the folders of both classes, but a whole path cannot.
     place = [column for column in columns if column not in ("label", "attack_type")]
@@ -91,6 +92,7 @@ def refuse_conflicts(table: Table, key: str | None) -> None:
         pl.col(name).str.contains(r"[/\\]") & (pl.col("label").n_unique().over(place) > 1),
         name,
         "is listed both as bona fide and as an attack. Fix the label.",
+        "conflicting_labels",
     )
 
 

@@ -16,6 +16,7 @@ from padlab.auditing.search import Search
 from padlab.auditing.summary import Summary
 from padlab.metrics.rates import percent
 from padlab.metrics.requirements import Outcome, Requirement, all_of
+from padlab.support.advice import codes
 from padlab.support.errors import listing
 
 ThresholdSource: TypeAlias = Literal["given", "dev", "test", "decisions"]
@@ -144,8 +145,8 @@ class AuditFigures:
         Returns
         -------
         dict
-            The main keys are "overall", "groups", "threshold", "verdict", "requirements" and
-            "warnings". Rates are shares from 0 to 1.
+            The main keys are "overall", "groups", "threshold", "verdict", "requirements",
+            "warnings" and "warning_codes". Rates are shares from 0 to 1.
 
         Examples
         --------
@@ -171,6 +172,7 @@ class AuditFigures:
             "left_out": {reason: self.left_out.get(reason, 0) for reason in cautions.LEFT_OUT},
             "people_warning": self.people_warning,
             "warnings": list(self.warnings),
+            "warning_codes": codes(self.warnings),
             "shared_rows": list(self.shared_rows),
             "verdict": self.verdict,
             "rule": self.required[0].rule if self.required else None,

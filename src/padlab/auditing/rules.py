@@ -37,15 +37,19 @@ class DecisionRule:
     def __post_init__(self) -> None:
         for value in (self.threshold or 0.0, *self.group_thresholds.values()):
             if not math.isfinite(value):
-                raise PadlabError(f"A threshold must be a finite number; got {value}.")
+                raise PadlabError(
+                    f"A threshold must be a finite number; got {value}.", "bad_option"
+                )
         if self.video_score not in ("median", "mean"):
             raise PadlabError(
-                f"{option('video_score')} takes median or mean; got '{self.video_score}'."
+                f"{option('video_score')} takes median or mean; got '{self.video_score}'.",
+                "bad_option",
             )
         if self.group_column and not self.group_thresholds:
             raise PadlabError(
                 f"{option('group_column')} has no effect without {option('group_thresholds')}. To "
-                f"get rates for each group, use {option('by')}."
+                f"get rates for each group, use {option('by')}.",
+                "unused_option",
             )
 
     @property
@@ -73,7 +77,8 @@ def own_groups(table: Table, rule: DecisionRule) -> pl.Series:
     if rule.group_column == PROCESSED_AS and not is_given(frame, PROCESSED_AS):
         raise PadlabError(
             "Thresholds by group need the column that names each row's group. Give "
-            f"{option('group_column')}."
+            f"{option('group_column')}.",
+            "missing_option",
         )
     column = find_column(frame, rule.group_column or "", option("group_column"))
     return frame[PROCESSED_AS].fill_null(frame[column])

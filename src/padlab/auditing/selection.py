@@ -110,7 +110,8 @@ def select_rows(
     if test.frame.is_empty():
         raise PadlabError(
             f"{whole.name} has no row whose split is test, and training rows cannot test a "
-            "detector. Score the test set, or fix the column 'split'."
+            "detector. Score the test set, or fix the column 'split'.",
+            "no_rows",
         )
     selection = Selection(
         test=test,
@@ -131,12 +132,14 @@ def _without_fitted(selection: Selection, whole: Table) -> Selection:
     if test.frame.is_empty():
         raise PadlabError(
             f"The detector was fitted on every capture in {whole.name} (see its column 'fitted'), "
-            "so none of them tests it. Score captures that it has not seen."
+            "so none of them tests it. Score captures that it has not seen.",
+            "leak",
         )
     if dev and dev.frame.is_empty():
         raise PadlabError(
             f"{dev.name} has only training rows to choose a threshold on, and they would give a "
-            f"misleading one. Pass {option('dev')} with other captures."
+            f"misleading one. Pass {option('dev')} with other captures.",
+            "leak",
         )
     trained = 0 if selection.on_dev else _trained_subjects(whole, test)
     return replace(selection.keeping(test, dev, "fitted"), trained_subjects=trained)

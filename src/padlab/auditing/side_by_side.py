@@ -11,7 +11,7 @@ from padlab.auditing.result import AuditFigures
 from padlab.metrics.fairness import gap_reduction
 from padlab.metrics.requirements import Outcome, all_of
 from padlab.metrics.verdicts import TestedDifference
-from padlab.support.advice import prefixed
+from padlab.support.advice import codes, prefixed
 from padlab.support.errors import listing
 
 
@@ -77,6 +77,7 @@ class ComparisonFigures:
             "baseline": self.baseline,
             "captures": self.captures,
             "warnings": list(self.warnings),
+            "warning_codes": codes(self.warnings),
             "verdict": self.verdict,
             "requirements": [
                 {"detector": name, **judgement.to_dict()}

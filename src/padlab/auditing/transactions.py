@@ -49,6 +49,7 @@ def require_sound_attempts(table: Table, *, has_limits: bool) -> None:
             pl.col(TRANSACTION).is_null() & (pl.col("label") == ATTACK) & has_others,
             TRANSACTION,
             "may be a retry of another attack by the same person. Name every attack's transaction.",
+            "bad_transaction",
         )
     if (firsts := first_attempts(table)) is None:
         return
@@ -57,6 +58,7 @@ def require_sound_attempts(table: Table, *, has_limits: bool) -> None:
         pl.col(ATTEMPT).is_not_null() & ~pl.struct(_NUMBER, ATTEMPT).is_first_distinct(),
         TRANSACTION,
         "has two attempts with the same number. Give each transaction a name of its own.",
+        "repeated_row",
     )
     is_late = firsts.frame[ATTEMPT] > firsts.frame[ATTEMPT].min()
     is_unnamed = firsts.frame[TRANSACTION].is_null()
@@ -67,6 +69,7 @@ def require_sound_attempts(table: Table, *, has_limits: bool) -> None:
         TRANSACTION,
         "has a later attempt, and no first one. Check that all the attempts of one transaction "
         "have the same value in that column.",
+        "bad_transaction",
     )
 
 

@@ -15,6 +15,7 @@ import padlab
 from padlab.cli import commands
 from padlab.cli.commands import roi
 from padlab.cli.console import allow_any_text, as_typed
+from padlab.support.advice import CodedWarning
 from padlab.support.errors import PadlabError
 from padlab.support.options import command_line
 from padlab.support.progress import log
@@ -41,7 +42,9 @@ class _Command(TyperCommand):
         typed = Counter(self.make_parser(ctx).parse_args(list(args))[2])
         for option, count in typed.items():
             if count > 1 and not (option.multiple or getattr(option, "is_flag", False)):
-                raise PadlabError(f"{option.opts[0]} is given {count} times. Give it once.")
+                raise PadlabError(
+                    f"{option.opts[0]} is given {count} times. Give it once.", "conflicting_options"
+                )
         return super().parse_args(ctx, args)
 
 
@@ -79,7 +82,11 @@ def main(arguments: list[str] | None = None) -> None:
         try:
             plugin.load()
         except Exception as error:
-            log.warning(f"Warning: the plugin {plugin.value} failed to load ({error!r}).")
+            log.warning(
+                CodedWarning(
+                    f"The plugin {plugin.value} failed to load ({error!r}).", "plugin_failed"
+                )
+            )
     try:
         with command_line():
             build_app()(args=arguments, prog_name="padlab")

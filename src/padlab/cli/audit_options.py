@@ -161,7 +161,10 @@ def check_outputs(context: Context, inputs: Iterable[Path | None]) -> None:
 
     given = context.params
     if given["tables"] and given["as_json"]:
-        raise PadlabError("--json prints nothing but JSON, which has every table. Omit --tables.")
+        raise PadlabError(
+            "--json prints nothing but JSON, which has every table. Omit --tables.",
+            "conflicting_options",
+        )
     inputs = [*inputs, given["labels"] and Path(given["labels"])]
     if given["out"]:
         check_report_output(Path(given["out"]), inputs, overwrite=given["overwrite"])
@@ -186,7 +189,8 @@ def check_document(context: Context, inputs: Iterable[Path | None], *, has_repor
     for name in list(DOCUMENT)[3 if has_report else 1 :]:
         if given[name] is not None:
             raise PadlabError(
-                f"--{name} is printed on the PDF, and no PDF was asked for. Add --pdf FILE."
+                f"--{name} is printed on the PDF, and no PDF was asked for. Add --pdf FILE.",
+                "unused_option",
             )
 
 

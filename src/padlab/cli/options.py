@@ -158,9 +158,11 @@ def pairs(typed: list[str] | None, flag: str) -> dict[str, str]:
     for item in typed or []:
         name, equals, value = item.partition("=")
         if not (name.strip() and equals):
-            raise PadlabError(f"{flag} takes NAME=VALUE; got '{item}'.")
+            raise PadlabError(f"{flag} takes NAME=VALUE; got '{item}'.", "bad_option")
         if name.strip() in parsed:
-            raise PadlabError(f"{flag} names '{name.strip()}' twice. Give it one value.")
+            raise PadlabError(
+                f"{flag} names '{name.strip()}' twice. Give it one value.", "conflicting_options"
+            )
         parsed[name.strip()] = value.strip()
     return parsed
 
@@ -183,7 +185,9 @@ def refuse_typed(context: Context, names: Iterable[str], detector: str) -> None:
     typed = typed_options(context)
     for keyword in (RENAMED.get(name, name) for name in names):
         if keyword in typed:
-            raise PadlabError(f"{option(keyword)} has no effect on {detector}. Leave it out.")
+            raise PadlabError(
+                f"{option(keyword)} has no effect on {detector}. Leave it out.", "unused_option"
+            )
 
 
 def with_shared(shared: Mapping[str, Any]) -> Callable[[Callable[..., None]], Callable[..., None]]:

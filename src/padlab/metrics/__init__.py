@@ -196,5 +196,5 @@ def _scores(given: ArrayLike, name: str) -> Scores:
 
 def _finite(threshold: float) -> float:
     if np.ndim(threshold) or not np.isfinite(threshold):
-        raise PadlabError(f"threshold must be one finite number; got {threshold!r}.")
+        raise PadlabError(f"threshold must be one finite number; got {threshold!r}.", "bad_option")
     return threshold

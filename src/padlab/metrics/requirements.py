@@ -56,7 +56,9 @@ def parse_requirements(
 ) -> list[Requirement]:
     """Parse requirements that are written as `apcer=0.05`, `apcer.mask=0.15` or `bpnrr=10%`."""
     if rule not in get_args(Rule):
-        raise PadlabError(f"{option('rule')} takes interval or observed; got '{rule}'.")
+        raise PadlabError(
+            f"{option('rule')} takes interval or observed; got '{rule}'.", "bad_option"
+        )
     found: dict[str, Requirement] = {}
     if isinstance(typed, Mapping):
         typed = [f"{rate}={limit}" for rate, limit in typed.items()]
@@ -70,16 +72,20 @@ def parse_requirements(
             raise PadlabError(
                 f"{option(keyword)} takes limits such as 'apcer=0.05', 'apcer.mask=0.15' or "
                 "'bpcer=10%', one at a time. A limit is on apcer, bpcer, apnrr or bpnrr, and is "
-                f"above 0 and below 1; got '{item}'."
+                f"above 0 and below 1; got '{item}'.",
+                "bad_option",
             )
         if limit == 0 and rule != "observed":
             raise PadlabError(
                 f"No test can prove that a rate is 0, so {option(keyword)} needs a rate above 0. "
                 "To plan a test, give a small rate. To judge only the counted rate, audit with "
-                f"{option('rule', 'observed')}."
+                f"{option('rule', 'observed')}.",
+                "infeasible_plan",
             )
         if (name := stated["name"].casefold()) in found:
-            raise PadlabError(f"{option(keyword)} names {name} twice. Give it one rate.")
+            raise PadlabError(
+                f"{option(keyword)} names {name} twice. Give it one rate.", "conflicting_options"
+            )
         found[name] = Requirement(name.partition(".")[0], limit, rule, stated["type"])
     return list(found.values())
 

@@ -145,7 +145,8 @@ def plan(
             raise PadlabError(
                 f"Showing {requirement} would take over {MOST_SUBJECTS:,} people if the true rate "
                 f"is {100 * rate:g}%. Give a looser {option('require')}, or a lower "
-                f"{option('expect')}."
+                f"{option('expect')}.",
+                "infeasible_plan",
             )
         subjects, reached = found
         count = scopes[requirement.metric]
@@ -160,47 +161,56 @@ def _check_rates(
     if other := [own for own in requirements if own.attack_type or own.metric not in scopes]:
         raise PadlabError(
             f"A plan is for limits on apcer and bpcer, and not for '{other[0]}'. Plan that limit "
-            "alone as one of those two, which needs the same number of people."
+            "alone as one of those two, which needs the same number of people.",
+            "bad_option",
         )
     if not limits:
         raise PadlabError(
             "No requirement was given. Say what the test must show, as in "
-            f"{option('require', {'bpcer': '0.05'})}."
+            f"{option('require', {'bpcer': '0.05'})}.",
+            "missing_option",
         )
     for metric, count in (("apcer", option("attack_types")), ("bpcer", option("groups"))):
         if scopes[metric] < 1:
-            raise PadlabError(f"{count} must be at least 1; got {scopes[metric]}.")
+            raise PadlabError(f"{count} must be at least 1; got {scopes[metric]}.", "bad_option")
         if metric not in limits and (metric in expected or scopes[metric] > 1):
             unused = option("expect") if metric in expected else count
             raise PadlabError(
                 f"{unused} concerns {metric}, but {option('require')} sets no limit on {metric}. "
-                f"Add that limit, or omit {unused}."
+                f"Add that limit, or omit {unused}.",
+                "unused_option",
             )
         if metric in expected and expected[metric] >= limits[metric]:
             raise PadlabError(
                 f"No test can show that {metric} is at most {limits[metric]:g} if its true value "
-                f"is {expected[metric]:g}. {option('expect')} must be below the limit."
+                f"is {expected[metric]:g}. {option('expect')} must be below the limit.",
+                "infeasible_plan",
             )
 
 
 def _check_design(power: float, captures: int, correlation: float | None) -> None:
     if not 0.5 <= power <= 0.99:
         raise PadlabError(
-            f"{option('power')} must be a probability from 0.5 to 0.99; got {power:g}."
+            f"{option('power')} must be a probability from 0.5 to 0.99; got {power:g}.",
+            "bad_option",
         )
     if not 1 <= captures <= _MOST_CAPTURES:
         raise PadlabError(
-            f"{option('captures')} must be from 1 to {_MOST_CAPTURES:,}; got {captures}."
+            f"{option('captures')} must be from 1 to {_MOST_CAPTURES:,}; got {captures}.",
+            "bad_option",
         )
     if (captures > 1) != (correlation is not None):
         raise PadlabError(
             f"{option('captures')} above 1 and {option('correlation')} go together, because the "
             "value of a person's extra captures depends on how correlated their errors are. Give "
             "both or neither. If unsure, give a correlation of 1, which assumes that extra "
-            "captures add nothing."
+            "captures add nothing.",
+            "missing_option",
         )
     if correlation is not None and not 0 <= correlation <= 1:
-        raise PadlabError(f"{option('correlation')} must be from 0 to 1; got {correlation:g}.")
+        raise PadlabError(
+            f"{option('correlation')} must be from 0 to 1; got {correlation:g}.", "bad_option"
+        )
 
 
 def _exact_size(limit: float, rate: float, power: float) -> tuple[int, float] | None:

@@ -29,7 +29,8 @@ class OperatingPoint:
         if kind not in ("apcer", "bpcer") or not 0 < target < 1:
             raise PadlabError(
                 f"'{typed}' is not an operating point. Write eer, apcer=0.05 or bpcer=0.01, with "
-                "a rate between 0 and 1."
+                "a rate between 0 and 1.",
+                "bad_option",
             )
         return cls("apcer" if kind == "apcer" else "bpcer", target)
 
@@ -54,7 +55,8 @@ class OperatingPoint:
             if count < needed:
                 raise PadlabError(
                     f"The operating point {self} needs at least {needed:,} {name} captures in dev, "
-                    f"which has {count:,}. Add captures, or choose a looser operating point."
+                    f"which has {count:,}. Add captures, or choose a looser operating point.",
+                    "too_few_captures",
                 )
 
 

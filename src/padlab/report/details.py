@@ -28,7 +28,8 @@ def read_details(details: Details) -> dict[str, str]:
         return dict(_labelled(tomllib.loads(read_text(Path(details)), parse_float=str)))
     except tomllib.TOMLDecodeError as error:
         raise PadlabError(
-            f'{details} is not valid TOML ({error}). Write a line such as product = "Door reader".'
+            f'{details} is not valid TOML ({error}). Write a line such as product = "Door reader".',
+            "bad_file",
         ) from None
 
 

@@ -16,7 +16,7 @@ from padlab.report.wording import (
     margin_text,
     more_people,
 )
-from padlab.support.advice import DetailedWarning
+from padlab.support.advice import CodedWarning
 from padlab.support.errors import listing
 from padlab.tables.names import value_key
 
@@ -120,4 +120,5 @@ def _confounding(column: str, grouping: Grouping) -> Iterator[str]:
         names = joined([column_in_words(own.column) for own in others], 8)
         ending += f" It is also confounded with {names}."
     whole = f"{opening}: {example}. {ending}"
-    yield DetailedWarning(f"{opening}. {ending}", whole=whole) if strongest.is_personal else whole
+    fact = f"{opening}. {ending}" if strongest.is_personal else whole
+    yield CodedWarning(fact, "confounded", whole=whole)

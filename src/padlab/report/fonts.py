@@ -10,6 +10,7 @@ import matplotlib
 import typst
 from fontTools.ttLib import TTFont
 
+from padlab.support.advice import CodedWarning
 from padlab.support.errors import listing
 
 _BUNDLED = Path(matplotlib.get_data_path()) / "fonts" / "ttf"
@@ -32,10 +33,11 @@ class Typefaces:
     def warning(self) -> str | None:
         if not self.missing:
             return None
-        return (
+        return CodedWarning(
             f"No font on this computer has {listing(sorted(self.missing), 5)}, so the PDF gives "
             "Unicode numbers in their place. Install a font for that script, such as Noto Sans, "
-            "and write the PDF again."
+            "and write the PDF again.",
+            "missing_font",
         )
 
 

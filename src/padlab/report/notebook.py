@@ -59,7 +59,8 @@ def draw_summaries(summaries: Mapping[str, Summary], axes: Axes | None) -> Axes:
     if not curves:
         raise PadlabError(
             "A DET curve needs scores of both classes, and this audit lacks them. Audit a table "
-            "that has scores for both bona fide captures and attacks."
+            "that has scores for both bona fide captures and attacks.",
+            "no_scores",
         )
     if axes is None:
         from matplotlib import pyplot

@@ -33,7 +33,9 @@ class Input:
         if self.path is None:
             return None
         if not self.path.is_file() or _size_and_mtime(self.path) != self.size_and_mtime:
-            raise PadlabError(f"{self.name} has changed since it was audited. Audit it again.")
+            raise PadlabError(
+                f"{self.name} has changed since it was audited. Audit it again.", "input_changed"
+            )
         return file_digest(self.path)
 
 

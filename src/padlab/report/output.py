@@ -22,7 +22,9 @@ def check_report_output(out: Path, inputs: Iterable[Path | None], *, overwrite: 
 
 def check_document_output(path: Path, inputs: Iterable[Path | None], *, overwrite: bool) -> None:
     if path.suffix.lower() != ".pdf" or path.is_dir():
-        raise PadlabError(f"The PDF cannot be written to {path}. Name a file that ends in .pdf.")
+        raise PadlabError(
+            f"The PDF cannot be written to {path}. Name a file that ends in .pdf.", "bad_output"
+        )
     check_file(path, overwrite=overwrite, inputs=filter(None, inputs))
 
 

@@ -86,4 +86,4 @@ def _each_text(value: Any, change: Callable[[str], str]) -> Any:
 
 @cache
 def _say_once(warning: str) -> None:
-    log.warning(f"Warning: {warning}")
+    log.warning(warning)

@@ -187,7 +187,7 @@ class Audit(AuditFigures, Reportable):
     search : Search or None
         The slices with the most errors, if `by` included "auto".
     warnings : sequence of str
-        What a reader should know before relying on the figures.
+        What a reader should know before relying on the figures. Each has a stable `code`.
 
     Examples
     --------
@@ -261,7 +261,8 @@ class Audit(AuditFigures, Reportable):
             return draw_summaries({label or "all captures": self.overall}, ax)
         if by not in self.groups:
             raise PadlabError(
-                f"This audit has no groups by '{by}'. Audit again with {option('by', by)}."
+                f"This audit has no groups by '{by}'. Audit again with {option('by', by)}.",
+                "unknown_name",
             )
         values = self.groups[by].values.items()
         return draw_summaries({f"{label}, {n}" if label else n: s for n, s in values}, ax)

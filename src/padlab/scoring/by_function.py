@@ -27,6 +27,7 @@ from padlab.scoring.function import (
 )
 from padlab.scoring.journal import Journal
 from padlab.scoring.rows import samples_to_score
+from padlab.support.advice import CodedWarning
 from padlab.support.errors import PadlabError
 from padlab.support.options import option, with_keywords
 from padlab.support.outputs import check_file, locked_file
@@ -112,7 +113,8 @@ def score_with(
     if any(frame_of(row) is not None for row in rows):
         raise PadlabError(
             "These rows are single frames of videos, but a function can only be given whole "
-            "files. List each video once, without a frame number."
+            "files. List each video once, without a frame number.",
+            "unsupported",
         )
     require_files(loaded)
     file = None if out is None else Path(out)
@@ -164,20 +166,29 @@ def _warn_of_gaps(name: str, answers: Sequence[Answer]) -> None:
     again = f"score again with the same {option('out')}, which sends only those captures."
     if failures := [own for own in answers if own.failed and own.code != TIMEOUT]:
         log.warning(
-            f"{name} failed on {len(failures):,} of {len(answers):,} captures (first: "
-            f"{failures[0].reason}). Such failures say nothing about the detector, so an audit "
-            f"will refuse the table. Fix the cause and {again}"
+            CodedWarning(
+                f"{name} failed on {len(failures):,} of {len(answers):,} captures (first: "
+                f"{failures[0].reason}). Such failures say nothing about the detector, so an audit "
+                f"will refuse the table. Fix the cause and {again}",
+                "function_failed",
+            )
         )
     if overdue := sum(own.failed and own.code == TIMEOUT for own in answers):
         log.warning(
-            f"{name} gave no answer in time for {overdue:,} of {len(answers):,} captures, which "
-            f"an audit counts as non-responses. To retry them, raise {option('timeout')} and "
-            f"{again}"
+            CodedWarning(
+                f"{name} gave no answer in time for {overdue:,} of {len(answers):,} captures, "
+                f"which an audit counts as non-responses. To retry them, raise {option('timeout')} "
+                f"and {again}",
+                "missing_scores",
+            )
         )
     if not any(own.score is not None or own.decision or own.code or own.reason for own in answers):
         log.warning(
-            f"{name} returned nothing for every capture, so an audit would count them all as the "
-            "detector's non-responses. Check that the function ends with `return`."
+            CodedWarning(
+                f"{name} returned nothing for every capture, so an audit would count them all as "
+                "the detector's non-responses. Check that the function ends with `return`.",
+                "missing_scores",
+            )
         )
 
 

@@ -116,10 +116,12 @@ class Detector(Judge):
                     detector.locator.finder.find(grey)
                 detector.classify(grey, (), None)
         except PadlabError as error:
-            raise PadlabError(f"Cannot load {folder}: {error}") from None
+            raise PadlabError(f"Cannot load {folder}: {error}", error.code) from None
         except Exception as error:  # ONNX Runtime's errors have no common base class.
             problem = " ".join(str(error).split())
-            raise PadlabError(f"{folder} is damaged ({problem}). Copy it again.") from error
+            raise PadlabError(
+                f"{folder} is damaged ({problem}). Copy it again.", "bad_detector"
+            ) from error
         if caution := drift_caution(stored.spec.precision, stored.spec.threshold.runtime):
             log.warning(caution)
         detector.sha256, detector.run = stored.sha256, run_of(Path(folder))
@@ -245,7 +247,8 @@ def opened(detector: Detector | str | os.PathLike[str], roi: Roi) -> Detector:
     if roi != "auto":
         raise PadlabError(
             "roi cannot be changed on a detector that is already loaded. Pass roi to "
-            "Detector.load instead."
+            "Detector.load instead.",
+            "conflicting_options",
         )
     return detector
 
@@ -270,6 +273,7 @@ def _reopened(folder: str, sha256: str | None, options: tuple[tuple[str, Any], .
     if detector.sha256 != sha256:
         raise PadlabError(
             f"{folder} holds another detector than the one that was pickled. Copy the pickled "
-            "detector's folder to the same path on every machine."
+            "detector's folder to the same path on every machine.",
+            "input_changed",
         )
     return detector

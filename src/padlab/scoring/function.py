@@ -38,7 +38,9 @@ _KEYS = ("score", "decision", "code", "reason")
 
 def check_timeout(timeout: float) -> None:
     if not (0 <= timeout <= threading.TIMEOUT_MAX):
-        raise PadlabError(f"{option('timeout')} takes a number of seconds, or 0 for no limit.")
+        raise PadlabError(
+            f"{option('timeout')} takes a number of seconds, or 0 for no limit.", "bad_option"
+        )
 
 
 @dataclass(frozen=True)
@@ -111,7 +113,8 @@ class UserDetector:
             raise PadlabError(
                 f"{self.name} returned {returned!r:.200} for {file}. Return a number, a decision "
                 "(True, False, 'bona_fide', 'attack' or 'no_decision'), a pair of those, or a dict "
-                f"with any of the keys {', '.join(_KEYS)}."
+                f"with any of the keys {', '.join(_KEYS)}.",
+                "bad_function",
             ) from None
 
 

@@ -37,7 +37,8 @@ class Journal:
         return PadlabError(
             f"{self.path} holds the answers of {saved}, {difference}, and one table cannot mix "
             f"the two. Undo the change, choose another {option('out')}, or pass "
-            f"{option('overwrite', True)} to start again."
+            f"{option('overwrite', True)} to start again.",
+            "input_changed",
         )
 
     def add(self, capture: str, answer: Answer) -> None:

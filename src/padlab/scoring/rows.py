@@ -138,7 +138,8 @@ def embed_samples(detector: Judge, samples: Samples, group: str | None) -> NDArr
     if detector.classifier.width is None:
         raise PadlabError(
             "This detector gives no embedding, because its graph has no such output. Imported "
-            "models never have one. Use padlab-face, or a detector that padlab trained."
+            "models never have one. Use padlab-face, or a detector that padlab trained.",
+            "unsupported",
         )
     rows, frames = with_groups(samples.table, detector, group), samples.source.frames
     missing = np.full(detector.classifier.width, np.nan, np.float32)
@@ -164,7 +165,8 @@ def with_groups(table: pl.DataFrame, detector: Judge, group: str | None = None) 
         if group:
             raise PadlabError(
                 "This detector treats everyone alike, so it takes no group. Leave "
-                f"{option('group')} out."
+                f"{option('group')} out.",
+                "unused_option",
             )
         return table
     own = pl.selectors.by_name(groups.column, require_all=False)
@@ -176,5 +178,5 @@ def with_groups(table: pl.DataFrame, detector: Judge, group: str | None = None) 
         try:
             spellings[typed] = detector.known_group(typed)
         except PadlabError as error:
-            raise PadlabError(f"{path}: {error}") from None
+            raise PadlabError(f"{path}: {error}", error.code) from None
     return table.with_columns(pl.col(PROCESSED_AS).replace_strict(spellings))

@@ -12,6 +12,7 @@ def chosen_device() -> str:
     if typed not in _DEVICES:
         raise PadlabError(
             f"PADLAB_DEVICE is '{typed}', but it must be one of {listing(_DEVICES)}. To choose "
-            "among several NVIDIA cards, set CUDA_VISIBLE_DEVICES."
+            "among several NVIDIA cards, set CUDA_VISIBLE_DEVICES.",
+            "bad_option",
         )
     return typed

@@ -27,5 +27,6 @@ def require_extra(extra: str, command: str, why: str = "") -> None:
     if missing := missing_module(extra):
         raise PadlabError(
             f"{why}`padlab {command}` needs the '{extra}' extra, padlab[{extra}] ({missing} is "
-            f'not installed). In a checkout of padlab, run: pip install ".[{extra}]"'
+            f'not installed). In a checkout of padlab, run: pip install ".[{extra}]"',
+            "missing_extra",
         )

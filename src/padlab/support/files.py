@@ -100,7 +100,8 @@ def locked_folder(path: Path) -> Iterator[None]:
     except Timeout:
         raise PadlabError(
             f"Another padlab command is writing {path}. Wait for it, or choose another "
-            f"{option('out')}."
+            f"{option('out')}.",
+            "output_busy",
         ) from None
     try:
         yield

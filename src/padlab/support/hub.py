@@ -9,6 +9,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from padlab.support.advice import CodedWarning
 from padlab.support.errors import PadlabError
 from padlab.support.files import bytes_digest, file_digest, remove_with_leftovers, write_file
 from padlab.support.progress import log
@@ -69,7 +70,12 @@ def fetch(
         path = _from_hub(repository, filename, revision, local_name, notice)
         found = file_digest(path)
         if sha256 and found != sha256:
-            log.warning(f"The cached {filename} is damaged, so it is being downloaded again.")
+            log.warning(
+                CodedWarning(
+                    f"The cached {filename} is damaged, so it is being downloaded again.",
+                    "model_cache",
+                )
+            )
             path = _from_hub(repository, filename, revision, local_name, None, again=True)
             found = None
         revision = path.parent.name  # The hub's cache names this folder after the commit.
@@ -114,7 +120,8 @@ def built_once(name: str, sha256: str, build: Callable[[], bytes]) -> bytes:
             return content
         raise PadlabError(
             f"{own} is not the expected file (SHA-256 {sha256}). Delete it, and padlab will build "
-            "the right one."
+            "the right one.",
+            "wrong_checksum",
         )
     path = _cache_path(name, sha256)
     if content := _read_if_intact(path, sha256):
@@ -132,15 +139,19 @@ def built_once(name: str, sha256: str, build: Callable[[], bytes]) -> bytes:
                 f"The {name} that was built here is not the one that padlab was tested with "
                 f"(SHA-256 {sha256}), so it is not used. Please report this, with the versions of "
                 "numpy and onnx. Meanwhile, copy the file from another machine into a folder, and "
-                "set PADLAB_MODELS to that folder."
+                "set PADLAB_MODELS to that folder.",
+                "wrong_checksum",
             )
         try:
             remove_with_leftovers(path)
             write_file(path, content)
         except OSError as error:
             log.warning(
-                f"{path} cannot be written ({error.strerror}), so it will be built again at every "
-                "start. Set HF_HOME to a writable folder."
+                CodedWarning(
+                    f"{path} cannot be written ({error.strerror}), so it will be built again at "
+                    "every start. Set HF_HOME to a writable folder.",
+                    "model_cache",
+                )
             )
         else:
             log.info(f"Saved {name} for later use, as {path}")
@@ -168,7 +179,8 @@ def _local_copy(name: str) -> Path | None:
 
 def _wrong_file(path: Path, sha256: str, address: str) -> PadlabError:
     return PadlabError(
-        f"{path} is not the expected file (SHA-256 {sha256}). Replace it with {address}"
+        f"{path} is not the expected file (SHA-256 {sha256}). Replace it with {address}",
+        "wrong_checksum",
     )
 
 
@@ -224,7 +236,8 @@ def _from_url(url: str, name: str, sha256: str) -> Path:
         raise PadlabError(
             f"{url} is not the expected file (SHA-256 {sha256}), so the download was discarded. "
             "Check whether a proxy changes it, or put a correct copy in the folder that "
-            "PADLAB_MODELS names."
+            "PADLAB_MODELS names.",
+            "wrong_checksum",
         )
     write_file(_cache_path(name, sha256), answer.content)
     return _cache_path(name, sha256)
@@ -237,7 +250,8 @@ def _downloading(address: str, local_name: str) -> Iterator[None]:
     except Exception as error:  # The client's errors have no common base class.
         raise PadlabError(
             f"Could not download {address}, because {_cause(error)}. You can also fetch it another "
-            f"way, and save the file as {local_name} in the folder that PADLAB_MODELS names."
+            f"way, and save the file as {local_name} in the folder that PADLAB_MODELS names.",
+            "download_failed",
         ) from error
 
 

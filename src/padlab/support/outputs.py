@@ -28,7 +28,8 @@ def locked_file(path: Path) -> Iterator[None]:
     except Timeout:
         raise PadlabError(
             f"Another padlab command is writing {path}. Wait for it, or choose another "
-            f"{option('out')}."
+            f"{option('out')}.",
+            "output_busy",
         ) from None
     with held:
         try:
@@ -53,7 +54,8 @@ def check_folder(
     """
     if path.exists() and not path.is_dir():
         raise PadlabError(
-            f"{path} is a file, and a folder is needed. Choose another {option('out')}."
+            f"{path} is a file, and a folder is needed. Choose another {option('out')}.",
+            "bad_output",
         )
     _refuse_inputs([path] if replaced_as else [path / name for name in writes], inputs)
     held = sorted(found.name for found in path.glob("*"))
@@ -61,7 +63,8 @@ def check_folder(
     if replaced_as and foreign:
         raise PadlabError(
             f"{path} holds {foreign[0]}, which is not part of {replaced_as} and would be deleted. "
-            f"Choose another {option('out')}."
+            f"Choose another {option('out')}.",
+            "bad_output",
         )
     _refuse_in_use(path, bool(held) and not overwrite)
 
@@ -72,7 +75,8 @@ def _refuse_inputs(replaced: Iterable[Path], inputs: Iterable[Path]) -> None:
         places = [place for place in (given, *given.resolve().parents) if place.exists()]
         if any(place.samefile(path) for place in places for path in existing):
             raise PadlabError(
-                f"Writing the output would replace the input {given}. Choose another output path."
+                f"Writing the output would replace the input {given}. Choose another output path.",
+                "bad_output",
             )
 
 
@@ -81,9 +85,11 @@ def _refuse_in_use(path: Path, taken: bool) -> None:
         if place.name == "detector" and (place.parent / "run.json").is_file():
             raise PadlabError(
                 f"{place} is the detector that a run's scores and report describe, so it must not "
-                f"be changed. Choose another {option('out')}."
+                f"be changed. Choose another {option('out')}.",
+                "bad_output",
             )
     if taken:
         raise PadlabError(
-            f"{path} already exists. Choose another name, or pass {option('overwrite', True)}."
+            f"{path} already exists. Choose another name, or pass {option('overwrite', True)}.",
+            "output_exists",
         )

@@ -55,16 +55,20 @@ def load_function(name: str) -> Callable[..., Any]:
     source, _, function = name.rpartition(":")
     if not (source and function):
         raise PadlabError(
-            f"'{name}' does not name a function. Write it as FILE.py:NAME or package.module:NAME."
+            f"'{name}' does not name a function. Write it as FILE.py:NAME or package.module:NAME.",
+            "bad_function",
         )
     module = _module(source)
     try:
         found: Callable[..., Any] = operator.attrgetter(function)(module)
     except AttributeError:
-        raise PadlabError(f"{source} defines no '{function}'. Check the name.") from None
+        raise PadlabError(
+            f"{source} defines no '{function}'. Check the name.", "bad_function"
+        ) from None
     if not callable(found):
         raise PadlabError(
-            f"'{name}' is a {type(found).__name__}, which cannot be called. Name a function."
+            f"'{name}' is a {type(found).__name__}, which cannot be called. Name a function.",
+            "bad_function",
         )
     return found
 
@@ -142,13 +146,14 @@ def _import(source: str) -> ModuleType:
                 raise
             raise PadlabError(
                 f"There is no module '{source}'. Check the name, or, if you mean a file, end it "
-                "in .py."
+                "in .py.",
+                "bad_function",
             ) from None
 
 
 def _run_file(path: Path) -> ModuleType:
     if not path.is_file():
-        raise PadlabError(f"{path} does not exist. Check the path.")
+        raise PadlabError(f"{path} does not exist. Check the path.", "missing_file")
     name = f"padlab_user_{bytes_digest(bytes(path) + path.read_bytes())[:16]}"
     if name not in sys.modules:
         _forget_namesakes(path.parent)

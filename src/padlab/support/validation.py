@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from padlab.support.errors import PadlabError
+from padlab.support.errors import Code, PadlabError
 from padlab.support.options import option
 
 _PLAINER = {
@@ -23,12 +23,14 @@ def first_fault(faults: Sequence[Mapping[str, Any]]) -> str:
 
 
 @contextmanager
-def validating(problem: str, advice: str = "") -> Iterator[None]:
+def validating(problem: str, advice: str = "", code: Code = "bad_file") -> Iterator[None]:
     """Turn a validation error in the block into a PadlabError: "problem (details). advice"."""
     try:
         yield
     except ValidationError as error:
-        raise PadlabError(f"{problem} ({first_fault(error.errors())}). {advice}".strip()) from None
+        raise PadlabError(
+            f"{problem} ({first_fault(error.errors())}). {advice}".strip(), code
+        ) from None
 
 
 @contextmanager
@@ -40,5 +42,7 @@ def as_options() -> Iterator[None]:
         first = error.errors()[0]
         name = option(str(first["loc"][0]))
         if first["type"] == "extra_forbidden":
-            raise PadlabError(f"There is no option {name}. Check its spelling.") from None
-        raise PadlabError(f"{name} {first['input']!s}: {first['msg']}.") from None
+            raise PadlabError(
+                f"There is no option {name}. Check its spelling.", "unknown_name"
+            ) from None
+        raise PadlabError(f"{name} {first['input']!s}: {first['msg']}.", "bad_option") from None

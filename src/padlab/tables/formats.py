@@ -14,7 +14,7 @@ from typing import Any
 
 import polars as pl
 
-from padlab.support.advice import DetailedWarning
+from padlab.support.advice import CodedWarning
 from padlab.support.errors import PadlabError, listing
 from padlab.support.options import option
 from padlab.tables import lists
@@ -48,10 +48,12 @@ def read_delimited(path: Path, expect: Collection[str], encoding: str | None) ->
     if text.startswith(b"<?xml"):
         raise PadlabError(
             f"{path} is XML, and not a table. If CVAT exported it, save it as a table with "
-            "`padlab inspect annotations.xml --manifest labels.csv`."
+            "`padlab inspect annotations.xml --manifest labels.csv`.",
+            "bad_file",
         )
-    guess = DetailedWarning(
+    guess = CodedWarning(
         f"{path} is not UTF-8, and was read as {found}.",
+        "guessed_encoding",
         f"If names look wrong, state its encoding with {option('encoding')}.",
     )
     notes = () if encoding or found in UNICODE else (guess,)
@@ -130,7 +132,8 @@ def _rewritten(path: Path, body: bytes, separator: str, width: int, rows_above: 
     except csv.Error:
         raise PadlabError(
             f"{path}, row {number + 1}: there are more cells than the header has, or a quote is "
-            "never closed. Fix that row."
+            "never closed. Fix that row.",
+            "malformed_row",
         ) from None
     return strict.getvalue().encode()
 
@@ -142,7 +145,9 @@ def read_workbook(path: Path, expect: Collection[str]) -> RawTable:
     try:
         with zipfile.ZipFile(path) as archive:
             if sum(part.file_size for part in archive.infolist()) > MAX_SHEET_BYTES:
-                raise PadlabError(f"{path} unpacks to over 1 GiB. Save it as CSV or Parquet.")
+                raise PadlabError(
+                    f"{path} unpacks to over 1 GiB. Save it as CSV or Parquet.", "too_large"
+                )
             parts = (name for name in archive.namelist() if "worksheets/" in name)
             merges = any(b"mergeCell " in archive.read(name) for name in parts)
         with path.open("rb") as file:
@@ -152,7 +157,9 @@ def read_workbook(path: Path, expect: Collection[str]) -> RawTable:
     except (PadlabError, PermissionError):
         raise
     except Exception as error:  # openpyxl passes on its zip and XML readers' own errors.
-        raise PadlabError(f"{path} is not a readable .xlsx file. Save it again.") from error
+        raise PadlabError(
+            f"{path} is not a readable .xlsx file. Save it again.", "bad_file"
+        ) from error
 
 
 def _read_best_sheet(path: Path, sheets: list[Any], expect: Collection[str]) -> RawTable:
@@ -169,7 +176,8 @@ def _read_best_sheet(path: Path, sheets: list[Any], expect: Collection[str]) -> 
     if best and len(likely) > 1:
         raise PadlabError(
             f"{path} has a table on each of the sheets {listing(s.title for _, s in likely)}. "
-            "Save the one you mean as a file of its own."
+            "Save the one you mean as a file of its own.",
+            "ambiguous_column",
         )
     number, sheet = likely[0]
     if not sheet.parent.read_only:
@@ -213,7 +221,9 @@ def read_parquet(path: Path) -> pl.DataFrame:
         with path.open("rb") as file:
             return pl.read_parquet(file)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-        raise PadlabError(f"{path} is not a readable Parquet file. Save it again.") from error
+        raise PadlabError(
+            f"{path} is not a readable Parquet file. Save it again.", "bad_file"
+        ) from error
 
 
 def read_json(path: Path, encoding: str | None) -> pl.DataFrame:
@@ -233,9 +243,11 @@ def json_records(path: Path, encoding: str | None) -> list[dict[str, Any]]:
             found, position = decoder.raw_decode(text, start.start())
             records += found if isinstance(found, list) else [found]
     except (ValueError, RecursionError) as error:
-        raise PadlabError(f"{path} is not valid JSON ({error}). Save it again.") from None
+        raise PadlabError(
+            f"{path} is not valid JSON ({error}). Save it again.", "bad_file"
+        ) from None
     if not all(isinstance(record, dict) for record in records):
-        raise PadlabError(f"{path} must hold one JSON object for each row.")
+        raise PadlabError(f"{path} must hold one JSON object for each row.", "bad_file")
     return records
 
 
@@ -251,4 +263,6 @@ def flattened(record: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str
 
 def _require_narrow(path: Path, columns: int) -> None:
     if columns > MAX_COLUMNS:
-        raise PadlabError(f"{path} has over {MAX_COLUMNS:,} columns. Keep those that you need.")
+        raise PadlabError(
+            f"{path} has over {MAX_COLUMNS:,} columns. Keep those that you need.", "too_large"
+        )

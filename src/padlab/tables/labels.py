@@ -63,7 +63,8 @@ class LabelWords:
         if both := [word for word in self.attacks if _among(word, self.bona_fide)]:
             raise PadlabError(
                 f"'{both[0]}' is both a {option('bona_fide_label')} and an "
-                f"{option('attack_label')}. Give each label to one of the two."
+                f"{option('attack_label')}. Give each label to one of the two.",
+                "conflicting_options",
             )
 
     def is_named_live(self, word: str) -> bool:
@@ -105,7 +106,9 @@ def parse_labels(table: Table, named: LabelWords = USUAL_WORDS) -> Table:
     known = [word for word, label in labels.items() if label]
     if len(known) < len(words) or table.frame["label"].has_nulls():
         advice = _advice(unknown, words, named)
-        table.refuse(~pl.col("label").is_in(known).fill_null(False), "label", advice)
+        table.refuse(
+            ~pl.col("label").is_in(known).fill_null(False), "label", advice, "unknown_label"
+        )
     live = pl.col("label").is_in([word for word in known if labels[word] == BONA_FIDE])
     attack_type = (
         pl.col("attack_type") if "attack_type" in table.frame.columns else pl.lit(None, pl.String)
@@ -174,9 +177,19 @@ def with_checked_types(table: Table, named: LabelWords = USUAL_WORDS) -> Table:
     }
     advice = "Fix the label or the attack type."
     if wrong := list(of_live - real - empty - placeholders - {None}):
-        table.refuse(live & kind.is_in(wrong), "attack_type", f"is on a bona fide row. {advice}")
+        table.refuse(
+            live & kind.is_in(wrong),
+            "attack_type",
+            f"is on a bona fide row. {advice}",
+            "conflicting_labels",
+        )
     if wrong := list(of_attacks & real):
-        table.refuse(~live & kind.is_in(wrong), "attack_type", f"is on an attack's row. {advice}")
+        table.refuse(
+            ~live & kind.is_in(wrong),
+            "attack_type",
+            f"is on an attack's row. {advice}",
+            "conflicting_labels",
+        )
     unnamed = [*NO_VALUE, "none", "None"]
     if of_live <= {None} and of_attacks.isdisjoint(unnamed):
         return table

@@ -12,7 +12,7 @@ from typing import Literal, TypeAlias, get_args
 
 import polars as pl
 
-from padlab.support.advice import DetailedWarning
+from padlab.support.advice import CodedWarning
 from padlab.support.errors import PadlabError, listing
 from padlab.support.options import option
 
@@ -69,8 +69,10 @@ def merge_notes(frame: pl.DataFrame, columns: Iterable[str]) -> list[str]:
 def merge_note(column: str, merged: Mapping[str, str]) -> str:
     # repr spells out a no-break space or a joiner, without which the two would look the same.
     pairs = (f"{spelling!r} as {usual!r}" for spelling, usual in sorted(merged.items()))
-    return DetailedWarning(
-        f"Different spellings of one {column} were merged.", f"padlab read {listing(pairs)}."
+    return CodedWarning(
+        f"Different spellings of one {column} were merged.",
+        "merged_spellings",
+        f"padlab read {listing(pairs)}.",
     )
 
 
@@ -95,7 +97,8 @@ def same_people(
     """
     if answer not in (None, *get_args(MatchingNames)):
         raise PadlabError(
-            f"{option('matching_names')} takes same-person or different-people; got '{answer}'."
+            f"{option('matching_names')} takes same-person or different-people; got '{answer}'.",
+            "bad_option",
         )
     rows = pl.DataFrame({"name": subjects, "owner": subjects if sets is None else sets})
     rows = rows.drop_nulls().unique().sort("name")
@@ -110,7 +113,8 @@ def same_people(
         raise PadlabError(
             f"In {place}, the subjects {names} {doubt}. One person must not count as two, or be "
             f"on both sides of a split. Pass {option('matching_names', 'same-person')} or "
-            f"{option('matching_names', 'different-people')}."
+            f"{option('matching_names', 'different-people')}.",
+            "ambiguous_subjects",
         )
     return dict(matching.select("name", first=pl.col("name").min().over("bare")).rows())
 

@@ -24,7 +24,8 @@ def with_own_names(table: Table) -> Table:
         if len(found) > 1 and any(frame[c].n_unique() != frame.n_unique(found) for c in found):
             raise PadlabError(
                 f"In {table.name}, each of {listing(found)} could be the {own}. Say which with "
-                f"{option('columns', {own: found[0]})}."
+                f"{option('columns', {own: found[0]})}.",
+                "ambiguous_column",
             )
         if found:
             table = table.renamed({found[0]: own})

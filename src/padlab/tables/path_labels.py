@@ -7,7 +7,7 @@ from itertools import takewhile
 
 import polars as pl
 
-from padlab.support.advice import DetailedWarning, with_names
+from padlab.support.advice import CodedWarning, with_names
 from padlab.support.errors import PadlabError, listing
 from padlab.support.options import option
 from padlab.tables.header import column_name
@@ -44,6 +44,7 @@ def with_path_labels(table: Table, named: LabelWords) -> Table:
         "is in no class folder, such as live or spoof, or in one of each class, and there is no "
         f"column 'label'. Add that column, or name the folders with {option('bona_fide_label')} "
         f"and {option('attack_label')}.",
+        "unknown_label",
     )
     splits = {name: next(filter(None, map(split_of, own)), None) for name, own in parts.items()}
     if "split" not in table.frame.columns and all(splits.values()) and len({*splits.values()}) > 1:
@@ -79,7 +80,8 @@ def with_folder_levels(
                 f"{option('columns', {role: name})} does not fit {table.name}, which is a folder. "
                 "There it names a level that has no role yet "
                 f"({listing(levels) or 'this one has none'}), as any column but path, label or "
-                f"split. Leave it out, or use {option('path_pattern')}."
+                f"split. Leave it out, or use {option('path_pattern')}.",
+                "unknown_name",
             )
         levels[column_name(role)] = levels.pop(column_name(name))
     notes = [
@@ -88,7 +90,11 @@ def with_folder_levels(
         if name.startswith(LEVEL)
     ]
     if unusual := sorted({kind for kind in types.values() if not named.label_of(kind)}):
-        notes.append(with_names("The folders of attacks are read as their types", unusual, 20))
+        notes.append(
+            with_names(
+                "The folders of attacks are read as their types", unusual, 20, code="folder_roles"
+            )
+        )
     table = table.with_columns(*(own.alias(name) for name, own in levels.items()))
     stated = pl.selectors.by_name("attack_type", require_all=False)
     table = table.with_columns(pl.coalesce(stated, _column(folder, types)).alias("attack_type"))
@@ -98,8 +104,9 @@ def with_folder_levels(
 def _no_role(name: str, level: pl.Series, *, can_rename: bool) -> str:
     renames = (option("columns", {role: name}) for role in ("attack_type", "subject"))
     advice = f"pass {' or '.join(renames)}" if can_rename else "add a column attack_type or subject"
-    return DetailedWarning(
+    return CodedWarning(
         f"A level of folders has no role, and is kept as the column {name}.",
+        "folder_roles",
         f"It holds {listing(level.drop_nulls().unique().sort(), 3)}. If those are types of attack "
         f"or people, {advice}.",
     )

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 import polars as pl
 
-from padlab.support.errors import PadlabError, listing
+from padlab.support.errors import Code, PadlabError, listing
 from padlab.support.options import option
 from padlab.tables import formats
 from padlab.tables.columns import ROW, visible_columns
@@ -53,10 +53,13 @@ class Table:
                 raise PadlabError(
                     f"{self.name} has no column '{column}'; it has "
                     f"{listing(visible_columns(self.frame), 20)}. Rename the column, or pass "
-                    f"{option('columns', {column: 'YOUR_NAME'})}."
+                    f"{option('columns', {column: 'YOUR_NAME'})}.",
+                    "missing_column",
                 )
 
-    def refuse(self, faulty: pl.Expr | pl.Series, column: str, problem: str) -> None:
+    def refuse(
+        self, faulty: pl.Expr | pl.Series, column: str, problem: str, code: Code = "bad_value"
+    ) -> None:
         """Raise an error for the first faulty row, if any.
 
         In the message, `problem` follows the column's name and the cell's value.
@@ -66,7 +69,7 @@ class Table:
             value = rows[column][0]
             cell = f"an empty {column}" if value is None else f"{column} '{value}'"
             others = f" ({rows.height:,} rows in all.)" if rows.height > 1 else ""
-            raise PadlabError(f"{self.name}, row {rows[ROW][0]}: {cell} {problem}{others}")
+            raise PadlabError(f"{self.name}, row {rows[ROW][0]}: {cell} {problem}{others}", code)
 
 
 def read_table(
@@ -84,7 +87,10 @@ def read_table(
     ours = {column_name(theirs): column_name(own) for own, theirs in (columns or {}).items()}
     if len(set(ours.values())) < len(columns or {}):
         pairs = listing(f"{own}={theirs}" for own, theirs in (columns or {}).items())
-        raise PadlabError(f"{option('columns')} uses a column twice: {pairs}. Map each one once.")
+        raise PadlabError(
+            f"{option('columns')} uses a column twice: {pairs}. Map each one once.",
+            "conflicting_options",
+        )
     if isinstance(source, str | os.PathLike):
         name = os.fspath(source)
         (header, series, first_row), notes = _read_file(Path(source), [*expect, *ours], encoding)
@@ -96,7 +102,8 @@ def read_table(
     if missing:
         raise PadlabError(
             f"{option('columns')} names '{missing[0]}', but {name} has no such column. It has "
-            f"{listing(filter(None, names), 20)}."
+            f"{listing(filter(None, names), 20)}.",
+            "missing_column",
         )
     # A column that a mapped one replaces is kept under another name.
     displaced = {own: f"original_{own}" for theirs, own in ours.items() if theirs in names}
@@ -119,12 +126,16 @@ def _read_file(
 ) -> tuple[_Cells, tuple[str, ...]]:
     if not path.is_file():
         problem = "is a folder, not a table" if path.is_dir() else "does not exist"
-        raise PadlabError(f"{path} {problem}. Check the path.")
+        raise PadlabError(f"{path} {problem}. Check the path.", "missing_file")
     if path.stat().st_size > formats.MAX_TABLE_BYTES:
-        raise PadlabError(f"{path} is larger than the limit of 4 GiB. Split it, or drop columns.")
+        raise PadlabError(
+            f"{path} is larger than the limit of 4 GiB. Split it, or drop columns.", "too_large"
+        )
     suffix = path.suffix.lower()
     if suffix in (".xls", ".ods", ".numbers"):
-        raise PadlabError(f"{path} is in a format that padlab does not read. Save it as .xlsx.")
+        raise PadlabError(
+            f"{path} is in a format that padlab does not read. Save it as .xlsx.", "bad_file"
+        )
     if suffix == ".parquet":
         return _from_frame(formats.read_parquet(path)), ()
     if suffix in _JSON_SUFFIXES:
@@ -134,7 +145,9 @@ def _read_file(
     else:
         grid = formats.read_delimited(path, expect, encoding)
     if grid.cells.is_empty():
-        raise PadlabError(f"{path} is empty. A table needs a header row, and rows below it.")
+        raise PadlabError(
+            f"{path} is empty. A table needs a header row, and rows below it.", "no_rows"
+        )
     columns = [
         own if grid.is_clean else _tidy(unescape_formulas(own)) for own in grid.cells.get_columns()
     ]
@@ -182,7 +195,9 @@ def _names(
     """Return each column's normalised name, which is empty if it has no header and no values."""
     names = [column_name(typed or "") for typed in header]
     if not any(names):
-        raise PadlabError(f"{table} is empty. A table needs a header row, and rows below it.")
+        raise PadlabError(
+            f"{table} is empty. A table needs a header row, and rows below it.", "no_rows"
+        )
     last_named = max(position for position, name in enumerate(names) if name)
     for position, cells in enumerate(columns):
         if names[position] or cells.null_count() == len(cells):
@@ -192,12 +207,16 @@ def _names(
             raise PadlabError(
                 f"{table}, row {row + first_row}: '{cells[row]}' is under no header. Name its "
                 "column, or put quotes around a cell that holds the separator, such as a number "
-                "with a decimal comma."
+                "with a decimal comma.",
+                "malformed_row",
             )
         names[position] = f"column_{position + 1}"
     repeated = [name for name in names if name and names.count(name) > 1]
     if repeated:
-        raise PadlabError(f"{table} has two columns called '{repeated[0]}'. Rename one of them.")
+        raise PadlabError(
+            f"{table} has two columns called '{repeated[0]}'. Rename one of them.",
+            "ambiguous_column",
+        )
     return names
 
 

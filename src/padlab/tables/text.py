@@ -45,7 +45,8 @@ def _decoded(content: bytes, path: Path, encoding: str | None) -> tuple[str, str
     except (ValueError, LookupError) as error:
         raise PadlabError(
             f"{path} cannot be read as text ({error}). Save it as UTF-8, or state its encoding "
-            f"with {option('encoding')}, such as cp1252 or shift_jis."
+            f"with {option('encoding')}, such as cp1252 or shift_jis.",
+            "bad_encoding",
         ) from None
 
 

@@ -49,6 +49,7 @@ def _with_decimal_points(table: Table, column: str) -> pl.Series:
         column,
         "could have a decimal mark or a thousands separator. Save the column with decimal points "
         "and no thousands separators.",
+        "ambiguous_number",
     )
     plain = (
         pl.when(grouped(",", r"\.[0-9]+$"))
@@ -72,7 +73,8 @@ def find_column(frame: pl.DataFrame, typed: str, named_in: str) -> str:
             return name
     raise PadlabError(
         f"{named_in} names the column '{typed}', but the columns are "
-        f"{listing(visible_columns(frame), 20)}."
+        f"{listing(visible_columns(frame), 20)}.",
+        "missing_column",
     )
 
 
@@ -81,7 +83,7 @@ def rows_with(frame: pl.DataFrame, condition: str, named_in: str) -> tuple[str, 
     typed_column, equals, typed_value = condition.partition("=")
     if not equals:
         raise PadlabError(
-            f"{named_in} takes COLUMN=VALUE, such as device=pixel; got '{condition}'."
+            f"{named_in} takes COLUMN=VALUE, such as device=pixel; got '{condition}'.", "bad_option"
         )
     column = find_column(frame, typed_column, named_in)
     values = frame[column].drop_nulls().unique().sort().to_list()
@@ -89,7 +91,8 @@ def rows_with(frame: pl.DataFrame, condition: str, named_in: str) -> tuple[str, 
     matches = [value for value in values if key(str(value)) == key(typed_value)]
     if not matches:
         raise PadlabError(
-            f"{named_in} {condition}: no row has that value. '{column}' has {listing(values)}."
+            f"{named_in} {condition}: no row has that value. '{column}' has {listing(values)}.",
+            "unknown_name",
         )
     return column, frame[column].is_in(matches).fill_null(False)
 
@@ -104,7 +107,8 @@ def rows_where(frame: pl.DataFrame, where: Sequence[str], name: str) -> pl.DataF
     if wanted and kept.is_empty():
         raise PadlabError(
             f"No row of {name} has {' and '.join(where)}. Give fewer or other conditions in "
-            f"{option('where')}."
+            f"{option('where')}.",
+            "no_rows",
         )
     return kept
 

@@ -15,7 +15,8 @@ def require_csv_name(path: Path) -> None:
     if path.is_dir() or path.suffix.lower() not in (".csv", ".txt", ""):
         raise PadlabError(
             f"Tables are written as CSV, but {path} is a folder or has another extension. Name a "
-            ".csv file."
+            ".csv file.",
+            "bad_output",
         )
 
 

@@ -104,7 +104,8 @@ def with_answers(table: Table, words: Words) -> tuple[Table, bool, list[Question
     ]:
         raise PadlabError(
             f"{option('decision_values')} must map each word to one of {listing(_MEANINGS)}; got "
-            f"'{wrong[0]}'."
+            f"'{wrong[0]}'.",
+            "bad_option",
         )
     table = _with_plain_numbers_parsed(table)
     statuses, codes = words.status_columns(table), [*words.failure_codes, *words.declined]
@@ -284,6 +285,7 @@ def _with_fractions(table: Table) -> Table:
         ~cells.str.ends_with("%") & cells.str.contains("[1-9]"),
         "score",
         "has no percent sign, and other scores have one. Write them all the same way.",
+        "ambiguous_number",
     )
     table = table.with_columns(cells.str.replace(r"\s*%$", ""))
     fractions = parse_numbers(table, "score").map_elements(from_percent, pl.Float64)

@@ -53,7 +53,8 @@ def read_selection(
     if dev is not None and (pass_or_fail := [own for own in given if own.decisions_only]):
         raise PadlabError(
             f"{pass_or_fail[0].table.name} holds pass or fail decisions, so it has no threshold. "
-            f"Omit {option('dev')}."
+            f"Omit {option('dev')}.",
+            "no_scores",
         )
     key = reading.key and find_column(given[0].table.frame, reading.key, option("key"))
     tables, labels, notes = _with_one_name_each(given, labels, reading)
@@ -131,7 +132,8 @@ def require_all_used(selections: Collection[Selection], reading: ScoreTableOptio
     if unused := [name for name in reading.excluded if name not in excluded]:
         raise PadlabError(
             f"{option('exclude')} names '{unused[0]}', which is not a test capture with the code "
-            f"{LAB_FAILURE}. Only those can be excluded."
+            f"{LAB_FAILURE}. Only those can be excluded.",
+            "unknown_name",
         )
     for selection in selections:
         if "code" in selection.test.frame.columns:
@@ -141,6 +143,7 @@ def require_all_used(selections: Collection[Selection], reading: ScoreTableOptio
                 "was not scored because the scoring function failed, which says nothing about the "
                 "detector. Score again to retry it, or leave it out by its name with "
                 f"{option('exclude')}.",
+                "unscored_captures",
             )
     headers = {typed: own for one in selections for typed, own in one.headers.items()}
     require_present(list(reading.columns.values()), headers, "columns")
@@ -152,7 +155,8 @@ def require_present(columns: Sequence[str], headers: Mapping[str, str], keyword:
     known = {*map(column_name, headers), *(own.removeprefix(IGNORED) for own in headers.values())}
     if unused := [name for name in columns if column_name(name) not in known]:
         raise PadlabError(
-            f"{option(keyword)} names '{unused[0]}', which no table has. Check its spelling."
+            f"{option(keyword)} names '{unused[0]}', which no table has. Check its spelling.",
+            "unknown_name",
         )
 
 

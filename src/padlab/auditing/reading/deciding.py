@@ -12,6 +12,7 @@ from padlab.auditing.rows import OWN_THRESHOLD, Rows, is_accepted, is_pass_or_fa
 from padlab.auditing.rules import DecisionRule, with_own_thresholds
 from padlab.auditing.selection import Selection
 from padlab.metrics.thresholds import choose_threshold
+from padlab.support.advice import CodedWarning
 from padlab.support.errors import PadlabError
 from padlab.support.options import option
 from padlab.tables.columns import PROCESSED_AS, is_given
@@ -20,9 +21,10 @@ from padlab.tables.labels import ATTACK
 from padlab.tables.read import Table
 
 _ABOVE_EVERY_PROBABILITY = 1.000001
-_CONFIDENCE_WARNING = (
+_CONFIDENCE_WARNING = CodedWarning(
     "The scores look like the detector's confidence in whichever class it chose, since all are "
-    "0.5 or more and no threshold reproduces its decisions. Only the decisions are counted."
+    "0.5 or more and no threshold reproduces its decisions. Only the decisions are counted.",
+    "confidence_scores",
 )
 
 
@@ -39,7 +41,8 @@ def with_rule(
             given = "group_thresholds" if rule.threshold is None else "threshold"
             raise PadlabError(
                 f"{test.name} holds pass or fail decisions, so it has no threshold to set. Omit "
-                f"{option(given)}."
+                f"{option(given)}.",
+                "no_scores",
             )
         return replace(selection, dev=None), rule
     if IN_PERCENT in test.frame.columns:
@@ -82,7 +85,8 @@ def _require_no_attack_forgiven(selection: Selection, rule: DecisionRule) -> Non
             f"The threshold would stop {count:,} attacks that the decisions in {test.name} let in. "
             f"To judge those decisions, omit {option('threshold')}, {option('dev')} and "
             f"{option('operating_point')}. Only if the product will run at the new threshold, "
-            f"declare its old decisions irrelevant with {option('ignore_columns')}."
+            f"declare its old decisions irrelevant with {option('ignore_columns')}.",
+            "decisions_disagree",
         )
 
 
@@ -133,9 +137,12 @@ def _with_threshold_compared(
             f"{fact} A verdict must use the one that the detector really applies. To judge the "
             f"decisions in {test.name}, omit {option('threshold')}. Only if the product will "
             "run at the new threshold, declare its old decisions irrelevant with "
-            f"{option('ignore_columns')}."
+            f"{option('ignore_columns')}.",
+            "decisions_disagree",
         )
-    return selection.noted(f"{fact} The figures follow the threshold.")
+    return selection.noted(
+        CodedWarning(f"{fact} The figures follow the threshold.", "decisions_disagree")
+    )
 
 
 def _require_same_scale(table: Table, threshold: float, sign: float, *, has_limits: bool) -> None:
@@ -155,14 +162,16 @@ def _require_same_scale(table: Table, threshold: float, sign: float, *, has_limi
     if not fits:
         raise PadlabError(
             f"The threshold {threshold:g} is outside the scores of {table.name}, which run from "
-            f"{low:g} to {high:g}. Give {option('threshold')} on their scale."
+            f"{low:g} to {high:g}. Give {option('threshold')} on their scale.",
+            "threshold_scale",
         )
     if has_limits and 0 < threshold < 1 and low >= 0 and 50 < high <= 100:
         raise PadlabError(
             f"The scores of {table.name} look like percentages, but the threshold {threshold:g} "
             f"looks like a fraction, so a verdict could be wrong. Pass {option('threshold')} "
             f"{100 * threshold:g}. If you do mean {threshold:g}%, divide the scores and the "
-            "threshold by 100."
+            "threshold by 100.",
+            "threshold_scale",
         )
 
 
@@ -208,7 +217,8 @@ def _require_one_threshold(table: Table) -> None:
         f"them does not mean what it seems to. To count the decisions, pass "
         f"{option('ignore_columns', score)}. To use the scores, pass "
         f"{option('ignore_columns', decision)}. If a higher score means attack, pass "
-        f"{option('higher_is', 'attack')}."
+        f"{option('higher_is', 'attack')}.",
+        "decisions_disagree",
     )
 
 

@@ -9,7 +9,7 @@ from padlab.auditing.reading.score_tables import with_unique_key
 from padlab.auditing.repeats import RECORDING_COLUMNS
 from padlab.auditing.rows import OWN_THRESHOLD
 from padlab.auditing.selection import DECLINED, STATED_REASON, UNSCORED, Selection, with_unscored
-from padlab.support.advice import DetailedWarning
+from padlab.support.advice import CodedWarning
 from padlab.support.errors import PadlabError, listing
 from padlab.support.options import option
 from padlab.tables.columns import (
@@ -34,8 +34,9 @@ _OWN_COLUMNS = (
     DECLINED,
     SECONDS,
 )
-_BY_POSITION = DetailedWarning(
+_BY_POSITION = CodedWarning(
     "The tables share no column 'path', so rows were matched by their position.",
+    "matched_by_position",
     "If their order differs, name a column to match on with --key.",
 )
 
@@ -53,7 +54,8 @@ def match_rows(selections: Sequence[Selection], key: str | None) -> tuple[list[T
         if len({table.frame.height for table in tables}) > 1:
             raise PadlabError(
                 f"{listing(table.name for table in tables)} differ in length and share no "
-                f"column 'path'. Name the column that identifies a capture with {option('key')}."
+                f"column 'path'. Name the column that identifies a capture with {option('key')}.",
+                "unmatched_rows",
             )
         _require_same_order(tables, common - set(_OWN_COLUMNS))
     else:
@@ -69,6 +71,7 @@ def match_rows(selections: Sequence[Selection], key: str | None) -> tuple[list[T
             "label",
             f"is not what {tables[0].name} says of the same capture. Fix the label, or match rows "
             f"on another {option('key')}.",
+            "conflicting_labels",
         )
         for column in table.frame.drop(_OWN_COLUMNS, strict=False):
             described[column.name] = described.get(column.name, column).fill_null(column)
@@ -87,6 +90,7 @@ def _require_same_order(tables: Sequence[Table], columns: Iterable[str]) -> None
                 column,
                 f"is not what {first.name} has in that row, so the rows cannot be matched by their "
                 f"position. Name the column that identifies a capture with {option('key')}.",
+                "unmatched_rows",
             )
 
 
@@ -102,7 +106,8 @@ def _on_key(selections: Sequence[Selection], keys: list[str]) -> list[Table]:
         raise PadlabError(
             f"{listing(table.name for table in tables)} have no test capture in common: their "
             f"first values of '{keys[0]}' are {firsts}. Score the same captures, or name another "
-            f"{option('key')}."
+            f"{option('key')}.",
+            "unmatched_rows",
         )
     # A capture that any detector used for training or for its threshold is left out for all.
     slashed = pl.col(keys[0]).str.replace_all("\\", "/", literal=True)
@@ -113,7 +118,8 @@ def _on_key(selections: Sequence[Selection], keys: list[str]) -> list[Table]:
     if every.is_empty():
         raise PadlabError(
             "Each capture is train or dev for one of the detectors, so none is left to compare "
-            "them on. Score captures that are new to all of them."
+            "them on. Score captures that are new to all of them.",
+            "leak",
         )
     whole = [with_unscored(table, lacking(every, table.frame)) for table in tables]
     return [

@@ -19,24 +19,29 @@ def with_stated_people(selection: Selection, per: OnePersonPer | None) -> Select
     if per is None:
         return selection
     if per not in ("row", "video"):
-        raise PadlabError(f"{option('one_person_per')} takes row or video; got '{per}'.")
+        raise PadlabError(
+            f"{option('one_person_per')} takes row or video; got '{per}'.", "bad_option"
+        )
     test, dev = selection.test, selection.dev
     unnamed = test.frame.filter(pl.col("subject").is_null())
     if unnamed.is_empty():
         raise PadlabError(
             f"Every row of {test.name} names its subject, so {option('one_person_per')} would have "
-            "no effect. Omit it."
+            "no effect. Omit it.",
+            "unused_option",
         )
     videos = recordings(unnamed).drop_nulls()
     if per == "video" and videos.is_empty():
         raise PadlabError(
             f"{option('one_person_per', 'video')} needs the column 'video' in {test.name}. Name "
-            f"yours with {option('columns', {'video': 'YOUR_NAME'})}."
+            f"yours with {option('columns', {'video': 'YOUR_NAME'})}.",
+            "missing_column",
         )
     if per == "row" and videos.is_duplicated().any():
         raise PadlabError(
             f"{test.name} has several rows of one video, so its rows cannot all be different "
-            f"people. Name the subject's column, or pass {option('one_person_per', 'video')}."
+            f"people. Name the subject's column, or pass {option('one_person_per', 'video')}.",
+            "bad_option",
         )
     return replace(selection, test=_named(test, "test"), dev=dev and _named(dev, "dev"))
 

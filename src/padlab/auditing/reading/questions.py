@@ -28,7 +28,7 @@ class UndeclaredError(PadlabError):
     """A table needs declarations. `answers` holds those that the message suggests."""
 
     def __init__(self, message: str, answers: Iterable[Answer] = ()) -> None:
-        super().__init__(message)
+        super().__init__(message, "undeclared")
         self.answers = list(answers)
 
 

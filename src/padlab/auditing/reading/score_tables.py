@@ -94,7 +94,7 @@ class ScoreTableOptions:
         columns = {own: theirs for own, theirs in columns.items() if own not in _OF_ATTEMPTS}
         table = read_table(source, expect=expect, columns=columns, encoding=self.encoding)
         if table.frame.is_empty():
-            raise PadlabError(f"{table.name} has no rows. Check the file.")
+            raise PadlabError(f"{table.name} has no rows. Check the file.", "no_rows")
         for own, theirs in self.columns.items():
             if own in _OF_ATTEMPTS and own not in copies and column_name(theirs) in table.headers:
                 table = _with_role(table, column_name(theirs), own)
@@ -157,7 +157,9 @@ class Labels:
 
 def sign_of(higher_is: str) -> float:
     if column_name(higher_is) not in (BONA_FIDE, ATTACK):
-        raise PadlabError(f"{option('higher_is')} takes bona_fide or attack; got '{higher_is}'.")
+        raise PadlabError(
+            f"{option('higher_is')} takes bona_fide or attack; got '{higher_is}'.", "bad_option"
+        )
     return -1.0 if column_name(higher_is) == ATTACK else 1.0
 
 
@@ -259,7 +261,8 @@ def _stacked(lists: TwoLists, reading: ScoreTableOptions) -> Table:
     if reading.labels is not None:
         raise PadlabError(
             f"{option('attack_scores')} and {option('labels')} both give the labels. Drop one of "
-            "them."
+            "them.",
+            "conflicting_options",
         )
     tables = []
     for source, label in ((lists.bona_fide, BONA_FIDE), (lists.attacks, ATTACK)):
@@ -271,7 +274,7 @@ def _stacked(lists: TwoLists, reading: ScoreTableOptions) -> Table:
                 f"is in the list of {label} scores, but names the other class. Fix the list, or "
                 f"omit {option('attack_scores')}."
             )
-            table.refuse(pl.col("label").is_in(other), "label", problem)
+            table.refuse(pl.col("label").is_in(other), "label", problem, "conflicting_labels")
         tables.append(table.with_columns(pl.lit(label).alias("label")))
     frame = pl.concat([table.frame for table in tables], how="diagonal_relaxed")
     name = " with ".join(table.name for table in tables)
@@ -297,7 +300,8 @@ def _with_own_labels(table: Table, reading: ScoreTableOptions) -> Table:
             f"{option('columns', {'label': numbered[0] if numbered else 'YOUR_NAME'})}, or join a "
             f"manifest with {option('labels', 'FILE')} {option('key', 'COLUMN')}. If the table "
             "holds only the bona fide scores, give the attacks' scores with "
-            f"{option('attack_scores')}."
+            f"{option('attack_scores')}.",
+            "missing_column",
         )
     return parse_labels(table, reading.words)
 
@@ -333,7 +337,8 @@ def with_unique_key(table: Table, key: list[str]) -> Table:
         key[0],
         (
             "is repeated, so rows cannot be matched. Remove the repeat, or choose another "
-            f"{option('key')}."
+            f"{option('key')}.",
+            "repeated_row",
         ),
     )
     return table
@@ -350,6 +355,7 @@ def _join(scores: Table, labels: Labels, reading: ScoreTableOptions) -> Table:
             "has several attempts, but the labels define the test and have no such column. Add "
             f"the column to {labels.table.name}, or confirm it with "
             f"{option('columns', {TRANSACTION: scores.headers.get(TRANSACTION, TRANSACTION)})}.",
+            "bad_transaction",
         )
     empty = {column.name for column in known if column.null_count() == known.height}
     known = known.drop((empty & set(frame.columns)) - {labels.key, "label"})
@@ -359,6 +365,7 @@ def _join(scores: Table, labels: Labels, reading: ScoreTableOptions) -> Table:
         raise PadlabError(
             f"No {labels.key} of {scores.name} is in {labels.table.name}: the first has "
             f"'{frame[labels.key][0]}', and the second '{known[labels.key].first()!s}'. Write "
-            f"them the same way, or choose another {option('key')}."
+            f"them the same way, or choose another {option('key')}.",
+            "unmatched_rows",
         )
     return with_checked_types(scores.with_frame(joined), reading.words)

@@ -66,7 +66,9 @@ def audit(
     from padlab.report.terminal import print_audit
 
     if threshold is not None and dev:
-        raise PadlabError("--threshold and --dev both set the threshold. Give one of them.")
+        raise PadlabError(
+            "--threshold and --dev both set the threshold. Give one of them.", "conflicting_options"
+        )
     audit_options.check_outputs(context, [scores, dev, attack_scores])
     typed = options.typed_options(context, "name", "group_threshold", *audit_options.OUTPUTS)
     result = padlab.audit(
@@ -100,10 +102,15 @@ def _group_thresholds(typed: list[str]) -> dict[str, float]:
             "="
         )  # A group's name may hold an equals sign, as >=65 does.
         if value_key(name) in map(value_key, thresholds):
-            raise PadlabError(f"--group-threshold names '{name}' twice. Give it one threshold.")
+            raise PadlabError(
+                f"--group-threshold names '{name}' twice. Give it one threshold.",
+                "conflicting_options",
+            )
         with suppress(ValueError):
             if name.strip():
                 thresholds[name.strip()] = float(number)
                 continue
-        raise PadlabError(f"--group-threshold takes VALUE=T, such as dark=0.4; got '{item}'.")
+        raise PadlabError(
+            f"--group-threshold takes VALUE=T, such as dark=0.4; got '{item}'.", "bad_option"
+        )
     return thresholds

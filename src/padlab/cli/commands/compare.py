@@ -52,7 +52,8 @@ def compare(
         if devs[n] and thresholds[n]:
             raise PadlabError(
                 f"{scores[n]} has both --dev and --threshold, and only one can set its threshold. "
-                "Write - in place of the other."
+                "Write - in place of the other.",
+                "conflicting_options",
             )
         rule = (devs[n], _number(thresholds[n]), directions[n] or "bona_fide")
         candidates.append(
@@ -74,7 +75,8 @@ def _for_each(
     if len(typed) != count:
         raise PadlabError(
             f"There are {count} score tables and {len(typed)} of {option}. Give it once for each "
-            f"table, in order, and write {option} - for a table that has none."
+            f"table, in order, and write {option} - for a table that has none.",
+            "bad_option",
         )
     return [None if value == "-" else value for value in typed]
 
@@ -98,7 +100,8 @@ def _columns(typed: list[str], count: int) -> tuple[dict[str, str], list[dict[st
         if len(names) != count:
             raise PadlabError(
                 f"There are {count} score tables and {len(names)} of --column {ours}=. Give it "
-                f"once for all, or once for each table in order, with {ours}=- to skip a table."
+                f"once for all, or once for each table in order, with {ours}=- to skip a table.",
+                "bad_option",
             )
         for own, name in zip(each, names, strict=True):
             if name != "-":
@@ -110,4 +113,6 @@ def _number(typed: str | None) -> float | None:
     try:
         return None if typed is None else float(typed)
     except ValueError:
-        raise PadlabError(f"--threshold takes a number, or - for none; got '{typed}'.") from None
+        raise PadlabError(
+            f"--threshold takes a number, or - for none; got '{typed}'.", "bad_option"
+        ) from None

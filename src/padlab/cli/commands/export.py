@@ -80,7 +80,8 @@ def export(
     else:
         raise PadlabError(
             "Give --out to write a detector folder, or --portable to write one ONNX file, "
-            "but not both. Captures can be named only with --portable."
+            "but not both. Captures can be named only with --portable.",
+            "conflicting_options",
         )
     print(printable("\n".join(lines)))
 

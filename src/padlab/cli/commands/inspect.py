@@ -43,7 +43,10 @@ def inspect(
     from padlab.data.inspection import inspection
 
     if describe and (quick or not manifest):
-        raise PadlabError("--describe adds columns to a manifest. Add --manifest, without --quick.")
+        raise PadlabError(
+            "--describe adds columns to a manifest. Add --manifest, without --quick.",
+            "missing_option",
+        )
     samples = padlab.load_samples(data, labelled=not describe, **options.reading(context))
     if describe and not samples.table["label"].has_nulls():
         samples = padlab.load_samples(data, **options.reading(context))

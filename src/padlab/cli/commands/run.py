@@ -174,7 +174,9 @@ def run(
     typed = options.typed_options(context, "tables", *audit_options.DOCUMENT)
     for group, numbers in typed.get("group_contrasts", {}).items():
         if numbers.count(",") != 1:
-            raise PadlabError(f"--group-contrast takes GROUP=CLIP,GAMMA, such as {group}=2.5,1.3.")
+            raise PadlabError(
+                f"--group-contrast takes GROUP=CLIP,GAMMA, such as {group}=2.5,1.3.", "bad_option"
+            )
         clip_limit, gamma = numbers.split(",")
         typed["group_contrasts"][group] = {"clip_limit": clip_limit, "gamma": gamma}
     if model and model_option:

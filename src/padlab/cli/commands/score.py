@@ -9,6 +9,7 @@ from typer import Argument, Context, Exit, Option
 import padlab
 from padlab.cli import options
 from padlab.cli.console import as_typed
+from padlab.support.advice import CodedWarning
 from padlab.support.outputs import check_file, locked_file
 from padlab.support.progress import log, printable
 
@@ -144,9 +145,12 @@ def _log_summary(scores: "pl.DataFrame", spec: "DetectorSpec", out: Path | None)
     _log_detector_notes(spec, fitted)
     if people := (scores[FITTED] == FITTED_PERSON).sum():
         log.warning(
-            f"{people:,} of these captures name a subject whom the detector was fitted on, so they "
-            "cannot show that it meets a limit. If those are other people with the same names, "
-            "pass --matching-names different-people."
+            CodedWarning(
+                f"{people:,} of these captures name a subject whom the detector was fitted on, so "
+                "they cannot show that it meets a limit. If those are other people with the same "
+                "names, pass --matching-names different-people.",
+                "trained_on_test",
+            )
         )
     if out is None:
         return

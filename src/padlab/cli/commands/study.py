@@ -105,22 +105,31 @@ def study(
     """
     if print_toml:
         if data or not name or options.typed_options(context, "print_toml"):
-            raise PadlabError("--print-toml takes a study alone: padlab study NAME --print-toml.")
+            raise PadlabError(
+                "--print-toml takes a study alone: padlab study NAME --print-toml.",
+                "conflicting_options",
+            )
         from padlab.studies.study_file import study_text
 
         _print(study_text(name).splitlines())
         return
     if out is None:
-        raise PadlabError("Give the study's folder with --out.")
+        raise PadlabError("Give the study's folder with --out.", "missing_option")
     if report_only and (name or options.typed_options(context, "out", "report_only")):
-        raise PadlabError("--report-only reads all that it needs from --out. Give it nothing else.")
+        raise PadlabError(
+            "--report-only reads all that it needs from --out. Give it nothing else.",
+            "conflicting_options",
+        )
     if report_only:
         from padlab.studies.write_report import write_report
 
         _print(write_report(out).lines())
         return
     if not (name and data):
-        raise PadlabError("Give a study and its data: padlab study NAME|FILE.toml DATA --out DIR.")
+        raise PadlabError(
+            "Give a study and its data: padlab study NAME|FILE.toml DATA --out DIR.",
+            "missing_option",
+        )
     require_extra("train", "study")
     from padlab.data.samples import DataSource
     from padlab.studies.grid import Choices
