@@ -71,6 +71,7 @@ def test_a_runtime_that_may_round_int8_otherwise_is_named(
 def test_the_install_allows_just_the_supported_versions():
     project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
     [bounds] = [r for r in map(Requirement, project["dependencies"]) if r.name == "onnxruntime"]
+    assert bounds.specifier == runtime_versions.REQUIREMENT
     for version in (f"1.{minor}.0" for minor in range(3, 60)):
         assert bounds.specifier.contains(version) == runtime_versions.is_supported(version)
 
@@ -99,6 +100,28 @@ def test_fp32_on_cuda_is_not_tf32_and_the_gpu_can_be_turned_off(tiny_run, opened
     monkeypatch.setenv("PADLAB_DEVICE", "CPU")
     padlab.Detector.load(tiny_run, provider="auto")
     assert opened == [("CUDAExecutionProvider", {"use_tf32": "0"}), "CPUExecutionProvider"]
+
+
+def test_the_cuda_libraries_that_pip_installs_are_loaded_first(
+    tiny_run, opened, monkeypatch, capsys
+):
+    def preload():
+        opened.append("libraries")
+        print("Failed to load libcudnn")
+
+    monkeypatch.setattr(onnxruntime, "preload_dlls", preload)
+    capsys.readouterr()
+    padlab.Detector.load(tiny_run, provider="cuda")
+    assert opened == ["libraries", ("CUDAExecutionProvider", {"use_tf32": "0"})]
+    assert capsys.readouterr().out == ""
+
+
+def test_the_manual_and_the_message_install_cuda_with_a_supported_version(tiny_run):
+    command = f'pip install "onnxruntime-gpu[cuda,cudnn]{runtime_versions.REQUIREMENT}"'
+    assert command in (Path(__file__).parents[2] / "docs/deploying.md").read_text(encoding="utf-8")
+    with pytest.raises(padlab.PadlabError) as raised:
+        padlab.Detector.load(tiny_run, provider="no such provider")
+    assert command in str(raised.value)
 
 
 def test_directml_gets_one_run_at_a_time(tiny_run, opened, monkeypatch):

@@ -3,11 +3,13 @@
 If the user names a provider that cannot be used, that is an error: it is never silently replaced.
 """
 
+import sys
 import threading
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, redirect_stdout
 
 import onnxruntime
 
+from padlab.runtime.versions import REQUIREMENT
 from padlab.support.devices import chosen_device
 from padlab.support.errors import PadlabError, listing
 from padlab.support.progress import log
@@ -20,7 +22,7 @@ _SETTINGS = {"cuda": {"use_tf32": "0"}}
 _ONE_RUN_AT_A_TIME = ("DmlExecutionProvider",)
 _INSTALL = (
     "For cuda, run `pip uninstall onnxruntime` first, since the two packages share their files, "
-    "and then `pip install onnxruntime-gpu`."
+    f'and then `pip install "onnxruntime-gpu[cuda,cudnn]{REQUIREMENT}"`.'
 )
 
 
@@ -55,6 +57,11 @@ def open_on(graph: bytes, typed: str, cpu_threads: int) -> onnxruntime.Inference
     if name == "cpu":
         return open_session(graph, cpu_threads)
     try:
+        if name == "cuda":
+            # The system's loader does not look where pip puts NVIDIA's libraries. The call prints
+            # its complaints, which must not end up among a command's results.
+            with redirect_stdout(sys.stderr):
+                onnxruntime.preload_dlls()
         session = open_session(graph, 1, [(installed[name], _SETTINGS.get(name, {})), CPU])
         if session.get_providers()[0] == installed[name]:
             return session

@@ -9,7 +9,9 @@ import onnxruntime
 
 INSTALLED_VERSION: str = onnxruntime.__version__
 _SUPPORTED = ("1.30.", "1.31.", "1.32.")
-"""The versions that pyproject.toml allows. Run benchmarks/runtime_versions.py to add one."""
+"""Run benchmarks/runtime_versions.py before adding a version."""
+REQUIREMENT = ">=1.30,<1.33"
+"""The supported versions as pip reads them, which must match pyproject.toml."""
 
 
 def is_supported(version: str) -> bool:
