@@ -65,7 +65,7 @@ def facts(warnings: Iterable[str]) -> list[str]:
     return [fact_of(warning) for warning in warnings]
 
 
-def prefixed(prefix: str, warning: str) -> CodedWarning:
+def prefixed(prefix: str, warning: str) -> str:
     """Put `prefix` in front of both the full warning and its `fact`."""
     return CodedWarning(prefix + fact_of(warning), code_of(warning), whole=prefix + warning)
 

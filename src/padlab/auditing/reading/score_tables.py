@@ -335,11 +335,9 @@ def with_unique_key(table: Table, key: list[str]) -> Table:
     table.refuse(
         ~pl.struct(key).is_first_distinct(),
         key[0],
-        (
-            "is repeated, so rows cannot be matched. Remove the repeat, or choose another "
-            f"{option('key')}.",
-            "repeated_row",
-        ),
+        "is repeated, so rows cannot be matched. Remove the repeat, or choose another "
+        f"{option('key')}.",
+        "repeated_row",
     )
     return table
 
