@@ -1,5 +1,6 @@
 """The detector that a stress test judges pictures with, which may be a user's function."""
 
+import math
 import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -8,9 +9,10 @@ from pathlib import Path
 import polars as pl
 from PIL import Image
 
+from padlab.auditing.counting import threshold_of
 from padlab.auditing.reading.answers import Words, with_answers
 from padlab.auditing.reading.deciding import with_rule
-from padlab.auditing.rows import is_accepted
+from padlab.auditing.rows import Rows, is_accepted
 from padlab.auditing.rules import DecisionRule
 from padlab.auditing.selection import Selection
 from padlab.data.samples import Row
@@ -28,16 +30,18 @@ from padlab.scoring.function import (
     check_timeout,
     failure,
 )
+from padlab.support.advice import CodedWarning
 from padlab.support.errors import PadlabError
 from padlab.support.options import option
-from padlab.tables.columns import PROCESSED_AS
+from padlab.tables.columns import PROCESSED_AS, with_optional_columns
 from padlab.tables.labels import ATTACK, BONA_FIDE
 from padlab.tables.read import Table, read_table
 
 _MOST_FAILURES_IN_A_ROW = 10
-_MAY_BE_ERRORS = (
+_MAY_BE_ERRORS = CodedWarning(
     "Some of the answers look like errors, as a score of -1 does, so counts may be off. "
-    "Make it return “no_decision” for a picture that it does not judge."
+    "Make it return “no_decision” for a picture that it does not judge.",
+    "suspect_answers",
 )
 
 
@@ -60,13 +64,14 @@ class Tested:
         answers = scores["label", "score", "decision", "code", "reason"].drop(unused)
         table = read_table(answers, expect=("score", "decision"))
         table, decisions_only, questions = with_answers(table, Words())
-        table = Table(table.frame, f"the table of answers from {self.name}")
+        table = Table(with_optional_columns(table.frame), f"the table of answers from {self.name}")
         if not decisions_only:
             table = table.with_columns(pl.col("score") * self.rule.sign)
         selection = Selection(table, None, decisions_only=decisions_only)
+        threshold = math.inf  # It decides nothing if no picture has an answer.
         if table.frame["score"].is_not_nan().any():
-            selection, _ = with_rule(selection, self.rule, dev_given=False)
-        threshold = 0.5 if selection.decisions_only else self.rule.sign * (self.rule.threshold or 0)
+            selection, rule = with_rule(selection, self.rule, dev_given=False)
+            threshold, _ = threshold_of(selection, rule, Rows.of(selection.test, {}), None)
         decision = (
             pl.when(pl.col("score").is_nan())
             .then(pl.lit(NO_DECISION))
