@@ -19,8 +19,8 @@ from scipy.special import expit, logit
 from padlab.metrics.rates import Mask, Scores
 from padlab.report.wording import counted
 from padlab.runtime.spec import Threshold
-from padlab.support.advice import DetailedWarning
-from padlab.support.errors import PadlabError, listing
+from padlab.support.advice import CodedWarning
+from padlab.support.errors import Code, PadlabError, listing
 from padlab.support.options import option
 from padlab.tables.columns import DIGEST
 from padlab.tables.labels import ATTACK, BONA_FIDE
@@ -70,12 +70,12 @@ class LabelReview:
     @property
     def left_out_warnings(self) -> list[str]:
         fact = "are clearly called attacks by the starting detector, so they train nothing and set"
-        return about_files(self.left_out, f"{fact} no threshold")
+        return about_files(self.left_out, f"{fact} no threshold", "labels_left_out")
 
     @property
     def doubted_warnings(self) -> list[str]:
         fact = "are narrowly rejected by the starting detector, so they are learnt with less weight"
-        return about_files(self.doubted, fact)
+        return about_files(self.doubted, fact, "doubtful_labels")
 
 
 def review_labels(scores: pl.DataFrame, start: Threshold, *, checked: bool) -> LabelReview:
@@ -93,6 +93,7 @@ def review_labels(scores: pl.DataFrame, start: Threshold, *, checked: bool) -> L
             left_out,
             "are clearly called attacks by the starting detector. That is most of the live "
             "captures, so nothing was written",
+            "doubtful_labels",
         )
         raise PadlabError(message, "doubtful_labels")
     # A video counts once, so that the frames of one bad video do not pass for the whole camera.
@@ -127,7 +128,7 @@ def files_of(rows: pl.DataFrame) -> list[str]:
     return rows["path"].unique(maintain_order=True).to_list()
 
 
-def about_files(rows: pl.DataFrame, fact: str, advice: str | None = None) -> list[str]:
+def about_files(rows: pl.DataFrame, fact: str, code: Code, advice: str | None = None) -> list[str]:
     """Return a warning that names the rows' files, or none if there are no rows.
 
     `fact` completes the sentence "Some captures that are labelled live".
@@ -139,4 +140,6 @@ def about_files(rows: pl.DataFrame, fact: str, advice: str | None = None) -> lis
         "Look at them, and correct the label of any attack. If they are all live, pass "
         f"{option('labels_checked', True)}."
     )
-    return [DetailedWarning(f"{fact}.", whole=f"{fact}: {listing(names, _MOST_NAMES)}. {advice}")]
+    return [
+        CodedWarning(f"{fact}.", code, whole=f"{fact}: {listing(names, _MOST_NAMES)}. {advice}")
+    ]

@@ -99,6 +99,7 @@ def guarded_threshold(
         live.filter(pl.col("score") < limit),
         f"would lower the threshold to {lowest:.4g}, where many more attacks are likely to pass. "
         f"It is kept at {held:.4g} instead, which rejects them and misses the target {point}",
+        "threshold_held",
         "Look at them, and remove any that are spoilt or mislabelled. If they are live and typical "
         f"of this camera, {' and '.join(steps)}.",
     )

@@ -42,6 +42,7 @@ def require_files(samples: Samples) -> None:
             "path",
             f"is not a file in {samples.table.filter(missing)[ROOT][0]}. Paths are relative to the "
             "manifest. Fix the path or delete the row.",
+            "missing_file",
         )
 
 

@@ -62,6 +62,7 @@ def with_files_examined(samples: Samples) -> Samples:
         pl.col(DIGEST).is_null(),
         "path",
         "cannot be opened. Check that you have permission to read it.",
+        "bad_file",
     )
     return samples.changed(table)
 

@@ -90,7 +90,7 @@ def with_skipped_counted(samples: Samples, others: list[str]) -> Samples:
     )
     fact = f"{len(others):,} files are hidden or not named as images or videos, and get no row"
     counts = (f"{count:,} {kind}" for kind, count in kinds.most_common())
-    return samples.noted(with_names(fact, counts, 8))
+    return samples.noted(with_names(fact, counts, 8, code="rows_left_out"))
 
 
 def read_class_folders(root: Path, paths: list[str], source: DataSource) -> Samples:

@@ -12,6 +12,7 @@ from xml.etree import ElementTree
 import polars as pl
 
 from padlab.data.samples import DataSource
+from padlab.support.advice import CodedWarning
 from padlab.support.errors import PadlabError, listing
 from padlab.tables.columns import BOX_COLUMNS, OPTIONAL, ROW
 from padlab.tables.formats import flattened, json_records
@@ -47,12 +48,16 @@ def read_capture_list(path: Path, source: DataSource) -> Table:
         rows, unread = _studio_rows(tasks) if is_studio else _cvat_rows(path)
     except (ElementTree.ParseError, AttributeError, LookupError, TypeError, ValueError) as error:
         raise PadlabError(
-            f"{path} is not a readable export ({error}). {_EXPORTS}", "wrong_format"
+            f"{path} is not a readable export ({error}). {_EXPORTS}", "bad_file"
         ) from None
     if not rows:
-        raise PadlabError(f"{path} holds no label that padlab reads. {_EXPORTS}", "missing_labels")
+        raise PadlabError(f"{path} holds no label that padlab reads. {_EXPORTS}", "unknown_label")
     counts = listing(f"{count:,} {kind}" for kind, count in (+unread).items())
-    notes = (f"Some of the export is left out: {counts}.",) if counts else ()
+    notes = (
+        (CodedWarning(f"Some of the export is left out: {counts}.", "rows_left_out"),)
+        if counts
+        else ()
+    )
     frame = pl.DataFrame(rows, infer_schema_length=None)
     table = replace(read(frame), name=str(path), notes=notes)
     return _from_studio(table) if is_studio else table
@@ -121,7 +126,7 @@ def _from_studio(table: Table) -> Table:
         table = table.renamed({others[0]: "label"})
     if "label" in table.frame.columns:
         boxes = pl.col("label").str.starts_with("[{")
-        table.refuse(boxes, "path", f"is labelled with regions. {_EXPORTS}")
+        table.refuse(boxes, "path", f"is labelled with regions. {_EXPORTS}", "bad_file")
     paths = [own and re.sub(_STUDIO_ADDRESS, _relative, own) for own in table.frame["path"]]
     frame = table.frame.with_columns(pl.Series("path", paths, pl.String))
     table = table.with_frame(frame.unique(pl.exclude(ROW), keep="first", maintain_order=True))
@@ -129,6 +134,7 @@ def _from_studio(table: Table) -> Table:
         pl.col("path").is_duplicated(),
         "path",
         "has annotations that disagree. In Label Studio, keep one of them, and export again.",
+        "conflicting_labels",
     )
     return table
 

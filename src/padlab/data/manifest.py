@@ -57,7 +57,7 @@ def samples_of_table(table: Table, folder: Path, source: DataSource, *, labelled
     table.require("path")
     if table.frame.is_empty():
         raise PadlabError(
-            f"{table.name} has a header but no rows. List one capture per row.", "no_data"
+            f"{table.name} has a header but no rows. List one capture per row.", "no_rows"
         )
     table.refuse(pl.col("path").is_null(), "path", "names no file. Fill it in or delete the row.")
     if labelled or source.label_words != USUAL_WORDS:
@@ -92,7 +92,7 @@ def _with_result_columns_renamed(table: Table) -> Table:
             f"{table.name} has both '{taken[0]}' and '{taken[0][4:]}'. padlab needs both names, "
             f"since scoring adds a column '{taken[0][4:]}' and keeps yours as '{taken[0]}'. Rename "
             "one.",
-            "repeated_column",
+            "ambiguous_column",
         )
     notes = [
         f"Scoring adds a column '{old}', so yours is renamed '{new}'." for old, new in names.items()
@@ -111,10 +111,11 @@ def _with_numbers(table: Table) -> Table:
                 has_box & pl.col(column).is_null(),
                 column,
                 "leaves the box incomplete. Fill in all four box columns, or none.",
+                "bad_box",
             )
         for column in BOX_COLUMNS[2:]:
             too_small = pl.col(column).cast(pl.Float64) < 1
-            table.refuse(too_small, column, "is under one pixel. Give boxes in pixels.")
+            table.refuse(too_small, column, "is under one pixel. Give boxes in pixels.", "bad_box")
     if FRAME in table.frame.columns:
         not_index = ~pl.col(FRAME).str.contains(r"^[0-9]{1,9}$")
         table.refuse(

@@ -115,7 +115,7 @@ def load_samples(
         samples = _read_table(data, source, labelled)
     elif not data:
         raise PadlabError(
-            "The list of data is empty. Give a manifest or a folder of captures.", "no_data"
+            "The list of data is empty. Give a manifest or a folder of captures.", "no_rows"
         )
     else:
         first, *others = parts = [_read(path, source, labelled) for path in source.paths]
@@ -200,7 +200,7 @@ def _read(path: Path, source: DataSource, labelled: bool) -> Samples:
         )
     if path.suffix.lower() in YOLO_SUFFIXES and path.is_file():
         raise PadlabError(
-            f"{path} describes a YOLO export. Give its folder, {path.parent}.", "wrong_format"
+            f"{path} describes a YOLO export. Give its folder, {path.parent}.", "bad_file"
         )
     if path.is_dir():
         paths, others = list_folder(path)
@@ -231,7 +231,7 @@ def _with_unlisted_counted(samples: Samples, table: str, root: Path, paths: list
 
 def _read_folder(root: Path, paths: list[str], source: DataSource, labelled: bool) -> Samples:
     if not paths:
-        raise PadlabError(f"{root} holds no images or videos.", "no_data")
+        raise PadlabError(f"{root} holds no images or videos.", "no_rows")
     by_names = source.path_pattern or _names_levels(source)
     samples = None if by_names else read_known_set(root, paths, source.protocol or None)
     if samples is None and _needs_known_set(source):

@@ -10,6 +10,7 @@ import yaml
 from padlab.data.samples import Samples
 from padlab.runtime.imaging.boxes import Box
 from padlab.runtime.imaging.decode import image_header
+from padlab.support.advice import CodedWarning
 from padlab.support.errors import CaptureError, PadlabError
 from padlab.support.progress import track
 from padlab.tables.columns import BOX_COLUMNS, ROOT, ROW
@@ -70,14 +71,19 @@ def read_yolo_export(
     if not rows:
         raise PadlabError(
             f"No image in {root} has a box. Put YOLO's labels folder beside images.",
-            "missing_labels",
+            "bad_annotation",
         )
     schema = dict.fromkeys(("path", "label", "split", *BOX_COLUMNS), pl.String)
     frame = pl.DataFrame(rows, schema, orient="row").with_row_index(ROW, offset=1)
     frame = parse_splits(parse_labels(Table(frame, str(root)), words)).frame
     samples = Samples(frame.with_columns(pl.lit(str(root.absolute())).alias(ROOT)), str(root))
     if left_out := len(paths) - frame["path"].n_unique():
-        return samples.noted(f"{left_out:,} images have no box, and so no label, and are left out.")
+        return samples.noted(
+            CodedWarning(
+                f"{left_out:,} images have no box, and so no label, and are left out.",
+                "rows_left_out",
+            )
+        )
     return samples
 
 
@@ -90,7 +96,7 @@ def _class_names(root: Path) -> dict[str, str]:
             )  # It keeps `no` and `1` as text.
         except yaml.YAMLError:
             raise PadlabError(
-                f"{path} is not readable YAML in UTF-8. Export it again.", "wrong_format"
+                f"{path} is not readable YAML in UTF-8. Export it again.", "bad_file"
             ) from None
         names = content.get("names") if isinstance(content, dict) else None
         if isinstance(names, list | dict):

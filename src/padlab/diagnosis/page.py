@@ -14,6 +14,7 @@ from padlab.diagnosis.mistakes import KIND, KINDS
 from padlab.diagnosis.sentences import about_capture, about_label, about_person
 from padlab.report.page import Page, Section, html_templates
 from padlab.scoring.detector import Detector
+from padlab.support.advice import CodedWarning
 
 
 def summary_page(
@@ -57,7 +58,7 @@ def render_page(
 
 def _warnings(detector: Detector, samples: Samples, scores: pl.DataFrame) -> Iterator[str]:
     if samples.synthetic:
-        yield "These captures are synthetic."
+        yield CodedWarning("These captures are synthetic.", "synthetic")
     if detector.spec.synthetic:
-        yield "This detector was trained on synthetic captures."
+        yield CodedWarning("This detector was trained on synthetic captures.", "synthetic")
     yield from fitting_warnings(scores)

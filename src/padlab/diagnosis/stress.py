@@ -191,7 +191,7 @@ def _pictures(samples: Samples) -> Samples:
         raise PadlabError(
             "Some captures have no label, and a stress test needs labels to count errors. Label "
             "them or leave them out.",
-            "missing_labels",
+            "unknown_label",
         )
     if "frames" not in samples.source.model_fields_set:
         samples = replace(samples, source=samples.source.model_copy(update={"frames": 1}))

@@ -21,6 +21,7 @@ from padlab.diagnosis.stress_opening import stress_answers
 from padlab.report.page import Block, Figure, Page, Section, TextTable
 from padlab.report.plotting import COLOURS, short_label, styled
 from padlab.report.wording import NOTHING, column_in_words, counted, name_in_words
+from padlab.support.advice import CodedWarning
 from padlab.tables.columns import CONDITION, FITTED, SEVERITY
 from padlab.tables.ranges import in_order
 from padlab.tables.sharing import personal_columns
@@ -66,15 +67,21 @@ def stress_page(
 def _warnings(scores: pl.DataFrame) -> Iterator[str]:
     if lost := scores.filter(IS_LOST).height:
         yield (
-            f"This test is incomplete. The function failed, or gave no answer in time, on {lost:,} "
-            f"of {scores.height:,} pictures. No count includes those."
+            CodedWarning(
+                "This test is incomplete. The function failed, or gave no answer in time, on "
+                f"{lost:,} of {scores.height:,} pictures. No count includes those.",
+                "function_failed",
+            )
         )
     if FITTED in scores.columns:
         yield from fitting_warnings(scores.filter(condition=UNSPOILT))
     if scores["subject"].has_nulls():
         yield (
-            "Some captures name no subject. Each of those photos or videos is taken for another "
-            "person, so a break may come from fewer people than it seems."
+            CodedWarning(
+                "Some captures name no subject. Each of those photos or videos is taken for "
+                "another person, so a break may come from fewer people than it seems.",
+                "unnamed_subjects",
+            )
         )
 
 

@@ -55,7 +55,7 @@ def register_model(build: _Builder) -> _Builder:
         raise PadlabError(
             "register_model needs a named function that builds the network, since the model is "
             "known by that name. Define one with `def`.",
-            "bad_user_code",
+            "bad_function",
         )
     _registered[build.__name__.lower()] = build
     return build

@@ -21,7 +21,7 @@ class UserBackbone(Backbone):
         if not isinstance(self.network, nn.Module):
             kind = type(self.network).__name__
             raise PadlabError(
-                f"{short_name(name)} must return a torch.nn.Module, not {kind}.", "bad_user_code"
+                f"{short_name(name)} must return a torch.nn.Module, not {kind}.", "bad_function"
             )
         size = options.preparation.views[0].size
         with torch.no_grad():
@@ -31,7 +31,7 @@ class UserBackbone(Backbone):
             raise PadlabError(
                 f"The network of {short_name(name)} must map N × 3 × {size} × {size} images to "
                 f"N × D embeddings. For N = 2 it gave {got}.",
-                "bad_user_code",
+                "bad_function",
             )
         self.width = output[0].numel()
 

@@ -24,5 +24,5 @@ def run_weights(run: Path, prefix: str) -> dict[str, Tensor]:
             return {name.removeprefix(prefix): file.get_tensor(name) for name in names}
     except SafetensorError:
         raise PadlabError(
-            f"{run / WEIGHTS} is damaged. Train that run again.", "damaged_file"
+            f"{run / WEIGHTS} is damaged. Train that run again.", "bad_file"
         ) from None

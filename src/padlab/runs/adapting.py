@@ -17,7 +17,7 @@ from padlab.runtime.judge import Judge
 from padlab.runtime.spec import Threshold
 from padlab.scoring.rows import score_rows
 from padlab.scoring.thresholds import decided_at, point_of
-from padlab.support.advice import facts
+from padlab.support.advice import CodedWarning, code_of, facts
 from padlab.support.errors import PadlabError
 from padlab.support.progress import log
 from padlab.tables.columns import FOLD
@@ -57,8 +57,9 @@ def adapt(setup: RunSetup, job: Job) -> Adapted:
         *_changes_on_dev(setup, exported, classifier, start),
         *_changes_on_known_captures(start, exported.detector.spec.threshold, head),
     )
-    caveat = " ".join(facts([*review.left_out_warnings, *held_back]))
-    return Adapted(setup, trained, exported, caveat or None, changes)
+    warnings = facts([*review.left_out_warnings, *held_back])
+    caveat = CodedWarning(" ".join(warnings), code_of(warnings[0])) if warnings else None
+    return Adapted(setup, trained, exported, caveat, changes)
 
 
 def _following(review: LabelReview, setup: RunSetup, job: Job) -> tuple[RunSetup, Job]:

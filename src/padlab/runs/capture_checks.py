@@ -7,6 +7,7 @@ import polars as pl
 
 from padlab.runs.run_setup import RunSetup
 from padlab.runtime.checking.checks import CHECKS, possible_checks
+from padlab.support.advice import CodedWarning
 from padlab.support.errors import Code, listing
 from padlab.support.progress import log
 from padlab.tables.columns import DIGEST
@@ -40,9 +41,10 @@ def with_checks(
         [next((c for c in own if c in checks), None) for own in failed], dtype=pl.String
     )
     if common:
-        note = (
+        note = CodedWarning(
             "Many train and dev captures fail some capture checks. The detector has those checks "
-            f"turned off, so it judges such captures: {listing(common, len(common))}."
+            f"turned off, so it judges such captures: {listing(common, len(common))}.",
+            "checks_off",
         )
         log.warning(note)
         setup = replace(setup, samples=setup.samples.noted(note))
@@ -50,9 +52,12 @@ def with_checks(
         others = f", and {unusable:,} could not be read or cropped" if unusable else ""
         # The report does not repeat this count. Its own also has the captures declined when scored.
         log.warning(
-            f"Before scoring, capture checks decline {declined.count():,} of "
-            f"{rows.height + unusable:,} train and dev captures (most often "
-            f"{declined.drop_nulls().mode().sort()[0]}){others}."
+            CodedWarning(
+                f"Before scoring, capture checks decline {declined.count():,} of "
+                f"{rows.height + unusable:,} train and dev captures (most often "
+                f"{declined.drop_nulls().mode().sort()[0]}){others}.",
+                "captures_declined",
+            )
         )
     return replace(setup, checks=checks), rows.filter(declined.is_null())
 

@@ -7,7 +7,7 @@ import polars as pl
 from padlab.data.samples import Samples
 from padlab.data.splitting.folds import dev_rows
 from padlab.runtime.imaging.fingertips.folder import read_finder
-from padlab.support.advice import DetailedWarning
+from padlab.support.advice import CodedWarning
 from padlab.support.errors import PadlabError, listing
 from padlab.support.options import option
 from padlab.tables.columns import BOX_COLUMNS, DIGEST
@@ -58,9 +58,10 @@ def _overlap_note(table: pl.DataFrame, trained: Path) -> str:
         )
     subjects = seen["subject"].drop_nulls().unique().sort()
     named = f"Their subjects are {listing(subjects)}. " if len(subjects) else ""
-    return DetailedWarning(
+    return CodedWarning(
         f"{finder} was fitted on the files, videos or subjects of {seen.height:,} of "
         f"{tested.height:,} {name} captures, so it may find their fingertips more often than it "
         "would those of new people.",
+        "trained_on_test",
         f"{named}Give `padlab roi train` the same data, --hold-out and --seed as this run.",
     )

@@ -86,7 +86,7 @@ class RunFolder:
                     raise PadlabError(
                         f"{self.path / name} exists, and no run wrote it, so padlab will not "
                         f"replace it. Choose another {option('out')}.",
-                        "foreign_files",
+                        "bad_output",
                     )
 
     def claim(self) -> None:

@@ -10,6 +10,7 @@ from padlab.metrics.thresholds import OperatingPoint
 from padlab.runs.settings import RunSettings
 from padlab.runtime.imaging.enhance import Contrast, Enhancement
 from padlab.runtime.spec import Groups
+from padlab.support.advice import CodedWarning
 from padlab.support.errors import PadlabError, listing
 from padlab.support.options import option
 from padlab.tables.columns import PROCESSED_AS
@@ -94,13 +95,16 @@ def with_groups(samples: Samples, groups: Groups | None, settings: RunSettings) 
     samples = _with_processing_groups(samples, groups, settings.seed)
     if groups is None:
         return samples
-    notes = []
+    notes: list[str] = []
     tested = samples.table.filter(pl.col("split") != "unused")
     if rule := shortcut_by_value(one_per_capture(tested), pl.col(PROCESSED_AS)):
         notes.append(
-            f"'{groups.column}' alone predicts the class with {rule}. Treating its groups "
-            "differently lets the detector use that shortcut, so the figures may be too "
-            "optimistic."
+            CodedWarning(
+                f"'{groups.column}' alone predicts the class with {rule}. Treating its groups "
+                "differently lets the detector use that shortcut, so the figures may be too "
+                "optimistic.",
+                "shortcut",
+            )
         )
     if settings.group_thresholds:
         point = OperatingPoint.parse(settings.operating_point)
@@ -164,10 +168,11 @@ def _threshold_notes(dev: pl.DataFrame, groups: Groups, point: OperatingPoint) -
             f"{option('group_thresholds')} cannot set any threshold, because no value of "
             f"'{groups.column}' has both bona fide captures and attacks in dev. Add subjects, or "
             "drop the option.",
-            "missing_class",
+            "too_few_captures",
         )
-    note = (
+    note = CodedWarning(
         f"The dev set lacks bona fide captures or attacks for {groups.column} {listing(without)}, "
-        "so the overall threshold applies there."
+        "so the overall threshold applies there.",
+        "shared_threshold",
     )
     return [note] if without else []

@@ -75,5 +75,5 @@ def read_settings(folder: RunFolder) -> RunSettings:
         return RunSettings.model_validate(record["settings"])
     except (ValueError, KeyError, TypeError):
         raise PadlabError(
-            f"{folder.record} is damaged. Restore it, or train again.", "damaged_file"
+            f"{folder.record} is damaged. Restore it, or train again.", "bad_file"
         ) from None

@@ -124,7 +124,7 @@ def _read_inputs(folder: RunFolder) -> tuple[_ExportInputs, bytes]:
     if inputs.graph and bytes_digest(graph) != inputs.graph:
         raise PadlabError(
             f"{folder.graph} has changed: it is not the graph that the run trained. {fix}",
-            "changed_input",
+            "input_changed",
         )
     return inputs, graph
 
@@ -136,7 +136,7 @@ def _unchanged_rows(folder: RunFolder, inputs: _ExportInputs) -> pl.DataFrame:
         raise PadlabError(
             f"The labels, splits or boxes in {folder.samples} have changed since the run. "
             "Restore the file, or train again.",
-            "changed_input",
+            "input_changed",
         )
     samples = Samples(rows, table.name)
     require_files(samples)
@@ -147,6 +147,6 @@ def _unchanged_rows(folder: RunFolder, inputs: _ExportInputs) -> pl.DataFrame:
         raise PadlabError(
             f"{folder.samples}, row {first[ROW]}: {file_of(first)} has changed since the run "
             f"({changed.height:,} rows in all). Restore the captures, or train again.",
-            "changed_input",
+            "input_changed",
         )
     return rows

@@ -166,7 +166,8 @@ def require_enough_captures(
         for label, word in classes.items():
             if not (rows["label"] == label).any():
                 raise PadlabError(
-                    f"There are no {word} captures in the {name} split. {advice}", "missing_class"
+                    f"There are no {word} captures in the {name} split. {advice}",
+                    "too_few_captures",
                 )
     if point is None:
         return
@@ -174,7 +175,7 @@ def require_enough_captures(
         raise PadlabError(
             f"The operating point {point} needs real attacks, and train and dev have none. Omit "
             f"{option('operating_point')}, or give a BPCER such as {WITHOUT_ATTACKS}.",
-            "missing_class",
+            "too_few_captures",
         )
     point.require_support(dev.filter(label=BONA_FIDE).height, attack_counts(dev))
 
@@ -189,7 +190,7 @@ def _require_both_classes(
     live = is_bona_fide(rows)
     if not live.any():
         raise PadlabError(
-            f"There are no bona fide captures in {name}. Training needs them.", "missing_class"
+            f"There are no bona fide captures in {name}. Training needs them.", "too_few_captures"
         )
     simulates = model.trainer == "probe" and simulated_attacks(settings, unseen, live_only=True)
     if not live.all() or model.adapts or simulates:
@@ -209,7 +210,7 @@ def _require_both_classes(
             f"padlab does not simulate any here, because they could resemble {listing(unseen)}, "
             "which is held out for the test. Add attacks of another type."
         )
-    raise PadlabError(f"There are no attack captures in {name}. {fix}", "missing_class")
+    raise PadlabError(f"There are no attack captures in {name}. {fix}", "too_few_captures")
 
 
 def _unseen_attack_types(split: Split) -> tuple[str, ...]:

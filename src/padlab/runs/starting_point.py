@@ -12,6 +12,7 @@ from padlab.ready import padlab_face
 from padlab.ready.names import DEFAULT_DETECTOR
 from padlab.runs.settings import RunSettings
 from padlab.runtime.modalities import FACE
+from padlab.support.advice import CodedWarning
 from padlab.support.errors import PadlabError
 from padlab.support.extras import require_extra
 from padlab.support.options import option
@@ -89,9 +90,10 @@ def without_padlab_face_captures(samples: Samples, rule: SplitRule) -> Samples:
             f"captures, or pass {option('from_scratch', True)}.",
             "leak",
         )
-    note = (
+    note = CodedWarning(
         f"{(~others).sum():,} rows are left out, because padlab-face was fitted on them or on "
-        "other captures of the same people."
+        "other captures of the same people.",
+        "rows_left_out",
     )
     return samples.changed(table.filter(others), note)
 
@@ -104,11 +106,13 @@ def one_camera_warning(table: pl.DataFrame) -> str | None:
         return None
     advice = "Calibrate it on the new camera, or train on several and name them in a device column."
     if column:
-        return (
+        return CodedWarning(
             "This detector was trained from scratch on one camera, so its threshold will not "
-            f"carry to another camera. {advice}"
+            f"carry to another camera. {advice}",
+            "one_camera",
         )
-    return (
+    return CodedWarning(
         "This detector was trained from scratch, and its captures name no camera. If they all come "
-        f"from one, its threshold will not carry to another camera. {advice}"
+        f"from one, its threshold will not carry to another camera. {advice}",
+        "one_camera",
     )

@@ -31,7 +31,7 @@ from padlab.runtime.imaging.crops import CUT_SCALE
 from padlab.scoring.detector import Detector
 from padlab.scoring.rows import score_rows
 from padlab.scoring.seen import fitted_roles
-from padlab.support.advice import fact_of
+from padlab.support.advice import CodedWarning, fact_of
 from padlab.support.errors import PadlabError
 from padlab.tables.columns import SPLIT_UNIT
 from padlab.tables.sharing import personal_columns
@@ -135,11 +135,12 @@ def stored_audit(folder: RunFolder, settings: RunSettings) -> Audit:
     path = folder.path / AUDIT_NAME
     try:
         stored = json.loads(path.read_bytes()) if path.exists() else {}
-        warning, caveat = stored.get("people_warning"), stored.get("training_warning")
-    except (ValueError, AttributeError):
-        raise PadlabError(
-            f"{path} is damaged. Restore it, or train again.", "damaged_file"
-        ) from None
+        pairs = zip(stored.get("warnings", ()), stored.get("warning_codes", ()), strict=False)
+        coded = {text: CodedWarning(text, code) for text, code in pairs}
+        texts = stored.get("people_warning"), stored.get("training_warning")
+        warning, caveat = (coded.get(text, text) for text in texts)
+    except (ValueError, AttributeError, TypeError):
+        raise PadlabError(f"{path} is damaged. Restore it, or train again.", "bad_file") from None
     files = [folder.scores("test"), folder.scores("dev"), *sorted(folder.detector.iterdir())]
     origin = Origin.of(
         f"padlab.Run.load({str(folder.path)!r}).audit", [f for f in files if f.is_file()]

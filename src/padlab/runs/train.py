@@ -32,6 +32,7 @@ from padlab.runtime.folder import write_detector
 from padlab.runtime.spec import FittedRole
 from padlab.scoring.thresholds import point_of
 from padlab.support import hub
+from padlab.support.advice import CodedWarning
 from padlab.support.cores import process_count
 from padlab.support.errors import PadlabError
 from padlab.support.files import locked_folder, remove_with_leftovers, write_file
@@ -259,13 +260,13 @@ def _function_name(
             f"{key} is a torch.nn.Module that already has parameters. Give model a "
             "function that builds the network, so that the seed decides its initial weights. A "
             "loss or an augmentation cannot have parameters.",
-            "bad_user_code",
+            "bad_function",
         )
     if process_count() > 1 and not is_importable(code):
         raise PadlabError(
             f"Under torchrun, the other processes must be able to import {key}. Define "
             "it as a function at the top of a module.",
-            "bad_user_code",
+            "bad_function",
         )
     return name_function(code, taken)
 
@@ -369,12 +370,18 @@ def make_job(
     problems = pl.Series("problem", cache.fill(rows, setup.preparation.views), pl.String)
     usable = rows.filter(problems.is_null())
     if usable.height < rows.height:
-        note = (
+        note = CodedWarning(
             f"{rows.height - usable.height:,} of {rows.height:,} train and dev captures could not "
             "be read or cropped, so they are not trained on (most often "
-            f"{problems.drop_nulls().mode().sort()[0]})."
+            f"{problems.drop_nulls().mode().sort()[0]}).",
+            "unreadable_files",
         )
-        log.warning(f"{note} If the captures are already cropped, pass {option('roi', 'none')}.")
+        log.warning(
+            CodedWarning(
+                f"{note} If the captures are already cropped, pass {option('roi', 'none')}.",
+                "unreadable_files",
+            )
+        )
         setup = replace(setup, samples=setup.samples.noted(note))
     setup, judged = with_checks(setup, usable, cache, rows.height - usable.height)
     if judged.height < rows.height:

@@ -77,7 +77,7 @@ def read_detector(folder: Path) -> StoredDetector:
     fitted = read_fitted(folder, spec.files[CLASSIFIER_FILE])
     # Detectors from earlier releases have this record inside the folder, unless a user deleted it.
     if _FITTED in spec.files and (folder / _FITTED).exists():
-        with validating(f"{folder / _FITTED} is damaged", _COPY_AGAIN):
+        with validating(f"{folder / _FITTED} is damaged", _COPY_AGAIN, "bad_detector"):
             content = _read_hashed(folder, spec, _FITTED)
             fitted = TypeAdapter(dict[str, FittedRole]).validate_json(content)
     sha256 = bytes_digest(_read_inside(folder / SPEC_FILE))
@@ -92,7 +92,7 @@ def read_spec(path: Path) -> DetectorSpec:
             "padlab-face. Name a function of your own as FILE.py:NAME.",
             "missing_file",
         )
-    with validating(f"{path} is damaged", _COPY_AGAIN):
+    with validating(f"{path} is damaged", _COPY_AGAIN, "bad_detector"):
         content = _read_inside(path)
         version = _Versioned.model_validate_json(content).format
         if version > FORMAT:

@@ -10,6 +10,7 @@ from contextlib import AbstractContextManager, nullcontext, redirect_stdout
 import onnxruntime
 
 from padlab.runtime.versions import REQUIREMENT
+from padlab.support.advice import CodedWarning
 from padlab.support.devices import chosen_device
 from padlab.support.errors import PadlabError, listing
 from padlab.support.progress import log
@@ -35,7 +36,7 @@ def provider_for(typed: str, precision: str) -> str:
         raise PadlabError(
             f"An int8 detector runs on the CPU, not on '{typed}'. To use a GPU, export an fp32 "
             "detector with `padlab export RUN --precision fp32 --out FOLDER`.",
-            "unsuitable_detector",
+            "unsupported",
         )
     return "cpu" if precision == "int8" and _short(typed) == "auto" else typed
 
@@ -71,7 +72,7 @@ def open_on(graph: bytes, typed: str, cpu_threads: int) -> onnxruntime.Inference
     problem = f"ONNX Runtime could not start the provider '{name}' ({cause})."
     if _short(typed) != "auto":
         raise PadlabError(f"{problem} Check its driver and libraries. {_INSTALL}", "device_failed")
-    log.warning(f"{problem} The CPU is used instead.")
+    log.warning(CodedWarning(f"{problem} The CPU is used instead.", "cpu_instead"))
     return open_session(graph, cpu_threads)
 
 

@@ -7,6 +7,8 @@ the difference.
 
 import onnxruntime
 
+from padlab.support.advice import CodedWarning
+
 INSTALLED_VERSION: str = onnxruntime.__version__
 _SUPPORTED = ("1.30.", "1.31.", "1.32.")
 """Run benchmarks/runtime_versions.py before adding a version."""
@@ -24,8 +26,9 @@ def drift_caution(precision: str, chosen_with: str | None) -> str | None:
     if precision != "int8" or chosen_with == INSTALLED_VERSION or all(map(is_supported, versions)):
         return None
     other = f"ONNX Runtime {chosen_with}" if chosen_with else "another ONNX Runtime"
-    return (
+    return CodedWarning(
         f"This int8 detector's threshold was chosen with {other}, but {INSTALLED_VERSION} is "
         "installed. Decisions on scores near the threshold may differ. Install the version that "
-        "it was chosen with, or choose a new threshold with `padlab export`."
+        "it was chosen with, or choose a new threshold with `padlab export`.",
+        "other_runtime",
     )

@@ -104,7 +104,7 @@ class LivenessSession:
             raise PadlabError(
                 "A session follows a face, but this detector does not look for faces. Use one that "
                 "does, such as padlab-face.",
-                "unsuitable_detector",
+                "unsupported",
             )
         self._finder, self._observer = finder, detector.observer(group)
         rules = SessionRules(turns=turns)

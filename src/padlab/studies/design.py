@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict
 from padlab.data.checks.counts import Size
 from padlab.runs.settings import RunSettings
 from padlab.studies.study_file import ReportKind
+from padlab.support.advice import UNCODED
 
 EACH_HELD_OUT = "without-"
 """The prefix of the name of each split that `each = "hold-out"` makes."""
@@ -55,6 +56,7 @@ class SplitFacts(_Record):
     seen_attack_types: tuple[str, ...]
     notes: tuple[str, ...]
     people_warning: str | None = None
+    people_warning_code: str = UNCODED
     held_out: tuple[str, ...] = ()
     """The COLUMN=VALUE conditions of the rows that are kept out of train and dev."""
     fold_of: str | None = None

@@ -56,7 +56,7 @@ class StudyFolder:
                 raise PadlabError(
                     f"{self.path} holds other files and no study, so padlab will not write there. "
                     "Choose another --out.",
-                    "foreign_files",
+                    "bad_output",
                 )
 
     def write_design(self, design: StudyDesign) -> None:

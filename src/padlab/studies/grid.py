@@ -30,7 +30,7 @@ from padlab.studies.study_file import (
     referred_models,
 )
 from padlab.studies.untrained import require_unseen
-from padlab.support.advice import fact_of, facts
+from padlab.support.advice import code_of, fact_of, facts
 from padlab.support.errors import PadlabError, listing
 from padlab.tables.labels import attack_counts
 from padlab.tables.names import value_key
@@ -325,6 +325,7 @@ def _facts(made: MadeSplit, group: str | None) -> SplitFacts:
         seen_attack_types=tuple(attack_counts(seen)),
         notes=tuple(facts(made.split.samples.notes)),
         people_warning=fact_of(made.split.samples.people_warning or "") or None,
+        people_warning_code=code_of(made.split.samples.people_warning or ""),
         held_out=made.held_out,
         fold_of=made.fold_of,
     )

@@ -13,6 +13,7 @@ from padlab.studies.folder import CellRecord, StudyFolder
 from padlab.studies.grid import Grid
 from padlab.studies.study_file import referred_models
 from padlab.studies.untrained import copy_and_test, export_and_test
+from padlab.support.advice import CodedWarning
 from padlab.support.errors import PadlabError
 from padlab.support.files import locked_folder, remove_with_leftovers, write_file
 from padlab.support.progress import each_warning_once, log
@@ -62,7 +63,7 @@ def _refuse_changed(design: StudyDesign, folder: StudyFolder) -> None:
             f"({len(changed)} in all). In {changed[0].name}, "
             f"{'; '.join(folder.changes(changed[0]))}. Choose another --out, or pass --overwrite "
             "to run those cells again.",
-            "changed_input",
+            "input_changed",
         )
 
 
@@ -82,7 +83,7 @@ def _attempt(cell: Cell, grid: Grid, folder: StudyFolder) -> None:
         reason = (
             str(error) if isinstance(error, PadlabError) else f"{type(error).__name__}: {error}"
         )
-        log.warning(f"{cell.name} failed: {reason}")
+        log.warning(CodedWarning(f"{cell.name} failed: {reason}", "cell_failed"))
         write_file(trace, traceback.format_exc(), private=True)
         folder.write_record(cell, record.model_copy(update={"failure": reason}))
 

@@ -102,7 +102,7 @@ def resolve_borrowed(table: pl.DataFrame, group: str, typed: Mapping[str, str]) 
         if not (pool["label"] == BONA_FIDE).any():
             raise PadlabError(
                 f"--borrow names {pair[1]}, which has no bona fide to lend. Name another {group}.",
-                "missing_class",
+                "too_few_captures",
             )
         borrowed[borrower[group][0]] = pool[group][0]
     return borrowed
@@ -125,7 +125,7 @@ def _train_on_each(split: Split, group: str, borrowed: Mapping[str, str]) -> lis
                 f"{group} '{value}' has attacks alone, and training needs bona fide captures too. "
                 f"Lend it those of another {group} with --borrow {value}=OTHER "
                 f"({listing(pools)}), or leave it out with --where.",
-                "missing_class",
+                "too_few_captures",
             )
         note = (
             f"Train and dev hold only {group} {value}. The test set holds the test subjects of "

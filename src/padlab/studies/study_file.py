@@ -170,10 +170,10 @@ def study_text(name: str) -> str:
 
 def parse_study(text: str, name: str) -> Study:
     try:
-        with validating(f"{name} is not a valid study file"):
+        with validating(f"{name} is not a valid study file", code="bad_study"):
             study = Study.model_validate(tomllib.loads(text))
     except (ValueError, RecursionError) as error:
-        raise PadlabError(f"{name} is not TOML: {error}.", "wrong_format") from None
+        raise PadlabError(f"{name} is not TOML: {error}.", "bad_file") from None
     tables = {
         "settings": study.settings,
         **{f"models.{key}": entry.settings for key, entry in study.models.items()},
@@ -197,7 +197,7 @@ def check_settings(settings: Settings, place: str) -> None:
             raise PadlabError(
                 f"{place}: there is no setting '{key}'. Use {listing(known, 40)}.", "unknown_name"
             )
-    with validating(f"{place} has a wrong setting"):
+    with validating(f"{place} has a wrong setting", code="bad_study"):
         RunSettings.model_validate(settings)
 
 

@@ -17,6 +17,7 @@ from padlab.studies.papers.oulu_npu.report import oulu_report
 from padlab.studies.reports.general import general_report
 from padlab.studies.reports.results import ReportBody, Results
 from padlab.studies.study_file import ReportKind
+from padlab.support.advice import CodedWarning, codes, labelled
 from padlab.support.errors import listing
 from padlab.support.files import locked_folder, write_json
 from padlab.support.terminal import terminal_table
@@ -39,7 +40,7 @@ class WrittenReport:
 
     def lines(self) -> list[str]:
         """Return the summary to print in a terminal."""
-        lines = ["", *self.page.warnings, *self.page.findings]
+        lines = ["", *map(labelled, self.page.warnings), *self.page.findings]
         if table := self.headline:
             lines += ["", table.caption, terminal_table([table.header, *table.rows])]
         return [*lines, f"\nReport: {self.path}"]
@@ -65,6 +66,7 @@ def write_report(out: Path) -> WrittenReport:
         "title": design.title,
         "synthetic": design.synthetic,
         "warnings": list(page.warnings),
+        "warning_codes": codes(page.warnings),
         "findings": list(page.findings),
         "figures": list(body.figures),
         "cells": {
@@ -104,24 +106,41 @@ class _Status:
 
 
 def _warnings(results: Results, cells: list[_Status]) -> list[str]:
-    audited, below_chance = [SYNTHETIC] * results.design.synthetic, []
-    audited += filter(None, (facts.people_warning for facts in results.design.splits.values()))
+    audited: list[str] = [SYNTHETIC] * results.design.synthetic
+    below_chance: list[str] = []
+    audited += [
+        CodedWarning(facts.people_warning, facts.people_warning_code)
+        for facts in results.design.splits.values()
+        if facts.people_warning
+    ]
     for done in results.finished:
         inverted = list(upside_down(done.overall.overall, None, done.overall.rule))
         audited += [warning for warning in done.overall.warnings if warning not in inverted]
         below_chance += [done.cell.name] if inverted else []
     warnings = list(dict.fromkeys(audited))
     if below_chance:
-        warnings.append(f"The test AUC is below chance in {listing(below_chance, 4)}.")
+        warnings.append(
+            CodedWarning(
+                f"The test AUC is below chance in {listing(below_chance, 4)}.", "upside_down"
+            )
+        )
     if missing := [cell.name for cell in cells if cell.state != "finished"]:
         warnings.append(
-            f"{len(missing)} of {len(cells)} cells have failed or are not finished, and no figure "
-            f"here covers them: {listing(missing, 4)}."
+            CodedWarning(
+                f"{len(missing)} of {len(cells)} cells have failed or are not finished, and no "
+                f"figure here covers them: {listing(missing, 4)}.",
+                "incomplete",
+            )
         )
     fewest = min(facts.sides["test"].subjects for facts in results.design.splits.values())
     if 0 < fewest < FEW_SUBJECTS:
         people = "one subject" if fewest == 1 else f"{fewest} subjects"
-        warnings.append(f"A test set here has only {people}, so intervals over subjects are wide.")
+        warnings.append(
+            CodedWarning(
+                f"A test set here has only {people}, so intervals over subjects are wide.",
+                "few_subjects",
+            )
+        )
     return warnings
 
 

@@ -100,7 +100,7 @@ class RecordFile:
         return PadlabError(
             f"The cache file {self.path} was cut short while padlab was using it. Run the same "
             "command again to rebuild what is missing.",
-            "damaged_file",
+            "bad_file",
         )
 
 

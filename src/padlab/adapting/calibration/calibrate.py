@@ -33,6 +33,7 @@ from padlab.runtime.judge import Roi
 from padlab.runtime.spec import WITHOUT_ATTACKS, FittedRole, StoredDetector, Threshold
 from padlab.scoring.detector import Detector
 from padlab.scoring.rows import check_rows
+from padlab.support.advice import CodedWarning, codes
 from padlab.support.errors import PadlabError
 from padlab.support.options import option, with_keywords
 from padlab.tables.columns import DIGEST, FRAME
@@ -78,6 +79,7 @@ class Calibration:
             "known_attacks": self.known_attacks,
             "left_out": list(self.left_out),
             "warnings": list(self.warnings),
+            "warning_codes": codes(self.warnings),
         }
 
 
@@ -167,7 +169,7 @@ def calibrate(
         raise PadlabError(
             "This detector has a threshold for each group, and calibrate sets a single one. Add "
             "the new captures to the training data, and run `padlab run` again.",
-            "unsuitable_detector",
+            "unsupported",
         )
     start = _head_to_refit(stored) if refit_head else None
     table, left_out = _new_captures(stored, samples)
@@ -181,7 +183,11 @@ def calibrate(
     if reasons := Counter(result.reason for result in results if result.reason):
         mostly = reasons.most_common(1)[0][0]
         left_out.append(
-            f"Captures with no decision: {reasons.total():,}. The most common reason was: {mostly}."
+            CodedWarning(
+                f"Captures with no decision: {reasons.total():,}. The most common reason was: "
+                f"{mostly}.",
+                "captures_declined",
+            )
         )
     scored = table.with_columns(score=pl.Series([r.score for r in results], dtype=pl.Float64))
     captures = ScoredCaptures(scored, [result.outputs for result in results]).where(answered)
@@ -211,15 +217,21 @@ def calibrate(
     ]
     if "too_close" in stored.spec.checks and before.bpcer.errors:
         warnings.append(
-            "These figures count a capture that scores just below the threshold as rejected. In "
-            "use, the too_close check gives it no decision instead."
+            CodedWarning(
+                "These figures count a capture that scores just below the threshold as rejected. "
+                "In use, the too_close check gives it no decision instead.",
+                "too_close_counted",
+            )
         )
     if roi == "none" and stored.finder:
         spec = calibrated.spec.model_copy(update={"finder": None})
         calibrated = replace(calibrated, spec=spec, finder=None)
         warnings.append(
-            "The threshold was set on whole images, so the new detector has no finder and always "
-            "scores the whole image."
+            CodedWarning(
+                "The threshold was set on whole images, so the new detector has no finder and "
+                "always scores the whole image.",
+                "finder_dropped",
+            )
         )
     write_detector(calibrated, out)
     return Calibration(
@@ -250,7 +262,7 @@ def _head_to_refit(stored: StoredDetector) -> LinearHead:
         raise PadlabError(
             "This detector has no linear head that padlab can refit, as with any imported model. "
             f"Omit {option('refit_head', True)} to set only its threshold.",
-            "unsuitable_detector",
+            "unsupported",
         )
     return head
 
@@ -374,8 +386,11 @@ def _cautions(before: Summary, after: Summary, folds: Folds, *, lowered: bool) -
     if not after.apcer_pooled.total:
         risk = " The threshold fell, so more attacks may pass." if lowered else ""
         yield (
-            f"No attacks were scored, so APCER on this camera is unmeasured.{risk} Add attack "
-            "captures to measure it."
+            CodedWarning(
+                f"No attacks were scored, so APCER on this camera is unmeasured.{risk} Add attack "
+                "captures to measure it.",
+                "missing_class",
+            )
         )
     old, new = ((s.bpcer.errors, s.apcer_pooled.errors) for s in (before, after))
     if new != old and all(now >= then for now, then in zip(new, old, strict=True)):
@@ -384,11 +399,21 @@ def _cautions(before: Summary, after: Summary, folds: Folds, *, lowered: bool) -
             if after.apcer_pooled.total
             else " With no attacks among them, any gain against attacks is unknown."
         )
-        yield f"On these captures the new detector makes more errors than the original.{gain}"
+        yield CodedWarning(
+            f"On these captures the new detector makes more errors than the original.{gain}",
+            "no_gain",
+        )
     if new == old and lowered and after.apcer_pooled.total:
-        yield "The threshold fell, and that gains nothing on these captures. Keep the original."
+        yield CodedWarning(
+            "The threshold fell, and that gains nothing on these captures. Keep the original.",
+            "no_gain",
+        )
     if not folds.by_subject:
         yield (
-            "Cross-validation could not keep people apart, so the expected rates may be "
-            "optimistic for new people. Capture several people, and name them in a subject column."
+            CodedWarning(
+                "Cross-validation could not keep people apart, so the expected rates may be "
+                "optimistic for new people. Capture several people, and name them in a subject "
+                "column.",
+                "unnamed_subjects",
+            )
         )

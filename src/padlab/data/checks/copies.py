@@ -70,4 +70,6 @@ def _describe_pairs(kind: str, pairs: pl.DataFrame, *, sides: bool = True) -> st
         for end in ("_before", "")
     )
     names = pairs.select(pl.format("{} ≈ {}", one, other)).to_series()
-    return with_names(f"{kind}, {pairs.height:,} in all", names)
+    return with_names(
+        f"{kind}, {pairs.height:,} in all", names, code="leak" if sides else "repeated_captures"
+    )

@@ -8,7 +8,7 @@ from padlab.data.checks.copies import copies_across_split, repeated_copies
 from padlab.data.checks.shortcuts import find_shortcuts
 from padlab.data.file_facts import PROBLEM, unreadable_files
 from padlab.data.splitting.splits import Split
-from padlab.support.advice import DetailedWarning, prefixed, with_names
+from padlab.support.advice import CodedWarning, prefixed, with_names
 from padlab.support.errors import PadlabError
 from padlab.support.options import option
 from padlab.tables.columns import DIGEST, FRAME, ROOT
@@ -57,9 +57,13 @@ def _leaks(rows: pl.DataFrame) -> list[str]:
     for column, plural in (("subject", "Subjects"), ("video", "Videos")):
         sides = _mixed(rows, column, "split").group_by(column).agg(pl.col("split").unique())
         names = [f"{name} ({_in_order(splits)})" for name, splits in sorted(sides.rows())]
-        leaks += [with_names(f"{plural} on two sides of the split", names, 5)] if names else []
+        leaks += (
+            [with_names(f"{plural} on two sides of the split", names, 5, code="leak")]
+            if names
+            else []
+        )
     if copies := _copies(rows, "split"):
-        leaks.append(with_names("Identical files on two sides of the split", copies))
+        leaks.append(with_names("Identical files on two sides of the split", copies, code="leak"))
     return leaks
 
 
@@ -85,20 +89,28 @@ def _unreadable(rows: pl.DataFrame) -> list[str]:
     if files.is_empty():
         return []
     names = files.select(pl.format("{} ({})", "path", "problem")).to_series()
-    return [with_names(f"Files that cannot be read, {files.height:,} in all", names)]
+    return [
+        with_names(
+            f"Files that cannot be read, {files.height:,} in all", names, code="unreadable_files"
+        )
+    ]
 
 
 def _duplicates(rows: pl.DataFrame) -> list[str]:
     found: list[str] = []
     # Boxes in one picture may have different labels: a live person holds up a print.
     if conflicts := _copies(rows.filter(pl.col("box_x").is_null()), "label"):
-        both = with_names("Identical files have both labels", conflicts)
-        found.append(DetailedWarning(both.fact, whole=f"{both} Fix the labels."))
+        both = with_names("Identical files have both labels", conflicts, code="conflicting_labels")
+        found.append(CodedWarning(both.fact, both.code, whole=f"{both} Fix the labels."))
     repeats = rows.filter(~pl.struct(_CONTENT, FRAME).is_first_distinct())["path"]
     if len(repeats):
         fact = "Rows that repeat an earlier row's picture, and so count twice"
         found.append(
-            with_names(f"{fact}, {len(repeats):,} in all", repeats.unique(maintain_order=True))
+            with_names(
+                f"{fact}, {len(repeats):,} in all",
+                repeats.unique(maintain_order=True),
+                code="repeated_captures",
+            )
         )
     return found
 
@@ -107,7 +119,7 @@ def _missing_classes(rows: pl.DataFrame) -> list[str]:
     place = pl.format("The {} split", "split").fill_null("The data")
     present = set(rows.with_columns(_place=place)["_place", "label"].unique().rows())
     return [
-        f"{name} has no {word}."
+        CodedWarning(f"{name} has no {word}.", "missing_class")
         for name in sorted({name for name, _ in present})
         for label, word in ((BONA_FIDE, "bona fide captures"), (ATTACK, "attacks"))
         if (name, label) not in present

@@ -8,7 +8,7 @@ import polars as pl
 import scipy
 
 from padlab.data.file_facts import FILE_BYTES, FILE_TYPE, HEIGHT, PROBLEM, WIDTH
-from padlab.support.advice import DetailedWarning
+from padlab.support.advice import CodedWarning
 from padlab.tables.columns import ROOT
 from padlab.tables.labels import BONA_FIDE
 from padlab.tables.sharing import personal_values
@@ -80,7 +80,7 @@ def _warning(name: str, rule: Shortcut, personal: Container[str]) -> str:
         "of the attack, which flatters the figures."
         for own in (shown, rule)
     )
-    return DetailedWarning(fact, whole=whole)
+    return CodedWarning(fact, "shortcut", whole=whole)
 
 
 def one_per_capture(table: pl.DataFrame) -> pl.DataFrame:

@@ -15,6 +15,7 @@ from padlab.data.datasets.layout import (
     split_by_number,
 )
 from padlab.data.samples import Samples
+from padlab.support.advice import CodedWarning
 from padlab.support.errors import PadlabError
 
 ZERO_SHOT = "zero-shot"
@@ -107,7 +108,11 @@ def _zero_shot(found: Found, table: pl.DataFrame) -> Samples:
         "silicone masks are only tested."
     ]
     lacking = sorted({*ETHNICITIES.values(), *_MASKS.values()} - pools)
-    notes += [f"This copy of CeFA has no {' and no '.join(lacking)}."] if lacking else []
+    notes += (
+        [CodedWarning(f"This copy of CeFA has no {' and no '.join(lacking)}.", "partial_data_set")]
+        if lacking
+        else []
+    )
     return found.samples(table.with_columns(split.alias("split"), part.alias(TEST_PART)), *notes)
 
 

@@ -14,6 +14,7 @@ from padlab.data.datasets.layout import (
     list_lines,
 )
 from padlab.data.samples import Samples
+from padlab.support.advice import CodedWarning
 from padlab.support.errors import PadlabError
 from padlab.tables.labels import ATTACK, BONA_FIDE
 
@@ -41,13 +42,20 @@ def _read(found: Found, protocol: str) -> Samples:
         own = pl.col("ethnicity") == _PROTOCOLS[protocol]
         table = table.with_columns(split=pl.when(own).then("split").otherwise(pl.lit("unused")))
     notes = [
-        "The challenge's test videos have no public labels and are left out, so figures from this "
-        "release cannot be compared with the challenge's. Its dev videos name no subject."
+        CodedWarning(
+            "The challenge's test videos have no public labels and are left out, so figures from "
+            "this release cannot be compared with the challenge's. Its dev videos name no "
+            "subject.",
+            "not_comparable",
+        )
     ]
     if unlabelled := numbered["video"].n_unique() - dev["video"].n_unique():
         notes.append(
-            f"{unlabelled:,} dev videos are in no 4@N_dev_ref.txt, so they have no label and are "
-            "left out."
+            CodedWarning(
+                f"{unlabelled:,} dev videos are in no 4@N_dev_ref.txt, so they have no label and "
+                "are left out.",
+                "rows_left_out",
+            )
         )
     return found.samples(table, *notes)
 

@@ -10,6 +10,7 @@ from pydantic import Field, TypeAdapter
 from padlab.data.datasets.layout import DataSet, Found
 from padlab.data.samples import Samples
 from padlab.runtime.imaging.decode import image_header
+from padlab.support.advice import CodedWarning
 from padlab.support.errors import CaptureError, PadlabError
 from padlab.support.progress import track
 from padlab.support.validation import validating
@@ -49,11 +50,20 @@ def _read(found: Found, protocol: str) -> Samples:
     table = found.names.join(listed, on="name").select(
         "path", "label", "attack_type", "subject", "lighting", "environment", "split"
     )
-    notes = []
+    notes: list[str] = []
     if unlisted := found.names.height - table["path"].n_unique():
-        notes.append(f"{unlisted:,} images have no label in this protocol and are left out.")
+        notes.append(
+            CodedWarning(
+                f"{unlisted:,} images have no label in this protocol and are left out.",
+                "rows_left_out",
+            )
+        )
     if absent := listed.height - table.height:
-        notes.append(f"{absent:,} images in this protocol's lists are missing.")
+        notes.append(
+            CodedWarning(
+                f"{absent:,} images in this protocol's lists are missing.", "partial_data_set"
+            )
+        )
     files = track(table["path"], "Reading face boxes", table.height)
     boxes = [_box(found.root / path) or (None,) * 4 for path in files]
     columns = pl.DataFrame(boxes, dict.fromkeys(BOX_COLUMNS, pl.String), orient="row")
@@ -70,7 +80,7 @@ def _labels(folder: Path, split: str) -> pl.DataFrame:
         raise PadlabError(
             f"{path} is missing. Unpack all of CelebA-Spoof's metas folder.", "missing_file"
         )
-    with validating(f"{path} is damaged", "Restore the data set's list."):
+    with validating(f"{path} is damaged", "Restore the data set's list.", "bad_data_set"):
         entries = _LIST.validate_json(path.read_bytes())
     rows = []
     for name, numbers in entries.items():

@@ -29,7 +29,7 @@ def join_sets(
         for part, name in zip(parts, _names(paths), strict=True)
     ]
     table = pl.concat(tables, how="diagonal")
-    notes = [prefixed(f"{part.name}: ", note) for part in parts for note in part.notes]
+    notes: list[str] = [prefixed(f"{part.name}: ", note) for part in parts for note in part.notes]
     name = " + ".join(part.name for part in parts)
     is_users = ~pl.col(DATASET).is_in([known.key for known in DATA_SETS])
     users = table.select(pl.when(is_users).then("subject")).to_series()

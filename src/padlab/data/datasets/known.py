@@ -75,7 +75,7 @@ def register_data_set(data_set: DataSet) -> None:
         pl.Series([""]).str.contains(_anchored(data_set.pattern))
     except pl.exceptions.PolarsError as error:
         raise PadlabError(
-            f"The pattern of {data_set.title} is not valid: {error}", "bad_user_code"
+            f"The pattern of {data_set.title} is not valid: {error}", "bad_function"
         ) from None
     DATA_SETS[:] = [*(known for known in DATA_SETS if known.key != data_set.key), data_set]
 
@@ -100,10 +100,10 @@ def read_known_set(root: Path, paths: list[str], protocol: str | None) -> Sample
         raise PadlabError(
             f"The reader of {data_set.title} must return found.samples(table), where the table "
             "has the columns path and label.",
-            "bad_user_code",
+            "bad_function",
         )
     if samples.table.is_empty():
-        raise PadlabError(f"{root} holds no labelled capture. {' '.join(samples.notes)}", "no_data")
+        raise PadlabError(f"{root} holds no labelled capture. {' '.join(samples.notes)}", "no_rows")
     table = (
         _with_standard_labels(samples.table, data_set)
         .sort("path")
@@ -217,7 +217,9 @@ def _stray_notes(data_set: DataSet, found: Found, files: pl.DataFrame) -> list[s
         ),
     }
     return [
-        with_names(f"{rows.height:,} files {reason} and are left out", rows["path"])
+        with_names(
+            f"{rows.height:,} files {reason} and are left out", rows["path"], code="rows_left_out"
+        )
         for reason, rows in reasons.items()
         if rows.height
     ]

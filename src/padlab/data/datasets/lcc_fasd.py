@@ -4,6 +4,7 @@ import polars as pl
 
 from padlab.data.datasets.layout import DataSet, Found, decode_field
 from padlab.data.samples import Samples
+from padlab.support.advice import CodedWarning
 from padlab.tables.labels import ATTACK, BONA_FIDE
 
 _SPLITS = {"training": "train", "development": "dev", "evaluation": "test"}
@@ -21,8 +22,12 @@ def _read(found: Found, protocol: str) -> Samples:
     notes = []
     if unnamed := table["subject"].null_count():
         notes.append(
-            "LCC-FASD is known to have subjects on two sides of its official split, and "
-            f"{unnamed:,} file names in this copy hold no id, so those people cannot be kept apart."
+            CodedWarning(
+                "LCC-FASD is known to have subjects on two sides of its official split, and "
+                f"{unnamed:,} file names in this copy hold no id, so those people cannot be kept "
+                "apart.",
+                "unnamed_subjects",
+            )
         )
     return found.samples(table, *notes)
 

@@ -4,7 +4,7 @@ import polars as pl
 
 from padlab.data.copies.groups import COPY
 from padlab.data.folders import source_folder
-from padlab.support.advice import DetailedWarning, with_names
+from padlab.support.advice import CodedWarning, with_names
 from padlab.support.errors import listing
 from padlab.support.options import option
 from padlab.tables.labels import split_of
@@ -15,7 +15,9 @@ def people_warning(rows: pl.DataFrame, *, by_folder: bool) -> str | None:
     named = rows.drop_nulls("subject")
     if shared := _on_two_sides(named["subject"], named["split"]):
         return with_names(
-            "The same people are on two sides of the split, which flatters the figures", shared
+            "The same people are on two sides of the split, which flatters the figures",
+            shared,
+            code="leak",
         )
     anonymous = rows.filter(pl.col("subject").is_null())
     if anonymous.is_empty():
@@ -30,9 +32,10 @@ def people_warning(rows: pl.DataFrame, *, by_folder: bool) -> str | None:
         known = ""
     count = "the" if anonymous.height == rows.height else f"{anonymous.height:,}"
     examples = f"Those include {listing(shared, 3)}. " if shared else ""
-    return DetailedWarning(
+    return CodedWarning(
         f"One person may be on both sides of the split, which flatters the figures: {count} rows "
         f"name no subject{known}.",
+        "unnamed_subjects",
         f"{examples}Name the people in a subject column, or with {option('path_pattern')}.",
     )
 

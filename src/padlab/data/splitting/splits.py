@@ -15,7 +15,7 @@ from padlab.data.splitting.people import kept_apart_note, people_warning
 from padlab.data.splitting.stratified import class_strata, stratified_group_split
 from padlab.data.splitting.units import UNIT, find_units
 from padlab.metrics.rates import Mask
-from padlab.support.advice import DetailedWarning
+from padlab.support.advice import UNCODED, CodedWarning
 from padlab.support.errors import PadlabError
 from padlab.support.options import option
 from padlab.tables.columns import FOLD, is_given
@@ -190,7 +190,9 @@ def _hold_out(table: pl.DataFrame, sides: _Sides, rule: SplitRule) -> str:
         )
     columns = [rows_with(table, typed, option("hold_out"))[0] for typed in rule.hold_out]
     shown = "what was held out" if personal_columns(table.filter(held), columns) else named
-    return DetailedWarning(f"The test set is {shown}{note}", whole=f"The test set is {named}{note}")
+    return CodedWarning(
+        f"The test set is {shown}{note}", UNCODED, whole=f"The test set is {named}{note}"
+    )
 
 
 def fitted_rows(table: pl.DataFrame) -> pl.DataFrame:

@@ -93,7 +93,7 @@ def _require_portable(stored: StoredDetector, *, whole: bool) -> None:
         return
     raise PadlabError(
         f"This detector cannot be exported as a portable file, because {reason}.",
-        "unsuitable_detector",
+        "unsupported",
     )
 
 

@@ -105,7 +105,7 @@ def _read_whole(path: Path) -> tuple[onnx.ModelProto, bytes]:
         model = onnx.load_model_from_string(path.read_bytes())
     except Exception:
         raise PadlabError(
-            f"{path} is not an ONNX model. Export it to ONNX first.", "wrong_format"
+            f"{path} is not an ONNX model. Export it to ONNX first.", "bad_file"
         ) from None
     try:
         onnx.load_external_data_for_model(model, str(path.absolute().parent))

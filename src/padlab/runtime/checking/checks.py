@@ -313,14 +313,14 @@ def register_check(check: Check) -> None:
             answer = check.fails(shot)
         except Exception as error:
             raise PadlabError(
-                f"The capture check '{check.code}' failed: {error!r}", "user_code_failed"
+                f"The capture check '{check.code}' failed: {error!r}", "bad_function"
             ) from error
         if not isinstance(answer, bool | np.bool_):
             kind = type(answer).__name__
             raise PadlabError(
                 f"The capture check '{check.code}' returned {kind}, not True or False. Fix its "
                 "function.",
-                "bad_user_code",
+                "bad_function",
             )
         return bool(answer)
 

@@ -49,7 +49,7 @@ def write_tensors(path: Path, tensors: Mapping[str, Tensor], **metadata: str) ->
     except SafetensorError as error:
         raise PadlabError(
             f"Could not write {path} ({error}). Fix that, and run the same command again.",
-            "write_failed",
+            "system",
         ) from error
 
 
@@ -118,5 +118,5 @@ class Checkpoints:
 
     def _damaged(self, path: Path) -> PadlabError:
         return PadlabError(
-            f"{path} is damaged. Delete {self.folder} to train from the start.", "damaged_file"
+            f"{path} is damaged. Delete {self.folder} to train from the start.", "bad_file"
         )

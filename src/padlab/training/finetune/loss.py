@@ -35,14 +35,14 @@ class Loss:
             raise PadlabError(
                 f"The loss {self._name} must return a tensor with one value for each capture, or "
                 f"their mean. For {len(classes)} captures it gave {got}.",
-                "bad_user_code",
+                "bad_function",
             )
         self._weighs_classes = losses.ndim == 1
         if self._is_weighted and not (self._weighs_classes or "weights" in self._keywords):
             raise PadlabError(
                 f"The loss {self._name} returns one mean, so the captures' weights would have no "
                 "effect. Make it return a value for each capture, or take a `weights` parameter.",
-                "bad_user_code",
+                "bad_function",
             )
         return losses @ weights if self._weighs_classes else losses * len(classes)
 

@@ -38,7 +38,7 @@ class UserAugmentation:
                 f"The augmentation {self.name} must return values from 0 to 1, and it gave "
                 f"{low / 255:.3g} to {high / 255:.3g}. Clamp them. If it normalises the pictures, "
                 "do that inside the network instead, so that the detector does it too.",
-                "bad_user_code",
+                "bad_function",
             )
         pixels = levels.to(view.device, torch.uint8).permute(0, 2, 3, 1).contiguous()
         return replace(batch, views=[pixels])
@@ -50,5 +50,5 @@ class UserAugmentation:
         raise PadlabError(
             f"The augmentation {self.name} must return a tensor of the shape that it is given. "
             f"For {tuple(given.shape)} it gave {got}.",
-            "bad_user_code",
+            "bad_function",
         )

@@ -80,7 +80,7 @@ def read_annotations(rows: Sequence[Row], source: Path | None) -> list[Annotatio
 def no_boxes(name: str, source: Path) -> PadlabError:
     return PadlabError(
         f"{source} has no box for any photo of {name}. Check that the file names in the two match.",
-        "missing_labels",
+        "bad_annotation",
     )
 
 

@@ -129,7 +129,7 @@ def _annotations(
             raise PadlabError(
                 f"The default finder found no fingertip in {samples.name}. Photograph one finger "
                 "in front of a plain background, or draw the boxes yourself and pass --boxes.",
-                "missing_labels",
+                "too_few_captures",
             )
         if save_to:
             save_annotations(rows, annotations, save_to)
@@ -144,7 +144,7 @@ def _split(samples: Samples, settings: FinderSettings) -> Samples:
         raise PadlabError(
             "--hold-out needs photos that are labelled as bona fide or attack, and no --no-labels. "
             "You can give a split column in the manifest instead.",
-            "missing_labels",
+            "unknown_label",
         )
     shares = DEFAULT_SHARES if settings.labelled else (0.8, 0.0, 0.2)
     rule = SplitRule(settings.hold_out, shares=shares, seed=settings.seed)
@@ -189,7 +189,7 @@ def _examples(
     if not any(len(example.corners) for example in examples):
         raise PadlabError(
             "No readable photo of a training subject has a box. Add boxes for more subjects.",
-            "missing_labels",
+            "too_few_captures",
         )
     return examples
 

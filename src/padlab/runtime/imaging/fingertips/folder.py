@@ -49,14 +49,16 @@ def read_finder(folder: Path) -> tuple[bytes, FinderRecord]:
                 "`padlab roi train`.",
                 "missing_file",
             )
-    with validating(f"{folder / _RECORD} is damaged, or from a newer padlab", "Copy it again."):
+    with validating(
+        f"{folder / _RECORD} is damaged, or from a newer padlab", "Copy it again.", "bad_detector"
+    ):
         record = FinderRecord.model_validate_json((folder / _RECORD).read_bytes())
     graph = (folder / _GRAPH).read_bytes()
     if bytes_digest(graph) != record.sha256:
         raise PadlabError(
             f"{folder / _GRAPH} is damaged: its hash is not the one in {_RECORD}. "
             "Copy the finder again.",
-            "damaged_file",
+            "bad_detector",
         )
     if not is_self_contained(graph):
         raise PadlabError(

@@ -5,6 +5,7 @@ from dataclasses import replace
 from padlab.studies.reports.figure_grid import FigureGrid
 from padlab.studies.reports.general import report_on
 from padlab.studies.reports.results import ReportBody, Results
+from padlab.support.advice import CodedWarning
 
 _COLUMNS = {
     "msu-mfsd": "OCI→M",
@@ -16,9 +17,10 @@ _LETTERS = (
     " O is OULU-NPU, C is CASIA-FASD, I is Replay-Attack and M is MSU-MFSD; the arrow points to "
     "the test set."
 )
-_OTHER_SETS = (
+_OTHER_SETS = CodedWarning(
     "The data is not exactly OULU-NPU, CASIA-FASD, Replay-Attack and MSU-MFSD with one held out, "
-    "so these figures cannot be compared with published results of the four-set protocol."
+    "so these figures cannot be compared with published results of the four-set protocol.",
+    "not_comparable",
 )
 
 

@@ -1,11 +1,14 @@
 """The face paper's own figures on CeFA, in per cent. padlab has not reproduced them."""
 
-CAUTION = (
+from padlab.support.advice import CodedWarning
+
+CAUTION = CodedWarning(
     "Figures marked as published come from the paper, and were not measured here. The paper's "
     "labels appear to differ from the file names, from which padlab reads its labels. Its "
     "zero-shot set has 30,000 live Central Asian frames and no print or replay attack, although "
     "three quarters of that group's videos are attacks. The two sets of figures therefore cannot "
-    "be compared directly."
+    "be compared directly.",
+    "not_comparable",
 )
 
 OVERALL = {

@@ -24,6 +24,7 @@ from padlab.studies.papers.face.subgroups import PAPERS_THRESHOLD, Subgroups
 from padlab.studies.reports.plots import grouped_bars
 from padlab.studies.reports.results import INTERVALS, FinishedCell, Panel, ReportBody, Results
 from padlab.studies.reports.shared_tables import METRIC_NAMES, model_tests, seed_spread
+from padlab.support.advice import CodedWarning
 
 _NUMERALS = {"vit-tiny": "II", "deit-s": "III", "resnet18": "IV"}
 _THRESHOLDS = {"dev": None, "0.5": PAPERS_THRESHOLD}
@@ -63,7 +64,12 @@ def face_report(results: Results) -> ReportBody:
         ]
     warnings = [published.CAUTION] if quotes else []
     if group != "ethnicity":
-        warnings.append(f"The groups are the values of '{group}', so 'bias' is a gap between them.")
+        warnings.append(
+            CodedWarning(
+                f"The groups are the values of '{group}', so 'bias' is a gap between them.",
+                "not_comparable",
+            )
+        )
     return ReportBody(
         [Section("How to read this", [_METHOD, RULES]), *sections], findings, warnings
     )

@@ -19,6 +19,7 @@ from padlab.studies.papers.finger.matrix import (
 from padlab.studies.papers.finger.plots import box_plot, cost_plot, heat_map
 from padlab.studies.reports.results import INTERVALS, FinishedCell, Panel, ReportBody, Results
 from padlab.studies.reports.shared_tables import seed_spread
+from padlab.support.advice import CodedWarning
 
 _METHOD = (
     "'At 5%' is the paper's measure: BPCER at the loosest threshold whose APCER on the same test "
@@ -55,10 +56,13 @@ def finger_report(results: Results) -> ReportBody:
         sections += [Section(panel.titled(title), of) for title, of in blocks.items() if of]
     if len({done.cell.seed for done in results.finished}) > 1:
         sections += [Section(p.titled("Seeds"), [seed_spread(p, None)]) for p in results.panels()]
-    warnings = [
-        f"{device} has only attacks, so it borrows the bona fide of {pool}. Its two classes "
-        "therefore come from different cameras, and a figure marked as confounded may show only "
-        "that the cameras differ."
+    warnings: list[str] = [
+        CodedWarning(
+            f"{device} has only attacks, so it borrows the bona fide of {pool}. Its two classes "
+            "therefore come from different cameras, and a figure marked as confounded may show "
+            "only that the cameras differ.",
+            "confounded",
+        )
         for device, pool in design.borrowed.items()
     ]
     return ReportBody(sections, findings, warnings)
