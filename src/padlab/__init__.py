@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from padlab.report.results import Audit as Audit
     from padlab.report.results import audit as audit
     from padlab.report.results import compare as compare
-    from padlab.runs.run import Run as Run
+    from padlab.runs.finished_run import Run as Run
     from padlab.runs.train import train as train
     from padlab.runtime.checking.checks import Check as Check
     from padlab.runtime.checking.checks import register_check as register_check
@@ -49,7 +49,7 @@ _MODULE_OF = {
     "PadlabError": "padlab.support.errors",
     "Region": "padlab.runtime.results",
     "Result": "padlab.runtime.results",
-    "Run": "padlab.runs.run",
+    "Run": "padlab.runs.finished_run",
     "Samples": "padlab.data.samples",
     "SessionResult": "padlab.sessions.verdict",
     "audit": "padlab.report.results",

@@ -17,7 +17,7 @@ from padlab.support.advice import labelled
 from padlab.support.progress import printable
 
 if TYPE_CHECKING:
-    from padlab.runs.run import Run
+    from padlab.runs.finished_run import Run
 
 
 def print_opening(warnings: Sequence[str], answers: Sequence[QuestionAndAnswer]) -> None:

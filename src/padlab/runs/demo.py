@@ -4,8 +4,8 @@ from pathlib import Path
 
 from padlab.adapting.calibration.calibrate import Calibration, calibrate
 from padlab.data.synthetic import write_finger_set
+from padlab.runs.finished_run import Run
 from padlab.runs.folder import RunFolder
-from padlab.runs.run import Run
 from padlab.runs.train import train
 from padlab.support.files import locked_folder, staged_folder
 from padlab.support.progress import log

@@ -20,7 +20,7 @@ from padlab.report.audit_page import AUDIT_NAME, audit_page, write_audit
 from padlab.report.origin import Origin
 from padlab.report.page import Page, Section
 from padlab.report.results import Audit
-from padlab.runs.context import context_section, summary_without_context
+from padlab.runs.background_reliance import context_section, summary_without_context
 from padlab.runs.folder import RunFolder
 from padlab.runs.opening import Sites, site_tables, split_table, with_run_opening
 from padlab.runs.privacy import personal_in_run

@@ -17,11 +17,11 @@ from padlab.report.page import Page
 from padlab.runs.adapting import adapt
 from padlab.runs.capture_checks import with_checks
 from padlab.runs.description import changes_section, run_title, training_section
+from padlab.runs.finished_run import Run
 from padlab.runs.folder import RunFolder
 from padlab.runs.packaging import package
 from padlab.runs.record import write_record
 from padlab.runs.reexport import keep_for_export
-from padlab.runs.run import Run
 from padlab.runs.run_setup import RunSetup, require_enough_captures, set_up_run
 from padlab.runs.settings import RunOptions, RunSettings
 from padlab.runs.starting_point import one_camera_warning
@@ -243,7 +243,7 @@ def train(
     RunFolder(Path(out)).require_free(overwrite=overwrite)
     loaded = load_samples(samples, **reading)
     settings = settings.model_copy(update={"data": loaded.source})
-    return run(
+    return train_from_settings(
         settings, loaded, Path(out), overwrite=overwrite, cache=Path(cache) if cache else None
     )
 
@@ -271,7 +271,7 @@ def _function_name(
     return name_function(code, taken)
 
 
-def run(
+def train_from_settings(
     settings: RunSettings,
     given: Samples | Split,
     out: Path,

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from padlab.models.cost import Cost, measure
 from padlab.models.registry import find_model
-from padlab.runs.train import run
+from padlab.runs.train import train_from_settings
 from padlab.studies.design import Cell, StudyDesign, cell_name
 from padlab.studies.folder import CellRecord, StudyFolder
 from padlab.studies.grid import Grid
@@ -119,4 +119,4 @@ def _run_cell(cell: Cell, grid: Grid, folder: StudyFolder) -> None:
     elif cell.detector:
         copy_and_test(cell, cell.detector, split, out)
     else:
-        run(cell.settings, split, out.path, overwrite=True, cache=folder.cache)
+        train_from_settings(cell.settings, split, out.path, overwrite=True, cache=folder.cache)

@@ -8,10 +8,10 @@ from padlab.data.samples import Samples
 from padlab.data.splitting.splits import Split
 from padlab.ready.catalogue import find_detector
 from padlab.report.page import Section
+from padlab.runs.finished_run import Run
 from padlab.runs.folder import RunFolder
 from padlab.runs.record import write_record
 from padlab.runs.reexport import export_run
-from padlab.runs.run import Run
 from padlab.runs.testing import test_and_report
 from padlab.runtime.folder import write_detector
 from padlab.studies.design import Cell

@@ -15,7 +15,7 @@ from padlab.support.errors import PadlabError
 from padlab.support.progress import printable
 
 if TYPE_CHECKING:
-    from padlab.runs.run import Run
+    from padlab.runs.finished_run import Run
 
 
 @options.reads_samples
