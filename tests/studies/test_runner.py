@@ -102,7 +102,7 @@ def test_changed_data_is_refused(study, manifest, out):
 
 
 def test_a_failed_cell_loses_only_those_that_need_it(study, manifest, tmp_path, monkeypatch):
-    real = runner.run
+    real = runner.train_from_settings
 
     def fail_first(settings, *arguments, **options):
         if settings.enhance == "none":
@@ -110,7 +110,7 @@ def test_a_failed_cell_loses_only_those_that_need_it(study, manifest, tmp_path, 
         return real(settings, *arguments, **options)
 
     with monkeypatch.context() as patch:
-        patch.setattr(runner, "run", fail_first)
+        patch.setattr(runner, "train_from_settings", fail_first)
         assert "2 of 3 cells failed" in refusal("study", study, manifest, "--out", tmp_path)
     assert states(tmp_path) == ["failed", "finished", "failed"]
     report = (tmp_path / "report.html").read_text()

@@ -1,8 +1,8 @@
 """Measures how much a face detector relies on the background, by scoring tight face crops.
 
 Unlike a condition of `padlab.stress`, the crop changes only what the classifier sees. The finder
-and the capture checks still see the whole capture. Otherwise they would decline many crops for
-being too close, which would hide the attacks that the classifier lets in.
+and the capture checks still see the whole capture. Otherwise a live face that is rejected only
+in its crop could be declined as too close, which would hide the very error that is measured here.
 """
 
 from collections.abc import Sequence
