@@ -34,9 +34,8 @@ def test_a_box_outside_the_picture_is_neither_judged_nor_trained_on(tmp_path, bo
     assert Detector(stored).check(tmp_path / "1.png", box=box).code == (reason and "bad_box")
     row = {"path": "1.png", ROOT: str(tmp_path), DIGEST: "0"}
     rows = pl.DataFrame([row | dict(zip(BOX_COLUMNS, map(str, box), strict=True))])
-    assert CropCache(tmp_path / "cache", FINGER, stored.finder).fill(rows, stored.spec.views) == [
-        reason
-    ]
+    cache = CropCache(tmp_path / "cache", FINGER, stored.finder, stored.spec.limits)
+    assert cache.fill(rows, stored.spec.views) == [reason]
 
 
 @pytest.mark.parametrize(

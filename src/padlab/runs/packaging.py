@@ -9,7 +9,6 @@ from padlab.export.deployed import Exported, export
 from padlab.models.model import Model
 from padlab.ready import padlab_face
 from padlab.runs.run_setup import RunSetup
-from padlab.runtime.checking.limits import CheckLimits
 from padlab.runtime.spec import (
     FIXED,
     DetectorSpec,
@@ -43,7 +42,7 @@ def package(setup: RunSetup, trained: Trained) -> Exported:
         synthetic=setup.samples.synthetic,
         taught=start.taught + taught if start and start.taught else taught,
         caution=None if taught.real_attacks else setup.settings.kind.live_only_caution,
-        limits=start.limits if start else CheckLimits(),
+        limits=setup.limits,
         notice=None if setup.settings.random_weights else _notice(setup.model),
     )
     graph = trained.graph or b""

@@ -20,6 +20,7 @@ from padlab.metrics.requirements import parse_requirements
 from padlab.metrics.thresholds import OperatingPoint
 from padlab.models.model import Model
 from padlab.models.registry import find_model
+from padlab.ready import padlab_face
 from padlab.runs.finder_notes import with_finder_notes
 from padlab.runs.groups import choose_enhancement, find_groups, with_groups
 from padlab.runs.settings import RunSettings
@@ -29,6 +30,7 @@ from padlab.runs.starting_point import (
     without_padlab_face_captures,
 )
 from padlab.runs.weighing import with_weighing
+from padlab.runtime.checking.limits import CheckLimits
 from padlab.runtime.imaging.finders import StoredFinder
 from padlab.runtime.imaging.preparation import Preparation
 from padlab.runtime.spec import FIXED, WITHOUT_ATTACKS, Groups
@@ -59,6 +61,11 @@ class RunSetup:
     unseen_attack_types: tuple[str, ...]
     checks: tuple[Code, ...] = ()
     """The detector's capture checks. They are chosen later, once the rows are cropped."""
+
+    @property
+    def limits(self) -> CheckLimits:
+        """The detector's limits. An adaptation keeps those of padlab-face."""
+        return padlab_face.card().spec.limits if self.model.adapts else CheckLimits()
 
 
 def set_up_run(settings: RunSettings, given: Samples | Split) -> RunSetup:

@@ -365,7 +365,7 @@ def make_job(
     """
     for note in setup.samples.notes:
         log.warning(note)
-    cache = CropCache(cache_folder, setup.settings.kind, setup.finder)
+    cache = CropCache(cache_folder, setup.settings.kind, setup.finder, setup.limits)
     rows = fitted_rows(setup.samples.table)
     problems = pl.Series("problem", cache.fill(rows, setup.preparation.views), pl.String)
     usable = rows.filter(problems.is_null())

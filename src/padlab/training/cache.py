@@ -14,6 +14,7 @@ from padlab.data.captures import FileRows, decode_rows, map_files
 from padlab.data.samples import Row, box_of, frame_of
 from padlab.runtime.checking.checks import CHECKS
 from padlab.runtime.checking.limits import CheckLimits
+from padlab.runtime.imaging.bars import without_bars
 from padlab.runtime.imaging.boxes import Box
 from padlab.runtime.imaging.crops import View, crop_view, window
 from padlab.runtime.imaging.decode import Pixels
@@ -34,6 +35,8 @@ _REGION = np.dtype([("box", "<f8", 4), ("problem", "S120"), ("size", "<i4", 2), 
 
 @dataclass(frozen=True)
 class _Region:
+    """A region in its picture, once any black bars are cut off."""
+
     box: Box | None = None
     problem: str | None = None
     size: tuple[int, int] = (0, 0)
@@ -64,14 +67,17 @@ class CropCache:
     """A cache on disk of the crops of each row's largest region.
 
     The crops show people, so only their owner can read the files. Each view has one file, and a
-    second one for its enhanced crops.
+    second one for its enhanced crops. `limits` are those of the detector that is being trained, so
+    that it learns from the crops that it will be shown.
     """
 
-    def __init__(self, folder: Path, modality: Modality, finder: StoredFinder | None) -> None:
-        self.root = folder
+    def __init__(
+        self, folder: Path, modality: Modality, finder: StoredFinder | None, limits: CheckLimits
+    ) -> None:
+        self.root, self.limits = folder, limits
         self._modality, self._finder = modality, finder
         fingerprint = finder.fingerprint if finder else "whole"
-        self.folder = folder / f"{padlab_version()}-{fingerprint}"
+        self.folder = folder / f"{padlab_version()}-{fingerprint}-{_name_of(limits)}"
         for own in (self.root, self.folder):
             own.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._regions = RecordFile(self.folder / f"regions-{_checks_digest()}", _REGION)
@@ -79,7 +85,7 @@ class CropCache:
 
     def fill(self, rows: pl.DataFrame, views: Sequence[View]) -> list[str | None]:
         """Make the missing crops. Return, for each row, None or the reason why it has no crop."""
-        locator = Locator(self._modality, self._finder, CheckLimits())
+        locator = Locator(self._modality, self._finder, self.limits)
         files = {view: self._crops(view, False) for view in views}
         fill_file = partial(self._fill_file, files=files, locator=locator)
         problems = map_files(lambda of_file: fill_file(of_file).items(), rows, "Cropping")
@@ -146,18 +152,20 @@ class CropCache:
                 continue
             region = self._stored_region(row) or self._find_region(row, picture, locator)
             problems[position] = region.problem
-            for view, file in () if region.problem else files.items():
-                file.add(_key(row), crop_view(picture, region.box, view))
+            if not region.problem:
+                unbarred, _ = without_bars(picture, None, self.limits.black_bar)
+                for view, file in files.items():
+                    file.add(_key(row), crop_view(unbarred, region.box, view))
         return problems
 
     def _find_region(self, row: Row, picture: Pixels, locator: Locator) -> _Region:
-        size = picture.shape[1], picture.shape[0]
         try:
             shots = locator.locate(picture, box_of(row)).shots
             failed = tuple(code for code, check in CHECKS.items() if any(map(check.fails, shots)))
-            region = _Region(shots[0].box, None, size, failed)
+            image, box = shots[0].unbarred
+            region = _Region(box, None, (image.shape[1], image.shape[0]), failed)
         except CaptureError as error:
-            region = _Region(problem=str(error), size=size)
+            region = _Region(problem=str(error))
         self._regions.add(_key(row), region.packed())
         return region
 
@@ -174,8 +182,12 @@ def _checks_digest() -> str:
     return short_digest(" ".join(CHECKS).encode()).hex()[:8]
 
 
+def _name_of(settings: View | CheckLimits) -> str:
+    return short_digest(settings.model_dump_json().encode()).hex()[:12]
+
+
 def _open_crops(folder: Path, view: View, enhanced: bool) -> RecordFile:
-    name = short_digest(view.model_dump_json().encode()).hex()[:12]
+    name = _name_of(view)
     if enhanced:
         name += "-enhanced"
     return RecordFile(folder / f"{name}{CROPS_SUFFIX}", (np.uint8, (view.size, view.size, 3)))

@@ -9,6 +9,7 @@ from pydantic import BaseModel
 
 from padlab.models.model import BuildOptions
 from padlab.models.registry import find_model
+from padlab.runtime.checking.limits import CheckLimits
 from padlab.runtime.imaging.preparation import Preparation
 from padlab.support.cores import process_count
 from padlab.support.errors import PadlabError
@@ -28,6 +29,7 @@ class _Task(BaseModel):
     preparation: Preparation
     folder: Path
     cache: Path
+    limits: CheckLimits
 
 
 def work_unless_main() -> None:
@@ -71,6 +73,7 @@ def fit_together(job: Job) -> tuple[Loop, Progress]:
         preparation=job.preparation,
         folder=job.folder.absolute(),
         cache=job.cache.root.absolute(),
+        limits=job.cache.limits,
     )
     processes.hand_out(task.model_dump_json())
     with processes.in_step():
@@ -97,5 +100,5 @@ def _job_of(task: _Task) -> Job:
     backbone = model.build(
         BuildOptions(task.preparation, False, model.shaping_options(settings.model_options))
     )
-    cache = CropCache(task.cache, settings.kind, settings.stored_finder())
+    cache = CropCache(task.cache, settings.kind, settings.stored_finder(), task.limits)
     return Job(settings, model, backbone, task.preparation, train, dev, cache, folder)
