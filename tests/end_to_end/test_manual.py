@@ -1,5 +1,6 @@
 """The manual's `sh` and `python` blocks run; its `console` blocks use options that exist."""
 
+import json
 import re
 import shlex
 import subprocess
@@ -7,7 +8,7 @@ from pathlib import Path
 
 import pytest
 import typer
-from helpers import SHARED, TINY, padlab
+from helpers import SHARED, TINY, padlab, write_rows
 
 from padlab.cli.app import build_app
 
@@ -19,6 +20,8 @@ FROZEN = (
     *("--model", "probe:test_vit", "--random-weights", "--size", "32", "--roi", "none"),
     *("--precision", "fp32"),
 )
+
+NEEDS_THE_FACE_FINDER = re.compile(r"silent-face|padlab-face|load\(\)")
 
 # One line, or a line with its here-document.
 COMMAND = re.compile(r"^[^\n]*<<\s*'?(\w+)'?\n.*?^\1$|^[^\n]+$", re.MULTILINE | re.DOTALL)
@@ -56,17 +59,54 @@ def run_command(command):
         Path(words[-1]).write_text(outcome.out)
 
 
-@each_page
-def test_the_examples_run(page, a_readers_folder):
-    names = {}
-    for language, block in blocks(page):
-        if re.search("silent-face|padlab-face|load\\(\\)", block) and not SHARED.is_dir():
-            continue  # The face finder is not here.
-        if language == "python":
+def examples(page):
+    return [(language, block) for language, block in blocks(page) if language in ("python", "sh")]
+
+
+def run_examples(page, shared):
+    """Run the examples that can run here. The test counts as skipped if that is not all of them."""
+    names, left_out = {}, 0
+    for language, block in examples(page):
+        if NEEDS_THE_FACE_FINDER.search(block) and not shared.is_dir():
+            left_out += 1
+        elif language == "python":
             exec(block, names)
-        elif language == "sh":
+        else:
             for command in commands(block):
                 run_command(command)
+    if left_out:
+        pytest.skip(f"{left_out} of the page's examples need the face finder, which is not here")
+
+
+@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
+def test_the_examples_run(page, a_readers_folder):
+    run_examples(page, SHARED)
+
+
+def test_a_page_is_skipped_if_an_example_needs_data_that_is_absent(tmp_path):
+    page = tmp_path / "page.md"
+    page.write_text(f"```sh\npadlab score padlab-face a.jpg\n```\n```sh\n> '{tmp_path}/ran'\n```")
+    with pytest.raises(pytest.skip.Exception, match="face finder"):
+        run_examples(page, tmp_path / "absent")
+    assert (tmp_path / "ran").exists()
+
+
+def test_the_threshold_comes_from_where_the_manual_says(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name, people in (("dev", range(4)), ("test", range(4, 8))):
+        rows = [
+            {"subject": f"p{n}", "label": label, "score": score + n / 100, "decision": word}
+            for n in people
+            for label, score, word in (("live", 0.8, "pass"), ("print", 0.2, "fail"))
+        ]
+        write_rows(tmp_path / f"{name}.csv", rows)
+    section = text_of(ROOT / "docs/auditing.md").split("## The threshold")[1].split("\n## ")[0]
+    cases = re.findall(r"(?m)^\| (?:`(--.*?)`|none of these) \|.*\| (.*) \|$", section)
+    assert len(cases) == 6
+    for options, stated in cases:
+        outcome = padlab("audit", "test.csv", "--json", *options.split())
+        found = "refused" if outcome.code == 2 else json.loads(outcome.out)["threshold_source"]
+        assert found in re.findall(r"\w+", stated), options
 
 
 @each_page
