@@ -109,6 +109,8 @@ FAIR = {
     "100 subjects a group": [Group(100)] * 2,
     "5 subjects a group": [Group(5)] * 2,
     "8 against 100 subjects": [Group(8), Group(100)],
+    "8 against 100, 95% of variance between": [Group(n, 0.2, (1, 60), 0.95) for n in (8, 100)],
+    "10 against 150, one capture each": [Group(n, 0.2, (1, 1)) for n in (10, 150)],
     "1 to 60 frames, 30 subjects": [Group(30, frames=(1, 60))] * 2,
     "90% of variance between 30 subjects": [Group(30, between=0.9)] * 2,
     "BPCER 0.2%, 30 subjects": [Group(30, 0.002)] * 2,

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.stats import binomtest, ttest_ind
+from scipy.stats import binom, binomtest, fisher_exact, ttest_ind
 from statsmodels.stats.contingency_tables import mcnemar as reference_mcnemar
 from statsmodels.stats.multitest import multipletests
 
@@ -68,6 +68,46 @@ def test_with_many_subjects_p_is_that_of_welchs_test_on_their_rates():
     expected = ttest_ind(a, b, equal_var=False).pvalue
     assert 0.001 < expected < 0.5
     assert difference(tally(a, 30), tally(b, 30, 400)).p == pytest.approx(expected, rel=0.15)
+
+
+def wrong_people(wrong, people, first=0, captures=1):
+    return tally([captures] * wrong + [0] * (people - wrong), captures, first)
+
+
+@pytest.mark.parametrize("captures", [1, 30])
+@pytest.mark.parametrize(("few", "many"), [(10, 0), (10, 1), (10, 5), (4, 1)])
+def test_a_glaring_gap_has_the_p_of_fishers_exact_test(few, many, captures):
+    found = verdict(wrong_people(few, 10, 0, captures), wrong_people(many, 150, 10, captures))
+    one_sided = fisher_exact([[few, 10 - few], [many, 150 - many]], alternative="greater").pvalue
+    assert found.p == pytest.approx(2 * one_sided, rel=1e-6, abs=0)
+    assert found.verdict == "differs"
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_wider_gap_never_has_a_larger_p(seed):
+    rng = np.random.default_rng(seed)
+    n, m = rng.integers(2, 30), rng.integers(2, 200)
+    ours, theirs = n // 2 + 1, m // 2
+    found = []
+    for is_ours in rng.permutation([True] * (n - ours) + [False] * theirs):
+        ours, theirs = ours + int(is_ours), theirs - int(not is_ours)
+        found.append(difference(wrong_people(ours, n), wrong_people(theirs, m, n)).p)
+    assert found == sorted(found, reverse=True)
+
+
+def test_one_stray_error_does_not_hide_a_gap_that_every_subject_shows():
+    worse = tally([3] * 10, 30)
+    clean, stray = (difference(worse, tally([own] + [0] * 149, 30, 10)).p for own in (0, 3))
+    assert clean < stray < 1.5 * clean < 0.05
+
+
+@pytest.mark.parametrize(("n", "m"), [(2, 30), (5, 5), (10, 10), (10, 60)])
+def test_summed_over_every_outcome_equal_rates_differ_at_most_5_percent_of_the_time(n, m):
+    ours, theirs = range(n + 1), range(m + 1)
+    p = [[difference(wrong_people(a, n), wrong_people(b, m, n)).p for b in theirs] for a in ours]
+    for rate in np.linspace(0.02, 0.5, 13):
+        chances = np.outer(binom.pmf(ours, n, rate), binom.pmf(theirs, m, rate))
+        assert chances[np.array(p) < 0.05].sum() <= 0.05
 
 
 def test_pairing_finds_a_small_difference_that_holds_for_every_subject():

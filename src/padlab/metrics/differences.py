@@ -1,6 +1,11 @@
 """The difference between two error rates, tested over subjects.
 
 The two sides may share any of their subjects: none for skin tones, all for two detectors.
+
+The p-value is the smaller of two. A t test uses how much the subjects really vary, but can never
+be very sure of a small group, however wide the gap. Fisher's exact test can, but assumes that the
+subjects vary as much as they could. Each is cautious where the other is not, so together they keep
+their level, as benchmarks/audit_coverage.py shows.
 """
 
 import math
@@ -8,9 +13,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import betainc, stdtr, stdtrit
+from scipy.special import betainc, gammaln, ndtri, stdtr, stdtrit
 
-from padlab.metrics.intervals import ALPHA, ErrorCounts, Estimate, combined_half_width, dot, merged
+from padlab.metrics.intervals import (
+    ALPHA,
+    ErrorCounts,
+    Estimate,
+    Z,
+    combined_half_width,
+    dot,
+    merged,
+)
 from padlab.metrics.rates import Codes, Scores
 
 
@@ -48,25 +61,50 @@ def difference(a: ErrorCounts, b: ErrorCounts) -> Difference:
     error = math.sqrt(
         max(observed, _variance_if_equal(a, b, weights_a, weights_b, influence_a - influence_b))
     )
-    degrees_of_freedom = _degrees_of_freedom(a, b, (weights_a + weights_b) / 2, influence)
+    degrees_of_freedom = _degrees_of_freedom(a, b, (weights_a + weights_b) / 2, influence, error)
     low, high = _mover_bounds(a, b, dot(influence_a, influence_b))
-    p = 1.0
+    p, size, nearest = 1.0, abs(value), low if value > 0 else -high
     if degrees_of_freedom >= 1:
         critical = float(stdtrit(degrees_of_freedom, 1 - ALPHA / 2))
         half_width = critical * math.sqrt(observed)
         low, high = max(-1.0, min(low, value - half_width)), min(1.0, max(high, value + half_width))
-        p = float(2 * stdtr(degrees_of_freedom, -abs(value) / error)) if abs(value) > 1e-12 else 1.0
+        if size > 1e-12:
+            by_t = float(2 * stdtr(degrees_of_freedom, -size / error))
+            p = min(by_t, _fisher(a, b, share_subjects=units.size < a.units.size + b.units.size))
+            if by_t < ALPHA:
+                nearest = max(min(nearest, size - half_width), size - critical * error)
     largest = max(-low, high)
-    # The bound nearer to zero comes from the test, so the interval and the p-value always agree.
+    # The bound nearer to zero follows the test, so the interval and the p-value always agree.
     if p < ALPHA:
-        nearest = math.copysign(abs(value) - critical * error, value)
-        low, high = (max(low, nearest), high) if value > 0 else (low, min(high, nearest))
+        nearest = nearest if nearest > 0 else size * (1 + Z / float(ndtri(p / 2)))
+        low, high = (nearest, high) if value > 0 else (low, -nearest)
     else:
         low, high = min(low, 0.0), max(high, 0.0)
     subjects = int(np.count_nonzero(weights_a + weights_b))
     fewest = min(a.effective_units, b.effective_units)
     unnamed_units = int(np.count_nonzero((weights_a + weights_b)[units < 0]))
     return Difference(a.mean, b.mean, low, high, p, largest, error, subjects, fewest, unnamed_units)
+
+
+def _fisher(a: ErrorCounts, b: ErrorCounts, *, share_subjects: bool) -> float:
+    """Return twice the one-sided p-value of Fisher's exact test, with subjects as the trials.
+
+    It assumes the worst, which is that each subject's captures are all right or all wrong. The
+    subject with the most captures is one trial, and fractions are rounded against the gap.
+    """
+    worse, better = (a, b) if a.mean > b.mean else (b, a)
+    # A subject who is on both sides could widen the gap on both at once, and so counts half.
+    worth = 0.5 if share_subjects else 1.0
+    n, m = (int(worth * side.total / side.totals.max() + 1e-9) for side in (worse, better))
+    seen = math.floor(worse.mean * n + 1e-9)
+    errors = seen + math.ceil(better.mean * m - 1e-9)
+    tail = np.arange(seen, min(n, errors) + 1)
+    chances = _log_choose(n, tail) + _log_choose(m, errors - tail) - _log_choose(n + m, errors)
+    return min(1.0, 2 * float(np.exp(chances).sum()))
+
+
+def _log_choose(n: int, k: int | Codes) -> Scores:
+    return np.asarray(gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1))
 
 
 def _on_units(tally: ErrorCounts, units: Codes) -> tuple[Scores, Scores]:
@@ -102,11 +140,12 @@ def _variance_if_equal(
 
 
 def _degrees_of_freedom(
-    a: ErrorCounts, b: ErrorCounts, weights: Scores, influence: Scores
+    a: ErrorCounts, b: ErrorCounts, weights: Scores, influence: Scores, error: float
 ) -> float:
     """Return Satterthwaite's degrees of freedom, computed from the subjects' weights.
 
-    The number is lowered where a few subjects account for most of the variance.
+    The number is lowered where a few subjects account for most of the variance that the test uses,
+    which is `error` squared. That can be far larger than the variance that was observed.
     """
     sizes = (a.effective_units, b.effective_units)
     if min(sizes) < 1 + 1e-6:
@@ -116,7 +155,7 @@ def _degrees_of_freedom(
     squares = influence**2
     unevenness = float(squares.var()) * squares.size
     if unevenness > 1e-40:
-        degrees_of_freedom = min(degrees_of_freedom, 2 * float(squares.sum()) ** 2 / unevenness)
+        degrees_of_freedom = min(degrees_of_freedom, 2 * error**4 / unevenness)
     return round(degrees_of_freedom, 9)
 
 

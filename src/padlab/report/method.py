@@ -24,13 +24,14 @@ _INTERVALS = (
 )
 _VERDICTS = (
     "Two rates are compared by a t test over subjects, which is paired for subjects who are on "
-    "both sides. The verdict is “differs” where p is below 0.05 after Holm's adjustment. That "
-    "adjustment covers all the comparisons of the detectors, or all those of one column: each "
-    "pair of groups, and each group against all the rest. Otherwise the verdict is “equivalent” "
-    "where the whole interval, widened for subjects whom the sample may have missed, lies within "
-    "{margin} of zero. In any other case it is “inconclusive”. The intervals are not adjusted. "
-    "The number of further people is a rough guide. It counts both sides together, and assumes "
-    "that the new people resemble those tested."
+    "both sides, or by Fisher's exact test over subjects where that gives the smaller p. The "
+    "verdict is “differs” where p is below 0.05 after Holm's adjustment. That adjustment covers "
+    "all the comparisons of the detectors, or all those of one column: each pair of groups, and "
+    "each group against all the rest. Otherwise the verdict is “equivalent” where the whole "
+    "interval, widened for subjects whom the sample may have missed, lies within {margin} of "
+    "zero. In any other case it is “inconclusive”. The intervals are not adjusted. The number of "
+    "further people is a rough guide. It counts both sides together, and assumes that the new "
+    "people resemble those tested."
 )
 _GROUPS = (
     "Groups' APCERs are compared on the attack types that both groups have, weighted to the same "
