@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from datetime import timedelta
 from typing import TypeVar
 
-from padlab.support.advice import CodedWarning, labelled
+from padlab.support.advice import UNCODED, code_of, labelled
 
 Item = TypeVar("Item")
 
@@ -25,7 +25,7 @@ class _StandardError(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         if not (log.propagate and logging.getLogger().handlers):
-            is_coded = isinstance(record.msg, CodedWarning)
+            is_coded = isinstance(record.msg, str) and code_of(record.msg) != UNCODED
             text = labelled(record.msg) if is_coded else record.getMessage()
             print(printable(text), file=sys.stderr, flush=True)
 
