@@ -2,6 +2,7 @@
 
 import hashlib
 
+import polars as pl
 import pytest
 from helpers import SHARED, needs_shared, refusal, succeed
 from helpers import padlab as command
@@ -31,7 +32,8 @@ def test_the_document_names_its_parties_inputs_and_command(tmp_path):
     assert appendix[0].startswith("Appendix")
     record = "".join(appendix).replace(" ", "")
     assert hashlib.sha256(scores.read_bytes()).hexdigest() in record
-    assert f"padlabaudit{scores}--threshold0" in record
+    assert "padlabaudits.csv--threshold0--pdfa.pdf--outout" in record
+    assert tmp_path.name not in record
     assert "<h1>Door 7</h1>" in (pdf.parent / "report.html").read_text()
     assert "--overwrite" in refusal("audit", scores, "--pdf", pdf)
     assert ".pdf" in refusal("audit", scores, "--pdf", scores, "--overwrite")
@@ -47,6 +49,24 @@ def test_from_python_the_hash_is_of_the_file_that_was_audited(tmp_path):
     saved(random_scores(2), scores)
     with pytest.raises(padlab.PadlabError, match="has changed"):
         both.save_pdf(tmp_path / "b.pdf")
+
+
+def test_a_document_from_python_names_no_folder(tiny_run, tmp_path):
+    def text_of(result, name, **options):
+        text = "".join(texts(result.save_pdf(tmp_path / name, **options))).replace(" ", "")
+        assert tmp_path.parent.name not in text
+        return text
+
+    assert "classifier.onnx" in text_of(padlab.Run.load(tiny_run).audit, "run.pdf")
+    for name in ("a", "b"):
+        (tmp_path / name).mkdir()
+        table = random_scores().with_columns(site=pl.lit("Åsa")).write_csv()
+        (tmp_path / name / "s.csv").write_text(table, "cp1252")
+    (tmp_path / "details.toml").write_text('product = "Door"')
+    audit = padlab.audit(tmp_path / "a/s.csv", dev=str(tmp_path / "b/s.csv"))
+    text = text_of(audit, "audit.pdf", details=tmp_path / "details.toml")
+    assert "scores='a/s.csv',dev='b/s.csv'" in text
+    assert "details.toml" in text and "s.csvisnotUTF-8" in text
 
 
 @needs_shared

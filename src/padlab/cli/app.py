@@ -14,7 +14,7 @@ from typer.core import TyperCommand
 import padlab
 from padlab.cli import commands
 from padlab.cli.commands import roi
-from padlab.cli.console import allow_any_text, as_typed
+from padlab.cli.console import allow_any_text
 from padlab.support.advice import CodedWarning
 from padlab.support.errors import PadlabError
 from padlab.support.options import command_line
@@ -38,7 +38,7 @@ def _root(
 class _Command(TyperCommand):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         """Refuse a repeated option, where the parser would silently keep only its last value."""
-        ctx.meta["typed"] = as_typed(*ctx.command_path.split(), *args)
+        ctx.meta["typed"] = [*ctx.command_path.split(), *args]
         typed = Counter(self.make_parser(ctx).parse_args(list(args))[2])
         for option, count in typed.items():
             if count > 1 and not (option.multiple or getattr(option, "is_flag", False)):

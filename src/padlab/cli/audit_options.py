@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 from typer import Context, Exit, Option
 
 from padlab.cli import options
+from padlab.cli.console import as_typed
 from padlab.cli.options import Repeated, repeatable
 from padlab.support.errors import PadlabError
 from padlab.support.progress import printable
@@ -198,7 +199,8 @@ def write_document(context: Context, result: Any, title: str | None) -> Path | N
     given = context.params
     if not given["pdf"]:
         return None
-    result = replace(result, origin=replace(result.origin, command=context.meta["typed"]))
+    command = as_typed(*map(result.origin.without_folders, context.meta["typed"]))
+    result = replace(result, origin=replace(result.origin, command=command))
     details = {
         name: given[name] for name in ("details", "laboratory", "client", "date", "overwrite")
     }

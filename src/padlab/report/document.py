@@ -17,6 +17,7 @@ _STATEMENT = (
     "This report describes the captures that were tested. It is not a certificate, and claims "
     "no conformance with ISO/IEC 30107-3 or any other scheme. The appendix names the inputs."
 )
+_NO_HASH = "no file, so no hash"
 
 
 def write_document(
@@ -28,7 +29,8 @@ def write_document(
     )
     version = f"padlab {padlab_version()}"
     hashes = [
-        (f"{given.name}\n{given.digest() or 'no file, so no hash'}",) for given in origin.inputs
+        (f"{origin.without_folders(str(given.path or given.name))}\n{given.digest() or _NO_HASH}",)
+        for given in origin.inputs
     ]
     record: list[Block] = [
         f"Command: {origin.command}",

@@ -1,9 +1,14 @@
-"""The input files and the call that produced a result, which its PDF must name."""
+"""The input files and the call that produced a result, which its PDF must name.
+
+A PDF is passed on, and a folder's name may be that of a person or of another client. So it names
+files without their folders.
+"""
 
 import inspect
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import dataclass, fields, is_dataclass, replace
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -56,10 +61,26 @@ class Origin:
     def with_input(self, source: object) -> "Origin":
         return Origin(self.command, (*self.inputs, Input.of(source)))
 
+    def without_folders(self, word: str) -> str:
+        """Shorten a path, alone or after `--flag=`, to its last part. Other text is left as it is.
+
+        If another input has the same name, enough of the path is kept to tell the two apart.
+        """
+        flag, equals, typed = word.partition("=") if word.startswith("--") else ("", "", word)
+        # Unlike those of pathlib, these functions do not raise on text that is no path.
+        path = Path(os.path.expanduser(typed))  # noqa: PTH111
+        if len(path.parts) < 2 or not os.path.isdir(path.parts[0]):  # noqa: PTH112
+            return word
+        parts = path.absolute().parts
+        others = {own.path.parts for own in self.inputs if own.path} - {parts}
+        kept = next(n for n in count(1) if all(own[-n:] != parts[-n:] for own in others))
+        return flag + equals + "/".join(parts[-kept:])
+
 
 def origin_of_call(function: Callable[..., Any], *arguments: Any, **keywords: Any) -> Origin:
     given = inspect.signature(function).bind(*arguments, **keywords).arguments
-    return Origin.of(f"padlab.{function.__name__}({_keywords(given)})", _tables(given))
+    origin = Origin.of("", _tables(given))
+    return replace(origin, command=f"padlab.{function.__name__}({_keywords(given, origin)})")
 
 
 def _own_fields(value: Any) -> dict[str, Any]:
@@ -72,15 +93,19 @@ def _tables(given: Mapping[str, Any]) -> Iterator[object]:
     yield from (given[name] for name in _TABLES if given.get(name) is not None)
 
 
-def _keywords(given: Mapping[str, Any]) -> str:
-    return ", ".join(f"{name}={_code(value)}" for name, value in given.items() if value is not None)
+def _keywords(given: Mapping[str, Any], origin: Origin) -> str:
+    return ", ".join(
+        f"{name}={_code(value, origin)}" for name, value in given.items() if value is not None
+    )
 
 
-def _code(value: Any) -> str:
+def _code(value: Any, origin: Origin) -> str:
     if is_dataclass(value):
-        return f"{type(value).__name__}({_keywords(_own_fields(value))})"
+        return f"{type(value).__name__}({_keywords(_own_fields(value), origin)})"
     if isinstance(value, list | tuple):
-        return f"[{', '.join(map(_code, value))}]"
+        return f"[{', '.join(_code(own, origin) for own in value)}]"
     if hasattr(value, "columns"):
         return "<data frame>"
-    return repr(str(value) if isinstance(value, os.PathLike) else value)
+    return repr(
+        origin.without_folders(str(value)) if isinstance(value, str | os.PathLike) else value
+    )

@@ -5,7 +5,7 @@ The modules that draw pages are imported on first use, since their libraries are
 
 import os
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ParamSpec, Self, TypeVar
@@ -101,7 +101,8 @@ class Reportable:
         """Write the report as a PDF to sign and hand over.
 
         The first page has the main results and a place to sign. The appendix has every table,
-        and the SHA-256 hash of each input file.
+        and the name and SHA-256 hash of each input file. Folders are not named, except to tell
+        apart two files of the same name.
 
         Parameters
         ----------
@@ -210,9 +211,14 @@ class Audit(AuditFigures, Reportable):
     ('not_shown', 'few_subjects')
     """
 
+    run_page: Page | None = field(default=None, kw_only=True)
+    """A run's report, which describes the training too, and replaces the audit's own page."""
+
     def _page(self, title: str | None) -> Page:
         from padlab.report.audit_page import audit_page
 
+        if self.run_page:
+            return replace(self.run_page, title=title or self.run_page.title)
         return audit_page(self, title or "Audit")
 
     def _write(self, folder: Path, page: Page, extra_keys: Mapping[str, object]) -> Path:

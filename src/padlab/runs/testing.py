@@ -143,7 +143,7 @@ def stored_audit(folder: RunFolder, settings: RunSettings) -> Audit:
         raise PadlabError(f"{path} is damaged. Restore it, or train again.", "bad_file") from None
     files = [folder.scores("test"), folder.scores("dev"), *sorted(folder.detector.iterdir())]
     origin = Origin.of(
-        f"padlab.Run.load({str(folder.path)!r}).audit", [f for f in files if f.is_file()]
+        f"padlab.Run.load({folder.path.name!r}).audit", [f for f in files if f.is_file()]
     )
     audit = Audit.of(_audit_of_scores(folder, settings), origin)
     return audit.with_people_warning(warning).with_caveat(caveat)

@@ -51,11 +51,9 @@ def read_delimited(path: Path, expect: Collection[str], encoding: str | None) ->
             "`padlab inspect annotations.xml --manifest labels.csv`.",
             "bad_file",
         )
-    guess = CodedWarning(
-        f"{path} is not UTF-8, and was read as {found}.",
-        "guessed_encoding",
-        f"If names look wrong, state its encoding with {option('encoding')}.",
-    )
+    fact = f"is not UTF-8, and was read as {found}."
+    whole = f"{path} {fact} If names look wrong, state its encoding with {option('encoding')}."
+    guess = CodedWarning(f"{path.name} {fact}", "guessed_encoding", whole=whole)
     notes = () if encoding or found in UNICODE else (guess,)
     if b"\r" in text:
         text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")

@@ -1,8 +1,6 @@
-import os
-import shlex
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 from typer import Context, Option
 
@@ -13,9 +11,6 @@ from padlab.cli.options import Repeated, repeatable
 from padlab.export import Precision
 from padlab.support.errors import PadlabError
 from padlab.support.progress import printable
-
-if TYPE_CHECKING:
-    from padlab.runs.finished_run import Run
 
 
 @options.reads_samples
@@ -185,37 +180,6 @@ def run(
     print_run_summary(finished, out, with_tables=tables)
     print(printable(f"Next:     padlab score {as_typed(out / 'detector')} YOUR_PHOTO.jpg"))
     if context.params["pdf"]:
-        print(printable(f"Document: {_write_pdf(context, finished)}"))
+        audit = replace(finished.audit, run_page=finished.page)
+        print(printable(f"Document: {audit_options.write_document(context, audit, None)}"))
     audit_options.exit_with(finished.audit.verdict)
-
-
-def _write_pdf(context: Context, finished: "Run") -> Path:
-    """Write the run's own report as a PDF. It is passed on, so it names no folder."""
-    from padlab.report.details import read_details
-    from padlab.report.document import write_document
-    from padlab.report.origin import Input, Origin
-
-    given, page = context.params, finished.page
-    assert page is not None
-    inputs = [
-        replace(own, name=Path(own.name).relative_to(finished.path).as_posix())
-        for own in finished.audit.origin.inputs
-    ]
-    if given["details"]:
-        inputs.append(replace(Input.of(given["details"]), name=Path(given["details"]).name))
-    words = map(_without_folders, shlex.split(context.meta["typed"], posix=os.name != "nt"))
-    named = {key.title(): given[key] for key in ("laboratory", "client", "date") if given[key]}
-    return write_document(
-        replace(page, title=given["title"] or page.title),
-        Origin(as_typed(*words), tuple(inputs)),
-        read_details(given["details"]) | named,
-        Path(given["pdf"]),
-        overwrite=given["overwrite"],
-    )
-
-
-def _without_folders(word: str) -> str:
-    """Shorten a path on the command line to its last part, as in `--model=net.py:build`."""
-    flag, equals, typed = word.partition("=") if word.startswith("--") else ("", "", word)
-    folder, name = os.path.split(typed.rstrip("/\\"))
-    return flag + equals + name if folder and Path(folder).expanduser().is_dir() else word
