@@ -4,11 +4,10 @@ import html
 import json
 
 import polars as pl
-import pytest
 from auditing.test_no_accidental_pass import LIVE, STOPPED, people, rows
+from helpers import raises
 
 import padlab
-from padlab import PadlabError
 from padlab.report.opening import answers
 
 
@@ -55,11 +54,11 @@ def test_an_attempt_that_is_missing_and_not_declined_may_have_got_in():
 
 
 def test_attempts_need_their_transactions():
-    with pytest.raises(PadlabError, match="which belong to one transaction"):
+    with raises("undeclared", "transaction"):
         padlab.audit(RETRIES.drop("transaction"))
     by_person = padlab.audit(RETRIES.drop("transaction"), columns={"transaction": "subject"})
     assert str(by_person.transactions.overall.apcer_pooled) == "12.5% (25/200)"
-    with pytest.raises(PadlabError, match="two attempts with the same number"):
+    with raises("repeated_row", "transaction '1'"):
         padlab.audit(RETRIES.with_columns(subject=pl.lit("one")))
 
 
@@ -82,7 +81,7 @@ def test_the_observed_rule_judges_counts():
         "met",
     ]
     assert verdict(people(STOPPED, rows("print", None)), "apcer=0") == "not_shown"
-    with pytest.raises(PadlabError, match='rule="observed"'):
+    with raises("infeasible_plan", 'rule="observed"'):
         padlab.audit(one_in, threshold=0.5, require="apcer=0")
 
 
@@ -124,13 +123,14 @@ def test_the_page_has_the_labs_details_and_no_advice_on_options(tmp_path):
     assert all(html.escape(text) in page for text in stored["details"].values())
     for flag in ("--by", "--require", "--threshold", "--column"):
         assert flag not in page
+    assert stored["warning_codes"][0] == "threshold_from_test"
     assert "--threshold" in stored["warnings"][0]
 
 
 def test_a_name_on_the_first_attempt_alone_makes_no_more_transactions():
     named = pl.when(attempt="1").then("transaction")
     for names in (named, pl.row_index().cast(str)):
-        with pytest.raises(PadlabError, match="has a later attempt, and no first one"):
+        with raises("bad_transaction"):
             padlab.audit(RETRIES.with_columns(transaction=names))
 
 

@@ -5,7 +5,7 @@ import numpy as np
 import polars as pl
 import pytest
 from clips import decision_of_clip
-from helpers import refusal, succeed
+from helpers import raises, refusal, succeed
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from score_frames import as_json, counted, counts, leaves, random_scores, saved, stacked
@@ -28,8 +28,9 @@ def figures(scores, **options):
     return leaves([found["overall"], found["groups"], found["dev"]])
 
 
-def warned(found, words):
-    return any(words in warning for warning in found["warnings"])
+def warned(found, code, fact=""):
+    coded = zip(found["warning_codes"], found["warnings"], strict=True)
+    return any(own == code and fact in warning for own, warning in coded)
 
 
 @settings(max_examples=8)
@@ -83,7 +84,7 @@ def test_a_tables_own_split_is_used_and_training_rows_never_test():
     assert figures(table, dev=table) == pytest.approx(figures(TEST, dev=DEV))
     assert audit(table)["left_out"]["other_splits"] == 3 * TEST.height
     assert audit(table.filter(split="val"))["on_dev"]
-    with pytest.raises(padlab.PadlabError, match="no row whose split is test"):
+    with raises("no_rows", "'split'"):
         audit(table.filter(split="Train"))
 
 
@@ -95,35 +96,40 @@ def test_fitted_rows_are_left_out_and_counted():
     assert (found["left_out"]["fitted"], found["left_out"]["dev_fitted"]) == (20, 13)
     on_dev = audit(dev, on_dev=True)
     assert on_dev["overall"] == found["dev"]
-    assert warned(on_dev, "no test set")
-    assert warned(audit(test.with_columns(subject=pl.lit("x")), dev=dev), "also trained on: 1")
-    with pytest.raises(padlab.PadlabError, match="fitted on every capture"):
+    assert warned(on_dev, "no_test_set")
+    assert warned(
+        audit(test.with_columns(subject=pl.lit("x")), dev=dev), "trained_on_test", "trained on: 1."
+    )
+    with raises("leak", "'fitted'"):
         audit(test[:20], dev=dev)
 
 
 def test_a_clean_audit_has_no_warning_and_each_fault_has_its_own():
     assert audit(TEST, dev=DEV)["warnings"] == []
-    assert warned(audit(TEST), "chosen on the test set")
-    assert warned(audit(TEST, dev=TEST), "chosen on the test set")
-    assert warned(audit(TEST, dev=stacked(DEV, TEST[:4])), "both dev and test: 1.")
-    assert warned(audit(TEST, dev=stacked(DEV, TEST[:4])), "same path and score: 4.")
-    assert warned(audit(TEST.drop("subject"), dev=DEV), "intervals are over captures")
-    assert warned(audit(TEST.rename({"subject": "video"}), dev=DEV), "intervals are over videos")
-    assert warned(audit(TEST.with_columns(synthetic=pl.lit("yes")), dev=DEV), "are synthetic")
-    assert warned(audit(TEST, dev=DEV, operating_point="bpcer=0.001"), "at least 1,000 bona fide")
+    assert warned(audit(TEST), "threshold_from_test")
+    assert warned(audit(TEST, dev=TEST), "threshold_from_test")
+    assert warned(audit(TEST, dev=stacked(DEV, TEST[:4])), "dev_overlaps_test", ": 1.")
+    assert warned(audit(TEST, dev=stacked(DEV, TEST[:4])), "dev_overlaps_test", ": 4.")
+    assert warned(audit(TEST.drop("subject"), dev=DEV), "unnamed_subjects", "over captures")
+    assert warned(
+        audit(TEST.rename({"subject": "video"}), dev=DEV), "unnamed_subjects", "over videos"
+    )
+    assert warned(audit(TEST.with_columns(synthetic=pl.lit("yes")), dev=DEV), "synthetic")
+    assert warned(
+        audit(TEST, dev=DEV, operating_point="bpcer=0.001"), "small_dev_set", "1,000 bona fide"
+    )
 
 
 def test_upside_down_scores_are_named_and_not_flipped():
     found = audit(TEST.with_columns(-pl.col("score")), threshold=0)
     assert found["overall"]["auc"] == pytest.approx(1 - audit(TEST)["overall"]["auc"])
-    assert "with --higher-is attack" in found["warnings"][0]
+    assert found["warning_codes"][0] == "upside_down"
+    assert warned(found, "upside_down", "--higher-is attack")
 
 
 def test_without_a_threshold_the_curves_figures_come_first(tmp_path):
     said = succeed("audit", saved(TEST, tmp_path / "s.csv"), "--tables").out
-    assert said.startswith(
-        "Warning [threshold_from_test]: The threshold was chosen on the test set"
-    )
+    assert said.startswith("Warning [threshold_from_test]: ")
     assert said.index("\nEER") < said.index("\nBPCER")
 
 
@@ -134,7 +140,7 @@ def test_bona_fide_alone_give_bpcer():
     assert [found[name] for name in ("eer", "auc", "acer", "apcer_max")] == [None] * 4
     decided = live.with_columns(decision=pl.Series(["attack"] * 3 + ["bona_fide"] * 7))
     assert counts(audit(decided)["overall"]["bpcer"]) == (3, 10)
-    with pytest.raises(padlab.PadlabError, match="Give threshold"):
+    with raises("too_few_captures", "Give threshold"):
         audit(live)
 
 
@@ -208,12 +214,14 @@ def test_group_thresholds_on_the_command_line(tmp_path):
     live = table.filter(label="bona_fide")
     rejected = live["score"].to_numpy() < np.where(live["tone"] == ">=5", -0.5, 1)
     assert (found["overall"]["bpcer"]["errors"], found["warnings"]) == (rejected.sum(), [])
-    assert warned(as_json(*given, "dusky=0"), "There is a threshold for dusky, but no row")
-    assert "VALUE=T" in refusal(*given, "0.4")
-    assert "VALUE=T" in refusal(*given, "light=low")
-    assert "twice" in refusal(*given, "light=0", "--group-threshold", "Light=1")
-    assert "--group-column" in refusal(*shared, "--group-threshold", "light=0")
-    assert "--by" in refusal(*shared, "--group-column", "tone")
+    assert warned(as_json(*given, "dusky=0"), "unused_threshold", "dusky")
+    assert "VALUE=T" in refusal(*given, "0.4", code="bad_option")
+    assert "VALUE=T" in refusal(*given, "light=low", code="bad_option")
+    refusal(*given, "light=0", "--group-threshold", "Light=1", code="conflicting_options")
+    assert "--group-column" in refusal(
+        *shared, "--group-threshold", "light=0", code="missing_option"
+    )
+    assert "--by" in refusal(*shared, "--group-column", "tone", code="unused_option")
     options = {"threshold": 1, "group_thresholds": {">=5": -0.5}, "group_column": "tone"}
     assert audit(table.rename({"tone": "processed_as"}), **options)["overall"] == found["overall"]
 
@@ -236,7 +244,7 @@ def test_labels_with_no_attack_types_keep_those_of_the_scores():
 
 def test_a_subject_in_both_sets_is_found_in_any_letter_case():
     dev = random_scores(1).with_columns(pl.col("subject").str.to_uppercase())
-    assert warned(audit(TEST, dev=dev), "both dev and test: 40.")
+    assert warned(audit(TEST, dev=dev), "dev_overlaps_test", "test: 40.")
 
 
 def test_bobs_csv_is_read(tmp_path):
@@ -256,7 +264,7 @@ def test_other_column_names_and_numbered_labels(tmp_path):
     theirs = TEST.with_columns(pl.col("label") == "attack").cast({"label": pl.Int8})
     path = saved(theirs.rename({"label": "Class", "score": "liveness"}), tmp_path / "s.csv")
     arguments = ("audit", path, "--column", "label=class", "--column", "score=liveness")
-    assert "--bona-fide-label" in refusal(*arguments)
+    assert "--bona-fide-label" in refusal(*arguments, code="unknown_label")
     found = as_json(*arguments, "--bona-fide-label", "0")
     assert found.pop("read_as")["Class"] == "label"
     assert found.items() <= audit(TEST).items()
@@ -271,31 +279,36 @@ def test_a_vendors_scores_are_joined_to_a_manifest(tmp_path):
     assert found["groups"] == audit(whole, by=["tone"])["groups"]
     assert (found["left_out"]["unlabelled"], found["left_out"]["unscored"]) == (3, 5)
     repeated = saved(stacked(vendor[:2], vendor), tmp_path / "repeated.csv")
-    assert "repeated.csv, row 4: path" in refusal("audit", repeated, *options)
+    assert "repeated.csv, row 4: path" in refusal("audit", repeated, *options, code="repeated_row")
     strangers = saved(vendor.with_columns(pl.col("file") + "x"), tmp_path / "x.csv")
-    assert "No path of" in refusal("audit", strangers, *options)
+    refusal("audit", strangers, *options, code="unmatched_rows")
 
 
 @pytest.mark.parametrize(
-    ("text", "options", "message"),
+    ("text", "options", "code", "fact"),
     [
-        ("label,score\nlive,0.1\nspoof,high\n", (), "row 3: score 'high' is not a number"),
-        ("label,score\nlive,0.1\nspoof,inf\n", (), "row 3: score 'inf'"),
-        ("label,decision\nlive,pass\nspoof,maybe\n", (), "'maybe', first in row 3"),
-        ("label,decision\nlive,pass\n", ("--threshold", "1"), "has no threshold"),
-        ("label,value\nlive,1\n", (), "no column 'score'"),
-        ("path,score\na,1\n", (), "--labels"),
-        ("label,score\n", (), "has no rows"),
-        ("label,score\nlive,\nspoof,\n", (), "no scored bona fide"),
-        ("label,score\nlive,2\nspoof,1\n", ("--by", "tone"), "the columns are label, score"),
-        ("label,score\nlive,2\nspoof,1\n", ("--margin", "5"), "--margin is a fraction"),
-        ("label,score\nlive,2\nspoof,1\n", ("--threshold", "nan"), "finite"),
-        ("label,score\nlive,2\nspoof,1\n", ("--threshold", "1", "--dev", "d"), "Give one"),
+        ("label,score\nlive,0.1\nspoof,high\n", (), "bad_value", "row 3: score 'high'"),
+        ("label,score\nlive,0.1\nspoof,inf\n", (), "bad_value", "row 3: score 'inf'"),
+        ("label,decision\nlive,pass\nspoof,maybe\n", (), "undeclared", "'maybe', first in row 3"),
+        ("label,decision\nlive,pass\n", ("--threshold", "1"), "no_scores", "--threshold"),
+        ("label,value\nlive,1\n", (), "missing_column", "'score'"),
+        ("path,score\na,1\n", (), "missing_column", "--labels"),
+        ("label,score\n", (), "no_rows", "s.csv"),
+        ("label,score\nlive,\nspoof,\n", (), "too_few_captures", "bona fide"),
+        ("label,score\nlive,2\nspoof,1\n", ("--by", "tone"), "missing_column", "label, score"),
+        ("label,score\nlive,2\nspoof,1\n", ("--margin", "5"), "bad_option", "--margin"),
+        ("label,score\nlive,2\nspoof,1\n", ("--threshold", "nan"), "bad_option", "nan"),
+        (
+            "label,score\nlive,2\nspoof,1\n",
+            ("--threshold", "1", "--dev", "d"),
+            "conflicting_options",
+            "--dev",
+        ),
     ],
 )
-def test_mistakes_are_named(tmp_path, text, options, message):
+def test_mistakes_are_named(tmp_path, text, options, code, fact):
     (tmp_path / "s.csv").write_text(text)
-    assert message in refusal("audit", tmp_path / "s.csv", *options)
+    assert fact in refusal("audit", tmp_path / "s.csv", *options, code=code)
 
 
 def test_json_needs_no_heavy_library(tmp_path):

@@ -100,31 +100,32 @@ def test_frames_of_one_file_are_matched_by_their_number():
 def test_tables_with_no_key_are_matched_by_position_and_it_is_said():
     result = compare([GOOD.drop("path"), BIASED.drop("path")])
     assert result.mcnemar == compare([GOOD, BIASED]).mcnemar
-    assert "by their position" in result.warnings[0]
+    assert result.warnings[0].code == result.to_dict()["warning_codes"][0] == "matched_by_position"
 
 
 @pytest.mark.parametrize(
-    ("second", "options", "message"),
+    ("second", "options", "code", "fact"),
     [
-        (stacked(GOOD, BIASED[:1]), (), "is repeated"),
+        (stacked(GOOD, BIASED[:1]), (), "repeated_row", "b.csv"),
         (
             GOOD.with_columns(pl.col("label", "attack_type").reverse()),
             (),
-            "row 2: label 'attack' is not what",
+            "conflicting_labels",
+            "row 2: label 'attack'",
         ),
-        (DEV, (), "no test capture in common"),
-        (GOOD.drop("path")[1:], (), "--key"),
-        (GOOD, ("--dev", "d.csv"), "2 score tables and 1 of --dev"),
-        (GOOD, ("--column", "score=livenes"), "'livenes', which no table has"),
-        (GOOD, ("--column", "score=x") * 3, "2 score tables and 3 of --column score"),
-        (GOOD, ("--baseline", "c"), "is not one of a, b"),
-        (GOOD, ("--higher-is", "up"), "bona_fide or attack"),
-        (GOOD, ("--name", "x", "--name", "x"), "Two detectors are named 'x'"),
+        (DEV, (), "unmatched_rows", "first values of 'path'"),
+        (GOOD.drop("path")[1:], (), "unmatched_rows", "--key"),
+        (GOOD, ("--dev", "d.csv"), "bad_option", "2 score tables and 1 of --dev"),
+        (GOOD, ("--column", "score=livenes"), "missing_column", "'livenes'"),
+        (GOOD, ("--column", "score=x") * 3, "bad_option", "2 score tables and 3 of --column score"),
+        (GOOD, ("--baseline", "c"), "unknown_name", "a, b"),
+        (GOOD, ("--higher-is", "up"), "bad_option", "bona_fide or attack"),
+        (GOOD, ("--name", "x", "--name", "x"), "repeated_name", "'x'"),
     ],
 )
-def test_mistakes_are_named(tmp_path, second, options, message):
+def test_mistakes_are_named(tmp_path, second, options, code, fact):
     paths = saved(GOOD, tmp_path / "a.csv"), saved(second, tmp_path / "b.csv")
-    assert message in refusal("compare", *paths, *options)
+    assert fact in refusal("compare", *paths, *options, code=code)
 
 
 def test_a_fixed_threshold_is_not_credited_to_dev_when_another_detector_uses_an_operating_point():

@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 from auditing.test_no_accidental_pass import LIMIT, LIVE, STOPPED, people, rows
 from helpers import padlab as command
+from helpers import raises
 from pypdf import PdfReader
 from score_frames import saved
 
@@ -133,7 +134,7 @@ def test_a_chosen_threshold_forgives_no_attack_that_the_product_let_in(source):
     table = people(LIVE, STOPPED, rows("print", *["0.3"] * 30))
     table = table.with_columns(decision=pl.col("score") != "0.1")
     dev = table.with_columns(path="d" + pl.col("path"), subject=pl.col("subject") + 1000)
-    with pytest.raises(padlab.PadlabError, match="would stop 30 attacks"):
+    with raises("decisions_disagree", "30 attacks"):
         padlab.audit(table, require="apcer=0.05", **{source: dev if source == "dev" else "eer"})
 
 
@@ -275,7 +276,7 @@ def test_an_apcer_limit_holds_for_rows_too_and_an_honest_retry_is_no_failure():
 
 def test_an_attack_with_no_transaction_beside_others_is_refused():
     table = tries(100, 3, 0, transaction=pl.when(pl.col("number") == 1).then("subject"))
-    with pytest.raises(padlab.PadlabError, match="may be a retry"):
+    with raises("bad_transaction", "an empty transaction"):
         padlab.audit(table, **LIMIT)
 
 

@@ -1,5 +1,6 @@
 import polars as pl
 import pytest
+from helpers import raises
 from score_frames import comparison, counted, counts, random_scores, stacked
 
 import padlab
@@ -121,5 +122,5 @@ def test_the_worst_finding_comes_first():
 @pytest.mark.parametrize("by", ["path", "subject+third"])
 def test_too_many_groups_are_refused(by):
     table = random_scores().with_columns(third=pl.int_range(pl.len()) % 3)
-    with pytest.raises(padlab.PadlabError, match="at most 100"):
+    with raises("too_many_groups", "100"):
         padlab.audit(table, by=[by])

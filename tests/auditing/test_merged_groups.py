@@ -41,16 +41,16 @@ def test_merging_reaches_dev_crossings_and_videos():
 
 
 @pytest.mark.parametrize(
-    ("options", "words"),
+    ("options", "code", "fact"),
     [
-        ("--by age --merge age=60s", "two or more"),
-        ("--by age --merge age=60s,90s", "no row has that value"),
-        ("--by age --merge age=60s,70s --merge age=40s,60s", "twice"),
-        ("--merge age=60s,70s", "--by"),
+        ("--by age --merge age=60s", "bad_option", "'age=60s'"),
+        ("--by age --merge age=60s,90s", "unknown_name", "90s"),
+        ("--by age --merge age=60s,70s --merge age=40s,60s", "conflicting_options", "'60s'"),
+        ("--merge age=60s,70s", "unused_option", "--by"),
     ],
 )
-def test_a_merge_that_makes_no_sense_is_refused(tmp_path, options, words):
-    assert words in refusal("audit", saved(AGES, tmp_path / "s.csv"), *options.split())
+def test_a_merge_that_makes_no_sense_is_refused(tmp_path, options, code, fact):
+    assert fact in refusal("audit", saved(AGES, tmp_path / "s.csv"), *options.split(), code=code)
 
 
 def test_the_rest_is_the_other_known_groups_and_the_adjustment_covers_it():

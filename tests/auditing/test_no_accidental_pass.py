@@ -5,6 +5,7 @@ import json
 import openpyxl
 import polars as pl
 import pytest
+from helpers import raises
 
 import padlab
 
@@ -83,7 +84,7 @@ def test_an_error_code_of_zero_is_no_error_as_pandas_writes_it():
 @pytest.mark.parametrize(("scale", "threshold"), [(1, 50), (100, 0.5)])
 def test_a_threshold_on_another_scale_is_refused(scale, threshold):
     table = people(LIVE, STOPPED).with_columns(pl.col("score").cast(float) * scale)
-    with pytest.raises(padlab.PadlabError, match="outside the scores"):
+    with raises("threshold_scale"):
         padlab.audit(table, threshold=threshold)
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import polars as pl
 import pytest
-from helpers import refusal, succeed
+from helpers import raises, refusal, succeed
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from score_frames import as_json, comparison, counted, counts, random_scores, saved, stacked
@@ -53,8 +53,8 @@ def test_a_capture_with_no_score_is_a_non_response_unless_where_leaves_it_out():
             "vendor.csv", labels="labels.csv", threshold=50, where={"batch": "b"}
         ).to_dict()
     )
-    assert "--where names the column" in refusal(
-        "audit", "vendor.csv", *options, "--where", "score=90"
+    assert "--where" in refusal(
+        "audit", "vendor.csv", *options, "--where", "score=90", code="missing_column"
     )
 
 
@@ -87,9 +87,11 @@ def test_a_repeated_row_counts_once_and_two_that_differ_are_refused():
     found = as_json("audit", write("s.csv", header, rows + rows[5:] * 4), "--threshold", "0.5")
     assert (rates(found, "bpcer"), found["left_out"]["repeated"]) == ([(5, 20)], 60)
     retried = write("s.csv", header, [*rows, "l0.png,live,0.8,s0"])
-    assert "row 22: path 'l0.png' is repeated" in refusal("audit", retried, "--threshold", "0.5")
+    assert "row 22: path 'l0.png'" in refusal(
+        "audit", retried, "--threshold", "0.5", code="repeated_row"
+    )
     both = write("s.csv", header, ["a/1.png,live,0.8,s", "a/1.png,spoof,0.8,s"])
-    assert "both as bona fide and as an attack" in refusal("audit", both)
+    assert "'a/1.png'" in refusal("audit", both, code="conflicting_labels")
 
 
 def test_captures_and_videos_that_only_share_a_name_stay_apart():
@@ -130,7 +132,7 @@ def test_an_error_is_a_non_response(column, fine, failed):
 def test_a_third_kind_of_decision_is_asked_about():
     rows = ["print,0.9,pass", "print,0.1,fail", "print,0,E42"]
     command = ("audit", write("s.csv", "label,score,decision", rows), "--threshold", "0.5")
-    assert "'E42', first in row 4" in refusal(*command)
+    assert "'E42', first in row 4" in refusal(*command, code="undeclared")
     assert rates(as_json(*command, "--failure-code", "E42"), "apnrr") == [(1, 3)]
 
 
@@ -139,7 +141,7 @@ def test_a_number_that_looks_like_a_failure_code_is_asked_about(code):
     rows = [f"live,{score}" for score in [90, 85, 77, 60, 55, 40] + [code] * 4]
     rows += [f"fake,{score}" for score in [70, 52, 30, 20, 10, 5] + [code] * 4]
     command = ("audit", write("s.csv", "label,score", rows), "--threshold", "50")
-    assert f"--failure-code {code}" in refusal(*command)
+    assert f"--failure-code {code}" in refusal(*command, code="undeclared")
     found = as_json(*command, "--failure-code", str(code))
     assert rates(found, "apcer_pooled", "bpcer", "apnrr", "bpnrr") == [
         *((2, 6), (1, 6), (4, 10), (4, 10))
@@ -180,7 +182,7 @@ def test_a_detector_with_group_thresholds_is_judged_by_them():
     assert [rates(own, "misclassified") for own in found] == [[(0, 40)]] * 4
     shared = as_json("audit", test, "--threshold", "0.5")
     assert rates(shared, "misclassified") == [(10, 40)]
-    assert "threshold for each group in the column processed_as" in " ".join(shared["warnings"])
+    assert "one_threshold" in shared["warning_codes"]
 
 
 @pytest.mark.parametrize(
@@ -201,7 +203,7 @@ def test_the_usual_other_names_are_read(names):
 
 def test_another_name_is_not_guessed():
     assert "set" in padlab.audit(TEST.with_columns(set=pl.lit("A")), by=["set"]).groups
-    with pytest.raises(padlab.PadlabError, match="each of user, client could be the subject"):
+    with raises("ambiguous_column", "user, client"):
         padlab.audit(TEST.rename({"subject": "user", "sex": "client"}))
 
 
@@ -222,7 +224,7 @@ def test_two_people_give_no_verdict_however_many_frames():
     assert "differ" not in said
     stated = as_json(*command, "--one-person-per", "row")
     assert comparison(stated["groups"]["tone"], "bpcer")["verdict"] == "differs"
-    assert "needs the column 'video'" in refusal(*command, "--one-person-per", "video")
+    assert "'video'" in refusal(*command, "--one-person-per", "video", code="missing_column")
     paired = as_json("compare", "s.csv", "s.csv", "--threshold", "0.5", "--threshold", "0.95")
     assert {c["verdict"] for c in paired["comparisons"]} == {"withheld"}
     assert paired["mcnemar"][0]["p"] is None
@@ -232,13 +234,17 @@ def test_two_people_give_no_verdict_however_many_frames():
         assert comparison(as_json(*command, *more)["groups"]["tone"], "bpcer")["verdict"] == (
             "inconclusive"
         )
-    assert "several rows of one video" in refusal(*command, "--one-person-per", "row")
+    assert "--one-person-per video" in refusal(
+        *command, "--one-person-per", "row", code="bad_option"
+    )
 
 
 @pytest.mark.parametrize("row", ["bona_fide,mask", "bona_fide,silicone", "attack,live"])
 def test_a_row_that_contradicts_itself_is_refused(row):
     rows = ["bona_fide,,0.9", "bona_fide,none,0.8", "attack,print,0.1", f"{row},0.9"]
-    assert "row 5: attack_type" in refusal("audit", write("s.csv", "label,attack_type,score", rows))
+    assert "row 5: attack_type" in refusal(
+        "audit", write("s.csv", "label,attack_type,score", rows), code="conflicting_labels"
+    )
 
 
 def test_spellings_of_one_group_are_one_and_placeholders_are_unknown():

@@ -34,7 +34,7 @@ def test_one_other_word_is_the_attack(write):
 def test_further_label_values_are_attack_types_once_named(write):
     rows = [f"{label},{s}" for label, s in zip("11110022", LIVE + ATTACKS, strict=True)]
     given = (write(["label,score", *rows]), "--bona-fide-label", "1")
-    assert "each of 0, 2 with --attack-label" in refusal("audit", *given)
+    assert "0, 2 with --attack-label" in refusal("audit", *given, code="unknown_label")
     found = rates(*given, "--attack-label", "0", "--attack-label", "2")
     assert found == ((1, 4), {"0": (1, 2), "2": (0, 2)})
 
@@ -52,7 +52,7 @@ def test_bobs_four_and_five_columns(write, model, prefix):
 def test_a_list_for_each_class(write, form):
     rows = lines(form, "", "")
     genuine, impostor = write(rows[:4], "genuine.txt"), write(rows[4:], "impostor.txt")
-    assert "--attack-scores" in refusal("audit", genuine)
+    assert "--attack-scores" in refusal("audit", genuine, code="missing_column")
     assert rates(genuine, "--attack-scores", impostor) == ((1, 4), {"attack": (1, 4)})
 
 
@@ -74,7 +74,7 @@ def test_lists_with_spaces_no_header_or_labels_in_the_path(write, header, form):
 
 def test_a_doubtful_column_of_a_list_is_named_by_its_number(write):
     path = write(lines("{n}.png {label} {n} {score}", 1, 0))
-    assert "--column label=column_2" in refusal("audit", path)
+    assert "--column label=column_2" in refusal("audit", path, code="missing_column")
     named = ("--column", "label=column_2", "--bona-fide-label", "1")
     assert rates(path, *named) == ((1, 4), {"attack": (1, 4)})
 
@@ -90,7 +90,7 @@ def test_labels_in_the_path_beside_a_detectors_own_columns(write):
     options = ("--column", "score=attack_score", "--higher-is", "attack")
     assert rates(write([header, *rows]), *options) == ((1, 3), {"attack": (1, 3)})
     stray = write([header, *rows, "other/a.jpg,0.1,attack,"])
-    assert "row 8: path 'other/a.jpg' is in no class folder" in refusal("audit", stray, *options)
+    assert "row 8: path 'other/a.jpg'" in refusal("audit", stray, *options, code="unknown_label")
 
 
 def test_a_guessed_encoding_is_named_and_a_stated_one_is_used(write):
@@ -101,6 +101,6 @@ def test_a_guessed_encoding_is_named_and_a_stated_one_is_used(write):
     assert set(found["groups"]["site"]["values"]) == {"Åsa".encode("cp1252").decode(taken), "Lund"}
     stated = as_json(*command, "--encoding", "cp1252")
     assert (set(stated["groups"]["site"]["values"]), stated["warnings"]) == ({"Åsa", "Lund"}, [])
-    assert "Unknown encoding 'rot13'" in refusal(*command, "--encoding", "rot13")
+    assert "'rot13'" in refusal(*command, "--encoding", "rot13", code="bad_encoding")
     write(rows)
     assert "Åsa" in as_json(*command, "--encoding", "cp1250")["groups"]["site"]["values"]

@@ -3,9 +3,10 @@
 import polars as pl
 import pytest
 from auditing.test_no_accidental_pass import LIMIT, LIVE, STOPPED, people, rows
+from helpers import raises, warned
 
 import padlab
-from padlab import PadlabError
+from padlab.support.advice import code_of
 
 LABELS = ["live", "live", "replay", "replay"]
 
@@ -18,9 +19,7 @@ def counts(audit):
 def test_a_result_that_no_threshold_gives_is_refused():
     table = people(LIVE, STOPPED, rows("print", "0.9")).with_columns(result=pl.lit("PASS"))
     table[-1, "result"] = "FAIL"
-    with pytest.raises(
-        PadlabError, match="No threshold on 'score' gives the decisions in 'result'"
-    ):
+    with raises("decisions_disagree", "'result'"):
         padlab.audit(table)
     assert counts(padlab.audit(table, ignore_columns="result", threshold=0.5)) == [(0, 80), (1, 81)]
 
@@ -30,11 +29,8 @@ def test_a_threshold_that_the_decisions_deny_gives_figures_but_no_verdict():
     table = table.with_columns(
         decision=pl.when(score="0.1").then(pl.lit("fail")).otherwise(pl.lit("pass"))
     )
-    assert (
-        "disagrees with the table's own decisions in 1"
-        in padlab.audit(table, threshold=0.5).notes[0]
-    )
-    with pytest.raises(PadlabError, match="omit threshold"):
+    assert " in 1 " in warned(padlab.audit(table, threshold=0.5).notes, "decisions_disagree")
+    with raises("decisions_disagree", "omit threshold"):
         padlab.audit(table, **LIMIT)
 
 
@@ -44,7 +40,7 @@ def test_confidence_in_the_winning_class_gives_no_curve(threshold):
     table = pl.DataFrame({"label": LABELS, **answers})
     audit = padlab.audit(table, columns={"decision": "is_real"}, threshold=threshold)
     assert (counts(audit), audit.overall.curve) == ([(0, 2), (0, 2)], None)
-    with pytest.raises(PadlabError, match="If 'is_real' holds the decisions"):
+    with raises("undeclared", "'is_real'"):
         padlab.audit(table, threshold=0.5)
 
 
@@ -62,8 +58,9 @@ def test_any_words_can_be_decisions():
         {"label": [*LABELS, "live"], "decision": ["GRÜN", "rot", "grün", "rot", "?!"]}
     )
     words = {"grün": "bona_fide", "rot": "attack"}
-    with pytest.raises(PadlabError, match=r"holds '\?!'.*decision_values"):
+    with raises("undeclared", "'?!'") as raised:
         padlab.audit(table, decision_values=words)
+    assert "decision_values" in str(raised.value)
     audit = padlab.audit(table, decision_values=words | {"?!": "no_decision"})
     assert (counts(audit), audit.overall.bpnrr.errors) == ([(1, 2), (1, 2)], 1)
 
@@ -73,7 +70,7 @@ def test_percentages_take_a_threshold_on_either_scale(threshold):
     table = pl.DataFrame({"label": LABELS, "score": ["80.1%", "80.0 %", "99%", "0.5%"]})
     assert counts(padlab.audit(table, threshold=threshold)) == [(1, 2), (1, 2)]
     table[0, "score"] = "0.9"
-    with pytest.raises(PadlabError, match="has no percent sign"):
+    with raises("ambiguous_number", "'0.9'"):
         padlab.audit(table, threshold=threshold)
 
 
@@ -91,12 +88,12 @@ def test_two_lists_with_no_header_are_joined_on_the_names_that_they_share(tmp_pa
 def test_names_that_may_be_one_person_are_asked_about(first, second):
     table = pl.DataFrame({"label": "live", "score": [0.9, 0.8], "subject": [first, second]})
     for tables in ({"scores": table, "threshold": 0.5}, {"scores": table[:1], "dev": table[1:]}):
-        with pytest.raises(PadlabError, match="may be one person"):
+        with raises("ambiguous_subjects"):
             padlab.audit(**tables)
     same = padlab.audit(table, threshold=0.5, matching_names="same-person")
     other = padlab.audit(table, threshold=0.5, matching_names="different-people")
     assert (same.overall.bpcer.subjects, other.overall.bpcer.subjects) == (1, 2)
-    assert "spellings of one subject were merged" in same.warnings[0]
+    assert "subject" in warned(same.warnings, "merged_spellings")
 
 
 def test_each_merge_of_spellings_is_reported():
@@ -106,13 +103,13 @@ def test_each_merge_of_spellings_is_reported():
         padlab.audit(table, threshold=0.5, by="tone").notes,
         padlab.load_samples(table).notes,
     ):
-        assert "'Ann' as 'ann'" in " ".join(notes)
-        assert "'Dark' as 'dark'" in " ".join(notes)
+        merges = " ".join(note for note in notes if code_of(note) == "merged_spellings")
+        assert "'Ann' as 'ann'" in merges and "'Dark' as 'dark'" in merges
 
 
 def test_tables_in_another_order_are_not_matched_by_position():
     table = people(LIVE, rows("live", *["0.1"] * 80)).drop("path")
-    with pytest.raises(PadlabError, match="cannot be matched by their position"):
+    with raises("unmatched_rows"):
         padlab.compare(
             [
                 padlab.Candidate(n, t, threshold=0.5)
@@ -125,7 +122,7 @@ def test_an_encoding_that_cannot_be_told_is_asked_for(tmp_path):
     lines = [f"l{n}.jpg,live,s{n},0.9,{'男女'[n % 2]}性" for n in range(40)]
     path = tmp_path / "scores.csv"
     path.write_bytes("\n".join(["path,label,subject,score,sex", *lines]).encode("shift_jis"))
-    with pytest.raises(PadlabError, match="state its encoding"):
+    with raises("bad_encoding", "encoding"):
         padlab.audit(path, threshold=0.5)
     audit = padlab.audit(path, threshold=0.5, by="sex", encoding="shift_jis")
     assert set(audit.groups["sex"].values) == {"男性", "女性"}
@@ -148,7 +145,7 @@ def test_an_error_beside_a_real_answer_is_asked_about(answer):
         **{k: pl.lit(v) for k, v in answer.items()}
     )
     table = people(STOPPED, warned)
-    with pytest.raises(PadlabError, match="error_code=W12"):
+    with raises("undeclared", "error_code=W12"):
         padlab.audit(table, **LIMIT)
     assert padlab.audit(table, ignore_columns="error_code", **LIMIT).verdict == "not_met"
     assert padlab.audit(table, failure_code="W12", **LIMIT).overall.apnrr.errors == 20
@@ -157,6 +154,6 @@ def test_an_error_beside_a_real_answer_is_asked_about(answer):
 def test_a_fraction_as_the_threshold_of_percentages_gets_no_verdict():
     table = pl.DataFrame({"label": ["live"] * 3 + ["spoof"], "score": [20.0, 40.0, 99.0, 0.1]})
     options = {"require": "bpcer=0.05", "rule": "observed"}
-    with pytest.raises(padlab.PadlabError, match="threshold 50"):
+    with raises("threshold_scale", "threshold 50"):
         padlab.audit(table, threshold=0.5, **options)
     assert padlab.audit(table, threshold=50, **options).verdict == "not_met"

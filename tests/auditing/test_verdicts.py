@@ -5,7 +5,7 @@ import json
 import polars as pl
 import pytest
 from helpers import padlab as command
-from helpers import refusal
+from helpers import raises, refusal
 from score_frames import counted, saved, stacked
 
 import padlab
@@ -95,6 +95,7 @@ def test_optimistic_figures_can_fail_but_never_pass():
     }
     mixed = padlab.audit(GOOD, threshold=0.5, by="tone", require=BOTH).with_people_warning("Mixed.")
     assert {j.reason for j in mixed.requirements} == {"people_not_apart"}
+    assert mixed.warnings[0].code == "other"
     assert judged(stacked(live(40), attacks(40)), **on_test)["overall"] == "not_met"
 
 
@@ -131,7 +132,10 @@ def test_a_comparison_judges_each_detector(tmp_path):
 
 
 def test_a_malformed_requirement_is_a_mistake(tmp_path):
-    assert "'apcer=0.05'" in refusal("audit", tmp_path / "absent.csv", "--require", "acer=0.1")
-    with pytest.raises(padlab.PadlabError, match=r"^require takes"):
+    assert "'apcer=0.05'" in refusal(
+        "audit", tmp_path / "absent.csv", "--require", "acer=0.1", code="bad_option"
+    )
+    with raises("bad_option") as raised:
         padlab.audit(GOOD, require="apcer=5")
+    assert str(raised.value).startswith("require ")
     assert padlab.audit(GOOD, threshold=0.5).verdict is None

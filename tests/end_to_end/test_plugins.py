@@ -7,7 +7,7 @@ import sys
 from unittest import mock
 
 import pytest
-from helpers import read_rows
+from helpers import raises, read_rows
 from PIL import Image
 
 import padlab
@@ -82,7 +82,7 @@ def test_a_package_adds_a_model_a_reader_and_a_check(command, manifest, tmp_path
     assert "no_decision" not in command("score run wide.png --skip-check too_wide")
 
     # A program without the package must not judge as if the check had been made.
-    with pytest.raises(padlab.PadlabError, match="needs the capture check 'too_wide'"):
+    with raises("unknown_name", "'too_wide'"):
         padlab.Detector.load(tmp_path / "run")
     assert padlab.Detector.load(tmp_path / "run", skip_checks="too_wide").spec.model == "tiny_net"
 
@@ -96,7 +96,7 @@ def test_a_broken_package_stops_no_command(command, tmp_path):
 def test_a_check_that_gives_no_yes_or_no_lets_nothing_through(tiny_run, manifest, fails):
     with mock.patch.dict(CHECKS):
         padlab.register_check(padlab.Check("mine", "it is odd", "Try again.", fails))
-        with pytest.raises(padlab.PadlabError, match="capture check 'mine'"):
+        with raises("bad_function", "'mine'"):
             padlab.Detector.load(tiny_run, add_checks="mine").score(manifest)
 
 
@@ -107,19 +107,20 @@ def test_a_readers_unknown_label_is_refused(tmp_path):
     (tmp_path / "1_S.jpg").touch()
     with mock.patch("padlab.data.datasets.known.DATA_SETS", []):
         padlab.register_data_set(padlab.DataSet("a", "Acme", r"1_(?P<label>[LS])[.]jpg", read))
-        with pytest.raises(padlab.PadlabError, match=r"reader of Acme.*'S' is not a known label"):
+        with raises("unknown_label", "'S'") as raised:
             padlab.load_samples(tmp_path)
+    assert "Acme" in str(raised.value)
 
 
 def test_nothing_built_in_is_replaced(manifest, tmp_path):
     def lbp():
         raise AssertionError
 
-    with pytest.raises(padlab.PadlabError, match="has a data set 'nuaa'"):
+    with raises("repeated_name", "'nuaa'"):
         padlab.register_data_set(padlab.DataSet("nuaa", "Mine", "x", lbp))
-    with pytest.raises(padlab.PadlabError, match="has a capture check 'blank'"):
+    with raises("repeated_name", "'blank'"):
         padlab.register_check(padlab.Check("blank", "", ""))
     with mock.patch.dict("padlab.models.registry._registered"):
         padlab.register_model(lbp)
-        with pytest.raises(padlab.PadlabError, match="has a model 'lbp'"):
+        with raises("repeated_name", "'lbp'"):
             padlab.train(manifest, out=tmp_path, model="lbp")

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from helpers import read_rows
+from helpers import raises, read_rows
 from matplotlib.figure import Figure
 from PIL import Image
 
@@ -79,7 +79,7 @@ def test_an_audit_is_short_in_print_and_whole_as_a_frame(run, tmp_path):
     row = audit.to_frame().filter(pl.col("by").is_null(), set="test", measure="bpcer")
     assert row["errors", "total"].row(0) == (audit.overall.bpcer.errors, audit.overall.bpcer.total)
     assert audit.save(tmp_path / "audit").read_text().startswith("<!doctype html>")
-    with pytest.raises(padlab.PadlabError, match="pass overwrite=True"):
+    with raises("output_exists", "overwrite=True"):
         audit.save(tmp_path / "audit")
 
 
@@ -118,26 +118,27 @@ def test_calibrating_from_python(run, manifest, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("options", "said"),
+    ("options", "code", "naming"),
     [
-        ({"hold_out": {"device": "c"}}, "hold_out device=c: no row has that value"),
-        ({"hold_out": {"device": "b"}, "no_test": True}, "hold_out makes .* no_test=True makes"),
-        ({"by": ["colour"]}, "^by names the column 'colour'"),
-        ({"epochs": 0}, "^epochs 0: "),
-        ({"epoch": 3}, "no option epoch"),
-        ({"batch_size": 8}, "^batch_size has no effect on lbp"),
-        ({"group_column": "tone"}, 'goes with enhance="by-group"'),
+        ({"hold_out": {"device": "c"}}, "unknown_name", "hold_out device=c"),
+        ({"hold_out": {"device": "b"}, "no_test": True}, "conflicting_options", "no_test=True"),
+        ({"by": ["colour"]}, "missing_column", "by names the column 'colour'"),
+        ({"epochs": 0}, "bad_option", "epochs 0: "),
+        ({"epoch": 3}, "unknown_name", "option epoch"),
+        ({"batch_size": 8}, "unused_option", "batch_size"),
+        ({"group_column": "tone"}, "unused_option", 'enhance="by-group"'),
     ],
 )
-def test_an_error_names_the_keyword(manifest, tmp_path, options, said):
-    with pytest.raises(padlab.PadlabError, match=said) as raised:
+def test_an_error_names_the_keyword(manifest, tmp_path, options, code, naming):
+    with raises(code, naming) as raised:
         padlab.train(manifest, out=tmp_path, **LBP | options)
     assert "--" not in str(raised.value)
 
 
 def test_a_users_own_dashes_are_left_alone(manifest):
-    with pytest.raises(padlab.PadlabError, match=r"^where names the column 'a --b'"):
+    with raises("missing_column", "'a --b'") as raised:
         padlab.load_samples(manifest, where={"a --b": "x"})
+    assert str(raised.value).startswith("where ")
 
 
 def test_the_signatures_show_every_setting():
@@ -149,7 +150,7 @@ def test_the_signatures_show_every_setting():
 
 
 def test_a_file_name_that_looks_like_an_option_is_reported_as_it_is():
-    with pytest.raises(padlab.PadlabError, match=r"^scores --old-run\.csv does not exist"):
+    with raises("missing_file", "scores --old-run.csv"):
         padlab.audit("scores --old-run.csv")
 
 

@@ -1,6 +1,7 @@
 import numpy as np
 import polars as pl
 import pytest
+from helpers import raises
 from sklearn.metrics import roc_auc_score
 
 import padlab
@@ -27,5 +28,5 @@ def test_they_are_the_audits_and_scikit_learns():
 
 @pytest.mark.parametrize("scores", [[], [np.nan], [np.inf], np.zeros((3, 2))])
 def test_what_is_not_a_list_of_scores_is_refused(scores):
-    with pytest.raises(padlab.PadlabError, match="attack_scores"):
+    with raises("bad_input", "attack_scores"):
         metrics.eer([0.5], scores)

@@ -58,23 +58,23 @@ def test_the_power_covers_every_type_and_group_together():
 
 
 @pytest.mark.parametrize(
-    ("options", "words"),
+    ("options", "code", "fact"),
     [
-        ("--require bpcer=5", "above 0 and below 1"),
-        ("--require eer", "'apcer=0.05'"),
-        ("--require bpcer=0.1 --require BPCER=0.2", "twice"),
-        ("--require bpcer=0.1 --expect bpcer=0.1", "below the limit"),
-        ("--require bpcer=0.1 --expect apcer=0.01", "sets no limit on apcer"),
-        ("--require bpcer=0.1 --attack-types 3", "sets no limit on apcer"),
-        ("--require bpcer=0.1 --groups 0", "at least 1"),
-        ("--require bpcer=0.1 --power 80", "0.5 to 0.99"),
-        ("--require bpcer=0.1 --captures 5", "go together"),
-        ("--require bpcer=0.1 --captures 5 --correlation nan", "0 to 1"),
-        ("--require bpcer=0.5 --expect bpcer=0.49999", "over 1,000,000"),
+        ("--require bpcer=5", "bad_option", "above 0 and below 1"),
+        ("--require eer", "bad_option", "'apcer=0.05'"),
+        ("--require bpcer=0.1 --require BPCER=0.2", "conflicting_options", "bpcer"),
+        ("--require bpcer=0.1 --expect bpcer=0.1", "infeasible_plan", "--expect"),
+        ("--require bpcer=0.1 --expect apcer=0.01", "unused_option", "apcer"),
+        ("--require bpcer=0.1 --attack-types 3", "unused_option", "apcer"),
+        ("--require bpcer=0.1 --groups 0", "bad_option", "--groups"),
+        ("--require bpcer=0.1 --power 80", "bad_option", "0.5 to 0.99"),
+        ("--require bpcer=0.1 --captures 5", "missing_option", "--correlation"),
+        ("--require bpcer=0.1 --captures 5 --correlation nan", "bad_option", "0 to 1"),
+        ("--require bpcer=0.5 --expect bpcer=0.49999", "infeasible_plan", "1,000,000"),
     ],
 )
-def test_a_plan_that_makes_no_sense_is_refused(options, words):
-    assert words in refusal("plan", *options.split())
+def test_a_plan_that_makes_no_sense_is_refused(options, code, fact):
+    assert fact in refusal("plan", *options.split(), code=code)
 
 
 def test_the_usual_ways_to_type_a_limit_agree():

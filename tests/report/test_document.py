@@ -3,8 +3,7 @@
 import hashlib
 
 import polars as pl
-import pytest
-from helpers import SHARED, needs_shared, refusal, succeed
+from helpers import SHARED, needs_shared, raises, refusal, succeed
 from helpers import padlab as command
 from pypdf import PdfReader
 from score_frames import random_scores, saved
@@ -35,9 +34,9 @@ def test_the_document_names_its_parties_inputs_and_command(tmp_path):
     assert "padlabaudits.csv--threshold0--pdfa.pdf--outout" in record
     assert tmp_path.name not in record
     assert "<h1>Door 7</h1>" in (pdf.parent / "report.html").read_text()
-    assert "--overwrite" in refusal("audit", scores, "--pdf", pdf)
-    assert ".pdf" in refusal("audit", scores, "--pdf", scores, "--overwrite")
-    assert "Add --pdf" in refusal("audit", scores, "--client", "ACME")
+    assert "--overwrite" in refusal("audit", scores, "--pdf", pdf, code="output_exists")
+    assert ".pdf" in refusal("audit", scores, "--pdf", scores, "--overwrite", code="bad_output")
+    assert "--pdf" in refusal("audit", scores, "--client", "ACME", code="unused_option")
 
 
 def test_from_python_the_hash_is_of_the_file_that_was_audited(tmp_path):
@@ -47,7 +46,7 @@ def test_from_python_the_hash_is_of_the_file_that_was_audited(tmp_path):
     assert "Candidate(name='b', scores=<data frame>" in text
     assert "no file, so no hash" in text
     saved(random_scores(2), scores)
-    with pytest.raises(padlab.PadlabError, match="has changed"):
+    with raises("input_changed", "s.csv"):
         both.save_pdf(tmp_path / "b.pdf")
 
 

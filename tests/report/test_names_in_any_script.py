@@ -2,6 +2,7 @@
 
 import polars as pl
 import pytest
+from helpers import warned
 
 import padlab
 from padlab.report.latex import latex_text
@@ -36,4 +37,4 @@ def test_a_name_with_and_without_a_joiner_is_one_group():
         pl.DataFrame({"site": sites, "label": "live", "score": [1, 2, 3]}), threshold=2, by="site"
     )
     assert list(audit.groups["site"].values) == [NAMES[2]]
-    assert any("u200c" in warning for warning in audit.warnings)
+    assert "u200c" in warned(audit.warnings, "merged_spellings")

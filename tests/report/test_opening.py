@@ -169,7 +169,7 @@ def test_the_terminal_has_the_answers_and_says_where_the_rest_is(tmp_path):
     ]
     assert "--tables" in where and "--out" in where
     assert whole.startswith(answered) and "\nEER" in whole
-    assert "Omit --tables" in refusal(*command, "--tables", "--json")
+    assert "--tables" in refusal(*command, "--tables", "--json", code="conflicting_options")
 
 
 def test_the_title_names_the_detector(tmp_path, monkeypatch):

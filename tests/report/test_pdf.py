@@ -60,7 +60,7 @@ def test_a_character_that_no_font_has_is_spelled_out_and_reported(capsys, monkey
     first, appendix = texts(page_pdf(page, SIGN_OFF))
     assert "a[U+18B00]b" in first
     assert "Unicode number" in first
-    assert "Install a font" in capsys.readouterr().err
+    assert "Warning [missing_font]" in capsys.readouterr().err
     write_page(page, tmp_path)
     assert "c[U+18B00]d" in appendix
     assert "c[U+18B00]d" in texts((tmp_path / "plots" / "plot.pdf").read_bytes())[0]

@@ -88,9 +88,11 @@ def test_a_report_is_replaced_only_when_asked_and_only_its_own_files(report, tmp
     mine = saved(counted("bona_fide", 1, 5), out / "tables" / "mine.csv")
     scores = shutil.copy(mine, out / "scores.csv")
     options = ("--threshold", "0.5", "--out", out)
-    assert "--overwrite" in refusal("audit", scores, *options)
-    assert "replace the input" in refusal("audit", mine, *options, "--overwrite")
-    assert "is a file" in refusal("audit", scores, "--out", scores, "--overwrite")
+    assert "--overwrite" in refusal("audit", scores, *options, code="output_exists")
+    assert "mine.csv" in refusal("audit", mine, *options, "--overwrite", code="bad_output")
+    assert "scores.csv is a file" in refusal(
+        "audit", scores, "--out", scores, "--overwrite", code="bad_output"
+    )
     found = as_json("audit", scores, *options, "--overwrite")
     assert found == json.loads((out / "audit.json").read_text())
     assert {path.name for path in out.glob("plots/*")} == {
@@ -105,11 +107,11 @@ def test_a_failed_report_leaves_nothing(tmp_path, monkeypatch):
 
     monkeypatch.setattr("padlab.report.html.as_svg", full_disk)
     scores = saved(random_scores(), tmp_path / "scores.csv")
-    assert "No space" in refusal("audit", scores, "--out", tmp_path / "out")
+    assert "No space" in refusal("audit", scores, "--out", tmp_path / "out", code="system")
     assert list(tmp_path.iterdir()) == [scores]
     earlier = tmp_path / "audit.json"
     earlier.write_text("{}")
-    assert "No space" in refusal("audit", scores, "--out", tmp_path, "--overwrite")
+    assert "No space" in refusal("audit", scores, "--out", tmp_path, "--overwrite", code="system")
     assert (set(tmp_path.iterdir()), earlier.read_text()) == ({scores, earlier}, "{}")
 
 

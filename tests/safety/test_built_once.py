@@ -4,8 +4,8 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from helpers import raises
 
-from padlab import PadlabError
 from padlab.support import hub
 from padlab.support.files import bytes_digest
 
@@ -46,7 +46,7 @@ def test_what_a_kill_or_a_bad_disk_left_is_replaced(cache):
 
 
 def test_a_build_with_another_hash_is_neither_used_nor_kept(cache):
-    with pytest.raises(PadlabError, match="not the one that padlab was tested with"):
+    with raises("wrong_checksum", "built here"):
         hub.built_once("g.onnx", HASH, lambda: b"another graph")
     assert not list(cache.rglob("g.onnx"))
 
@@ -61,5 +61,5 @@ def test_a_copy_in_the_models_folder_is_checked_and_used(tmp_path, monkeypatch):
     (tmp_path / "g.onnx").write_bytes(CONTENT)
     assert hub.built_once("g.onnx", HASH, never) == CONTENT
     (tmp_path / "g.onnx").write_bytes(b"another graph")
-    with pytest.raises(PadlabError, match="not the expected file"):
+    with raises("wrong_checksum", "Delete it"):
         hub.built_once("g.onnx", HASH, never)

@@ -5,7 +5,7 @@ import shutil
 
 import onnx
 import pytest
-from helpers import refusal
+from helpers import raises, refusal
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -33,7 +33,7 @@ def replace_classifier(folder, content):
 
 def test_a_newer_format_is_refused_by_name(folder, manifest):
     edit_spec(folder, lambda spec: spec.update(format=FORMAT + 1, novelty=True))
-    message = refusal("score", folder, manifest)
+    message = refusal("score", folder, manifest, code="newer_format")
     assert f"{folder / 'detector.json'} has format {FORMAT + 1}" in message
 
 
@@ -44,17 +44,18 @@ def test_a_damaged_file_is_refused_by_name(folder, manifest, name, damage):
         (folder / name).write_bytes((folder / name).read_bytes()[:50])
     else:
         (folder / name).unlink()
-    assert name in refusal("score", folder, manifest)
+    code = "missing_file" if (name, damage) == ("detector.json", "deleted") else "bad_detector"
+    assert name in refusal("score", folder, manifest, code=code)
 
 
 def test_a_graph_that_is_no_graph_is_refused(folder, manifest):
     replace_classifier(folder, b"not a graph")
-    assert str(folder) in refusal("score", folder, manifest)
+    assert str(folder) in refusal("score", folder, manifest, code="bad_detector")
 
 
 def test_views_that_do_not_fit_the_graph_are_refused(folder, manifest):
     edit_spec(folder, lambda spec: spec["views"][0].update(size=64))
-    assert str(folder) in refusal("score", folder, manifest)
+    assert str(folder) in refusal("score", folder, manifest, code="bad_detector")
 
 
 def test_weights_outside_the_folder_are_never_read(folder, tmp_path, monkeypatch):
@@ -62,20 +63,20 @@ def test_weights_outside_the_folder_are_never_read(folder, tmp_path, monkeypatch
     model = onnx.load(folder / "classifier.onnx")
     onnx.save(model, "split.onnx", save_as_external_data=True, location="weights.bin")
     replace_classifier(folder, (tmp_path / "split.onnx").read_bytes())
-    with pytest.raises(PadlabError, match="takes weights from other files"):
+    with raises("bad_detector", "external data"):
         Detector.load(folder)
 
 
 @pytest.mark.parametrize("name", ["detector.json", "classifier.onnx"])
 def test_a_link_out_of_the_folder_is_not_followed(folder, tmp_path, name):
     (folder / name).symlink_to((folder / name).rename(tmp_path / name))
-    with pytest.raises(PadlabError, match="link out of"):
+    with raises("bad_detector", "link"):
         Detector.load(folder)
 
 
 def test_writing_a_detector_never_replaces_other_files(folder, tmp_path):
     (folder / "notes.txt").write_text("mine")
-    with pytest.raises(PadlabError, match=r"notes\.txt"):
+    with raises("bad_output", "notes.txt"):
         write_detector(read_detector(folder), folder)
     assert (folder / "notes.txt").read_text() == "mine"
 

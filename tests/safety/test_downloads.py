@@ -4,8 +4,8 @@ import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
+from helpers import raises
 
-import padlab
 from padlab.runtime.imaging import faces
 from padlab.support import hub
 from padlab.support.files import bytes_digest
@@ -44,13 +44,14 @@ def address(tmp_path, monkeypatch):
     ],
 )
 def test_each_failure_has_its_own_message_with_the_address(address, kind, said):
-    with pytest.raises(padlab.PadlabError, match=f"{address}/{kind}/net.onnx, because .*{said}"):
+    with raises("download_failed", f"{address}/{kind}/net.onnx") as raised:
         hub.fetch_url({f"{address}/{kind}/net.onnx": WEIGHTS})
+    assert said in str(raised.value)
 
 
 def test_offline_mode_is_honoured(address, monkeypatch):
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
-    with pytest.raises(padlab.PadlabError, match="HF_HUB_OFFLINE"):
+    with raises("download_failed", "HF_HUB_OFFLINE"):
         hub.fetch_url({f"{address}/200/net.onnx": WEIGHTS})
 
 
@@ -65,7 +66,7 @@ def test_a_users_copy_may_be_of_either_address(address, tmp_path, monkeypatch):
     (tmp_path / "net.onnx").write_bytes(b"weights")
     assert hub.fetch_url(addresses) == tmp_path / "net.onnx"
     (tmp_path / "net.onnx").write_bytes(b"other")
-    with pytest.raises(padlab.PadlabError, match=f"Replace it with {address}/404/net.onnx"):
+    with raises("wrong_checksum", f"{address}/404/net.onnx"):
         hub.fetch_url(addresses)
 
 
@@ -74,5 +75,6 @@ def test_a_wrong_face_finder_is_refused_with_the_address_of_its_commit(
 ):
     monkeypatch.setenv("PADLAB_MODELS", str(tmp_path))
     (tmp_path / "face_detection_yunet_2023mar.onnx").write_bytes(b"other")
-    with pytest.raises(padlab.PadlabError, match=r"face_detection_yunet/resolve/[0-9a-f]{40}/"):
+    with raises("wrong_checksum") as raised:
         faces.yunet_graph()
+    raised.match(r"face_detection_yunet/resolve/[0-9a-f]{40}/")

@@ -1,8 +1,8 @@
 import errno
 
 import pytest
+from helpers import raises
 
-from padlab.support.errors import PadlabError
 from padlab.support.files import locked_folder, staged_file, staged_folder
 from padlab.support.progress import printable
 
@@ -23,7 +23,7 @@ def test_a_full_disk_leaves_the_old_output_and_nothing_else(stage, tmp_path):
 def test_a_folder_has_one_writer(tmp_path):
     with (
         locked_folder(tmp_path),
-        pytest.raises(PadlabError, match="Another"),
+        raises("output_busy"),
         locked_folder(tmp_path),
     ):
         pass

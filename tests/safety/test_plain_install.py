@@ -53,7 +53,7 @@ def test_a_file_names_the_decoder_that_it_needs(tiny_run, manifest, tmp_path):
 def test_other_commands_name_their_extra(command, extra):
     outcome = plain(*command.split())
     assert outcome.returncode == 2
-    assert f"padlab[{extra}]" in outcome.stderr
+    assert "Error [missing_extra]" in outcome.stderr and f"padlab[{extra}]" in outcome.stderr
 
 
 def test_adapting_padlab_face_needs_no_torch(padlab_face, tmp_path):

@@ -243,7 +243,7 @@ def test_a_run(case, manifest, tmp_path):
 def test_a_detector_cannot_have_a_group_for_each_person(manifest, tmp_path):
     captures, column = named_captures(manifest, tmp_path, seed=0)
     groups = ("--group-thresholds", "--group-column", column)
-    assert "for each person" in refusal("run", captures, "--out", tmp_path / "run", *LBP, *groups)
+    refusal("run", captures, "--out", tmp_path / "run", *LBP, *groups, code="unsuitable_column")
 
 
 @pytest.mark.parametrize("case", ["by tone", "by names", "one held out"])

@@ -10,9 +10,9 @@ import numpy as np
 import polars as pl
 import pytest
 from helpers import padlab as command
+from helpers import raises
 
 import padlab
-from padlab import PadlabError
 from padlab.scoring import function
 
 
@@ -64,7 +64,7 @@ def test_what_a_function_may_return(manifest, returned, cells):
 
 @pytest.mark.parametrize("returned", ["green", (0.1, 0.9), {"liveness": 1}, float("inf")])
 def test_an_answer_that_cannot_be_understood_stops_at_once(manifest, returned):
-    with pytest.raises(PadlabError, match=r"for .*0\.jpg\. Return a number"):
+    with raises("bad_function", "0.jpg"):
         padlab.score_with(lambda path: returned, manifest)
 
 
@@ -74,7 +74,7 @@ def test_after_ctrl_c_no_capture_is_sent_twice(manifest):
     with pytest.raises(KeyboardInterrupt):
         padlab.score_with(vendor, manifest, out=out)
     assert (vendor.sent[-1], out.exists()) == (5, False)
-    with pytest.raises(PadlabError, match="holds the answers of"):
+    with raises("input_changed"):
         padlab.score_with(lambda path: 1, manifest, out=out)
     padlab.score_with(vendor, manifest, out=out)
     assert vendor.sent == list(range(14))
@@ -89,9 +89,9 @@ def test_a_failure_is_the_labs_until_it_is_resolved_or_excluded(manifest):
     assert table.filter(code="lab_failure")["reason"].to_list() == [
         "ConnectionError: reset by peer"
     ]
-    with pytest.raises(PadlabError, match=r"'4\.jpg' was not scored"):
+    with raises("unscored_captures", "'4.jpg'"):
         padlab.audit(out, threshold=0.5)
-    with pytest.raises(PadlabError, match="Only those can be excluded"):
+    with raises("unknown_name", "'2.jpg'"):
         padlab.audit(out, threshold=0.5, exclude=["4.jpg", "2.jpg"])
     for labels in (None, manifest):
         audit = padlab.audit(out, threshold=0.5, exclude="4.jpg", labels=labels)
@@ -204,7 +204,7 @@ def test_resuming_with_changed_code_is_refused(manifest, tmp_path, monkeypatch, 
     score()
     with (tmp_path / changed).open("a") as file:
         file.write("SCALE = 100\n")
-    with pytest.raises(PadlabError, match="before its code changed"):
+    with raises("input_changed", "its code"):
         score()
     assert score(overwrite=True).height == 14
 
@@ -215,7 +215,7 @@ def test_resuming_with_other_fixed_arguments_is_refused(manifest):
 
     out = manifest.with_name("scores.csv")
     padlab.score_with(partial(check, scale=1), manifest, out=out)
-    with pytest.raises(PadlabError, match="before its code changed"):
+    with raises("input_changed", "its code"):
         padlab.score_with(partial(check, scale=2), manifest, out=out)
 
 
@@ -229,7 +229,7 @@ def test_a_second_command_on_the_same_output_is_refused(manifest):
     out, second, refusals = manifest.with_name("scores.csv"), Vendor(), []
 
     def start_another():
-        with pytest.raises(PadlabError, match="Another padlab command") as refusal:
+        with raises("output_busy") as refusal:
             padlab.score_with(second, manifest, out=out, overwrite=True)
         refusals.append(refusal)
 

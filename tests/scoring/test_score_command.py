@@ -57,8 +57,10 @@ def test_a_folders_manifest_is_used_and_never_overwritten():
     outcome = succeed("score", "detector", "data")
     assert outcome.out == f"attack       {score_of(-5):.4f}  live/2.png\n"
     assert "leaves out 2" in outcome.err
-    message = refusal("score", "detector", "data", "--out", "data/manifest.csv", "--overwrite")
-    assert "replace the input" in message
+    message = refusal(
+        "score", "detector", "data", "--out", "data/manifest.csv", "--overwrite", code="bad_output"
+    )
+    assert "input data/manifest.csv" in message
 
 
 def test_a_pattern_names_columns_and_a_filter_uses_them():
@@ -79,15 +81,15 @@ def test_group_fills_in_for_rows_that_have_none():
     write_warmth(Path("grouped"), by_group={"dark": 0.6, "light": 0.95})
     rows = [{"path": "data/live/1.png", "tone": tone} for tone in ("Dark", "")]
     write_rows(Path("list.csv"), rows)
-    assert "data/live/1.png: This detector's settings depend" in refusal(
-        "score", "grouped", "list.csv"
-    )
+    assert "data/live/1.png: " in refusal("score", "grouped", "list.csv", code="unknown_group")
     rows = scored("list.csv", "--group", "LIGHT", detector="grouped")
     assert [(row["processed_as"], row["decision"]) for row in rows] == [
         ("dark", "bona_fide"),
         ("light", "attack"),
     ]
-    assert "treats everyone alike" in refusal("score", "detector", "data", "--group", "dark")
+    assert "--group" in refusal(
+        "score", "detector", "data", "--group", "dark", code="unused_option"
+    )
 
 
 def test_scoring_one_image_loads_no_library_that_it_does_not_use():
@@ -109,4 +111,4 @@ def test_the_suggested_audit_uses_each_groups_threshold():
 def test_a_column_that_is_mapped_twice_is_refused(second):
     write_rows(Path("list.csv"), [{"path": "data/live/1.png", "person": "anna", "take": "1"}])
     mapped = ("--column", "subject=person", "--column", second)
-    assert "twice" in refusal("score", "detector", "list.csv", *mapped)
+    refusal("score", "detector", "list.csv", *mapped, code="conflicting_options")

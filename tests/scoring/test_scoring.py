@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import numpy as np
 import onnxruntime
 import pytest
-from helpers import SHARED, needs_shared
+from helpers import SHARED, needs_shared, raises
 from PIL import Image
 
 from padlab.data.sources import load_samples
@@ -13,7 +13,6 @@ from padlab.runtime import classifier, providers
 from padlab.runtime.folder import read_detector
 from padlab.runtime.modalities import FACE
 from padlab.scoring.detector import Detector
-from padlab.support.errors import PadlabError
 
 
 def test_a_score_depends_on_neither_threads_nor_other_rows(tiny_run, manifest):
@@ -66,5 +65,5 @@ def test_the_provider_that_is_asked_for(monkeypatch, typed, installed, used):
 
 
 def test_a_provider_that_is_not_installed_is_refused(tiny_run):
-    with pytest.raises(PadlabError, match="no provider 'abacus'"):
+    with raises("device_failed", "'abacus'"):
         classifier.Classifier(read_detector(tiny_run).classifier, provider="abacus")

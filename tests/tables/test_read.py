@@ -5,7 +5,7 @@ import pandas as pd
 import polars as pl
 import pytest
 import xlsxwriter
-from helpers import read_rows
+from helpers import raises, read_rows, warned
 from hypothesis import given
 from hypothesis import strategies as st
 from table_forms import FORMS, text
@@ -80,7 +80,7 @@ def test_a_quote_inside_a_cell_is_text(tmp_path):
 
 def test_messages_count_rows_as_an_editor_does(tmp_path):
     table = table_of(tmp_path, "Title\n\nid,score\na,1\n\nb,n/a\n")
-    with pytest.raises(PadlabError, match="row 6: score 'n/a' is not a number"):
+    with raises("bad_value", "row 6: score 'n/a'"):
         parse_numbers(table, "score")
 
 
@@ -100,28 +100,32 @@ def test_decimal_marks(tmp_path, cells, numbers):
 
 @pytest.mark.parametrize("cells", [["1,234", "987"], ["1,234", "0.5"], ["1.234", "0,5"]])
 def test_a_mark_that_could_split_thousands_is_not_guessed(tmp_path, cells):
-    with pytest.raises(PadlabError, match=r"row 2: .* thousands"):
+    with raises("ambiguous_number", "row 2: "):
         scores_of(tmp_path, *cells)
 
 
 @pytest.mark.parametrize("cell", ["NA", "inf", "95%", "#DIV/0!", "1,2,3"])
 def test_any_other_score_is_an_error(tmp_path, cell):
-    with pytest.raises(PadlabError, match=r"row 3: .* is not a number"):
+    with raises("bad_value", "row 3: "):
         scores_of(tmp_path, "1", cell)
 
 
 @pytest.mark.parametrize(
-    ("content", "message"),
+    ("content", "code", "fact"),
     [
-        ("", "is empty"),
-        ("id,score\na,0,5\n", "row 2: '5' is under no header"),
-        ("id,score\na,1\nb,1,,,,,,,x\n", "row 3: there are more cells"),
-        ('id,score\na,1\n"b,2\nc,3\n', "row 3: .* quote is never closed"),
-        ("score,Score\n1,2\n", "two columns called 'score'"),
+        ("", "no_rows", "header"),
+        ("id,score\na,0,5\n", "malformed_row", "row 2: '5'"),
+        ("id,score\na,1\nb,1,,,,,,,x\n", "malformed_row", "row 3: there are more cells"),
+        (
+            'id,score\na,1\n"b,2\nc,3\n',
+            "malformed_row",
+            "row 3: there are more cells than the header has, or a quote",
+        ),
+        ("score,Score\n1,2\n", "ambiguous_column", "'score'"),
     ],
 )
-def test_a_broken_table_names_its_fault(tmp_path, content, message):
-    with pytest.raises(PadlabError, match=message):
+def test_a_broken_table_names_its_fault(tmp_path, content, code, fact):
+    with raises(code, fact):
         table_of(tmp_path, content)
 
 
@@ -129,7 +133,7 @@ def test_a_mapped_column_wins_and_a_mistyped_one_is_refused(tmp_path):
     content = "Live Prob,score\n0.9,5\n"
     table = table_of(tmp_path, content, columns={"score": "live prob"})
     assert table.frame["score", "original_score"].row(0) == ("0.9", "5")
-    with pytest.raises(PadlabError, match="columns names 'live'"):
+    with raises("missing_column", "'live'"):
         table_of(tmp_path, content, columns={"score": "live"})
 
 
@@ -140,7 +144,7 @@ def test_excel_numbers_keep_their_shown_zeros_and_two_tables_are_not_guessed(tmp
                 sheet.write_row(0, 0, ["subject", "score"])
                 sheet.write(1, 0, 7, book.add_format({"num_format": "000"}))
     assert read_table(tmp_path / "1.xlsx", expect=["score"]).frame["subject"][0] == "007"
-    with pytest.raises(PadlabError, match="Sheet1, Sheet2"):
+    with raises("ambiguous_column", "Sheet1, Sheet2"):
         read_table(tmp_path / "2.xlsx", expect=["score"])
 
 
@@ -152,7 +156,7 @@ def test_a_pandas_frame_reads_like_a_file():
 
 
 def test_a_typo_is_not_taken_for_the_attack_label(tmp_path):
-    with pytest.raises(PadlabError, match="is not a known label"):
+    with raises("unknown_label"):
         parse_labels(table_of(tmp_path, "label,score\nok,1\nbad,0\noj,1\n"), LabelWords(["ok"]))
 
 
@@ -193,4 +197,4 @@ def test_an_accent_in_the_last_of_many_rows_is_noticed(tmp_path):
         return read_table(file, expect=["path"], **options).frame["subject"][-1]
 
     assert last_name("utf-8") == last_name("cp1252", encoding="cp1252") == "Åsa"
-    assert "state its encoding" in read_table(file, expect=["path"]).notes[0]
+    assert "encoding" in warned(read_table(file, expect=["path"]).notes, "guessed_encoding")

@@ -262,7 +262,7 @@ def _named(detectors: Sequence[Candidate | TableSource]) -> dict[str, Candidate]
     if uses > 1:
         raise PadlabError(
             f"Two detectors are named '{name}'. Give each its own {option('name')}.",
-            "conflicting_options",
+            "repeated_name",
         )
     return {candidate.name: candidate for candidate in candidates}
 
@@ -293,7 +293,7 @@ def _readings(
 class _Outcomes:
     answered: Mask
     failed: Mask
-    """This is True where the detector was wrong or gave no answer."""
+    """True where the detector was wrong or gave no answer."""
 
     @classmethod
     def of(cls, table: Table, audit: AuditFigures) -> "_Outcomes":

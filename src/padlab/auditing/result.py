@@ -16,7 +16,7 @@ from padlab.auditing.search import Search
 from padlab.auditing.summary import Summary
 from padlab.metrics.rates import percent
 from padlab.metrics.requirements import Outcome, Requirement, all_of
-from padlab.support.advice import codes
+from padlab.support.advice import coded, codes
 from padlab.support.errors import listing
 
 ThresholdSource: TypeAlias = Literal["given", "dev", "test", "decisions"]
@@ -83,7 +83,7 @@ class AuditFigures:
     left_out: Mapping[str, int]
     warnings: Sequence[str]
     people_warning: str | None = None
-    """This warns that a run's split could not keep people apart. It is also first in `warnings`."""
+    """The warning that a run's split could not keep people apart. It is first in `warnings`."""
     caveats: Sequence[str] = ()
     """The warnings that change what every figure means, and so come before the figures."""
     required: Sequence[Requirement] = ()
@@ -92,7 +92,7 @@ class AuditFigures:
     shared_rows: Sequence[Mapping[str, object]] = ()
     transactions: Transactions | None = None
     read_as: Mapping[str, str] = field(default_factory=dict)
-    """This maps each header in the user's tables to the role that padlab gave the column."""
+    """The role that padlab gave each column, under its header in the user's tables."""
     declared_words: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """The words that the user declared, under their meanings."""
     non_responses: Sequence[NonResponses] = ()
@@ -102,7 +102,7 @@ class AuditFigures:
     """Each class's processing times, if the table has them."""
     search: Search | None = None
     excluded: Sequence[str] = ()
-    """These captures were left out because the laboratory could not get them scored."""
+    """The captures that were left out because the laboratory could not get them scored."""
     personal_columns: Sequence[str] = ()
     """A report prints values of these columns that may name people, so it is kept private."""
 
@@ -119,7 +119,7 @@ class AuditFigures:
         return replace(
             self,
             people_warning=warning,
-            warnings=[warning, *self.warnings],
+            warnings=[coded(warning), *self.warnings],
             caveats=[warning, *self.caveats],
             requirements=[own.barred_by("people_not_apart") for own in self.requirements],
         )
@@ -127,7 +127,9 @@ class AuditFigures:
     def with_caveat(self, caveat: str | None) -> Self:
         if caveat is None:
             return self
-        return replace(self, warnings=[*self.warnings, caveat], caveats=[*self.caveats, caveat])
+        return replace(
+            self, warnings=[*self.warnings, coded(caveat)], caveats=[*self.caveats, caveat]
+        )
 
     @property
     def notes(self) -> list[str]:

@@ -23,7 +23,7 @@ class CodedWarning(str):
     def __new__(
         cls, fact: str, code: Code, advice: str = "", whole: str | None = None
     ) -> "CodedWarning":
-        warning = super().__new__(cls, whole or f"{fact} {advice}".strip())
+        warning = super().__new__(cls, whole or (f"{fact} {advice}" if advice else fact))
         warning.code, warning.fact = code, str(fact)
         return warning
 
@@ -31,14 +31,7 @@ class CodedWarning(str):
         return CodedWarning, (self.fact, self.code, "", str(self))
 
 
-def DetailedWarning(fact: str, advice: str = "", *, whole: str | None = None) -> CodedWarning:  # noqa: N802
-    """Return a warning that has no code yet."""
-    return CodedWarning(fact, UNCODED, advice, whole)
-
-
-def with_names(
-    fact: str, names: Iterable[object], most: int = 3, *, code: Code = UNCODED
-) -> CodedWarning:
+def with_names(fact: str, names: Iterable[object], most: int = 3, *, code: Code) -> CodedWarning:
     """Return a warning that lists the first few people or files that it concerns.
 
     Reports print only `fact`, without the names. Pass `fact` without a full stop.
@@ -46,8 +39,13 @@ def with_names(
     return CodedWarning(f"{fact}.", code, whole=f"{fact}: {listing(names, most)}.")
 
 
+def coded(warning: str) -> CodedWarning:
+    """Return the warning, with the code `UNCODED` if it is plain text."""
+    return warning if isinstance(warning, CodedWarning) else CodedWarning(warning, UNCODED)
+
+
 def code_of(warning: str) -> Code:
-    return warning.code if isinstance(warning, CodedWarning) else UNCODED
+    return coded(warning).code
 
 
 def codes(warnings: Iterable[str]) -> list[Code]:
@@ -56,9 +54,7 @@ def codes(warnings: Iterable[str]) -> list[Code]:
 
 def fact_of(warning: str) -> str:
     """Return the part of a warning that a report may print, with the same code."""
-    if isinstance(warning, CodedWarning):
-        return CodedWarning(warning.fact, warning.code)
-    return warning
+    return CodedWarning(coded(warning).fact, code_of(warning))
 
 
 def facts(warnings: Iterable[str]) -> list[str]:
