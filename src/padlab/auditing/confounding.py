@@ -23,7 +23,7 @@ class Confounder:
     column: str
     cramers_v: float
     group: str
-    """This is the clearest case: `share` of its rows have `value`, against `share_elsewhere`."""
+    """The clearest case: `share` of its rows have `value`, against `share_elsewhere`."""
     value: str
     share: float
     share_elsewhere: float

@@ -8,7 +8,7 @@ from padlab.tables import columns
 
 NO_ROLE = "none"
 STATUS_COLUMNS = ("code", "reason", "error_message", "error_code", "error", "status")
-"""These say why a capture has no answer, with the most specific first."""
+"""The columns that say why a capture has no answer, with the most specific first."""
 _OWN = {
     *columns.OPTIONAL,
     *columns.RESULTS,

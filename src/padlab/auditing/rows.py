@@ -36,7 +36,7 @@ from padlab.tables.read import Table
 VideoScore: TypeAlias = Literal["median", "mean"]
 
 OWN_THRESHOLD = "_own_threshold"
-"""This column holds the threshold of the row's group, if the detector has one for that group.
+"""The column for the threshold of the row's group, if the detector has one for that group.
 
 A table's own decisions are stored here too: minus infinity accepts, and infinity rejects.
 """

@@ -25,14 +25,14 @@ class DecisionRule:
     """The sign is 1 if a higher score means bona fide, and -1 if it means attack."""
     threshold: float | None
     point: OperatingPoint | None
-    """This is None if the user gave no operating point. Any threshold is then chosen at the EER."""
+    """None if the user gave no operating point. Any threshold is then chosen at the EER."""
     group_thresholds: Mapping[str, float]
     group_column: str | None
     video_score: VideoScore = "median"
     origin: str = AS_GIVEN
     """Whose `threshold` it is, in words. With `point` too, it was chosen at that point on dev."""
     own_decisions: bool = False
-    """This is True if the table's `decision` column is counted, and no threshold is set."""
+    """Whether the table's `decision` column is counted, and no threshold is set."""
 
     def __post_init__(self) -> None:
         for value in (self.threshold or 0.0, *self.group_thresholds.values()):

@@ -67,7 +67,7 @@ class Slice:
     rest: BoundedRate
     p_adjusted: float
     found: bool
-    """This is True if the gap is too wide to be chance, and every row names its subject."""
+    """Whether the gap is too wide to be chance, and every row names its subject."""
     held_fixed: Sequence[HeldFixed]
     rows: Mask = field(repr=False, compare=False)
     """Which rows of the whole test are in the slice."""
@@ -97,7 +97,7 @@ class Search:
     slices: Sequence[Slice]
     """For each kind of error, this holds the slices that were found, or else the worst one."""
     untried: int = 0
-    """This many of the rarest pairs of conditions were left out, to bound the search."""
+    """How many of the rarest pairs of conditions were left out, to bound the search."""
     sampled: bool = False
     """Whether the slices were chosen on a sample of the rows. Their rates count every row."""
 

@@ -38,24 +38,24 @@ class Selection:
     on_dev: bool = False
     decisions_only: bool = False
     left_out: dict[str, int] = field(default_factory=dict)
-    """This counts the rows left out for each reason in `cautions.LEFT_OUT`."""
+    """The number of rows left out for each reason in `cautions.LEFT_OUT`."""
     trained_subjects: int = 0
-    """This many test subjects also have training rows in the table."""
+    """How many test subjects also have training rows in the table."""
     untested: Sequence[pl.DataFrame] = ()
-    """These rows are not test rows for this detector, for example its train and dev rows."""
+    """The rows that are not test rows for this detector, for example its train and dev rows."""
     labels: Table | None = None
     notes: Sequence[str] = ()
     tested_in_dev: int = 0
-    """This many test rows are also still in dev."""
+    """How many test rows are also still in dev."""
     shared_rows: Sequence[Mapping[str, object]] = ()
-    """This lists every dev row that is also a test row, whether or not it was left in dev."""
+    """Every dev row that is also a test row, whether or not it was left in dev."""
 
     headers: Mapping[str, str] = field(default_factory=dict)
-    """This maps each header in the user's scores or labels to the column's normalised name."""
+    """The column's normalised name for each header in the user's scores or labels."""
     key: str | None = None
     excluded: Sequence[str] = ()
     filters: Sequence[str] = ()
-    """These are the columns that `where` filtered the test on."""
+    """The columns that `where` filtered the test on."""
     mapped: Sequence[str] = ()
     """The user said which of their columns has each of these names of padlab's."""
     status_columns: Sequence[str] = ()

@@ -21,7 +21,7 @@ class SliceCondition:
     value: str
     """The value is the condition in words, such as "yes" or "under 120"."""
     levels: tuple[int, ...]
-    """These are the levels of the attribute that meet the condition."""
+    """The levels of the attribute that meet the condition."""
     is_range: bool = False
 
 
@@ -29,7 +29,7 @@ class SliceCondition:
 class Attribute:
     column: str
     levels: Codes
-    """This holds the number of each row's value or range, or -1 if the row has no value."""
+    """The number of each row's value or range, or -1 if the row has no value."""
     conditions: Sequence[SliceCondition]
 
     def rows_with(self, condition: SliceCondition) -> Mask:

@@ -51,11 +51,11 @@ class CurveFigures:
 class Summary:
     presentations: Presentations = field(repr=False)
     shared_attacks: bool
-    """This is True if the group has no attacks of its own, and uses those that have no group."""
+    """Whether the group has no attacks of its own, and uses those that have no group."""
     bpcer: BoundedRate
     bpnrr: BoundedRate
     not_accepted: BoundedRate
-    """This is the share of bona fide captures that were rejected or got no answer."""
+    """The share of bona fide captures that were rejected or got no answer."""
     apcer: Mapping[str, BoundedRate]
     apcer_pooled: BoundedRate
     apnrr: BoundedRate

@@ -20,7 +20,7 @@ class Curve:
     """
 
     bona_fide: Scores
-    """These scores and `attacks` are both sorted, and hold no NaN."""
+    """Sorted scores with no NaN, like `attacks`."""
     attacks: Scores
 
     @cached_property

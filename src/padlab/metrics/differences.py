@@ -41,9 +41,9 @@ class Difference:
     standard_error: float
     subjects: int
     fewest_subjects: float
-    """This is the effective number of subjects on the side that has fewer."""
+    """The effective number of subjects on the side that has fewer."""
     unnamed_units: int = 0
-    """This many of `subjects` are not named people, but rows, videos or folders counted as such."""
+    """How many of `subjects` are not named people, but rows, videos or folders counted as such."""
 
     @property
     def value(self) -> float:

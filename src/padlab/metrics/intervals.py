@@ -47,7 +47,7 @@ class BoundedRate(Rate):
     high: float
     subjects: int
     unnamed_units: int
-    """This many videos or rows name no subject. Each of them is counted as one subject."""
+    """How many videos or rows name no subject. Each of them is counted as one subject."""
     effective_subjects: float
 
     @property

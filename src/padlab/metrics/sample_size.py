@@ -33,7 +33,7 @@ class SampleSize:
     subjects: int
     captures_each: int
     power: float
-    """This is the probability that the requirement is shown to be met in one scope."""
+    """The probability that the requirement is shown to be met in one scope."""
 
     @property
     def captures(self) -> int:

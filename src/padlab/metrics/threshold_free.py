@@ -26,7 +26,7 @@ class AtTarget:
     rate: BoundedRate
     """The interval includes the uncertainty of the threshold."""
     supported: bool
-    """This is False if the sample is too small to show the target even with no errors."""
+    """Whether the sample is large enough to show the target if it had no errors."""
 
     def to_dict(self) -> dict[str, Any]:
         return self.rate.to_dict() | {"supported": self.supported}

@@ -21,7 +21,7 @@ class Trials:
     wrong: Mask
     units: Codes
     answered: Scores
-    """This and `unanswered` hold a count of captures for each unit."""
+    """A count of captures for each unit, like `unanswered`."""
     unanswered: Scores
 
     @classmethod
@@ -73,7 +73,7 @@ class Presentations:
     attacks: Trials
     by_type: Mapping[str, Trials]
     fallback_unit: str | None = None
-    """This names what the negative units are, such as "capture". It is None if there are none."""
+    """What the negative units are, such as "capture". It is None if there are none."""
 
     @property
     def has_both_classes(self) -> bool:

@@ -31,9 +31,9 @@ class Hypothesis:
     difference: Difference
     attack_types: tuple[str, ...] = ()
     uneven: bool = False
-    """This is True if the average is within the margin, but one attack type is not."""
+    """Whether the average is within the margin, but one attack type is not."""
     against_rest: bool = False
-    """This is True if side b is all the other groups pooled."""
+    """Whether side b is all the other groups pooled."""
 
 
 @dataclass(frozen=True)

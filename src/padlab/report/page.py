@@ -106,7 +106,7 @@ class Page:
     title: str
     sections: Sequence[Section]
     warnings: Sequence[str] = ()
-    """These are shown first, since they change how everything else should be read."""
+    """The warnings that are shown first, since they change how everything else should be read."""
     findings: Sequence[str] = ()
     answers: Sequence[QuestionAndAnswer] = ()
     opening: Sequence[Block] = ()

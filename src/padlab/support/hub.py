@@ -29,7 +29,7 @@ class Pin:
 
     sha256: str
     revision: str | None = None
-    """This is a commit of the hub's repository. With None, the main branch is used."""
+    """A commit of the hub's repository. With None, the main branch is used."""
 
 
 _recorded: ContextVar[dict[str, Pin] | None] = ContextVar("recorded", default=None)

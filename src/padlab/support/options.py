@@ -23,7 +23,7 @@ RENAMED = {
     "range": "value_range",
     "skip_check": "skip_checks",
 }
-"""This maps a flag (written with underscores) to its Python keyword, where the two differ."""
+"""The Python keyword of each flag (written with underscores), where the two differ."""
 
 _FLAGS = {keyword: flag for flag, keyword in RENAMED.items()}
 _on_command_line = False

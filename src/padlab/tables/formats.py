@@ -40,7 +40,7 @@ class RawTable:
     """Rows count from 1. This is 0 if the file has no header, and padlab named the columns."""
     notes: tuple[str, ...] = ()
     is_clean: bool = False
-    """This is True if a quick scan showed that no cell needs trimming, unquoting or unescaping."""
+    """Whether a quick scan showed that no cell needs trimming, unquoting or unescaping."""
 
 
 def read_delimited(path: Path, expect: Collection[str], encoding: str | None) -> RawTable:

@@ -34,7 +34,7 @@ OTHER_NAMES = {
     "attempt": ("attempt_no", "attempt_number", "attempt_index"),
     "decision": ("prediction", "predicted", "predicted_label", "verdict", "result", "outcome"),
 }
-"""These are the names that other people's tables often use for padlab's columns."""
+"""The names that other people's tables often use for padlab's columns."""
 _STANDS_FOR = {name.replace("_", ""): own for own, names in OTHER_NAMES.items() for name in names}
 
 

@@ -30,9 +30,9 @@ class Table:
     frame: pl.DataFrame
     name: str
     notes: tuple[str, ...] = ()
-    """These warnings say what the reader had to assume, such as the encoding."""
+    """Warnings that say what the reader had to assume, such as the encoding."""
     headers: Mapping[str, str] = field(default_factory=dict)
-    """This maps each column's normalised name to its header as the user typed it."""
+    """Each column's header as the user typed it, under its normalised name."""
 
     def renamed(self, names: Mapping[str, str]) -> "Table":
         headers = {names.get(name, name): typed for name, typed in self.headers.items()}

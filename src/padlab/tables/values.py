@@ -14,7 +14,7 @@ from padlab.tables.names import key_of
 from padlab.tables.read import Table
 
 _GROUPED = r"^[+-]?[1-9][0-9]{0,2}(MARK[0-9]{3})+"
-"""This matches digits in which MARK, a comma or a point, could be a thousands separator."""
+"""Digits in which MARK, a comma or a point, could be a thousands separator."""
 
 NO_VALUE = ("N/A", "n/a", "N/a", "#N/A", "-", "--", "\N{EN DASH}", "\N{EM DASH}", "?", "??")
 """People type these for a missing value. `NA` is not one: it may be North America or Namibia."""

@@ -31,7 +31,7 @@ from padlab.tables.values import parse_numbers
 NO_CODES = "none"
 """Given as the failure code, this says that every number in the table is a real score."""
 IN_PERCENT = "_in_percent"
-"""This column exists if the scores were written as percentages. They are read as fractions."""
+"""A column that exists if the scores were written as percentages. They are read as fractions."""
 IN_LABELS = "_in_labels_"
 """The prefix of a status column that was copied from the labels."""
 _NO_DECISION, _ANSWERED, _ANY_WORD, _BLANK = "no_decision", "answered", "*", "(blank)"

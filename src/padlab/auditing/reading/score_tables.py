@@ -45,7 +45,7 @@ from padlab.tables.values import find_column, without_placeholders
 _BOB_COLUMNS = {"subject": "claimed_id", "path": "test_label"}
 _FRAME_NAMES = ("frame_id", "frame_index", "frame_idx", "frame_number", "frame_no")
 _OF_ATTEMPTS = (TRANSACTION, ATTEMPT, "video", INSTRUMENT)
-"""These may be named in any of the tables, and need not be in all of them."""
+"""The columns that may be named in any of the tables, and need not be in all of them."""
 _DETECTORS_COLUMNS = (*RESULTS, PROCESSED_AS, FOLD)
 
 
@@ -62,7 +62,7 @@ class ScoreTableOptions:
     ignored: Sequence[str] = ()
     """The user says that these columns are irrelevant to the test."""
     excluded: Sequence[str] = ()
-    """These captures are left out because the laboratory failed to get them scored."""
+    """The captures that are left out because the laboratory failed to get them scored."""
     matching_names: MatchingNames | None = None
 
     @property
@@ -142,9 +142,9 @@ class TwoLists:
 class ScoreTable:
     table: Table
     decisions_only: bool
-    """This is True if the table held only pass or fail. `score` is then 1 or 0."""
+    """Whether the table held only pass or fail. `score` is then 1 or 0."""
     unlabelled: int = 0
-    """This many rows were left out because the labels do not list them."""
+    """How many rows were left out because the labels do not list them."""
     resent: int = 0
     questions: Sequence[Question] = ()
 

@@ -25,7 +25,7 @@ from padlab.tables.ranges import measurements
 from padlab.tables.sharing import personal_values, stands_for_subject
 
 _CONDITIONS = ("device", "camera", *MEASURES, *TAGS)
-"""These names say that a column describes the capture, and so does not name transactions."""
+"""The names which say that a column describes the capture, and so does not name transactions."""
 _TRIES = ("subject", "attack_type")
 
 
