@@ -2,11 +2,12 @@ import random
 
 import polars as pl
 import pytest
+from helpers import raises
 
 from padlab import audit
 from padlab.data.sources import load_samples
 from padlab.data.splitting.units import find_units
-from padlab.support.errors import PadlabError
+from padlab.support.advice import codes
 
 
 def read(root, names, **options):
@@ -38,17 +39,17 @@ def test_a_pattern_turns_folders_into_columns(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("names", "pattern", "message"),
+    ("names", "pattern", "code", "message"),
     [
-        (["misc/1.jpg"], None, "no class folder"),
-        (["live/spoof/1.jpg"], None, "both a bona fide and an attack"),
-        (["train/live/1.jpg", "live/2.jpg"], None, "no train, dev or test folder"),
-        (["a/b/live/1.jpg"], "{device}/{label}/*", "does not fit"),
-        (["0/1.jpg", "1/1.jpg"], "{label}/*", "bona_fide_label"),
+        (["misc/1.jpg"], None, "unknown_label", "misc"),
+        (["live/spoof/1.jpg"], None, "conflicting_labels", "live/spoof"),
+        (["train/live/1.jpg", "live/2.jpg"], None, "bad_layout", "live/2.jpg"),
+        (["a/b/live/1.jpg"], "{device}/{label}/*", "bad_layout", "{device}/{label}/*"),
+        (["0/1.jpg", "1/1.jpg"], "{label}/*", "unknown_label", "bona_fide_label"),
     ],
 )
-def test_unclear_folders_are_refused(tmp_path, names, pattern, message):
-    with pytest.raises(PadlabError, match=message):
+def test_unclear_folders_are_refused(tmp_path, names, pattern, code, message):
+    with raises(code, message):
         read(tmp_path, names, path_pattern=pattern)
 
 
@@ -67,7 +68,7 @@ def test_a_fault_in_a_folder_is_not_taken_for_a_lack_of_labels(tmp_path):
     for name in ("train/live/1.jpg", "spoof/2.jpg"):
         (tmp_path / name).parent.mkdir(parents=True)
         (tmp_path / name).touch()
-    with pytest.raises(PadlabError, match="in no train, dev or test folder"):
+    with raises("bad_layout", "train, dev or test"):
         load_samples(tmp_path, labelled=False)
 
 
@@ -143,7 +144,7 @@ def test_no_two_folders_give_the_same_cells(tmp_path):
 
 def test_a_level_is_given_a_role_by_its_column(tmp_path):
     read(tmp_path, ["live/anna/1.jpg", "spoof/anna/paper/1.jpg", "spoof/ben/wax/1.jpg"])
-    assert ["has no role" in note for note in load_samples(tmp_path).notes] == [True, True]
+    assert codes(load_samples(tmp_path).notes) == ["folder_roles"] * 2
     samples = load_samples(tmp_path, columns={"subject": "folder_1", "attack_type": "Folder 2"})
     assert samples.notes == ()
     assert samples.table["subject", "attack_type"].rows() == [
@@ -151,7 +152,7 @@ def test_a_level_is_given_a_role_by_its_column(tmp_path):
         ("anna", "paper"),
         ("ben", "wax"),
     ]
-    with pytest.raises(PadlabError, match="folder_1, folder_2"):
+    with raises("missing_column", "folder_1, folder_2"):
         load_samples(tmp_path, columns={"subject": "folder_3"})
 
 

@@ -5,13 +5,12 @@ import numpy as np
 import polars as pl
 import pytest
 from dataset_trees import checked, read
-from helpers import picture, read_rows, refusal, succeed, write_rows
+from helpers import picture, raises, read_rows, refusal, succeed, write_rows
 from PIL import Image
 from sklearn.metrics import roc_curve
 
 from padlab.data.checks.shortcuts import find_shortcuts
 from padlab.data.file_facts import with_files_examined
-from padlab.support.errors import PadlabError
 from padlab.tables.columns import with_optional_columns
 
 
@@ -113,7 +112,7 @@ def test_a_copy_on_two_sides_is_a_leak_and_a_copy_with_two_labels_is_named(tmp_p
     assert "two sides of the split: 0.jpg (train) = 58.jpg (test)." in shown
     assert "both labels: 2.jpg (bona_fide) = 3.jpg (attack)" in shown
     assert "refuses this split" in shown
-    with pytest.raises(PadlabError, match=r"0\.jpg \(train\) = 58\.jpg \(test\)"):
+    with raises("leak", "0.jpg (train) = 58.jpg (test)"):
         run_notes(manifest)
 
 
@@ -168,11 +167,13 @@ def test_values_stay_text_and_many_are_summed(tmp_path):
 
 def test_a_file_is_not_replaced_unasked(manifest, tmp_path):
     (tmp_path / "old.csv").touch()
-    assert "--overwrite" in refusal("inspect", manifest, "--manifest", tmp_path / "old.csv")
+    assert "--overwrite" in refusal(
+        "inspect", manifest, "--manifest", tmp_path / "old.csv", code="output_exists"
+    )
 
 
 def test_the_input_is_never_replaced(manifest):
     for data in (manifest, manifest.parent):
-        assert "replace the input" in refusal(
-            "inspect", data, "--manifest", manifest, "--overwrite"
+        assert "input" in refusal(
+            "inspect", data, "--manifest", manifest, "--overwrite", code="bad_output"
         )

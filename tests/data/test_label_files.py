@@ -1,6 +1,7 @@
 """Folders and lists as data set hubs export them."""
 
 import pytest
+from helpers import raises
 
 import padlab
 
@@ -32,7 +33,7 @@ def test_a_table_in_each_splits_folder_gives_the_labels(tmp_path, name, content)
 def test_a_row_of_two_classes_is_refused(tmp_path):
     (tmp_path / "0.png").touch()
     (tmp_path / "_classes.csv").write_text("filename,fake,real\n0.png,1,1")
-    with pytest.raises(padlab.PadlabError, match="exactly one class"):
+    with raises("bad_value", "exactly one"):
         padlab.load_samples(tmp_path)
 
 

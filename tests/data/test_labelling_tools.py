@@ -3,8 +3,9 @@
 import json
 
 import pytest
+from helpers import raises
 
-from padlab import PadlabError, audit, load_samples
+from padlab import audit, load_samples
 from padlab.data.captures import require_files
 
 
@@ -67,20 +68,24 @@ def test_class_folders_beside_cvats_boxes_still_give_the_labels(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("content", "message"),
+    ("content", "code", "message"),
     [
-        ('<track label="live"/>', "CVAT for images 1.1"),
-        ("<image", "not a readable export"),
-        ('<image name="0.png"><tag label="live"/><tag label="print"/></image>', "several tags"),
+        ('<track label="live"/>', "unknown_label", "CVAT for images 1.1"),
+        ("<image", "bad_file", "readable"),
+        (
+            '<image name="0.png"><tag label="live"/><tag label="print"/></image>',
+            "conflicting_labels",
+            "0.png",
+        ),
     ],
 )
-def test_an_unclear_cvat_export_is_refused(tmp_path, content, message):
-    with pytest.raises(PadlabError, match=message):
+def test_an_unclear_cvat_export_is_refused(tmp_path, content, code, message):
+    with raises(code, message):
         load_samples(cvat(tmp_path, content))
 
 
 def test_an_audit_says_how_to_use_cvats_labels(tmp_path):
-    with pytest.raises(PadlabError, match="If CVAT exported it"):
+    with raises("bad_file", "CVAT"):
         audit(cvat(tmp_path, ""), threshold=0.5)
 
 
@@ -112,12 +117,12 @@ def test_a_skipped_task_is_counted_and_a_tasks_data_are_columns(tmp_path):
 
 def test_annotators_who_disagree_are_refused(tmp_path):
     export = write(tmp_path, "export.json", json.dumps([task("0.png", "live", "print")]))
-    with pytest.raises(PadlabError, match=r"'0\.png' has annotations that disagree"):
+    with raises("conflicting_labels", "0.png"):
         load_samples(export)
 
 
 def test_label_studios_boxes_are_refused_with_the_export_to_use(tmp_path):
     boxed = task("0.png", "live")
     boxed["annotations"][0]["result"][0]["type"] = "rectanglelabels"
-    with pytest.raises(PadlabError, match="boxes as YOLO"):
+    with raises("bad_file", "YOLO"):
         load_samples(write(tmp_path, "export.json", json.dumps([boxed])))

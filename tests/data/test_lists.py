@@ -2,12 +2,11 @@
 
 import polars as pl
 import pytest
-from helpers import refusal, succeed
+from helpers import raises, refusal, succeed
 from PIL import Image
 
 from padlab.data.samples import box_of
 from padlab.data.sources import load_samples
-from padlab.support.errors import PadlabError
 
 
 def write(root, files):
@@ -26,7 +25,7 @@ def test_a_list_of_paths_and_labels_needs_no_header(tmp_path, form):
     paths = [f"pictures/{number}.png" for number in range(4)]
     text = "".join(form.format(path, number % 2) + "\n" for number, path in enumerate(paths))
     listed = write(tmp_path, {"list.txt": text, **dict.fromkeys(paths)}) / "list.txt"
-    assert "row 1: label '0' could mean either class" in refusal("inspect", listed)
+    assert "row 1: label '0'" in refusal("inspect", listed, code="unknown_label")
     succeed("inspect", listed, "--bona-fide-label", "0", "--quick")
     table = load_samples(listed, bona_fide_label="0").table
     assert table["path", "label"].rows() == list(
@@ -45,9 +44,9 @@ def test_a_list_of_paths_alone_takes_its_labels_from_their_folders(tmp_path):
 def test_several_folders_may_be_bona_fide(tmp_path):
     folders = ("live_selfie", "live_video", "printouts", "cut-out printouts", "replay")
     write(tmp_path, {f"{folder}/person{n}.png": None for folder in folders for n in (1, 2)})
-    assert "--bona-fide-label" in refusal("inspect", tmp_path)
+    assert "--bona-fide-label" in refusal("inspect", tmp_path, code="unknown_label")
     one = ("inspect", tmp_path, "--quick", "--bona-fide-label", "live_selfie")
-    assert "live_video/person1.png is in no class folder" in refusal(*one)
+    assert "live_video/person1.png" in refusal(*one, code="unknown_label")
     assert "read as types of attack" in succeed(*one, "--bona-fide-label", "live_video").out
     for attacks in ((), folders[2:]):
         table = load_samples(tmp_path, bona_fide_label=folders[:2], attack_label=attacks).table
@@ -79,14 +78,14 @@ def test_a_yolo_export_gives_labels_splits_and_boxes(tmp_path, form, names):
         (split, label) for split in ("test", "train", "dev") for label in ("attack", "bona_fide")
     ]
     assert {box_of(row) for row in samples.table.to_dicts()} == {(16, 8, 32, 48)}
-    assert samples.notes[0].startswith("1 images have no box")
+    assert (samples.notes[0].code, samples.notes[0][:8]) == ("rows_left_out", "1 images")
     write(tmp_path, {text: "2 0.5 0.5 0.5 0.75"})
-    assert "has the class 2" in refusal("inspect", tmp_path)
+    assert "class 2" in refusal("inspect", tmp_path, code="bad_annotation")
 
 
 def test_yolo_classes_that_are_numbers_are_not_guessed(tmp_path):
     files = {"data.yaml": "names: [0, 1]", "images/a.png": None, "labels/a.txt": "1 .5 .5 1 1"}
-    assert "could mean either class" in refusal("inspect", write(tmp_path, files))
+    assert "--bona-fide-label" in refusal("inspect", write(tmp_path, files), code="unknown_label")
     assert load_samples(tmp_path, bona_fide_label=1).table["label"][0] == "bona_fide"
     assert load_samples(tmp_path, labelled=False).table["label"][0] is None
 
@@ -97,7 +96,7 @@ def test_names_that_may_be_one_person_are_asked_about(tmp_path, names):
     frame = pl.DataFrame({"path": list("abcd"), "label": "live", "subject": subjects})
     write(tmp_path, {f"{subject}/live/1.png": None for subject in subjects})
     for data, options in ((frame, {}), (tmp_path, {"path_pattern": "{subject}/{label}/*"})):
-        with pytest.raises(PadlabError, match="may be one person"):
+        with raises("ambiguous_subjects"):
             load_samples(data, **options)
         for answer, people in (("same-person", 3), ("different-people", 4)):
             samples = load_samples(data, matching_names=answer, **options)
@@ -113,7 +112,7 @@ def test_a_manifest_is_read_by_its_usual_names_and_says_its_encoding(tmp_path):
         ("a.png", "1", "Åsa"),
         ("b.png", None, None),
     ]
-    assert "is not UTF-8, and was read as" in load_samples(tmp_path / "m.csv").notes[0]
+    assert load_samples(tmp_path / "m.csv").notes[0].code == "guessed_encoding"
 
 
 def test_a_users_column_is_not_overwritten_by_scoring(tmp_path):

@@ -1,10 +1,9 @@
 """Options for folders must not pass in silence when DATA is a manifest."""
 
 import pytest
-from helpers import write_rows
+from helpers import raises, write_rows
 
 from padlab.data.sources import load_samples
-from padlab.support.errors import PadlabError
 
 
 @pytest.fixture
@@ -16,10 +15,10 @@ def paths(tmp_path):
 @pytest.mark.parametrize("labelled", [True, False])
 def test_run_and_score_treat_a_protocol_alike(paths, labelled):
     assert "split" not in load_samples(paths, labelled=labelled, protocol="none").to_frame()
-    with pytest.raises(PadlabError, match="needs the folder of a known data set"):
+    with raises("unused_option", "protocol"):
         load_samples(paths, labelled=labelled, protocol="1-AF")
 
 
 def test_a_path_pattern_is_refused(paths):
-    with pytest.raises(PadlabError, match="is a manifest"):
+    with raises("unused_option", "path_pattern"):
         load_samples(paths, path_pattern="{subject}/*")

@@ -4,13 +4,12 @@ from dataclasses import replace
 
 import polars as pl
 import pytest
-from helpers import read_rows, write_rows
+from helpers import raises, read_rows, write_rows
 
 from padlab.data.checks.findings import checked_split
 from padlab.data.manifest import save_manifest
 from padlab.data.sources import load_samples
 from padlab.data.splitting.splits import SplitRule, split_samples
-from padlab.support.errors import PadlabError
 
 
 @pytest.fixture
@@ -33,7 +32,7 @@ def test_the_published_split_is_kept_and_called_leaky(leaky):
 
 @pytest.mark.parametrize("rule", [{"hold_out": ["device=b"]}, {"no_test": True}])
 def test_an_altered_split_is_the_users_own(leaky, rule):
-    with pytest.raises(PadlabError, match="two sides"):
+    with raises("leak"):
         notes(leaky, **rule)
 
 
@@ -44,5 +43,5 @@ def test_a_saved_manifest_is_official_until_its_split_is_edited(leaky, tmp_path)
     write_rows(path, [*others, {**first, "tone": "mended"}])
     assert load_samples(path).official_protocol == "A set, protocol 1"
     write_rows(path, [*others, {**first, "split": "test"}])
-    with pytest.raises(PadlabError, match="two sides"):
+    with raises("leak"):
         notes(load_samples(path))

@@ -3,12 +3,11 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from helpers import read_rows
+from helpers import raises, read_rows
 from PIL import Image
 
 from padlab.data.synthetic import write_finger_set
 from padlab.data.synthetic.cameras import CAMERAS
-from padlab.support.errors import PadlabError
 
 
 def contents(manifest):
@@ -62,5 +61,5 @@ def test_cameras_render_one_scene_differently():
 
 @pytest.mark.parametrize("wrong", [{"subjects": 0}, {"cameras": 7}, {"size": 8}, {"seed": -1}])
 def test_impossible_sets_are_refused(tmp_path, wrong):
-    with pytest.raises(PadlabError, match="generated set needs"):
+    with raises("bad_option"):
         write_finger_set(tmp_path, **{"subjects": 1, **wrong})

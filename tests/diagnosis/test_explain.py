@@ -176,12 +176,14 @@ def test_no_mistakes_give_a_page_that_says_so(detector, tmp_path):
 
 def test_mistakes_in_the_command_are_refused(detector, data, tmp_path):
     (tmp_path / "taken.html").write_text("mine")
-    for inputs, out, options, message in (
-        (data, "taken.html", (), "--overwrite"),
-        (data, "manifest.csv", ("--overwrite",), "must end in .html"),
-        (data, "page.html", ("--by", "age"), "'age'"),
+    for inputs, out, options, code, fact in (
+        (data, "taken.html", (), "output_exists", "--overwrite"),
+        (data, "manifest.csv", ("--overwrite",), "bad_output", ".html"),
+        (data, "page.html", ("--by", "age"), "missing_column", "'age'"),
     ):
-        assert message in refusal("explain", detector, inputs, "--out", tmp_path / out, *options)
+        assert fact in refusal(
+            "explain", detector, inputs, "--out", tmp_path / out, *options, code=code
+        )
     assert (tmp_path / "taken.html").read_text() == "mine"
     assert not (tmp_path / "page.html").exists()
 

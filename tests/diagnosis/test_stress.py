@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 import pytest
 from helpers import padlab as padlab_cli
-from helpers import refusal, succeed, write_rows
+from helpers import raises, refusal, succeed, write_rows
 from openings import assert_counts_are_below, opening_of
 from PIL import Image
 from warmth import flat, png, write_warmth
@@ -38,7 +38,7 @@ def test_it_names_the_mildest_change_that_breaks_a_function_and_for_whom(data, t
         return float(np.mean(Image.open(path)))
 
     options = {"out": tmp_path / "out", "by": "tone", "conditions": ["dim light", "blur"]}
-    with pytest.raises(padlab.PadlabError, match="gives a score and no decision"):
+    with raises("missing_option", "threshold"):
         padlab.stress(brightness, data, **options)
     result = padlab.stress(brightness, data, threshold=58, **options)
     assert [str(own) for own in result.breaks] == [
@@ -66,7 +66,9 @@ def test_a_detector_gets_every_condition_and_the_same_pictures_each_time(data, t
     scores = pl.read_csv(tmp_path / "a" / "scores.csv")
     assert scores["condition", "severity"].n_unique() == 1 + 9 * 3
     assert scores["score"].equals(padlab.stress(detector, data, out=tmp_path / "b").scores["score"])
-    assert "--overwrite" in refusal("stress", detector, data, "--out", tmp_path / "a")
+    assert "--overwrite" in refusal(
+        "stress", detector, data, "--out", tmp_path / "a", code="output_exists"
+    )
 
 
 @pytest.mark.parametrize("name", [name for name in CONDITIONS if name != "distance"])
@@ -226,7 +228,7 @@ def test_a_function_is_counted_as_an_audit_counts_it(no_plots, data, tmp_path, f
 
 def test_a_threshold_off_the_scale_is_refused_before_any_picture_is_spoilt(data, tmp_path):
     sent = []
-    with pytest.raises(padlab.PadlabError, match="outside the scores"):
+    with raises("threshold_scale"):
         padlab.stress(lambda path: sent.append(path) or 0.7, data, out=tmp_path / "o", threshold=50)
     assert len(sent) == 12
 
@@ -236,4 +238,4 @@ def test_it_warns_of_the_captures_that_the_detector_was_fitted_on(
 ):
     result = padlab.stress(tiny_run, manifest, out=tmp_path / "out", conditions="dim_light")
     fitted = padlab.Run.load(tiny_run).samples.to_frame().filter(pl.col("split") != "test").height
-    assert f"fitted on {fitted} of these captures" in result.warnings[0]
+    assert f" {fitted} of " in result.warnings[0] and result.warnings[0].code == "trained_on_test"

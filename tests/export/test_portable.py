@@ -69,16 +69,18 @@ def test_a_file_names_its_detector_and_is_compared_on_the_users_captures(
             result.decision,
             result.code,
         )
-    assert "--overwrite" in refusal("export", tiny_run, "--portable", file)
+    assert "--overwrite" in refusal("export", tiny_run, "--portable", file, code="output_exists")
 
 
 def test_what_cannot_be_exported_is_refused_with_the_reason(tmp_path):
     file = ("--portable", tmp_path / "a.onnx")
     grouped = write_warmth(tmp_path / "grouped", by_group={"dark": 0.6})
-    assert "needs each person's group" in refusal("export", grouped, *file)
+    assert "group" in refusal("export", grouped, *file, code="unsupported")
     outlined = write_warmth(tmp_path / "outlined", finder=FINGER.finder())
-    assert "Pass --roi none" in refusal("export", outlined, *file)
-    assert "--precision has no effect" in refusal("export", outlined, *file, "--precision", "fp32")
+    assert "--roi none" in refusal("export", outlined, *file, code="unsupported")
+    assert "--precision" in refusal(
+        "export", outlined, *file, "--precision", "fp32", code="unused_option"
+    )
     succeed("export", outlined, *file, "--roi", "none")
     decision, _, score, box = verdicts(tmp_path / "a.onnx")(flat(-12))
     assert (decision, score, box.tolist()) == (

@@ -4,8 +4,7 @@ import json
 
 import numpy as np
 import onnx
-import pytest
-from helpers import needs_shared, succeed
+from helpers import needs_shared, raises, succeed
 from PIL import Image
 from warmth import flat, write_warmth
 
@@ -55,7 +54,7 @@ def test_a_file_with_no_finder_is_not_said_to_agree(tmp_path):
 def test_a_detector_of_whole_pictures_needs_no_crop(tmp_path):
     made = padlab.export_portable(write_warmth(tmp_path / "d"), tmp_path / "d.onnx", roi="none")
     assert made.crop is None
-    with pytest.raises(padlab.PadlabError, match="roi must be"):
+    with raises("bad_option", "roi"):
         padlab.export_portable(tmp_path / "d", tmp_path / "e.onnx", roi="whole")
 
 

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import timm
 import torch
+from helpers import raises
 from PIL import Image
 from safetensors.torch import save_file
 from skimage.color import rgb2hsv
@@ -20,7 +21,6 @@ from padlab.models.timm_backbone import one_view
 from padlab.models.weights import WEIGHTS
 from padlab.models.window_attention import WindowAttention
 from padlab.runtime.modalities import FINGER
-from padlab.support.errors import PadlabError
 from padlab.training.finetune.network import Network
 
 
@@ -191,7 +191,7 @@ def test_the_weights_of_the_users_runs_arrive_too(tmp_path):
     network = ColFig(build_options(colour_spaces="hsv", **runs))
     assert_holds(network.streams["hsv"].bottleneck, swin, "layers.3.blocks.1.")
     assert_holds(network.residual, resnet, "layer4.")
-    with pytest.raises(PadlabError, match="holds no swin-t"):
+    with raises("unsuitable_model", "swin-t"):
         ColFig(build_options(colour_spaces="hsv", swin=runs["resnet"]))
 
 
@@ -209,16 +209,16 @@ def test_a_swin_of_a_smaller_size_attends_as_it_did(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("options", "message"),
+    ("options", "code", "message"),
     [
-        ({"colour_spaces": "rgb,lab"}, "Choose among rgb, hsv, ycbcr"),
-        ({"colour_spaces": ""}, "Choose among"),
-        ({"attention": "no"}, "'on' or 'off'"),
-        ({"attention": "off", "swin": "runs/swin"}, "attention=off"),
-        ({"residual": "off", "resnet": "runs/resnet"}, "residual=off"),
-        ({"colour_spaces": "rgb", "swin": "nowhere"}, "folder of a fine-tuned run"),
+        ({"colour_spaces": "rgb,lab"}, "bad_option", "rgb, hsv, ycbcr"),
+        ({"colour_spaces": ""}, "bad_option", "colour_spaces=''"),
+        ({"attention": "no"}, "bad_option", "'on' or 'off'"),
+        ({"attention": "off", "swin": "runs/swin"}, "conflicting_options", "attention=off"),
+        ({"residual": "off", "resnet": "runs/resnet"}, "conflicting_options", "residual=off"),
+        ({"colour_spaces": "rgb", "swin": "nowhere"}, "missing_file", "nowhere"),
     ],
 )
-def test_a_bad_option_is_refused(options, message):
-    with pytest.raises(PadlabError, match=message):
+def test_a_bad_option_is_refused(options, code, message):
+    with raises(code, message):
         ColFig(build_options(**options))

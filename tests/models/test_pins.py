@@ -3,6 +3,7 @@ import json
 
 import pytest
 import timm
+from helpers import raises
 from safetensors.torch import save_file
 
 import padlab
@@ -37,7 +38,7 @@ def test_a_run_records_what_it_started_from(published, manifest, tmp_path):
 
 def test_pinned_weights_come_from_their_commit_and_must_have_their_hash(published, monkeypatch):
     monkeypatch.setitem(PINS, REPOSITORY, Pin("0" * 64, COMMIT))
-    with pytest.raises(padlab.PadlabError, match="not the expected file"):
+    with raises("wrong_checksum"):
         weights_file("test_resnet")
     assert published[1] == [COMMIT, COMMIT]
 

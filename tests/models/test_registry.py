@@ -34,7 +34,9 @@ def test_the_command_lists_every_model():
 
 def test_without_torch_the_command_names_the_extra(manifest, tmp_path, monkeypatch):
     monkeypatch.setattr("padlab.support.extras.find_spec", lambda _: None)
-    assert "padlab[train]" in refusal("run", manifest, "--model", "dino", "--out", tmp_path)
+    assert "padlab[train]" in refusal(
+        "run", manifest, "--model", "dino", "--out", tmp_path, code="missing_extra"
+    )
     assert ".[train]" in succeed("models").out
 
 
@@ -64,7 +66,7 @@ def test_missing_weights_are_never_a_random_start(name, manifest, tmp_path, monk
     monkeypatch.setattr("huggingface_hub.hf_hub_download", unreachable)
     monkeypatch.delenv("PADLAB_MODELS", raising=False)
     options = ("--out", tmp_path / "run", "--roi", "none", "--model", name)
-    assert "Could not download" in refusal("run", manifest, *options)
+    refusal("run", manifest, *options, code="download_failed")
 
 
 def test_vit_tiny_starts_from_the_seed_alone():

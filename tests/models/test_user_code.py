@@ -2,7 +2,7 @@ import json
 
 import pytest
 import torch
-from helpers import job_for, refusal, succeed
+from helpers import job_for, raises, refusal, succeed
 from torch import nn
 
 import padlab
@@ -82,7 +82,7 @@ def test_options_and_an_augmentation_reach_the_users_code(code, manifest, tmp_pa
 
 def test_padlabs_own_models_take_their_options_as_text(manifest, tmp_path):
     assert option_values("colfig", {"swin": "1.10"}) == {"swin": "1.10"}
-    with pytest.raises(padlab.PadlabError, match="takes text, not False"):
+    with raises("bad_option", "False"):
         padlab.train(manifest, out=tmp_path, model="colfig", model_options={"attention": False})
 
 
@@ -101,15 +101,15 @@ def test_three_lambdas_each_keep_their_own_role(manifest, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("typed", "said"),
+    ("typed", "kind", "said"),
     [
-        (("--model", "lbp"), "--augmentation has no effect on lbp"),
-        (("--model", "resnet18", "--no-augment"), "would turn off your --augmentation"),
+        (("--model", "lbp"), "unused_option", "--augmentation"),
+        (("--model", "resnet18", "--no-augment"), "conflicting_options", "--no-augment"),
     ],
 )
-def test_an_augmentation_is_never_ignored(code, manifest, tmp_path, typed, said):
+def test_an_augmentation_is_never_ignored(code, manifest, tmp_path, typed, kind, said):
     own = ("--augmentation", f"{code}:mirrored")
-    assert said in refusal("run", manifest, "--out", tmp_path / "run", *own, *typed)
+    assert said in refusal("run", manifest, "--out", tmp_path / "run", *own, *typed, code=kind)
 
 
 def test_a_module_is_found_in_the_working_folder(code, manifest, tmp_path, monkeypatch):
@@ -120,18 +120,20 @@ def test_a_module_is_found_in_the_working_folder(code, manifest, tmp_path, monke
 
 
 @pytest.mark.parametrize(
-    ("name", "said"),
+    ("name", "kind", "said"),
     [
-        ("{}:missing", "defines no 'missing'"),
-        ("{}:no_module", "must return a torch.nn.Module"),
-        ("{}:maps", "For N = 2 it gave (2, 4, 32, 32)"),
-        ("{}:sized", "no default for width. Give a value with --model-option width=VALUE"),
-        ("absent.py:build", "does not exist"),
-        ("absent.module:build", "no module 'absent.module'"),
+        ("{}:missing", "bad_function", "'missing'"),
+        ("{}:no_module", "bad_function", "torch.nn.Module"),
+        ("{}:maps", "bad_function", "(2, 4, 32, 32)"),
+        ("{}:sized", "missing_option", "--model-option width=VALUE"),
+        ("absent.py:build", "missing_file", "absent.py"),
+        ("absent.module:build", "bad_function", "'absent.module'"),
     ],
 )
-def test_mistakes_are_named(code, manifest, tmp_path, name, said):
-    assert said in refusal("run", manifest, "--out", tmp_path, "--model", name.format(code), *SMALL)
+def test_mistakes_are_named(code, manifest, tmp_path, name, kind, said):
+    assert said in refusal(
+        "run", manifest, "--out", tmp_path, "--model", name.format(code), *SMALL, code=kind
+    )
 
 
 def loop_with(loss, manifest, folder):
@@ -159,7 +161,7 @@ def test_a_changed_loss_under_the_same_name_does_not_resume(manifest, tmp_path):
 
 
 def test_a_loss_of_the_wrong_shape_or_a_built_network_is_refused(manifest, tmp_path):
-    with pytest.raises(padlab.PadlabError, match="one value for each capture"):
+    with raises("bad_function", "each capture"):
         loop_with(lambda logits, _: torch.relu(logits), manifest, tmp_path)
-    with pytest.raises(padlab.PadlabError, match="a function that builds"):
+    with raises("bad_function", "parameters"):
         padlab.train(manifest, out=tmp_path / "run", model=build())

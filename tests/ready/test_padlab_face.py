@@ -137,7 +137,7 @@ def test_its_own_captures_do_not_test_it(padlab_face, tmp_path):
     rows = [row | {"source_root": SHARED} for row in read_rows(SHARED / "open.csv")[:30:6]]
     manifest = write_rows(tmp_path / "own.csv", rows)
     succeed("score", "padlab-face", manifest, "--out", tmp_path / "scores.csv")
-    assert "fitted on every capture" in refusal("audit", tmp_path / "scores.csv")
+    refusal("audit", tmp_path / "scores.csv", code="leak")
 
 
 def test_a_refitted_head_keeps_the_test_for_masks(padlab_face, tmp_path):

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 import onnxruntime
 import pytest
-from helpers import SHARED, needs_shared, read_rows, succeed, write_rows
+from helpers import SHARED, needs_shared, raises, read_rows, succeed, write_rows
 from published_crops import padded, unpadded
 from scipy.special import softmax
 
@@ -39,10 +39,10 @@ def publisher(tmp_path, monkeypatch):
 def test_a_file_is_downloaded_once_and_only_if_its_hash_is_right(publisher):
     site, address, asked = publisher
     fetch = partial(hub.fetch_url, {f"{address}/net.onnx": bytes_digest(b"weights")})
-    with pytest.raises(padlab.PadlabError, match=r"save the file as net\.onnx"):
+    with raises("download_failed", "net.onnx"):
         fetch()
     (site / "net.onnx").write_bytes(b"tampered")
-    with pytest.raises(padlab.PadlabError, match="not the expected file"):
+    with raises("wrong_checksum"):
         fetch()
     (site / "net.onnx").write_bytes(b"weights")
     assert fetch().read_bytes() == fetch().read_bytes() == b"weights"

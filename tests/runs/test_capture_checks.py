@@ -1,5 +1,7 @@
 """A detector keeps the checks that its own training captures pass."""
 
+import re
+
 import polars as pl
 import pytest
 from helpers import read_rows, succeed, write_captures
@@ -25,7 +27,7 @@ def test_a_detector_trained_on_greyscale_judges_it(tmp_path):
     detector, scores, said = run_with_grey(tmp_path, "**/*.png")
     assert "no_colour" not in detector.spec.checks and "too_dark" in detector.spec.checks
     assert all(row["score"] for row in scores)
-    assert "judges such captures: no_colour" in said
+    assert re.search(r"\[checks_off\]: .*: no_colour", said)
 
 
 def test_odd_captures_are_declined_in_dev_as_in_test(tmp_path):
@@ -35,7 +37,7 @@ def test_odd_captures_are_declined_in_dev_as_in_test(tmp_path):
         ["a/001/live/0.png", "b/000/live/0.png"], ("no_decision", "no_colour")
     )
     assert detector.spec.threshold.chosen_on.startswith("19 ")
-    assert "capture checks decline 1 of 20 train and dev captures" in said
+    assert re.search(r"\[captures_declined\]: .* 1 of 20 ", said)
 
 
 def test_checks_can_be_left_out(tmp_path):

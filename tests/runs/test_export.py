@@ -3,7 +3,7 @@ import shutil
 
 import numpy as np
 import pytest
-from helpers import read_rows, refusal, succeed, write_rows
+from helpers import raises, read_rows, refusal, succeed, write_rows
 
 from padlab.export import precision
 from padlab.graphs.heads import LinearHead, with_head
@@ -11,7 +11,6 @@ from padlab.graphs.quantisation.int8 import Form
 from padlab.runs.reexport import export_run
 from padlab.runtime.folder import read_detector
 from padlab.scoring.detector import Detector
-from padlab.support.errors import PadlabError
 
 
 @pytest.fixture
@@ -81,8 +80,10 @@ def test_a_form_that_loses_the_signal_is_passed_over(run, tmp_path, monkeypatch)
 
 def test_where_no_form_will_do_auto_stays_fp32_and_int8_is_refused(run, tmp_path, monkeypatch):
     offer(monkeypatch, run, "blind")
-    message = refusal("export", run, "--precision", "int8", "--out", tmp_path / "out")
-    assert "No int8 form keeps" in message
+    message = refusal(
+        "export", run, "--precision", "int8", "--out", tmp_path / "out", code="export_differs"
+    )
+    assert "int8" in message
     assert not (tmp_path / "out").exists()
     assert export_run(run, "auto", tmp_path / "out").detector.spec.precision == "fp32"
 
@@ -90,8 +91,9 @@ def test_where_no_form_will_do_auto_stays_fp32_and_int8_is_refused(run, tmp_path
 @pytest.mark.parametrize("asked", ["auto", "int8"])
 def test_a_fault_in_the_quantiser_is_reported_as_such(run, tmp_path, monkeypatch, asked):
     monkeypatch.setattr(precision, "int8_forms", lambda *_: iter([Form("broken", b"no graph")]))
-    message = refusal("export", run, "--precision", asked, "--out", tmp_path / "out")
-    assert "quantiser failed" in message
+    message = refusal(
+        "export", run, "--precision", asked, "--out", tmp_path / "out", code="export_failed"
+    )
     assert "--precision fp32" in message
     assert not (tmp_path / "out").exists()
 
@@ -116,30 +118,34 @@ def test_a_form_that_gives_no_score_or_turns_the_scores_round_is_refused():
 def test_a_changed_or_missing_capture_is_refused(run, tmp_path, split):
     first, second, *_ = capture_in(run, split)
     shutil.copy(second, first)
-    assert f"{first} has changed" in refusal("export", run, "--out", tmp_path / "out")
+    assert str(first) in refusal("export", run, "--out", tmp_path / "out", code="input_changed")
     first.unlink()
-    assert first.name in refusal("export", run, "--out", tmp_path / "out")
+    assert first.name in refusal("export", run, "--out", tmp_path / "out", code="missing_file")
 
 
 @pytest.mark.parametrize("change", [{"split": "dev"}, {"label": "attack"}])
 def test_changed_labels_and_splits_are_refused(run, tmp_path, change):
     write_rows(run / "samples.csv", [{**row, **change} for row in read_rows(run / "samples.csv")])
-    assert "have changed" in refusal("export", run, "--out", tmp_path / "out")
+    assert "samples.csv" in refusal("export", run, "--out", tmp_path / "out", code="input_changed")
 
 
-@pytest.mark.parametrize("name", ["fp32.onnx", "export.json"])
-def test_a_damaged_run_is_refused_by_name(run, tmp_path, name):
+@pytest.mark.parametrize(
+    ("name", "code"), [("fp32.onnx", "input_changed"), ("export.json", "bad_file")]
+)
+def test_a_damaged_run_is_refused_by_name(run, tmp_path, name, code):
     (run / "model" / name).write_text(json.dumps([]))
-    assert name in refusal("export", run, "--out", tmp_path / "out")
+    assert name in refusal("export", run, "--out", tmp_path / "out", code=code)
 
 
 def test_nothing_is_overwritten_unasked(run, tmp_path):
     command = ("export", run, "--precision", "fp32", "--out")
     succeed(*command, tmp_path / "out")
-    assert "--overwrite" in refusal(*command, tmp_path / "out")
+    assert "--overwrite" in refusal(*command, tmp_path / "out", code="output_exists")
     succeed(*command, tmp_path / "out", "--overwrite")
-    assert "run's scores" in refusal(*command, run / "detector", "--overwrite")
-    assert "not part of a detector" in refusal(*command, run, "--overwrite")
-    assert "not a finished run" in refusal("export", tmp_path / "out", "--out", tmp_path / "other")
-    with pytest.raises(PadlabError, match="no precision 'int4'"):
+    assert "run's scores" in refusal(*command, run / "detector", "--overwrite", code="bad_output")
+    assert "a detector" in refusal(*command, run, "--overwrite", code="bad_output")
+    assert "run.json" in refusal(
+        "export", tmp_path / "out", "--out", tmp_path / "other", code="missing_file"
+    )
+    with raises("unknown_name", "int4"):
         export_run(run, "int4", tmp_path / "other")

@@ -113,13 +113,20 @@ def test_a_held_out_type_is_neither_real_nor_simulated(frame, tmp_path):
         ("--modality finger --model lbp", "To train on live fingers alone"),
         ("--model lbp", "drop --model"),
         ("--no-augment", "drop --no-augment"),
-        ("--operating-point eer", "needs real attacks"),
+        ("--operating-point eer", "--operating-point"),
     ],
 )
 def test_what_cannot_work_without_attacks_is_refused(frame, tmp_path, options, said):
     live = write_rows(tmp_path / "live.csv", frame.filter(label="bona_fide").to_dicts())
     assert said in refusal(
-        "run", live, "--out", tmp_path / "run", "--roi", "none", *options.split()
+        "run",
+        live,
+        "--out",
+        tmp_path / "run",
+        "--roi",
+        "none",
+        *options.split(),
+        code="too_few_captures",
     )
 
 

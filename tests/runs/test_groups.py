@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 import pytest
 from cefa_tree import cefa_videos, write_cefa_tree
-from helpers import picture, read_rows, refusal, succeed
+from helpers import picture, raises, read_rows, refusal, succeed
 from PIL import Image
 from skimage.exposure import adjust_gamma
 
@@ -17,7 +17,7 @@ from padlab.data.samples import DataSource
 from padlab.runs.groups import choose_enhancement, find_groups, with_groups
 from padlab.runs.settings import RunSettings
 from padlab.runtime.imaging.enhance import Contrast, Enhancement
-from padlab.support.errors import PadlabError
+from padlab.support.advice import code_of, codes
 
 LBP = ("--model", "lbp", "--size", "48", "--roi", "none")
 
@@ -75,35 +75,39 @@ def test_groups_that_only_the_bona_fide_have_are_allowed():
     live = pl.when(pl.col("label") == "bona_fide").then("ethnicity")
     result = grouped(samples.changed(samples.table.with_columns(live)), enhance="by-group")
     assert result.table["processed_as"].null_count() == 0
-    assert not any("predicts the class" in note for note in result.notes)
+    assert "shortcut" not in codes(result.notes)
 
 
 def test_a_group_that_hints_at_the_class_is_noted():
     notes = grouped(zero_shot(), group_thresholds=True, group_column="session").notes
-    assert any("'session' alone predicts the class" in note for note in notes)
+    assert any(code_of(note) == "shortcut" and "'session'" in note for note in notes)
 
 
 def test_each_groups_dev_rows_must_support_the_operating_point():
-    with pytest.raises(PadlabError, match=r"ethnicity AF: .*at least 10 bona fide"):
+    with raises("too_few_captures", "ethnicity AF: ") as caught:
         grouped(zero_shot(), group_thresholds=True, operating_point="bpcer=0.1")
+    assert "at least 10 bona fide" in str(caught.value)
 
 
 @pytest.mark.parametrize(
-    ("arguments", "message"),
+    ("arguments", "code", "message"),
     [
-        (("--enhance", "by-group"), "--group-column names the column 'ethnicity'"),
-        (("--enhance", "by-group", "--group-column", "tone"), "settings for AF only"),
-        (("--group-thresholds", "--group-column", "label"), "tell the detector the answer"),
-        (("--group-contrast", "dark=2,1"), "without --enhance by-group"),
-        (("--group-contrast", "*=2,1"), "without --enhance clahe"),
+        (("--enhance", "by-group"), "missing_column", "'ethnicity'"),
+        (("--enhance", "by-group", "--group-column", "tone"), "missing_option", "AF"),
+        (("--group-thresholds", "--group-column", "label"), "leak", "'label'"),
+        (("--group-contrast", "dark=2,1"), "unused_option", "--enhance by-group"),
+        (("--group-contrast", "*=2,1"), "unused_option", "--enhance clahe"),
         (
             ("--enhance", "by-group", "--group-column", "tone", "--group-contrast", "drak=2,1"),
-            "names 'drak'",
+            "unknown_name",
+            "'drak'",
         ),
     ],
 )
-def test_unclear_group_options_are_refused(manifest, tmp_path, arguments, message):
-    assert message in refusal("run", manifest, "--out", tmp_path / "run", *LBP, *arguments)
+def test_unclear_group_options_are_refused(manifest, tmp_path, arguments, code, message):
+    assert message in refusal(
+        "run", manifest, "--out", tmp_path / "run", *LBP, *arguments, code=code
+    )
 
 
 @pytest.fixture(scope="module")
@@ -147,8 +151,8 @@ def test_the_detector_asks_for_the_group_and_uses_it(grouped_run, tmp_path):
     Image.fromarray(picture(np.random.default_rng(1), False)).save(photo)
     detector = padlab.Detector.load(grouped_run / "run")
     for group in (None, "XX"):
-        with pytest.raises(PadlabError, match="AF, CA, EA"):
+        with raises("unknown_group", "AF, CA, EA"):
             detector.check(photo, group=group)
-    assert "--group" in refusal("score", grouped_run / "run", photo)
+    assert "--group" in refusal("score", grouped_run / "run", photo, code="unknown_group")
     scores = {group: detector.check(photo, group=group).score for group in ("af", "CA", "EA")}
     assert scores["CA"] == scores["EA"] != scores["af"]

@@ -104,7 +104,9 @@ def test_a_run_finishes_after_the_disk_filled_at_every_stage(moments, manifest, 
     with pytest.MonkeyPatch.context() as patch:
         before_each_output(patch, fill)
         for _ in STAGES:
-            assert "No space left" in refusal("run", manifest, "--out", tmp_path, *SHORT)
+            assert "No space left" in refusal(
+                "run", manifest, "--out", tmp_path, *SHORT, code="system"
+            )
             assert not (tmp_path / "run.json").exists()
     succeed("run", manifest, "--out", tmp_path, *SHORT)
     assert contents(tmp_path) == contents(moments / "whole")
@@ -127,11 +129,10 @@ def test_a_checkpoint_that_the_system_cuts_short_is_one_message(
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, limits[1]))
     try:
-        message = refusal("run", manifest, "--out", tmp_path, *cache, *SHORT)
+        message = refusal("run", manifest, "--out", tmp_path, *cache, *SHORT, code="system")
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert "epoch-1.safetensors" in message
-    assert "same command again" in message
     succeed("run", manifest, "--out", tmp_path, *SHORT)
     assert contents(tmp_path) == contents(moments / "whole")
 
@@ -146,7 +147,7 @@ def test_a_second_command_cannot_write_the_folder(moments, manifest, tmp_path, m
 
     before_each_output(monkeypatch, intrude)
     succeed("run", manifest, "--out", tmp_path, *SHORT)
-    assert [(i.code, "Another padlab command" in i.err) for i in intruders] == [(2, True)] * 2
+    assert [(i.code, "[output_busy]" in i.err) for i in intruders] == [(2, True)] * 2
     assert contents(tmp_path) == contents(moments / "whole")
 
 

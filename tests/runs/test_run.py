@@ -67,45 +67,53 @@ def test_a_run_below_chance_does_not_advise_an_option_that_it_lacks(manifest, tm
     ]
     data, options = write_rows(tmp_path / "rows.csv", rows), ("--model", "lbp", "--roi", "none")
     said = succeed("run", data, "--out", tmp_path / "run", "--hold-out", "device=b", *options).out
-    assert "worse than chance" in " ".join(said.split())
+    assert "[upside_down]" in said
     assert "higher-is" not in said + (tmp_path / "run/report.html").read_text()
 
 
 def test_a_finished_run_is_kept(tiny_run, manifest):
-    assert "--overwrite" in refusal("run", manifest, "--out", tiny_run, *TINY)
+    assert "--overwrite" in refusal("run", manifest, "--out", tiny_run, *TINY, code="output_exists")
 
 
 def test_a_final_fit_inherits_no_test_scores(tiny_run, manifest, tmp_path):
     out = shutil.copytree(tiny_run, tmp_path / "run")
     outcome = succeed("run", manifest, "--out", out, "--no-test", "--overwrite", *TINY)
     assert not (out / "scores-test.csv").exists()
-    assert "no test set" in outcome.out
+    assert "[no_test_set]" in outcome.out
     subjects = {row["subject"] for row in read_rows(out / "scores-dev.csv")}
     assert f"The live captures come from {len(subjects)} people" in outcome.out
     assert "no test set" in (out / "report.html").read_text()
 
 
 @pytest.mark.parametrize(
-    ("spoil", "message"),
+    ("spoil", "code", "message"),
     [
-        (lambda rows: rows[3].update(path="gone.png"), "row 5: path 'gone.png' is not a file"),
-        (lambda rows: rows[0].update(label="alive"), "row 2: label 'alive' is not a known label"),
+        (lambda rows: rows[3].update(path="gone.png"), "missing_file", "row 5: path 'gone.png'"),
+        (lambda rows: rows[0].update(label="alive"), "unknown_label", "row 2: label 'alive'"),
         (
             lambda rows: [row.update(label="live", attack_type="") for row in rows],
-            "no attack captures",
+            "too_few_captures",
+            "attack",
         ),
-        (lambda rows: [r.update(label=i % 2) for i, r in enumerate(rows)], "--bona-fide-label"),
+        (
+            lambda rows: [r.update(label=i % 2) for i, r in enumerate(rows)],
+            "unknown_label",
+            "--bona-fide-label",
+        ),
         (
             lambda rows: [r.update(split=("train", "test")[r["device"] == "a"]) for r in rows],
-            "Subjects on two sides",
+            "leak",
+            "Subjects",
         ),
     ],
 )
-def test_a_bad_manifest_is_refused_before_anything_is_written(manifest, tmp_path, spoil, message):
+def test_a_bad_manifest_is_refused_before_anything_is_written(
+    manifest, tmp_path, spoil, code, message
+):
     rows = [{**row, "path": manifest.parent / row["path"]} for row in read_rows(manifest)]
     spoil(rows)
     spoiled = write_rows(tmp_path / "manifest.csv", rows)
-    assert message in refusal("run", spoiled, "--out", tmp_path / "run", *TINY)
+    assert message in refusal("run", spoiled, "--out", tmp_path / "run", *TINY, code=code)
     assert not (tmp_path / "run").exists()
 
 
@@ -115,8 +123,15 @@ def test_a_class_with_no_usable_capture_is_not_blamed_on_too_few_subjects(manife
         if row["attack_type"]:
             row["path"] = tmp_path / f"{number}.png"
             row["path"].write_text(f"not picture {number}")
-    message = refusal("run", write_rows(tmp_path / "m.csv", rows), "--out", tmp_path / "a", *TINY)
-    assert "no attack captures in the train split. Those that were given could not be" in message
+    message = refusal(
+        "run",
+        write_rows(tmp_path / "m.csv", rows),
+        "--out",
+        tmp_path / "a",
+        *TINY,
+        code="too_few_captures",
+    )
+    assert "attack captures in the train split" in message and "read or cropped, or" in message
 
 
 def test_weights_that_cannot_be_downloaded_are_an_error(manifest, tmp_path, monkeypatch):
@@ -125,15 +140,16 @@ def test_weights_that_cannot_be_downloaded_are_an_error(manifest, tmp_path, monk
 
     monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *_, **__: None)
     monkeypatch.setattr("huggingface_hub.hf_hub_download", unreachable)
-    message = refusal("run", manifest, "--out", tmp_path / "run", "--roi", "none")
-    assert "Could not download" in message
+    message = refusal(
+        "run", manifest, "--out", tmp_path / "run", "--roi", "none", code="download_failed"
+    )
     assert "PADLAB_MODELS" in message
     assert not (tmp_path / "run").exists()
 
 
 def test_an_operating_point_that_dev_cannot_support_names_the_number_needed(manifest, tmp_path):
     arguments = ("--out", tmp_path / "run", "--operating-point", "bpcer=0.01", *TINY)
-    assert "at least 100 bona fide" in refusal("run", manifest, *arguments)
+    assert "at least 100 bona fide" in refusal("run", manifest, *arguments, code="too_few_captures")
 
 
 def test_a_bpcer_target_holds_for_new_captures_and_the_report_uses_that_threshold(frame, tmp_path):

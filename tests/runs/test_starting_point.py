@@ -4,12 +4,13 @@ import json
 from dataclasses import replace
 
 import pytest
-from helpers import SHARED, TINY, needs_shared, read_rows, refusal, succeed, write_rows
+from helpers import SHARED, TINY, needs_shared, raises, read_rows, refusal, succeed, write_rows
 
 import padlab
 from padlab.ready import padlab_face as shipped
 from padlab.runs.settings import RunSettings
 from padlab.runs.starting_point import with_starting_point
+from padlab.support.advice import codes
 
 
 def of_sites(path, *sites, step=1):
@@ -36,31 +37,35 @@ def test_the_default_model_and_the_note_that_says_why(manifest, settings, protoc
     assert chosen.model == ("clip" if reason else "padlab-face")
     assert (reason or "starts from padlab-face") in noted.notes[-1]
     if reason:
-        with pytest.raises(padlab.PadlabError, match=reason):
+        with raises("conflicting_options", reason):
             with_starting_point(RunSettings(model="padlab-face", **settings), samples)
 
 
 def test_a_study_cannot_start_from_it(manifest, tmp_path):
     (tmp_path / "study.toml").write_text("[models.padlab-face]\n")
-    message = refusal("study", tmp_path / "study.toml", manifest, "--out", tmp_path / "study")
-    assert "A study trains from scratch" in message
+    message = refusal(
+        "study", tmp_path / "study.toml", manifest, "--out", tmp_path / "study", code="bad_study"
+    )
+    assert "clip" in message
 
 
 @pytest.mark.parametrize(("held_out", "warns"), [((), False), (("--hold-out", "device=b"), True)])
 def test_a_run_from_scratch_on_one_camera_opens_with_a_warning(manifest, tmp_path, held_out, warns):
     printed = succeed("run", manifest, "--out", tmp_path / "run", *held_out, *TINY).out
     warning = "its threshold will not carry to another camera"
-    assert (warning in " ".join(printed.split()).partition("How good is it")[0]) == warns
+    assert ("[one_camera]" in printed.partition("How good is it")[0]) == warns
     assert (warning in (tmp_path / "run/report.html").read_text()) == warns
-    assert any(warning in c for c in padlab.Run.load(tmp_path / "run").audit.caveats) == warns
+    assert ("one_camera" in codes(padlab.Run.load(tmp_path / "run").audit.caveats)) == warns
 
 
 @needs_shared
 @pytest.mark.parametrize("sites", [("london",), ("london", "cam-a")])
 def test_its_own_captures_are_refused_as_the_test(tmp_path, sites):
     manifest = of_sites(tmp_path / "m.csv", *sites, step=10)
-    message = refusal("run", manifest, "--hold-out", "site=london", "--out", tmp_path / "run")
-    assert "padlab-face was fitted on all the captures" in message
+    message = refusal(
+        "run", manifest, "--hold-out", "site=london", "--out", tmp_path / "run", code="leak"
+    )
+    assert "--from-scratch" in message
 
 
 @pytest.fixture(scope="module")
@@ -104,5 +109,7 @@ def test_an_adapted_run_exports_in_fp32(adapted, tmp_path):
 
 
 def test_the_option_for_checked_labels_is_refused_from_scratch(manifest, tmp_path):
-    message = refusal("run", manifest, "--out", tmp_path / "run", "--labels-checked", *TINY)
-    assert "--labels-checked has no effect" in message
+    message = refusal(
+        "run", manifest, "--out", tmp_path / "run", "--labels-checked", *TINY, code="unused_option"
+    )
+    assert "--labels-checked" in message

@@ -19,7 +19,7 @@ def tiny_model_with_a_starting_run(monkeypatch):
 
 def test_a_run_that_saw_the_test_captures_is_refused(tiny_run, manifest, tmp_path):
     options = ("--out", tmp_path / "run", "--seed", 1, *FROM_RUN, f"start={tiny_run}")
-    assert "would be too optimistic" in refusal("run", manifest, *options)
+    refusal("run", manifest, *options, code="leak")
     assert not (tmp_path / "run").exists()
 
 
@@ -31,7 +31,7 @@ def test_so_is_one_that_saw_other_captures_of_the_test_subjects(tiny_run, tmp_pa
         row.update(path=other.parent / row["path"], split=swap[row["split"]])
     moved = write_rows(tmp_path / "moved.csv", rows)
     options = ("--out", tmp_path / "run", *FROM_RUN, f"start={tiny_run}")
-    assert "or its subject" in refusal("run", moved, *options)
+    assert "subject" in refusal("run", moved, *options, code="leak")
 
 
 def test_the_detector_remembers_what_both_runs_were_fitted_on(tiny_run, tmp_path):
@@ -44,4 +44,4 @@ def test_the_detector_remembers_what_both_runs_were_fitted_on(tiny_run, tmp_path
 
 def test_an_unfinished_run_is_refused(manifest, tmp_path):
     options = ("--out", tmp_path / "run", *FROM_RUN, f"start={tmp_path}")
-    assert "not a finished run" in refusal("run", manifest, *options)
+    refusal("run", manifest, *options, code="missing_file")

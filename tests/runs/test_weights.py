@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 import torch
-from helpers import TINY, refusal, succeed
+from helpers import TINY, raises, refusal, succeed
 
 import padlab
 from padlab.data.weights import BALANCED_BY, capture_weights
@@ -47,13 +47,13 @@ def test_every_trainer_honours_weights(manifest, tmp_path, trainer):
 
 def test_bad_weights_and_groups_are_refused_before_training(manifest, tmp_path):
     frame = padlab.load_samples(manifest).to_frame()
-    for weight, message in (("-1", "is not above 0"), ("heavy", "is not a number")):
-        with pytest.raises(padlab.PadlabError, match=message):
+    for weight in ("-1", "heavy"):
+        with raises("bad_value", f"weight '{weight}'"):
             padlab.train(
                 frame.with_columns(weight=pl.lit(weight)), out=tmp_path, model="lbp", **SMALL
             )
     command = ("run", manifest, "--out", tmp_path, *TINY)
-    assert "--balance names the column 'age'" in refusal(*command, "--balance", "age")
+    assert "'age'" in refusal(*command, "--balance", "age", code="missing_column")
 
 
 def test_a_loss_gets_the_keywords_that_it_names(manifest, tmp_path):
@@ -64,7 +64,7 @@ def test_a_loss_gets_the_keywords_that_it_names(manifest, tmp_path):
         return torch.nn.functional.cross_entropy(logits, classes, reduction="none")
 
     options = SMALL | MODELS["finetune"] | {"loss": loss}
-    with pytest.raises(padlab.PadlabError, match="The loss takes `groups`, so it needs a column"):
+    with raises("missing_option", "group_column"):
         padlab.train(manifest, out=tmp_path, **options)
     run = padlab.train(manifest, out=tmp_path, balance="tone", **options)
     assert set(torch.cat([groups for groups, _ in given]).tolist()) == {0, 1}

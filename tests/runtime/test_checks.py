@@ -8,11 +8,11 @@ import cv2
 import numpy as np
 import pytest
 from clips import encode
-from helpers import SHARED, needs_shared, picture, read_rows, succeed
+from helpers import SHARED, needs_shared, picture, raises, read_rows, succeed
 from PIL import Image, ImageEnhance, ImageFilter, ImageOps
 from warmth import flat, png, write_warmth
 
-from padlab import Detector, PadlabError
+from padlab import Detector
 from padlab.runtime.checking.checks import CHECKS
 from padlab.runtime.checking.limits import CheckLimits
 from padlab.runtime.modalities import FACE, FINGER
@@ -205,8 +205,9 @@ def test_a_deployer_can_turn_one_check_off(fingers, tmp_path):
     command = ("score", fingers, tmp_path / "grey.png", "--roi", "none")
     assert succeed(*command).out.startswith("no_decision")
     assert succeed(*command, "--skip-check", "no_colour").out.startswith("attack")
-    with pytest.raises(PadlabError, match=r"no capture check 'colour'. Choose too_dark"):
+    with raises("unknown_name", "'colour'") as caught:
         Detector.load(fingers, skip_checks="colour")
+    assert "too_dark" in str(caught.value)
 
 
 @pytest.mark.parametrize(

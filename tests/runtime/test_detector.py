@@ -4,13 +4,13 @@ import cv2
 import numpy as np
 import pytest
 from clips import decision_of_clip, encode
-from helpers import SHARED, needs_shared
+from helpers import SHARED, needs_shared, raises
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 from warmth import flat, png, score_of, write_warmth
 
-from padlab import Detector, PadlabError, Result
+from padlab import Detector, Result
 from padlab.runtime.modalities import FACE
 from padlab.support.errors import CaptureError
 
@@ -39,21 +39,21 @@ def test_every_form_of_one_image_gets_one_score(detector, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("capture", "options", "advice"),
+    ("capture", "options", "code", "advice"),
     [
-        (flat(0), {}, "channels='bgr' if it came from OpenCV"),
-        ([flat(0)], {}, "channels='bgr' if it came from OpenCV"),
-        (flat(0), {"channels": "BRG"}, "'rgb' or 'bgr'"),
-        (Image.fromarray(flat(0)), {"channels": "bgr"}, "Pass the array itself"),
-        (flat(0) / 255, {"channels": "rgb"}, "float64"),
-        (flat(0).transpose(2, 0, 1), {"channels": "rgb"}, "3 × 48 × 64"),
-        (None, {}, "cv2.imread returns None"),
-        ([], {}, "empty"),
-        ([png(flat(0))], {"frames": 0}, "at least 1"),
+        (flat(0), {}, "missing_option", "channels='bgr'"),
+        ([flat(0)], {}, "missing_option", "channels='bgr'"),
+        (flat(0), {"channels": "BRG"}, "bad_option", "'BRG'"),
+        (Image.fromarray(flat(0)), {"channels": "bgr"}, "conflicting_options", "channels='bgr'"),
+        (flat(0) / 255, {"channels": "rgb"}, "bad_capture", "float64"),
+        (flat(0).transpose(2, 0, 1), {"channels": "rgb"}, "bad_capture", "3 × 48 × 64"),
+        (None, {}, "bad_capture", "cv2.imread"),
+        ([], {}, "bad_capture", "empty"),
+        ([png(flat(0))], {"frames": 0}, "bad_option", "frames"),
     ],
 )
-def test_a_callers_mistake_raises(detector, capture, options, advice):
-    with pytest.raises(PadlabError, match=advice):
+def test_a_callers_mistake_raises(detector, capture, options, code, advice):
+    with raises(code, advice):
         detector.check(capture, **options)
 
 
@@ -128,7 +128,7 @@ def test_a_group_sets_the_threshold_of_a_clip_and_is_never_assumed(tmp_path):
     video = encode([flat(12)] * 3)
     assert detector.check(video, group="dark").decision == "bona_fide"
     assert detector.check(video, group="light").decision == "attack"
-    with pytest.raises(PadlabError, match="Dark, Light"):
+    with raises("unknown_group", "Dark, Light"):
         detector.check(video)
 
 

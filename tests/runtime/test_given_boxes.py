@@ -4,10 +4,11 @@ from dataclasses import replace
 
 import polars as pl
 import pytest
+from helpers import raises
 from PIL import Image
 from warmth import write_warmth
 
-from padlab import Detector, PadlabError
+from padlab import Detector
 from padlab.runtime.folder import read_detector
 from padlab.runtime.imaging.boxes import Box
 from padlab.runtime.imaging.finders import StoredFinder
@@ -51,5 +52,5 @@ def test_a_box_outside_the_picture_is_neither_judged_nor_trained_on(tmp_path, bo
 def test_a_box_that_is_not_in_pixels_is_a_mistake(tmp_path, box, advice):
     detector = Detector.load(write_warmth(tmp_path))
     for check in (detector.check, detector.check_video):
-        with pytest.raises(PadlabError, match=advice):
+        with raises("bad_box", advice):
             check(b"", box=box)

@@ -7,6 +7,7 @@ from itertools import groupby
 
 import numpy as np
 import pytest
+from helpers import raises
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from puppet import ATTACK, DOUBTFUL, HOME, LIVE, Puppet, frame, puppet_detector
@@ -14,7 +15,7 @@ from steering import play
 from warmth import score_of, write_warmth
 
 import padlab
-from padlab import LivenessSession, PadlabError
+from padlab import LivenessSession
 from padlab.runtime.checking.limits import CheckLimits
 from padlab.runtime.imaging.boxes import Box
 from padlab.sessions.state import SessionRules, SessionState, draw_tasks
@@ -217,12 +218,12 @@ def test_a_frame_with_no_face_is_freed_without_the_garbage_collector(detector):
 
 def test_mistakes_in_a_call_are_named(detector, tmp_path):
     for turns in (-1, 7, 1.5, "3", True):
-        with pytest.raises(PadlabError, match="turns must"):
+        with raises("bad_option", "turns"):
             LivenessSession(detector, turns)
-    with pytest.raises(PadlabError, match="does not look for faces"):
+    with raises("unsupported"):
         LivenessSession(padlab.Detector.load(write_warmth(tmp_path)))
     session = LivenessSession(detector)
     session.observe(frame(), 2, channels="rgb")
     for time in (1, float("nan"), "3"):
-        with pytest.raises(PadlabError, match="time must"):
+        with raises("bad_option", "time"):
             session.observe(frame(), time, channels="rgb")

@@ -71,8 +71,10 @@ def test_the_whole_target_is_tested_without_its_dev_folder(four_sets):
 
 
 def test_one_set_is_too_few(four_sets, tmp_path):
-    said = refusal("study", "cross-dataset", four_sets[0], "--out", tmp_path, *QUICK)
-    assert "needs two or more values, and the data has oulu-npu" in said
+    said = refusal(
+        "study", "cross-dataset", four_sets[0], "--out", tmp_path, *QUICK, code="unsuitable_column"
+    )
+    assert "has oulu-npu" in said
 
 
 def test_three_sets_do_not_pass_for_the_four(tmp_path):
@@ -97,8 +99,10 @@ def test_each_oulu_fold_tests_a_phone_that_it_never_saw(oulu, tmp_path):
         table = tables[f"protocol-{protocol}-{phone}"]
         assert set(table.filter(split="test")["device"]) == {f"phone-{phone}"}
         assert set(table.filter(device=f"phone-{phone}")["split"]) == {"test", "unused"}
-    said = refusal("study", "oulu-npu", oulu, "--out", tmp_path, "--protocol", "1")
-    assert "choose among them with --split" in said
+    said = refusal(
+        "study", "oulu-npu", oulu, "--out", tmp_path, "--protocol", "1", code="conflicting_options"
+    )
+    assert "--split" in said
 
 
 def test_some_of_oulus_folds_do_not_pass_for_all(stand_ins, oulu, tmp_path):

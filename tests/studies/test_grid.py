@@ -3,14 +3,13 @@ from pathlib import Path
 
 import polars as pl
 import pytest
-from helpers import read_rows, write_captures, write_rows
+from helpers import raises, read_rows, write_captures, write_rows
 
 import padlab
 from padlab.data.samples import DataSource
 from padlab.models import registry
 from padlab.studies.grid import Choices, build_grid
 from padlab.studies.study_file import parse_study, read_study
-from padlab.support.errors import PadlabError
 from padlab.support.files import file_digest
 from padlab.support.options import command_line
 
@@ -71,10 +70,9 @@ def test_narrowing_keeps_what_a_model_needs(manifest):
     assert [cell.name for cell in design.cells] == [
         f"b/{model}/default/seed-3" for model in ("swin-t", "colfig-fp32", "colfig")
     ]
-    with pytest.raises(
-        PadlabError, match="--model swim matches nothing: the study has mobilenetv3-large"
-    ):
+    with raises("unknown_name", "--model swim") as caught:
         grid_of("finger-devices", manifest, models=["swim"])
+    assert "mobilenetv3-large" in str(caught.value)
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -127,7 +125,7 @@ def test_a_device_with_attacks_alone_must_borrow(manifest, tmp_path):
         return [row for row in rows if (row["device"], row["label"]) != ("b", "bona_fide")]
 
     lopsided = changed_manifest(manifest, tmp_path, without_live_b)
-    with pytest.raises(PadlabError, match=r"'b' has attacks alone.*--borrow b=OTHER \(a\)"):
+    with raises("too_few_captures", "--borrow b=OTHER (a)"):
         grid_of("finger-devices", lopsided)
     grid = grid_of("finger-devices", lopsided, borrow={"B": "A"})
     trained = (
@@ -135,7 +133,7 @@ def test_a_device_with_attacks_alone_must_borrow(manifest, tmp_path):
     )
     assert set(trained.rows()) == {("a", "bona_fide"), ("b", "attack")}
     assert grid.design.borrowed == {"b": "a"}
-    with pytest.raises(PadlabError, match="bona fide of its own"):
+    with raises("unused_option", "--borrow"):
         grid_of("finger-devices", manifest, borrow={"b": "a"})
 
 
@@ -150,19 +148,19 @@ def test_users_values_never_become_paths(manifest, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("study", "choices", "said"),
+    ("study", "choices", "code", "said"),
     [
-        ("face-fairness", {}, "--group names the column 'ethnicity'"),
-        ("[models.resnet19]", {}, "no model 'resnet19'"),
-        ("[models.lbp]\nmodel_options={depth='3'}", {}, "no option 'depth'"),
-        ("[models.lbp]\noperating_point='apcer=0.01'", {}, "needs at least 100"),
-        ("[models.lbp]\n[splits.s]\neach='hold-out'", {}, "Pass --group"),
-        ("[models.lbp]", {"settings": {"epoch": 1}}, "no setting 'epoch'"),
-        ("[models.lbp]", {"hold_out": ["device=c"]}, "no row has that value"),
+        ("face-fairness", {}, "missing_column", "'ethnicity'"),
+        ("[models.resnet19]", {}, "unknown_name", "'resnet19'"),
+        ("[models.lbp]\nmodel_options={depth='3'}", {}, "unknown_name", "'depth'"),
+        ("[models.lbp]\noperating_point='apcer=0.01'", {}, "too_few_captures", "at least 100"),
+        ("[models.lbp]\n[splits.s]\neach='hold-out'", {}, "missing_option", "--group"),
+        ("[models.lbp]", {"settings": {"epoch": 1}}, "unknown_name", "'epoch'"),
+        ("[models.lbp]", {"hold_out": ["device=c"]}, "unknown_name", "device=c"),
     ],
 )
-def test_what_would_fail_in_a_cell_is_refused_first(manifest, study, choices, said):
-    with pytest.raises(PadlabError, match=said):
+def test_what_would_fail_in_a_cell_is_refused_first(manifest, study, choices, code, said):
+    with raises(code, said):
         grid_of(study, manifest, **choices)
 
 
@@ -170,7 +168,7 @@ def test_a_leaking_split_is_refused_first(manifest, tmp_path):
     def by_device(rows):
         return [{**row, "split": "train" if row["device"] == "a" else "test"} for row in rows]
 
-    with pytest.raises(PadlabError, match="two sides"):
+    with raises("leak"):
         grid_of("[models.lbp]", changed_manifest(manifest, tmp_path, by_device))
 
 

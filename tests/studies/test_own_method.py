@@ -67,26 +67,32 @@ def test_the_face_study_compares_an_added_model_with_its_own(stand_ins, manifest
 
 
 @pytest.mark.parametrize(
-    ("typed", "said"),
+    ("typed", "code", "said"),
     [
-        (("--model", "{}:absent"), "defines no 'absent'"),
-        (("--model", "{}:build", "--model-option", "depth=2"), "Its options are width"),
-        (("--model", "{}:build", "--model-option", "width=@nobody"), "needs 'nobody'"),
-        (("--model", "{}:build", "--model", "{0.parent}/./mine.py:build"), "called 'mine-build'"),
-        (("--model-option", "width=2"), "none is added"),
-        (("--model", "mine.py"), "your own as FILE.py:FUNCTION"),
+        (("--model", "{}:absent"), "bad_function", "'absent'"),
+        (("--model", "{}:build", "--model-option", "depth=2"), "unknown_name", "width"),
+        (("--model", "{}:build", "--model-option", "width=@nobody"), "unknown_name", "'nobody'"),
+        (
+            ("--model", "{}:build", "--model", "{0.parent}/./mine.py:build"),
+            "repeated_name",
+            "'mine-build'",
+        ),
+        (("--model-option", "width=2"), "unused_option", "--model-option"),
+        (("--model", "mine.py"), "unknown_name", "FILE.py:FUNCTION"),
     ],
 )
-def test_a_mistake_in_an_added_model_is_refused_first(manifest, mine, tmp_path, typed, said):
+def test_a_mistake_in_an_added_model_is_refused_first(manifest, mine, tmp_path, typed, code, said):
     options = [word.format(mine) for word in typed]
-    assert said in refusal("study", "finger-devices", manifest, "--out", tmp_path / "o", *options)
+    assert said in refusal(
+        "study", "finger-devices", manifest, "--out", tmp_path / "o", *options, code=code
+    )
     assert not (tmp_path / "o").exists()
 
 
 def test_a_network_that_cannot_be_built_fails_its_own_cell_alone(manifest, mine, tmp_path):
     (tmp_path / "s.toml").write_text("[models.lbp]")
     command = ("study", tmp_path / "s.toml", manifest, "--out", tmp_path / "o", *TINY)
-    assert "1 of 2 cells failed" in refusal(*command, "--model", f"{mine}:broken")
+    assert "1 of 2" in refusal(*command, "--model", f"{mine}:broken", code="cell_failed")
     assert "no such layer" in next((tmp_path / "o").rglob("failure.txt")).read_text()
 
 

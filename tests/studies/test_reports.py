@@ -1,16 +1,18 @@
 """The reports' figures and answers, from score tables whose right values are known."""
 
+import json
 import re
 
 import numpy as np
 import pytest
-from helpers import read_rows
+from helpers import read_rows, warned
 from study_folders import captures, counted, facts, write_cells
 
 from padlab.studies.folder import StudyFolder
 from padlab.studies.papers.face.report import face_report
 from padlab.studies.reports.results import Results
 from padlab.studies.write_report import write_report
+from padlab.support.advice import codes
 
 
 def write_study(out, report, scores, *, seen, kinds=("print",), **design):
@@ -108,9 +110,13 @@ def test_the_spread_is_over_seeds_and_tables_show_the_first(tmp_path):
 
 
 def test_a_split_that_could_not_keep_people_apart_is_warned_of(tmp_path):
-    splits = {"s": facts(people_warning="One person may be on both sides.")}
+    splits = {
+        "s": facts(people_warning="One person may be on both sides.", people_warning_code="leak")
+    }
     write_cells(tmp_path, {("s", "m", 0): rejecting(0, 0, 10)}, splits)
     assert write_report(tmp_path).page.warnings[0] == "One person may be on both sides."
+    summary = json.loads((tmp_path / "study.json").read_text())
+    assert summary["warning_codes"][0] == "leak"
 
 
 def test_a_cell_that_is_worse_than_chance_is_named(tmp_path):
@@ -118,7 +124,7 @@ def test_a_cell_that_is_worse_than_chance_is_named(tmp_path):
     scores = {("good", 0): [counted("x", None, 0, 100), counted("x", "print", 0, 100)]}
     write_study(tmp_path, "general", scores | {("bad", 0): inverted}, seen=("x",))
     warnings = write_report(tmp_path).page.warnings
-    assert warnings == ["The test AUC is below chance in s/bad/v/seed-0."]
+    assert codes(warnings) == ["upside_down"] and warnings[0].endswith(" s/bad/v/seed-0.")
 
 
 def test_the_finger_tables_keep_the_two_rates_and_the_two_thresholds_apart(tmp_path):
@@ -156,4 +162,4 @@ def test_borrowed_bona_fide_are_used_and_flagged(tmp_path):
     across = table(tmp_path, "table-2")["m"]
     assert across["Tested on"] == "new (confounded)"
     assert "(3/50)" in across["In the field: bona fide not accepted"]
-    assert any("borrows the bona fide of old" in warning for warning in page.warnings)
+    assert "bona fide of old" in warned(page.warnings, "confounded")

@@ -76,7 +76,9 @@ def test_a_changed_setting_is_refused_and_then_redone_with_what_needs_it(study, 
     changed = out.with_name("changed.toml")
     changed.write_text(STUDY.replace("[models.first]", "[models.first]\nepochs = 2"))
     before = scores(out, CELLS[0])
-    assert "epochs was 1 and is 2" in refusal("study", changed, manifest, "--out", out)
+    assert "epochs was 1 and is 2" in refusal(
+        "study", changed, manifest, "--out", out, code="input_changed"
+    )
     assert scores(out, CELLS[0]) == before
     outcome = succeed("study", changed, manifest, "--out", out, "--overwrite")
     assert started(outcome) == [CELLS[0], CELLS[2]]
@@ -98,7 +100,9 @@ def test_changed_data_is_refused(study, manifest, out):
     rows = [{**row, "source_root": str(manifest.parent)} for row in read_rows(manifest)]
     rows[0] |= {"label": "attack", "attack_type": "print"}
     relabelled = write_rows(out.with_name("relabelled.csv"), rows)
-    assert "the data or its split changed" in refusal("study", study, relabelled, "--out", out)
+    assert "data or its split" in refusal(
+        "study", study, relabelled, "--out", out, code="input_changed"
+    )
 
 
 def test_a_failed_cell_loses_only_those_that_need_it(study, manifest, tmp_path, monkeypatch):
@@ -111,7 +115,7 @@ def test_a_failed_cell_loses_only_those_that_need_it(study, manifest, tmp_path, 
 
     with monkeypatch.context() as patch:
         patch.setattr(runner, "train_from_settings", fail_first)
-        assert "2 of 3 cells failed" in refusal("study", study, manifest, "--out", tmp_path)
+        assert "2 of 3" in refusal("study", study, manifest, "--out", tmp_path, code="cell_failed")
     assert states(tmp_path) == ["failed", "finished", "failed"]
     report = (tmp_path / "report.html").read_text()
     assert "Exception: no room" in report
@@ -129,12 +133,12 @@ def test_the_report_is_rebuilt_from_the_folder_alone_while_cells_run(out):
 
 def test_two_commands_cannot_run_one_study(study, manifest, out):
     with locked_folder(out / "cells"):
-        assert "Another padlab command" in refusal("study", study, manifest, "--out", out)
+        refusal("study", study, manifest, "--out", out, code="output_busy")
 
 
 def test_a_folder_of_other_files_is_left_alone(study, manifest, tmp_path):
     (tmp_path / "report.html").write_text("mine")
-    assert "no study" in refusal("study", study, manifest, "--out", tmp_path, "--overwrite")
+    refusal("study", study, manifest, "--out", tmp_path, "--overwrite", code="bad_output")
     assert [path.name for path in tmp_path.iterdir()] == ["report.html"]
 
 

@@ -49,7 +49,7 @@ def test_an_existing_detector_is_a_baseline_only_on_captures_new_to_it(cameras, 
     assert cells["held-out/old/default/seed-0"]["audit"]["overall"] == theirs["overall"]
 
     said = study(text, cameras, tmp_path, "--hold-out", "device=cam-000", command=refusal)
-    assert "was fitted on 8 of the test captures" in said
+    assert "[leak]" in said and " 8 of " in said
 
 
 def test_a_study_trains_the_users_network_and_notices_a_change_of_it(cameras, tmp_path):
@@ -63,14 +63,14 @@ def test_a_study_trains_the_users_network_and_notices_a_change_of_it(cameras, tm
     assert "mine: HTER" in study(text, cameras, tmp_path, "--set", "precision=fp32").out
     code.write_text(code.read_text().replace("48, 8", "48, 9"))
     said = study(text, cameras, tmp_path, "--set", "precision=fp32", command=refusal)
-    assert "the code of nets.py:build changed" in said
+    assert "[input_changed]" in said and "code of nets.py:build" in said
 
 
 def test_a_setting_that_no_model_takes_is_refused(cameras, tmp_path):
     said = study("[models.lbp]", cameras, tmp_path, "--set", "batch_size=8", command=refusal)
-    assert "No model of this study takes the setting 'batch_size'" in said
+    assert "[unused_option]" in said and "'batch_size'" in said
     said = study("[models.lbp]\nbatch_size = 8", cameras, tmp_path, command=refusal)
-    assert "has no effect on lbp" in said
+    assert "[unused_option]" in said and "on lbp" in said
 
 
 def test_a_study_trains_on_live_faces_alone_as_a_run_does(manifest, tmp_path):

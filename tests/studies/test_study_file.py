@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
-from helpers import refusal, succeed
+from helpers import raises, refusal, succeed
 
 import padlab.studies
 from padlab.studies.study_file import BUILT_IN, parse_study, read_study
@@ -66,7 +66,7 @@ def test_a_file_is_read_as_editors_save_it(tmp_path, encoding):
 
 def test_a_file_that_is_no_text_is_refused(tmp_path):
     (tmp_path / "s.toml").write_bytes(bytes(range(256)) * 4)
-    with pytest.raises(PadlabError, match="Save it as UTF-8"):
+    with raises("bad_encoding", "UTF-8"):
         read_study(str(tmp_path / "s.toml"))
 
 
@@ -76,11 +76,13 @@ def test_a_built_in_study_prints_a_file_that_takes_one_more_model(name):
     assert parse_study(printed, name) == read_study(name)
     longer = parse_study(printed + "[models.mine]\nmodel = 'mine.py:build'", name)
     assert list(longer.models) == [*read_study(name).models, "mine"]
-    assert "takes a study alone" in refusal("study", name, "--print-toml", "--epochs", "2")
+    assert "--print-toml" in refusal(
+        "study", name, "--print-toml", "--epochs", "2", code="conflicting_options"
+    )
 
 
 def test_an_unknown_study_lists_the_built_in_ones():
-    with pytest.raises(PadlabError, match="cross-dataset, oulu-npu or a TOML file"):
+    with raises("unknown_name", "cross-dataset, oulu-npu"):
         read_study("fairness")
 
 

@@ -2,9 +2,8 @@
 
 import pytest
 import torch
-from helpers import TINY, refusal
+from helpers import TINY, raises, refusal
 
-import padlab
 from padlab.export.to_onnx import to_unit_range
 from padlab.training.hardware import best_device
 
@@ -19,19 +18,20 @@ def unsupported_card(monkeypatch):
 
 
 def test_a_card_that_pytorch_cannot_use_is_named_and_can_be_left_out(unsupported_card, monkeypatch):
-    with pytest.raises(padlab.PadlabError, match=r"no kernel image is available\).*PADLAB_DEVICE"):
+    with raises("device_failed", "no kernel image is available)") as caught:
         best_device()
+    assert "PADLAB_DEVICE" in str(caught.value)
     monkeypatch.setenv("PADLAB_DEVICE", "cpu")
     assert best_device().type == "cpu"
 
 
 @pytest.mark.parametrize(
-    ("name", "said"), [("gpu", "must be one of auto"), ("cuda", "no such device")]
+    ("name", "code", "said"), [("gpu", "bad_option", "auto"), ("cuda", "device_failed", "'cuda'")]
 )
-def test_a_device_that_is_not_there_is_refused(monkeypatch, name, said):
+def test_a_device_that_is_not_there_is_refused(monkeypatch, name, code, said):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     monkeypatch.setenv("PADLAB_DEVICE", name)
-    with pytest.raises(padlab.PadlabError, match=said):
+    with raises(code, said):
         best_device()
 
 
@@ -43,7 +43,7 @@ def test_a_full_card_gets_one_message(manifest, tmp_path, monkeypatch, error):
         raise error
 
     monkeypatch.setattr("padlab.training.finetune.loop.Loop.learn", fail)
-    assert "ran out of memory" in refusal("run", manifest, "--out", tmp_path, *TINY)
+    assert "memory" in refusal("run", manifest, "--out", tmp_path, *TINY, code="device_failed")
 
 
 def test_a_network_on_mps_gets_no_channels_last_input():

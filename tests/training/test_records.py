@@ -1,11 +1,10 @@
 import os
 from concurrent.futures import ThreadPoolExecutor
 
-import pytest
+from helpers import raises
 from hypothesis import given
 from hypothesis import strategies as st
 
-from padlab.support.errors import PadlabError
 from padlab.training.records import RecordFile, short_digest
 
 KIND = ("<i4", (3,))
@@ -50,5 +49,5 @@ def test_files_that_are_cut_anywhere_never_give_a_wrong_value(tmp_path_factory, 
 def test_a_file_that_is_cut_while_in_use_is_named(tmp_path):
     file = filled(tmp_path / "a", range(3))
     os.truncate(tmp_path / "a", 30)
-    with pytest.raises(PadlabError, match="a was cut short"):
+    with raises("bad_file", "cut short"):
         file.find(key(2)).read()

@@ -72,7 +72,7 @@ def contents(folder):
 def test_bona_fide_alone_set_the_threshold_and_apcer_is_called_unmeasured(original, tmp_path):
     before, out = contents(original), tmp_path / "new"
     printed = succeed("calibrate", original, cold_camera(tmp_path / "a", 60), "--out", out).out
-    assert "APCER on this camera is unmeasured. The threshold fell" in printed
+    assert "[missing_class]" in printed and "threshold fell" in printed
     assert "before    100% (60/60" in printed
     assert "unmeasured" in read_detector(out).spec.threshold.chosen_on
     assert contents(original) == before
@@ -128,7 +128,9 @@ def test_a_refitted_head_catches_attacks_that_no_threshold_can(original, tmp_pat
 )
 def test_too_small_a_sample_is_refused(original, tmp_path, live, attacks, options, message):
     data, out = cold_camera(tmp_path / "a", live, attacks), tmp_path / "new"
-    assert message in refusal("calibrate", original, data, "--out", out, *options)
+    assert message in refusal(
+        "calibrate", original, data, "--out", out, *options, code="too_few_captures"
+    )
     assert not out.exists()
 
 
@@ -136,7 +138,9 @@ def test_copies_and_unreadable_files_do_not_count_as_support(original, tmp_path)
     data = cold_camera(tmp_path / "a", 21)
     (data.parent / "0.png").write_bytes((data.parent / "1.png").read_bytes())
     (data.parent / "2.png").write_bytes(b"")
-    message = refusal("calibrate", original, data, "--out", tmp_path / "new")
+    message = refusal(
+        "calibrate", original, data, "--out", tmp_path / "new", code="too_few_captures"
+    )
     assert "there are 19" in message
     assert "copies of others: 1" in message
     assert "no decision: 1" in message
@@ -147,36 +151,45 @@ def test_captures_that_the_detector_was_fitted_on_are_left_out(tiny_run, manifes
     assert result["before"]["misclassified"]["total"] == len(
         read_rows(tiny_run / "scores-test.csv")
     )
-    assert any("was fitted on them" in warning for warning in result["warnings"])
+    assert any(
+        code == "rows_left_out" and "fitted on" in warning
+        for code, warning in zip(result["warning_codes"], result["warnings"], strict=True)
+    )
 
 
 def test_one_person_is_warned_of(original, tmp_path):
     result = calibrated(original, cold_camera(tmp_path / "a", 20, subjects=1), tmp_path / "new")
     assert result["folds"] == 5
-    assert any("could not keep people apart" in warning for warning in result["warnings"])
+    assert "unnamed_subjects" in result["warning_codes"]
 
 
 def test_the_original_is_never_overwritten(original, tiny_run, tmp_path):
     data, before = cold_camera(tmp_path / "a", 20), contents(original)
     (tmp_path / "link").symlink_to(original)
     for out in (original, original / "inner", tmp_path / "link", tmp_path, tiny_run / "detector"):
-        assert "another --out" in refusal("calibrate", original, data, "--out", out, "--overwrite")
+        assert "--out" in refusal(
+            "calibrate", original, data, "--out", out, "--overwrite", code="bad_output"
+        )
     assert contents(original) == before
     succeed("calibrate", original, data, "--out", tmp_path / "new")
-    assert "--overwrite" in refusal("calibrate", original, data, "--out", tmp_path / "new")
+    assert "--overwrite" in refusal(
+        "calibrate", original, data, "--out", tmp_path / "new", code="output_exists"
+    )
 
 
 def test_a_graph_without_a_padlab_head_takes_only_a_threshold(tmp_path):
     data = cold_camera(tmp_path / "a", 10, 10)
     arguments = ("calibrate", write_warmth(tmp_path / "foreign"), data, "--out", tmp_path / "new")
-    assert "no linear head" in refusal(*arguments, "--refit-head")
+    assert "--refit-head" in refusal(*arguments, "--refit-head", code="unsupported")
     succeed(*arguments)
 
 
 def test_thresholds_by_group_are_not_dropped_silently(tmp_path):
     grouped = write_warmth(tmp_path / "grouped", by_group={"dark": 0.4})
     data = cold_camera(tmp_path / "a", 20)
-    assert "for each group" in refusal("calibrate", grouped, data, "--out", tmp_path / "new")
+    assert "each group" in refusal(
+        "calibrate", grouped, data, "--out", tmp_path / "new", code="unsupported"
+    )
 
 
 def test_it_needs_no_torch(original, tmp_path):
@@ -192,7 +205,9 @@ def test_a_given_splits_test_rows_choose_nothing(original, tmp_path):
     splits = ["dev"] * 20 + ["test"] * 8 + ["unused"] * 2
     rows = [{**row, "split": split} for row, split in zip(read_rows(manifest), splits, strict=True)]
     result = calibrated(original, write_rows(manifest, rows), tmp_path / "new")
-    assert "Captures left out because their split is test or unused: 10." in result["warnings"]
+    assert result["warnings"][result["warning_codes"].index("rows_left_out")].endswith(
+        "unused: 10."
+    )
     alone = calibrated(original, manifest, tmp_path / "alone", "--where", "split=dev")
     assert result["threshold"] == alone["threshold"]
     assert len(read_detector(tmp_path / "new").fitted) == 20

@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 import pytest
 from clips import encode
-from helpers import read_rows, refusal, write_rows
+from helpers import raises, read_rows, refusal, warned, write_rows
 from warmth import png, score_of, write_warmth
 
 import padlab
@@ -53,7 +53,7 @@ def with_attack_scores(folder, warmths):
 def test_a_clear_attack_that_is_labelled_live_is_named_and_sets_no_threshold(calibrate):
     result, clean = calibrate([-53, *LIVE]), calibrate(LIVE)
     assert result.left_out == ("0.png",)
-    assert any("set no threshold (1 file): 0.png." in warning for warning in result.warnings)
+    assert "(1 file): 0.png." in warned(result.warnings, "labels_left_out")
     assert result.threshold.value == pytest.approx(clean.threshold.value, abs=0.01)
     assert len(result.detector.fitted) == 20
     for rates in (result.after, result.cross_validated):
@@ -61,14 +61,15 @@ def test_a_clear_attack_that_is_labelled_live_is_named_and_sets_no_threshold(cal
 
 
 def test_too_few_captures_after_leaving_one_out_is_refused_with_its_name(calibrate, tmp_path):
-    with pytest.raises(padlab.PadlabError, match=r": 0\.png\..*labels_checked=True.*there are 19"):
+    with raises("too_few_captures", ": 0.png.") as caught:
         calibrate([-53, *LIVE[:19]])
+    caught.match("labels_checked=True.*there are 19")
     assert not list(tmp_path.glob("new*"))
 
 
 def test_clear_attacks_may_not_make_up_most_of_the_live_captures(calibrate):
     live, attacks = [*range(-75, -54), *range(20)], range(-87, -77)
-    with pytest.raises(padlab.PadlabError, match="most of the live captures"):
+    with raises("doubtful_labels"):
         calibrate(live, attacks)
     result = calibrate(live, attacks, labels_checked=True)
     assert (result.left_out, result.after.misclassified.errors) == ((), 0)
@@ -85,7 +86,7 @@ def test_narrowly_rejected_captures_do_not_pull_the_threshold_down(
     result = calibrate([*range(-45, -45 + count), *range(5, 25)], attacks, operating_point=point)
     assert result.threshold.value == 0.5
     assert (result.threshold.operating_point, result.after.bpcer.errors) == ("fixed", count)
-    [warning] = [warning for warning in result.warnings if "misses the target" in warning]
+    warning = warned(result.warnings, "threshold_held")
     assert all(f" {number}.png" in warning for number in range(count))
     assert f" {count}.png" not in warning
 
@@ -109,11 +110,11 @@ def test_the_rates_describe_the_detector_that_was_written(calibrate, tmp_path):
 
 @pytest.mark.parametrize("lowest", [-48, -20])
 def test_the_camera_is_blamed_when_nearly_all_live_captures_score_low(calibrate, tmp_path, lowest):
-    with pytest.raises(padlab.PadlabError) as refused:
+    with raises("unsafe_threshold") as refused:
         calibrate([*np.linspace(lowest, -1, 44).round(), 10])
     message = str(refused.value)
-    assert "44 of the 45 live captures score below 0.5, so the cause is this camera" in message
-    assert "add at least 10 attacks from this camera" in message
+    assert "44 of the 45 live captures" in message and "this camera" in message
+    assert "at least 10 attacks" in message
     assert ".png" not in message and "remove" not in message
     assert not list(tmp_path.glob("new*"))
 
@@ -164,14 +165,14 @@ def test_stored_attack_scores_forbid_a_small_fall_or_allow_a_larger_one(calibrat
     far = with_attack_scores(tmp_path / "far", range(-80, -60))
     assert calibrate(range(-25, -5), detector=far).threshold.value < 0.08
     assert calibrate([-25, *range(5, 25)], detector=far).threshold.value == 0.5
-    with pytest.raises(padlab.PadlabError, match=r"Below 0\.0476"):
+    with raises("unsafe_threshold", "Below 0.0476"):
         calibrate(range(-35, -15), detector=far)
 
 
 def test_small_falls_do_not_add_up(calibrate, tmp_path):
     once = calibrate(LIVE, detector=with_attack_scores(tmp_path / "few", [-60]))
     assert list(once.threshold.attack_scores) == ["replay"]
-    with pytest.raises(padlab.PadlabError, match=r"from 0\.5 to 0\.1"):
+    with raises("unsafe_threshold", "from 0.5 to 0.1"):
         calibrate(range(-20, 0), detector=once.path)
 
 
@@ -192,4 +193,4 @@ def test_the_command_says_what_to_do(tmp_path):
     for warmth in range(-45, -25):
         (tmp_path / f"kiosk/live/{warmth}.png").write_bytes(png(textured(warmth)))
     arguments = (write_warmth(tmp_path / "d"), tmp_path / "kiosk", "--out", tmp_path / "new")
-    assert "add at least 10 attacks from this camera" in refusal("calibrate", *arguments)
+    assert "at least 10 attacks" in refusal("calibrate", *arguments, code="unsafe_threshold")

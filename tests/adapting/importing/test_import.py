@@ -160,8 +160,10 @@ def test_a_branch_still_finds_the_values_around_it():
 
 def test_one_of_several_outputs_is_named():
     write_model(gives="float[N, 2, 10, 10] maps, float[N, K] logit")
-    assert "maps, logit. Name the class scores" in refusal(*command(WHOLE))
-    assert "has the shape (1, 2, 10, 10)" in refusal(*command(WHOLE | {"output": "maps"}))
+    assert "maps, logit" in refusal(*command(WHOLE), code="missing_option")
+    assert "(1, 2, 10, 10)" in refusal(
+        *command(WHOLE | {"output": "maps"}), code="unsuitable_model"
+    )
     expected = softmax(own_output(planes(PHOTO)))[1]
     assert imported_score({"output": "logit"}) == pytest.approx(expected, abs=1e-5)
 
@@ -169,33 +171,33 @@ def test_one_of_several_outputs_is_named():
 @pytest.mark.parametrize("option", MINI_FAS_NET)
 def test_no_option_is_guessed(option):
     write_model()
-    message = refusal(*command(MINI_FAS_NET | {option: None}))
+    message = refusal(*command(MINI_FAS_NET | {option: None}), code="missing_option")
     assert message.count("\n  --") == 1 and f"\n  --{option} " in message
 
 
 @pytest.mark.parametrize(
-    ("model", "stated", "advice"),
+    ("model", "stated", "code", "advice"),
     [
-        ({}, {"size": 128}, "Correct --size"),
-        ({}, {"bona-fide-class": 3}, "from 0 to 2"),
-        ({}, {"outputs": "probabilities"}, "pass --outputs logits"),
-        ({}, {"normalise": "imagenet"}, "RGB in the range 0-1"),
-        ({}, {"normalise": "0.5"}, "MEAN/STD"),
-        ({}, {"normalise": "0.5/0"}, "positive STD"),
-        ({}, {"normalise": "127.5/128", "range": "0-1"}, "outside --range 0-1"),
-        ({}, {"crop-scale": 2.7}, "whole image"),
-        ({"classes": 1}, {"bona-fide-class": 0}, "--higher-is"),
-        ({"after": "logit = Softmax(raw)"}, {}, "probabilities already"),
-        ({"after": "logit = Log(raw)"}, {}, "not numbers"),
-        ({"takes": "float[N, C, H, W]"}, {}, "--layout"),
-        ({"takes": "float[N, 3, H, W]"}, {"size": 128}, "fails on an image"),
-        ({"takes": "float[1] depth, float[N, 3, 80, 80]"}, {}, "2 inputs"),
-        ({"after": "logit = Unheard(raw)"}, {}, "cannot load"),
+        ({}, {"size": 128}, "model_mismatch", "--size"),
+        ({}, {"bona-fide-class": 3}, "model_mismatch", "from 0 to 2"),
+        ({}, {"outputs": "probabilities"}, "model_mismatch", "--outputs logits"),
+        ({}, {"normalise": "imagenet"}, "conflicting_options", "0-1"),
+        ({}, {"normalise": "0.5"}, "bad_option", "MEAN/STD"),
+        ({}, {"normalise": "0.5/0"}, "bad_option", "positive STD"),
+        ({}, {"normalise": "127.5/128", "range": "0-1"}, "conflicting_options", "--range 0-1"),
+        ({}, {"crop-scale": 2.7}, "conflicting_options", "--crop-scale"),
+        ({"classes": 1}, {"bona-fide-class": 0}, "model_mismatch", "--higher-is"),
+        ({"after": "logit = Softmax(raw)"}, {}, "model_mismatch", "--outputs probabilities"),
+        ({"after": "logit = Log(raw)"}, {}, "model_mismatch", "NaN"),
+        ({"takes": "float[N, C, H, W]"}, {}, "missing_option", "--layout"),
+        ({"takes": "float[N, 3, H, W]"}, {"size": 128}, "model_mismatch", "128 × 128"),
+        ({"takes": "float[1] depth, float[N, 3, 80, 80]"}, {}, "unsuitable_model", "2 inputs"),
+        ({"after": "logit = Unheard(raw)"}, {}, "unsuitable_model", "Unheard"),
     ],
 )
-def test_a_statement_that_the_graph_contradicts_is_refused(model, stated, advice):
+def test_a_statement_that_the_graph_contradicts_is_refused(model, stated, code, advice):
     write_model(**model)
-    assert advice in refusal(*command(WHOLE | stated))
+    assert advice in refusal(*command(WHOLE | stated), code=code)
     assert not Path("detector").exists()
 
 
@@ -203,7 +205,7 @@ def test_a_wrapper_that_disagrees_with_the_model_is_not_written(monkeypatch):
     write_model()
     target = "padlab.graphs.foreign.loading.ForeignModel.values"
     monkeypatch.setattr(target, lambda *_: np.array([0.0, 5.0, 0.0]))
-    assert "scores differ" in refusal(*command(WHOLE))
+    refusal(*command(WHOLE), code="export_differs")
     assert not Path("detector").exists()
 
 
@@ -225,15 +227,15 @@ def test_weights_outside_the_models_folder_are_refused(location):
     Path("theirs").mkdir()
     Path("theirs/link.data").symlink_to("../m.data")
     Path("theirs/m.onnx").write_bytes(model.SerializeToString())
-    assert "must be in its folder" in refusal(*command(WHOLE, "theirs/m.onnx"))
+    assert "its folder" in refusal(*command(WHOLE, "theirs/m.onnx"), code="unsuitable_model")
 
 
 def test_a_checkpoint_is_not_a_model_and_a_detector_is_not_replaced_unasked():
     Path("model.pth").write_bytes(b"PK\x03\x04 weights")
-    assert "Export it to ONNX" in refusal(*command(WHOLE, "model.pth"))
+    assert "ONNX" in refusal(*command(WHOLE, "model.pth"), code="bad_file")
     write_model()
     succeed(*command(WHOLE))
-    assert "--overwrite" in refusal(*command(WHOLE))
+    assert "--overwrite" in refusal(*command(WHOLE), code="output_exists")
 
 
 @pytest.mark.parametrize(("outputs", "last"), [("logits", "Neg"), ("probabilities", "Sigmoid")])
@@ -259,7 +261,7 @@ def test_a_depth_map_is_read_by_its_mean_and_never_as_logits():
     nodes = "<float k = {1.3}> { a = ReduceMean<axes = [1]>(x) b = Mul(a, k) y = Relu(b) }"
     write_graph("float[1, 3, 64, 64]", "float[1, 1, 64, 64]", nodes)
     stated = FRACTIONS | {"bona-fide-class": None, "higher-is": "bona_fide"}
-    assert "never below 0" in refusal(*command(WHOLE | stated))
+    assert "--outputs probabilities" in refusal(*command(WHOLE | stated), code="model_mismatch")
     expected = 1.3 * cv2.resize(PHOTO, (64, 64)).mean() / 255
     assert imported_score(stated | {"outputs": "probabilities"}) == pytest.approx(
         expected, abs=1e-4

@@ -7,7 +7,7 @@ import av
 import numpy as np
 import polars as pl
 import pytest
-from helpers import SHARED, needs_shared, picture, succeed, write_rows
+from helpers import SHARED, needs_shared, picture, raises, succeed, write_rows
 from PIL import Image, ImageDraw, ImageOps
 
 from padlab.data.checks.findings import checked_split
@@ -20,7 +20,6 @@ from padlab.data.splitting.splits import SplitRule, split_samples
 from padlab.data.splitting.units import UNIT
 from padlab.data.synthetic.finger_set import write_finger_set
 from padlab.runtime.imaging.decode import thumbnail_of
-from padlab.support.errors import PadlabError
 
 LABELS = ("live", "spoof")
 
@@ -70,7 +69,7 @@ def test_a_split_that_parts_a_copy_is_refused(tmp_path, name):
     write_train(tmp_path)
     save(CHANGES[name](room(2)), tmp_path / "test/live" / name)
     save(room(99), tmp_path / "test/spoof/new.jpg")
-    with pytest.raises(PadlabError, match="Near copies") as refused:
+    with raises("leak", "Near copies") as refused:
         split(tmp_path)
     assert "1 in all" in str(refused.value)
     assert "train/live/2.jpg" in str(refused.value)
@@ -101,7 +100,7 @@ def test_a_video_encoded_again_is_a_copy(tmp_path):
                 frame = before(room(0), 0, x).resize((width, 144))
                 video.mux(stream.encode(av.VideoFrame.from_image(frame)))
             video.mux(stream.encode())
-    with pytest.raises(PadlabError, match="Near copies"):
+    with raises("leak", "Near copies"):
         split(tmp_path)
 
 
@@ -160,7 +159,7 @@ def test_frames_before_a_still_camera_stay_together_whatever_their_names(tmp_pat
     table = samples.table.with_columns(recording=pl.col("path").replace_strict(recording_of))
     assert table[UNIT].n_unique() == table.n_unique(["recording", "split"]) == 10
     assert dict(table["split"].value_counts().rows()) == {"train": 36, "dev": 12, "test": 12}
-    assert "name no subject" in samples.people_warning
+    assert samples.people_warning.code == "unnamed_subjects"
 
 
 def test_frames_of_a_moving_camera_are_tied_by_their_order(tmp_path):
@@ -173,7 +172,7 @@ def test_frames_of_a_moving_camera_are_tied_by_their_order(tmp_path):
         side = tmp_path / "parted" / ("train" if frame % 4 else "test") / "live"
         side.mkdir(parents=True, exist_ok=True)
         shutil.copy(tmp_path / f"flat/live/{frame}.jpg", side)
-    with pytest.raises(PadlabError, match="Frames that follow each other on two sides"):
+    with raises("leak", "Frames"):
         split(tmp_path / "parted")
 
 

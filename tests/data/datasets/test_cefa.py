@@ -2,12 +2,11 @@ import polars as pl
 import pytest
 from cefa_tree import cefa_videos
 from dataset_trees import read, split_up, touch, videos_by_split
-from helpers import SHARED, TINY, needs_shared, refusal, succeed, write_rows
+from helpers import SHARED, TINY, needs_shared, raises, refusal, succeed, write_rows
 
 from padlab.data.checks.findings import examine
 from padlab.data.datasets.known import read_known_set, recognise
 from padlab.runtime.imaging.video import spread
-from padlab.support.errors import PadlabError
 
 
 def listed(name):
@@ -45,9 +44,9 @@ def test_the_leak_of_af_300_in_the_public_lists_is_caught(real_lists, tmp_path):
     root, rows = real_lists
     rows = [{**row, "path": root / row["path"]} for row in rows]
     arguments = (write_rows(tmp_path / "lists.csv", rows), "--bona-fide-label", "1")
-    leak = "Subjects on two sides of the split: AF-300 (dev and test)."
+    leak = "AF-300 (dev and test)"
     assert leak in succeed("inspect", *arguments, "--quick").out
-    assert leak in refusal("run", *arguments, "--out", tmp_path / "run", *TINY)
+    assert leak in refusal("run", *arguments, "--out", tmp_path / "run", *TINY, code="leak")
 
 
 def whole_release(tmp_path, protocol):
@@ -125,7 +124,7 @@ def test_a_folder_of_frames_is_sampled_as_a_video_file_is(tmp_path, length, coun
 
 def test_zero_shot_needs_the_unseen_group(tmp_path):
     touch(tmp_path, ["CeFA-Race/AF/AF-000/1_000_1_1_1/profile/1.jpg"])
-    with pytest.raises(PadlabError, match="has only AF"):
+    with raises("bad_data_set", "only AF"):
         read(tmp_path, protocol="zero-shot")
 
 
@@ -145,7 +144,7 @@ def test_the_challenge_release_reads_with_its_lists_labels(tmp_path, phases):
         p: str(int(label == "bona_fide")) for p, label in used["path", "label"].rows()
     } == labels
     assert videos_by_split(samples.table) == (400, 200, 0)
-    assert "1 dev videos are in no" in samples.notes[1]
+    assert (samples.notes[1].code, samples.notes[1][:6]) == ("rows_left_out", "1 dev ")
     split = split_up(samples).table
     assert videos_by_split(split) == (300, 200, 100)
     assert examine(split).leaks == []
@@ -153,6 +152,8 @@ def test_the_challenge_release_reads_with_its_lists_labels(tmp_path, phases):
 
 def test_the_challenge_release_explains_what_it_cannot_do(tmp_path):
     touch(tmp_path, ["train/1_000_1_1_1/profile/0001.jpg", "dev/003000/profile/0001.jpg"])
-    assert "needs CeFA's full release" in refusal("inspect", tmp_path, "--protocol", "zero-shot")
+    assert "full release" in refusal(
+        "inspect", tmp_path, "--protocol", "zero-shot", code="unknown_name"
+    )
     (tmp_path / "4@1_dev_ref.txt").write_text("dev/003000 1\ndev/003001 0.73\n")
-    assert "4@1_dev_ref.txt, line 2" in refusal("inspect", tmp_path)
+    assert "4@1_dev_ref.txt, line 2" in refusal("inspect", tmp_path, code="bad_data_set")

@@ -2,11 +2,10 @@ import polars as pl
 import pytest
 from cefa_tree import write_cefa_tree
 from dataset_trees import casia_names, checked, msu_names, read, replay_names, split_up, touch
-from helpers import read_rows, refusal, succeed, write_captures, write_rows
+from helpers import raises, read_rows, refusal, succeed, write_captures, write_rows
 
 from padlab.data.checks.findings import examine
 from padlab.data.samples import file_of
-from padlab.support.errors import PadlabError
 
 
 @pytest.fixture(scope="module")
@@ -46,12 +45,12 @@ def test_own_sets_are_named_after_their_folders_and_shared_names_are_asked_about
         ("inspect",),
         ("run", "--hold-out", "dataset=lab/data", "--out", tmp_path / "r"),
     ):
-        assert "000, 001 are named in more than one set" in refusal(*command, first, second)
+        assert "000, 001" in refusal(*command, first, second, code="ambiguous_subjects")
     samples = read(first, second.parent, matching_names="different-people")
     assert set(samples.table["subject"]) == {
         f"{name}/data/{subject}" for name in ("lab", "field") for subject in ("000", "001")
     }
-    assert "given twice" in refusal("inspect", first, first)
+    refusal("inspect", first, first, code="repeated_name")
 
 
 def test_people_who_are_in_two_sets_stay_on_one_side(tmp_path, sets):
@@ -75,7 +74,7 @@ def test_an_official_split_does_not_excuse_another_sets_leak(sets, manifest, tmp
         {**row, "path": manifest.parent / row["path"], "split": ("train", "test")[number % 2]}
         for number, row in enumerate(read_rows(manifest))
     ]
-    with pytest.raises(PadlabError, match="leaky/000"):
+    with raises("leak", "leaky/000"):
         checked(read(sets[2], write_rows(tmp_path / "leaky.csv", rows)))
 
 

@@ -35,7 +35,8 @@ def test_one_person_on_two_sides_is_a_leak(tmp_path):
         for video, label, split in (("1_1_1", "live", "val"), ("3_1_2", "spoof", "test"))
     ]
     table = read(write_rows(tmp_path / "list.csv", rows)).table
-    assert examine(table).leaks == ["Subjects on two sides of the split: AF-300 (dev and test)."]
+    [leak] = examine(table).leaks
+    assert leak.code == "leak" and leak.endswith(": AF-300 (dev and test).")
 
 
 def test_two_sets_keep_their_subjects_distinct_and_other_files_get_none(tmp_path):

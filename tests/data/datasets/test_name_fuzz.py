@@ -9,6 +9,7 @@ from cefa_tree import cefa_videos
 from dataset_trees import casia_names, msu_names, oulu_names, read, replay_names, touch
 
 from padlab.data.datasets.known import read_known_set
+from padlab.support.advice import codes
 from padlab.support.errors import PadlabError
 
 PIECES = [*"0123456789_-/. aRé٣K", "", "__", "_1", "HR_", "real", "attack", "\n", "{}", "9" * 30]
@@ -64,7 +65,7 @@ def test_a_damaged_name_is_labelled_by_the_rules_or_left_out(key, tmp_path):
     table = samples.table
     assert set(table["dataset"]) == {key}
     assert 0 < len(fuzzed & set(table["path"])) < len(fuzzed)
-    assert any("are left out" in note for note in samples.notes)
+    assert "rows_left_out" in codes(samples.notes)
     for path, label in table["path", "label"].rows():
         assert label == ("bona_fide" if is_live(path) else "attack"), path
     for column in {"subject", "split"} & set(samples.to_frame().columns):

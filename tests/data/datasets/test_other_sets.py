@@ -15,12 +15,11 @@ from dataset_trees import (
     touch,
     videos_by_split,
 )
-from helpers import SHARED, needs_shared, picture, refusal, succeed
+from helpers import SHARED, needs_shared, picture, raises, refusal, succeed
 from PIL import Image
 
 from padlab.data.checks.findings import examine
 from padlab.data.samples import box_of
-from padlab.support.errors import PadlabError
 
 
 @pytest.fixture(scope="module")
@@ -66,9 +65,11 @@ def test_holding_out_a_phone_gives_oulus_own_protocol_3(oulu):
 
 
 def test_an_unknown_protocol_lists_the_known_ones(oulu, manifest):
-    assert "3-1, 3-2" in refusal("inspect", oulu, "--protocol", "3")
-    assert "known data set" in refusal("inspect", manifest, "--protocol", "1")
-    assert "known data set" in refusal("inspect", manifest.parent, "--protocol", "1")
+    assert "3-1, 3-2" in refusal("inspect", oulu, "--protocol", "3", code="unknown_name")
+    assert "--protocol" in refusal("inspect", manifest, "--protocol", "1", code="unused_option")
+    assert "--protocol" in refusal(
+        "inspect", manifest.parent, "--protocol", "1", code="unused_option"
+    )
 
 
 def test_replay_attack(tmp_path):
@@ -115,11 +116,11 @@ def test_msu_without_its_lists_claims_no_official_split(tmp_path):
     samples = read(touch(tmp_path, msu_names()))
     assert samples.official_protocol is None
     assert "split" not in samples.to_frame()
-    assert "train_sub_list.txt is not there" in refusal(
-        "inspect", tmp_path, "--protocol", "official"
+    assert "train_sub_list.txt" in refusal(
+        "inspect", tmp_path, "--protocol", "official", code="bad_data_set"
     )
     (tmp_path / "train_sub_list.txt").write_text("01\nclient2\n")
-    assert "line 2" in refusal("inspect", tmp_path)
+    assert "line 2" in refusal("inspect", tmp_path, code="bad_data_set")
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -161,7 +162,7 @@ def test_lcc_fasd_warns_of_the_leak_that_its_names_cannot_show(tmp_path):
     samples = read(touch(tmp_path, names))
     assert {p: tuple(rest) for p, *rest in samples.table["path", "label", "split"].rows()} == names
     assert samples.official_protocol == "LCC-FASD"
-    assert "subjects on two sides" in samples.notes[0]
+    assert samples.notes[0].code == "unnamed_subjects"
 
 
 def test_lcc_fasd_names_its_subjects_so_a_split_can_keep_them_apart(tmp_path):
@@ -173,7 +174,7 @@ def test_lcc_fasd_names_its_subjects_so_a_split_can_keep_them_apart(tmp_path):
     ]
     root = touch(tmp_path, names)
     assert set(read(root).table["subject"]) == set("0123456789")
-    assert "same people are on two sides" in split_up(read(root)).people_warning
+    assert split_up(read(root)).people_warning.code == "leak"
     assert split_up(read(root, protocol="none")).people_warning is None
 
 
@@ -220,8 +221,9 @@ def test_celeba_spoof_labels_come_from_its_lists_and_boxes_are_rescaled(tmp_path
     write_celeba_lists(tmp_path, "protocol1", dict(list(entries.items())[1:3]))
     assert read(tmp_path, protocol="1").table["attack_type"].to_list() == ["3d_mask", "a4"]
     (tmp_path / "metas/intra_test/test_label.json").write_text('{"Data/test/7/live/1.png": [0]}')
-    with pytest.raises(PadlabError, match=r"test_label\.json is damaged \(Data/test/7/live/1\.png"):
+    with raises("bad_data_set", "test_label.json") as caught:
         read(tmp_path)
+    assert "Data/test/7/live/1.png" in str(caught.value)
 
 
 def test_a_users_own_folders_are_not_taken_for_celeba_spoof(tmp_path):
@@ -233,6 +235,6 @@ def test_strays_are_counted_and_a_folder_of_mostly_strays_is_refused(tmp_path):
     touch(tmp_path, ["train_release/1/1.avi", "train_release/1/3.avi", "train_release/1/9.avi"])
     assert "left out: train_release/1/9.avi" in read(tmp_path).notes[0]
     touch(tmp_path, ["live/1.jpg", "spoof/1.jpg"])
-    assert "no part of it" in refusal("inspect", tmp_path)
+    assert "no part" in refusal("inspect", tmp_path, code="bad_layout")
     touch(tmp_path, ["Test_files/1_1_36_1.avi"])
-    assert "several data sets: OULU-NPU, CASIA-FASD" in refusal("inspect", tmp_path)
+    assert "OULU-NPU, CASIA-FASD" in refusal("inspect", tmp_path, code="bad_layout")

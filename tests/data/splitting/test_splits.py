@@ -2,12 +2,12 @@ import itertools
 
 import polars as pl
 import pytest
+from helpers import raises
 from hypothesis import given
 from hypothesis import strategies as st
 
 from padlab.data.samples import Samples
 from padlab.data.splitting.splits import SplitRule, split_samples
-from padlab.support.errors import PadlabError
 
 
 def people(count, devices="ab", kinds=(None, "print", "replay"), prefix="s"):
@@ -109,7 +109,7 @@ def test_without_subjects_folders_are_kept_apart_and_the_warning_says_so():
 
 
 def test_an_unknown_held_out_value_lists_the_known_ones():
-    with pytest.raises(PadlabError, match="'device' has a, b"):
+    with raises("unknown_name", "'device' has a, b"):
         split(people(5), hold_out=["device=c"])
 
 
@@ -128,7 +128,7 @@ def test_without_subjects_the_videos_of_one_folder_stay_together():
 def test_a_given_split_that_cuts_through_folders_is_called_flattering():
     sides = itertools.cycle(("train", "dev", "test"))
     note = split([{**row, "split": next(sides)} for row in in_folders("jpg")]).people_warning
-    assert "some folders are on two sides. Those include p0, p1, p2" in note
+    assert note.code == "unnamed_subjects" and "p0, p1, p2" in note
     assert "flatters" in note
 
 
@@ -137,15 +137,12 @@ def test_only_what_was_checked_is_claimed():
     assert samples.people_warning is None
     assert samples.notes == ("No subject or video is on both sides of the split.",)
     samples = split([*people(8), {**people(1, prefix="x")[0], "subject": None}])
-    assert "1 rows name no subject" in samples.people_warning
+    assert samples.people_warning.code == "unnamed_subjects" and " 1 rows" in samples.people_warning
     assert samples.notes == ()
 
 
 def test_a_subject_on_two_sides_is_the_warning():
     rows = [{**row, "split": "test" if row["device"] == "b" else "train"} for row in people(4)]
     samples = split(rows)
-    assert (
-        "The same people are on two sides of the split, which flatters the figures: s0, s1"
-        in samples.people_warning
-    )
+    assert samples.people_warning.code == "leak" and ": s0, s1" in samples.people_warning
     assert "No subject" not in " ".join(samples.notes)

@@ -9,13 +9,12 @@ import cv2
 import numpy as np
 import pillow_heif
 import pytest
-from helpers import padlab, read_rows
+from helpers import padlab, raises, read_rows
 from PIL import Image, ImageCms
 
 from padlab import Detector
 from padlab.runtime.captures import in_rgb
 from padlab.runtime.imaging.decode import decode_image, image_header
-from padlab.support.errors import CaptureError, PadlabError
 
 pillow_heif.register_heif_opener()
 
@@ -108,19 +107,19 @@ def test_grey_keeps_its_levels(suffix, depth, scale):
 
 @pytest.mark.parametrize("array", [SCENE / 255, SCENE.transpose(2, 0, 1), SCENE[None, None]])
 def test_an_array_of_unclear_range_or_layout_is_refused(array):
-    with pytest.raises(PadlabError, match="uint8"):
+    with raises("bad_capture", "uint8"):
         in_rgb(array, "rgb")
 
 
 @pytest.mark.parametrize("form", FORMS)
 def test_a_truncated_file_is_unreadable(form):
-    with pytest.raises(CaptureError, match="unreadable"):
+    with raises("unreadable"):
         decode_image(FORMS[form][: len(FORMS[form]) * 2 // 3])
 
 
 @pytest.mark.parametrize("side", [13_000, 50_000])
 def test_a_huge_declared_size_is_refused_before_decoding(side):
-    with pytest.raises(CaptureError, match="150 megapixels"):
+    with raises("over_limit", "150 megapixels"):
         decode_image(declaring(side))
 
 
@@ -179,9 +178,9 @@ def test_a_lack_of_memory_is_never_blamed_on_the_picture(tmp_path):
 @pytest.mark.parametrize("options", [{}, {"lossless": True}, {"xmp": b"extended"}])
 def test_a_damaged_webp_is_too_large_exactly_if_its_stated_size_is(options):
     damaged = encoded(SCENE, "WEBP", **options)[:60]
-    with pytest.raises(CaptureError, match="unreadable"):
+    with raises("unreadable"):
         decode_image(damaged, max_pixels=96 * 64)
-    with pytest.raises(CaptureError, match="too large"):
+    with raises("over_limit", "MiB"):
         decode_image(damaged, max_pixels=96 * 64 - 1)
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pillow_heif
 import pytest
 from clips import encode
+from helpers import raises
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
@@ -19,7 +20,7 @@ from padlab.runtime.imaging.video import (
     sample_indices,
     spread,
 )
-from padlab.support.errors import CaptureError, OversizeError
+from padlab.support.errors import CaptureError
 
 FORMS = {
     "h264": {},
@@ -73,7 +74,7 @@ def test_a_browsers_webm_states_no_length_and_is_still_bounded():
     with av.open(io.BytesIO(video)) as container:
         assert container.duration is None and container.streams.video[0].frames == 0
     assert [index for index, _ in sample_frames(video, 3)] == [7, 22, 37]
-    with pytest.raises(OversizeError, match="limit is 1 seconds"):
+    with raises("over_limit", "1 seconds"):
         read_timeline(video, VideoLimits(seconds=1))
 
 
@@ -103,33 +104,33 @@ def test_wide_pixels_are_made_square():
 @pytest.mark.parametrize(
     ("limits", "reason"),
     [
-        (VideoLimits(seconds=1), "too long"),
+        (VideoLimits(seconds=1), "1 seconds"),
         (VideoLimits(size=100), "0.0001 MB"),
         (VideoLimits(pixels=20_000), "0.02 megapixels"),
     ],
 )
 def test_limits_are_applied_before_decoding(form, limits, reason):
     video = encode([corners().repeat(5, 0).repeat(5, 1)] * 4, rate=2, **FORMS[form])
-    with pytest.raises(CaptureError, match=reason):
+    with raises("over_limit", reason):
         read_timeline(video, limits)
 
 
 def test_frames_crammed_into_a_short_time_are_counted():
-    with pytest.raises(OversizeError, match="24 frames"):
+    with raises("over_limit", "24 frames"):
         read_timeline(encode(moving(), rate=1000), VideoLimits(seconds=0.1))
 
 
 @pytest.mark.parametrize("form", ["h264", "matroska", "avi", "mjpeg"])
 def test_a_truncated_video_is_unreadable(form):
     video = encode(moving(), rate=5, **FORMS[form])
-    with pytest.raises(CaptureError, match="unreadable video"):
+    with raises("unreadable", "video"):
         list(sample_frames(video[: len(video) // 2], 15))
 
 
 def test_a_frame_past_the_end_is_named_after_the_others_are_read():
     frames = read_frames(encode(moving(10)), [3, 10])
     assert next(frames)[0] == 3
-    with pytest.raises(CaptureError, match="before frame 10"):
+    with raises("unreadable", "frame 10"):
         next(frames)
 
 

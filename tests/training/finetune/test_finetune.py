@@ -8,13 +8,12 @@ import numpy as np
 import polars as pl
 import pytest
 import torch
-from helpers import job_for
+from helpers import job_for, raises
 from hypothesis import given
 from hypothesis import strategies as st
 from safetensors import safe_open
 from torch.overrides import TorchFunctionMode
 
-from padlab.support.errors import PadlabError
 from padlab.training.finetune import loop as loop_module
 from padlab.training.finetune.batches import CropLoader, passes_of, split_evenly
 from padlab.training.finetune.checkpoints import Checkpoints, Progress
@@ -142,7 +141,7 @@ def test_statistics_are_those_of_the_captures_as_scored(job_of, fp32):
 
 
 def test_a_diverged_loss_is_an_error_that_names_the_mend(job_of):
-    with pytest.raises(PadlabError, match=r"diverged.*learning_rate below 1e\+30"):
+    with raises("training_diverged", "learning_rate below 1e+30"):
         fit(job_of(learning_rate=1e30))
 
 
@@ -269,5 +268,5 @@ def test_checkpoints_are_safetensors_and_a_damaged_one_is_named(job_of, monkeypa
         with safe_open(path, "pt") as file:
             assert "head.weight" in file.offset_keys()
     files[1].write_bytes(files[1].read_bytes()[:5000])
-    with pytest.raises(PadlabError, match=r"last\.safetensors is damaged\. Delete"):
+    with raises("bad_file", "last.safetensors"):
         fit(job_of())

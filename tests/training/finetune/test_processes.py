@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -73,7 +74,7 @@ def test_lbp_runs_in_the_main_process(launch, runs):
 
 def test_a_mistake_is_told_once(launch):
     assert launch.stderr.count("Training diverged") == 1
-    assert launch.stderr.count("2 processes needs 2 captures in every step, so --batch-size") == 1
+    assert len(re.findall(r"\[bad_option\]: .*--batch-size.* at least 4", launch.stderr)) == 1
 
 
 def test_an_error_in_one_process_ends_all(launch, runs):

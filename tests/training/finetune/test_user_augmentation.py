@@ -3,11 +3,10 @@ import random
 import numpy as np
 import pytest
 import torch
-from helpers import job_for
+from helpers import job_for, raises
 from torch import nn
 from torchvision.transforms import v2
 
-from padlab.support.errors import PadlabError
 from padlab.support.user_code import name_function
 from padlab.training.finetune.loop import Loop
 
@@ -86,10 +85,10 @@ def test_a_changed_augmentation_under_the_same_name_does_not_resume(loop_with):
         (v2.Normalize([0.5] * 3, [0.2] * 3), "inside the network"),
         (lambda pictures: pictures * 255, "from 0 to 1"),
         (lambda pictures: pictures * torch.nan, "gave nan"),
-        (v2.CenterCrop(16), r"gave \(16, 3, 16, 16\)"),
+        (v2.CenterCrop(16), "gave (16, 3, 16, 16)"),
         (lambda pictures: None, "gave NoneType"),
     ],
 )
 def test_a_wrong_result_is_refused_before_training(loop_with, augmentation, said):
-    with pytest.raises(PadlabError, match=said):
+    with raises("bad_function", said):
         loop_with(augmentation)

@@ -1,8 +1,8 @@
 import json
 
 import pytest
+from helpers import raises
 
-from padlab.support.errors import PadlabError
 from padlab.tables.columns import ROOT
 from padlab.training.fingertips.annotations import read_annotations
 
@@ -47,23 +47,29 @@ def test_coco_boxes_drawn_on_a_smaller_copy_are_scaled(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("names", "boxes", "size", "message"),
+    ("names", "boxes", "size", "code", "message"),
     [
-        (["a/1.jpg"], [(0, 1, [1, 1, 9, 9])], (100, 200), "EXIF orientation"),
-        (["a/1.jpg"], [(0, 1, [300, 1, 9, 9])], (200, 100), "covers no pixel"),
-        (["a/1.jpg"], [(0, 1, [1, 1, 9])], (200, 100), "annotations.0.bbox"),
-        (["a/1.jpg"], [(5, 1, [1, 1, 9, 9])], (200, 100), "no image has the id 5"),
-        (["a/1.jpg"], [(0, 1, [1, 1, 9, 9]), (0, 2, [1, 1, 9, 9])], (200, 100), "classes 1, 2"),
-        (["a/1.jpg", "a/1.jpg"], [], (200, 100), "twice"),
-        (["1.jpg"], [], (200, 100), "could be"),
+        (["a/1.jpg"], [(0, 1, [1, 1, 9, 9])], (100, 200), "bad_annotation", "EXIF"),
+        (["a/1.jpg"], [(0, 1, [300, 1, 9, 9])], (200, 100), "bad_annotation", "no pixel"),
+        (["a/1.jpg"], [(0, 1, [1, 1, 9])], (200, 100), "bad_file", "annotations.0.bbox"),
+        (["a/1.jpg"], [(5, 1, [1, 1, 9, 9])], (200, 100), "bad_annotation", "id 5"),
+        (
+            ["a/1.jpg"],
+            [(0, 1, [1, 1, 9, 9]), (0, 2, [1, 1, 9, 9])],
+            (200, 100),
+            "bad_annotation",
+            "classes 1, 2",
+        ),
+        (["a/1.jpg", "a/1.jpg"], [], (200, 100), "repeated_name", "a/1.jpg"),
+        (["1.jpg"], [], (200, 100), "bad_annotation", "could be"),
     ],
 )
-def test_faulty_coco_is_refused(tmp_path, names, boxes, size, message):
-    with pytest.raises(PadlabError, match=message):
+def test_faulty_coco_is_refused(tmp_path, names, boxes, size, code, message):
+    with raises(code, message):
         read(coco(tmp_path, names, boxes, size), "a/1.jpg", "b/1.jpg")
 
 
 @pytest.mark.parametrize("line", ["0 50 25 100 50", "0 0.5 0.5", "0 nan 0.5 0.1 0.1", "a b c d e"])
 def test_faulty_yolo_is_refused_by_line(tmp_path, line):
-    with pytest.raises(PadlabError, match=r"1\.txt, line 2"):
+    with raises("bad_annotation", "1.txt, line 2"):
         read(yolo(tmp_path, a_1=f"0 0.5 0.5 0.1 0.1\n{line}"), "a/1.jpg")

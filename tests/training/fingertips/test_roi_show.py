@@ -23,7 +23,7 @@ def test_misses_are_counted_by_group(finger_manifest, tmp_path):
     assert lines[1].startswith("  skin_tone=brown: no box") and len(lines) == 5
     assert pixels_of(sheet, (0x20, 0xF0, 0x60)) > 16 * 500
     assert sheet.stat().st_mode & 0o077 == 0
-    assert "--overwrite" in refusal("roi", "show", finger_manifest, *options)
+    assert "--overwrite" in refusal("roi", "show", finger_manifest, *options, code="output_exists")
 
 
 def test_walls_and_broken_files_are_shown_without_torch(tmp_path):
@@ -39,10 +39,12 @@ def test_walls_and_broken_files_are_shown_without_torch(tmp_path):
 
 def test_the_sheet_never_replaces_a_capture(tmp_path):
     Image.new("RGB", (90, 60)).save(tmp_path / "a.png")
-    assert "replace the input" in refusal(
-        "roi", "show", tmp_path, "--out", tmp_path / "a.png", "--overwrite"
+    assert "input" in refusal(
+        "roi", "show", tmp_path, "--out", tmp_path / "a.png", "--overwrite", code="bad_output"
     )
-    assert ".png or .jpg" in refusal("roi", "show", tmp_path, "--out", tmp_path / "a.csv")
+    assert ".png or .jpg" in refusal(
+        "roi", "show", tmp_path, "--out", tmp_path / "a.csv", code="bad_output"
+    )
 
 
 def test_a_full_sheet_starts_with_the_failures():

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from helpers import read_rows, refusal, succeed
+from helpers import raises, read_rows, refusal, succeed
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
@@ -22,7 +22,6 @@ from padlab.data.synthetic.cutouts import drawn_cutout
 from padlab.runs.finder_notes import with_finder_notes
 from padlab.runtime.imaging.boxes import Box
 from padlab.runtime.imaging.finders import StoredFinder
-from padlab.support.errors import PadlabError
 from padlab.tables.columns import BOX_COLUMNS
 from padlab.training.fingertips.annotations import Annotation, read_annotations
 from padlab.training.fingertips.cutouts import cutouts_for
@@ -74,20 +73,20 @@ def test_a_run_stores_the_finder_and_scores_without_torch(finder, finger_manifes
 def test_testing_on_what_the_finder_saw_is_said(finder, finger_manifest, dropped):
     samples = with_digests(load_samples(finger_manifest))
     samples = split_samples(samples.changed(samples.table.drop(dropped)), SplitRule(seed=1)).samples
-    assert "was fitted on the files" in with_finder_notes(samples, "auto", finder).notes[-1]
+    assert with_finder_notes(samples, "auto", finder).notes[-1].code == "trained_on_test"
 
 
 def test_cross_validated_captures_count_as_tested(finder, finger_manifest):
     split = split_samples(with_digests(load_samples(finger_manifest)), SplitRule(no_test=True))
     notes = with_finder_notes(split.out_of_group(), "auto", finder).notes
-    assert "was fitted on the files" in notes[-1]
+    assert notes[-1].code == "trained_on_test"
 
 
 def test_the_export_check_catches_another_network(finder):
     torch.manual_seed(0)
     other = build_network("test_efficientnet", 64, pretrained=False)
     square = np.random.default_rng(0).integers(0, 255, (64, 64, 3), np.uint8)
-    with pytest.raises(PadlabError, match="disagrees"):
+    with raises("export_differs"):
         require_agreement(other, (finder / "finder.onnx").read_bytes(), [square])
 
 
@@ -149,20 +148,26 @@ def test_mistakes_are_refused(finder, finger_manifest, tmp_path):
     (walls := tmp_path / "walls").mkdir()
     for number in range(3):
         Image.new("RGB", (64, 64), (80 * number, 90, 90)).save(walls / f"{number}.png")
-    assert "found no fingertip" in refusal("roi", "train", walls, "--out", tmp_path / "a")
+    assert "--boxes" in refusal(
+        "roi", "train", walls, "--out", tmp_path / "a", code="too_few_captures"
+    )
     saving = ("roi", "train", finger_manifest, "--out", tmp_path / "a", "--save-boxes")
-    assert "Drop --save-boxes" in refusal(*saving, tmp_path / "boxes")
-    assert "outside it" in refusal(*saving, tmp_path / "a/boxes")
-    assert "boxes that you corrected" in refusal(*saving, walls, "--overwrite")
-    assert "--overwrite" in refusal("roi", "train", finger_manifest, "--out", finder)
+    assert "--save-boxes" in refusal(*saving, tmp_path / "boxes", code="unused_option")
+    assert "--save-boxes" in refusal(*saving, tmp_path / "a/boxes", code="bad_output")
+    assert "--boxes" in refusal(*saving, walls, "--overwrite", code="output_exists")
+    assert "--overwrite" in refusal(
+        "roi", "train", finger_manifest, "--out", finder, code="output_exists"
+    )
     onto_data = ("--out", finger_manifest.parent, "--overwrite")
-    assert "not part of a finder" in refusal("roi", "train", finger_manifest, *onto_data)
+    assert "a finder" in refusal("roi", "train", finger_manifest, *onto_data, code="bad_output")
     run = ("run", finger_manifest, "--out", tmp_path / "run", "--model", "lbp", "--finder")
-    assert "--modality finger" in refusal(*run, finder)
-    assert "--roi none" in refusal(*run, finder, "--modality", "finger", "--roi", "none")
+    assert "--modality finger" in refusal(*run, finder, code="conflicting_options")
+    assert "--roi none" in refusal(
+        *run, finder, "--modality", "finger", "--roi", "none", code="conflicting_options"
+    )
     damaged = shutil.copytree(finder, tmp_path / "damaged")
     (damaged / "finder.onnx").write_bytes(b"cut short")
-    assert "finder.onnx is damaged" in refusal(*run, damaged, "--modality", "finger")
+    assert "finder.onnx" in refusal(*run, damaged, "--modality", "finger", code="bad_detector")
 
 
 def test_unlabelled_photos_are_split_too(tmp_path):

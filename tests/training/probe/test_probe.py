@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 import torch
-from helpers import job_for
+from helpers import job_for, raises
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import Ridge
 from sklearn.preprocessing import StandardScaler
@@ -18,7 +18,6 @@ from padlab.models.cost import measure
 from padlab.models.model import BuildOptions
 from padlab.models.registry import find_model
 from padlab.runtime.modalities import FACE
-from padlab.support.errors import PadlabError
 from padlab.tables.columns import FOLD
 from padlab.training.networks import export_graph
 from padlab.training.probe import examples, forms
@@ -175,7 +174,7 @@ def test_a_form_that_loses_the_signal_is_passed_over(job, monkeypatch):
     assert "MB (exact)" in chosen.notes[0]
     assert "dropped (blind)" in chosen.notes[-1]
     assert choose("auto", "blind").precision == "fp32"
-    with pytest.raises(PadlabError, match="No int8 form keeps"):
+    with raises("export_differs", "int8"):
         choose("int8", "blind")
 
 

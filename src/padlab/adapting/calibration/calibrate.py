@@ -287,7 +287,11 @@ def _new_captures(stored: StoredDetector, samples: Samples) -> tuple[pl.DataFram
         "their split is test or unused": unseen.height - usable.height,
         "they are copies of others": usable.height - distinct.height,
     }
-    return distinct, [f"Captures left out because {why}: {n:,}." for why, n in counts.items() if n]
+    return distinct, [
+        CodedWarning(f"Captures left out because {why}: {n:,}.", "rows_left_out")
+        for why, n in counts.items()
+        if n
+    ]
 
 
 def _without_test_rows(rows: pl.DataFrame) -> pl.DataFrame:
