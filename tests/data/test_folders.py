@@ -152,7 +152,7 @@ def test_a_level_is_given_a_role_by_its_column(tmp_path):
         ("anna", "paper"),
         ("ben", "wax"),
     ]
-    with raises("missing_column", "folder_1, folder_2"):
+    with raises("unknown_name", "folder_1, folder_2"):
         load_samples(tmp_path, columns={"subject": "folder_3"})
 
 

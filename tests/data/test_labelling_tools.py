@@ -124,5 +124,5 @@ def test_annotators_who_disagree_are_refused(tmp_path):
 def test_label_studios_boxes_are_refused_with_the_export_to_use(tmp_path):
     boxed = task("0.png", "live")
     boxed["annotations"][0]["result"][0]["type"] = "rectanglelabels"
-    with raises("bad_file", "YOLO"):
+    with raises("unknown_label", "YOLO"):
         load_samples(write(tmp_path, "export.json", json.dumps([boxed])))

@@ -34,7 +34,7 @@ def test_a_mistake_is_refused_before_training(manifest, tmp_path):
     run = ("run", manifest, "--out", tmp_path / "run", *QUICK)
     assert "--require" in refusal(*run, "--require", "apcer=5", code="bad_option")
     assert "add: --by device" in refusal(*run, "--require", "apcer=5%", code="undeclared")
-    assert "'room'" in refusal(*run, "--ignore-column", "room", code="missing_column")
+    assert "'room'" in refusal(*run, "--ignore-column", "room", code="unknown_name")
     assert ".pdf" in refusal(*run, "--pdf", tmp_path, code="bad_output")
     assert "--pdf" in refusal(*run, "--title", "Door", code="unused_option")
     assert not (tmp_path / "run").exists()

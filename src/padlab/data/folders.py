@@ -207,7 +207,7 @@ def _folder_label(root: Path, path: str, folders: list[str], words: LabelWords) 
         f"{root / path} is in {problem}. Put each capture under live, real or bona_fide, or under "
         "spoof, fake, attack, print or replay; or name your own class folders with "
         f"{option('bona_fide_label')} and {option('attack_label')}, once for each.",
-        "bad_layout",
+        "conflicting_labels" if labels else "unknown_label",
     )
 
 

@@ -180,7 +180,7 @@ def test_a_damaged_webp_is_too_large_exactly_if_its_stated_size_is(options):
     damaged = encoded(SCENE, "WEBP", **options)[:60]
     with raises("unreadable"):
         decode_image(damaged, max_pixels=96 * 64)
-    with raises("over_limit", "MiB"):
+    with raises("over_limit", "megapixels"):
         decode_image(damaged, max_pixels=96 * 64 - 1)
 
 
