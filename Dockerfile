@@ -18,5 +18,6 @@ COPY --from=build /opt/padlab /opt/padlab
 ENV HF_HUB_OFFLINE=1
 USER 65534:65534
 EXPOSE 8000
-HEALTHCHECK CMD ["/opt/padlab/bin/python", "-c", "import urllib.request as web; web.urlopen('http://127.0.0.1:8000/healthz')"]
+# The empty ProxyHandler makes the check ignore HTTP_PROXY, which Docker may pass to every container.
+HEALTHCHECK CMD ["/opt/padlab/bin/python", "-c", "import urllib.request as web; web.build_opener(web.ProxyHandler({})).open('http://127.0.0.1:8000/healthz')"]
 ENTRYPOINT ["/opt/padlab/bin/padlab", "serve", "/opt/padlab/detector", "--host", "0.0.0.0"]

@@ -173,9 +173,9 @@ def test_every_key_expires_and_deleting_leaves_only_the_attempt(serve, store, cl
 def test_a_store_that_cannot_be_used_is_named_without_its_password(tmp_path):
     folder, port = write_warmth(tmp_path / "detector"), free_port()
     address = f"redis://:hunter2@127.0.0.1:{port}"
-    messages = [refusal("serve", folder, "--store", address)]
+    messages = [refusal("serve", folder, "--store", address, code="store_down")]
     with redis_server(tmp_path, port, "--requirepass", "another"):
-        messages.append(refusal("serve", folder, "--store", address))
+        messages.append(refusal("serve", folder, "--store", address, code="store_down"))
     for typed in (address.removeprefix("redis://"), address.replace("2@", "2/@"), "memory"):
-        messages.append(refusal("serve", folder, "--store", typed))
+        messages.append(refusal("serve", folder, "--store", typed, code="bad_option"))
     assert all("--store" in message and "hunter2" not in message for message in messages)

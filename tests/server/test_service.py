@@ -16,13 +16,13 @@ import httpx
 import numpy as np
 import pytest
 from clips import encode
-from helpers import refusal
+from helpers import raises, refusal
 from opentelemetry import metrics, trace
 from PIL import Image
 from prometheus_client.parser import text_string_to_metric_families
 from warmth import flat, png, score_of, write_warmth
 
-from padlab import Detector, PadlabError
+from padlab import Detector
 from padlab.server.settings import ServiceSettings
 
 TOKEN = "0123456789abcdef"
@@ -215,13 +215,14 @@ def test_a_grouped_detector_asks_for_the_group(start, tmp_path):
     client = start(Detector.load(write_warmth(tmp_path / "g", by_group={"dark": 0.6, "pale": 0.9})))
     answer = client.post("/v1/check", content=png(flat(12)))
     assert answer.status_code == 422 and "dark, pale" in answer.json()["detail"]
+    assert answer.json()["code"] == "unknown_group"
     assert client.post("/v1/check?group=Pale", content=png(flat(12))).json()["threshold"] == 0.9
 
 
 @pytest.mark.parametrize("host", ["0.0.0.0", "::", "", "192.0.2.1", "localhost.example"])
 def test_any_other_address_needs_a_long_token(host):
     for token in (None, "", "secret"):
-        with pytest.raises(PadlabError, match="PADLAB_TOKEN"):
+        with raises("needs_token", "PADLAB_TOKEN"):
             ServiceSettings(host=host, token=token)
     assert TOKEN not in repr(ServiceSettings(host=host, token=TOKEN))
 
@@ -229,12 +230,14 @@ def test_any_other_address_needs_a_long_token(host):
 def test_the_command_refuses_before_it_listens(tmp_path, monkeypatch):
     monkeypatch.delenv("PADLAB_TOKEN", raising=False)
     monkeypatch.setattr("padlab.server.listening.listen", lambda _: pytest.fail("it listened"))
-    assert "needs a token" in refusal("serve", write_warmth(tmp_path), "--host", "0.0.0.0")
+    refusal("serve", write_warmth(tmp_path), "--host", "0.0.0.0", code="needs_token")
 
 
 def test_a_port_in_use_is_named(start, tmp_path):
     port = start().base_url.port
-    assert f"port {port}" in refusal("serve", tmp_path / "detector", "--port", port)
+    assert f"port {port}" in refusal(
+        "serve", tmp_path / "detector", "--port", port, code="cannot_listen"
+    )
 
 
 def test_the_token_guards_all_but_the_pages_and_health(start):

@@ -234,8 +234,8 @@ def test_a_threshold_decides_checks_and_sessions_and_is_recorded(serve, clock, p
 def test_a_threshold_that_cannot_apply_is_refused(tmp_path):
     folder = write_warmth(tmp_path, by_group={"dark": 0.6})
     for typed in ("0", "50", "nan"):
-        assert "above 0 and at most 1" in refusal("serve", folder, "--threshold", typed)
-    assert "for each group" in refusal("serve", folder, "--threshold", "0.7")
+        assert typed in refusal("serve", folder, "--threshold", typed, code="bad_option")
+    refusal("serve", folder, "--threshold", "0.7", code="unsuitable_detector")
 
 
 def test_a_grouped_detector_takes_the_group_from_the_back_end(start, clock, tmp_path):
@@ -263,6 +263,8 @@ def test_sessions_are_counted_by_outcome(serve, clock):
         'padlab_sessions_total{code="",decision="attack"} 1.0',
         'padlab_sessions_total{code="wrong_turn",decision="no_decision"} 1.0',
     }
+    assert 'padlab_session_score_bucket{le="0.5"} 1.0' in lines
+    assert "padlab_session_score_count 2.0" in lines
 
 
 @needs_shared

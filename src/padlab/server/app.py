@@ -4,13 +4,10 @@ import copy
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from pathlib import Path
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, FastAPI, HTTPException, Query, Request, Response
 from fastapi.middleware.cors import CORSMiddleware
-from fastapi.responses import FileResponse
-from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
@@ -20,8 +17,9 @@ from padlab.scoring.detector import Detector
 from padlab.server.access import access_rule
 from padlab.server.checker import Checker
 from padlab.server.metrics import Metrics
+from padlab.server.pages import add_pages
 from padlab.server.redis_store import RedisStore
-from padlab.server.refusals import answer_refusals, documented, only_options
+from padlab.server.refusals import RefusalError, answer_refusals, documented, only_options
 from padlab.server.schemas import Description, Verdict
 from padlab.server.session_routes import back_end_routes, device_routes
 from padlab.server.sessions import Sessions
@@ -32,11 +30,6 @@ from padlab.support.errors import PadlabError, listing
 from padlab.support.progress import log
 from padlab.support.version import padlab_version
 
-_STATIC = Path(__file__).with_name("static")
-_PACKAGED = Path(__file__).with_name("web")
-_COMPONENT = _PACKAGED if _PACKAGED.is_dir() else Path(__file__).parents[3] / "web"
-"""A wheel holds a copy of the browser component. In a checkout, it is in the top-level web/."""
-_PAGE_POLICY = "default-src 'self'; img-src data: blob:; frame-ancestors 'none'"
 # FastAPI hands requests to any OpenTelemetry exporter that the environment sets up.
 _NO_TELEMETRY = dict.fromkeys(("tracing", "metrics", "logs", "auto_configure"), False)
 
@@ -69,10 +62,7 @@ def create_app(detector: Detector, settings: ServiceSettings) -> FastAPI:
     detector = _with_threshold(detector, settings.threshold)
     store: Store = MemoryStore() if settings.store is None else RedisStore(settings.store)
     checker, uploads = Checker(detector, settings), Uploads()
-    metrics = Metrics(
-        lambda: checker.admitted,
-        (*detector.spec.checks, detector.modality.not_found.code, "unreadable"),
-    )
+    metrics = Metrics(detector, lambda: checker.admitted)
     sessions = Sessions(detector, settings, store, checker, metrics)
 
     @asynccontextmanager
@@ -98,8 +88,7 @@ def create_app(detector: Detector, settings: ServiceSettings) -> FastAPI:
     )
     app.include_router(back_end_routes(sessions, uploads), dependencies=guard)
     app.include_router(device_routes(sessions, settings, uploads, checker))
-    app.mount("/static", StaticFiles(directory=_STATIC))
-    app.mount("/web", StaticFiles(directory=_COMPONENT))
+    add_pages(app)
     if settings.allowed_origins:
         app.add_middleware(
             CORSMiddleware,
@@ -114,11 +103,6 @@ def create_app(detector: Detector, settings: ServiceSettings) -> FastAPI:
     async def health() -> dict[str, str]:
         """Report that the detector is loaded. This answers even while the queue is full."""
         return {"status": "ok"}
-
-    @app.get("/", include_in_schema=False)
-    async def camera_page() -> FileResponse:
-        headers = {"Content-Security-Policy": _PAGE_POLICY}
-        return FileResponse(_STATIC / "camera.html", headers=headers)
 
     return app
 
@@ -151,11 +135,7 @@ def _guarded_routes(
         per_frame: Annotated[bool, Query(description="Judge and list all sampled frames.")] = False,
         preview: Annotated[bool, Query(description="Also return the judged picture.")] = False,
         device: Annotated[
-            str | None,
-            Query(
-                pattern=r"^[\w .,()+-]{1,40}$",
-                description="The kind of camera, used as a label in /metrics.",
-            ),
+            str | None, Query(description="The kind of camera, used as a label in /metrics.")
         ] = None,
     ) -> Verdict:
         """Judge one image, a short video, or a burst of stills as one clip.
@@ -206,7 +186,8 @@ def _with_threshold(detector: Detector, value: float | None) -> Detector:
     if own.by_group:
         raise PadlabError(
             "This detector has a threshold for each group, which one --threshold cannot replace. "
-            "Leave it out."
+            "Leave it out.",
+            "unsuitable_detector",
         )
     if value < own.value:
         log.warning(
@@ -225,8 +206,9 @@ def _known_group(detector: Detector, typed: str | None) -> str | None:
     try:
         return detector.known_group(typed)
     except PadlabError:
-        raise HTTPException(
+        raise RefusalError(
             422,
+            "unknown_group",
             f"This detector's settings depend on the person's {groups.column}. Add ?group= to the "
             f"URL, with one of {listing(groups.values)}.",
         ) from None

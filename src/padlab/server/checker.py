@@ -26,7 +26,7 @@ _NO_MEMORY = re.compile("bad.alloc|failed to allocate|out of memory|can't start 
 
 
 class Checker:
-    """This queue is used only from the event loop, so its count needs no lock."""
+    """The queue and its workers. Only the event loop uses it, so its count needs no lock."""
 
     def __init__(self, detector: Judge, settings: ServiceSettings) -> None:
         self._detector, self._settings = detector, settings

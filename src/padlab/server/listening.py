@@ -19,7 +19,8 @@ def listen(settings: ServiceSettings) -> socket.socket:
     except OSError as error:
         raise PadlabError(
             f"Cannot listen on port {settings.port} of {host}: {error.strerror}. Choose another "
-            "--port or --host."
+            "--port or --host.",
+            "cannot_listen",
         ) from None
     # Otherwise an answer's body waits 40 ms for the client to acknowledge its header.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

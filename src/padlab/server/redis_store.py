@@ -47,12 +47,14 @@ class RedisStore:
                 trial.ping()
         except redis.RedisError as error:
             raise PadlabError(
-                f"Cannot use the store ({str(error).rstrip('.')}). Start it, or correct --store."
+                f"Cannot use the store ({str(error).rstrip('.')}). Start it, or correct --store.",
+                "store_down",
             ) from None
         except (ValueError, TypeError):
             raise PadlabError(
                 "--store takes an address such as redis://HOST:6379/0, or "
-                "rediss://:PASSWORD@HOST for TLS. Percent-encode any symbols in the password."
+                "rediss://:PASSWORD@HOST for TLS. Percent-encode any symbols in the password.",
+                "bad_option",
             ) from None
         pool = redis.asyncio.BlockingConnectionPool.from_url(address, timeout=_PATIENCE, **patience)
         self._redis = redis.asyncio.Redis.from_pool(pool)

@@ -1,4 +1,4 @@
-"""How a request is refused: with a status, a sentence and, for a session, a code."""
+"""How a request is refused: with a status, a sentence and, where a client needs one, a code."""
 
 import math
 from collections.abc import Awaitable, Callable, Mapping

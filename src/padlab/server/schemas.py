@@ -27,7 +27,7 @@ class Region(BaseModel):
 
 
 class Preview(BaseModel):
-    """This is the upright picture that `regions` refer to. For a clip, it is the deciding frame."""
+    """The upright picture that `regions` refer to. For a clip, it is the deciding frame."""
 
     width: int = Field(description="The picture's own width. The JPEG may be smaller.")
     height: int
@@ -98,7 +98,7 @@ class Description(BaseModel):
 
 class Refusal(BaseModel):
     detail: str
-    code: str | None = Field(default=None, description="A stable name for a session's refusal.")
+    code: str | None = Field(default=None, description="A stable name for the refusal.")
 
 
 def _fields(result: Result) -> dict[str, Any]:

@@ -195,7 +195,7 @@ class Sessions:
         if not await self._store.replace(key, stored, record.model_dump_json().encode()):
             raise _frame_in_progress() if await self._store.get(key) else _no_session()
         if report.decision:
-            self._metrics.session_ended(report.decision, report.code)
+            self._metrics.session_ended(report.decision, report.code, report.score)
             await self._store.release(f"open:{_user_key(report.user)}", report.id)
 
     def _settings_for(self, group: str | None, rules: dict[str, object]) -> SessionSettings:

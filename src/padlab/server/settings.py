@@ -34,12 +34,12 @@ class ServiceSettings:
     port: int = 8000
     token: str | None = field(default=None, repr=False)
     workers: int = field(default_factory=partial(usable_cores, 8))
-    """This many captures are judged at once.
+    """How many captures are judged at once.
 
     The default is capped, since each worker may hold a decoded photo of 150 MB.
     """
     queue: int = 32
-    """This many further captures may be uploading or waiting."""
+    """How many further captures may be uploading or waiting."""
     max_megabytes: float = 32
     max_megapixels: float = 52
     max_seconds: float = 20
@@ -67,22 +67,26 @@ class ServiceSettings:
             raise PadlabError(
                 f"Other machines could reach --host '{self.host}', so it needs a token of at least "
                 f"{_SHORTEST_TOKEN} characters. Set one with: export PADLAB_TOKEN=$(openssl rand "
-                "-hex 16)"
+                "-hex 16)",
+                "needs_token",
             )
         for origin in self.allowed_origins:
             if not re.fullmatch(r"https?://[a-z0-9.\[\]:-]+", origin):
                 raise PadlabError(
                     "--allow-origin takes an origin such as https://example.com: in lower case, "
-                    f"with no path and no wildcard. It got '{origin}'."
+                    f"with no path and no wildcard. It got '{origin}'.",
+                    "bad_option",
                 )
         if not all("!" <= character <= "~" for character in token):
             raise PadlabError(
                 "The token has a character that cannot be sent in an HTTP header. Use only "
-                "printable ASCII, with no spaces."
+                "printable ASCII, with no spaces.",
+                "bad_option",
             )
         if self.threshold is not None and not 0 < self.threshold <= 1:
             raise PadlabError(
-                f"--threshold takes a score above 0 and at most 1; got {self.threshold:g}."
+                f"--threshold takes a score above 0 and at most 1; got {self.threshold:g}.",
+                "bad_option",
             )
 
     @property

@@ -19,7 +19,7 @@ _HOW = (
 _SECONDS_WHEN_STOPPING = 2
 _JSON_BYTES, _JSON_SECONDS = 10_000, 10
 _ENCODED = re.compile(rb'(\xef\xbb\xbf)?\s*([{\["]|data:|/9j/|iVBOR|\w+=)')
-"""This matches the start of JSON, a data URL, a JPEG or PNG in Base64, or a URL-encoded form.
+"""The start of JSON, a data URL, a JPEG or PNG in Base64, or a URL-encoded form.
 
 The content is tested because the stated Content-Type is often wrong.
 """
@@ -27,7 +27,7 @@ _CLOSE = {"Connection": "close"}
 
 
 class Uploads:
-    """This reads uploads within the size and time limits. Only the event loop may use it."""
+    """A reader of uploads, within the size and time limits. Only the event loop may use it."""
 
     def __init__(self) -> None:
         self._deadlines: set[asyncio.Timeout] = set()
