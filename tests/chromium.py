@@ -53,11 +53,18 @@ def with_camera(playwright, frames, folder):
 
 def arrow_side(page):
     """Return the side of the preview on which the component's arrow is seen, or None."""
-    return page.locator("padlab-check").evaluate("""({ shadowRoot }) => {
+    return page.evaluate("""() => {
+        const { shadowRoot } = document.querySelector("padlab-check");
         const [arrow, video] = ["arrow", "video"].map((id) =>
             shadowRoot.getElementById(id).getBoundingClientRect());
         if (!arrow.width) return null;
         return arrow.x < video.x + video.width / 2 ? "left" : "right";
+    }""")
+
+
+def click_start(page):
+    page.evaluate("""() => {
+        document.querySelector("padlab-check").shadowRoot.getElementById("camera").click();
     }""")
 
 
@@ -69,7 +76,7 @@ def follow_the_arrows(page, camera):
     """
     page.evaluate(_CANVAS_CAMERA)
     started, shown = time.monotonic(), None
-    page.get_by_text("Start camera").click()
+    click_start(page)
     while page.evaluate("track.readyState") != "ended":
         now = time.monotonic() - started
         assert now < 240, "The component never stopped."

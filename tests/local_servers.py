@@ -5,8 +5,11 @@ import socket
 import subprocess
 import time
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
+
+_STOCK_TYPES = Path("/etc/nginx/mime.types")
 
 
 def free_port():
@@ -28,7 +31,7 @@ def _is_listening(port):
 
 
 @contextmanager
-def _running(command, port):
+def running(command, port):
     if not shutil.which(command[0]):
         pytest.skip(f"{command[0]} is not installed")
     with subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL) as process:
@@ -42,17 +45,24 @@ def _running(command, port):
 
 def redis_server(folder, port, *options):
     command = ["redis-server", "--bind", "127.0.0.1", "--port", port, "--dir", folder]
-    return _running([*command, "--save", "", *options], port)
+    return running([*command, "--save", "", *options], port)
 
 
 @contextmanager
 def nginx(folder, locations):
-    """Gives the address of an nginx whose only server has these `location` blocks."""
+    """Gives the address of an nginx whose only server has these `location` blocks.
+
+    Its types and compression are those of Debian's own nginx.conf.
+    """
+    if not _STOCK_TYPES.exists():
+        pytest.skip("nginx is not installed")
+    stock = f"include {_STOCK_TYPES}; default_type application/octet-stream; gzip on;"
     port, kinds = free_port(), ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
     temporary = "".join(f"{kind}_temp_path {folder}/{kind};" for kind in kinds)
     (folder / "nginx.conf").write_text(
         f"daemon off; master_process off; pid {folder}/nginx.pid; events {{}}"
-        f"http {{ access_log off; {temporary} server {{ listen 127.0.0.1:{port}; {locations} }} }}"
+        f"http {{ access_log off; {stock} {temporary}"
+        f"server {{ listen 127.0.0.1:{port}; {locations} }} }}"
     )
-    with _running(["nginx", "-e", "stderr", "-c", folder / "nginx.conf"], port):
+    with running(["nginx", "-e", "stderr", "-c", folder / "nginx.conf"], port):
         yield f"http://127.0.0.1:{port}"

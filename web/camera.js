@@ -9,17 +9,43 @@ const BY_ERROR = {
   NotFoundError: "absent",
   OverconstrainedError: "absent",
 };
+const PROBE_COLOUR = [40, 120, 200];
+const HARMLESS_NOISE = 16; // Milder privacy modes only change a few pixels by a few levels.
 const POLL_MS = 30;
 // Safari on iOS draws nothing on a larger canvas.
 const MOST_PIXELS = 4096 * 4096;
 
 /** `wishes` are video constraints. A camera that cannot meet them comes as close as it can. */
 export async function openCamera(wishes) {
-  if (!navigator.mediaDevices) throw new Problem("insecure");
+  if (!navigator.mediaDevices) throw new Problem("insecure", "Browsers give the camera only to HTTPS and localhost.");
   try {
     return await navigator.mediaDevices.getUserMedia({ video: wishes });
   } catch (error) {
-    throw new Problem(BY_ERROR[error.name] ?? "unusable");
+    if ((document.permissionsPolicy ?? document.featurePolicy)?.allowsFeature("camera") === false) {
+      throw new Problem("insecure", `A Permissions-Policy, or an iframe without allow="camera", forbids the camera.`);
+    }
+    throw new Problem(BY_ERROR[error.name] ?? "unusable", `getUserMedia failed with ${error.name}.`, error);
+  }
+}
+
+/** Says whether the browser will open the camera without asking. It is false where the browser cannot tell. */
+export async function isCameraAllowed() {
+  const permission = await navigator.permissions?.query({ name: "camera" }).catch(() => {});
+  return permission?.state === "granted";
+}
+
+/**
+ * Some browsers hide what is drawn on a canvas, and hand back white or noise, which must never be judged.
+ * Firefox asks the person about it only if this is called during a click.
+ */
+export function requireReadableCanvas() {
+  const context = canvasOf(8, 8);
+  context.fillStyle = `rgb(${PROBE_COLOUR})`;
+  context.fillRect(0, 0, 8, 8);
+  const expected = [...PROBE_COLOUR, 255];
+  const { data } = context.getImageData(0, 0, 8, 8);
+  if (data.some((level, index) => Math.abs(level - expected[index % 4]) > HARMLESS_NOISE)) {
+    throw new Problem("canvasBlocked", "The browser hides canvas data, as with Firefox's privacy.resistFingerprinting.");
   }
 }
 
@@ -53,7 +79,10 @@ async function newFrame(video, signal) {
 }
 
 export async function pixelsOf(picture) {
-  const bitmap = await createImageBitmap(picture).catch(() => Promise.reject(new Problem("badFile")));
+  requireReadableCanvas();
+  const bitmap = await createImageBitmap(picture).catch((error) => {
+    throw new Problem("badFile", "The browser cannot decode this file as a picture.", error);
+  });
   const scale = Math.min(1, Math.sqrt(MOST_PIXELS / (bitmap.width * bitmap.height)));
   const [width, height] = [bitmap.width, bitmap.height].map((side) => Math.floor(side * scale));
   const pixels = drawn(bitmap, width, height).getImageData(0, 0, width, height);
@@ -61,8 +90,12 @@ export async function pixelsOf(picture) {
   return pixels;
 }
 
+function canvasOf(width, height) {
+  return Object.assign(document.createElement("canvas"), { width, height }).getContext("2d");
+}
+
 function drawn(source, width, height) {
-  const context = Object.assign(document.createElement("canvas"), { width, height }).getContext("2d");
+  const context = canvasOf(width, height);
   context.imageSmoothingQuality = "high";
   context.drawImage(source, 0, 0, width, height);
   return context;

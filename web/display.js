@@ -4,7 +4,7 @@ import { filled } from "./words.js";
 
 const LABEL_PIXELS = 14;
 const MARKUP = `
-  <link rel="stylesheet">
+  <link rel="stylesheet" crossorigin>
   <div id="layout">
     <div id="stage" part="stage">
       <p id="note"></p>
@@ -35,6 +35,7 @@ const MARKUP = `
 
 export class Display {
   #message;
+  #showAgain;
 
   /** `words` is a function, so that the words can be replaced at any time. */
   constructor(root, words) {
@@ -56,10 +57,10 @@ export class Display {
     this.part("stage").style.setProperty("--shape", Math.min(width / height, 4 / 3));
   }
 
-  /** Shows the labels and the current message again, after the words have been replaced. */
+  /** Shows the labels and whatever is being said again, after the words have been replaced. */
   reword() {
     this.label();
-    if (this.#message) this.say(...this.#message);
+    this.#showAgain?.();
   }
 
   label() {
@@ -91,13 +92,14 @@ export class Display {
 
   /** Shows a message, and clears the previous one along with any verdict and its boxes. */
   say(key, values) {
-    const [headline, advice] = [this.words()[key]].flat();
+    const [headline, advice] = this.words()[key];
     this.#announce(headline, filled(advice, values), key);
-    this.#message = [key, values];
+    this.#message = key;
+    this.#showAgain = () => this.say(key, values);
   }
 
   says(...keys) {
-    return keys.includes(this.#message?.[0]);
+    return keys.includes(this.#message);
   }
 
   /** Shows a session's step. The advice for its code takes the place of the prompt's own. */
@@ -105,19 +107,26 @@ export class Display {
     const [words, { prompt, code }] = [this.words(), step];
     if (prompt === "done" && code) return this.verdict({ ...step, decision: "no_decision" });
     const isTurn = prompt === "left" || prompt === "right";
-    const [headline, advice = ""] = [words[isTurn ? "turn" : prompt]].flat();
+    const [headline, advice] = words[isTurn ? "turn" : prompt];
     const state = code && !isTurn ? "no_decision" : prompt;
     this.#announce(headline, code ? adviceFor(step, words) : advice, state, isTurn ? words[prompt] : "");
+    this.#showAgain = () => this.prompt(step);
   }
 
-  progress(share) {
-    // The percentage moves in steps of ten, since a screen reader speaks every change.
-    this.say("loading", { percent: 10 * Math.floor(10 * share) });
-    Object.assign(this.part("progress"), { hidden: false, value: share });
+  /** Shows how far a download has come. Without a `share`, it shows the megabytes and a bar with no end. */
+  progress({ bytes, share }) {
+    const bar = this.part("progress");
+    // The numbers move in large steps, since a screen reader speaks every change.
+    if (share === undefined) this.say("loadingUnknownSize", { megabytes: roughly(bytes / 1e6) });
+    else this.say("loading", { percent: 10 * Math.floor(10 * share) });
+    share === undefined ? bar.removeAttribute("value") : (bar.value = share);
+    bar.hidden = false;
+    this.#showAgain = () => this.progress({ bytes, share });
   }
 
   /** Dims the verdict, for when the next one is overdue. */
   fade() {
+    this.#showAgain = undefined;
     this.part("layout").dataset.state = "";
     this.part("verdict").setAttribute("part", "verdict");
     this.part("boxes").replaceChildren();
@@ -127,6 +136,7 @@ export class Display {
   verdict(answer, { size, withScore } = {}) {
     const words = this.words();
     this.#announce(words[answer.decision], adviceOn(answer, words), answer.decision);
+    this.#showAgain = () => this.verdict(answer, { size, withScore });
     if (size) this.#drawRegions(answer, size);
     if (!withScore || !hasNumbers(answer)) return;
     const [score, threshold] = distinctly(answer.score, answer.threshold);
@@ -157,11 +167,11 @@ export class Display {
     drawing.setAttribute("viewBox", `0 0 ${width} ${height}`);
     const { width: across, height: down } = drawing.getBoundingClientRect();
     const size = LABEL_PIXELS * Math.max(width / (across || width), height / (down || height));
-    for (const region of answer.regions ?? []) {
+    for (const region of regionsOf(answer)) {
       const [{ box, counted }, decision] = [region, decisionOn(region, answer)];
       const x = mirrored ? width - box.x - box.width : box.x;
       const group = add(drawing, "g", { "data-decision": decision, class: counted ? "" : "uncounted" });
-      add(group, "rect", { ...box, x });
+      add(group, "rect", { x, y: box.y, width: box.width, height: box.height });
       if (decision === "no_decision") continue;
       // Each box gets a label, since some people cannot tell the colours apart.
       const label = add(group, "text", { y: Math.max(box.y - size / 2, size), "font-size": size });
@@ -174,17 +184,28 @@ export class Display {
 /** A back end may hide the score and the threshold from its visitors. */
 const hasNumbers = ({ score, threshold }) => typeof score === "number" && typeof threshold === "number";
 
+/** A back end may also leave out the regions, or any part of them. */
+function regionsOf({ regions }) {
+  const hasBox = (region) => ["x", "y", "width", "height"].every((side) => Number.isFinite(region?.box?.[side]));
+  return [regions].flat().filter(hasBox).map((region) => ({ ...region, counted: region.counted ?? true }));
+}
+
+function roughly(megabytes) {
+  const step = megabytes < 10 ? 1 : 10;
+  return megabytes < 1 ? megabytes.toFixed(1) : step * Math.floor(megabytes / step);
+}
+
 function decisionOn({ score, counted }, { decision, threshold }) {
   if (hasNumbers({ score, threshold })) return score >= threshold ? "bona_fide" : "attack";
   return counted ? decision : "no_decision";
 }
 
 function adviceFor({ code, reason }, words) {
-  return typeof words[code] === "string" ? words[code] : (reason ?? "");
+  return typeof words[code] === "string" ? words[code] : (reason ?? words.no_score);
 }
 
 function adviceOn(answer, words) {
-  const [decision, regions] = [answer.decision, answer.regions ?? []];
+  const [decision, regions] = [answer.decision, regionsOf(answer)];
   if (decision === "no_decision") return adviceFor(answer, words);
   if (decision === "attack") {
     return regions.filter(({ counted }) => counted).length > 1 ? words.oneLooksCopied : words.looksCopied;

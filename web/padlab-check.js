@@ -2,12 +2,12 @@
 // Given a session, it shows the session's prompts instead, and fires `done` at the end.
 // The element decides nothing itself. The service, or the portable file, judges every picture.
 
-import { closeCamera, framesOf, openCamera } from "./camera.js";
+import { closeCamera, framesOf, isCameraAllowed, openCamera, requireReadableCanvas } from "./camera.js";
 import { Display } from "./display.js";
 import { OnDevice } from "./on-device.js";
-import { Service, Session } from "./service.js";
+import { Service, Session, withDecision } from "./service.js";
 import { pause, within } from "./waiting.js";
-import { Problem, WORDS } from "./words.js";
+import { Problem, WORDS, wordsWith } from "./words.js";
 
 const RUNTIME = "/node_modules/onnxruntime-web/dist/ort.wasm.min.mjs";
 // A camera needs `settleMs` to find its exposure, and longer to focus on something as close as a finger.
@@ -29,6 +29,8 @@ const SESSION_FRAME_MS = 200;
 const SESSION_PATIENCE_MS = 10_000;
 const HICCUP_MS = 3000; // A prompt stays in view while the connection fails for less than this.
 const PASSING_PROBLEMS = ["busy", "silent", "stopped"];
+// Trying the next frame cannot mend these, so they stop even a continuous check.
+const LASTING_PROBLEMS = ["noAttempts", "notLoaded", "notDownloaded", "canvasBlocked"];
 const NOTHING_TO_SCORE = ["no_face", "no_finger", "too_small", "blank"];
 
 /**
@@ -49,6 +51,7 @@ export class PadlabCheck extends HTMLElement {
   #session;
   #endedSession = null;
   #timers = [];
+  #lastLogged;
   #waitingFor = "frozen"; // This message is shown if the wait goes on too long.
   // This is aborted when the picture changes, so that a late answer is never shown over another picture.
   #showing = new AbortController();
@@ -66,11 +69,16 @@ export class PadlabCheck extends HTMLElement {
 
   disconnectedCallback() {
     this.stop();
-    this.attributeChangedCallback();
+    this.#dropDetector();
   }
 
-  attributeChangedCallback(name) {
+  attributeChangedCallback(name, before, after) {
     if (name === "modality") return this.#refreshReady();
+    const isInUse = name === "model" || name === (this.getAttribute("model") ? "runtime" : "service");
+    if (isInUse && before !== after) this.#dropDetector();
+  }
+
+  #dropDetector() {
     this.#detector?.close();
     this.#detector = undefined;
   }
@@ -88,7 +96,7 @@ export class PadlabCheck extends HTMLElement {
   }
 
   set words(own) {
-    this.#words = { ...WORDS, ...own };
+    this.#words = wordsWith(own);
     this.#display.reword();
   }
 
@@ -113,14 +121,20 @@ export class PadlabCheck extends HTMLElement {
 
   /** Runs the session if there is one, and otherwise judges the camera's frames until one is scored. */
   async start() {
-    const signal = this.#clear("asking");
+    const signal = this.#clear("starting");
     const usual = MODALITIES[this.#modality];
     const facing = this.getAttribute("facing") ?? usual.facing;
-    this.#after(NOTICE_MS, () => this.#display.say("unanswered"));
+    this.#fire("start");
     try {
+      requireReadableCanvas();
+      const isAllowed = await isCameraAllowed();
+      if (signal.aborted) return;
+      if (!isAllowed) this.#display.say("asking");
+      this.#after(NOTICE_MS, () => this.#display.say(isAllowed ? "unusable" : "unanswered"));
       const stream = await openCamera({ facingMode: facing, ...usual.wishes });
       if (signal.aborted) return closeCamera(stream);
-      stream.getVideoTracks()[0].onended = () => this.#fail(new Problem("unplugged"), { stop: true });
+      const unplugged = () => new Problem("unplugged", "The camera's track has ended.");
+      stream.getVideoTracks()[0].onended = () => this.#fail(unplugged(), { stop: true });
       this.#display.stream(stream, { mirrored: facing === "user", modality: this.#modality });
       this.#cancelTimers();
       this.#display.say("starting");
@@ -134,11 +148,13 @@ export class PadlabCheck extends HTMLElement {
   /** Judges a photo, or a video if the service is used. Returns the result, if there is one. */
   async checkFile(file) {
     const signal = this.#clear("checking", file.name);
+    this.#fire("start");
     try {
-      const detector = await this.#prepare(signal);
-      this.#display.say("checking");
-      this.#after(NOTICE_MS, () => this.#display.say("slow"));
-      const answer = await detector.check(file, { signal, patience: FILE_PATIENCE_MS, preview: true });
+      const answer = await this.#withDetector(signal, (detector) => {
+        this.#display.say("checking");
+        this.#after(NOTICE_MS, () => this.#display.say("slow"));
+        return detector.check(file, { signal, patience: FILE_PATIENCE_MS, isFile: true });
+      });
       if (signal.aborted) return;
       this.#cancelTimers();
       this.#display.stream(null, { note: answer.preview ? "" : this.#words.noPicture });
@@ -155,29 +171,48 @@ export class PadlabCheck extends HTMLElement {
    * It does nothing if the person has gone on to another check.
    */
   showResult(result, picture) {
-    if (result.id === this.#endedSession) this.#finish(result, picture && { picture });
+    if (result.id !== this.#endedSession) return;
+    try {
+      this.#finish(withDecision(result), picture && { picture });
+    } catch (problem) {
+      this.#fail(problem);
+    }
   }
 
-  async #prepare(signal) {
+  /** Calls `use` once the detector is ready. If the page names another one meanwhile, it starts again with that. */
+  async #withDetector(signal, use) {
     const setting = (name) => this.getAttribute(name);
     const settings = () => ({ token: this.token, group: setting("group"), device: setting("device") });
     const detector = (this.#detector ??= setting("model")
       ? new OnDevice(setting("model"), setting("runtime") ?? RUNTIME)
       : new Service(setting("service") ?? "/", settings));
-    await detector.prepare((share) => signal.aborted || this.#display.progress(share));
-    if (signal.aborted) throw signal.reason;
-    return detector;
+    try {
+      await detector.prepare((progress) => {
+        if (signal.aborted) return;
+        this.#cancelTimers();
+        progress ? this.#display.progress(progress) : this.#display.say("starting");
+      });
+      signal.throwIfAborted();
+      return await use(detector);
+    } catch (problem) {
+      if (signal.aborted || detector === this.#detector) throw problem;
+      return this.#withDetector(signal, use);
+    }
   }
 
   async #watch(signal) {
-    await this.#prepare(signal);
+    await this.#withDetector(signal, () => {});
     this.#display.say(this.#modality === "finger" ? "checkingFinger" : "checking");
     const usual = this.hasAttribute("continuous") ? Infinity : TIME_LIMIT_SECONDS;
     const seconds = Number(this.getAttribute("time-limit")) || usual;
-    const isPassing = (problem) => !["noAttempts", "notLoaded"].includes(problem.message);
+    const isPassing = ({ message }) => {
+      if (this.hasAttribute("continuous")) return !LASTING_PROBLEMS.includes(message);
+      // After any other problem, the frame may have been scored, so the next one would be a free retry.
+      return PASSING_PROBLEMS.includes(message) || message === "group";
+    };
     await this.#eachFrame(signal, { seconds, isPassing }, async (frame) => {
-      const [detector, taken] = [await this.#prepare(signal), performance.now()];
-      const answer = await detector.check(frame.picture, { signal, patience: PATIENCE_MS });
+      const [taken, waiting] = [performance.now(), { signal, patience: PATIENCE_MS }];
+      const answer = await this.#withDetector(signal, (detector) => detector.check(frame.picture, waiting));
       if (signal.aborted) return;
       if (spendsAttempt(answer) && !this.hasAttribute("continuous")) this.#finish(answer, frame);
       else this.#showForNow(answer, frame, performance.now() - taken);
@@ -189,7 +224,7 @@ export class PadlabCheck extends HTMLElement {
   /** The session is opened only once the camera is on, so that it does not expire while the browser asks. */
   async #runSession(signal) {
     this.#after(NOTICE_MS, () => this.#display.say("slow"));
-    const session = await Session.open(this.getAttribute("service") ?? "/", this.#session);
+    const session = await Session.open(this.getAttribute("service") ?? "/", this.#session, PATIENCE_MS);
     if (signal.aborted) return;
     this.scrollIntoView({ block: "nearest" }); // The prompts must be followed in time, so they must be in sight.
     const isPassing = (problem) => PASSING_PROBLEMS.includes(problem.message);
@@ -222,20 +257,24 @@ export class PadlabCheck extends HTMLElement {
   async #eachFrame(signal, { seconds, isPassing, ...format }, send) {
     this.#waitingFor = "frozen";
     this.#awaitAnswer();
+    let lastProblem;
     await pause(MODALITIES[this.#modality].settleMs);
     for await (const frame of framesOf(this.#display.video, within(1000 * seconds, signal), format)) {
       this.#waitingFor = "slow";
       try {
         await send(frame);
+        lastProblem = undefined;
       } catch (problem) {
         if (signal.aborted) return;
+        lastProblem = problem;
         this.#fail(problem, { stop: !isPassing(problem) });
         await pause(RETRY_MS);
       }
       if (signal.aborted) return;
       this.#waitingFor = "frozen";
     }
-    if (!signal.aborted) this.#fail(new Problem("timeUp"), { stop: true });
+    const why = `The check did not end within ${seconds} seconds.`;
+    if (!signal.aborted) this.#fail(new Problem("timeUp", why, lastProblem?.cause), { stop: true });
   }
 
   #awaitAnswer() {
@@ -273,10 +312,12 @@ export class PadlabCheck extends HTMLElement {
   }
 
   #fail(error, { stop = false } = {}) {
-    const problem = error instanceof Problem ? error.message : "failed";
+    const [problem, cause] = error instanceof Problem ? [error.message, error.cause] : ["failed", error];
+    if (`${cause}` !== this.#lastLogged) console.error(`padlab-check: ${problem}.`, cause);
+    this.#lastLogged = `${cause}`;
     this.#cancelTimers();
     stop ? this.#clear(problem) : this.#display.say(problem);
-    this.#fire("problem", { problem, cause: error.cause ?? error });
+    this.#fire("problem", { problem, cause });
   }
 
   /** Stops the camera and empties the stage. Returns the abort signal for whatever is shown next. */

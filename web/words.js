@@ -1,4 +1,4 @@
-// These are all the texts that the component shows. Set the element's `words` to replace any of them.
+// All the texts that the component shows. Set the element's `words` to replace any of them.
 // A pair is a headline and what to do next. Names in braces are filled in.
 
 export const WORDS = {
@@ -62,14 +62,15 @@ export const WORDS = {
   readyForFinger: ["Ready", "Start the camera, and show it the pad of one finger, in front of a plain background."],
   starting: ["Getting ready", ""],
   loading: ["Getting ready", "The detector is {percent}% downloaded."],
+  loadingUnknownSize: ["Getting ready", "{megabytes} MB of the detector has been downloaded."],
   checking: ["Checking", ""],
   checkingFinger: ["Checking", "Fit your fingertip in the outline. If it looks blurred, move it a little further away."],
   slow: ["Still checking", "The answer is slow to come. Please wait."],
   badFile: ["Try again", "This file cannot be read. Choose a JPEG or PNG photo."],
   tooLarge: ["Try again", "This file is too large. Choose a smaller photo or a shorter video."],
-  token: ["Token needed", "The service needs a token. Whoever runs it has one."],
+  token: ["Not allowed", "Reload the page, and sign in if it asks. If this goes on, tell whoever runs this site."],
   group: ["Not checked", "This detector needs the person's group. Choose one, then try again."],
-  stopped: ["No connection", "The service cannot be reached. Check that it is running and that you are online, then try again."],
+  stopped: ["No connection", "Check that you are online, then try again. If you are, tell whoever runs this site."],
   silent: ["No answer", "The service is not answering in time. Wait a moment and try again."],
   busy: ["Service busy", "Wait a moment, then try again."],
   noAttempts: ["Too many attempts", "Wait a while before you try again."],
@@ -77,8 +78,13 @@ export const WORDS = {
   expired: ["Out of time", "This check has expired. Start the camera to try again."],
   notOpened: ["Not started", "The check could not be started. Try again, and tell whoever runs this site if it goes on."],
   failed: ["Not checked", "The check failed. Try again, and tell whoever runs this site if it goes on."],
-  forbidden: ["Not allowed", "Open this page at localhost, or start the service with a token."],
-  notLoaded: ["Not ready", "The detector could not be loaded. Check that you are online, then try again."],
+  forbidden: ["Not allowed", "This site refused the check. Reload the page. If this goes on, tell whoever runs this site."],
+  notDownloaded: ["No connection", "The detector could not be downloaded. Check that you are online, then try again."],
+  notLoaded: ["Not ready", "The detector could not be loaded. Try another browser, or tell whoever runs this site."],
+  canvasBlocked: [
+    "Picture blocked by the browser",
+    "A privacy setting hides the picture from this site. Allow canvas data beside the address bar and try again, or use another browser.",
+  ],
   asking: ["Waiting for the camera", "Choose Allow when your browser asks."],
   unanswered: ["Still waiting for the camera", "Look for your browser's question beside the address bar, and choose Allow."],
   refused: ["Camera blocked", "Allow the camera in this site's settings, beside the address bar, then start it again."],
@@ -86,11 +92,22 @@ export const WORDS = {
   unusable: ["Camera not available", "Close any other app that uses it, then start it again."],
   unplugged: ["Camera disconnected", "Plug it back in, then start it again."],
   frozen: ["No picture from the camera", "Stop the camera, then start it again."],
-  insecure: ["Camera not allowed here", "Open this page over HTTPS or at localhost."],
+  insecure: ["Camera not allowed here", "Open this page by itself, over HTTPS. If this goes on, tell whoever runs this site."],
 };
 
-/** A Problem is an error that is shown to the user. Its message is a key of WORDS. */
-export class Problem extends Error {}
+/** Returns WORDS with the page's own in their place. A plain text may stand for a pair, and a pair for a text. */
+export function wordsWith(own) {
+  const given = Object.entries(own ?? {}).filter(([, text]) => text !== undefined && text !== null);
+  const shaped = (key, parts) => (Array.isArray(WORDS[key]) ? [parts[0], parts[1] ?? ""] : parts.join(" "));
+  return { ...WORDS, ...Object.fromEntries(given.map(([key, text]) => [key, shaped(key, [text].flat())])) };
+}
+
+/** An error that the visitor is shown. Its message is a key of WORDS, and its cause tells the developer why. */
+export class Problem extends Error {
+  constructor(key, why, error) {
+    super(key, { cause: error ? new Error(`${why} ${error.message ?? error}`, { cause: error }) : new Error(why) });
+  }
+}
 
 export function filled(text = "", values = {}) {
   return text.replace(/\{(\w+)\}/g, (whole, name) => values[name] ?? whole);

@@ -1,6 +1,5 @@
-// This worker downloads, caches and runs a portable file. All the rules of the verdict are in that file.
+// The worker that runs a portable file. All the rules of the verdict are in that file.
 
-const CACHE = "padlab";
 const METADATA_FIELD = 14;
 
 let ort, session, metadata;
@@ -12,45 +11,22 @@ self.onmessage = ({ data: { id, ...request } }) => {
     .then(() => (request.pixels ? check(request.pixels) : load(request)))
     .then(
       (answer) => self.postMessage({ id, answer }),
-      (error) => self.postMessage({ id, error: String(error) }),
+      (error) => self.postMessage({ id, error: error?.message ?? String(error) }),
     );
 };
 
-async function load({ model, runtime }) {
-  // Plain HTTP and some private windows have no cache.
-  const cache = await self.caches?.open(CACHE).catch(() => undefined);
-  const [module, { content, toKeep }] = await Promise.all([import(runtime), download(model, cache)]);
-  ort = module;
-  ort.env.logLevel = "error";
+async function load({ model, runtime: { script, loader, wasm } }) {
+  const content = new Uint8Array(await model.arrayBuffer());
   metadata = metadataOf(content);
+  if (!metadata.decisions) throw new Error("It is not a whole portable file, as `padlab export --portable` writes.");
+  ort = await import(script).catch((error) => {
+    const remedy = "Serve .mjs files as text/javascript, and allow them in any Content-Security-Policy.";
+    throw new Error(`onnxruntime-web could not be imported. ${remedy} ${error.message}`);
+  });
+  ort.env.logLevel = "error";
+  if (loader) ort.env.wasm.wasmPaths = { mjs: loader };
+  if (wasm) ort.env.wasm.wasmBinary = await wasm.arrayBuffer();
   session = await ort.InferenceSession.create(content);
-  // A file is cached only once it has loaded. If the disk is full, it is just downloaded again next time.
-  if (toKeep) await cache?.put(model, new Response(content, { headers: toKeep })).catch(() => {});
-}
-
-/** Returns the cached file if the server's copy is unchanged or unreachable, and otherwise downloads it. */
-async function download(address, cache) {
-  const kept = await cache?.match(address);
-  if (kept) {
-    const current = await fetch(address, { method: "HEAD", cache: "no-store" }).catch(() => undefined);
-    if (!current?.ok || versionOf(current.headers) === kept.headers.get("X-Version")) {
-      return { content: new Uint8Array(await kept.arrayBuffer()) };
-    }
-  }
-  const response = await fetch(address, { cache: "no-cache" });
-  if (!response.ok) throw new Error(`${address} gave the status ${response.status}.`);
-  const [reader, chunks] = [response.body.getReader(), []];
-  const total = Number(response.headers.get("Content-Length")) || Infinity;
-  for (let size = 0, part; !(part = await reader.read()).done; ) {
-    chunks.push(part.value);
-    self.postMessage({ progress: Math.min(1, (size += part.value.length) / total) });
-  }
-  const content = new Uint8Array(await new Blob(chunks).arrayBuffer());
-  return { content, toKeep: { "X-Version": versionOf(response.headers) } };
-}
-
-function versionOf(headers) {
-  return JSON.stringify([headers.get("ETag"), headers.get("Last-Modified")]);
 }
 
 /** Reads a model's metadata from the file's bytes, since onnxruntime-web does not expose it. */

@@ -5,7 +5,7 @@ import pytest
 from chromium import needs_chromium, with_camera
 from helpers import SHARED, needs_shared
 from playwright.sync_api import expect, sync_playwright
-from static_site import WEB, static_site
+from static_site import needs_runtime, static_site
 from warmth import flat, write_warmth
 
 import padlab
@@ -13,9 +13,6 @@ from padlab.runtime.checking.limits import CheckLimits
 from padlab.runtime.imaging.decode import decode_image
 
 pytestmark = needs_chromium
-needs_runtime = pytest.mark.skipif(
-    not (WEB / "node_modules").is_dir(), reason="npm install has not run"
-)
 expect.set_options(timeout=90_000)
 
 
@@ -97,6 +94,7 @@ def test_only_an_allowed_site_can_use_the_service(playwright, start, tmp_path):
         aim_at(start(token="secret"))
         page.get_by_text("Start camera").click()
         expect(page.get_by_role("status")).to_contain_text("No connection")
+        assert f"--allow-origin {site.address}" in page.evaluate("causes[0]")
         aim_at(client := start(token="secret", allowed_origins=[site.address]))
         assert [own["decision"] for own in result_of(page)] == ["bona_fide"]
     metrics = client.get("/metrics", headers={"Authorization": "Bearer secret"}).text
@@ -187,7 +185,7 @@ def test_an_older_portable_file_gives_no_free_retry(page, doubtful, tmp_path):
 def back_end(page, tmp_path):
     """Opens a page whose back end gives these answers in turn, and then repeats the last.
 
-    A number is a status. The list that is returned collects the requests.
+    A number is a status, and so is an answer's "status". The returned list collects the requests.
     """
     with static_site(tmp_path, "") as site:
 
@@ -197,7 +195,9 @@ def back_end(page, tmp_path):
             def answer(route):
                 own = answers[min(len(requests), len(answers) - 1)]
                 requests.append(route.request)
-                route.fulfill(**{"status" if isinstance(own, int) else "json": own})
+                if isinstance(own, int):
+                    return route.fulfill(status=own)
+                route.fulfill(status=own.get("status", 200), json=own)
 
             page.route("**/v1/**", answer)
             page.goto(site.address)
@@ -250,11 +250,76 @@ def test_the_loop_ends_after_a_minute(page, back_end, is_frozen):
     assert page.evaluate("[results, problems.at(-1)]") == [[], "timeUp"]
 
 
-def test_an_answer_with_no_decision_field_is_a_problem_and_no_result(page, back_end):
-    back_end({"live": True})
+@pytest.mark.parametrize(
+    "regions", [None, {}, [None], [{"counted": True}], [{"box": [1, 2, 3, 4], "score": None}]]
+)
+def test_a_back_end_needs_to_return_only_the_decision(page, back_end, regions):
+    back_end({"decision": "bona_fide", "code": None, "reason": None, "regions": regions})
+    assert [own["decision"] for own in result_of(page)] == ["bona_fide"]
+    expect(page.get_by_role("status")).to_have_text("Live")
+
+
+@pytest.mark.parametrize(
+    ("answer", "cause"),
+    [
+        ({"live": True}, '"decision"'),
+        ({"decision": "live"}, "bona_fide, attack, no_decision"),
+        (200, "gave no JSON"),
+        (405, "`service`"),
+        (413, "client_max_body_size"),
+        ({"status": 422, "detail": "There is no option 'a'."}, "422. There is no option 'a'."),
+        ({"status": 422, "detail": [{"msg": "Field required"}]}, "Field required"),
+    ],
+)
+def test_a_wrong_answer_ends_the_check_with_its_cause(page, back_end, answer, cause):
+    requests = back_end(answer)
     page.get_by_text("Start camera").click()
     expect(page.get_by_role("status")).to_contain_text("The check failed")
-    assert page.evaluate("[results, problems[0]]") == [[], "failed"]
+    expect(page.locator("video")).to_be_hidden()
+    assert (page.evaluate("[results, problems]"), len(requests)) == ([[], ["failed"]], 1)
+    assert cause in page.evaluate("causes[0]")
+
+
+def test_a_missing_group_is_asked_for_while_the_camera_runs(page, back_end):
+    back_end({"status": 422, "code": "unknown_group"}, {"decision": "attack"})
+    assert [own["decision"] for own in result_of(page)] == ["attack"]
+    assert page.evaluate("problems") == ["group"]
+
+
+def test_a_verdict_takes_new_words_of_either_shape_and_its_own_style(page, back_end):
+    back_end({"decision": "attack"})
+    page.add_style_tag(content="padlab-check::part(verdict attack) { color: rgb(1, 2, 3) }")
+    expect(page.locator("#verdict")).to_have_css("color", "rgb(255, 255, 255)")
+    result_of(page)
+    page.evaluate("check.words = { attack: ['Nicht', 'echt'], looksCopied: '', start: undefined }")
+    expect(page.get_by_role("status")).to_have_text("Nicht echt")
+    expect(page.get_by_role("button")).to_have_text("Start camera")
+    expect(page.locator("#verdict")).to_have_css("color", "rgb(1, 2, 3)")
+    page.evaluate("check.stop(), check.words = { ready: 'Bereit' }")
+    expect(page.get_by_role("status")).to_have_text("Bereit")
+
+
+@pytest.mark.parametrize("is_allowed", [True, False])
+def test_it_asks_only_for_a_permission_that_it_lacks(page, back_end, is_allowed):
+    back_end()
+    state = "granted" if is_allowed else "prompt"
+    page.evaluate(
+        """(state) => new Promise((resolve) => {
+            navigator.permissions.query = async () => ({ state });
+            navigator.mediaDevices.getUserMedia = () => new Promise(() => resolve());
+            check.start();
+        })""",
+        state,
+    )
+    assert ("Choose Allow" in page.get_by_role("status").text_content()) != is_allowed
+
+
+def test_a_frame_that_may_not_use_the_camera_is_told_so(browser, tmp_path):
+    with static_site(tmp_path, "") as site, browser.new_page() as page:
+        (tmp_path / "outer.html").write_text("""<iframe src="/" allow="camera 'none'"></iframe>""")
+        page.goto(f"{site.address}/outer.html")
+        page.frames[1].evaluate("check.start()")
+        assert 'allow="camera"' in page.frames[1].evaluate("causes[0]")
 
 
 def test_the_service_can_be_changed_while_the_camera_runs(page, back_end):
@@ -267,10 +332,13 @@ def test_the_service_can_be_changed_while_the_camera_runs(page, back_end):
     assert requests and page.evaluate("problems") == []
 
 
+@needs_runtime
 def test_it_does_not_ask_for_the_camera_while_the_detector_loads(page, back_end):
     back_end(model="detector.onnx")
-    page.evaluate("() => { window.Worker = class { postMessage() {} } }")
+    page.route("**/detector.onnx", lambda route: route.fulfill(body="A detector."))
+    page.evaluate("() => { window.Worker = class { postMessage() { window.loading = true } } }")
     page.get_by_text("Start camera").click()
+    page.wait_for_function("window.loading")
     expect(page.get_by_role("status")).to_have_text("Getting ready")
     expect(page.locator("video")).to_have_js_property("paused", False)
 

@@ -203,6 +203,21 @@ def test_a_function_opens_a_new_session_at_each_start(page):
     expect(page.locator("video")).to_be_hidden()
 
 
+def test_a_back_end_that_never_opens_the_session_is_given_up_on(page):
+    begin(page, "check.session = () => new Promise(() => (window.asked = true))")
+    page.wait_for_function("window.asked")
+    page.clock.fast_forward(30_000)
+    says(page, "could not be started")
+    assert page.evaluate("problems") == ["notOpened"]
+
+
+def test_a_result_with_no_decision_is_a_problem(page):
+    begin(page, "window.answer = { prompt: 'done' }")
+    says(page, "Finished")
+    page.evaluate("check.showResult({ id: 'abc', accepted: true })")
+    assert '"decision"' in page.evaluate("causes[0]")
+
+
 def test_a_late_result_is_not_shown_over_the_next_check(page):
     begin(page, "window.answer = { prompt: 'done' }")
     says(page, "Finished")

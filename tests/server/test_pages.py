@@ -225,6 +225,7 @@ def test_each_fault_of_the_camera_gets_a_next_step_and_not_the_browsers_words(st
         says(page, *words)
         expect(page.locator("body")).not_to_contain_text("raw words")
     page.evaluate("() => { navigator.mediaDevices.getUserMedia = () => new Promise(() => {}); }")
+    page.evaluate("() => { navigator.permissions.query = async () => ({ state: 'prompt' }); }")
     page.get_by_text("Start camera").click()
     says(page, "(Still w|W)aiting for the camera", "Allow")
     page.clock.fast_forward(10_000)
@@ -250,6 +251,16 @@ def test_photos_videos_and_bad_files_are_shown(start, detector, page):
         expect(page.locator("#photo")).to_be_visible(visible=has_picture)
     upload(page, "f.jpg", bytes(100_001))
     expect(page.get_by_role("alert")).to_contain_text("0.1 MB")
+
+
+def test_an_old_warning_does_not_stay_above_a_new_verdict(start, page):
+    page.goto(str(start(max_megabytes=0.1).base_url))
+    page.get_by_label("Each frame on its own").check()
+    upload(page, "a.jpg", bytes(100_001))
+    expect(page.locator("#notice")).to_contain_text("too large")
+    page.get_by_text("Start camera").click()
+    says(page, "Live")
+    expect(page.locator("#notice")).to_be_hidden()
 
 
 def test_each_code_has_its_own_guidance(start, detector, page, monkeypatch):

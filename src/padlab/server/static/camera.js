@@ -6,6 +6,12 @@ import { WORDS } from "../web/words.js";
 
 const RETRY_MS = 1000;
 const PATIENCE_MS = 8000;
+// This page's visitor usually runs the service too, and so can do more than the component's words suppose.
+const OPERATORS_WORDS = {
+  stopped: ["No connection", "The service cannot be reached. Check that it is running, then try again."],
+  forbidden: ["Not allowed", "Open this page at localhost, or start the service with a token."],
+  insecure: ["Camera not allowed here", "Open this page over HTTPS or at localhost."],
+};
 
 const element = (id) => document.getElementById(id);
 const check = element("check");
@@ -36,7 +42,7 @@ async function connect() {
   const response = await ask("v1/detector").catch(() => {});
   if (response?.status === 401) return askForToken();
   if (response?.ok) return show(await response.json());
-  notify((response?.status === 403 ? WORDS.forbidden : WORDS.stopped).join(". "));
+  notify(OPERATORS_WORDS[response?.status === 403 ? "forbidden" : "stopped"].join(". "));
   setTimeout(connect, RETRY_MS);
 }
 
@@ -51,6 +57,7 @@ function show({ modality, model, caution, synthetic, groups, group_column, max_b
   const limits = `The limits are ${max_bytes / 1e6} MB, ${max_pixels / 1e6} megapixels and ${max_seconds} s.`;
   mostBytes = max_bytes;
   check.words = {
+    ...OPERATORS_WORDS,
     ready: ["Ready", "Start the camera, or upload or drop a photo or a short video."],
     badFile: [WORDS.no_decision, WORDS.unreadable],
     tooLarge: [WORDS.no_decision, `${WORDS.over_limit} ${limits}`],
@@ -60,7 +67,6 @@ function show({ modality, model, caution, synthetic, groups, group_column, max_b
   element("modes").hidden = modality !== "face";
   setMode();
   const hadForm = !element("sign-in").hidden;
-  notify("");
   element("sign-in").hidden = true;
   check.hidden = false;
   if (hadForm) check.focus();
@@ -69,10 +75,10 @@ function show({ modality, model, caution, synthetic, groups, group_column, max_b
 function setMode() {
   check.session = element("by-session").checked && !element("modes").hidden ? openSession : undefined;
   check.stop();
+  notify("");
 }
 
 async function openSession() {
-  notify("");
   // Each session gets a new user, so that someone who tries out attacks does not run out of attempts.
   const body = JSON.stringify({ user: crypto.randomUUID(), group: element("group").value || undefined });
   const response = await ask("v1/sessions", { method: "POST", body: new Blob([body], { type: "application/json" }) });
@@ -82,10 +88,11 @@ async function openSession() {
     check.stop();
     return notify(check.words.group[1]);
   }
+  const { detail } = await response.json();
   element("modes").hidden = true;
   setMode();
-  notify(`${(await response.json()).detail} Each frame is judged on its own instead.`);
   check.start();
+  notify(`${detail} Each frame is judged on its own instead.`);
 }
 
 async function showSession({ id }) {
@@ -100,12 +107,15 @@ async function showSession({ id }) {
 
 function upload([file, ...others]) {
   if (!file || check.hidden) return;
-  notify(others.length ? `One file is checked at a time. This is ${file.name}.` : "");
-  if (file.size <= mostBytes) return check.checkFile(file);
-  check.stop();
-  notify(check.words.tooLarge[1]);
+  if (file.size > mostBytes) {
+    check.stop();
+    return notify(check.words.tooLarge[1]);
+  }
+  check.checkFile(file);
+  if (others.length) notify(`One file is checked at a time. This is ${file.name}.`);
 }
 
+check.addEventListener("start", () => notify(""));
 check.addEventListener("problem", ({ detail }) => detail.problem === "token" && askForToken());
 check.addEventListener("done", ({ detail }) =>
   showSession(detail).catch(() => notify("The session's result could not be read. Try again.")),
