@@ -6,8 +6,9 @@ import { Problem } from "./words.js";
 
 const WORKER = new URL("./worker.js", import.meta.url);
 const WORKER_PATIENCE_MS = 300_000; // A slow device may need minutes to load a large detector.
-const NO_WORKER = `${WORKER} could not be started as a worker. Check that it is there, and that any
-Content-Security-Policy has worker-src 'self', or worker-src blob: if the component is on another site.`;
+const NO_WORKER =
+  `${WORKER} could not be started as a worker. Check that it is there, and that any Content-Security-Policy ` +
+  "has worker-src 'self', or worker-src blob: if the component comes from another site.";
 
 export class OnDevice {
   #worker;
@@ -41,20 +42,20 @@ export class OnDevice {
       const sum = (field) => [...files.values()].reduce((sum, file) => sum + file[field], 0);
       if (!signal.aborted) this.onProgress({ bytes: sum("bytes"), share: sum("bytes") / sum("total") || undefined });
     };
-    const [model, runtime] = await Promise.all([
+    const [model, runtime, script] = await Promise.all([
       cachedOrDownloaded(this.model, { signal, onProgress }),
       runtimeAt(this.runtime, { signal, onProgress }),
+      // A worker's script must come from the page's own site, or from a Blob.
+      WORKER.origin === location.origin ? WORKER : download(WORKER, { signal }).then(({ content }) => scriptOf(content)),
     ]);
     signal.throwIfAborted();
     this.onProgress();
-    this.#startWorker();
+    this.#startWorker(script);
     await this.#ask({ model: model.content, runtime });
     await model.keep();
   }
 
-  #startWorker() {
-    // A worker's own script must come from the page's site, but it may import one from elsewhere.
-    const script = WORKER.origin === location.origin ? WORKER : scriptOf(`import ${JSON.stringify(WORKER)};`);
+  #startWorker(script) {
     this.#worker = new Worker(script, { type: "module" });
     this.#worker.onerror = ({ message }) => this.#failAll(message ?? NO_WORKER);
     this.#worker.onmessage = ({ data: { id, answer, error } }) => {

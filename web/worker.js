@@ -1,4 +1,5 @@
 // The worker that runs a portable file. All the rules of the verdict are in that file.
+// It imports none of the component's other files, since it may be started from a Blob.
 
 const METADATA_FIELD = 14;
 

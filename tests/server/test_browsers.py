@@ -120,7 +120,11 @@ def test_a_policy_against_blobs_needs_the_type_and_says_so(page, site, has_type)
 
 @needs_runtime
 def test_the_script_may_come_from_the_service_to_a_site_with_threads(page, site, start, tmp_path):
-    address = site(settings=ISOLATED)
+    # ONNX Runtime starts threads only on a machine with more than two cores.
+    cores = "Object.defineProperty(navigator, 'hardwareConcurrency', { value: 4 });"
+    address = site(settings=f"{ISOLATED} location ~ min.mjs$ {{ alias {tmp_path}/runtime.mjs; }}")
+    runtime = (tmp_path / f".{RUNTIMES}/ort.wasm.min.mjs").read_bytes()
+    (tmp_path / "runtime.mjs").write_bytes(cores.encode() + runtime)
     service, index = start(allowed_origins=[address]), tmp_path / "index.html"
     script = f'src="{service.base_url.join("/web/")}'
     index.write_text(index.read_text().replace('src="web/', script))
