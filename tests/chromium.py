@@ -51,6 +51,16 @@ def with_camera(playwright, frames, folder):
         yield browser
 
 
+@contextmanager
+def fresh_page(browser):
+    """A page with empty caches, which fails the test if a script has an uncaught error."""
+    with browser.new_context() as context:
+        page, faults = context.new_page(), []
+        page.on("pageerror", lambda error: faults.append(error))
+        yield page
+    assert not faults
+
+
 def arrow_side(page):
     """Return the side of the preview on which the component's arrow is seen, or None."""
     return page.evaluate("""() => {

@@ -54,7 +54,7 @@ def site(tmp_path, portable):
 
 
 def behind(service):
-    """The manual's settings for nginx in front of the service."""
+    """The least that puts nginx in front of the service."""
     return f"location /v1/ {{ proxy_pass {str(service.base_url).rstrip('/')}; }}"
 
 

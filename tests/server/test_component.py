@@ -2,7 +2,7 @@
 
 import onnx
 import pytest
-from chromium import needs_chromium, with_camera
+from chromium import fresh_page, needs_chromium, with_camera
 from helpers import SHARED, needs_shared
 from playwright.sync_api import expect, sync_playwright
 from static_site import needs_runtime, static_site
@@ -124,9 +124,7 @@ def browser(playwright, tmp_path_factory):
 
 @pytest.fixture
 def page(browser):
-    with browser.new_context() as context:
-        page, faults = context.new_page(), []
-        page.on("pageerror", lambda error: faults.append(error))
+    with fresh_page(browser) as page:
         page.add_init_script("""navigator.mediaDevices.getUserMedia = async () => {
             const context = document.createElement("canvas").getContext("2d");
             setInterval(() => {
@@ -136,7 +134,6 @@ def page(browser):
             return context.canvas.captureStream();
         }""")
         yield page
-    assert not faults
 
 
 def spends_the_attempt_on_a_doubtful_attack(page):

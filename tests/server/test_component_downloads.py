@@ -3,7 +3,7 @@
 import threading
 
 import pytest
-from chromium import needs_chromium, with_camera
+from chromium import fresh_page, needs_chromium, with_camera
 from local_servers import eventually
 from playwright.sync_api import expect, sync_playwright
 from static_site import RUNTIMES, needs_runtime, static_site
@@ -34,11 +34,8 @@ def browser(tmp_path_factory):
 
 @pytest.fixture
 def page(browser):
-    with browser.new_context() as context:
-        page, faults = context.new_page(), []
-        page.on("pageerror", lambda error: faults.append(error))
+    with fresh_page(browser) as page:
         yield page
-    assert not faults
 
 
 @pytest.fixture

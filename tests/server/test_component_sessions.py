@@ -5,7 +5,7 @@ import json
 
 import numpy as np
 import pytest
-from chromium import arrow_side, needs_chromium, with_camera
+from chromium import arrow_side, fresh_page, needs_chromium, with_camera
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 from static_site import static_site
@@ -56,13 +56,10 @@ def browser(tmp_path_factory):
 
 @pytest.fixture
 def page(browser, tmp_path):
-    with static_site(tmp_path, "") as site, browser.new_context() as context:
-        page, faults = context.new_page(), []
-        page.on("pageerror", lambda error: faults.append(error))
+    with static_site(tmp_path, "") as site, fresh_page(browser) as page:
         page.clock.install()
         page.goto(site.address)
         yield page
-    assert not faults
 
 
 def begin(page, script="", *, size=(320, 240), rate=10):

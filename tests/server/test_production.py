@@ -127,5 +127,5 @@ def test_a_detector_goes_to_other_processes_by_reference(tmp_path):
     results = Parallel(2)(delayed(detector.check)(png(flat(warmth))) for warmth in (-9, 20))
     assert [own.score for own in results] == pytest.approx([score_of(-9), score_of(20)])
     write_warmth(folder, by_group={"dark": 0.1})
-    with pytest.raises(padlab.PadlabError, match="holds another detector than"):
+    with raises("input_changed", folder):
         pickle.loads(pickled)

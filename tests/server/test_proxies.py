@@ -1,5 +1,8 @@
 """A service with no token must not be opened to the world by a proxy."""
 
+import re
+from pathlib import Path
+
 import httpx
 import pytest
 from local_servers import nginx
@@ -35,6 +38,16 @@ def test_with_a_token_only_the_token_matters(start, tmp_path):
     service, bearer = start(token=TOKEN), {"Authorization": f"Bearer {TOKEN}"}
     assert set(statuses_through_nginx(tmp_path, service, bearer).values()) == {200}
     assert set(statuses_through_nginx(tmp_path, service, {}).values()) == {401}
+
+
+def test_the_manuals_settings_for_nginx_take_a_large_photo(start, tmp_path):
+    manual = (Path(__file__).parents[2] / "docs/deploying.md").read_text(encoding="utf-8")
+    [settings] = re.findall(r"```nginx\n(.*?)```", manual, re.DOTALL)
+    settings = settings.replace(":8000", f":{start(token=TOKEN).base_url.port}")
+    photo, bearer = png(flat(9)) + bytes(5_000_000), {"Authorization": f"Bearer {TOKEN}"}
+    with nginx(tmp_path, settings) as address, httpx.Client(trust_env=False, timeout=60) as client:
+        answer = client.post(f"{address}/v1/check", content=photo, headers=bearer)
+    assert answer.json()["decision"] == "bona_fide"
 
 
 @pytest.mark.parametrize("path", ["/v1/detector", "/metrics"])
