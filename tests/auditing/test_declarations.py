@@ -178,6 +178,55 @@ def test_an_error_is_hidden_neither_by_a_decision_nor_by_a_check_of_quality():
         assert with_answers(table, threshold=None).verdict == "not_shown"
 
 
+@pytest.mark.parametrize(
+    ("score", "declared"),
+    [
+        (None, {"failure_code": "code=too_dark"}),
+        (None, {"failure_code": "too_dark"}),
+        (None, {"failure_code": "code=*"}),
+        (None, {"decision_values": {"too_dark": "no_decision"}}),
+        (None, {"decision_values": {"too_dark": "answered"}}),
+        ("-1000", {"failure_code": "-1000"}),
+        ("lost", {"failure_code": "lost"}),
+    ],
+)
+def test_what_the_user_declares_outranks_a_code_of_padlabs(score, declared):
+    table = people(STOPPED, rows("print", *[score] * 45, code="too_dark"))
+    audit = padlab.audit(table, **declared, **LIMIT)
+    assert failures(audit) == [("attack_type=print", "capture", 45, 125, "not_shown")]
+    assert "declined_by_default" not in audit.declared_words
+
+
+@pytest.mark.parametrize("decision", ["no_decision", None])
+def test_padlabs_codes_need_declaring_in_a_table_with_no_scores(decision):
+    table = people(rows("print", *["fail"] * 80), rows("print", *[decision] * 45, code="too_dark"))
+    table = table.rename({"score": "decision"})
+    audit = with_answers(table, threshold=None)
+    assert failures(audit) == [("attack_type=print", "capture", 45, 125, "not_shown")]
+    assert with_answers(table, threshold=None, declined="too_dark").verdict == "met"
+
+
+def test_a_verdict_records_the_codes_that_counted_as_declined(tmp_path):
+    declined = (rows("print", None, code=code) for code in ("too_dark", "no_face"))
+    table = people(STOPPED, *declined, rows("live", None, code="too_blurred"))
+    audit = padlab.audit(table, declined="no_face", **LIMIT)
+    words = {"declined": ["no_face"], "declined_by_default": ["too_dark"]}
+    assert (audit.verdict, audit.to_dict()["declared_words"]) == ("met", words)
+    first = PdfReader(audit.save_pdf(tmp_path / "signed.pdf")).pages[0].extract_text()
+    assert "own codes for poor quality: too_dark." in " ".join(first.split())
+
+
+@pytest.mark.parametrize(
+    ("limit", "verdict"), [(0.05, "not_met"), (0.15, "not_met"), (0.3, "not_shown")]
+)
+def test_the_figure_of_a_requirement_does_not_depend_on_its_limit(limit, verdict):
+    light = rows("print", *["0.9"] * 2, *["0.1"] * 10, *[None] * 4, tone="light")
+    table = people(light, STOPPED.with_columns(tone=pl.lit("dark")))
+    audit = padlab.audit(table, threshold=0.5, by="tone", require={"apcer": limit}, rule="observed")
+    found = [(r.rate.errors, r.rate.total, r.unanswered) for r in audit.requirements]
+    assert (found, audit.verdict) == ([(6, 96, 4), (6, 16, 4)], verdict)
+
+
 def test_a_vendors_transactions_can_be_declared_beside_labels():
     table = tries(300, 3, 24, session=pl.format("S{}", "subject"), path=pl.row_index())
     audit = with_answers(
@@ -295,6 +344,18 @@ def test_a_found_slice_may_not_be_over_a_limit():
     table = people(covered, rows("live", *["0.9"] * 855, headwear="no"))
     audit = padlab.audit(table, threshold=0.5, by=["auto"], require="bpcer=0.05")
     assert failures(audit) == [("headwear=yes", "capture", 18, 45, "not_met")]
+
+
+@pytest.mark.parametrize(("by", "live_errors"), [(["auto"], 18), (["auto", "headwear"], 40)])
+def test_a_slice_of_live_captures_hides_no_attacks_of_the_same_name(by, live_errors):
+    table = people(
+        rows("live", *["0.1"] * live_errors, *["0.9"] * 27, headwear="yes"),
+        rows("live", *["0.9"] * 855, headwear="no"),
+        rows("print", *["0.9"] * 15, *["0.1"] * 30, headwear="yes"),
+        rows("print", *["0.1"] * 855, headwear="no"),
+    )
+    found = failures(padlab.audit(table, by=by, **LIMIT))
+    assert found == [("attack_type=print, headwear=yes", "capture", 15, 45, "not_met")]
 
 
 def test_a_group_is_not_judged_for_a_class_that_it_lacks():

@@ -38,7 +38,7 @@ from padlab.auditing.rows import (
 )
 from padlab.auditing.rules import AS_GIVEN, DecisionRule, own_groups
 from padlab.auditing.search import search
-from padlab.auditing.selection import STATED_REASON, UNSCORED, Selection
+from padlab.auditing.selection import QUALITY_CODE, STATED_REASON, UNSCORED, Selection
 from padlab.auditing.summary import Summary
 from padlab.auditing.transactions import best_attempts, first_attempts
 from padlab.metrics.requirements import Requirement
@@ -167,6 +167,9 @@ def audit_selection(
     videos, searched = levels.get("video"), found.attributes if found else ()
     declared = [*grouped, column_name(rule.group_column or "")]
     words = {**selection.declared, "merged": merge}
+    if any(own.metric == "apcer" for own in required):
+        codes = frame[QUALITY_CODE].filter(frame["score"].is_nan() & (frame["label"] == ATTACK))
+        words["declined_by_default"] = sorted(codes.drop_nulls().unique())
     figures = AuditFigures(
         threshold=None if source == "decisions" else rule.sign * threshold + 0.0,
         threshold_source=source,

@@ -13,6 +13,7 @@ from padlab.auditing.result import AuditFigures
 from padlab.auditing.rules import DecisionRule, with_own_thresholds
 from padlab.auditing.selection import (
     DECLINED,
+    QUALITY_CODE,
     STATED_REASON,
     is_quality_check,
     select_rows,
@@ -35,6 +36,7 @@ def own_table(source: TableSource, declined: Sequence[str] = ()) -> Table:
         parse_numbers(table, "score"),
         pl.coalesce("code", "reason").alias(STATED_REASON),
         (pl.col("code").is_in(declined).fill_null(False) | is_quality_check(frame)).alias(DECLINED),
+        pl.when(is_quality_check(frame)).then("code").alias(QUALITY_CODE),
     )
 
 

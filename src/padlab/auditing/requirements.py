@@ -109,23 +109,35 @@ class Outcomes:
         """Select the attacks of one type, or the bona fide captures for None."""
         return np.asarray(self.types.codes == (self.types.names.index(kind) if kind else -1))
 
+    @cached_property
+    def parts(self) -> dict[str, Coded]:
+        """Return the groups, and the instruments if the table names any."""
+        frame = self.table.frame
+        if not is_given(frame, INSTRUMENT) or [INSTRUMENT] in self.groupings.values():
+            return self.groups
+        cells = merge_spellings(frame[[INSTRUMENT]], [INSTRUMENT])[INSTRUMENT].fill_null(UNKNOWN)
+        names, places = np.unique(cells.to_numpy(), return_inverse=True)
+        return {**self.groups, INSTRUMENT: Coded(tuple(names), places)}
+
+    def rows_in(self, part: Part) -> Mask:
+        """Select a part's rows. A slice holds one class, so several may have the same name."""
+        rows = np.full_like(self.answered, not part)
+        for column in (name for name, conditions in self.slices.items() if conditions == part):
+            rows |= self.table.frame[column].fill_null(False).to_numpy()
+        if len(part) == 1 and (coded := self.parts.get(part[0][0])):
+            rows |= np.array([name == part[0][1] for name in (*coded.names, UNKNOWN)])[coded.codes]
+        return rows
+
     def parts_over(self, rows: Mask, wrong: Mask, limit: float) -> Iterator[tuple[Part, Mask]]:
         """Yield each group, instrument and slice in which the counted rate is over the limit."""
-        frame, parts = self.table.frame, list(self.groups.items())
-        if is_given(frame, INSTRUMENT) and [INSTRUMENT] not in self.groupings.values():
-            cells = merge_spellings(frame[[INSTRUMENT]], [INSTRUMENT])[INSTRUMENT].fill_null(
-                UNKNOWN
-            )
-            names, places = np.unique(cells.to_numpy(), return_inverse=True)
-            parts.append((INSTRUMENT, Coded(tuple(names), places)))
-        for column, coded in parts:
+        for column, coded in self.parts.items():
             places = coded.codes.astype(np.int64) + 1
             errors, totals = (np.bincount(places, own) for own in (rows & wrong, rows))
             over = np.flatnonzero((errors > limit * totals + 1e-9) & (totals < rows.sum()))
             for place in over[np.argsort(-errors[over], kind="stable")][:_MOST_PARTS]:
                 yield ((column, (UNKNOWN, *coded.names)[place]),), rows & (places == place)
-        for column, conditions in self.slices.items():
-            inside = rows & frame[column].fill_null(False).to_numpy()
+        for conditions in dict.fromkeys(self.slices.values()):
+            inside = rows & self.rows_in(conditions)
             if (inside & wrong).sum() > limit * inside.sum() + 1e-9:
                 yield conditions, inside
 
@@ -201,35 +213,30 @@ def _attacks(
         scope = required, level.level, required.attack_type, ()
         yield RequirementResult(*scope, NO_RATE, "not_shown", "no_captures")
     for kind in kinds:
-        counted, worst = (_of_attack_type(required, kind, own) for own in (level, presumed))
-        for part, result in worst.items():
-            known = counted.get(part)
-            unanswered = result.rate.errors - (known.rate.errors if known else 0)
-            if known and (known.verdict == "not_met" or not unanswered):
-                yield known
-            elif result.verdict == "met":
-                yield replace(result, unanswered=unanswered)
-            else:  # Attacks that may have got in prove no failure.
-                yield replace(
-                    result,
-                    verdict="not_shown",
-                    reason="attacks_left_out",
-                    more_subjects=None,
-                    unanswered=unanswered,
-                )
-        yield from (result for part, result in counted.items() if part not in worst)
+        both = [(own, own.of_type(kind) & own.answered) for own in (level, presumed)]
+        over = (own.parts_over(rows, own.accepted, required.limit) for own, rows in both)
+        for part in dict.fromkeys([(), *(part for found in over for part, _ in found)]):
+            counted, worst = (
+                own.judged(required, kind, part, rows & own.rows_in(part), own.accepted)
+                for own, rows in both
+            )
+            yield _with_unanswered(counted, worst)
 
 
-def _of_attack_type(
-    required: Requirement, kind: str, level: Outcomes
-) -> dict[Part, RequirementResult]:
-    rows, wrong = level.of_type(kind) & level.answered, level.accepted
-    whole = level.judged(required, kind, (), rows, wrong)
-    results: dict[Part, RequirementResult] = {
-        (): whole if rows.any() else replace(whole, reason="no_answers")
-    }
-    parts = level.parts_over(rows, wrong, required.limit)
-    return results | {part: level.judged(required, kind, part, own, wrong) for part, own in parts}
+def _with_unanswered(counted: RequirementResult, worst: RequirementResult) -> RequirementResult:
+    """Give the rate with unanswered attacks let in, whatever the verdict.
+
+    Attacks that may have got in prove no failure, so only `counted` can give "not met".
+    """
+    unanswered = worst.rate.errors - counted.rate.errors
+    if unanswered <= 0:
+        return counted if counted.rate.total else replace(counted, reason="no_answers")
+    result = replace(counted, rate=worst.rate, unanswered=unanswered, more_subjects=None)
+    if counted.verdict == "not_met":
+        return result
+    if worst.verdict == "met" and (counted.rate.rate or 0) <= counted.requirement.limit:
+        return replace(result, verdict="met", reason=None)
+    return replace(result, verdict="not_shown", reason="attacks_left_out")
 
 
 def _non_responses(required: Requirement, level: Outcomes) -> Iterator[RequirementResult]:

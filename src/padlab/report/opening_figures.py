@@ -92,6 +92,8 @@ def summary_plot(audits: _Audits) -> Figure:
     caption = "The worst cases. A line spans the 95% interval. A hollow dot means few people."
     if limited:
         caption += " A dashed line is the limit."
+    if any(own.unanswered for audit in audits.values() for own in audit.requirements):
+        caption += " Attacks that were neither answered nor declined count as let in."
     return Figure("summary", caption, forest_plot(panels))
 
 

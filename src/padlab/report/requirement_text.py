@@ -54,7 +54,8 @@ _REMEDIES: dict[NotShownReason | None, str] = {
 }
 _SCOPES = (
     "An APCER limit applies to each attack type, counted in captures, in videos and in "
-    "transactions. An attack that was neither answered nor declined counts as let in. A limit "
+    "transactions. An attack that was neither answered nor declined counts as let in, although "
+    "only answered attacks can prove a failure. A limit "
     "that was set on BPCER is judged on a stricter rate: the share of live, or bona fide, captures "
     "not accepted, which includes those with no decision. It applies to everyone together and to "
     "each group, at the highest of those levels. Any other group, instrument or found slice is "
@@ -118,6 +119,9 @@ def verdict_lines(audit: AuditFigures, name: str) -> list[Line]:
         lines.append(("Next:", steps))
     if declared := " ".join(_declarations(audit)):
         lines.append(("Declared by the tester:", declared))
+    if codes := audit.declared_words.get("declined_by_default"):
+        said = f"Attacks with padlab's own codes for poor quality: {', '.join(codes)}."
+        lines.append(("Counted as declined:", said))
     return lines
 
 
@@ -149,7 +153,8 @@ def _declarations(audit: AuditFigures) -> Iterator[str]:
         lead = _ROLES.get(role, f"Column for the {role.replace('_', ' ')}")
         yield f"{lead}: {', '.join(headers)}."
     for meaning, words in audit.declared_words.items():
-        yield f"{_DECLARED[meaning]}: {', '.join(words)}."
+        if meaning != "declined_by_default":
+            yield f"{_DECLARED[meaning]}: {', '.join(words)}."
 
 
 def _sentences(results: Sequence[RequirementResult], required: Requirement) -> Iterator[str]:
@@ -164,6 +169,8 @@ def _sentences(results: Sequence[RequirementResult], required: Requirement) -> I
             yield "That is proven."
         elif required.rule == "interval":
             yield f"The failure is proven for {_names(failed)}."
+        if any(r.unanswered for r in failed):
+            yield "The answered attacks alone fail the limit."
     for result in results:
         if not result.rate.total:
             reason = _REASONS[result.reason]

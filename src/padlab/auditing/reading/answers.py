@@ -9,7 +9,7 @@ import polars as pl
 
 from padlab.auditing.reading.questions import Answer, Question, examples
 from padlab.auditing.roles import STATUS_COLUMNS
-from padlab.auditing.selection import DECLINED, STATED_REASON, is_quality_check
+from padlab.auditing.selection import DECLINED, QUALITY_CODE, STATED_REASON, is_quality_check
 from padlab.support.errors import PadlabError, listing
 from padlab.support.options import option
 from padlab.tables.columns import ROW
@@ -132,10 +132,16 @@ def with_answers(table: Table, words: Words) -> tuple[Table, bool, list[Question
     accepted = _first_word(table.frame, ["decision", "score"], lambda _, w: decision_score(w) == 1)
     errors = [name for name in statuses if name not in ("code", "reason")]
     has_no_error = _first_word(table.frame, errors, is_reason).is_null()
-    is_declined = declined.is_not_null() | (is_quality_check(table.frame) & has_no_error)
-    is_declined &= accepted.is_null()
-    table = _as_non_responses(table, failed.is_not_null())
-    table = table.with_columns(reasons.alias(STATED_REASON), is_declined.alias(DECLINED))
+    # padlab's codes yield to what the user declares, and its detectors always give scores.
+    is_check = is_quality_check(table.frame) & has_no_error & failed.is_null() & accepted.is_null()
+    unmapped = _first_word(
+        table.frame, [] if column else ["code"], lambda _, w: not words.meaning(w)
+    )
+    table = _as_non_responses(table, failed.is_not_null()).with_columns(
+        reasons.alias(STATED_REASON),
+        (declined.is_not_null() & accepted.is_null()).alias(DECLINED),
+        pl.when(is_check).then(unmapped).alias(QUALITY_CODE),
+    )
     questions = list(_decision_questions(typed, table, words, column))
     if column:
         unknown = _first_word(table.frame, [column], lambda _, w: decision_score(w) is None)
@@ -148,6 +154,7 @@ def with_answers(table: Table, words: Words) -> tuple[Table, bool, list[Question
     for name in statuses:
         table, asked = _with_status(table, name, words, decisions_only=bool(column))
         questions += asked
+    table = table.with_columns(pl.col(DECLINED) | pl.col(QUALITY_CODE).is_not_null())
     return table, bool(column), questions
 
 
@@ -275,7 +282,11 @@ def _with_numbers(table: Table, words: Words) -> Table:
     table = table.with_columns(scores)
     if coded.any():
         code = pl.when(coded).then(pl.format("score {}", "score").str.strip_suffix(".0"))
-        table = table.with_columns(pl.coalesce(STATED_REASON, code), pl.col(DECLINED) | declined)
+        table = table.with_columns(
+            pl.coalesce(STATED_REASON, code),
+            pl.col(DECLINED) | declined,
+            pl.when(~coded).then(QUALITY_CODE).alias(QUALITY_CODE),
+        )
     return _as_non_responses(table, coded)
 
 

@@ -8,7 +8,14 @@ import polars as pl
 from padlab.auditing.reading.score_tables import with_unique_key
 from padlab.auditing.repeats import RECORDING_COLUMNS
 from padlab.auditing.rows import OWN_THRESHOLD
-from padlab.auditing.selection import DECLINED, STATED_REASON, UNSCORED, Selection, with_unscored
+from padlab.auditing.selection import (
+    DECLINED,
+    QUALITY_CODE,
+    STATED_REASON,
+    UNSCORED,
+    Selection,
+    with_unscored,
+)
 from padlab.support.advice import CodedWarning
 from padlab.support.errors import PadlabError, listing
 from padlab.support.options import option
@@ -32,6 +39,7 @@ _OWN_COLUMNS = (
     UNSCORED,
     STATED_REASON,
     DECLINED,
+    QUALITY_CODE,
     SECONDS,
 )
 _BY_POSITION = CodedWarning(

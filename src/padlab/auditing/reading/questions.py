@@ -61,7 +61,8 @@ def ask(name: str, questions: Iterable[Question]) -> None:
         lines.append(
             f"A word takes another meaning with {option('decision_values', {'WORD': 'MEANING'})}. "
             "A decision means bona_fide, attack or no_decision, and a status that leaves the "
-            "answer standing means answered."
+            "answer standing means answered. Name a reason for which the product itself declines "
+            f"a capture with {option('declined', 'WORD')}."
         )
     opening = f"{name} has columns or words whose meaning padlab will not guess."
     raise UndeclaredError("\n".join([opening, *lines]), answers)
