@@ -81,7 +81,7 @@ def test_the_observed_rule_judges_counts():
         "met",
     ]
     assert verdict(people(STOPPED, rows("print", None)), "apcer=0") == "not_shown"
-    with raises("infeasible_plan", 'rule="observed"'):
+    with raises("bad_option", 'rule="observed"'):
         padlab.audit(one_in, threshold=0.5, require="apcer=0")
 
 

@@ -2,7 +2,7 @@
 
 import polars as pl
 import pytest
-from helpers import read_rows, refusal, succeed
+from helpers import refusal, succeed
 from score_frames import counted, random_scores, saved, stacked
 from statsmodels.stats.multitest import multipletests
 
@@ -77,5 +77,6 @@ def test_the_rows_that_dev_and_test_share_are_listed(tmp_path, count):
         (path, line) for line, path in enumerate(test["path"][:count], start=2)
     ]
     succeed("audit", saved(test, tmp_path / "test.csv"), "--dev", dev, "--out", tmp_path / "out")
-    listed = read_rows(tmp_path / "out" / "tables" / "shared-rows.csv")
-    assert [int(row["Row of the dev table"]) for row in listed] == [*range(2, min(count, 50) + 2)]
+    listed = "2 and 3" if count == 2 else "2, 3, 4, 5, 6, 7, 8, 9, 10, 11 and 50 others"
+    said = f"test rows too: {count}. Their numbers in the dev table: {listed}."
+    assert said in (tmp_path / "out" / "report.html").read_text(encoding="utf-8")

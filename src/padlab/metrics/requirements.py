@@ -78,9 +78,8 @@ def parse_requirements(
         if limit == 0 and rule != "observed":
             raise PadlabError(
                 f"No test can prove that a rate is 0, so {option(keyword)} needs a rate above 0. "
-                "To plan a test, give a small rate. To judge only the counted rate, audit with "
-                f"{option('rule', 'observed')}.",
-                "infeasible_plan",
+                f"To judge only the counted rate, audit with {option('rule', 'observed')}.",
+                "bad_option",
             )
         if (name := stated["name"].casefold()) in found:
             raise PadlabError(

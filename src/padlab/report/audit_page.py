@@ -19,7 +19,7 @@ from padlab.report.plotting import COLOURS
 from padlab.report.requirement_text import requirements_section
 from padlab.report.search_text import search_section
 from padlab.report.tables import group_comparisons
-from padlab.report.wording import column_in_words, interval_name, margin_text
+from padlab.report.wording import column_in_words, intervals_of, margin_text
 from padlab.support.files import write_json
 from padlab.tables.write import write_report_table
 
@@ -71,7 +71,9 @@ def audit_page(
     results.append(_section("Processing times", [tables.times_table(audit)]))
     alone = {"": audit}
     roles = _section("How the table was read", [tables.roles_table(audit)])
-    shared = _section("Rows in both dev and test", [tables.shared_rows_table(audit)])
+    shared = _section(
+        "Rows in both dev and test", [tables.shared_rows_text(audit)] if audit.shared_rows else []
+    )
     method = method_section(audit.margin, verdicts=bool(audit.groups), groups=bool(audit.groups))
     every = [
         TERMS,
@@ -194,7 +196,7 @@ def _forest(overall: Summary, column: str, grouping: Grouping) -> Figure:
         plots.Panel("APCER, pooled", attacks, overall.apcer_pooled.rate),
     ]
     caption = (
-        f"Each group with its {interval_name(overall.fallback_unit)}. A hollow dot means few "
+        f"Each group with its {intervals_of(overall)}. A hollow dot means few "
         "people. The dashed line is the rate over all captures."
     )
     if UNKNOWN in values:

@@ -56,13 +56,13 @@ def comparison_page(result: ComparisonFigures, title: str | None) -> Page:
 
 
 def _shared_rows(result: ComparisonFigures) -> Iterator[Block]:
-    """Yield one table for each set of detectors that have the same rows in both dev and test."""
+    """Yield a paragraph for each set of detectors that have the same rows in both dev and test."""
     alike: dict[tuple[object, ...], list[str]] = {}
     for name, audit in result.audits.items():
         alike.setdefault(tuple(row["capture"] for row in audit.shared_rows), []).append(name)
     for rows, names in alike.items():
         if rows:
-            yield tables.shared_rows_table(result.audits[names[0]], joined(names))
+            yield tables.shared_rows_text(result.audits[names[0]], joined(names))
 
 
 def _side_by_side(result: ComparisonFigures) -> Iterator[Block]:

@@ -11,14 +11,16 @@ from padlab.report.wording import (
     margin_text,
     p_text,
     points,
+    sampling_units,
 )
 
 
 def paired_table(result: ComparisonFigures) -> TextTable:
     has_non_responses = any(audit.overall.bpnrr.errors for audit in result.audits.values())
-    unit = result.audits[result.baseline].overall.fallback_unit or "subject"
+    overall = result.audits[result.baseline].overall
+    units = sampling_units(overall.fallback_unit, overall.bpnrr, overall.apnrr)
     caption = (
-        f"The tests are paired over {unit}s. BPCER and APCER cover the captures that both "
+        f"The tests are paired over {units}. BPCER and APCER cover the captures that both "
         "detectors decided on. The margin for equivalence is "
         f"{margin_text(result.audits[result.baseline].margin)}."
     )

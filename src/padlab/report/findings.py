@@ -18,6 +18,7 @@ from padlab.report.wording import (
 )
 from padlab.support.advice import CodedWarning
 from padlab.support.errors import listing
+from padlab.tables.columns import INSTRUMENT
 from padlab.tables.names import value_key
 
 _MOST_GAPS = 4
@@ -109,10 +110,13 @@ def _confounding(column: str, grouping: Grouping) -> Iterator[str]:
     strongest, *others = grouping.confounders
     name, other = column_in_words(column), column_in_words(strongest.column)
     opening = f"The grouping by {name} is confounded with {other}"
+    # Only attacks have a type or an instrument, so the shares leave out the live captures.
+    is_of_attacks = {"attack_type", INSTRUMENT} & {*column.split("+"), strongest.column}
+    noun = "attacks" if is_of_attacks else "captures"
     example = (
-        f"where both are recorded, {strongest.share:.0%} of the captures "
+        f"where both are recorded, {strongest.share:.0%} of the {noun} "
         f"{group_in_words(column, strongest.group)} are "
-        f"captures {group_in_words(strongest.column, strongest.value)}, against "
+        f"{noun} {group_in_words(strongest.column, strongest.value)}, against "
         f"{strongest.share_elsewhere:.0%} of the others"
     )
     ending = f"A difference by {name} may come from {other} instead."

@@ -82,7 +82,7 @@ def _how_good(audit: AuditFigures) -> list[str]:
 
 
 def _with_interval(rate: BoundedRate, summary: Summary) -> str:
-    name = interval_name(summary.fallback_unit)
+    name = interval_name(summary.fallback_unit, rate)
     return f"{as_percent(rate)}; {name} {interval(rate, decimals_for([rate.rate]))}"
 
 

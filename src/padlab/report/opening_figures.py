@@ -24,7 +24,7 @@ from padlab.report.wording import (
     first_few,
     highest,
     interval,
-    interval_name,
+    intervals_of,
     name_in_words,
     part_label,
 )
@@ -54,7 +54,7 @@ def summary_table(audits: _Audits) -> TextTable:
             deciding = (results_of(audit, required)[0] for audit in audits.values())
             rows.append((limit_in_words(required, own), *(_verdict(r, digits) for r in deciding)))
     caption = (
-        f"Each rate has its {interval_name(first.overall.fallback_unit)}: the range in which the "
+        f"Each rate has its {intervals_of(first.overall)}: the range in which the "
         "true rate probably lies."
     )
     if limited:

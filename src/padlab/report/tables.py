@@ -15,7 +15,7 @@ from padlab.report import wording
 from padlab.report.page import Matrices, TextTable
 from padlab.report.wording import NOTHING, area, cell, decimals, decimals_for, points, rounded
 
-_MOST_SHARED_ROWS = 50
+_MOST_SHARED_ROWS = 10
 _MOST_REASONS = 20
 _TARGET_NOT_SHOWN = (
     "† Too few subjects were tested to show that this target is met, so the rate has no upper "
@@ -239,15 +239,14 @@ def what_if_table(column: str, grouping: Grouping) -> TextTable:
     return TextTable("", caption, header, rows)
 
 
-def shared_rows_table(audit: AuditFigures, name: str = "") -> TextTable:
-    shown = audit.shared_rows[:_MOST_SHARED_ROWS]
-    rows = [(str(row["dev_row"]),) for row in shown]
+def shared_rows_text(audit: AuditFigures, name: str = "") -> str:
+    numbers = [str(row["dev_row"]) for row in audit.shared_rows]
     dev_rows = f"Dev rows of {name}" if name else "Dev rows"
-    caption = f"{dev_rows} that are test rows too: {len(audit.shared_rows):,}."
-    if len(shown) < len(audit.shared_rows):
-        caption += f" These are the first {len(shown)}."
-    caption += " The JSON file names the capture and subject of each."
-    return TextTable(f"shared-rows-{name}", caption, ("Row of the dev table",), rows)
+    return (
+        f"{dev_rows} that are test rows too: {len(numbers):,}. Their numbers in the dev table: "
+        f"{wording.joined(numbers, _MOST_SHARED_ROWS)}. The JSON file names the capture and "
+        "subject of each."
+    )
 
 
 def roles_table(audit: AuditFigures, name: str = "") -> TextTable:

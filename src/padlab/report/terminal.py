@@ -15,7 +15,7 @@ from padlab.report.findings import audit_findings, non_response_note
 from padlab.report.method import RETRIES
 from padlab.report.opening import answers
 from padlab.report.page import QuestionAndAnswer, TextTable
-from padlab.report.wording import decimals, interval_name
+from padlab.report.wording import decimals, intervals_of
 from padlab.support.advice import labelled
 from padlab.support.errors import listing
 from padlab.support.progress import printable
@@ -30,7 +30,7 @@ def print_summary(audit: AuditFigures) -> None:
     curves_first = audit.threshold_source == "test"
     cells = _headline(audit.overall, decimals([audit.overall]), curves_first=curves_first)
     rows = [(measure, *cell.split("\n")) for measure, cell in cells.items()]
-    print(terminal_table([("", "", interval_name(audit.overall.fallback_unit)), *rows]))
+    print(terminal_table([("", "", intervals_of(audit.overall)), *rows]))
     print("APCER is the share of attacks let in, and BPCER the share of real people rejected.")
 
 

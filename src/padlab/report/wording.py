@@ -161,13 +161,26 @@ def area(auc: Estimate | None) -> str:
     return f"{auc.value:.4f}\n{auc.low:.4f} to {auc.high:.4f}" if auc else NOTHING
 
 
-def interval_name(fallback_unit: str | None) -> str:
-    """Name a 95% interval, and its unit if that is not the subject."""
-    return f"95% interval over {fallback_unit}s" if fallback_unit else "95% interval"
+def sampling_units(fallback_unit: str | None, *rates: BoundedRate) -> str:
+    """Name what the intervals of these rates count: subjects, the rows that name none, or both."""
+    unit = fallback_unit or "capture"
+    if not any(rate.unnamed_units for rate in rates):
+        return "subjects"
+    return f"subjects and unnamed {unit}s" if any(rate.subjects for rate in rates) else f"{unit}s"
+
+
+def interval_name(fallback_unit: str | None, *rates: BoundedRate) -> str:
+    """Name the 95% interval of these rates, and its units unless all of them are subjects."""
+    units = sampling_units(fallback_unit, *rates)
+    return "95% interval" if units == "subjects" else f"95% interval over {units}"
+
+
+def intervals_of(summary: Summary) -> str:
+    return interval_name(summary.fallback_unit, summary.bpnrr, summary.apnrr)
 
 
 def in_words(rate: BoundedRate, fallback_unit: str | None = None) -> str:
-    name = interval_name((fallback_unit or "capture") if rate.unnamed_units else None)
+    name = interval_name(fallback_unit, rate)
     return f"{percent(rate.rate)} ({rate.errors}/{rate.total}; {name} {interval(rate)})"
 
 

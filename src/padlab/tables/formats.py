@@ -224,11 +224,30 @@ def read_parquet(path: Path) -> pl.DataFrame:
         ) from error
 
 
-def read_json(path: Path, encoding: str | None) -> pl.DataFrame:
-    rows = [dict(flattened(record)) for record in json_records(path, encoding)]
+def read_json(path: Path, expect: Collection[str], encoding: str | None) -> pl.DataFrame:
+    """Read a file's records, which may be the one list of records within a single object."""
+    records = json_records(path, encoding)
+    if len(records) == 1 and not any(column_name(key) in expect for key in records[0]):
+        inner = dict(_record_lists(records[0]))
+        if len(inner) > 1:
+            raise PadlabError(
+                f"{path} holds several lists of records: {listing(inner)}. Save the one you mean "
+                "as a file of its own.",
+                "ambiguous_column",
+            )
+        records = _as_records(path, next(iter(inner.values()), records))
+    rows = [dict(flattened(record)) for record in records]
     names = list(dict.fromkeys(name for row in rows for name in row))
     _require_narrow(path, len(names))
     return pl.DataFrame(pl.Series(n, [row.get(n) for row in rows], pl.String) for n in names)
+
+
+def _record_lists(record: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, list[Any]]]:
+    for key, value in record.items():
+        if isinstance(value, Mapping):
+            yield from _record_lists(value, f"{prefix}{key}.")
+        elif isinstance(value, list) and any(isinstance(item, dict) for item in value):
+            yield prefix + key, value
 
 
 def json_records(path: Path, encoding: str | None) -> list[dict[str, Any]]:
@@ -244,6 +263,10 @@ def json_records(path: Path, encoding: str | None) -> list[dict[str, Any]]:
         raise PadlabError(
             f"{path} is not valid JSON ({error}). Save it again.", "bad_file"
         ) from None
+    return _as_records(path, records)
+
+
+def _as_records(path: Path, records: list[Any]) -> list[dict[str, Any]]:
     if not all(isinstance(record, dict) for record in records):
         raise PadlabError(f"{path} must hold one JSON object for each row.", "bad_file")
     return records

@@ -139,7 +139,7 @@ def _read_file(
     if suffix == ".parquet":
         return _from_frame(formats.read_parquet(path)), ()
     if suffix in _JSON_SUFFIXES:
-        return _from_frame(formats.read_json(path, encoding)), ()
+        return _from_frame(formats.read_json(path, expect, encoding)), ()
     if suffix == ".xlsx":
         grid = formats.read_workbook(path, expect)
     else:

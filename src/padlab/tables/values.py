@@ -8,7 +8,7 @@ from pydantic import BeforeValidator
 
 from padlab.support.errors import PadlabError, listing
 from padlab.support.options import option
-from padlab.tables.columns import visible_columns
+from padlab.tables.columns import FITTED, is_given, visible_columns
 from padlab.tables.header import column_name, stands_for
 from padlab.tables.names import key_of
 from padlab.tables.read import Table
@@ -68,12 +68,13 @@ def without_placeholders(frame: pl.DataFrame, columns: Iterable[str]) -> pl.Data
 
 def find_column(frame: pl.DataFrame, typed: str, named_in: str) -> str:
     """Return the column that the user named in the option `named_in`, or raise an error."""
+    # An audit adds an empty `fitted` to a table that has none.
+    columns = [own for own in visible_columns(frame) if own != FITTED or is_given(frame, own)]
     for name in (column_name(typed), stands_for(column_name(typed))):
-        if name and name in visible_columns(frame):
+        if name and name in columns:
             return name
     raise PadlabError(
-        f"{named_in} names the column '{typed}', but the columns are "
-        f"{listing(visible_columns(frame), 20)}.",
+        f"{named_in} names the column '{typed}', but the columns are {listing(columns, 20)}.",
         "missing_column",
     )
 
