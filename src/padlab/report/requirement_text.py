@@ -170,7 +170,7 @@ def _sentences(results: Sequence[RequirementResult], required: Requirement) -> I
         elif required.rule == "interval":
             yield f"The failure is proven for {_names(failed)}."
         if any(r.unanswered for r in failed):
-            yield "The answered attacks alone fail the limit."
+            yield f"The answered attacks alone fail it for {_names(failed)}."
     for result in results:
         if not result.rate.total:
             reason = _REASONS[result.reason]
