@@ -64,7 +64,9 @@ def test_a_threshold_is_rounded_but_never_to_a_whole_number_that_it_is_not():
 def test_a_gap_between_a_few_people_is_called_inconclusive():
     audit = audited(live(3, 3, "a"), live(2, 5, "b"), attacks(28, 41, "makeup"))
     gap = "100% with the tone “a”, against 40.0% with the tone “b”. That is inconclusive."
-    assert gap in audit_page(audit, "").findings[0]
+    finding = audit_page(audit, "").findings[0]
+    assert gap in finding
+    assert "start with 14 more people" in finding and "To settle it" not in finding
 
 
 def test_a_group_with_a_verdicts_name_does_not_stand_out_as_one(tmp_path):

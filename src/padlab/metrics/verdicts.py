@@ -55,6 +55,14 @@ class TestedDifference:
     def p(self) -> float:
         return math.nan if self.verdict == "withheld" else self.difference.p
 
+    @property
+    def is_too_small_to_plan(self) -> bool:
+        """Whether a side has too few subjects to show how much people vary.
+
+        `more_subjects` is then only a first step, and may be far too few to settle the verdict.
+        """
+        return round(self.difference.fewest_subjects, 6) < _SUBJECTS_FOR_A_TEST
+
     def to_dict(self) -> dict[str, Any]:
         tested = self.verdict != "withheld"
         return {

@@ -89,6 +89,11 @@ def certainty_of(c: TestedDifference) -> str:
             "That is inconclusive, because one attack type differs by more than "
             f"{margin_text(c.margin)}."
         )
+    if c.is_too_small_to_plan:
+        return (
+            "That is inconclusive. So few people cannot show how many would settle it, so start "
+            f"with {more_people(c.more_subjects)} in all."
+        )
     return f"That is inconclusive. To settle it, test about {more_people(c.more_subjects)} in all."
 
 

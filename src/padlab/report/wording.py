@@ -243,6 +243,8 @@ def verdict_text(comparison: TestedDifference) -> str:
 def _why_inconclusive(comparison: TestedDifference) -> str:
     if comparison.more_subjects is None:
         return "one attack type differs by more than the margin"
+    if comparison.is_too_small_to_plan:
+        return f"too few people: start with {comparison.more_subjects:,} more"
     return f"needs about {more_people(comparison.more_subjects)}"
 
 
