@@ -6,6 +6,7 @@ Exits 1 if a target is missed.
 """
 
 import argparse
+import itertools
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -103,6 +104,20 @@ def curve_coverage(subjects: int, trials: int, seed=0) -> dict[str, float]:
     return dict(zip(names, np.mean(rows, axis=0), strict=True))
 
 
+def average_coverage(subjects: int, link: float, trials: int, seed=0) -> dict[str, float]:
+    """`link` is the correlation between a subject's tendencies to the two kinds of error."""
+    rng, rate, rows = np.random.default_rng(seed), 0.3, []
+    group = Group(subjects, rate, between=0.95)
+    for _ in range(trials):
+        own, other = rng.standard_normal((2, subjects))
+        live = draw(rng, group, -own, 0, rate, attacks=False)
+        fake = draw(rng, group, link * own + np.sqrt(1 - link**2) * other, 0, rate, attacks=True)
+        s = Summary.of(Presentations(live, fake, {"print": fake}), curves=False)
+        found = (s.acer, s.acer_pooled, s.accuracy.complement())
+        rows.append([f.low <= rate <= f.high for f in found])
+    return dict(zip(("ACER", "HTER", "accuracy"), np.mean(rows, axis=0), strict=True))
+
+
 FAIR = {
     "10 subjects a group": [Group(10)] * 2,
     "30 subjects a group": [Group(30)] * 2,
@@ -158,6 +173,12 @@ def main() -> int:
         print(
             f"{subjects} subjects, covered:", ", ".join(f"{k} {v:.1%}" for k, v in covered.items())
         )
+    for subjects, link in itertools.product((1, 2, 3, 5, 10, 30), (-0.9, 0, 1)):
+        covered = average_coverage(subjects, link, trials // 2)
+        shares = ", ".join(f"{k} {v:.1%}" for k, v in covered.items())
+        print(f"{subjects} subjects, errors correlated by {link}, covered: {shares}")
+        if min(covered.values()) < 0.93:
+            missed.append(f"coverage of averages with {subjects} subjects")
     print("Missed: " + "; ".join(missed) if missed else "All targets met.")
     return bool(missed)
 

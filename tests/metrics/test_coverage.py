@@ -26,3 +26,8 @@ def test_a_biased_detector_is_caught():
 
 def test_figures_from_the_curve_are_covered():
     assert min(SIMULATION["curve_coverage"](30, 100).values()) >= 0.93
+
+
+@pytest.mark.parametrize(("subjects", "link"), [(1, 1), (3, -0.9), (5, 0)])
+def test_averages_of_two_rates_are_covered_with_few_subjects(subjects, link):
+    assert min(SIMULATION["average_coverage"](subjects, link, 150).values()) >= 0.95

@@ -8,7 +8,7 @@ from statsmodels.stats.multitest import multipletests
 
 from padlab.metrics import fairness
 from padlab.metrics.differences import difference, mcnemar
-from padlab.metrics.intervals import ErrorCounts
+from padlab.metrics.intervals import ErrorCounts, average
 from padlab.metrics.verdicts import Hypothesis, holm, judge
 
 subjects = st.lists(
@@ -140,6 +140,13 @@ def test_the_subjects_asked_for_do_settle_the_verdict(errors):
     growth = 1 + with_copies(1).more_subjects / (2 * len(errors[0]))
     assert with_copies(int(np.ceil(growth))).verdict != "inconclusive"
     assert with_copies(int(np.ceil(growth / 4))).verdict == "inconclusive"
+
+
+@pytest.mark.parametrize("people", [1, 10, 100])
+def test_acer_without_errors_is_as_uncertain_as_its_two_rates(people):
+    none = tally([0] * people, 30)
+    acer = average(none.estimate, none.estimate, none, none)
+    assert acer.high == pytest.approx(binomtest(0, people).proportion_ci().high)
 
 
 def test_holm_is_statsmodels():

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from padlab.metrics.curves import Curve
-from padlab.metrics.intervals import BoundedRate, Estimate, average, covariance, merged
+from padlab.metrics.intervals import BoundedRate, Estimate, average, merged
 from padlab.metrics.threshold_free import (
     AtTarget,
     apcer_at_bpcer,
@@ -125,8 +125,8 @@ class Summary:
     def _acer(self, apcer: BoundedRate, attacks: Trials) -> Estimate | None:
         if apcer.estimate is None or self.bpcer.estimate is None:
             return None
-        together = covariance(self.presentations.bona_fide.errors, attacks.errors)
-        return average(apcer.estimate, self.bpcer.estimate, together)
+        live = self.presentations.bona_fide.errors
+        return average(apcer.estimate, self.bpcer.estimate, attacks.errors, live)
 
     def to_dict(self) -> dict[str, Any]:
         estimates = {

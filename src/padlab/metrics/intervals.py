@@ -182,10 +182,19 @@ def combined_half_width(first: float, second: float, covariance: float) -> float
     return math.sqrt(max(0.0, first**2 + second**2 + 2 * Z**2 * covariance))
 
 
-def average(a: Estimate, b: Estimate, covariance: float) -> Estimate:
+def average(a: Estimate, b: Estimate, counts_a: ErrorCounts, counts_b: ErrorCounts) -> Estimate:
+    """Return the mean of two rates with its interval, given the counts that each comes from."""
     value = (a.value + b.value) / 2
-    below = min(combined_half_width(a.below, b.below, covariance), a.below + b.below) / 2
-    above = min(combined_half_width(a.above, b.above, covariance), a.above + b.above) / 2
+    # A negative covariance from a few subjects could shrink a side of the interval to nothing.
+    together = max(0.0, covariance(counts_a, counts_b))
+
+    def half_width(first: float, second: float, limit: float) -> float:
+        # The people whom the sample missed may be at the limit, 0 or 1, in both rates at once.
+        unseen = counts_a.unseen_share * abs(limit - a.value)
+        unseen += counts_b.unseen_share * abs(limit - b.value)
+        return min(max(unseen, combined_half_width(first, second, together)), first + second) / 2
+
+    below, above = half_width(a.below, b.below, 0.0), half_width(a.above, b.above, 1.0)
     return Estimate(value, max(0.0, value - below), min(1.0, value + above))
 
 
