@@ -14,7 +14,7 @@ from padlab.studies.study_file import read_study
 from padlab.studies.write_report import write_report
 
 QUICK = ("--model", "lbp", "--frames", "2", "--set", "roi=none", "--set", "size=32")
-QUICK += ("--set", "precision=fp32", "--epochs", "1")
+QUICK += ("--set", "precision=fp32")
 
 
 def write_set(root, names):

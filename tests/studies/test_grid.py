@@ -39,7 +39,7 @@ def test_the_face_study_has_the_papers_recipe(manifest):
     assert recipes == {(50, "adamw", 1e-4, 0.05, "cosine", "fp32")}
     assert {c.model for c in design.cells if c.settings.group_thresholds} == {"lbp"}
     assert {c.settings.enhance for c in design.cells} == {"none", "clahe"}
-    assert "lbp takes no optimiser, schedule" in design.notes[0]
+    assert "optimiser, schedule do not apply to lbp" in design.notes[0]
     assert "No tone is AF" in design.notes[1]
 
 
@@ -50,6 +50,18 @@ def test_a_variant_that_is_not_in_the_paper_runs_only_when_named(manifest):
     assert {cell.variant for cell in cells()} == {"plain", "by-group"}
     assert {(c.variant, c.settings.balance) for c in cells("balanced")} == {("balanced", "tone")}
     assert {cell.variant for cell in cells("*")} == {"plain", "by-group", "balanced"}
+
+
+def test_a_shared_recipe_does_not_weaken_the_lbp_baseline(manifest):
+    study = """
+        settings = { learning_rate = 1e-6 }
+        models = { resnet18 = {}, lbp = {}, longer = { model = "lbp", epochs = 30 } }
+    """
+    cells = grid_of(study, manifest, settings={"epochs": 1}).design.cells
+    recipes = [(cell.settings.epochs, cell.settings.learning_rate) for cell in cells]
+    assert recipes == [(1, 1e-6), (None, None), (30, None)]
+    with raises("unused_option"):
+        grid_of(study, manifest, models=["longer"], settings={"epochs": 1})
 
 
 def test_later_layers_win_and_tables_merge(manifest):

@@ -59,6 +59,28 @@ def test_the_face_papers_counts_give_its_tables(tmp_path):
     assert (headline["Gap"], headline["ResNet18's"]) == ("0.13", "0.10")
 
 
+def test_the_zero_shot_set_is_what_was_held_out_and_no_other_unseen_group(tmp_path):
+    rows = [
+        counted(group, kind, errors, 100)
+        for group, errors in (("held", 10), ("unlucky", 50))
+        for kind in (None, "print")
+    ]
+    split = facts(seen_groups=("x",), seen_attack_types=("print",), held_out=("group=held",))
+    write_cells(tmp_path, {("s", "resnet18", 0): rows}, {"s": split}, report="face-fairness")
+    findings = " ".join(write_report(tmp_path).page.findings)
+    overall = {row["Test rows"]: row for row in read_rows(tmp_path / "tables/table-1.csv")}
+    assert [overall[rows]["ACER"][:6] for rows in ("zero-shot", "all")] == ["10.00%", "30.00%"]
+    assert "Not answered" in findings and "no transformer" not in findings
+
+
+def test_the_opening_names_a_model_that_trained_on_more_captures(tmp_path):
+    scores = {("s", model, 0): rejecting(0, 0, 10) for model in ("lbp", "mine")}
+    write_cells(tmp_path, scores, {"s": facts(fitted_on_dev=("lbp",))}, title="Does it help?")
+    page = write_report(tmp_path).page
+    assert "lbp used train and dev" in page.findings[-1]
+    assert page.title == "Does it help? (d)"
+
+
 def rejecting(first, second, subjects=400):
     """Ten frames a subject. Those who are rejected at all are rejected in every frame."""
     rows = []
@@ -105,7 +127,7 @@ def test_no_question_is_answered_where_no_subject_is_named(tmp_path):
 def test_the_spread_is_over_seeds_and_tables_show_the_first(tmp_path):
     scores = {("m", seed): rejecting(share, share, 10) for seed, share in enumerate((0.4, 0, 0.2))}
     write_report(write_study(tmp_path, "general", scores, seen=("x", "y")))
-    assert table(tmp_path, "seeds")["m"]["Accuracy"].startswith("90.00% ± 10")
+    assert table(tmp_path, "seeds")["m"]["Accuracy"].startswith("90.00% ± 10.00 (80.00% to 100%)")
     assert figure(table(tmp_path, "rates")["m"]["BPCER"]) == 40
 
 
@@ -146,8 +168,8 @@ def test_the_finger_tables_keep_the_two_rates_and_the_two_thresholds_apart(tmp_p
     assert figure(across["At 5%, worst type"]) == 100 * (live <= 0.945).mean() == 72.5
     assert figure(across["At 5%, pooled"]) == figure(across["At 10%, worst type"]) == 47.5
     assert figure(across["At 10%, pooled"]) == 0
-    assert across["In the field: APCER, worst type"].startswith("18.0% (18/100)")
-    assert across["In the field: bona fide not accepted"].startswith("28.0% (14/50)")
+    assert across["In the field: APCER, worst type"].startswith("18.00% (18/100)")
+    assert across["In the field: bona fide not accepted"].startswith("28.00% (14/50)")
     assert "<new>" not in (tmp_path / "report.html").read_text()
 
 

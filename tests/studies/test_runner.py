@@ -13,7 +13,6 @@ group = "tone"
 roi = "none"
 precision = "fp32"
 size = 32
-epochs = 1
 [models.first]
 model = "lbp"
 [models.second]
@@ -76,7 +75,7 @@ def test_a_changed_setting_is_refused_and_then_redone_with_what_needs_it(study, 
     changed = out.with_name("changed.toml")
     changed.write_text(STUDY.replace("[models.first]", "[models.first]\nepochs = 2"))
     before = scores(out, CELLS[0])
-    assert "epochs was 1 and is 2" in refusal(
+    assert "epochs was the default and is 2" in refusal(
         "study", changed, manifest, "--out", out, code="input_changed"
     )
     assert scores(out, CELLS[0]) == before
@@ -129,6 +128,20 @@ def test_the_report_is_rebuilt_from_the_folder_alone_while_cells_run(out):
     with locked_folder(out / "cells"):
         assert "1 of 3 cells" in succeed("study", "--report-only", "--out", out).out
     assert [row["Model"] for row in read_rows(out / "tables/rates.csv")] == ["first", "second"]
+
+
+def test_a_command_for_some_cells_says_that_its_report_leaves_out_the_rest(study, manifest, out):
+    assert "leaves out" not in succeed("study", "--report-only", "--out", out).out
+    succeed("study", study, manifest, "--out", out, "--model", "second")
+    assert "leaves out 2 that" in succeed("study", "--report-only", "--out", out).out
+    again = succeed("study", study, manifest, "--out", out)
+    assert not started(again) and states(out) == ["finished"] * 3
+
+
+def test_a_model_that_trains_on_dev_too_is_named(study, manifest, finished, tmp_path):
+    both = ("study", study, manifest, "--out", tmp_path, "--model", "resnet18", "--model", "first")
+    assert "both trained on by first." in succeed(*both, "--dry-run").out
+    assert "train on the same captures" not in (finished / "report.html").read_text()
 
 
 def test_two_commands_cannot_run_one_study(study, manifest, out):

@@ -61,6 +61,8 @@ class SplitFacts(_Record):
     """The COLUMN=VALUE conditions of the rows that are kept out of train and dev."""
     fold_of: str | None = None
     """The name of the [splits] table that lists this split among its `folds`, if any does."""
+    fitted_on_dev: tuple[str, ...] = ()
+    """The labels of the models that train on dev too, and cross-validate to choose a threshold."""
 
 
 class StudyDesign(_Record):

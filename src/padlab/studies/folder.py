@@ -89,6 +89,13 @@ class StudyFolder:
             return "finished"
         return "failed" if record.failure else "to do"
 
+    def finished_outside(self, design: StudyDesign) -> list[str]:
+        """Name the cells that earlier commands finished here, and that `design` does not list."""
+        found = (path.parent for path in self.cells.glob("*/*/*/*/cell.json"))
+        names = {path.relative_to(self.cells).as_posix() for path in found}
+        others = names - {cell.name for cell in design.cells}
+        return sorted(name for name in others if self.run(name).finished)
+
     def changes(self, cell: Cell) -> list[str]:
         """Describe how a cell differs from the one that was run in its folder."""
         record = self.record(cell)

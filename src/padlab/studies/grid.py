@@ -15,7 +15,7 @@ from padlab.data.sources import load_samples
 from padlab.data.splitting.splits import Shares, Split, fitted_rows
 from padlab.data.weights import groups_of
 from padlab.models.registry import find_model
-from padlab.runs.run_setup import checked_model, settings_for
+from padlab.runs.run_setup import checked_model, samples_for, settings_for
 from padlab.runs.settings import RunSettings
 from padlab.studies.design import Cell, SplitFacts, StudyDesign, cell_name
 from padlab.studies.extra_models import with_extra_models
@@ -35,7 +35,7 @@ from padlab.support.errors import PadlabError, listing
 from padlab.tables.labels import attack_counts
 from padlab.tables.names import value_key
 from padlab.tables.values import find_column
-from padlab.training.trainers import ignored_settings
+from padlab.training.trainers import RECIPE, ignored_settings
 
 MOST_CELLS = 10_000
 _OR_ADD = ", or add a model from `padlab models`, timm:NAME or your own as FILE.py:FUNCTION"
@@ -106,8 +106,8 @@ def build_grid(study: Study, source: DataSource, choices: Choices) -> Grid:
             kept = ("data", "seed", "by", "model")
             settings = RunSettings(**{key: merged[key] for key in kept if key in merged})
         else:
-            settings = _for_this_model(merged, entry.settings, notes)
-            followed |= settings.model_fields_set
+            settings = _for_this_model(merged, entry.settings, study.variants[variant], notes)
+            followed |= settings.model_fields_set - set(() if _is_fine_tuned(settings) else RECIPE)
             settings = _for_these_groups(settings, made.split.samples, notes)
             _require_needs(settings, needs)
         needed = [cells[name] for name in needs.values()]
@@ -131,7 +131,7 @@ def build_grid(study: Study, source: DataSource, choices: Choices) -> Grid:
     if idle := [key for key in shared if key not in followed]:
         raise PadlabError(
             f"No model of this study takes the setting '{idle[0]}', so it would have no effect. "
-            "Drop it.",
+            "Drop it, or put it under [models.NAME] if it is meant for one model.",
             "unused_option",
         )
     splits = [_runnable(made, cells.values()) for made in splits]
@@ -144,7 +144,7 @@ def build_grid(study: Study, source: DataSource, choices: Choices) -> Grid:
         group=group,
         borrowed=borrowed,
         notes=tuple(notes),
-        splits={made.name: _facts(made, group) for made in splits},
+        splits={made.name: _facts(made, group, cells.values()) for made in splits},
         cells=tuple(cells.values()),
     )
     return Grid(design, {s.name: s.split for s in splits}, {s.name: s.shares for s in splits})
@@ -235,11 +235,18 @@ def _merged(layers: Iterable[Mapping[str, object]]) -> Settings:
     return merged
 
 
-def _for_this_model(merged: Settings, own: Settings, notes: dict[str, None]) -> RunSettings:
+def _is_fine_tuned(settings: RunSettings) -> bool:
+    return find_model(settings.model).trainer == "finetune"
+
+
+def _for_this_model(
+    merged: Settings, own: Settings, variant: Settings, notes: dict[str, None]
+) -> RunSettings:
     """Return a cell's settings, without the shared ones that its model does not take.
 
     The settings in the model's own table, `own`, are never dropped, so a wrong one is refused
-    later.
+    later. The shared training recipe is for fine-tuned networks alone. A few epochs or a low
+    learning rate may suit them, but would weaken the lbp baseline that they are compared with.
     """
     settings = RunSettings.model_validate(merged)
     model = find_model(settings.model)
@@ -250,9 +257,13 @@ def _for_this_model(merged: Settings, own: Settings, notes: dict[str, None]) -> 
             '"padlab-face".',
             "bad_study",
         )
-    if idle := [key for key in ignored_settings(model, settings) if key not in own]:
-        note = f"{model.name} takes no {listing(idle)}, so that part of the settings is skipped."
-        notes[note] = None
+    idle = [key for key in ignored_settings(model, settings) if key not in own]
+    if not _is_fine_tuned(settings):
+        named = own | variant
+        merged = merged | {key: named[key] for key in RECIPE if key in named}
+        idle = list(dict.fromkeys([*(k for k in RECIPE if k in merged and k not in named), *idle]))
+    if idle:
+        notes[f"The study's settings of {listing(idle, 12)} do not apply to {model.name}."] = None
     return RunSettings.model_validate({k: v for k, v in merged.items() if k not in idle})
 
 
@@ -315,7 +326,17 @@ def _runnable(made: MadeSplit, cells: Iterable[Cell]) -> MadeSplit:
     return replace(made, split=split)
 
 
-def _facts(made: MadeSplit, group: str | None) -> SplitFacts:
+def _fitted_on_dev(made: MadeSplit, cells: Iterable[Cell]) -> tuple[str, ...]:
+    """Return the labels of the models that train on this split's dev as well as on its train."""
+    models = {c.label: c.settings.model for c in cells if c.split == made.name and not c.detector}
+    return tuple(
+        label
+        for label, model in models.items()
+        if samples_for(find_model(model), made.split).table.filter(split="dev").is_empty()
+    )
+
+
+def _facts(made: MadeSplit, group: str | None, cells: Iterable[Cell]) -> SplitFacts:
     table = made.split.samples.table
     seen = fitted_rows(table)
     return SplitFacts(
@@ -328,4 +349,5 @@ def _facts(made: MadeSplit, group: str | None) -> SplitFacts:
         people_warning_code=code_of(made.split.samples.people_warning or ""),
         held_out=made.held_out,
         fold_of=made.fold_of,
+        fitted_on_dev=_fitted_on_dev(made, cells),
     )

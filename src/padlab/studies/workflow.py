@@ -43,6 +43,8 @@ def _dry_run_lines(design: StudyDesign, folder: StudyFolder) -> Iterator[str]:
     folder.require_study_or_empty()
     for name, facts in design.splits.items():
         counts = ", ".join(f"{side.captures:,} {word}" for word, side in facts.sides.items())
+        if facts.fitted_on_dev:
+            counts += f". Train and dev are both trained on by {listing(facts.fitted_on_dev)}."
         yield f"Split {name}: {counts}"
     yield from design.notes
     rows = [(cell.name, folder.state(cell), ", ".join(cell.needs)) for cell in design.cells]

@@ -37,12 +37,20 @@ class WrittenReport:
     path: Path
     headline: TextTable | None
     failed: list[str]
+    left_out: list[str]
 
     def lines(self) -> list[str]:
         """Return the summary to print in a terminal."""
         lines = ["", *map(labelled, self.page.warnings), *self.page.findings]
         if table := self.headline:
             lines += ["", table.caption, terminal_table([table.header, *table.rows])]
+        if self.left_out:
+            lines.append(
+                "\nThe report covers the cells of the last command that ran the study. It leaves "
+                f"out {len(self.left_out)} that finished earlier: {listing(self.left_out, 3)}. To "
+                "include them, run a command that selects them too. Unchanged cells are not "
+                "trained again."
+            )
         return [*lines, f"\nReport: {self.path}"]
 
 
@@ -53,10 +61,10 @@ def write_report(out: Path) -> WrittenReport:
     body = _BODIES[design.report](results) if results.finished else ReportBody([])
     cells = [_Status.of(cell, folder) for cell in design.cells]
     page = Page(
-        f"{design.title}: {' + '.join(Path(part).name for part in design.data.split(' + '))}",
+        f"{design.title} ({' + '.join(Path(part).name for part in design.data.split(' + '))})",
         [*body.sections, _data_section(design), _cells_section(cells)],
         [*_warnings(results, cells), *body.warnings],
-        body.findings,
+        [*body.findings, *_unequal_training(design)],
         # The reason why a cell failed may quote any file or person.
         personal_columns=results.personal_columns() + ["failure"] * any(c.failure for c in cells),
     )
@@ -81,9 +89,23 @@ def write_report(out: Path) -> WrittenReport:
     with locked_folder(out):
         write_json(out / "study.json", summary, private=True)
         path = write_page(page, out)
-    return WrittenReport(
-        page, path, body.headline, [cell.name for cell in cells if cell.state == "failed"]
+    failed = [cell.name for cell in cells if cell.state == "failed"]
+    return WrittenReport(page, path, body.headline, failed, folder.finished_outside(design))
+
+
+def _unequal_training(design: StudyDesign) -> list[str]:
+    """Say so if some models trained on more captures than those that they are compared with."""
+    favoured = {
+        label: None
+        for cell in design.cells
+        if not cell.detector and cell.label not in design.splits[cell.split].fitted_on_dev
+        for label in design.splits[cell.split].fitted_on_dev
+    }
+    sentence = (
+        f"The models did not train on the same captures: {listing(favoured)} used train and dev, "
+        "with a threshold from cross-validation, and the others used train alone."
     )
+    return [sentence] if favoured else []
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from padlab.models.model import Model
 from padlab.training.job import Job, Trained
 from padlab.training.settings import TrainingSettings
 
-_RECIPE = ("epochs", "learning_rate", "weight_decay", "batch_size", "optimiser", "schedule")
-_OPTIONAL = (*_RECIPE, "augment", "augmentation", "loss")
+RECIPE = ("epochs", "learning_rate", "weight_decay", "batch_size", "optimiser", "schedule")
+_OPTIONAL = (*RECIPE, "augment", "augmentation", "loss")
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ def trainer_of(model: Model) -> Trainer:
         "adapt": Trainer("probe.adaptation", ("augment",), refits_cheaply=True),
         "finetune": Trainer("finetune.trainer", _OPTIONAL, refits_cheaply=False),
         "probe": Trainer("probe.trainer", ("augment",), refits_cheaply=True),
-        "lbp": Trainer("lbp", _RECIPE[:3], refits_cheaply=True),
+        "lbp": Trainer("lbp", RECIPE[:3], refits_cheaply=True),
     }[model.trainer]
 
 

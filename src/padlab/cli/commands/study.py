@@ -92,7 +92,7 @@ def study(
         bool, Option("--print-toml", help="Print the study's file, to start your own from.")
     ] = False,
     report_only: Annotated[
-        bool, Option("--report-only", help="Write the report from the cells finished so far.")
+        bool, Option("--report-only", help="Report on the last command's cells that have finished.")
     ] = False,
     overwrite: Annotated[
         bool, Option("--overwrite", help="Rerun the cells whose settings or data have changed.")

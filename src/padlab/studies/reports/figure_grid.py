@@ -56,12 +56,10 @@ class FigureGrid:
     @classmethod
     def of(cls, results: Results) -> "FigureGrid":
         design = results.design
-        finished = {
-            done.cell.name: figures_of(
-                done.spec, held_out_rows(done.scores, design.splits[done.cell.split].held_out)
-            )
-            for done in results.finished
-        }
+        finished = {}
+        for done in results.finished:
+            rows = held_out_rows(done.scores, design.splits[done.cell.split].held_out)
+            finished[done.cell.name] = figures_of(done.spec, done.scores.filter(rows))
         has_variants = len({cell.variant for cell in design.cells}) > 1
         labels: dict[ModelVariant, str] = {}
         cells: dict[tuple[ModelVariant, str], dict[int, Figures | None]] = {}

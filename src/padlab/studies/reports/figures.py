@@ -9,6 +9,7 @@ from padlab.auditing.deployed import audit_as_deployed, own_table
 from padlab.auditing.rows import Rows, per_video
 from padlab.auditing.selection import select_rows
 from padlab.auditing.summary import CurveFigures
+from padlab.data.datasets.layout import EVERY_ROW
 from padlab.metrics.intervals import Estimate
 from padlab.runtime.spec import DetectorSpec
 from padlab.tables.header import column_name
@@ -38,14 +39,14 @@ class Figures:
     """The share of captures, of both classes together, that got no decision."""
 
 
-def held_out_rows(scores: pl.DataFrame, conditions: Sequence[str]) -> pl.DataFrame:
-    """Return the test rows of the held-out values, without those of values that were trained on.
+def held_out_rows(scores: pl.DataFrame, conditions: Sequence[str]) -> pl.Expr:
+    """Return a filter for the test rows of the held-out values, without those of other values.
 
     If the held-out rows lack a class, it is taken from the rows that have no value. For example,
     bona fide rows have no attack type, and a held-out attack type is measured against them.
     """
     if not conditions:
-        return scores
+        return EVERY_ROW
     matches, blanks = [], []
     for typed_column, _, value in (condition.partition("=") for condition in conditions):
         cells = scores[column_name(typed_column)]
@@ -54,7 +55,7 @@ def held_out_rows(scores: pl.DataFrame, conditions: Sequence[str]) -> pl.DataFra
         blanks.append(cells.is_null())
     own = pl.any_horizontal(matches)
     lacking = ~pl.col("label").is_in(scores.filter(own)["label"].unique().to_list())
-    return scores.filter(own | (pl.all_horizontal(blanks) & lacking))
+    return own | (pl.all_horizontal(blanks) & lacking)
 
 
 def figures_of(spec: DetectorSpec, scores: pl.DataFrame) -> Figures:

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from padlab.metrics.rates import percent
 from padlab.report.page import Block, Figure, Section, TextTable
 from padlab.report.plots import det_plot
-from padlab.report.wording import area, cell
+from padlab.report.wording import area
 from padlab.studies.reports.figure_grid import FigureGrid
 from padlab.studies.reports.headline import TERMS, errors_table, headline_findings, headline_table
+from padlab.studies.reports.numbers import cell, percent
 from padlab.studies.reports.results import INTERVALS, Panel, ReportBody, Results
 from padlab.studies.reports.shared_tables import model_tests, seed_spread
 

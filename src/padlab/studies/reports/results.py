@@ -166,12 +166,13 @@ def first_seeds(cells: Sequence[FinishedCell]) -> list[FinishedCell]:
 def _with_held_out(design: StudyDesign, finished: Sequence[FinishedCell]) -> StudyDesign:
     """Fill in what each split held out, which format 1 of plan.json did not record.
 
-    The held-out values are taken to be the groups that only the test set has.
+    The held-out values are taken to be the groups that only the test set has. The face report
+    needs none, and they would leave the unseen attack types out of its zero-shot set.
     """
     splits = dict(design.splits)
     for done in finished:
         facts = splits[done.cell.split]
-        if design.group and not facts.trained_on:
+        if design.group and not facts.trained_on and design.report != "face-fairness":
             unseen = set(done.scores[design.group].drop_nulls()) - set(facts.seen_groups)
             held_out = tuple(f"{design.group}={value}" for value in sorted(unseen))
             splits[done.cell.split] = facts.model_copy(update={"held_out": held_out})

@@ -6,10 +6,10 @@ from collections.abc import Callable, Sequence
 from padlab.auditing.compare import compare
 from padlab.auditing.summary import Summary
 from padlab.metrics.intervals import Estimate
-from padlab.metrics.rates import percent, percent_range
 from padlab.metrics.verdicts import TestedDifference
 from padlab.report.page import Block, TextTable
-from padlab.report.wording import METRICS, NOTHING, difference_interval, p_text, points
+from padlab.report.wording import METRICS, NOTHING, p_text
+from padlab.studies.reports.numbers import difference_interval, percent, percent_range, points
 from padlab.studies.reports.results import FinishedCell, Panel
 
 METRIC_NAMES = {name: METRICS[name] for name in ("bona_fide_not_accepted", "apcer")}

@@ -79,13 +79,13 @@ def answers(panel: Panel, group: str, seen: Sequence[str]) -> list[str]:
         f"{done.cell.label}: {_groups_differ(_seeds(panel, done), group)}."
         for done in panel.first_seed_cells
     ]
-    none = ["Inconclusive: no transformer has finished."]
+    none = ["Not answered, since this report has no result for DeiT-S or ViT-Tiny."]
     questions = {
         "RQ1": ("Do transformers show less bias than the CNN?", first or none),
         "RQ2": ("Can a high-performing transformer still treat groups unequally?", second or none),
         "RQ3": (
             "Are the gaps between groups significant, and is a reduction validated?",
-            [*third, _validated(transformers, reduced)],
+            [*third, _validated(transformers, reduced)] if transformers else third,
         ),
     }
     return [

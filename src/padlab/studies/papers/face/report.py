@@ -5,22 +5,14 @@ from dataclasses import replace
 
 from padlab.auditing.summary import Summary
 from padlab.metrics.fairness import gap_reduction
-from padlab.metrics.rates import percent
 from padlab.report.page import Block, Figure, Section, TextTable
 from padlab.report.plots import roc_plot
 from padlab.report.tables import confusion_matrices
-from padlab.report.wording import (
-    NOTHING,
-    area,
-    cell,
-    difference_interval,
-    p_text,
-    points,
-    verdict_text,
-)
+from padlab.report.wording import NOTHING, area, p_text, verdict_text
 from padlab.studies.papers.face import published
 from padlab.studies.papers.face.questions import BASELINE, RULES, answers, reductions
 from padlab.studies.papers.face.subgroups import PAPERS_THRESHOLD, Subgroups
+from padlab.studies.reports.numbers import cell, difference_interval, percent, points
 from padlab.studies.reports.plots import grouped_bars
 from padlab.studies.reports.results import INTERVALS, FinishedCell, Panel, ReportBody, Results
 from padlab.studies.reports.shared_tables import METRIC_NAMES, model_tests, seed_spread
@@ -33,7 +25,8 @@ _METHOD = (
     "detector chose on the dev set, or each group's own if it has thresholds by group. The "
     "threshold 0.5 is the conventional one. As in the paper, APCER and ACER pool the attack "
     "types, and accuracy counts only the captures that got a decision. The zero-shot set holds "
-    f"every group and attack type that was not trained on. {INTERVALS}"
+    "the values that were held out by name. If none was, it holds every group and attack type "
+    f"that was not trained on. {INTERVALS}"
 )
 
 

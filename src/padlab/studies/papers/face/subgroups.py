@@ -7,6 +7,7 @@ import polars as pl
 from padlab.auditing.columns import UNKNOWN
 from padlab.auditing.summary import Summary
 from padlab.studies.design import SplitFacts
+from padlab.studies.reports.figures import held_out_rows
 from padlab.studies.reports.results import FinishedCell
 from padlab.tables.labels import ATTACK, BONA_FIDE
 
@@ -33,11 +34,13 @@ class Subgroups:
         return ~pl.col(self.group).is_in(list(self.facts.seen_groups)).fill_null(True)
 
     def zero_shot(self, done: FinishedCell, threshold: float | None = None) -> Summary | None:
-        """Audit the rows of unseen groups and unseen attack types together.
+        """Audit the rows that the user held out, or else all unseen groups and attack types.
 
         The result is None unless those rows hold both classes.
         """
         rows = self._unseen_group | (_IS_ATTACK & ~_KIND.is_in(list(self.facts.seen_attack_types)))
+        if self.facts.held_out:  # Another small group may lie wholly in the test set by chance.
+            rows = held_out_rows(done.scores, self.facts.held_out)
         if done.scores.filter(rows)["label"].n_unique() < 2:
             return None
         return done.audit(rows, threshold=threshold).overall

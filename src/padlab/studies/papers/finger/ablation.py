@@ -2,9 +2,10 @@
 
 from padlab.data.datasets.layout import EVERY_ROW
 from padlab.report.page import Block, TextTable
-from padlab.report.wording import area, cell
+from padlab.report.wording import area
 from padlab.studies.design import StudyDesign
 from padlab.studies.papers.finger.matrix import TARGET_COLUMNS, at_targets
+from padlab.studies.reports.numbers import cell
 from padlab.studies.reports.results import FinishedCell, Panel
 from padlab.studies.splits import rows_of
 

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 from padlab.auditing.summary import Summary
 from padlab.metrics.threshold_free import AtTarget
-from padlab.report.wording import NOTHING, cell
+from padlab.report.wording import NOTHING
 from padlab.studies.design import StudyDesign
+from padlab.studies.reports.numbers import cell
 from padlab.studies.reports.results import FinishedCell
 from padlab.studies.splits import rows_of
 from padlab.tables.labels import ATTACK

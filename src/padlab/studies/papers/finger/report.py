@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from padlab.metrics.rates import percent
 from padlab.report.page import Block, Figure, Section, TextTable
 from padlab.report.plots import det_plot
-from padlab.report.wording import NOTHING, cell
+from padlab.report.wording import NOTHING
 from padlab.studies.papers.finger.ablation import ablation
 from padlab.studies.papers.finger.matrix import (
     TARGET_COLUMNS,
@@ -17,6 +17,7 @@ from padlab.studies.papers.finger.matrix import (
     device_pairs,
 )
 from padlab.studies.papers.finger.plots import box_plot, cost_plot, heat_map
+from padlab.studies.reports.numbers import cell
 from padlab.studies.reports.results import INTERVALS, FinishedCell, Panel, ReportBody, Results
 from padlab.studies.reports.shared_tables import seed_spread
 from padlab.support.advice import CodedWarning
