@@ -187,7 +187,7 @@ def _with_threshold(detector: Detector, value: float | None) -> Detector:
         raise PadlabError(
             "This detector has a threshold for each group, which one --threshold cannot replace. "
             "Leave it out.",
-            "unsuitable_detector",
+            "unsupported",
         )
     if value < own.value:
         log.warning(
