@@ -87,7 +87,8 @@ def _interpolated(image: Traced, height: Any, width: Any) -> Any:
         last = image.length(axis) - 1
         centre = ((arange(count) + 0.5) * ((last + 1) / count) - 0.5).astype(np.float32)
         before = np.floor(centre)
-        after_share = (centre - before).reshape(-1, *[1] * (2 - axis))
+        # A weight for each channel is several times faster than broadcasting one over the three.
+        after_share = (centre - before).reshape(-1, *[1] * (2 - axis)) * np.ones(3 if axis else 1)
         sides = (before, 1 - after_share), (before + 1, after_share)
         return [(np.minimum(np.maximum(at, 0), last), np.rint(2048 * own)) for at, own in sides]
 
@@ -136,7 +137,8 @@ def _brightened(pixels: Any, gain: Any) -> Any:
 
 @primitives.grey_details.register(Traced)
 def _grey_details(pixels: Traced, sigma: float) -> Any:
-    grey = emit("MatMul", pixels, as_traced(_GREY, np.float32))
+    planes = pixels.transpose(2, 0, 1)
+    grey: Any = sum(planes.take(channel) * share for channel, share in enumerate(_GREY))
     kernel = cv2.getGaussianKernel(round(8 * sigma + 1) | 1, sigma)
     margins = vector([0, 0, len(kernel) // 2, len(kernel) // 2] * 2)
     planes = emit("Pad", emit("Unsqueeze", grey, vector([0, 1])), margins, mode="reflect")
@@ -157,8 +159,10 @@ def sorted_with_indices(values: Traced, *, descending: bool = False) -> tuple[An
 
 @primitives.top_percent.register(Traced)
 def _top_percent(values: Traced) -> Any:
-    in_order = sorted_with_indices(values)[0]
-    return in_order.take(np.floor(in_order.length() * 99 / 100)).astype(np.float64)
+    flat = values.reshape(-1)
+    count = vector([flat.length() - np.floor(flat.length() * 99 / 100)])
+    highest, _ = emit_with_outputs("TopK", [flat, count], [flat.dtype, np.int64])
+    return highest.take(-1).astype(np.float64)
 
 
 def _median(values: Traced) -> Any:

@@ -5,7 +5,7 @@ a crop covers the same pixels as it does there.
 """
 
 import itertools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import partialmethod
@@ -38,6 +38,8 @@ class Scope:
 
     nodes: list[onnx.NodeProto] = field(default_factory=list)
     initializers: list[onnx.TensorProto] = field(default_factory=list)
+    known: dict[Hashable, Any] = field(default_factory=dict)
+    """The constants and results so far. Using them again gives a graph that opens sooner."""
 
 
 _scope: ContextVar[Scope] = ContextVar("scope")
@@ -133,16 +135,21 @@ def emit_with_outputs(
 
 def emit(operator: str, *inputs: Traced, dtype: Any = None, **attributes: Any) -> Value:
     """Record one operator. Its result has the type of its first input, unless `dtype` is given."""
-    return emit_with_outputs(operator, inputs, [dtype or inputs[0].dtype], **attributes)[0]
+    known, key = _scope.get().known, (operator, *inputs, repr(attributes))
+    if key not in known:
+        [known[key]] = emit_with_outputs(operator, inputs, [dtype or inputs[0].dtype], **attributes)
+    return known[key]
 
 
 def as_traced(value: Any, dtype: Any) -> Value:
     if isinstance(value, Traced):
         return value.astype(dtype)
-    constant = Traced(dtype)
-    tensor = numpy_helper.from_array(np.asarray(value, dtype), constant.name)
-    _scope.get().initializers.append(tensor)
-    return constant
+    scope, array = _scope.get(), np.asarray(value, dtype)
+    key = array.dtype, array.shape, array.tobytes()
+    if key not in scope.known:
+        scope.known[key] = Traced(dtype)
+        scope.initializers.append(numpy_helper.from_array(array, scope.known[key].name))
+    return scope.known[key]
 
 
 def vector(numbers: Sequence[Any], dtype: Any = np.int64) -> Any:
@@ -165,13 +172,11 @@ def trace(
     token = _scope.set(scope)
     try:
         # ONNX does not let a subgraph output a value of its outer graph, so each one is copied.
-        outputs = [
-            emit(
-                "Identity",
-                own if isinstance(own, Traced) else as_traced(own, np.asarray(own).dtype),
-            )
+        results = [
+            own if isinstance(own, Traced) else as_traced(own, np.asarray(own).dtype)
             for own in function(*inputs)
         ]
+        outputs = [emit_with_outputs("Identity", [own], [own.dtype])[0] for own in results]
     finally:
         _scope.reset(token)
     ports = [value_info(own) for own in inputs], [value_info(own) for own in outputs]
@@ -187,10 +192,22 @@ def branch(
     return emit_with_outputs("If", [condition], dtypes, then_branch=first, else_branch=second)
 
 
-def loop(count: Traced, body: Callable[[Traced], Sequence[Traced]]) -> Any:
-    """Record a Loop node that runs `body` for each index below `count`, and stacks its results."""
+def loop(
+    count: Traced,
+    body: Callable[[Traced], Sequence[Traced]],
+    until: Callable[..., Traced] | None = None,
+) -> Any:
+    """Record a Loop node that runs `body` for each index below `count`, and stacks its results.
+
+    It stops early once `until`, given the latest results, is true.
+    """
+
+    def step(index: Traced, goes_on: Traced) -> list[Traced]:
+        results = body(index)
+        return [~until(*results) if until else goes_on, *results]
+
     inputs = [Traced(np.int64), Traced(bool)]
-    graph, outputs = trace(lambda index, goes_on: [goes_on, *body(index)], inputs)
+    graph, outputs = trace(step, inputs)
     for given, own in zip(graph.input, inputs, strict=True):
         given.CopyFrom(value_info(own, []))
     limits = [count.astype(np.int64), as_traced(True, bool)]
