@@ -3,6 +3,7 @@
     python benchmarks/portable.py MANIFEST [--detector padlab-face] [--fast-operators]
 
 It needs Chromium, and `npm install` in web/. With --threads, the page is cross-origin isolated.
+With --speed, it instead times some live captures in Chromium, with and without the quick look.
 """
 
 import argparse
@@ -11,20 +12,24 @@ import statistics
 import sys
 import tempfile
 import time
+from contextlib import ExitStack
 from pathlib import Path
 
 import onnxruntime
 import polars as pl
 from playwright.sync_api import sync_playwright
+from timing import judge, without_quick_look
 
 import padlab
 from padlab.data.samples import file_of
 from padlab.export.portable.verdict import DECISIONS
+from padlab.runtime.folder import write_detector
 from padlab.runtime.imaging.decode import decode_image
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from static_site import static_site
 
+TIMED = 40
 CHECK = """async (address) => {
     const file = await (await fetch(address)).blob(), started = performance.now();
     const { decision, score } = await document.querySelector("padlab-check").checkFile(file);
@@ -40,15 +45,24 @@ def in_onnx_runtime(file, photos):
         yield DECISIONS[decision], float(score), time.perf_counter() - started
 
 
-def in_chromium(folder, photos, threads):
-    for number, photo in enumerate(photos):
-        (folder / f"{number}.jpg").symlink_to(photo)
-    with static_site(folder, isolated=threads) as site, sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        for visit in ("First load", "Load from the cache"):
-            page.goto(site.address)
-            print(f"{visit}, with one check: {page.evaluate(CHECK, '0.jpg')[2]:.1f} s")
-        return [page.evaluate(CHECK, f"{number}.jpg") for number in range(len(photos))]
+def in_chromium(folders, photos, threads):
+    """Return the answers of the file in each folder. The files take turns on each photo."""
+    with ExitStack() as stack:
+        chromium, pages = stack.enter_context(sync_playwright()).chromium, []
+        for folder in folders:
+            for number, photo in enumerate(photos):
+                (folder / str(number)).symlink_to(photo)
+            site = stack.enter_context(static_site(folder, isolated=threads))
+            pages.append(
+                page := chromium.launch(executable_path=shutil.which("chromium")).new_page()
+            )
+            for visit in ("first load", "load from the cache"):
+                page.goto(site.address)
+                print(
+                    f"{folder.name}, {visit}, with one check: {page.evaluate(CHECK, '0')[2]:.1f} s"
+                )
+        answers = [[page.evaluate(CHECK, str(n)) for page in pages] for n in range(len(photos))]
+    return list(zip(*answers, strict=True))
 
 
 def report(name, answers, python):
@@ -66,30 +80,49 @@ def report(name, answers, python):
     )
 
 
+def against_python(arguments, table, scratch):
+    detector, answers = padlab.Detector.load(arguments.detector), []
+    photos = [file_of(row) for row in table.to_dicts()]
+    for photo in photos:
+        started, result = time.perf_counter(), detector.check(photo)
+        answers.append((result.decision, result.score, time.perf_counter() - started))
+    python = pl.DataFrame(answers, ["decision", "score", "seconds"], orient="row")
+    python = python.with_columns(table["label"])
+    report("Python", answers, python)
+    file = scratch / "portable" / "detector.onnx"
+    padlab.export_portable(arguments.detector, file, fast_operators=arguments.fast_operators)
+    print(f"The file has {file.stat().st_size / 1e6:.1f} MB.")
+    report("ONNX Runtime", list(in_onnx_runtime(file, photos)), python)
+    report("Chromium", list(in_chromium([file.parent], photos, arguments.threads)[0]), python)
+
+
+def against_full_look(arguments, photos, scratch):
+    folders = [scratch / "quick", scratch / "full"]
+    write_detector(without_quick_look(arguments.detector), scratch / "detector")
+    for detector, folder in zip((arguments.detector, scratch / "detector"), folders, strict=True):
+        file = folder / "detector.onnx"
+        padlab.export_portable(detector, file, fast_operators=arguments.fast_operators)
+    quick, full = ([a[2] for a in own] for own in in_chromium(folders, photos, arguments.threads))
+    for average in (statistics.median, statistics.mean):
+        print(f"Live faces, {average.__name__}: {average(quick):.2f} s and {average(full):.2f} s")
+        judge("times as fast with the quick look", average(full) / average(quick), least=1.5)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("manifest", type=Path)
     parser.add_argument("--detector", default="padlab-face")
     parser.add_argument("--fast-operators", action="store_true")
     parser.add_argument("--threads", action="store_true")
+    parser.add_argument("--speed", action="store_true")
     arguments = parser.parse_args()
-    samples, detector = (
-        padlab.load_samples(arguments.manifest),
-        padlab.Detector.load(arguments.detector),
-    )
-    photos, answers = [file_of(row) for row in samples.table.to_dicts()], []
-    for photo in photos:
-        started, result = time.perf_counter(), detector.check(photo)
-        answers.append((result.decision, result.score, time.perf_counter() - started))
-    python = pl.DataFrame(answers, ["decision", "score", "seconds"], orient="row")
-    python = python.with_columns(samples.table["label"])
-    report("Python", answers, python)
+    samples = padlab.load_samples(arguments.manifest)
     with tempfile.TemporaryDirectory() as scratch:
-        file = Path(scratch, "detector.onnx")
-        padlab.export_portable(arguments.detector, file, fast_operators=arguments.fast_operators)
-        print(f"The file has {file.stat().st_size / 1e6:.1f} MB.")
-        report("ONNX Runtime", list(in_onnx_runtime(file, photos)), python)
-        report("Chromium", in_chromium(Path(scratch), photos, arguments.threads), python)
+        if arguments.speed:
+            live = samples.table.filter(label="bona_fide").sample(TIMED, seed=0)
+            against_full_look(arguments, [file_of(row) for row in live.to_dicts()], Path(scratch))
+        else:
+            against_python(arguments, samples.table, Path(scratch))
 
 
 if __name__ == "__main__":

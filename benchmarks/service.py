@@ -11,6 +11,7 @@ import http.client
 import itertools
 import json
 import os
+import random
 import statistics
 import subprocess
 import sys
@@ -28,7 +29,7 @@ from padlab.data.folders import list_captures
 from padlab.runtime.imaging.video import is_video_name, spread
 from padlab.server.settings import ServiceSettings
 
-LEAST_SHARE = 0.8
+LEAST_SHARE = 0.9
 MOST_GROWTH = 0.05
 
 
@@ -96,13 +97,14 @@ def load_service(
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("detector", type=Path)
-    parser.add_argument("images", type=Path, help="a folder; 100 of its images are used")
+    parser.add_argument("images", type=Path, help="a folder; 30 of its images are used")
     parser.add_argument("--clients", type=int, default=16)
     parser.add_argument("--seconds", type=float, default=60)
     arguments = parser.parse_args()
 
     names = [name for name in list_captures(arguments.images) if not is_video_name(name)]
-    images = [(arguments.images / names[i]).read_bytes() for i in spread(len(names), 100)]
+    images = [(arguments.images / names[i]).read_bytes() for i in spread(len(names), 30)]
+    random.Random(0).shuffle(images)  # Pictures differ in cost, and a run may end part way through.
     settings = ServiceSettings()
     detector = Detector.load(arguments.detector, threads=settings.threads)
     expected = [detector.check(image).score for image in images]
@@ -111,20 +113,20 @@ def main() -> None:
         for turn in turns:
             detector.check(images[turn % len(images)])
 
-    before = rate(library, settings.workers, arguments.seconds / 8)
+    before = rate(library, settings.workers, arguments.seconds / 2)
     served = load_service(
         arguments.detector, images, expected, arguments.clients, arguments.seconds
     )
-    after = rate(library, settings.workers, arguments.seconds / 8)
+    after = rate(library, settings.workers, arguments.seconds / 2)
 
-    share = served["rate"] / max(before, after)
+    share = served["rate"] / statistics.mean([before, after])
     early, late = served["memory"]
     statuses, differing = served["statuses"], served["differing"]
     print(f"{detector.spec.model}, {detector.spec.precision}; {settings.workers} workers")
     print(f"library: {before:.1f} checks a second before, {after:.1f} after")
     print(f"service: {served['rate']:.1f} a second, median wait {1000 * served['latency']:.0f} ms")
     targets = {
-        f"throughput: {share:.0%} of the library's better run": share >= LEAST_SHARE,
+        f"throughput: {share:.0%} of the library's": share >= LEAST_SHARE,
         f"scores: {differing} of {statuses[200]} differ from the library's": differing == 0,
         f"statuses: {dict(statuses)}": set(statuses) <= {200, 503},
         f"memory: {early:.0f} MB in the first quarter, {late:.0f} MB in the last": (

@@ -15,7 +15,7 @@ import random
 import statistics
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import count, product
 from pathlib import Path
 from typing import Any
@@ -23,7 +23,7 @@ from typing import Any
 import cv2
 import numpy as np
 from PIL import Image
-from timing import judge, processor
+from timing import full_look_only, judge, processor, remembering
 
 import padlab
 from padlab.runtime.imaging.boxes import Box
@@ -38,17 +38,6 @@ TURNING = ("52.mp4", "53.mp4", "54.mp4")
 YAWS = range(-45, 46, 15)
 Trial = tuple[Any, float]
 """A camera, and how many frames it sends in a second."""
-
-
-def remembering(call: Callable[[Any], Any], key: Callable[[Any], bytes]) -> Callable[[Any], Any]:
-    known: dict[int, Any] = {}
-
-    def remembered(given: Any) -> Any:
-        if (name := hash(key(given))) not in known:
-            known[name] = call(given)
-        return known[name]
-
-    return remembered
 
 
 class Trials:
@@ -204,25 +193,40 @@ def as_jpeg(pixels: Pixels) -> bytes:
     return file.getvalue()
 
 
-def cost(data: Path) -> bool:
-    """Time whole sessions on JPEG frames against checks of such a frame, on one thread."""
-    detector, ratios, loads = padlab.Detector.load(threads=1), [], []
+class Timed(padlab.LivenessSession):
+    """A session that notes, for each frame, whether it was scored and its processor time."""
+
+    costs: tuple[tuple[bool, float], ...] = ()
+
+    def observe(self, *given: Any, **keywords: Any) -> Any:
+        scored, started = len(self.state.scored), time.process_time()
+        step = super().observe(*given, **keywords)
+        self.costs += ((len(self.state.scored) > scored, time.process_time() - started),)
+        return step
+
+
+def cost(data: Path) -> list[bool]:
+    """Time sessions on JPEG frames against a full check of such a frame, on one thread."""
+    detector, full = padlab.Detector.load(threads=1), full_look_only(threads=1)
+    whole, followed, loads = [], [], []
     for seed, name in enumerate(TURNING * 2):
         frames, rate = recording(data / "clips" / name)
         stops, jpegs = route(turns_of(detector, frames)), list(map(as_jpeg, frames))
         started = time.process_time()
         for jpeg in jpegs[stops["look"] :][:2] * 3:
-            detector.check(jpeg)
-        check, started = (time.process_time() - started) / 6, time.process_time()
-        steps = play(
-            padlab.LivenessSession(detector, seed=seed), Steered(jpegs, rate, stops, lambda: 1)
-        )
-        spent = time.process_time() - started
-        ratios.append(spent / check)
+            full.check(jpeg)
+        check, session = (time.process_time() - started) / 6, Timed(detector, seed=seed)
+        steps = play(session, Steered(jpegs, rate, stops, lambda: 1))
+        spent = sum(seconds for _, seconds in session.costs)
+        whole.append(spent / check)
+        followed += [seconds / check for was_scored, seconds in session.costs if not was_scored]
         loads.append(steps[-1][0] / spent)
-    print(f"{processor()}: a small check takes {1000 * check:.0f} ms of one core")
-    print(f"  sessions that one core sustains at once: {statistics.median(loads):.1f}")
-    return judge("a session at 5 frames a second, in checks", statistics.median(ratios), most=15)
+    print(f"{processor()}: a full check takes {1000 * check:.0f} ms of one core")
+    print(f"  sessions that one core sustains at once: {statistics.mean(loads):.1f}")
+    return [
+        judge("a frame that is only followed, in checks", statistics.mean(followed), most=0.1),
+        judge("a session at 5 frames a second, in checks", statistics.mean(whole), most=10),
+    ]
 
 
 def main() -> None:
@@ -247,7 +251,7 @@ def main() -> None:
             met.append(judge("  median seconds", float(median or "inf"), most=15))
     print(terminal_table([["at the camera", "one frame", "a session", "median seconds"], *table]))
     if "cost" in arguments.rows:
-        met.append(cost(arguments.data))
+        met += cost(arguments.data)
     sys.exit(not all(met))
 
 

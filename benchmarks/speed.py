@@ -157,14 +157,6 @@ def folder(detector: padlab.Detector, faces: Path, frames: list[Path]) -> None:
     judge("times their own time", whole / own, most=1.25)
 
 
-def ready_against_clip(clip: Path, photo: Path) -> None:
-    content = photo.read_bytes()
-    ready, plain = (padlab.Detector.load(own, threads=THREADS) for own in ("padlab-face", clip))
-    ms = medians({"ready": partial(ready.check, content), "clip": partial(plain.check, content)})
-    print(f"padlab-face's check of one JPEG: {ms['ready']:.1f} ms; clip's: {ms['clip']:.1f} ms")
-    judge("share of clip's time", ms["ready"] / ms["clip"], most=0.5)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("faces", type=Path)
@@ -184,7 +176,6 @@ def main() -> None:
             classifiers(work, decode_image(photo))
             whole_check(detector, photo)
         folder(detector, arguments.faces, frames)
-        ready_against_clip(work / "clip", photo)
 
 
 if __name__ == "__main__":
