@@ -19,7 +19,7 @@ def test_the_splits_warning_and_units_reach_every_audit_of_the_run(manifest, tmp
     warning = stored["people_warning"]
     assert "no subject" in warning
     assert stored["warnings"][0] == warning
-    assert " ".join(said.split()).startswith(f"Warning [other]: {warning} ")
+    assert " ".join(said.split()).startswith(f"Warning [unnamed_subjects]: {warning} ")
     page = (out / "report.html").read_text()
     assert page.index(warning[:25]) < page.index("Their intervals are over split units")
     assert padlab.Run.load(out).audit.people_warning == warning
