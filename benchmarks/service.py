@@ -3,7 +3,8 @@
     python benchmarks/service.py DETECTOR IMAGES
 
 The library is timed before and after the service, with as many threads as the service has workers.
-Both get the same encoded images from memory. The clients share the cores with the service.
+Both get the same encoded images from memory. The clients share the cores with the service. The
+library is also timed on one thread, which shows whether more workers use more cores.
 """
 
 import argparse
@@ -30,6 +31,7 @@ from padlab.runtime.imaging.video import is_video_name, spread
 from padlab.server.settings import ServiceSettings
 
 LEAST_SHARE = 0.9
+LEAST_SCALING = 0.8
 MOST_GROWTH = 0.05
 
 
@@ -113,13 +115,15 @@ def main() -> None:
         for turn in turns:
             detector.check(images[turn % len(images)])
 
+    alone = rate(library, 1, arguments.seconds / 2)
     before = rate(library, settings.workers, arguments.seconds / 2)
     served = load_service(
         arguments.detector, images, expected, arguments.clients, arguments.seconds
     )
     after = rate(library, settings.workers, arguments.seconds / 2)
 
-    share = served["rate"] / statistics.mean([before, after])
+    together = statistics.mean([before, after])
+    share, scaling = served["rate"] / together, together / (alone * settings.workers)
     early, late = served["memory"]
     statuses, differing = served["statuses"], served["differing"]
     print(f"{detector.spec.model}, {detector.spec.precision}; {settings.workers} workers")
@@ -127,6 +131,7 @@ def main() -> None:
     print(f"service: {served['rate']:.1f} a second, median wait {1000 * served['latency']:.0f} ms")
     targets = {
         f"throughput: {share:.0%} of the library's": share >= LEAST_SHARE,
+        f"each worker of the library: {scaling:.0%} of one alone": scaling >= LEAST_SCALING,
         f"scores: {differing} of {statuses[200]} differ from the library's": differing == 0,
         f"statuses: {dict(statuses)}": set(statuses) <= {200, 503},
         f"memory: {early:.0f} MB in the first quarter, {late:.0f} MB in the last": (

@@ -1,4 +1,5 @@
 import shutil
+import threading
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -24,6 +25,18 @@ def test_a_score_depends_on_neither_threads_nor_other_rows(tiny_run, manifest):
     assert detector.score(rows)["score"].to_list() == alone
     assert detector.score(rows.reverse())["score"].to_list() == alone[::-1]
     assert detector.score(rows[:2])["score"].to_list() == alone[:2]
+
+
+def test_two_captures_are_in_the_classifier_at_the_same_time(tiny_run, manifest):
+    detector, meeting = Detector.load(tiny_run, threads=2), threading.Barrier(2)
+    run = detector.classifier.run
+
+    def run_when_both_have_come(inputs):
+        meeting.wait(timeout=20)
+        return run(inputs)
+
+    detector.classifier.run = run_when_both_have_come
+    assert detector.score(load_samples(manifest).to_frame()[:4])["score"].null_count() == 0
 
 
 @needs_shared

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
+from propcache.api import cached_property
 
 from padlab.auditing.columns import UNKNOWN, Coded, code_groups, code_units
 from padlab.auditing.rows import code_attack_types, is_accepted

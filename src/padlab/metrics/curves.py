@@ -3,9 +3,9 @@
 import bisect
 import math
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
+from propcache.api import cached_property
 
 from padlab.metrics.rates import Scores, answered
 

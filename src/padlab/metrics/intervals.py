@@ -8,10 +8,10 @@ or none. With one capture for each subject, this is exactly the Clopper-Pearson 
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
+from propcache.api import cached_property
 from scipy.special import betaincinv
 
 from padlab.metrics.rates import Codes, Mask, Rate, Scores

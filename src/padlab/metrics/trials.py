@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
+from propcache.api import cached_property
 
 from padlab.metrics.intervals import ErrorCounts, numbered
 from padlab.metrics.rates import Codes, Mask, Scores

@@ -2,11 +2,11 @@
 
 import os
 from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
 import polars as pl
+from propcache.api import cached_property
 
 from padlab.data.samples import Samples
 from padlab.data.sources import load_samples

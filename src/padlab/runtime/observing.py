@@ -8,11 +8,11 @@ import math
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
+from propcache.api import cached_property
 
 from padlab.runtime.checking import screening
 from padlab.runtime.checking.checks import NO_SCORE

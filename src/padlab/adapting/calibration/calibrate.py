@@ -4,13 +4,13 @@ import os
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from pathlib import Path
 from typing import Any, Unpack
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
+from propcache.api import cached_property
 
 from padlab.adapting.calibration.fitting import Fitted, ScoredCaptures, fit
 from padlab.adapting.labels import FEWEST_OF_A_CLASS, LabelReview, among, files_of, review_labels

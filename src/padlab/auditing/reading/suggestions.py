@@ -6,9 +6,9 @@ What a column looks like only words its question, and never answers it.
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import polars as pl
+from propcache.api import cached_property
 
 from padlab.auditing.columns import MOST_GROUPS, recordings
 from padlab.auditing.reading.answers import failure_question

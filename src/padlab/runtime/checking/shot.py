@@ -1,10 +1,11 @@
 """One region of a picture, in the forms that the capture checks need."""
 
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import reduce
 from typing import Protocol
 
 import numpy as np
+from propcache.api import cached_property
 
 from padlab.runtime.checking import measures
 from padlab.runtime.checking.limits import CheckLimits

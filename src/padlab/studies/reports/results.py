@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import polars as pl
+from propcache.api import cached_property
 
 from padlab.auditing.audit import audit
 from padlab.auditing.compare import Candidate
