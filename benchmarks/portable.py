@@ -3,7 +3,6 @@
     python benchmarks/portable.py MANIFEST [--detector padlab-face] [--fast-operators]
 
 It needs Chromium, and `npm install` in web/. With --threads, the page is cross-origin isolated.
-With --speed, it instead times some live captures in Chromium, with and without the quick look.
 """
 
 import argparse
@@ -18,18 +17,15 @@ from pathlib import Path
 import onnxruntime
 import polars as pl
 from playwright.sync_api import sync_playwright
-from timing import judge, without_quick_look
 
 import padlab
 from padlab.data.samples import file_of
 from padlab.export.portable.verdict import DECISIONS
-from padlab.runtime.folder import write_detector
 from padlab.runtime.imaging.decode import decode_image
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from static_site import static_site
 
-TIMED = 40
 CHECK = """async (address) => {
     const file = await (await fetch(address)).blob(), started = performance.now();
     const { decision, score } = await document.querySelector("padlab-check").checkFile(file);
@@ -96,33 +92,16 @@ def against_python(arguments, table, scratch):
     report("Chromium", list(in_chromium([file.parent], photos, arguments.threads)[0]), python)
 
 
-def against_full_look(arguments, photos, scratch):
-    folders = [scratch / "quick", scratch / "full"]
-    write_detector(without_quick_look(arguments.detector), scratch / "detector")
-    for detector, folder in zip((arguments.detector, scratch / "detector"), folders, strict=True):
-        file = folder / "detector.onnx"
-        padlab.export_portable(detector, file, fast_operators=arguments.fast_operators)
-    quick, full = ([a[2] for a in own] for own in in_chromium(folders, photos, arguments.threads))
-    for average in (statistics.median, statistics.mean):
-        print(f"Live faces, {average.__name__}: {average(quick):.2f} s and {average(full):.2f} s")
-        judge("times as fast with the quick look", average(full) / average(quick), least=1.5)
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("manifest", type=Path)
     parser.add_argument("--detector", default="padlab-face")
     parser.add_argument("--fast-operators", action="store_true")
     parser.add_argument("--threads", action="store_true")
-    parser.add_argument("--speed", action="store_true")
     arguments = parser.parse_args()
     samples = padlab.load_samples(arguments.manifest)
     with tempfile.TemporaryDirectory() as scratch:
-        if arguments.speed:
-            live = samples.table.filter(label="bona_fide").sample(TIMED, seed=0)
-            against_full_look(arguments, [file_of(row) for row in live.to_dicts()], Path(scratch))
-        else:
-            against_python(arguments, samples.table, Path(scratch))
+        against_python(arguments, samples.table, Path(scratch))
 
 
 if __name__ == "__main__":

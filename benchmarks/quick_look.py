@@ -1,16 +1,19 @@
 """What padlab-face's quick look changes, and what it saves, against the full look alone.
 
-    python benchmarks/quick_look.py DATA [--only errors|speed]
+    python benchmarks/quick_look.py DATA [--only errors|speed|browser]
 
 The captures are those of padlab_face.py, the recordings in DATA/clips, and the middle frame of each
-recording. Every still is also spoilt and brought close by simulation. The times are those of live
-captures, saved as JPEGs of 640 pixels, on two threads. Exits 1 on a miss.
+recording. Every still is also spoilt and brought close by simulation. The times are those of
+captures saved as JPEGs of 640 pixels, on two threads in Python and on one in Chromium, which needs
+what portable.py needs. Exits 1 on a miss.
 """
 
 import argparse
 import statistics
 import sys
+import tempfile
 from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 
 import padlab  # isort: skip (it turns off ONNX Runtime's telemetry)
@@ -18,11 +21,13 @@ import padlab  # isort: skip (it turns off ONNX Runtime's telemetry)
 import cv2
 import polars as pl
 from padlab_face import FLAT, LIVE, MASK, MILD, TONES, print_table, rate, spoiled, test_samples
+from portable import in_chromium
 from scipy.special import expit
-from timing import full_look_only, in_turns, judge, processor, remembering
+from timing import full_look_only, in_turns, judge, processor, remembering, without_quick_look
 
 from padlab.data.samples import file_of
 from padlab.ready.padlab_face import card
+from padlab.runtime.folder import write_detector
 from padlab.runtime.imaging.decode import decode_image
 from padlab.runtime.imaging.video import LIMITS, decode_frames, is_video, read_timeline
 from padlab.support.progress import track
@@ -110,6 +115,27 @@ def small_jpeg(row):
     return cv2.imencode(".jpg", small[..., ::-1])[1].tobytes()
 
 
+def timed_photos(data, among):
+    """Return the same number of scored photos from each part of the test."""
+    detector, found = padlab.Detector.load(), {}
+    for (part,), rows in test_samples(data).filter(among).group_by("part", maintain_order=True):
+        photos = map(small_jpeg, rows.sample(fraction=1, shuffle=True, seed=0).to_dicts())
+        found[part] = list(islice((own for own in photos if detector.check(own).scored), TIMED))
+    return found
+
+
+def times_as_fast(parts, slow, least):
+    """Compare the times of the quick look with those named `slow`, in each part and in all."""
+    met = []
+    for part, times in (parts | {"both parts": [*chain(*parts.values())]}).items():
+        for average in (statistics.median, statistics.mean):
+            ms = {name: average(own[name] for own in times) for name in times[0]}
+            listed = ", ".join(f"{name} {own:.0f} ms" for name, own in ms.items())
+            print(f"Live faces of {part}, {average.__name__}: {listed}")
+            met.append(judge(f"times as fast as {slow}", ms[slow] / ms["quick"], least=least))
+    return met
+
+
 def speed(data):
     import timm
     import torch
@@ -120,32 +146,40 @@ def speed(data):
     quick, full = padlab.Detector.load(threads=2), full_look_only(threads=2)
     calls = {"eager": eager, "full": full.check, "quick": quick.check}
 
-    def times(among):
-        rows = test_samples(data).filter(among).sample(TIMED, seed=0).to_dicts()
-        photos = [photo for photo in map(small_jpeg, rows) if full.check(photo).scored]
-        timed = [in_turns({n: partial(c, photo) for n, c in calls.items()}, 1) for photo in photos]
-        return {name: [own[name] for own in timed] for name in calls}
+    def times(photos):
+        return [in_turns({n: partial(c, photo) for n, c in calls.items()}, 1) for photo in photos]
 
     print(processor())
-    live, attacks, met = times(LIVE), times(FLAT | MASK), []
-    for average in (statistics.median, statistics.mean):
-        ms = {name: average(own) for name, own in live.items()}
-        print(
-            f"Live faces, {average.__name__}: "
-            + ", ".join(f"{n} {t:.0f} ms" for n, t in ms.items())
-        )
-        print(f"  the full look alone is {ms['eager'] / ms['full']:.2f} times as fast as eager")
-        met.append(judge("times as fast as one eager pass", ms["eager"] / ms["quick"], least=9))
-    print(f"Attacks take {sum(attacks['quick']) / sum(attacks['full']):.2f} of a full check.")
-    return met
+    attacks = times(chain(*timed_photos(data, FLAT | MASK).values()))
+    share = sum(own["quick"] for own in attacks) / sum(own["full"] for own in attacks)
+    print(f"Attacks take {share:.2f} of a full check.")
+    live = {part: times(photos) for part, photos in timed_photos(data, LIVE).items()}
+    return times_as_fast(live, "eager", least=9)
+
+
+def browser(data):
+    live = {}
+    for part, photos in timed_photos(data, LIVE).items():
+        with tempfile.TemporaryDirectory() as name:
+            scratch = Path(name)
+            write_detector(without_quick_look(), scratch / "detector")
+            padlab.export_portable("padlab-face", scratch / "quick/detector.onnx")
+            padlab.export_portable(scratch / "detector", scratch / "full/detector.onnx")
+            files = [scratch / f"{number}.jpg" for number in range(len(photos))]
+            for file, photo in zip(files, photos, strict=True):
+                file.write_bytes(photo)
+            answers = in_chromium([scratch / "quick", scratch / "full"], files, threads=False)
+        pairs = zip(*answers, strict=True)
+        live[part] = [{"full": 1000 * full[2], "quick": 1000 * quick[2]} for quick, full in pairs]
+    return times_as_fast(live, "full", least=1.5)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path)
-    parser.add_argument("--only", choices=("errors", "speed"))
+    parser.add_argument("--only", choices=("errors", "speed", "browser"))
     arguments = parser.parse_args()
-    parts = [part for part in (errors, speed) if arguments.only in (None, part.__name__)]
+    parts = [own for own in (errors, speed, browser) if arguments.only in (None, own.__name__)]
     met = [own for part in parts for own in part(arguments.data)]
     sys.exit(not all(met))
 
