@@ -144,6 +144,13 @@ def test_bona_fide_alone_give_bpcer():
         audit(live)
 
 
+def test_a_missing_class_is_explained_if_its_rows_were_left_out():
+    live = counted("bona_fide", 2, 10).with_columns(fitted=pl.lit("dev"))
+    rows = pl.concat([live, counted("attack", 2, 10)], how="diagonal")
+    with raises("too_few_captures", "fitted on them: 10"):
+        audit(rows)
+
+
 @pytest.mark.parametrize(
     ("column", "yes", "no", "higher_is"),
     [

@@ -7,6 +7,7 @@ import pytest
 from helpers import SHARED, TINY, needs_shared, raises, read_rows, refusal, succeed, write_rows
 
 import padlab
+from padlab.cli.summary import print_run_summary
 from padlab.ready import padlab_face as shipped
 from padlab.runs.settings import RunSettings
 from padlab.runs.starting_point import with_starting_point
@@ -99,6 +100,12 @@ def test_an_adapted_run_stores_its_own_attack_scores_and_says_what_changed(adapt
     changes = " ".join(adapted.changes)
     assert "attacks that are accepted go from" in changes and "Of the known attacks" in changes
     assert "What adapting gained and gave up" in (adapted.path / "report.html").read_text()
+
+
+def test_the_terminal_gives_each_change_once(adapted, capsys):
+    print_run_summary(adapted, adapted.path)
+    said = " ".join(capsys.readouterr().out.split())
+    assert {said.count(change) for change in adapted.changes} == {1}
 
 
 def test_an_adapted_run_exports_in_fp32(adapted, tmp_path):

@@ -322,11 +322,12 @@ def threshold_of(
     (bona_fide, attacks), point = (dev or test).by_class(), rule.operating_point
     lacks_bona_fide = point.kind != "apcer" and not bona_fide.size
     if lacks_bona_fide or (point.kind != "bpcer" and not attacks):
-        raise PadlabError(
+        lack = (
             f"{(selection.dev or selection.test).name} has no scored "
             f"{'bona fide' if lacks_bona_fide else 'attacks'}{' in dev' if dev else ''}, so the "
-            f"operating point {point} cannot be found. Give {option('threshold')}, or a "
-            f"{option('dev')} table with both classes.",
-            "too_few_captures",
+            f"operating point {point} cannot be found."
         )
+        fix = f"Give {option('threshold')}, or a {option('dev')} table with both classes."
+        causes = cautions.left_out(selection.left_out)
+        raise PadlabError(" ".join([lack, *causes, fix]), "too_few_captures")
     return choose_threshold(bona_fide, attacks, point), "dev" if dev else "test"

@@ -43,10 +43,9 @@ def print_run_summary(run: "Run", out: Path, *, with_tables: bool = False) -> No
         print("On dev:" if run.audit.on_dev else "On the test set:")
         print_summary(run.audit)
         print(printable(threshold_text(run.audit)), end="\n\n")
-    if run.changes:
-        print_opening(
-            [], [QuestionAndAnswer("What did adapting change?", [("", " ".join(run.changes))])]
-        )
+    answered = " ".join(text for answer in run.page.answers for _, text in answer.lines)
+    if others := " ".join(change for change in run.changes if change not in answered):
+        print_opening([], [QuestionAndAnswer("What else did adapting change?", [("", others)])])
     folder = RunFolder(out)
     print(printable(f"Report:   {folder.report}\nDetector: {folder.detector}"))
 

@@ -144,6 +144,7 @@ def test_copies_and_unreadable_files_do_not_count_as_support(original, tmp_path)
     assert "there are 19" in message
     assert "copies of others: 1" in message
     assert "no decision: 1" in message
+    assert ".." not in message
 
 
 def test_captures_that_the_detector_was_fitted_on_are_left_out(tiny_run, manifest, tmp_path):

@@ -184,8 +184,8 @@ def calibrate(
         mostly = reasons.most_common(1)[0][0]
         left_out.append(
             CodedWarning(
-                f"Captures with no decision: {reasons.total():,}. The most common reason was: "
-                f"{mostly}.",
+                f"Captures left out because they got no decision: {reasons.total():,}. The most "
+                f"common reason was: {mostly.rstrip('.')}.",
                 "captures_declined",
             )
         )
@@ -215,12 +215,12 @@ def calibrate(
         *_cautions(before, after, folds, lowered=threshold.value < old),
         *left_out,
     ]
-    if "too_close" in stored.spec.checks and before.bpcer.errors:
+    if stored.spec.limits.clear_attack is not None and (before.bpcer.errors or after.bpcer.errors):
         warnings.append(
             CodedWarning(
-                "These figures count a capture that scores just below the threshold as rejected. "
-                "In use, the too_close check gives it no decision instead.",
-                "too_close_counted",
+                "These figures count every score below the threshold as a rejection. In use, a "
+                "capture of borderline quality gets advice and no decision instead.",
+                "low_scores_counted",
             )
         )
     if roi == "none" and stored.finder:
