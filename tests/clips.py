@@ -5,7 +5,6 @@ from fractions import Fraction
 from types import SimpleNamespace
 
 import av
-import pytest
 from PIL import Image
 
 from padlab.runtime.policies import Detail, clip_result
@@ -35,20 +34,18 @@ def encode(frames, container="mp4", codec="libx264", *, rate=25, live=False, fir
     flags = {"movflags": "frag_keyframe+empty_moov"} if live and container == "mp4" else {}
     with av.open(file, "w", format=container, options=flags) as output:
         stream = output.add_stream(codec, rate=rate, options=settings.pop("options", {}))
-        stream.height, stream.width = frames[0].shape[:2]
-        stream.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
+        stream.codec_context.height, stream.codec_context.width = frames[0].shape[:2]
+        stream.codec_context.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
         stream.codec_context.gop_size = 8
         stream.codec_context.thread_count = 1
         if "display" in settings:
-            if not hasattr(av.VideoStream, "set_display_rotation"):
-                pytest.skip("this PyAV reads the rotation tag, but cannot write it")
             degrees, mirrored = settings.pop("display")
             stream.set_display_rotation(degrees, hflip=mirrored)
         for name, value in settings.items():
             setattr(stream.codec_context, name, value)
         for number, pixels in zip(stamps, frames, strict=True):
             frame = av.VideoFrame.from_ndarray(pixels, format="rgb24").reformat(
-                format=stream.pix_fmt,
+                format=stream.codec_context.pix_fmt,
                 dst_colorspace=settings.get("colorspace"),
                 dst_color_range=settings.get("color_range"),
             )

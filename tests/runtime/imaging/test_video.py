@@ -95,6 +95,15 @@ def test_colours_follow_the_files_tags(colorspace, color_range):
     assert np.abs(got - corners())[8::32, 8::40].max() <= 4
 
 
+@pytest.mark.parametrize("form", ["h264", "matroska", "avi"])
+def test_a_tag_that_is_not_utf8_changes_nothing(form):
+    video = encode(moving(3), **FORMS[form])
+    # The muxer names itself "Lavf" in a tag.
+    latin = video.replace(b"Lavf", "Café".encode("latin-1"))
+    assert latin != video
+    assert np.array_equal(only_frame(latin), only_frame(video))
+
+
 def test_wide_pixels_are_made_square():
     video = encode([corners()], sample_aspect_ratio=Fraction(3, 2))
     assert only_frame(video).shape == (48, 96, 3)

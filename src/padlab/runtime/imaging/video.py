@@ -29,7 +29,6 @@ VideoSource: TypeAlias = str | os.PathLike[str] | bytes
 VIDEO_SUFFIXES = frozenset({".mp4", ".m4v", ".mov", ".3gp", ".3g2", ".avi", ".mkv", ".webm"})
 DEFAULT_FRAMES = 15
 
-_UNSPECIFIED = 2
 _MOST_THREADS = 4
 _AVIF_BRANDS = (b"avif", b"avis")
 _QUICKTIME_ATOMS = (b"moov", b"mdat", b"wide", b"free", b"skip")
@@ -165,7 +164,7 @@ def read_timeline(source: VideoSource, limits: VideoLimits = LIMITS) -> Timeline
             if stamp is not None and packet.time_base and not packet.is_discard:
                 first = min(first, float(stamp * packet.time_base))
                 last = max(last, float((stamp + (packet.duration or 0)) * packet.time_base))
-            if packet.stream.index != picture.index or not packet.size:
+            if packet.stream_index != picture.index or not packet.size:
                 continue
             if packet.is_keyframe and packet.pts is not None:
                 keyframes.append((packet.pts, number))
@@ -246,16 +245,12 @@ def _upright(frame: "VideoFrame", pixel_aspect: float) -> Pixels:
     """Return a frame as a player shows it: with square pixels, rotated and mirrored as stated."""
     width = max(round(frame.width * min(max(pixel_aspect, 0.5), 2)), 1)
     transfer, primaries = frame.color_trc, frame.color_primaries
-    # FFmpeg's converter ignores these tags, but PyAV 17 fails on values that it does not know.
-    frame.color_trc = frame.color_primaries = _UNSPECIFIED
     if transfer in (HLG, PQ):
-        # PyAV 17 gives wrong colours in the packed 16-bit format.
         signal = np.asarray(frame.to_ndarray(format="gbrp16le", width=width), np.uint16)
         pixels = tone_mapped(signal, transfer, primaries)
     else:
         pixels = np.asarray(frame.to_ndarray(format="rgb24", width=width), np.uint8)
         pixels = from_primaries(pixels, primaries)
-    frame.color_trc, frame.color_primaries = transfer, primaries
     matrix = frame.side_data.get("DISPLAYMATRIX")
     if matrix is not None:
         # A stored point (x, y) is shown at (a x + c y, b x + d y).
@@ -285,7 +280,7 @@ def _opened(source: VideoSource, limits: VideoLimits) -> Iterator["InputContaine
             raise CaptureError("unreadable video: the file is empty")
         if size > limits.size:
             raise OversizeError(f"video too large: the limit is {limits.size / 1e6:,g} MB")
-        with av.open(file, mode="r", options=options, metadata_errors="replace") as container:
+        with av.open(file, mode="r", options=options) as container:
             if not container.streams.video:
                 raise CaptureError("unreadable video: it has no picture stream")
             codec = container.streams.video[0].codec_context
