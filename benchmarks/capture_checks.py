@@ -72,10 +72,10 @@ def smoothed(image: Pixels, box: Box) -> Capture:
     return np.asarray(cv2.bilateralFilter(image, reach, 40, box.width / 30), np.uint8), box
 
 
-def filling(image: Pixels, box: Box, scale: float = _FILLING) -> Capture:
-    left, top, *_ = window(image.shape[1], image.shape[0], box, scale)
+def filling(image: Pixels, box: Box) -> Capture:
+    left, top, *_ = window(image.shape[1], image.shape[0], box, _FILLING)
     moved = box._replace(x=box.x - left, y=box.y - top)
-    return np.ascontiguousarray(cut(image, box, scale)), moved
+    return np.ascontiguousarray(cut(image, box, _FILLING)), moved
 
 
 def in_cool_light(image: Pixels, box: Box) -> Capture:
@@ -118,7 +118,6 @@ CHANGES: dict[str, Callable[[Pixels, Box], Capture]] = {
     },
     "smoothed": smoothed,
     "filling": filling,
-    "close": partial(filling, scale=1.7),
     "cool-light": in_cool_light,
     "tilted": tilted,
     "greyscale": greyscale,

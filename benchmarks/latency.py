@@ -4,11 +4,12 @@
 
 PHOTO is a 640 × 480 JPEG of a live face. The large inputs are made from it by enlarging it and
 adding a sensor's grain, so that they are as costly to decode as a phone's. Each time is given as a
-multiple of a full check, which judges PHOTO in Python without the quick look. Exits 1 on a miss.
+multiple of a check of PHOTO itself, through the same interface. Exits 1 if a target is missed.
 """
 
 import argparse
 import io
+import statistics
 import sys
 import tempfile
 import threading
@@ -21,7 +22,7 @@ import httpx
 import numpy as np
 import pillow_heif
 from PIL import Image
-from timing import full_look_only, in_turns, judge, measure, processor
+from timing import judge, measure, processor, seconds_for
 
 import padlab
 from padlab.runtime.imaging.decode import decode_image
@@ -29,7 +30,7 @@ from padlab.server.app import create_app
 from padlab.server.listening import address_of, http_server, listen
 from padlab.server.settings import ServiceSettings
 
-SMALL, FULL = "640 × 480 JPEG", "full check"
+SMALL = "640 × 480 JPEG"
 MOST_TIMES = {"12-megapixel JPEG": 1.5, "12-megapixel HEIC": 8, "5-second 1080p clip": 10}
 MOST_TIMES_COLD = 10
 
@@ -67,9 +68,16 @@ def captures(photo, folder):
     return {SMALL: photo, **files}
 
 
-def report(interface, ms, full_check):
+def in_turns(calls, rounds=7):
+    """The median milliseconds. Each call is warmed up just before it is timed."""
+    times = [[(call(), seconds_for(call))[1] for call in calls.values()] for _ in range(rounds)]
+    medians = (1000 * statistics.median(own) for own in zip(*times, strict=True))
+    return dict(zip(calls, medians, strict=True))
+
+
+def report(interface, ms):
     print(f"{interface}: " + ", ".join(f"{name} {own:.0f} ms" for name, own in ms.items()))
-    return [judge(name, ms[name] / full_check, most=most) for name, most in MOST_TIMES.items()]
+    return [judge(name, ms[name] / ms[SMALL], most=most) for name, most in MOST_TIMES.items()]
 
 
 def over_http(detector, contents):
@@ -99,17 +107,15 @@ def main():
         calls = {name: partial(detector.check, content) for name, content in contents.items()}
         heic = contents["12-megapixel HEIC"]
         calls["libheif alone"] = lambda: pillow_heif.open_heif(io.BytesIO(heic)).data
-        calls[FULL] = partial(full_look_only(arguments.detector).check, contents[SMALL])
         ms = in_turns(calls)
-        met = report("Python", ms, ms[FULL])
-        met += report("HTTP", over_http(detector, contents), ms[FULL])
+        met = report("Python", ms) + report("HTTP", over_http(detector, contents))
         command = [sys.executable, "-m", "padlab", "score", arguments.detector]
         cold = in_turns(
             {name: partial(measure, [*command, path], Path.cwd()) for name, path in files.items()},
             rounds=2,
         )
     print("padlab score: " + ", ".join(f"{name} {own:.0f} ms" for name, own in cold.items()))
-    met.append(judge("cold start", cold[SMALL] / ms[FULL], most=MOST_TIMES_COLD))
+    met.append(judge("cold start", cold[SMALL] / ms[SMALL], most=MOST_TIMES_COLD))
     sys.exit(not all(met))
 
 

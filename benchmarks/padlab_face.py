@@ -77,19 +77,14 @@ def print_table(title, rows):
     print(f"\n{title}\n{terminal_table([header, *lines])}", flush=True)
 
 
-def spoiled(detector, image, names):
-    """Return each change's name and picture. A picture with no face is left as it is."""
-    try:
-        box = detector.regions(image)[0]
-    except CaptureError:
-        return [(name, image) for name in names]
-    return [(name, CHANGES[name](image, box)[0]) for name in names]
-
-
 def spoiled_scores(detector, samples):
     def decisions(row):
-        pictures = spoiled(detector, decode_image(file_of(row)), MILD)
-        return [detector.check_image(picture).decision for _, picture in pictures]
+        image = decode_image(file_of(row))
+        try:
+            box = detector.regions(image)[0]
+        except CaptureError:
+            return ["no_decision"] * len(MILD)
+        return [detector.check_image(CHANGES[name](image, box)[0]).decision for name in MILD]
 
     rows = samples.to_dicts()
     found = list(track(detector.classifier.map(decisions, rows), "Spoiling", len(rows)))
@@ -116,9 +111,9 @@ def main():
         for measure, most in LIMITS.get(name, {}).items()
     ]
     if arguments.spoil:
-        changed = spoiled_scores(padlab.Detector.load(names[0]), samples)
-        print_table("The same when spoiled", {name: rates(own) for name, own in changed.items()})
-        called = {name: live_rates(own, CALLED_ATTACK) for name, own in changed.items()}
+        spoiled = spoiled_scores(padlab.Detector.load(names[0]), samples)
+        print_table("The same when spoiled", {name: rates(own) for name, own in spoiled.items()})
+        called = {name: live_rates(own, CALLED_ATTACK) for name, own in spoiled.items()}
         print_table("Spoiled live captures that are called attacks", called)
         for name, own in called.items():
             worst = 100 * max(rate.rate for rate in own.values())

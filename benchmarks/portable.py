@@ -3,6 +3,7 @@
     python benchmarks/portable.py MANIFEST [--detector padlab-face] [--fast-operators]
 
 It needs Chromium, and `npm install` in web/. With --threads, the page is cross-origin isolated.
+With --against, the file takes turns in Chromium with one that another release exported.
 """
 
 import argparse
@@ -17,6 +18,7 @@ from pathlib import Path
 import onnxruntime
 import polars as pl
 from playwright.sync_api import sync_playwright
+from timing import judge
 
 import padlab
 from padlab.data.samples import file_of
@@ -89,7 +91,17 @@ def against_python(arguments, table, scratch):
     padlab.export_portable(arguments.detector, file, fast_operators=arguments.fast_operators)
     print(f"The file has {file.stat().st_size / 1e6:.1f} MB.")
     report("ONNX Runtime", list(in_onnx_runtime(file, photos)), python)
-    report("Chromium", list(in_chromium([file.parent], photos, arguments.threads)[0]), python)
+    folders = [file.parent]
+    if arguments.against:
+        folders.append(scratch / "other")
+        folders[1].mkdir()
+        shutil.copy(arguments.against, folders[1] / file.name)
+    in_browser = in_chromium(folders, photos, arguments.threads)
+    for folder, own in zip(folders, in_browser, strict=True):
+        report(f"Chromium, {folder.name}", list(own), python)
+    if arguments.against:
+        ours, other = (statistics.median(answer[2] for answer in own) for own in in_browser)
+        judge("times as fast as the other file", other / ours, least=1.5)
 
 
 def main():
@@ -98,6 +110,7 @@ def main():
     parser.add_argument("--detector", default="padlab-face")
     parser.add_argument("--fast-operators", action="store_true")
     parser.add_argument("--threads", action="store_true")
+    parser.add_argument("--against", type=Path, help="another release's portable file")
     arguments = parser.parse_args()
     samples = padlab.load_samples(arguments.manifest)
     with tempfile.TemporaryDirectory() as scratch:

@@ -15,7 +15,7 @@ import random
 import statistics
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import count, product
 from pathlib import Path
 from typing import Any
@@ -23,7 +23,7 @@ from typing import Any
 import cv2
 import numpy as np
 from PIL import Image
-from timing import full_look_only, judge, processor, remembering
+from timing import judge, processor
 
 import padlab
 from padlab.runtime.imaging.boxes import Box
@@ -38,6 +38,17 @@ TURNING = ("52.mp4", "53.mp4", "54.mp4")
 YAWS = range(-45, 46, 15)
 Trial = tuple[Any, float]
 """A camera, and how many frames it sends in a second."""
+
+
+def remembering(call: Callable[[Any], Any], key: Callable[[Any], bytes]) -> Callable[[Any], Any]:
+    known: dict[int, Any] = {}
+
+    def remembered(given: Any) -> Any:
+        if (name := hash(key(given))) not in known:
+            known[name] = call(given)
+        return known[name]
+
+    return remembered
 
 
 class Trials:
@@ -206,22 +217,22 @@ class Timed(padlab.LivenessSession):
 
 
 def cost(data: Path) -> list[bool]:
-    """Time sessions on JPEG frames against a full check of such a frame, on one thread."""
-    detector, full = padlab.Detector.load(threads=1), full_look_only(threads=1)
+    """Time sessions on JPEG frames against a check of such a frame, on one thread."""
+    detector = padlab.Detector.load(threads=1)
     whole, followed, loads = [], [], []
     for seed, name in enumerate(TURNING * 2):
         frames, rate = recording(data / "clips" / name)
         stops, jpegs = route(turns_of(detector, frames)), list(map(as_jpeg, frames))
         started = time.process_time()
         for jpeg in jpegs[stops["look"] :][:2] * 3:
-            full.check(jpeg)
+            detector.check(jpeg)
         check, session = (time.process_time() - started) / 6, Timed(detector, seed=seed)
         steps = play(session, Steered(jpegs, rate, stops, lambda: 1))
         spent = sum(seconds for _, seconds in session.costs)
         whole.append(spent / check)
         followed += [seconds / check for was_scored, seconds in session.costs if not was_scored]
         loads.append(steps[-1][0] / spent)
-    print(f"{processor()}: a full check takes {1000 * check:.0f} ms of one core")
+    print(f"{processor()}: a small check takes {1000 * check:.0f} ms of one core")
     print(f"  sessions that one core sustains at once: {statistics.mean(loads):.1f}")
     return [
         judge("a frame that is only followed, in checks", statistics.mean(followed), most=0.1),

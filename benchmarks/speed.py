@@ -128,14 +128,14 @@ def classifiers(work: Path, frame: Pixels) -> None:
     judge("share of fp32 resnet18's time", ms["fast"] / ms["resnet"], most=0.7)
 
 
-def whole_check(detector: padlab.Detector, photo: Path) -> None:
-    network = timm.create_model("vit_small_patch14_dinov2", img_size=224).eval()
+def whole_check(detector: padlab.Detector, photo: Path, network: str, least: float) -> None:
+    """Time a check of one JPEG against an eager pass of the whole network that it is built on."""
     content = photo.read_bytes()
-    assert len(detector.check(content).boxes) == 1
-    eager = partial(network, torch.rand(1, 3, 224, 224))
+    assert detector.check(content).scored
+    eager = partial(timm.create_model(network, img_size=224).eval(), torch.rand(1, 3, 224, 224))
     ms = medians({"check": lambda: detector.check(content), "eager": eager})
-    print(f"dino's check of one JPEG: {ms['check']:.1f} ms; eager DINOv2-S: {ms['eager']:.1f} ms")
-    judge("times as fast", ms["eager"] / ms["check"], least=2.5)
+    print(f"A check of one JPEG: {ms['check']:.1f} ms; eager {network}: {ms['eager']:.1f} ms")
+    judge("times as fast", ms["eager"] / ms["check"], least=least)
 
 
 def folder(detector: padlab.Detector, faces: Path, frames: list[Path]) -> None:
@@ -174,7 +174,9 @@ def main() -> None:
         photo = next(path for path in frames if len(detector.check(path).boxes) == 1)
         with torch.inference_mode():
             classifiers(work, decode_image(photo))
-            whole_check(detector, photo)
+            whole_check(detector, photo, "vit_small_patch14_dinov2", least=2.5)
+            ready = padlab.Detector.load(threads=THREADS)
+            whole_check(ready, photo, "vit_base_patch16_clip_quickgelu_224", least=9)
         folder(detector, arguments.faces, frames)
 
 

@@ -9,12 +9,8 @@ import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-from padlab.runtime.spec import StoredDetector
-from padlab.scoring.detector import Detector, stored_detector
 from padlab.support.cores import usable_cores
 
 
@@ -42,13 +38,6 @@ def medians(calls: Mapping[str, Callable[[], object]], rounds: int = 12) -> dict
     return {name: statistics.median(values) for name, values in times.items()}
 
 
-def in_turns(calls: Mapping[str, Callable[[], object]], rounds: int = 7) -> dict[str, float]:
-    """The median milliseconds. Each call is warmed up just before it is timed."""
-    times = [[(call(), seconds_for(call))[1] for call in calls.values()] for _ in range(rounds)]
-    medians = (1000 * statistics.median(own) for own in zip(*times, strict=True))
-    return dict(zip(calls, medians, strict=True))
-
-
 def lowest_deciles(calls: Mapping[str, Callable[[], object]], rounds: int = 80) -> dict[str, float]:
     """As `medians`, but steady enough on a shared machine to show a few per cent."""
     times = [[1000 * seconds_for(call) for call in calls.values()] for _ in range(rounds)]
@@ -74,27 +63,6 @@ def measure(command: Sequence[str | Path], folder: Path) -> tuple[float, int, st
         if status:
             sys.exit(f"{command[0]} failed:\n{errors.read()}")
         return seconds, usage.ru_maxrss * 1024, out.read()
-
-
-def remembering(call: Callable[[Any], Any], key: Callable[[Any], bytes]) -> Callable[[Any], Any]:
-    known: dict[int, Any] = {}
-
-    def remembered(given: Any) -> Any:
-        if (name := hash(key(given))) not in known:
-            known[name] = call(given)
-        return known[name]
-
-    return remembered
-
-
-def without_quick_look(name: str = "padlab-face") -> StoredDetector:
-    stored = stored_detector(name)
-    return replace(stored, spec=stored.spec.model_copy(update={"quick_look": None}))
-
-
-def full_look_only(name: str = "padlab-face", **options: Any) -> Detector:
-    """Open a detector without its quick look. Its check of a small JPEG is the unit of cost."""
-    return Detector(without_quick_look(name), **options)
 
 
 def judge(

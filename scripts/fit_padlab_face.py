@@ -5,7 +5,6 @@
 
 The manifest needs a `site` column, and may list only captures whose terms let the numbers be passed
 on. It takes about ten minutes on two cores. DIR then holds crops of the faces and their features.
-Run fit_quick_look.py afterwards.
 """
 
 import argparse
@@ -16,7 +15,6 @@ import numpy as np
 import open_clip
 import polars as pl
 import torch
-from fit_quick_look import in_float32, training_examples, unfitted_numbers
 from safetensors.numpy import save
 from scipy.special import expit, logit
 
@@ -28,6 +26,9 @@ from padlab.ready import clip, padlab_face
 from padlab.ready.face_graph import face_graph
 from padlab.ready.names import DEFAULT_DETECTOR, STRICT_DETECTOR
 from padlab.runs.packaging import training_summary
+from padlab.runs.run_setup import set_up_run
+from padlab.runs.settings import RunSettings
+from padlab.runs.train import make_job
 from padlab.runtime.checking.checks import possible_checks
 from padlab.runtime.checking.limits import CheckLimits
 from padlab.runtime.imaging.bars import PURE_BLACK
@@ -37,6 +38,7 @@ from padlab.scoring.thresholds import threshold_from_scores
 from padlab.support.files import bytes_digest, write_file
 from padlab.support.pins import CLIP_NOTICE
 from padlab.tables.columns import DIGEST, FOLD
+from padlab.training.probe.examples import PADLAB_FACE, Examples
 from padlab.training.probe.features import CachingClassifier
 from padlab.training.probe.heads import head_statistics
 
@@ -110,15 +112,19 @@ def prompt_numbers(weights):
     }
 
 
-def int8_numbers(weights, positions, examples):
+def int8_numbers(weights, examples):
     shuffled = sample_rows(examples.rows, examples.rows.height)
     rows = shuffled.group_by("site", "label", maintain_order=True).head(OBSERVED_CAPTURES_A_SITE)
     captures = [examples.of(row)[0].inputs() for row in rows.to_dicts()]
-    return repeatable.measure(clip.image_tower(weights, positions), captures)
+    return repeatable.measure(clip.image_tower(weights), captures)
 
 
 def head_numbers(weight, bias):
     return {"head.weight": weight, "head.bias": np.array([bias])}
+
+
+def in_float32(numbers):
+    return {name: np.ascontiguousarray(values, np.float32) for name, values in numbers.items()}
 
 
 def left_out_scores(detector, rows, fold_heads):
@@ -155,11 +161,12 @@ def main():
     parser.add_argument("manifest", type=Path)
     parser.add_argument("--cache", type=Path, required=True, help="a folder for crops and features")
     arguments = parser.parse_args()
-    setup, job, examples = training_examples(arguments.manifest, arguments.cache)
-    weights = padlab_face.clip_weights()
+    samples = padlab.load_samples(arguments.manifest)
+    setup = set_up_run(RunSettings(model="clip", no_test=True), samples)
+    setup, job = make_job(setup, None, arguments.cache, arguments.cache)
+    examples, weights = Examples(job, PADLAB_FACE), padlab_face.clip_weights()
 
-    numbers = prompt_numbers(weights) | unfitted_numbers(weights)
-    numbers |= int8_numbers(weights, numbers["quick.positions"], examples)
+    numbers = prompt_numbers(weights) | int8_numbers(weights, examples)
     numbers = in_float32(numbers | head_numbers(np.zeros(clip.WIDTH), 0))
     graph = face_graph(weights, numbers, "int8")
     classifier = CachingClassifier(graph, job.cache.folder)

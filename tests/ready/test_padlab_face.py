@@ -1,14 +1,11 @@
 """The ready detector, on real captures and against the libraries that it must agree with."""
 
-from functools import partial
-
 import numpy as np
 import pytest
 import timm
 import torch
 from helpers import SHARED, read_rows, refusal, succeed, write_rows
 from PIL import Image, ImageEnhance, ImageFilter
-from scipy.special import expit
 
 import padlab
 from padlab.export.portable.pictures import generated_pictures
@@ -31,29 +28,23 @@ def inputs_of(detector, path):
     return detector.inputs(image, detector.regions(image)[:1], None)[0]
 
 
-@pytest.mark.parametrize("side", [224, 160])
-def test_the_graph_is_the_clip_that_timm_builds(padlab_face, side):
-    [crop] = inputs_of(padlab_face, FIELD / "webcam-1/000.jpg")["view0"]
-    crops = np.array(Image.fromarray(crop).resize((side, side)))[None]
-    positions = shipped._arrays(shipped.NETWORK_FILE)["quick.positions"]
-    session = open_session(in_float(image_tower(shipped.clip_weights(), positions)).serialise())
-    embedding, projection = session.run(None, {"view0": crops})
-    network = create_network(CLIP, pretrained=False, img_size=side).eval()
+def test_the_graph_is_the_clip_that_timm_builds(padlab_face):
+    inputs = inputs_of(padlab_face, FIELD / "webcam-1/000.jpg")
+    session = open_session(in_float(image_tower(shipped.clip_weights())).serialise())
+    embedding, projection = session.run(None, inputs)
+    network = create_network(CLIP, pretrained=False).eval()
     network.reset_classifier(512)
-    convert = partial(timm.models.vision_transformer.checkpoint_filter_fn, antialias=False)
-    timm.models.load_checkpoint(network, shipped.clip_weights(), filter_fn=convert)
+    timm.models.load_checkpoint(
+        network,
+        shipped.clip_weights(),
+        filter_fn=timm.models.vision_transformer.checkpoint_filter_fn,
+    )
     with torch.no_grad():
-        pixels = Normalise(CLIP)(torch.tensor(crops).permute(0, 3, 1, 2) / 255)
+        pixels = Normalise(CLIP)(torch.tensor(inputs["view0"]).permute(0, 3, 1, 2) / 255)
         projected = torch.nn.functional.normalize(network(pixels)).numpy()
         network.blocks = network.blocks[:10]
         assert embedding == pytest.approx(network.forward_features(pixels)[:, 0].numpy(), abs=1e-3)
     assert projection == pytest.approx(projected, abs=1e-4)
-
-
-def test_the_band_of_doubt_holds_every_score_that_decides_something(padlab_face):
-    low, high = expit(padlab_face.spec.quick_look.doubt)
-    deciding = [own.value for own in shipped.card().thresholds.values()]
-    assert all(low < own < high for own in [*deciding, padlab_face.spec.limits.clear_attack])
 
 
 def test_building_again_gives_the_shipped_hash_and_stays_near_fp32(padlab_face):
@@ -157,7 +148,6 @@ def test_a_refitted_head_keeps_the_test_for_masks(padlab_face, tmp_path):
     before, after = (d.classifier.run(inputs) for d in (padlab_face, calibrated.detector))
     assert after.logit == before.logit == before.ceiling
     assert np.array_equal(after.embedding, before.embedding)
-    assert calibrated.detector.spec.quick_look is None
 
 
 def test_it_can_be_exported_by_name_in_fp32(padlab_face, tmp_path):

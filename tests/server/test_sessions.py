@@ -1,6 +1,5 @@
 """Sessions over HTTP: results, tokens, time and limits."""
 
-import asyncio
 import io
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
@@ -16,7 +15,6 @@ from steering import steered_recording
 from visits import TOKEN, Visit, bearer, frame, held_frame, opening, refused
 from warmth import flat, png, score_of, write_warmth
 
-from padlab import LivenessSession
 from padlab.server.sessions import MOST_OPEN_PER_USER
 from padlab.sessions import state
 
@@ -48,20 +46,6 @@ def test_an_accepted_session_gives_its_result_settings_and_pictures(serve, clock
     assert greens == pytest.approx(expected, abs=3)
     statuses = [visit.get(f"/picture?{own}").status_code for own in ("turn=3", "turn=0", "n=1")]
     assert statuses == [404, 422, 422]
-
-
-@only_memory
-def test_the_answer_to_a_frame_waits_for_the_sessions_pause(serve, clock, monkeypatch):
-    observe, sleep, slept = LivenessSession.observe, asyncio.sleep, []
-
-    def after_a_quick_look(session, *given):
-        step, session.pause = observe(session, *given), 0.0123
-        return step
-
-    monkeypatch.setattr(LivenessSession, "observe", after_a_quick_look)
-    monkeypatch.setattr(asyncio, "sleep", lambda seconds: slept.append(seconds) or sleep(seconds))
-    Visit(serve(), clock).send(frame()).raise_for_status()
-    assert slept.count(0.0123) == 1
 
 
 def test_a_session_is_used_once(serve, clock):

@@ -11,11 +11,11 @@ from padlab.graphs.quantisation.fusion import ATTENTION, CONV, LINEAR
 from padlab.runtime.classifier import EMBEDDING
 from padlab.runtime.imaging.preparation import view_input
 
-SIDE, PATCH, WIDTH = 224, 16, 768
+SIDE, WIDTH = 224, 768
 PROJECTION = "projection"
 """The output with the picture's unit vector in the space that CLIP shares with text."""
 
-_HEADS, _BLOCKS, _PROJECTED_WIDTH = 12, 12, 512
+_PATCH, _HEADS, _BLOCKS, _PROJECTED_WIDTH = 16, 12, 12, 512
 _EMBEDDING_BLOCK = 10
 """The embedding is taken after this block.
 
@@ -25,16 +25,15 @@ _MEAN, _DEVIATION = (0.48145466, 0.4578275, 0.40821073), (0.26862954, 0.26130258
 _QUICK_GELU_SLOPE = np.float32(1.702)
 
 
-def image_tower(weights: Path, small_positions: Floats) -> Graph:
+def image_tower(weights: Path) -> Graph:
     """Build the image encoder from OpenCLIP's weights file.
 
-    The graph has two outputs: the class token after block 10, and the projection. It takes a
-    picture of CLIP's own size, or one of the smaller size that `small_positions` was made for.
+    The graph has two outputs: the class token after block 10, and the projection.
     """
     with safe_open(weights, "np") as file:
         names = [name for name in file.offset_keys() if name.startswith("visual.")]
         tower = _Tower({name.removeprefix("visual."): file.get_tensor(name) for name in names})
-    tokens = tower.first_tokens(small_positions)
+    tokens = tower.first_tokens()
     for block in range(1, _BLOCKS + 1):
         tokens = tower.block(tokens, f"transformer.resblocks.{block - 1}", block == _BLOCKS)
         if block == _EMBEDDING_BLOCK:
@@ -53,7 +52,7 @@ class _Tower:
     def __init__(self, weights: dict[str, Floats]) -> None:
         self._weights = weights
         port = helper.make_tensor_value_info
-        picture = port(view_input(0), TensorProto.UINT8, [1, "side", "side", 3])
+        picture = port(view_input(0), TensorProto.UINT8, [1, SIDE, SIDE, 3])
         widths = {EMBEDDING: WIDTH, PROJECTION: _PROJECTED_WIDTH}
         outputs = [port(name, TensorProto.FLOAT, [1, width]) for name, width in widths.items()]
         self.graph = Graph([], {}, {}, [picture], outputs, opset=20)
@@ -64,7 +63,7 @@ class _Tower:
     def constant(self, name: str) -> str:
         return self.graph.constant(self._weights[name])
 
-    def first_tokens(self, small_positions: Floats) -> str:
+    def first_tokens(self) -> str:
         graph = self.graph
         pixels = self.step("Cast", view_input(0), to=TensorProto.FLOAT)
         centred = self.step("Sub", pixels, graph.constant(np.multiply(_MEAN, 255)))
@@ -74,7 +73,7 @@ class _Tower:
             self.step("Transpose", scaled, perm=[0, 3, 1, 2]),
             self._weights["conv1.weight"],
             np.zeros(WIDTH, np.float32),
-            strides=[PATCH] * 2,
+            strides=[_PATCH] * 2,
             pads=[0] * 4,
             dilations=[1, 1],
             group=1,
@@ -82,18 +81,7 @@ class _Tower:
         rows = self.step("Reshape", patches, graph.constant([1, WIDTH, -1], np.int64))
         first = graph.constant(self._weights["class_embedding"][None, None])
         tokens = self.step("Concat", first, self.step("Transpose", rows, perm=[0, 2, 1]), axis=1)
-        return self._norm(
-            self.step("Add", tokens, self._positions(tokens, small_positions)), "ln_pre"
-        )
-
-    def _positions(self, tokens: str, small: Floats) -> str:
-        """Select the position embeddings that suit the number of tokens, from one joined table."""
-        full = self._weights["positional_embedding"]
-        count = self.step("Shape", tokens, start=1, end=2)
-        zero, full_count = (self.graph.constant([own], np.int64) for own in (0, len(full)))
-        start = self.step("Where", self.step("Equal", count, full_count), zero, full_count)
-        table = self.graph.constant(np.concatenate([full, small]))
-        return self.step("Slice", table, start, self.step("Add", start, count))
+        return self._norm(self.step("Add", tokens, self.constant("positional_embedding")), "ln_pre")
 
     def block(self, tokens: str, name: str, is_last: bool) -> str:
         def parameters(layer: str) -> tuple[Floats, Floats]:

@@ -11,7 +11,7 @@ from padlab.graphs.quantisation import repeatable
 from padlab.graphs.quantisation.dq import dq_graph
 from padlab.graphs.quantisation.fusion import in_float
 from padlab.ready.clip import PROJECTION, image_tower
-from padlab.runtime.classifier import CEILING, COVERED, EMBEDDING, QUICK_LOGIT
+from padlab.runtime.classifier import CEILING, COVERED, EMBEDDING
 
 
 def face_graph(weights: Path, numbers: Mapping[str, Floats], precision: str) -> bytes:
@@ -20,16 +20,8 @@ def face_graph(weights: Path, numbers: Mapping[str, Floats], precision: str) -> 
     `numbers` holds the head's weights, the vectors of the text prompts, and the arrays that the
     int8 graph is built from.
     """
-    graph = image_tower(weights, numbers["quick.positions"])
+    graph = image_tower(weights)
     _add_prompts(graph, numbers)
-    _add_quick_head(graph, numbers)
-    graph.outputs = [
-        *(port for port in graph.outputs if port.name == EMBEDDING),
-        *(
-            helper.make_tensor_value_info(name, TensorProto.FLOAT, [1, 1])
-            for name in (CEILING, COVERED, QUICK_LOGIT)
-        ),
-    ]
     if precision == "int8":
         content = repeatable.build(graph, numbers)
     else:
@@ -50,13 +42,7 @@ def _add_prompts(graph: Graph, numbers: Mapping[str, Floats]) -> None:
     )
     graph.emit("Gemm", [PROJECTION, weight, bias], CEILING)
     graph.emit("Sub", [likeness("prompts.covered"), likeness("prompts.uncovered")], COVERED)
-
-
-def _add_quick_head(graph: Graph, numbers: Mapping[str, Floats]) -> None:
-    """Add the quick look's estimate of the log odds that the full look would give."""
-    weight, bias = (
-        graph.constant(numbers["quick.weight"][:, None]),
-        graph.constant(numbers["quick.bias"]),
-    )
-    estimate = graph.emit("Gemm", [EMBEDDING, weight, bias], "quick.head")
-    graph.emit("Min", [estimate, CEILING], QUICK_LOGIT)
+    graph.outputs = [
+        *(port for port in graph.outputs if port.name == EMBEDDING),
+        *(helper.make_tensor_value_info(n, TensorProto.FLOAT, [1, 1]) for n in (CEILING, COVERED)),
+    ]

@@ -2,7 +2,7 @@
 
 A graph takes one capture at a time, so a score never depends on other captures in a batch. The
 output `logit` is the log odds of bona fide. A graph with a linear head also outputs `embedding`,
-which is the head's input. padlab-face has more outputs: see `Outputs`.
+which is the head's input. padlab-face also outputs `ceiling` and `covered`: see `Outputs`.
 """
 
 import math
@@ -20,8 +20,6 @@ from padlab.support.cores import Done, Item, parallel_map, usable_cores
 from padlab.support.sessions import open_session
 
 LOGIT, EMBEDDING, CEILING, COVERED = "logit", "embedding", "ceiling", "covered"
-QUICK_LOGIT = "quick_logit"
-_NUMBERS = (LOGIT, CEILING, COVERED, QUICK_LOGIT)
 _MOST_THREADS_A_CAPTURE = 4
 
 
@@ -35,10 +33,6 @@ class Outputs:
     """The log odds of bona fide from a second test, for masks. It caps `logit`."""
     covered: float = -math.inf
     """The log odds that the mouth and nose are covered."""
-    quick_logit: float = math.nan
-    """The log odds of bona fide if the input was the quick look's smaller copy of the crop."""
-    saved_seconds: float = 0
-    """About how long the full look would have taken, if the quick look made it needless."""
 
 
 def probability(logit: float) -> float:
@@ -65,7 +59,7 @@ class Classifier:
         with self._guard:
             outputs = dict(zip(self._names, session.run(None, inputs), strict=True))
         embedding = outputs[EMBEDDING][0] if EMBEDDING in outputs else None
-        numbers = {n: float(outputs[n].item()) for n in _NUMBERS if n in outputs}
+        numbers = {n: float(outputs[n].item()) for n in (LOGIT, CEILING, COVERED) if n in outputs}
         return Outputs(embedding=embedding, **numbers)
 
     def map(self, work: Callable[[Item], Done], items: Sequence[Item]) -> Iterator[Done]:

@@ -5,7 +5,6 @@ is computed when a policy first asks for it, so a frame that is only followed is
 """
 
 import math
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
@@ -24,7 +23,6 @@ from padlab.runtime.imaging.decode import ImageSource, Pixels, decode_image
 from padlab.runtime.imaging.faces import FaceFinder
 from padlab.runtime.locating import Locator
 from padlab.runtime.pose import Pose, head_pose
-from padlab.runtime.quick_look import FULL_LOOK_COST
 from padlab.runtime.reduction import Decoded, decode_enough
 from padlab.runtime.results import Region, Result
 from padlab.runtime.spec import DetectorSpec
@@ -65,16 +63,8 @@ class Observer:
             return Observation(self, image, reduction, error=error.detached())
         return Observation(self, image, reduction, located.found, located.shots, box)
 
-    def classify(self, image: Pixels, box: Box | None, *, embed: bool = False) -> Outputs:
-        """Score a region. Only the full look gives an embedding, so `embed` skips the quick one."""
-        crops, quick = self.spec.crops(image, box), self.spec.quick_look
-        if quick and not embed:
-            started = time.perf_counter()
-            seen = self.classifier.run(self.spec.inputs([*map(quick.reduced, crops)], self.group))
-            if quick.settles(seen.quick_logit, seen.covered):
-                saved = FULL_LOOK_COST * (time.perf_counter() - started)
-                return Outputs(seen.quick_logit, None, covered=seen.covered, saved_seconds=saved)
-        return self.classifier.run(self.spec.inputs(crops, self.group))
+    def classify(self, image: Pixels, box: Box | None) -> Outputs:
+        return self.classifier.run(self.spec.inputs(self.spec.crops(image, box), self.group))
 
 
 @dataclass(frozen=True)
@@ -136,14 +126,6 @@ class Observation:
         if observer.cut_to and (box := first.box or self.given):
             return (observer.classify(cut(first.image, box, observer.cut_to), None),)
         return tuple(observer.classify(shot.image, shot.box) for shot in self.shots)
-
-    @property
-    def embedded(self) -> tuple[Outputs, ...]:
-        """The outputs of the full look, which have the embeddings."""
-        return tuple(
-            self.observer.classify(shot.image, shot.box, embed=True) if own.saved_seconds else own
-            for shot, own in zip(self.shots, self.outputs, strict=False)
-        )
 
     @cached_property
     def by_score(self) -> Result:

@@ -29,7 +29,7 @@ class Detail:
 def photo_result(seen: Observation, detail: Detail) -> Result:
     result = seen.result if detail.doubts else seen.by_score
     if detail.embed and result.score is not None:
-        result = replace(result, outputs=seen.embedded)
+        result = replace(result, outputs=seen.outputs)
     return seen.with_every_region(result) if detail.every_region else result
 
 

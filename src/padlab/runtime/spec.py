@@ -14,7 +14,6 @@ from padlab.runtime.imaging.boxes import Box
 from padlab.runtime.imaging.decode import Pixels
 from padlab.runtime.imaging.finders import FinderKind, StoredFinder
 from padlab.runtime.imaging.preparation import Preparation
-from padlab.runtime.quick_look import QuickLook
 from padlab.support.errors import Code
 
 FORMAT: Final = 4
@@ -123,8 +122,6 @@ class DetectorSpec(Preparation):
     checks: tuple[Code, ...] = FOR_ANY_DETECTOR
     """A capture that fails one of these gets no decision."""
     limits: CheckLimits = CheckLimits()
-    quick_look: QuickLook | None = None
-    """Set only for a classifier that outputs `quick_logit`, and whose head is unchanged."""
     synthetic: bool = False
     """Whether the detector was trained on generated captures."""
     taught: TrainingSummary | None = None

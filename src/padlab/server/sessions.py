@@ -147,7 +147,6 @@ class Sessions:
         state = SessionState.model_validate_json(record.machine)
         machine = LivenessSession.resume(self._detector, state)
         step = await self._checker.run(lambda: machine.observe(frame, record.elapsed))
-        await asyncio.sleep(machine.pause)
         instruction = Instruction(prompt=step.prompt, code=step.code, reason=step.reason)
         # The back end may have been told by now that the session expired, and that must stay true.
         record.expire_by(await self._store.now())

@@ -78,9 +78,6 @@ class LivenessSession:
     ----------
     state : SessionState
         All that the session remembers, as a Pydantic model, for `resume`. Keep it secret.
-    pause : float
-        The seconds that the last frame saved by needing only the detector's quick look. Wait that
-        long before you answer a remote device, or its timing shows whether the score was in doubt.
 
     Examples
     --------
@@ -110,7 +107,7 @@ class LivenessSession:
                 "unsupported",
             )
         self._finder, self._observer = finder, detector.observer(group)
-        rules, self.pause = SessionRules(turns=turns), 0.0
+        rules = SessionRules(turns=turns)
         self.state = SessionState(
             rules=rules, group=self._observer.group, tasks=draw_tasks(rules, seed)
         )
@@ -167,7 +164,6 @@ class LivenessSession:
             raise PadlabError(
                 f"time must not run backwards, but {time} follows {state.time}.", "bad_option"
             )
-        self.pause = 0.0
         if self._prompt != "done":
             advice = self._advance(self._observer.observe(frame), float(time))
         if state.ending:
@@ -281,7 +277,6 @@ class LivenessSession:
     def _score(self, face: Observation, *, is_turn: bool) -> None:
         assert face.image is not None
         result, scored = face.result, self.state.scored
-        self.pause = sum(own.saved_seconds for own in face.outputs)
         # The picture is made whether or not it is kept, so that the time taken reveals no score.
         jpeg = face_alone(face.image, face.found[0], face.found[1:], self._finder)
         has_picture = any(frame.jpeg and not frame.is_turn for frame in scored)

@@ -375,8 +375,6 @@ def _calibrated(
         "threshold": threshold,
         "synthetic": stored.spec.synthetic or synthetic,
     }
-    if head:  # The quick look estimates the old head's scores.
-        changes["quick_look"] = None
     if taught := stored.spec.taught:
         seen = Counter(taught.real_attacks) + Counter(attack_counts(captures.table))
         changes["taught"] = taught.model_copy(update={"real_attacks": dict(seen)})

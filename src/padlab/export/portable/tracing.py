@@ -192,22 +192,10 @@ def branch(
     return emit_with_outputs("If", [condition], dtypes, then_branch=first, else_branch=second)
 
 
-def loop(
-    count: Traced,
-    body: Callable[[Traced], Sequence[Traced]],
-    until: Callable[..., Traced] | None = None,
-) -> Any:
-    """Record a Loop node that runs `body` for each index below `count`, and stacks its results.
-
-    It stops early once `until`, given the latest results, is true.
-    """
-
-    def step(index: Traced, goes_on: Traced) -> list[Traced]:
-        results = body(index)
-        return [~until(*results) if until else goes_on, *results]
-
+def loop(count: Traced, body: Callable[[Traced], Sequence[Traced]]) -> Any:
+    """Record a Loop node that runs `body` for each index below `count`, and stacks its results."""
     inputs = [Traced(np.int64), Traced(bool)]
-    graph, outputs = trace(step, inputs)
+    graph, outputs = trace(lambda index, goes_on: [goes_on, *body(index)], inputs)
     for given, own in zip(graph.input, inputs, strict=True):
         given.CopyFrom(value_info(own, []))
     limits = [count.astype(np.int64), as_traced(True, bool)]

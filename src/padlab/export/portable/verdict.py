@@ -23,7 +23,7 @@ from padlab.export.portable.tracing import (
 from padlab.runtime.checking.checks import CHECKS, NO_SCORE, TOO_CROWDED, Check, checks_named
 from padlab.runtime.checking.screening import causes_of_low_score, causes_of_nothing_found
 from padlab.runtime.checking.shot import Shot
-from padlab.runtime.classifier import COVERED, LOGIT, QUICK_LOGIT
+from padlab.runtime.classifier import COVERED, LOGIT
 from padlab.runtime.imaging.boxes import Box
 from padlab.runtime.imaging.preparation import view_input
 from padlab.runtime.modalities import modality_named
@@ -142,43 +142,21 @@ class VerdictGraph:
             code > 0, lambda: (code, np.nan, boxes.take(0), False), lambda: self._scored(boxes)
         )
 
-    def _classified(self, crops: Sequence[Any]) -> list[Any]:
-        """Return the log odds of bona fide and of a covered mouth, as `Observer.classify` does."""
-        quick = self._spec.quick_look
-
-        def numbers(views: Sequence[Any], *names: str) -> list[Any]:
-            batches = (emit("Unsqueeze", view.astype(np.uint8), vector([0])) for view in views)
-            inputs = {view_input(position): own for position, own in enumerate(batches)}
-            outputs = EmbeddedModel(self._stored.classifier)(inputs)
-            return [
-                outputs[name].reshape().astype(np.float64) if name in outputs else -np.inf
-                for name in names
-            ]
-
-        if quick is None:
-            return numbers(crops, LOGIT, COVERED)
-
-        # One copy of the network takes both looks, so a runtime prepares its weights only once.
-        def look(index: Traced) -> list[Any]:
-            views = branch(
-                index < 1,
-                lambda: [quick.reduced(crop).astype(np.uint8) for crop in crops],
-                lambda: [crop.astype(np.uint8) for crop in crops],
-            )
-            first, full, covered = numbers(views, QUICK_LOGIT, LOGIT, COVERED)
-            return [choose(index < 1, lambda: first, lambda: full), covered]
-
-        return [own.take(-1) for own in loop(as_traced(2, np.int64), look, until=quick.settles)]
-
     def _scored(self, boxes: Any) -> Sequence[Any]:
         spec, limits = self._spec, self._spec.limits
 
         def scored(index: Traced) -> list[Any]:
             shot = self._shot(boxes, index)
-            logit, covered = self._classified(spec.crops(shot.image, shot.box))
+            crops: list[Any] = spec.crops(shot.image, shot.box)
+            views = [emit("Unsqueeze", crop.astype(np.uint8), vector([0])) for crop in crops]
+            outputs = EmbeddedModel(self._stored.classifier)(
+                {view_input(n): v for n, v in enumerate(views)}
+            )
+            logit = outputs[LOGIT].reshape().astype(np.float64)
             score, floor = 1 / (1 + np.exp(0 - logit)), limits.clear_attack
             causes = () if floor is None else causes_of_low_score(spec.checks, shot, score, floor)
-            is_covered = "face_covered" in spec.checks and covered > limits.covered
+            is_checked = "face_covered" in spec.checks and COVERED in outputs
+            is_covered = is_checked and outputs[COVERED].reshape() > limits.covered
             return [
                 logit,
                 score,
