@@ -12,7 +12,6 @@ import http.client
 import itertools
 import json
 import os
-import random
 import statistics
 import subprocess
 import sys
@@ -99,14 +98,13 @@ def load_service(
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("detector", type=Path)
-    parser.add_argument("images", type=Path, help="a folder; 30 of its images are used")
+    parser.add_argument("images", type=Path, help="a folder; 100 of its images are used")
     parser.add_argument("--clients", type=int, default=16)
     parser.add_argument("--seconds", type=float, default=60)
     arguments = parser.parse_args()
 
     names = [name for name in list_captures(arguments.images) if not is_video_name(name)]
-    images = [(arguments.images / names[i]).read_bytes() for i in spread(len(names), 30)]
-    random.Random(0).shuffle(images)  # Pictures differ in cost, and a run may end part way through.
+    images = [(arguments.images / names[i]).read_bytes() for i in spread(len(names), 100)]
     settings = ServiceSettings()
     detector = Detector.load(arguments.detector, threads=settings.threads)
     expected = [detector.check(image).score for image in images]
@@ -122,7 +120,7 @@ def main() -> None:
     )
     after = rate(library, settings.workers, arguments.seconds / 2)
 
-    together = statistics.mean([before, after])
+    together = max(before, after)
     share, scaling = served["rate"] / together, together / (alone * settings.workers)
     early, late = served["memory"]
     statuses, differing = served["statuses"], served["differing"]
@@ -130,7 +128,7 @@ def main() -> None:
     print(f"library: {before:.1f} checks a second before, {after:.1f} after")
     print(f"service: {served['rate']:.1f} a second, median wait {1000 * served['latency']:.0f} ms")
     targets = {
-        f"throughput: {share:.0%} of the library's": share >= LEAST_SHARE,
+        f"throughput: {share:.0%} of the library's better run": share >= LEAST_SHARE,
         f"each worker of the library: {scaling:.0%} of one alone": scaling >= LEAST_SCALING,
         f"scores: {differing} of {statuses[200]} differ from the library's": differing == 0,
         f"statuses: {dict(statuses)}": set(statuses) <= {200, 503},

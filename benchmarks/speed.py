@@ -131,7 +131,7 @@ def classifiers(work: Path, frame: Pixels) -> None:
 def whole_check(detector: padlab.Detector, photo: Path, network: str, least: float) -> None:
     """Time a check of one JPEG against an eager pass of the whole network that it is built on."""
     content = photo.read_bytes()
-    assert detector.check(content).scored
+    assert len(detector.check(content).boxes) == 1
     eager = partial(timm.create_model(network, img_size=224).eval(), torch.rand(1, 3, 224, 224))
     ms = medians({"check": lambda: detector.check(content), "eager": eager})
     print(f"A check of one JPEG: {ms['check']:.1f} ms; eager {network}: {ms['eager']:.1f} ms")
