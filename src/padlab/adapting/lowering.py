@@ -140,6 +140,6 @@ def known_attacks_text(start: Threshold, value: float, shift: float = 0.0) -> st
         return None
     return (
         "Of the known attacks, whose scores the starting detector stores, the share that is "
-        f"accepted goes from {', and from '.join(changes)}. Go by the change, since those attacks "
-        "come from other cameras."
+        f"accepted goes from {', and from '.join(changes)}. Those attacks may come from other "
+        "cameras, so rely on the change more than on the shares."
     )

@@ -146,5 +146,5 @@ def _changes_on_known_captures(start: Threshold, new: Threshold, head: LinearHea
         f"{live:+.1f} for live captures and by {attacks:+.1f} for attacks."
     )
     text = known_attacks_text(start, min([new.value, *new.by_group.values()]), attacks)
-    method = "These are estimates, which move each stored score by the attacks' mean change."
+    method = "The new shares are estimates, made by adding the mean change to each stored score."
     return [means, text, method] if text else [means]

@@ -161,7 +161,10 @@ def test_stored_attack_scores_forbid_a_small_fall_or_allow_a_larger_one(calibrat
     close = with_attack_scores(tmp_path / "close", np.arange(-23.5, -4))
     result = calibrate(range(-8, 12), detector=close)
     assert score_of(-5.5) < result.threshold.value < score_of(-4.5)
-    assert "goes from 0% to 5% (replay)." in result.known_attacks
+    assert result.known_attacks.endswith(
+        "goes from 0% to 5% (replay). Those attacks may come from other cameras, so rely on the "
+        "change more than on the shares."
+    )
     far = with_attack_scores(tmp_path / "far", range(-80, -60))
     assert calibrate(range(-25, -5), detector=far).threshold.value < 0.08
     assert calibrate([-25, *range(5, 25)], detector=far).threshold.value == 0.5
